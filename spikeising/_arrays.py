@@ -1,0 +1,40 @@
+"""Array types and helpers that every layer shares."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+Seed: TypeAlias = int | np.random.SeedSequence | np.random.Generator | None
+
+
+def read_only(values: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """Copy values into an array that cannot be changed."""
+    array = np.array(values, dtype=dtype, order="C")
+    array.flags.writeable = False
+    return array
+
+
+def upper_pairs(matrix: NDArray[Any]) -> NDArray[Any]:
+    """The entries i < j of the last two axes, in the order of ``np.triu_indices``."""
+    rows, columns = np.triu_indices(matrix.shape[-1], 1)
+    return matrix[..., rows, columns]
+
+
+def pair_matrix(pairs: NDArray[Any], n_units: int, diagonal: ArrayLike = 0) -> NDArray[Any]:
+    """The symmetric matrix whose entries i < j are `pairs`."""
+    matrix = np.zeros((n_units, n_units), pairs.dtype)
+    rows, columns = np.triu_indices(n_units, 1)
+    matrix[rows, columns] = matrix[columns, rows] = pairs
+    np.fill_diagonal(matrix, diagonal)
+    return matrix
+
+
+def resolve_seed(rng: Seed) -> int:
+    """An integer that repeats the work when passed as `rng`, for a result to record."""
+    if isinstance(rng, int | np.integer):
+        return int(rng)
+    return int(np.random.default_rng(rng).integers(2**32))

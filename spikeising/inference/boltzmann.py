@@ -1,0 +1,132 @@
+"""Boltzmann learning: maximum likelihood by sampling."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from spikeising._arrays import Floats
+from spikeising._compute import progress_bar
+from spikeising.errors import InputError
+from spikeising.inference.ensemble import WeightedEnsemble
+from spikeising.inference.fresh_chains import SamplingError, sampled_cofiring
+from spikeising.inference.method import Estimate, require_in_range, require_states
+from spikeising.inference.preconditioner import Preconditioner
+from spikeising.inference.pseudolikelihood import Pseudolikelihood
+from spikeising.models.ising import IsingModel
+from spikeising.spikes.moments import Moments
+from spikeising.spikes.states import States
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+MAX_BOLTZMANN_UNITS = 500
+
+_FIRST_CHAINS = 4000
+_FIRST_STEPS = 150
+_FIRST_RATE = 0.1
+_SWEEPS_PER_STEP = 2
+_LARGEST_CHANGE = 0.3
+# Checks are noisy, so learning goes on until one passes with room to spare.
+_CLEAR_PASS = 0.75
+# The prior that shapes the start and the steps, when the user asks for less.
+_LEAST_STABILISING_L2 = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Boltzmann:
+    """Maximum likelihood, by moving h and J until sampled moments match the data's.
+
+    Learning runs in rounds of growing effort on persistent chains. After each round, fresh
+    chains measure z = (model − data) / standard error for every firing and co-firing
+    probability. The fit has converged when the RMS of z is at most 1 for the rates and for the
+    pairs; ``fit.details`` has both figures.
+
+    Parameters
+    ----------
+    l2 : float
+        Precision of the Gaussian prior on each coupling.
+    max_rounds : int
+        Each round takes about twice as long as the one before.
+
+    Examples
+    --------
+    >>> import spikeising as si
+    >>> states = si.IsingModel([-2, -2], [[0, 1], [1, 0]]).sample(20_000, rng=0)
+    >>> si.fit(states, method=Boltzmann(), rng=0).converged
+    True
+    """
+
+    l2: float = 1.0
+    max_rounds: int = 6
+
+    def __post_init__(self) -> None:
+        require_in_range("l2", self.l2, 0)
+        require_in_range("max_rounds", self.max_rounds, 1, 12)
+
+    def estimate(self, data: States | Moments, rng: np.random.Generator) -> Estimate:
+        """Fit a model; see `Method`."""
+        states = require_states(data, self)
+        if states.n_units > MAX_BOLTZMANN_UNITS:
+            raise InputError(
+                f"Boltzmann learning is limited to {MAX_BOLTZMANN_UNITS} units, and there are "
+                f"{states.n_units}. Use method='pseudolikelihood', or select fewer units."
+            )
+        model = Pseudolikelihood(self._stabilising_l2).estimate(states, rng).model
+        target = states.moments().cofiring
+        ensemble = WeightedEnsemble(states, _FIRST_CHAINS, rng)
+        with progress_bar("Boltzmann learning", None, "step") as bar:
+            for n_rounds in range(1, int(self.max_rounds) + 1):
+                model = self._learn(states, model, ensemble, n_rounds - 1, bar)
+                sampled = sampled_cofiring(model, states, rng)
+                error = SamplingError.between(sampled, target, states.n_bins)
+                bar.set_postfix_str(f"z {error.rates:.2f} / {error.pairs:.2f}", refresh=False)
+                pulled = sampled + self.l2 * model.J / states.n_bins
+                at_optimum = max(SamplingError.between(pulled, target, states.n_bins)) < 0.4
+                if max(error) <= _CLEAR_PASS or at_optimum:
+                    break
+        details = {"rounds": n_rounds, "rms_z_rates": error.rates, "rms_z_pairs": error.pairs}
+        return Estimate(model, _shortfall(error, at_optimum), details)
+
+    @property
+    def _stabilising_l2(self) -> float:
+        return max(self.l2, _LEAST_STABILISING_L2)
+
+    def _learn(
+        self,
+        states: States,
+        model: IsingModel,
+        ensemble: WeightedEnsemble,
+        effort: int,
+        bar: "tqdm[Any]",
+    ) -> IsingModel:
+        """One round of stochastic gradient ascent. Returns the mean of its later iterates."""
+        growth = 2 ** (effort / 2)
+        n_steps, n_chains = round(_FIRST_STEPS * growth), round(_FIRST_CHAINS * growth)
+        rate = _FIRST_RATE / np.sqrt(growth)
+        preconditioner = Preconditioner(states, model, self._stabilising_l2)
+        target = states.moments().cofiring
+        h: Floats = model.h.copy()
+        J: Floats = model.J.copy()
+        h_sum, J_sum, n_settling = np.zeros_like(h), np.zeros_like(J), n_steps // 3
+        for step in range(n_steps):
+            sampled = ensemble.step(h, J, _SWEEPS_PER_STEP, n_chains)
+            gradient = target - sampled - self.l2 * J / states.n_bins
+            h_step, J_step = preconditioner.step(rate * gradient, _LARGEST_CHANGE)
+            h, J = h + h_step, J + J_step
+            if step >= n_settling:
+                h_sum += h
+                J_sum += J
+            bar.update()
+        n_averaged = n_steps - n_settling
+        return IsingModel(h_sum / n_averaged, J_sum / n_averaged, states.unit_ids)
+
+
+def _shortfall(error: SamplingError, at_optimum: bool) -> str | None:
+    if max(error) <= 1:
+        return None
+    remedy = "The prior holds it there: lower l2." if at_optimum else "Raise max_rounds."
+    return (
+        f"The model is not within sampling error of the data: RMS z is {error.rates:.2f} for "
+        f"rates and {error.pairs:.2f} for pairs, and both should be at most 1. {remedy}"
+    )

@@ -1,0 +1,102 @@
+"""What the closed-form methods share: a graph, shrinkage and a safe inverse."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from spikeising._arrays import Bools, Floats, upper_pairs
+from spikeising.errors import InputError, listing
+from spikeising.inference.graphs import adjacency
+from spikeising.inference.jackknife import jackknife, moments_without
+from spikeising.inference.method import Estimate, Uncertainty, as_moments, require_in_range
+from spikeising.inference.pseudolikelihood import fisher_variance
+from spikeising.models.ising import IsingModel
+from spikeising.spikes.moments import Moments
+from spikeising.spikes.states import States
+from spikeising.spikes.units import UnitIds
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+# Least share of a unit's variance that the other units may leave unexplained.
+_SINGULAR = 1e-12
+
+
+class Solution(NamedTuple):
+    """What a formula gives."""
+
+    h: Floats
+    J: Floats
+    floored: Bools | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class ClosedForm(ABC):
+    """A formula from moments to fields and couplings.
+
+    Parameters
+    ----------
+    graph : networkx.Graph, optional
+        The pairs that may be coupled, with unit ids as nodes. By default, all pairs.
+    shrinkage : float, optional
+        λ from 0 to 1: the covariance C is replaced by (1 − λ) C + λ diag C.
+    """
+
+    graph: "nx.Graph[Any] | None" = None
+    shrinkage: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.shrinkage is not None:
+            require_in_range("shrinkage", self.shrinkage, 0, 1)
+
+    @abstractmethod
+    def solve(self, moments: Moments, edges: Bools) -> Solution:
+        """Apply the formula to moments that are already shrunk."""
+
+    def estimate(self, data: States | Moments, rng: np.random.Generator) -> Estimate:
+        """Fit a model; see `Method`."""
+        moments = as_moments(data)
+        h, J, floored = self.solve(self._shrunk(moments), adjacency(self.graph, moments.unit_ids))
+        return Estimate(IsingModel(h, J, moments.unit_ids), floored=floored)
+
+    def uncertainty(
+        self, states: States, model: IsingModel, rng: np.random.Generator
+    ) -> Uncertainty:
+        """A block jackknife that subtracts each block's counts instead of counting afresh."""
+        counts, edges = states.coincidences(), adjacency(self.graph, states.unit_ids)
+
+        def couplings_without(block: slice) -> Floats:
+            moments = moments_without(states, counts, block)
+            return self.solve(self._shrunk(moments), edges).J
+
+        # Shrinkage scales weak couplings, and with them their errors.
+        gain = (1 - (self.shrinkage or 0.0)) * upper_pairs(edges)
+        return Uncertainty(
+            jackknife(states, couplings_without), gain**2 * fisher_variance(states, rng)
+        )
+
+    def _shrunk(self, moments: Moments) -> Moments:
+        excess = moments.covariance
+        np.fill_diagonal(excess, 0)
+        cofiring = moments.cofiring - (self.shrinkage or 0.0) * excess
+        return Moments(cofiring, moments.n_bins, moments.unit_ids)
+
+
+def precision(covariance: Floats, unit_ids: UnitIds) -> Floats:
+    """The inverse of a covariance, or an error that names the units that make it singular."""
+    scale = np.sqrt(np.outer(np.diag(covariance), np.diag(covariance)))
+    factor, failed = lapack.dpotrf(covariance / scale)
+    if failed or np.diag(factor).min() ** 2 < _SINGULAR:
+        values, vectors = np.linalg.eigh(covariance / scale)
+        null_space = vectors[:, values <= max(values[0], _SINGULAR)]
+        involved = np.flatnonzero(np.abs(null_space).max(axis=1) > 1e-6)
+        raise InputError(
+            f"The covariance is singular: units {listing(unit_ids[i] for i in involved)} are "
+            "duplicates or determine each other, as happens with fewer bins than units. Drop "
+            "some of them, or give the method some shrinkage, such as shrinkage=0.1."
+        )
+    upper = np.triu(lapack.dpotri(factor)[0])
+    return np.asarray((upper + np.triu(upper, 1).T) / scale)

@@ -1,0 +1,70 @@
+"""Persistent chains with weights, which resolve a model's rare bursts of activity."""
+
+import numpy as np
+
+from spikeising._arrays import Floats, Ints
+from spikeising._compute import map_threads
+from spikeising.inference import conditionals
+from spikeising.models.sampling import Chains
+from spikeising.spikes.patterns import Patterns
+from spikeising.spikes.states import States, weighted_coincidences
+
+_NEGLIGIBLE = 1e-12
+_N_PARTS = 4  # fixed, so that sums do not depend on the number of threads
+
+
+class WeightedEnsemble:
+    """Chains that are split where the model rarely goes, and pruned where it usually is.
+
+    A pairwise model of real spikes tends to have a second mode in which half the units fire.
+    Plain chains find it too seldom to keep it in check, and then stay there. Here every number
+    of active units keeps some chains, with weights that preserve the averages (the weighted
+    ensemble of Huber and Kim 1996), so flow towards that mode shows while it is still tiny.
+    """
+
+    def __init__(self, states: States, n_chains: int, rng: np.random.Generator) -> None:
+        self._rng = rng
+        uniform = np.full(states.n_bins, 1 / states.n_bins)
+        bins, self._weights = _resample(states.n_active, uniform, n_chains, rng)
+        self._chains = Chains(states.matrix[bins].astype(np.uint8).toarray(), rng)
+
+    def step(self, h: Floats, J: Floats, n_sweeps: int, n_chains: int) -> Floats:
+        """Advance the chains, and return their estimate of the co-firing probabilities."""
+        x = self._chains.draw(h, J, 1, n_sweeps)
+        cofiring = _conditional_cofiring(x.indptr, x.indices, self._weights, h, J)
+        kept, self._weights = _resample(np.diff(x.indptr), self._weights, n_chains, self._rng)
+        self._chains = Chains(self._chains.x[kept], self._rng)
+        return cofiring
+
+
+def _conditional_cofiring(
+    indptr: Ints, indices: Ints, weights: Floats, h: Floats, J: Floats
+) -> Floats:
+    """Average x_j P(x_i = 1 | the rest), which has the mean of x_i x_j and far less noise."""
+    n, parameters = len(h), np.vstack([J, h])
+    indptr, edges = indptr.astype(np.int64), np.arange(_N_PARTS + 1) * len(weights) // _N_PARTS
+
+    def sum_part(part: int) -> Floats:
+        first, last = edges[part : part + 2]
+        patterns = Patterns(indptr[first : last + 1], indices, weights[first:last])
+        residual = conditionals.gradient(patterns, parameters, range(n))
+        correction = (residual[:n] + residual[:n].T) / 2 + np.diag(residual[n])
+        return np.asarray(weighted_coincidences(*patterns, n) + correction)
+
+    return np.asarray(sum(map_threads(sum_part, range(_N_PARTS))))
+
+
+def _resample(
+    n_active: Ints, weights: Floats, n_chains: int, rng: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """Which states the next chains copy, and their weights."""
+    mass = np.bincount(n_active, weights)
+    # Flatter than the mass, and leaning towards busy states since they hold more pairs.
+    share = (mass > _NEGLIGIBLE) * mass**0.3 * np.sqrt(1 + np.arange(len(mass)))
+    order = np.argsort(n_active.astype(np.uint16), kind="stable")
+    cumulative = np.cumsum((weights * (share / np.maximum(mass, _NEGLIGIBLE))[n_active])[order])
+    comb = (np.arange(n_chains) + rng.random()) / n_chains * cumulative[-1]
+    kept = order[np.searchsorted(cumulative[:-1], comb, side="right")]
+    levels = n_active[kept]
+    new_weights = mass[levels] / np.bincount(levels)[levels]
+    return kept, new_weights / new_weights.sum()

@@ -1,0 +1,97 @@
+"""The entry point for fitting."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from spikeising._arrays import Seed, read_only, resolve_seed
+from spikeising._compute import serial_blas
+from spikeising.errors import InputError, listing, warn
+from spikeising.inference.catalogue import as_method, method_name, plain_data
+from spikeising.inference.method import Method
+from spikeising.inference.result import Fit
+from spikeising.spikes.moments import Moments
+from spikeising.spikes.states import States
+from spikeising.spikes.units import UnitId
+
+
+def fit(
+    data: States | Moments, method: str | Method = "pseudolikelihood", *, rng: Seed = None
+) -> Fit:
+    """Fit an Ising model.
+
+    A unit that is always silent or always active has no finite field. It is left out with a
+    warning, and listed in ``fit.excluded``.
+
+    Parameters
+    ----------
+    data : States or Moments
+        Moments are enough for the closed forms.
+    method : str or Method
+        ``"pseudolikelihood"``, ``"boltzmann"``, ``"mean_field"``, ``"bethe"`` or ``"trw"``, or a
+        settings object such as ``Pseudolikelihood(l2=0.4)``.
+    rng : int or numpy.random.Generator, optional
+        For methods that sample.
+
+    Examples
+    --------
+    >>> import spikeising as si
+    >>> states = si.IsingModel([-2, -2], [[0, 1], [1, 0]]).sample(200_000, rng=0)
+    >>> fit(states)
+    <Fit: pseudolikelihood, 2 units, 200,000 bins, converged>
+    """
+    if not isinstance(data, States | Moments):
+        raise InputError(
+            f"Expected States or Moments, not {type(data).__name__}. Use si.binarize on a "
+            "recording, or si.States.from_array on a bins × units matrix."
+        )
+    method = as_method(method)
+    excluded = constant_units(data)
+    if len(excluded) == data.n_units:
+        raise InputError("Every unit is always silent or always active, so nothing can be fitted.")
+    if excluded:
+        warn(f"Left out unit {listing(excluded)}: always silent or always active.")
+    return fit_together([data], method, excluded, resolve_seed(rng))[0]
+
+
+def constant_units(data: States | Moments) -> dict[UnitId, str]:
+    """The units that never change state, each with a reason for the record."""
+    firing = data.active_bins / data.n_bins if isinstance(data, States) else data.firing
+    where = f" in {data.epoch}" if isinstance(data, States) and data.epoch else ""
+    return {
+        unit: ("silent" if p <= 0 else "always active") + where
+        for unit, p in zip(data.unit_ids, firing, strict=True)
+        if not 0 < p < 1
+    }
+
+
+def fit_together(
+    datasets: Sequence[States | Moments], method: Method, excluded: Mapping[UnitId, str], seed: int
+) -> list[Fit]:
+    """Fit several epochs alike: the same units, in the same order, with the same settings."""
+    units = tuple(unit for unit in datasets[0].unit_ids if unit not in excluded)
+    datasets = [data if data.unit_ids == units else data.select(units) for data in datasets]
+    with serial_blas():
+        return [_fit_one(data, method, excluded, seed) for data in datasets]
+
+
+def _fit_one(
+    data: States | Moments, method: Method, excluded: Mapping[UnitId, str], seed: int
+) -> Fit:
+    estimate = method.estimate(data, np.random.default_rng(seed))
+    if estimate.model.unit_ids != data.unit_ids:
+        raise InputError(f"{method_name(method)} must give its model unit_ids=data.unit_ids.")
+    if estimate.shortfall:
+        where = f" of {data.epoch}" if isinstance(data, States) and data.epoch else ""
+        warn(f"The {method_name(method)} fit{where} did not converge. {estimate.shortfall}")
+    floored = np.zeros_like(estimate.model.J) if estimate.floored is None else estimate.floored
+    return Fit(
+        model=estimate.model,
+        method=method,
+        data=data,
+        excluded=dict(excluded),
+        shortfall=estimate.shortfall,
+        floored=read_only(floored, bool),
+        details=plain_data(estimate.details),
+        seed=seed,
+    )

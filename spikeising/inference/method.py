@@ -1,0 +1,102 @@
+"""What a fitting method is, and what it returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from spikeising._arrays import Bools, Floats
+from spikeising.errors import InputError
+from spikeising.models.ising import IsingModel
+from spikeising.spikes.moments import Moments
+from spikeising.spikes.states import States
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A method's answer.
+
+    Attributes
+    ----------
+    model : IsingModel
+    shortfall : str or None
+        If the method did not converge: how far it got, and what to try.
+    details : mapping
+        Numbers and text worth keeping, such as the number of steps. They must suit JSON.
+    floored : ndarray of bool, shape (N, N), or None
+        Pairs whose coupling was set by a floor rather than by the data.
+    """
+
+    model: IsingModel
+    shortfall: str | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)
+    floored: Bools | None = None
+
+
+@runtime_checkable
+class Method(Protocol):
+    """A frozen dataclass of settings with one function. Pass your own to `spikeising.fit`."""
+
+    def estimate(self, data: States | Moments, rng: np.random.Generator) -> Estimate:
+        """Fit a model to data in which every unit is sometimes active and sometimes silent."""
+        ...
+
+
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    """How the couplings i < j would vary if the recording were repeated.
+
+    Attributes
+    ----------
+    influence : ndarray, shape (n_blocks, n_pairs)
+        What each block of time adds to the error of each coupling. Blocks are nearly
+        independent, whereas neighbouring bins are not.
+    fisher_variance : ndarray, shape (n_pairs,)
+        The variance if bins were independent. It stays honest for a pair with too few
+        coincidences for the blocks to show any spread.
+    """
+
+    influence: Floats
+    fisher_variance: Floats
+
+    @property
+    def variance(self) -> Floats:
+        """The larger of each coupling's block and Fisher variances, shape (n_pairs,)."""
+        n_blocks = len(self.influence)
+        squares = np.einsum("bp,bp->p", self.influence, self.influence, dtype=np.float64)
+        return np.asarray(np.maximum(squares * n_blocks / (n_blocks - 1), self.fisher_variance))
+
+
+@runtime_checkable
+class HasUncertainty(Protocol):
+    """A method with a quicker way to its error bars than a refit without each block."""
+
+    def uncertainty(
+        self, states: States, model: IsingModel, rng: np.random.Generator
+    ) -> Uncertainty:
+        """The uncertainty of `model`, which this method fitted to `states`."""
+        ...
+
+
+def as_moments(data: States | Moments) -> Moments:
+    """The moments of either kind of data."""
+    return data.moments() if isinstance(data, States) else data
+
+
+def require_states(data: States | Moments, method: object) -> States:
+    """Refuse bare moments, for methods that need the bins themselves."""
+    if isinstance(data, States):
+        return data
+    raise InputError(
+        f"{type(method).__name__} needs states, not moments. Pass states, or use a closed form "
+        "such as method='bethe'."
+    )
+
+
+def require_in_range(name: str, value: Any, low: float, high: float = np.inf) -> None:
+    """Refuse a setting that is not a finite number from `low` to `high`."""
+    is_number = isinstance(value, int | float | np.number)
+    if not (is_number and np.isfinite(value) and low <= value <= high):
+        limits = f"from {low:g} to {high:g}" if high < np.inf else f"of at least {low:g}"
+        raise InputError(f"{name} must be a number {limits}, not {value!r}.")

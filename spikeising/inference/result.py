@@ -1,0 +1,122 @@
+"""A fitted model, with the record of how it was made."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from spikeising._arrays import Bools, Floats, pair_matrix, read_only
+from spikeising._compute import serial_blas
+from spikeising.errors import InputError
+from spikeising.inference.catalogue import method_name, method_settings
+from spikeising.inference.jackknife import refitting_uncertainty
+from spikeising.inference.method import HasUncertainty, Method, Uncertainty
+from spikeising.models.ising import IsingModel
+from spikeising.spikes.moments import Moments
+from spikeising.spikes.states import States
+from spikeising.spikes.units import PAIR_DIMS, UnitId
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A fitted model, with the record of how it was made.
+
+    Attributes
+    ----------
+    model : IsingModel
+    method : Method
+        The method and its settings.
+    data : States or Moments
+        What was fitted, without the excluded units.
+    excluded : mapping of unit id to str
+        Units that were left out, and why.
+    shortfall : str or None
+        If the fit did not converge: how far it got, and what to try.
+    floored : ndarray of bool, shape (N, N)
+        Pairs whose coupling was set by a closed form's floor rather than by the data.
+    details : mapping
+        What the method reports of its work.
+    seed : int
+        Pass it as `rng` to repeat the fit.
+    """
+
+    model: IsingModel
+    method: Method
+    data: States | Moments
+    excluded: Mapping[UnitId, str]
+    shortfall: str | None
+    floored: Bools
+    details: Mapping[str, Any]
+    seed: int
+
+    @property
+    def converged(self) -> bool:
+        """Whether the method reached its goal."""
+        return self.shortfall is None
+
+    @property
+    def n_bins(self) -> int | None:
+        """Number of bins fitted; None for exact moments."""
+        return self.data.n_bins
+
+    @property
+    def bin_width(self) -> float | None:
+        """In seconds, if known."""
+        return self.data.bin_width if isinstance(self.data, States) else None
+
+    @property
+    def states(self) -> States:
+        """The fitted states; an error if only moments were given."""
+        if not isinstance(self.data, States):
+            raise InputError("This needs the bins behind the fit. Fit states instead of moments.")
+        return self.data
+
+    @property
+    def never_coactive(self) -> Bools:
+        """Pairs that never fired together, shape (N, N). The data only bound their coupling."""
+        moments = self.data.moments() if isinstance(self.data, States) else self.data
+        return np.asarray(moments.cofiring == 0)
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        """Block influences and Fisher variances of the couplings, computed on first use."""
+        rng = np.random.default_rng([self.seed, 1])
+        with serial_blas():
+            if isinstance(self.method, HasUncertainty):
+                return self.method.uncertainty(self.states, self.model, rng)
+            return refitting_uncertainty(self.method, self.states, rng)
+
+    @property
+    def J_error(self) -> Floats:
+        """Standard error of each coupling, shape (N, N), allowing for correlated bins."""
+        return read_only(pair_matrix(np.sqrt(self.uncertainty.variance), self.model.n_units))
+
+    def to_xarray(self) -> xr.Dataset:
+        """``h``, ``J``, ``floored`` and ``never_coactive``, with the provenance as attributes."""
+        provenance = {
+            "method": method_name(self.method),
+            "settings": json.dumps(method_settings(self.method)),
+            "converged": int(self.converged),
+            "n_bins": self.n_bins,
+            "bin_width": self.bin_width,
+            "excluded": json.dumps(list(self.excluded.items())),
+            "details": json.dumps(dict(self.details)),
+        }
+        return (
+            self.model.to_xarray()
+            .assign(
+                floored=(PAIR_DIMS, self.floored), never_coactive=(PAIR_DIMS, self.never_coactive)
+            )
+            .assign_attrs({key: value for key, value in provenance.items() if value is not None})
+        )
+
+    def __repr__(self) -> str:
+        notes = [method_name(self.method), f"{self.model.n_units} units"]
+        notes += [f"{len(self.excluded)} left out"] if self.excluded else []
+        notes += [f"{self.n_bins:,} bins"] if self.n_bins else []
+        notes += ["converged" if self.converged else "NOT converged"]
+        return f"<Fit: {', '.join(notes)}>"

@@ -1,0 +1,247 @@
+"""How each kind of object is laid out as a tree of labelled arrays.
+
+This is the file format: docs/result-files.md describes it, and any change needs a new version.
+"""
+
+import json
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+from scipy import sparse
+
+from spikeising._arrays import read_only
+from spikeising.errors import InputError, listing
+from spikeising.inference.catalogue import method_name, method_settings, plain_data, restore_method
+from spikeising.inference.result import Fit
+from spikeising.models.ising import IsingModel
+from spikeising.replay.comparison import Comparison
+from spikeising.replay.verdict import ROLES, Assembly, ReplayResult
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.moments import Moments
+from spikeising.spikes.recording import Recording
+from spikeising.spikes.states import Binning, States
+from spikeising.spikes.units import PAIR_DIMS, UnitIds, as_unit_ids, unit_coords
+
+_SPIKE_COUNTS = ("binned_spikes", "dropped_spikes", "outside_spikes")
+_COMPARISON_MATRICES = ("error", "p_value", "q_value")
+_EVIDENCE = [field.name for field in fields(Assembly) if field.name != "units"]
+
+
+def encode(item: Any) -> xr.DataTree:
+    """The tree for any object that can be saved."""
+    for kind, codec in _CODECS.items():
+        if isinstance(item, codec.type):
+            tree = codec.encode(item)
+            tree.attrs["kind"] = kind
+            return tree
+    raise InputError(
+        f"Cannot save a {type(item).__name__}; si.save takes a {listing(_CODECS)} and then a path."
+    )
+
+
+def decode(tree: xr.DataTree) -> Any:
+    """The inverse of `encode`."""
+    return _CODECS[tree.attrs["kind"]].decode(tree)
+
+
+def _node(
+    variables: dict[str, Any],
+    unit_ids: UnitIds,
+    children: dict[str, Any] | None = None,
+    **facts: Any,
+) -> xr.DataTree:
+    """A group. Its plain facts go in one JSON attribute, since netCDF's own lose their types."""
+    dataset = xr.Dataset(variables, unit_coords(unit_ids), {"facts": json.dumps(plain_data(facts))})
+    return xr.DataTree(dataset, {name: encode(child) for name, child in (children or {}).items()})
+
+
+def _facts(tree: xr.DataTree) -> Any:
+    return json.loads(tree.attrs["facts"])
+
+
+def _array(tree: xr.DataTree, name: str) -> NDArray[Any]:
+    return tree.dataset[name].values
+
+
+def _unit_ids(tree: xr.DataTree) -> UnitIds:
+    return as_unit_ids(_array(tree, "unit"))
+
+
+def _encode_recording(recording: Recording) -> xr.DataTree:
+    variables = {
+        "spike_time": ("spike", np.concatenate(recording.trains)),
+        "n_spikes": ("unit", [len(train) for train in recording.trains]),
+    }
+    properties = [
+        (name, str(column.dtype), column.astype(object).where(column.notna(), None).tolist())
+        for name, column in recording.units.items()
+    ]
+    return _node(
+        variables,
+        recording.unit_ids,
+        properties=properties,
+        epochs={name: list(each) for name, each in recording.epochs.items()},
+        observed=recording.observed and [list(each) for each in recording.observed],
+        source=recording.source,
+    )
+
+
+def _decode_recording(tree: xr.DataTree) -> Recording:
+    facts, unit_ids = _facts(tree), _unit_ids(tree)
+    trains = np.split(_array(tree, "spike_time"), np.cumsum(_array(tree, "n_spikes"))[:-1])
+    index = pd.Index(unit_ids, name="unit")
+    columns = {name: pd.Series(values, index, dtype) for name, dtype, values in facts["properties"]}
+    observed = facts["observed"] and tuple(map(Intervals, facts["observed"]))
+    recording = Recording(
+        unit_ids,
+        tuple(map(read_only, trains)),
+        pd.DataFrame(columns, index),
+        {},
+        observed,
+        facts["source"],
+    )
+    return recording.with_epochs(facts["epochs"])
+
+
+def _encode_states(states: States) -> xr.DataTree:
+    variables: dict[str, Any] = {
+        "n_active": ("bin", states.n_active),
+        "active_unit": ("activation", states.matrix.indices),
+    }
+    if states.bin_times is not None:
+        variables["bin_time"] = ("bin", states.bin_times)
+    origin = None
+    if binning := states.binning:
+        variables |= {name: ("unit", getattr(binning, name)) for name in _SPIKE_COUNTS}
+        origin = {
+            "epoch": binning.epoch,
+            "intervals": list(binning.intervals),
+            "source": binning.source,
+        }
+    return _node(variables, states.unit_ids, bin_width=states.bin_width, binning=origin)
+
+
+def _decode_states(tree: xr.DataTree) -> States:
+    facts, unit_ids = _facts(tree), _unit_ids(tree)
+    indices, indptr = _array(tree, "active_unit"), np.cumsum(np.r_[0, _array(tree, "n_active")])
+    matrix = sparse.csr_array(
+        (np.ones(len(indices), np.int32), indices, indptr), shape=(len(indptr) - 1, len(unit_ids))
+    )
+    matrix.check_format(full_check=True)  # the kernels trust these indices
+    binning = None
+    if origin := facts["binning"]:
+        counts = (_array(tree, name) for name in _SPIKE_COUNTS)
+        binning = Binning(
+            origin["epoch"], Intervals(origin["intervals"]), origin["source"], *counts
+        )
+    times = _array(tree, "bin_time") if "bin_time" in tree else None
+    return States(matrix, unit_ids, facts["bin_width"], times, binning)
+
+
+def _encode_moments(moments: Moments) -> xr.DataTree:
+    return _node(
+        {"cofiring": (PAIR_DIMS, moments.cofiring)}, moments.unit_ids, n_bins=moments.n_bins
+    )
+
+
+def _decode_moments(tree: xr.DataTree) -> Moments:
+    return Moments(_array(tree, "cofiring"), _facts(tree)["n_bins"], _unit_ids(tree))
+
+
+def _parameters(model: IsingModel) -> dict[str, Any]:
+    return {"h": ("unit", model.h), "J": (PAIR_DIMS, model.J)}
+
+
+def _encode_model(model: IsingModel) -> xr.DataTree:
+    return _node(_parameters(model), model.unit_ids)
+
+
+def _decode_model(tree: xr.DataTree) -> IsingModel:
+    return IsingModel(_array(tree, "h"), _array(tree, "J"), _unit_ids(tree))
+
+
+def _encode_fit(fit: Fit) -> xr.DataTree:
+    return _node(
+        {**_parameters(fit.model), "floored": (PAIR_DIMS, fit.floored)},
+        fit.model.unit_ids,
+        {"data": fit.data},
+        method=method_name(fit.method),
+        settings=method_settings(fit.method),
+        excluded=list(fit.excluded.items()),
+        shortfall=fit.shortfall,
+        details=fit.details,
+        seed=fit.seed,
+    )
+
+
+def _decode_fit(tree: xr.DataTree) -> Fit:
+    facts = _facts(tree)
+    return Fit(
+        model=_decode_model(tree),
+        method=restore_method(facts["method"], facts["settings"]),
+        data=decode(tree.children["data"]),
+        excluded=dict(facts["excluded"]),
+        shortfall=facts["shortfall"],
+        floored=read_only(_array(tree, "floored"), bool),
+        details=facts["details"],
+        seed=facts["seed"],
+    )
+
+
+def _encode_comparison(comparison: Comparison) -> xr.DataTree:
+    variables = {name: (PAIR_DIMS, getattr(comparison, name)) for name in _COMPARISON_MATRICES}
+    fits = {"before": comparison.before, "after": comparison.after}
+    return _node(variables, comparison.unit_ids, fits)
+
+
+def _decode_comparison(tree: xr.DataTree) -> Comparison:
+    matrices = (read_only(_array(tree, name)) for name in _COMPARISON_MATRICES)
+    return Comparison(decode(tree.children["before"]), decode(tree.children["after"]), *matrices)
+
+
+def _encode_replay(result: ReplayResult) -> xr.DataTree:
+    candidates, unit_ids = result.candidates, result.unit_ids
+    variables: dict[str, Any] = {
+        name: ("candidate", [getattr(each, name) for each in candidates]) for name in _EVIDENCE
+    }
+    member = np.array([[unit in each.units for unit in unit_ids] for each in candidates], bool)
+    variables["member"] = (("candidate", "unit"), member.reshape(-1, len(unit_ids)))
+    return _node(
+        variables, unit_ids, dict(result.fits), min_spikes=result.min_spikes, seed=result.seed
+    )
+
+
+def _decode_replay(tree: xr.DataTree) -> ReplayResult:
+    facts, unit_ids = _facts(tree), _unit_ids(tree)
+    evidence = {name: _array(tree, name).tolist() for name in _EVIDENCE}
+    candidates = tuple(
+        Assembly(
+            units=tuple(unit_ids[i] for i in np.flatnonzero(member)),
+            **{name: values[k] for name, values in evidence.items()},
+        )
+        for k, member in enumerate(_array(tree, "member"))
+    )
+    fits = {role: decode(tree.children[role]) for role in ROLES}
+    return ReplayResult(candidates, fits, facts["min_spikes"], facts["seed"])
+
+
+class _Codec(NamedTuple):
+    type: type
+    encode: Callable[[Any], xr.DataTree]
+    decode: Callable[[xr.DataTree], Any]
+
+
+_CODECS = {
+    "Recording": _Codec(Recording, _encode_recording, _decode_recording),
+    "States": _Codec(States, _encode_states, _decode_states),
+    "Moments": _Codec(Moments, _encode_moments, _decode_moments),
+    "IsingModel": _Codec(IsingModel, _encode_model, _decode_model),
+    "Fit": _Codec(Fit, _encode_fit, _decode_fit),
+    "Comparison": _Codec(Comparison, _encode_comparison, _decode_comparison),
+    "ReplayResult": _Codec(ReplayResult, _encode_replay, _decode_replay),
+}

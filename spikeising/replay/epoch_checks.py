@@ -1,0 +1,23 @@
+"""Checks that epochs can be compared."""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+from spikeising.errors import InputError
+from spikeising.spikes.states import States
+
+# Epoch tables are often rounded, so that neighbours overlap by a hair.
+_NEGLIGIBLE_SECONDS = 1e-3
+
+
+def require_disjoint(epochs: Mapping[str, States]) -> None:
+    """Refuse epochs of one recording that share time, since their errors would not add."""
+    for (name_a, a), (name_b, b) in combinations(epochs.items(), 2):
+        if a.binning and b.binning and a.binning.source == b.binning.source:
+            shared = a.binning.intervals & b.binning.intervals
+            if shared.duration > _NEGLIGIBLE_SECONDS:
+                raise InputError(
+                    f"Epochs {a.epoch or name_a!r} and {b.epoch or name_b!r} overlap for "
+                    f"{shared.duration:g} s, from {shared.starts[0]:g} s. Compared epochs must not "
+                    "share time: correct their limits, or subtract one from the other."
+                )

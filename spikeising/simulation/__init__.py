@@ -1,0 +1,1 @@
+"""Synthetic spike times with known assemblies."""

@@ -1,0 +1,83 @@
+"""What to simulate: the epochs, and the assemblies planted in them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from spikeising.errors import InputError
+
+
+@dataclass(frozen=True)
+class SimulatedEpoch:
+    """One stretch of sleep or task.
+
+    Parameters
+    ----------
+    duration : float
+        In seconds.
+    asleep : bool
+        Sleep alternates between UP and DOWN states. A task has theta and place fields.
+    down_share : float
+        Share of sleep spent in DOWN states.
+    gain : float
+        Factor on every unit's rate.
+    gain_sd : float
+        Log-SD of the fast fluctuation in excitability that the units share.
+    rate_sd : float
+        Log-SD of a factor on each unit's rate in this epoch.
+    lost_share : float
+        Share of spikes that the sorter misses.
+    """
+
+    duration: float = 1500.0
+    asleep: bool = True
+    down_share: float = 0.2
+    gain: float = 1.0
+    gain_sd: float = 0.35
+    rate_sd: float = 0.0
+    lost_share: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.duration <= 86_400:
+            raise InputError(f"duration must be from 1 to 86,400 seconds, not {self.duration}.")
+        if not (0 <= self.down_share < 1 and 0 <= self.lost_share < 1):
+            raise InputError("down_share and lost_share must be at least 0 and below 1.")
+        if min(self.gain, self.gain_sd, self.rate_sd) < 0:
+            raise InputError("gain, gain_sd and rate_sd cannot be negative.")
+
+
+@dataclass(frozen=True)
+class PlantedAssembly:
+    """A group of units that fire extra spikes together.
+
+    Parameters
+    ----------
+    rates : mapping of epoch name to float
+        Events per second; none in epochs that are not named.
+    units : int or sequence of int
+        The members, or how many to pick from the units that are in no assembly yet.
+    participation : float
+        The chance that a member fires in an event.
+    jitter : float
+        SD of the spike times about an event, in seconds.
+    rate_sd : float
+        Log-SD of a slow (60 s) fluctuation in the event rate.
+    """
+
+    rates: Mapping[str, float] = field(default_factory=lambda: {"task": 0.4, "post": 0.4})
+    units: int | Sequence[int] = 6
+    participation: float = 0.65
+    jitter: float = 0.01
+    rate_sd: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.participation <= 1:
+            raise InputError(f"participation must be from 0 to 1, not {self.participation}.")
+        if min(self.jitter, self.rate_sd, *self.rates.values()) < 0:
+            raise InputError("rates, jitter and rate_sd cannot be negative.")
+
+
+DEFAULT_EPOCHS: Mapping[str, SimulatedEpoch] = {
+    "pre": SimulatedEpoch(),
+    "task": SimulatedEpoch(asleep=False, rate_sd=0.3),
+    "post": SimulatedEpoch(),
+}

@@ -1,0 +1,204 @@
+"""A population of neurons through sleep, a task and sleep again.
+
+It is deliberately not an Ising model: it has the slow drift, shared excitability and changes of
+brain state that make real couplings move without any replay.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from spikeising._arrays import Floats, Seed
+from spikeising.errors import InputError, listing
+from spikeising.simulation import processes
+from spikeising.simulation.design import DEFAULT_EPOCHS, PlantedAssembly, SimulatedEpoch
+from spikeising.simulation.processes import STEP
+from spikeising.spikes.recording import Recording
+from spikeising.spikes.states import require_few_enough_units
+
+_THETA_HZ = 8.0
+_LAP_SECONDS = 20.0
+_GAIN_TAU = 0.1
+_DRIFT_TAU = 600.0
+_REFRACTORY = 0.002
+_TRANSMISSION = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """A simulated recording, with the members of each planted assembly."""
+
+    recording: Recording
+    assemblies: tuple[tuple[int, ...], ...]
+
+
+def simulate(
+    n_units: int = 40,
+    *,
+    epochs: Mapping[str, SimulatedEpoch] = DEFAULT_EPOCHS,
+    assemblies: Sequence[PlantedAssembly] = (PlantedAssembly(),),
+    drift_sd: float = 0.15,
+    shared_drift_sd: float = 0.0,
+    rng: Seed = None,
+) -> Simulation:
+    """Simulate spike times with planted assemblies.
+
+    Parameters
+    ----------
+    n_units : int
+    epochs : mapping of name to SimulatedEpoch
+        They follow each other from time 0. By default 25 minutes each of pre, task and post.
+    assemblies : sequence of PlantedAssembly
+        By default six units that fire together in task and post. The rest of the activity does
+        not depend on their rates, so one seed gives the same recording with and without replay.
+    drift_sd, shared_drift_sd : float
+        Log-SD of the slow drift in each unit's rate, and of a drift shared by groups of four.
+    rng : int or numpy.random.Generator, optional
+
+    Examples
+    --------
+    >>> no_replay = PlantedAssembly(rates={"task": 0.4}, units=[0, 1, 2, 3])
+    >>> simulate(10, assemblies=[no_replay], rng=0).assemblies
+    ((0, 1, 2, 3),)
+    """
+    if n_units < 2 or not epochs:
+        raise InputError("A simulation needs at least two units and one epoch.")
+    require_few_enough_units(n_units)
+    background, planting, finishing = np.random.default_rng(rng).spawn(3)
+    members = _choose_members(assemblies, n_units, epochs, planting)
+    edges = np.cumsum([0, *(round(epoch.duration / STEP) for epoch in epochs.values())])
+    cells = [_Cell.draw(background) for _ in range(n_units)]
+    brain = {
+        name: _BrainState(epoch, first, last, background)
+        for (name, epoch), first, last in zip(epochs.items(), edges, edges[1:], strict=False)
+    }
+    spikes = _background_spikes(cells, [*brain.values()], drift_sd, shared_drift_sd, background)
+    for assembly, units in zip(assemblies, members, strict=True):
+        for name, rate in assembly.rates.items():
+            events = brain[name].events(rate, assembly.rate_sd, planting)
+            for unit in units:
+                joined = _follow(events, assembly.participation, planting)
+                spikes[unit].append(planting.normal(joined, assembly.jitter))
+    trains = [_as_sorted(np.concatenate(parts), [*brain.values()], finishing) for parts in spikes]
+    limits = {name: [(each.first * STEP, each.last * STEP)] for name, each in brain.items()}
+    return Simulation(Recording.from_spike_times(trains, time_unit="s", epochs=limits), members)
+
+
+@dataclass(frozen=True)
+class _Cell:
+    rate: float
+    burst_chance: float
+    gain_loading: float
+    rate_when_down: float
+    theta_depth: float
+    theta_phase: float
+    place_field: float | None
+
+    @classmethod
+    def draw(cls, rng: np.random.Generator) -> "_Cell":
+        return cls(
+            rate=float(np.clip(rng.lognormal(np.log(2), 1), 0.2, 15)),
+            burst_chance=rng.uniform(0, 0.3),
+            gain_loading=rng.uniform(0.2, 1.5),
+            rate_when_down=rng.uniform(0.02, 0.3),
+            theta_depth=rng.uniform(0.1, 0.6),
+            theta_phase=rng.uniform(0, 2 * np.pi),
+            place_field=rng.uniform(0, 2 * np.pi) if rng.random() < 0.5 else None,
+        )
+
+    def lap_profile(self) -> Floats:
+        """Relative rate over one lap of the task, with mean 1."""
+        time = np.arange(round(_LAP_SECONDS / STEP)) * STEP
+        profile = 1 + self.theta_depth * np.cos(2 * np.pi * _THETA_HZ * time - self.theta_phase)
+        if self.place_field is not None:
+            closeness = np.cos(2 * np.pi * time / _LAP_SECONDS - self.place_field) - 1
+            profile *= 0.2 + np.exp(4 * closeness)
+        return np.asarray(profile / profile.mean())
+
+
+class _BrainState:
+    """What all cells share during the steps `first` to `last` of one epoch."""
+
+    def __init__(
+        self, epoch: SimulatedEpoch, first: int, last: int, rng: np.random.Generator
+    ) -> None:
+        self.epoch, self.first, self.last = epoch, first, last
+        self.excitability = processes.ornstein_uhlenbeck(last - first, _GAIN_TAU / STEP, rng)
+        self.down = processes.down_states(last - first, epoch.down_share * epoch.asleep, rng)
+
+    def spikes(self, cell: _Cell, drift: Floats, rng: np.random.Generator) -> Floats:
+        """One cell's spikes, before bursts and synapses."""
+        profile = processes.log_normal(self.excitability, cell.gain_loading * self.epoch.gain_sd)
+        profile *= drift[self.first : self.last]
+        if self.epoch.asleep:
+            profile[self.down] *= cell.rate_when_down
+        else:
+            profile *= np.resize(cell.lap_profile(), len(profile))
+        rate = cell.rate * self.epoch.gain * rng.lognormal(0, self.epoch.rate_sd)
+        return self.first * STEP + processes.poisson_times(profile, rate * profile.mean(), rng)
+
+    def events(self, rate: float, rate_sd: float, rng: np.random.Generator) -> Floats:
+        """Times of an assembly's events, which avoid DOWN states."""
+        profile = processes.slow_factor(len(self.down), rate_sd, 60.0, rng) * ~self.down
+        return self.first * STEP + processes.poisson_times(profile, rate, rng)
+
+
+def _choose_members(
+    assemblies: Sequence[PlantedAssembly],
+    n_units: int,
+    epochs: Mapping[str, SimulatedEpoch],
+    rng: np.random.Generator,
+) -> tuple[tuple[int, ...], ...]:
+    named = {unit for each in assemblies if np.iterable(each.units) for unit in each.units}
+    free = [unit for unit in rng.permutation(n_units).tolist() if unit not in named]
+    members = []
+    for assembly in assemblies:
+        if unknown := [name for name in assembly.rates if name not in epochs]:
+            raise InputError(f"No epoch {listing(unknown)}. The epochs are {listing(epochs)}.")
+        if np.iterable(assembly.units):
+            units, size = list(assembly.units), len(assembly.units)
+        else:
+            size = assembly.units
+            units, free = free[:size], free[size:]
+        if len(set(units) & set(range(n_units))) < size:
+            raise InputError(f"Cannot pick units={assembly.units} from units 0 to {n_units - 1}.")
+        members.append(tuple(sorted(map(int, units))))
+    return tuple(members)
+
+
+def _background_spikes(
+    cells: list[_Cell],
+    brain: list[_BrainState],
+    drift_sd: float,
+    shared_drift_sd: float,
+    rng: np.random.Generator,
+) -> list[list[Floats]]:
+    """For each cell: its own spikes, its bursts, and the spikes that synapses evoke in it."""
+    spikes = []
+    for unit, cell in enumerate(cells):
+        if unit % 4 == 0:
+            shared = processes.slow_factor(brain[-1].last, shared_drift_sd, _DRIFT_TAU, rng)
+        drift = shared * processes.slow_factor(brain[-1].last, drift_sd, _DRIFT_TAU, rng)
+        own = np.concatenate([state.spikes(cell, drift, rng) for state in brain])
+        bursts = _follow(own, cell.burst_chance, rng)
+        spikes.append([own, bursts + rng.uniform(0.003, 0.008, len(bursts))])
+    for _ in range(len(cells) // 4):
+        source, target = rng.choice(len(cells), 2, replace=False)
+        evoked = _follow(spikes[source][0], _TRANSMISSION, rng)
+        spikes[target].append(evoked + rng.uniform(0.001, 0.004, len(evoked)))
+    return spikes
+
+
+def _follow(times: Floats, chance: float, rng: np.random.Generator) -> Floats:
+    return times[rng.random(len(times)) < chance]
+
+
+def _as_sorted(times: Floats, brain: list[_BrainState], rng: np.random.Generator) -> Floats:
+    """The train that a spike sorter would report."""
+    times = processes.refractory(np.sort(times), _REFRACTORY)
+    parts = []
+    for state in brain:
+        inside = times[(times >= state.first * STEP) & (times < state.last * STEP)]
+        parts.append(_follow(inside, 1 - state.epoch.lost_share, rng))
+    return np.concatenate(parts)

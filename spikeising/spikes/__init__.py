@@ -1,0 +1,1 @@
+"""What was recorded: spike times, epochs, binary states and their statistics."""

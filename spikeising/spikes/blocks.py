@@ -1,0 +1,25 @@
+"""Blocks of consecutive bins, long enough to be nearly independent of each other."""
+
+import numpy as np
+
+from spikeising._arrays import Ints
+from spikeising.spikes.states import States
+
+BLOCK_SECONDS = 30.0
+_MIN_BLOCKS = 10
+_MAX_BLOCKS = 200
+_BLOCKS_WITHOUT_CLOCK = 50
+
+
+def block_edges(states: States) -> Ints:
+    """First bin of each block, followed by the number of bins.
+
+    Blocks last about 30 s. They shrink so that a short epoch still has ten, and grow so that a
+    long one has no more than 200.
+    """
+    if states.bin_width is None:
+        n_blocks = _BLOCKS_WITHOUT_CLOCK
+    else:
+        n_blocks = round(states.n_bins * states.bin_width / BLOCK_SECONDS)
+    n_blocks = min(max(n_blocks, _MIN_BLOCKS), _MAX_BLOCKS, states.n_bins)
+    return np.arange(n_blocks + 1) * states.n_bins // n_blocks

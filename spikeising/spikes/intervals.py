@@ -1,0 +1,121 @@
+"""Sets of time intervals."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spikeising._arrays import Bools, Floats, read_only
+from spikeising.errors import InputError
+from spikeising.spikes.times import as_seconds
+
+
+class Intervals:
+    """An immutable set of half-open time intervals [start, stop), in seconds.
+
+    Parameters
+    ----------
+    pairs : array_like, shape (n, 2) or (2,)
+        Start and stop of each interval, in seconds or as quantities. Intervals that overlap or
+        touch are merged.
+
+    Examples
+    --------
+    >>> post = Intervals([(100, 200)])
+    >>> slow_wave = Intervals([(20, 50), (90, 130), (160, 180)])
+    >>> post & slow_wave
+    Intervals([(100.0, 130.0), (160.0, 180.0)])
+    >>> (post - slow_wave).duration
+    50.0
+    """
+
+    __slots__ = ("_bounds",)
+
+    def __init__(self, pairs: Any = ()) -> None:
+        bounds = pairs._bounds if isinstance(pairs, Intervals) else as_seconds(pairs)
+        if bounds.size and (bounds.ndim not in (1, 2) or bounds.shape[-1] != 2):
+            raise InputError(
+                f"Intervals are (start, stop) pairs, but the input has shape {bounds.shape}."
+            )
+        bounds = bounds.reshape(-1, 2)
+        for start, stop in bounds[~np.isfinite(bounds).all(axis=1)][:1]:
+            raise InputError(f"The interval ({start}, {stop}) needs a finite start and stop.")
+        for start, stop in bounds[bounds[:, 1] < bounds[:, 0]][:1]:
+            raise InputError(
+                f"The interval ({start}, {stop}) stops before it starts. "
+                "Give (start, stop), not (start, duration)."
+            )
+        self._bounds: Floats = read_only(_merged(bounds[bounds[:, 1] > bounds[:, 0]]))
+
+    @property
+    def starts(self) -> Floats:
+        """Start of each interval, in ascending order."""
+        return self._bounds[:, 0]
+
+    @property
+    def stops(self) -> Floats:
+        """Stop of each interval, in ascending order."""
+        return self._bounds[:, 1]
+
+    @property
+    def duration(self) -> float:
+        """Total length in seconds."""
+        return float(np.sum(self.stops - self.starts))
+
+    def contains(self, times: ArrayLike) -> Bools:
+        """Whether each time lies in one of the intervals."""
+        position = np.searchsorted(self._bounds.ravel(), as_seconds(times), side="right")
+        return np.asarray(position % 2 == 1)
+
+    def union(self, other: Any) -> "Intervals":
+        """Time in either set; also written ``a | b``."""
+        return self._combine(other, np.logical_or)
+
+    def intersection(self, other: Any) -> "Intervals":
+        """Time in both sets; also written ``a & b``."""
+        return self._combine(other, np.logical_and)
+
+    def difference(self, other: Any) -> "Intervals":
+        """Time in this set and not in the other; also written ``a - b``."""
+        return self._combine(other, lambda mine, theirs: mine & ~theirs)
+
+    __or__ = union
+    __and__ = intersection
+    __sub__ = difference
+
+    def _combine(self, other: Any, keep: Callable[[Bools, Bools], Bools]) -> "Intervals":
+        other = Intervals(other)
+        edges = np.union1d(self._bounds, other._bounds)
+        pieces = np.column_stack([edges[:-1], edges[1:]])
+        return Intervals(pieces[keep(self.contains(edges[:-1]), other.contains(edges[:-1]))])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
+        return np.array(self._bounds, dtype=dtype, copy=copy)
+
+    def __iter__(self) -> Iterator[tuple[float, float]]:
+        return zip(self.starts.tolist(), self.stops.tolist(), strict=True)
+
+    def __len__(self) -> int:
+        return len(self._bounds)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Intervals) and np.array_equal(self._bounds, other._bounds)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+    def __repr__(self) -> str:
+        if len(self) <= 6:
+            return f"Intervals({list(self)})"
+        span = f"from {self.starts[0]:g} to {self.stops[-1]:g} s"
+        return f"<Intervals: {len(self)} {span}, {self.duration:g} s in all>"
+
+
+def _merged(bounds: Floats) -> Floats:
+    if len(bounds) == 0:
+        return bounds
+    bounds = bounds[np.argsort(bounds[:, 0])]
+    reach = np.maximum.accumulate(bounds[:, 1])
+    gap_follows = bounds[1:, 0] > reach[:-1]
+    return np.column_stack([bounds[np.r_[True, gap_follows], 0], reach[np.r_[gap_follows, True]]])

@@ -1,0 +1,299 @@
+"""Spike times of a population, with unit properties and named epochs."""
+
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spikeising._arrays import Floats, read_only
+from spikeising.errors import InputError, listing, warn
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.neo_objects import unpack_neo
+from spikeising.spikes.times import as_seconds, has_unit, ticks_per_second
+from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions
+
+# Coarser than this, rounding moves a noticeable share of spikes into the wrong bin.
+_COARSE_SECONDS = 5e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Spike times of a population, with unit properties and named epochs.
+
+    Build one with `from_spike_times`, `from_neo` or `spikeising.read`.
+
+    Attributes
+    ----------
+    unit_ids : tuple of int or str
+    trains : tuple of ndarray
+        Sorted spike times of each unit, in float64 seconds.
+    units : pandas.DataFrame
+        Properties such as ``electrode`` and ``quality``, indexed by unit id.
+    epochs : mapping of str to Intervals
+    observed : tuple of Intervals, or None
+        When each unit was being recorded, if the source says.
+    source : int
+        A checksum of the spikes as loaded. It tells epochs of one recording, which may not
+        overlap when compared, from epochs of different ones.
+    """
+
+    unit_ids: UnitIds
+    trains: tuple[Floats, ...]
+    units: pd.DataFrame
+    epochs: Mapping[str, Intervals]
+    observed: tuple[Intervals, ...] | None
+    source: int
+
+    @classmethod
+    def from_spike_times(
+        cls,
+        spike_times: Mapping[Any, Any] | Sequence[Any],
+        *,
+        time_unit: Any = None,
+        sampling_rate: Any = None,
+        epochs: Mapping[str, Any] | None = None,
+        units: pd.DataFrame | Mapping[str, Any] | None = None,
+    ) -> "Recording":
+        """Build a recording from one array of spike times per unit.
+
+        Parameters
+        ----------
+        spike_times : mapping of unit id to array_like, or a list of arrays
+        time_unit : {"s", "ms", "us", "ns", "min"}, optional
+        sampling_rate : float, optional
+            In Hz, when the times are sample numbers. Bare numbers need this or `time_unit`;
+            quantities need neither.
+        epochs : mapping of name to (start, stop) pairs, optional
+            Bare numbers are in `time_unit` if that is given, and otherwise seconds. `Intervals`
+            and quantities carry their own unit.
+        units : DataFrame or mapping of columns, optional
+            Unit properties: a frame indexed by unit id, or columns in the order of the units.
+
+        Examples
+        --------
+        >>> Recording.from_spike_times({"a": [12.5, 830.0], "b": [40.0]}, time_unit="ms",
+        ...                            epochs={"task": [(0, 1000)]})
+        <Recording: 2 units, 3 spikes; epochs task (1 s)>
+        """
+        given = spike_times if isinstance(spike_times, Mapping) else dict(enumerate(spike_times))
+        unit_ids = as_unit_ids(given)
+        if not unit_ids:
+            raise InputError("The recording has no units. Give at least one spike train.")
+        ticks = ticks_per_second(time_unit, sampling_rate)
+        if ticks is None and not all(has_unit(t) or np.size(t) == 0 for t in given.values()):
+            raise InputError(
+                "The spike times have no time unit. Give time_unit='s' or 'ms', or "
+                "sampling_rate= if they are sample numbers."
+            )
+        trains = _checked_trains(dict(zip(unit_ids, given.values(), strict=True)), ticks or 1.0)
+        source = 0
+        for train in trains:
+            source = zlib.crc32(train.data, source)
+        recording = cls(unit_ids, trains, _unit_table(units, unit_ids), _Epochs(), None, source)
+        return recording.with_epochs({} if epochs is None else epochs, time_unit=time_unit)
+
+    @classmethod
+    def from_neo(
+        cls,
+        data: Any,
+        *,
+        epochs: Any = None,
+        offsets: Any = None,
+        match_by_position: bool = False,
+    ) -> "Recording":
+        """Build a recording from a neo Block, a Segment or a list of SpikeTrains.
+
+        A unit's id is its ``unit_id``, ``cluster_id`` or ``id`` annotation, or else its name.
+        Its other scalar annotations become unit properties. Lazy proxies are loaded.
+
+        Parameters
+        ----------
+        data : neo.Block, neo.Segment or list of neo.SpikeTrain
+        epochs : mapping of name to (start, stop) pairs, neo.Epoch or list of them, optional
+            Bare numbers are seconds. They join the epochs found in `data` (its neo.Epochs and
+            named segments), and replace those of the same name.
+        offsets : array_like, optional
+            Time to add to each segment, for segments whose clocks restart.
+        match_by_position : bool
+            Number the units by their order in each segment, whatever their ids.
+
+        Examples
+        --------
+        >>> import neo
+        >>> train = neo.SpikeTrain([12.5, 830.0], units="ms", t_stop=1000, name="a")
+        >>> Recording.from_neo([train]).spike_times("a")
+        array([0.0125, 0.83  ])
+        """
+        content = unpack_neo(data, epochs, offsets, match_by_position)
+        recording = cls.from_spike_times(
+            content.trains, epochs=content.epochs, units=content.properties
+        )
+        return replace(recording, observed=tuple(content.observed.values()))
+
+    @property
+    def n_units(self) -> int:
+        """Number of units."""
+        return len(self.unit_ids)
+
+    @property
+    def n_spikes(self) -> int:
+        """Number of spikes of all units, inside epochs or not."""
+        return sum(len(train) for train in self.trains)
+
+    @property
+    def span(self) -> Intervals:
+        """When any unit was observed; if `observed` is None, from the first spike to the last."""
+        if self.observed is not None:
+            return Intervals([pair for intervals in set(self.observed) for pair in intervals])
+        ends = [time for train in self.trains if len(train) for time in (train[0], train[-1])]
+        return Intervals([(min(ends), max(ends))] if ends else [])
+
+    @property
+    def shared_time(self) -> Intervals:
+        """When every unit was observed."""
+        shared = self.span
+        for intervals in set(self.observed or ()):
+            shared &= intervals
+        return shared
+
+    def spike_times(self, unit: UnitId) -> Floats:
+        """Sorted spike times of one unit, in seconds."""
+        return self.trains[int(positions(self.unit_ids, [unit])[0])]
+
+    def select(self, units: Iterable[UnitId]) -> "Recording":
+        """The recording with only these units, in this order."""
+        kept = positions(self.unit_ids, units).tolist()
+        if not kept:
+            raise InputError("No units were selected. Name at least one.")
+        return replace(
+            self,
+            unit_ids=tuple(self.unit_ids[i] for i in kept),
+            trains=tuple(self.trains[i] for i in kept),
+            units=self.units.iloc[kept],
+            observed=self.observed and tuple(self.observed[i] for i in kept),
+        )
+
+    def with_epochs(self, epochs: Mapping[str, Any], time_unit: Any = None) -> "Recording":
+        """The recording with these epochs added, or replacing those of the same name.
+
+        Bare numbers are in `time_unit`, by default seconds.
+        """
+        ticks = ticks_per_second(time_unit) or 1.0
+        added = _as_epochs(epochs, ticks)
+        bare = [name for name, e in epochs.items() if not (isinstance(e, Intervals) or has_unit(e))]
+        last_stop = max((stop for name in bare for _, stop in added[str(name)]), default=0.0)
+        last_spike = max((stop for _, stop in self.span), default=0.0)
+        if 0 < last_stop < 0.01 * last_spike and 0.1 < last_stop * ticks / last_spike < 2:
+            raise InputError(
+                f"Read in {time_unit}, the epochs end at {last_stop:g} s, but the spikes go on "
+                f"until {last_spike:g} s. If the epochs are in seconds, say so: head their "
+                "columns 'start (s)' and 'stop (s)', or wrap their pairs in si.Intervals."
+            )
+        return replace(self, epochs=_Epochs({**self.epochs, **added}))
+
+    def __repr__(self) -> str:
+        epochs = ", ".join(f"{name} ({each.duration:.4g} s)" for name, each in self.epochs.items())
+        return (
+            f"<Recording: {self.n_units} units, {self.n_spikes:,} spikes; "
+            f"epochs {epochs or 'none'}>"
+        )
+
+
+class UnknownEpochError(InputError, KeyError):
+    """An epoch name that the recording does not have."""
+
+    __str__ = InputError.__str__  # KeyError would quote the message
+
+
+class _Epochs(dict[str, Intervals]):
+    def __missing__(self, name: str) -> Intervals:
+        alike = [each for each in self if each.casefold() == str(name).casefold()]
+        if len(alike) == 1:
+            return self[alike[0]]
+        known = f"Its epochs are {listing(self)}." if self else "Give it some with epochs=."
+        raise UnknownEpochError(f"The recording has no epoch {name!r}. {known}")
+
+
+def _as_epochs(epochs: Mapping[str, Any], ticks: float) -> _Epochs:
+    if not isinstance(epochs, Mapping):
+        raise InputError("epochs must map names to intervals, such as {'pre': [(0, 600)]}.")
+    named = _Epochs()
+    for name, pairs in epochs.items():
+        try:
+            seconds = pairs if isinstance(pairs, Intervals) else as_seconds(pairs, ticks)
+            named[str(name)] = Intervals(seconds)
+        except InputError as error:
+            raise InputError(f"Epoch {name!r}: {error}") from None
+    return named
+
+
+def _checked_trains(given: Mapping[UnitId, Any], ticks: float) -> tuple[Floats, ...]:
+    trains, unsorted, coarse, repeats = [], [], [], {}
+    for unit, values in given.items():
+        times = _train_in_seconds(unit, values, ticks)
+        if np.any(times[1:] < times[:-1]):
+            unsorted.append(unit)
+            times = np.sort(times)
+        if n_repeats := np.count_nonzero(times[1:] == times[:-1]):
+            repeats[unit] = n_repeats
+        is_float32 = getattr(values, "dtype", None) == np.float32
+        if is_float32 and np.spacing(np.float32(np.abs(times).max(initial=0))) > _COARSE_SECONDS:
+            coarse.append(unit)
+        trains.append(read_only(times))
+    if unsorted:
+        warn(
+            f"Spike times of unit {listing(unsorted)} were out of order and have been sorted. "
+            "If the clock restarted during the recording, add each part's offset first."
+        )
+    if repeats:
+        warn(f"{sum(repeats.values())} spike times are repeats, in unit {listing(repeats)}.")
+    if coarse:
+        warn(
+            f"Spike times of unit {listing(coarse)} are float32, which rounds them by a "
+            "millisecond or more. Export them as float64 or as sample numbers."
+        )
+    is_bare = not any(map(has_unit, given.values()))
+    if ticks == 1 and is_bare and _only_whole_numbers(trains):
+        warn(
+            "Every spike time is a whole number of seconds. If they are milliseconds or "
+            "sample numbers, give time_unit='ms' or sampling_rate=."
+        )
+    return tuple(trains)
+
+
+def _train_in_seconds(unit: UnitId, values: Any, ticks: float) -> Floats:
+    try:
+        times = np.atleast_1d(as_seconds(values, ticks).squeeze())
+    except InputError as error:
+        raise InputError(f"Unit {unit!r}: {error}") from None
+    if times.size and times.ndim > 1:
+        raise InputError(f"Unit {unit!r} needs one list of times, not shape {times.shape}.")
+    if n_bad := np.count_nonzero(~np.isfinite(times)):
+        raise InputError(
+            f"Unit {unit!r} has {n_bad} NaN or infinite spike times. "
+            "If they are padding, remove them with t[np.isfinite(t)]."
+        )
+    return times.ravel()
+
+
+def _only_whole_numbers(trains: Sequence[Floats]) -> bool:
+    return any(map(len, trains)) and all(np.array_equal(t, np.round(t)) for t in trains)
+
+
+def _unit_table(units: pd.DataFrame | Mapping[str, Any] | None, unit_ids: UnitIds) -> pd.DataFrame:
+    index = pd.Index(unit_ids, name="unit")
+    if isinstance(units, pd.DataFrame):
+        if missing := [unit for unit in unit_ids if unit not in units.index]:
+            raise InputError(
+                f"The table of unit properties has no row for unit {listing(missing)}. "
+                "Index it by unit id."
+            )
+        as_unit_ids(units.index)
+        return units.reindex(index)
+    try:
+        return pd.DataFrame(dict(units or {}), index=index)
+    except ValueError as error:
+        raise InputError(f"Each unit property needs one value per unit: {error}.") from None

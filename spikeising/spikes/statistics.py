@@ -1,0 +1,85 @@
+"""Descriptive statistics of states, as labelled arrays."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from spikeising.spikes.binning import DEFAULT_BIN_WIDTH, binarize
+from spikeising.spikes.recording import Recording
+from spikeising.spikes.states import States
+from spikeising.spikes.units import PAIR_DIMS, unit_coords
+
+
+def state_statistics(states: States) -> xr.Dataset:
+    """Describe one set of states.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``firing_probability`` (unit); ``cofiring_probability``, ``covariance`` and
+        ``correlation`` (unit_i, unit_j); ``n_active_probability`` (n_active); and ``n_bins``.
+        States cut from a recording also have ``rate`` in Hz and ``lost_spike_share`` (unit), the
+        share of a unit's spikes that fell in a bin that it had already marked;
+        ``total_lost_spike_share``; ``duration``; and the ``dropped_time`` and ``dropped_spikes``
+        of partial bins.
+
+    Examples
+    --------
+    >>> stats = state_statistics(States.from_array([[0, 1], [1, 1], [0, 0], [0, 0]]))
+    >>> stats.n_active_probability.values
+    array([0.5 , 0.25, 0.25])
+    """
+    moments = states.moments()
+    n_active = np.bincount(states.n_active, minlength=states.n_units + 1)
+    variables: dict[str, Any] = {
+        "firing_probability": ("unit", moments.firing),
+        "cofiring_probability": (PAIR_DIMS, moments.cofiring),
+        "covariance": (PAIR_DIMS, moments.covariance),
+        "correlation": (PAIR_DIMS, moments.correlation),
+        "n_active_probability": ("n_active", n_active / states.n_bins),
+        "n_bins": states.n_bins,
+    }
+    if states.binning and states.bin_width:
+        spikes = states.binning.binned_spikes
+        lost = spikes - states.active_bins
+        duration = states.n_bins * states.bin_width
+        dropped_time = max(0.0, states.binning.intervals.duration - duration)
+        variables |= {
+            "rate": ("unit", spikes / duration, {"units": "Hz"}),
+            "lost_spike_share": ("unit", lost / np.maximum(spikes, 1)),
+            "total_lost_spike_share": lost.sum() / max(spikes.sum(), 1),
+            "duration": ((), duration, {"units": "s"}),
+            "dropped_time": ((), dropped_time, {"units": "s"}),
+            "dropped_spikes": ("unit", states.binning.dropped_spikes),
+        }
+    coords = {**unit_coords(states.unit_ids), "n_active": np.arange(states.n_units + 1)}
+    attrs = {"bin_width": states.bin_width} if states.bin_width else {}
+    return xr.Dataset(variables, coords, attrs)
+
+
+def epoch_statistics(
+    recording: Recording, bin_width: Any = DEFAULT_BIN_WIDTH, epochs: Iterable[str] | None = None
+) -> xr.Dataset:
+    """Describe each epoch of a recording: `state_statistics` along an ``epoch`` dimension.
+
+    Parameters
+    ----------
+    recording : Recording
+    bin_width : float, quantity or str
+    epochs : list of str, optional
+        By default all of them. A recording without epochs is described whole, as ``"all"``.
+
+    Examples
+    --------
+    >>> rec = Recording.from_spike_times({"a": [0.1, 0.5, 1.5]}, time_unit="s",
+    ...                                  epochs={"pre": [(0, 1)], "post": [(1, 2)]})
+    >>> epoch_statistics(rec).rate.sel(unit="a").values
+    array([2., 1.])
+    """
+    names = [epochs] if isinstance(epochs, str) else list(epochs or recording.epochs)
+    states = [binarize(recording, bin_width, name) for name in names]
+    parts = [state_statistics(each) for each in states or [binarize(recording, bin_width)]]
+    joined = xr.concat(parts, "epoch", data_vars="all", coords="minimal", join="exact")
+    return joined.assign_coords(epoch=names or ["all"])

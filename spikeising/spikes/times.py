@@ -1,0 +1,99 @@
+"""Conversion of times and durations to float64 seconds."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from spikeising._arrays import Floats
+from spikeising.errors import InputError
+
+_TICKS_PER_SECOND = {
+    name: ticks
+    for names, ticks in [
+        ("s sec secs second seconds", 1.0),
+        ("ms msec millisecond milliseconds", 1e3),
+        ("us µs μs usec microsecond microseconds", 1e6),
+        ("ns nanosecond nanoseconds", 1e9),
+        ("min mins minute minutes", 1 / 60),
+        ("h hour hours", 1 / 3600),
+    ]
+    for name in names.split()
+}
+
+
+def is_time_unit(name: str) -> bool:
+    """Whether `name` spells a unit of time."""
+    return name.lower() in _TICKS_PER_SECOND
+
+
+def ticks_per_second(time_unit: Any = None, sampling_rate: Any = None) -> float | None:
+    """What bare times are divided by to give seconds, or None if neither argument says."""
+    if time_unit is not None and sampling_rate is not None:
+        raise InputError(
+            f"Both time_unit={time_unit!r} and sampling_rate={sampling_rate!r} were given. "
+            "Give sampling_rate if the times are sample numbers, and time_unit otherwise."
+        )
+    if sampling_rate is not None:
+        rate = float(sampling_rate.rescale("Hz") if has_unit(sampling_rate) else sampling_rate)
+        if not 0 < rate < np.inf:
+            raise InputError(f"sampling_rate must be a positive number of Hz, not {rate}.")
+        return rate
+    if time_unit is None:
+        return None
+    if has_unit(time_unit):
+        return 1 / float(as_seconds(time_unit))
+    if not is_time_unit(str(time_unit)):
+        raise InputError(f"Unknown time unit {time_unit!r}. Use 's', 'ms', 'us', 'ns' or 'min'.")
+    return _TICKS_PER_SECOND[time_unit.lower()]
+
+
+def has_unit(values: Any) -> bool:
+    """Whether values are a quantity, or a list of quantities."""
+    if isinstance(values, list | tuple):
+        return len(values) > 0 and has_unit(values[0])
+    return hasattr(values, "dimensionality") and hasattr(values, "rescale")
+
+
+def as_seconds(values: Any, ticks: float = 1.0) -> Floats:
+    """Convert quantities by their own unit, and bare numbers at `ticks` per second."""
+    if not has_unit(values):
+        if np.asarray(values).dtype.kind in "mM":
+            raise InputError("Times are dates or timedeltas. Convert them to seconds first.")
+        try:
+            return np.asarray(values, dtype=np.float64) / ticks
+        except (TypeError, ValueError) as error:
+            raise InputError(f"Times must be numbers: {error}.") from None
+    if isinstance(values, list | tuple):
+        return np.array([as_seconds(value, ticks) for value in values])
+    try:
+        seconds_per_unit = float(values.units.rescale("s"))
+    except ValueError:
+        raise InputError(f"Expected a time, but the unit is {values.dimensionality}.") from None
+    # Widen before scaling, so that float32 input is not rounded a second time.
+    return np.asarray(values.magnitude, dtype=np.float64) / (1 / seconds_per_unit)
+
+
+def bin_width_in_seconds(bin_width: Any) -> float:
+    """Read a bin width given in seconds, as a quantity, or as text such as ``"25 ms"``."""
+    unit = None
+    if isinstance(bin_width, str):
+        parts = re.fullmatch(r"\s*(-?\d*\.?\d+(?:e-?\d+)?)\s*([^\W\d]+)?\s*", bin_width)
+        if parts is None:
+            raise InputError(f"Cannot read the bin width {bin_width!r}. Write it like '25ms'.")
+        bin_width, unit = float(parts[1]), parts[2]
+    seconds = as_seconds(bin_width, ticks_per_second(unit) or 1.0)
+    if seconds.ndim or not 0 < seconds < np.inf:
+        raise InputError(f"The bin width must be one positive duration, not {bin_width!r}.")
+    width = float(seconds)
+    if width > 1 and unit is None and not has_unit(bin_width):
+        raise InputError(
+            f"A bin width of {width:g} means {width:g} seconds. For milliseconds give "
+            f"{width / 1000:g} or '{width:g}ms'; if you do mean seconds, give '{width:g}s'."
+        )
+    return width
+
+
+def edge_tolerance(*times: float) -> float:
+    """How far rounding may have moved a time near these: 1 ns, or more on a very large clock."""
+    return max(1e-9, 4 * float(np.spacing(max(map(abs, times)))))

@@ -1,0 +1,60 @@
+"""Unit ids, and the coordinates that label arrays with them."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from spikeising._arrays import Ints
+from spikeising.errors import InputError, listing
+
+UnitId: TypeAlias = int | str
+UnitIds: TypeAlias = tuple[UnitId, ...]
+
+PAIR_DIMS = ("unit_i", "unit_j")
+
+
+def as_unit_ids(ids: Iterable[Any] | None, n_units: int | None = None) -> UnitIds:
+    """Check that ids are unique and of one type. Without ids, number the units from 0."""
+    if ids is None:
+        return tuple(range(n_units or 0))
+    plain = tuple(_plain(unit) for unit in ids)
+    if len({type(unit) for unit in plain}) > 1:
+        raise InputError(f"Unit ids mix integers and text ({listing(plain)}). Use one kind.")
+    if repeated := [unit for unit, count in Counter(plain).items() if count > 1]:
+        raise InputError(f"Unit ids must be unique, but these repeat: {listing(repeated)}.")
+    if n_units is not None and len(plain) != n_units:
+        raise InputError(f"There are {n_units} units but {len(plain)} unit ids.")
+    return plain
+
+
+def _plain(unit: Any) -> UnitId:
+    if isinstance(unit, str):
+        return str(unit)
+    if isinstance(unit, int | float | np.integer | np.floating) and float(unit).is_integer():
+        return int(unit)
+    raise InputError(f"A unit id must be an integer or text, not {unit!r}.")
+
+
+def positions(unit_ids: UnitIds, wanted: Iterable[Any]) -> Ints:
+    """Where each wanted unit stands in `unit_ids`."""
+    index = {unit: position for position, unit in enumerate(unit_ids)}
+    chosen = as_unit_ids([wanted] if isinstance(wanted, str) else wanted)
+    if unknown := [unit for unit in chosen if unit not in index]:
+        raise InputError(f"Unknown unit {listing(unknown)}. The units are {listing(unit_ids)}.")
+    return np.array([index[unit] for unit in chosen], dtype=np.intp)
+
+
+def short_names(unit_ids: Sequence[UnitId]) -> dict[UnitId, str]:
+    """Names for display, without the long session prefix that file names tend to share."""
+    shared = os.path.commonprefix([str(unit) for unit in unit_ids])  # noqa: RUF071
+    prefix = re.match(r".{8,}[-_ ]", shared)
+    return {unit: str(unit)[prefix.end() if prefix else 0 :] for unit in unit_ids}
+
+
+def unit_coords(unit_ids: Sequence[UnitId]) -> dict[str, list[UnitId]]:
+    """Coordinates for the xarray dimensions ``unit``, ``unit_i`` and ``unit_j``."""
+    return {dim: list(unit_ids) for dim in ("unit", *PAIR_DIMS)}

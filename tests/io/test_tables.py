@@ -1,0 +1,119 @@
+import pytest
+
+import spikeising as si
+
+SPIKES = "unit,time (s)\n1,0.5\n2,0.75\n1,1.25\n10,2.5\n"
+EXPECTED = {1: [0.5, 1.25], 2: [0.75], 10: [2.5]}
+EPOCHS = "label,start,stop\npre,0,1.5\ntask,1.5,2\npre,2.25,2.5\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(spikes=SPIKES, epochs=None, **options):
+        (tmp_path / "spikes.csv").write_bytes(
+            spikes.encode() if isinstance(spikes, str) else spikes
+        )
+        if epochs:
+            (tmp_path / "epochs.csv").write_bytes(epochs.encode())
+        return si.read(tmp_path / "spikes.csv", **options)
+
+    return read
+
+
+AS_PEOPLE_SAVE = {
+    "clean": lambda text: text,
+    "semicolons": lambda text: text.replace(",", ";"),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "spaces": lambda text: text.replace(",", "   "),
+    "padded": lambda text: text.replace(",", " , "),
+    "decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
+    "spaces and decimal commas": lambda text: text.replace(",", " ").replace(".", ","),
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "Windows line ends": lambda text: text.replace("\n", "\r\n"),
+    "title": lambda text: "Rat 5, day 3\n\n" + text,
+    "empty rows": lambda text: text.replace("\n", "\n\n,\n"),
+    "capitals": str.upper,
+    "trailing separators": lambda text: text.replace("\n", ",,\n"),
+    "quotes": lambda text: '"' + text.replace(",", '","').replace("\n", '"\n"')[:-1],
+    "commented header": lambda text: "# " + text.replace(",", " "),
+    "no header": lambda text: text.split("\n", 1)[1],
+}
+
+
+@pytest.mark.parametrize("change", AS_PEOPLE_SAVE.values(), ids=AS_PEOPLE_SAVE)
+def test_tables_as_people_save_them(read, change):
+    recording = read(change(SPIKES), change(EPOCHS), time_unit="s")
+    assert recording.unit_ids == (1, 2, 10)
+    assert {unit: recording.spike_times(unit).tolist() for unit in EXPECTED} == EXPECTED
+    assert recording.epochs["pre"] == si.Intervals([(0, 1.5), (2.25, 2.5)])
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("Time (ms),Cluster ID\n1250,1\n500,1\n", {}),
+        ("spike_time_ms,neuron\n500,1.0\n1250,1.0\n", {}),
+        ('unit,time_ms\n1,500.0\n1,"1,250.0"\n', {}),
+        ("unit;time_ms\n1;500,0\n1;1.250,0\n", {}),
+        ("unit,sample\n1,10000\n1,25000\n", {"sampling_rate": 20_000}),
+        ("5.0e-1 1.0e+0\n1.25e+0 1.0e+0\n", {"time_unit": "s"}),
+    ],
+)
+def test_columns_and_units_are_found_by_name_or_content(read, text, options):
+    assert read(text, **options).spike_times(1).tolist() == [0.5, 1.25]
+
+
+def test_names_stay_text_and_properties_are_kept(read):
+    recording = read("unit,time_s,tetrode\n01,0.5,a\n1,0.6,b\nNA,0.7,b\ncélula,0.8,c\n")
+    assert recording.units["electrode"].to_dict() == {"01": "a", "1": "b", "NA": "b", "célula": "c"}
+
+
+@pytest.mark.parametrize(
+    "epochs",
+    [
+        "Epoch,Start (ms),End (ms)\npre,500,2000\n",
+        "start_s,duration_ms,name\n0.5,1500,pre\n",
+        "label,start,stop\npre,0.5,1.5\nPRE,1,2\n",
+    ],
+)
+def test_ways_to_write_an_epoch(read, epochs):
+    assert dict(read(epochs=epochs).epochs) == {"pre": si.Intervals([(0.5, 2)])}
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"spikes": "unit,time\n1,0.5\n"}, "no time unit"),
+        ({"time_unit": "ms"}, "contradicts"),
+        ({"spikes": SPIKES + "2,NaN\n"}, "line 6: the time is NaN"),
+        ({"spikes": SPIKES + "\n2,\n"}, "line 7: the time is NaN, missing"),
+        ({"spikes": SPIKES + ",3.5\n"}, "line 6: the unit is missing"),
+        ({"spikes": "unit,time_s\n1,0,5\n"}, "more cells than columns"),
+        ({"spikes": "unit;time_s\n1;1,234\n"}, "decimals or thousands"),
+        ({"spikes": "unit;time_s\n1;1,5\n1;2.5\n"}, "mixes decimal"),
+        ({"spikes": "3,100\n4,200\n", "time_unit": "ms"}, "either column"),
+        ({"spikes": "tetrode,unit,time_s\n1,1,0.5\n2,1,0.7\n"}, "more than one electrode"),
+        ({"spikes": "unit,time_s\n"}, "no rows"),
+        ({"spikes": ""}, "is empty"),
+        ({"spikes": SPIKES.encode("utf-16")}, "UTF-8"),
+        ({"epochs": "what,t0,span\npre,0,2\n"}, "not all recognised"),
+        ({"epochs": "label,start,stop\npre,2,1\n"}, "line 2: the interval stops before"),
+        ({"format": "abc"}, "Unknown format"),
+        ({"quality": "good"}, "no quality labels"),
+    ],
+)
+def test_doubtful_tables_name_the_cause(read, options, cause):
+    with pytest.raises(si.InputError, match=cause):
+        read(**options)
+
+
+def test_an_epochs_table_is_found_beside_the_spikes_but_never_guessed(tmp_path, monkeypatch):
+    (tmp_path / "day").mkdir()
+    (tmp_path / "day/rat1.csv").write_text(SPIKES)
+    (tmp_path / "day/epochs.csv").write_text(EPOCHS)
+    monkeypatch.chdir(tmp_path)
+    assert not si.read("day/rat1.csv").epochs
+    assert "task" in si.read("day/rat1.csv", epochs="epochs.csv").epochs
+    (tmp_path / "epochs.csv").write_text("label,start,stop\nother,0,1\n")
+    with pytest.raises(si.InputError, match="which differ"):
+        si.read("day/rat1.csv", epochs="epochs.csv")

@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+from scipy.stats import false_discovery_control
+
+import spikeising as si
+from spikeising.replay.multiplicity import benjamini_hochberg, holm
+from tests import references as ref
+
+MODEL = ref.random_model(10, seed=0, spread=0.3)
+
+
+def fit_of(model, seed, method="pseudolikelihood"):
+    return si.fit(ref.exact_samples(model, 20_000, seed), method, rng=0)
+
+
+@pytest.mark.parametrize("method", ["pseudolikelihood", "bethe", "mean_field", "trw"])
+def test_the_one_changed_coupling_is_found(method):
+    J = MODEL.J.copy()
+    J[2, 7] = J[7, 2] = J[2, 7] + 0.6
+    table = si.compare(fit_of(MODEL, 1, method), fit_of(si.IsingModel(MODEL.h, J), 2, method)).table
+    assert table.loc[0, ["unit_i", "unit_j"]].tolist() == [2, 7]
+    assert table.q_value[0] < 1e-4
+    assert table.change[0] > 0.2
+
+
+def test_p_values_hold_their_level_without_a_change():
+    tables = [si.compare(fit_of(MODEL, k), fit_of(MODEL, k + 100)).table for k in range(20)]
+    assert 0.02 < np.mean([table.p_value < 0.05 for table in tables]) < 0.06
+
+
+def test_a_unit_silent_in_one_epoch_is_left_out_of_both():
+    x = ref.exact_samples(MODEL, 5000, 1).to_array()
+    y = ref.exact_samples(MODEL, 5000, 2).to_array() * (np.arange(10) != 3)
+    with pytest.warns(si.SpikeisingWarning):
+        fits = [si.fit(si.States.from_array(each)) for each in (x, y)]
+    with pytest.warns(si.SpikeisingWarning, match="without unit 3"):
+        comparison = si.compare(*fits)
+    assert comparison.before.excluded == {3: "silent"}
+    expected = si.fit(si.States.from_array(np.delete(x, 3, axis=1))).model.J
+    np.testing.assert_allclose(comparison.before.model.J, expected)
+
+
+def test_units_are_matched_by_id_not_position():
+    before, after = fit_of(MODEL, 1), fit_of(MODEL, 2)
+    reordered = si.fit(after.data.select(reversed(range(10))))
+    expected = si.compare(before, after).z
+    np.testing.assert_allclose(si.compare(before, reordered).z, expected, atol=1e-4)
+
+
+def test_unlike_fits_are_refused(sample):
+    pre, post = (si.binarize(sample, epoch=name) for name in ("pre", "post"))
+    for other, cause in [
+        (si.fit(post, "bethe"), "different methods"),
+        (si.fit(si.binarize(sample, 0.05, "post")), "one bin width"),
+        (si.fit(post.select(range(5))), "only one of the fits"),
+        (si.fit(si.binarize(sample, epoch=si.Intervals([(200, 500)]))), "overlap for 100 s"),
+        (si.fit(post).model, "results of si.fit"),
+    ]:
+        with pytest.raises(si.InputError, match=cause):
+            si.compare(si.fit(pre), other)
+
+
+def test_corrections_agree_with_references():
+    p = np.random.default_rng(0).random(30) ** 3
+    np.testing.assert_allclose(benjamini_hochberg(p), false_discovery_control(p))
+    np.testing.assert_allclose(holm(np.array([0.04, 0.01, 0.03, 0.9])), [0.09, 0.04, 0.09, 0.9])
