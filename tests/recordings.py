@@ -43,6 +43,11 @@ def retina40():
     return si.binarize(recording, 0.02, si.Intervals([(0, 3180)]))
 
 
+def retina160():
+    repeats = scipy.io.loadmat(folder("retina-160") / "bint_fishmovie32_100.mat")["bint"]
+    return si.States.from_array(repeats.transpose(0, 2, 1).reshape(-1, 160), bin_width=0.02)
+
+
 def active(states):
     """The states without their silent units."""
     return states.select(np.array(states.unit_ids)[states.active_bins > 0])

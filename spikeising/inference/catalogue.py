@@ -8,8 +8,11 @@ import numpy as np
 
 from spikeising.errors import InputError, listing
 from spikeising.inference.boltzmann import Boltzmann
-from spikeising.inference.mean_field import MeanField
+from spikeising.inference.exact import Exact
+from spikeising.inference.independent import Independent
+from spikeising.inference.mean_field import TAP, MeanField
 from spikeising.inference.method import Estimate, Method
+from spikeising.inference.pair_expansions import DensityConsistency, IndependentPair, SessakMonasson
 from spikeising.inference.pseudolikelihood import Pseudolikelihood
 from spikeising.inference.reweighted import TRW, Bethe
 from spikeising.spikes.moments import Moments
@@ -18,7 +21,13 @@ from spikeising.spikes.states import States
 METHODS: Mapping[str, type[Method]] = {
     "pseudolikelihood": Pseudolikelihood,
     "boltzmann": Boltzmann,
+    "exact": Exact,
+    "independent": Independent,
     "mean_field": MeanField,
+    "tap": TAP,
+    "independent_pair": IndependentPair,
+    "sessak_monasson": SessakMonasson,
+    "density_consistency": DensityConsistency,
     "bethe": Bethe,
     "trw": TRW,
 }

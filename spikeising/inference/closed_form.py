@@ -1,18 +1,20 @@
 """What the closed-form methods share: a graph, shrinkage and a safe inverse."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import lapack
 
 from spikeising._arrays import Bools, Floats, upper_pairs
 from spikeising.errors import InputError, listing
-from spikeising.inference.graphs import adjacency
 from spikeising.inference.jackknife import jackknife, moments_without
 from spikeising.inference.method import Estimate, Uncertainty, as_moments, require_in_range
-from spikeising.inference.pseudolikelihood import fisher_variance
+from spikeising.inference.pseudolikelihood import Pseudolikelihood, fisher_variance
+from spikeising.inference.selection import choose_settings
+from spikeising.models.graphs import adjacency
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.moments import Moments
 from spikeising.spikes.states import States
@@ -37,6 +39,10 @@ class Solution(NamedTuple):
 class ClosedForm(ABC):
     """A formula from moments to fields and couplings.
 
+    The textbook formulas break on sparse spikes. So given states and no setting other than a
+    graph, a closed form chooses its settings on held-out blocks of time; ``fit.chosen`` has
+    them. Given moments or any explicit setting, such as ``shrinkage=0``, it is the plain formula.
+
     Parameters
     ----------
     graph : networkx.Graph, optional
@@ -48,6 +54,10 @@ class ClosedForm(ABC):
     graph: "nx.Graph[Any] | None" = None
     shrinkage: float | None = None
 
+    GRID: ClassVar[Mapping[str, Sequence[float]]] = {
+        "shrinkage": (0, 0.01, 0.03, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.995)
+    }
+
     def __post_init__(self) -> None:
         if self.shrinkage is not None:
             require_in_range("shrinkage", self.shrinkage, 0, 1)
@@ -55,6 +65,18 @@ class ClosedForm(ABC):
     @abstractmethod
     def solve(self, moments: Moments, edges: Bools) -> Solution:
         """Apply the formula to moments that are already shrunk."""
+
+    def tuned(self, epochs: Sequence[States]) -> Self:
+        """Choose the settings, unless some were given; see `Tunable`."""
+        if any(getattr(self, f.name) is not None for f in fields(self) if f.name != "graph"):
+            return self
+        rng = np.random.default_rng(0)
+        best = choose_settings(
+            epochs,
+            self.GRID,
+            lambda at, fold: replace(self, **at).estimate(fold.moments, rng).model,
+        )
+        return replace(self, **best)
 
     def estimate(self, data: States | Moments, rng: np.random.Generator) -> Estimate:
         """Fit a model; see `Method`."""
@@ -75,7 +97,8 @@ class ClosedForm(ABC):
         # Shrinkage scales weak couplings, and with them their errors.
         gain = (1 - (self.shrinkage or 0.0)) * upper_pairs(edges)
         return Uncertainty(
-            jackknife(states, couplings_without), gain**2 * fisher_variance(states, rng)
+            jackknife(states, couplings_without),
+            gain**2 * fisher_variance(states, Pseudolikelihood(graph=self.graph), rng),
         )
 
     def _shrunk(self, moments: Moments) -> Moments:

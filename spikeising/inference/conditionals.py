@@ -124,7 +124,8 @@ def fit_fields(patterns: Patterns, J: Floats, start: Floats) -> Floats:
     """The fields that maximise the pseudo-likelihood, given the couplings."""
     n_ones = np.diff(patterns.indptr)
     active = np.bincount(patterns.indices, np.repeat(patterns.counts, n_ones), len(J))
-    h, odds_ratios = start.copy(), np.exp(np.clip(J, -_LARGEST_LOG, _LARGEST_LOG))
+    h = np.clip(start, -_LARGEST_LOG, _LARGEST_LOG)
+    odds_ratios = np.exp(np.clip(J, -_LARGEST_LOG, _LARGEST_LOG))
     low, high = np.full(len(J), -np.inf), np.full(len(J), np.inf)
     for iteration in range(200):
         expected, slope = _expected_activity(*patterns, odds_ratios, np.exp(h))
@@ -160,3 +161,32 @@ def _expected_activity(
             expected[i] += count * finite_odds * silent
             slope[i] += count * finite_odds * silent * silent
     return expected, slope
+
+
+def log_pseudolikelihood(patterns: Patterns, model: IsingModel) -> float:
+    """Σ_t Σ_i ln P(x_i | the others)."""
+    return _log_pseudolikelihood(*patterns, model.h, model.J)
+
+
+@kernel
+def _log_pseudolikelihood(
+    indptr: Ints, indices: Ints, counts: Floats, h: Floats, J: Floats
+) -> float:
+    field, total = np.empty(len(h)), 0.0
+    for pattern in range(len(counts)):
+        active = indices[indptr[pattern] : indptr[pattern + 1]]
+        for i in range(len(h)):
+            field[i] = h[i]
+        for j in active:
+            for i in range(len(h)):
+                field[i] += J[j, i]
+        for j in active:
+            field[j] = -field[j]  # now the log odds against what each unit did
+        surprise, product = 0.0, 1.0
+        for i in range(len(h)):
+            surprise += max(field[i], 0.0)
+            product *= 1 + np.exp(-abs(field[i]))  # one logarithm then serves many units
+            if product > 1e300:
+                surprise, product = surprise + np.log(product), 1.0
+        total -= counts[pattern] * (surprise + np.log(product))
+    return total

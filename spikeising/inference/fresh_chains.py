@@ -11,7 +11,6 @@ from spikeising.models.sampling import Chains
 from spikeising.spikes.states import States
 
 N_CHAINS = 1000
-_SAMPLES_PER_BIN = 20
 _MIN_SAMPLES = 200_000
 _BURN_IN = 500
 _THIN = 5
@@ -42,8 +41,10 @@ def z_scores(model: Floats, data: Floats, n_bins: int) -> Floats:
     return np.asarray((model - data) / np.sqrt(variance))
 
 
-def fresh_draws(model: IsingModel, states: States, rng: np.random.Generator) -> Iterator[States]:
-    """Batches of samples, at least 20 for each bin of the data.
+def fresh_draws(
+    model: IsingModel, states: States, rng: np.random.Generator, samples_per_bin: int = 20
+) -> Iterator[States]:
+    """Equal batches of samples, at least `samples_per_bin` for each bin of the data.
 
     Row r of a batch comes from chain ``r % N_CHAINS``. The first half of the chains start from
     silence and the rest from bins of the data, so that both find any second mode.
@@ -54,7 +55,7 @@ def fresh_draws(model: IsingModel, states: States, rng: np.random.Generator) -> 
     ].toarray()
     chains = Chains(start, rng)
     chains.advance(model.h, model.J, _BURN_IN)
-    n_samples = max(_SAMPLES_PER_BIN * states.n_bins, _MIN_SAMPLES)
+    n_samples = max(samples_per_bin * states.n_bins, _MIN_SAMPLES)
     for _ in range(0, n_samples, N_CHAINS * _DRAWS_PER_BATCH):
         yield States(chains.draw(model.h, model.J, _DRAWS_PER_BATCH, _THIN), states.unit_ids)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from spikeising._arrays import Floats, Ints, upper_pairs
 from spikeising.inference.method import Method, Uncertainty
-from spikeising.inference.pseudolikelihood import fisher_variance
+from spikeising.inference.pseudolikelihood import Pseudolikelihood, fisher_variance
 from spikeising.spikes.blocks import block_edges
 from spikeising.spikes.moments import Moments
 from spikeising.spikes.states import States
@@ -35,10 +35,12 @@ def refitting_uncertainty(method: Method, states: States, rng: np.random.Generat
             J[np.ix_(varying, varying)] = method.estimate(rest, rng).model.J
         return J
 
-    return Uncertainty(jackknife(states, couplings_without), fisher_variance(states, rng))
+    return Uncertainty(
+        jackknife(states, couplings_without), fisher_variance(states, Pseudolikelihood(), rng)
+    )
 
 
-def moments_without(states: States, coincidences: Ints, bins: slice | Ints) -> Moments:
+def moments_without(states: States, coincidences: Ints, bins: slice) -> Moments:
     """The moments of all but some bins, given the coincidences of the whole.
 
     A unit that varies only within those bins is made independent of the others.

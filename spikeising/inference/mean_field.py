@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 from scipy.special import logit
 
 from spikeising._arrays import Bools
 from spikeising.inference.closed_form import ClosedForm, Solution, precision
+from spikeising.models.ising import IsingModel
 from spikeising.spikes.moments import Moments
 
 
@@ -27,5 +29,34 @@ class MeanField(ClosedForm):
 
     def solve(self, moments: Moments, edges: Bools) -> Solution:
         """Apply the formula; see `ClosedForm`."""
-        J = 0.0 - precision(moments.covariance, moments.unit_ids) * edges
+        J = -precision(moments.covariance, moments.unit_ids) * edges
         return Solution(logit(moments.firing) - J @ moments.firing, J)
+
+
+@dataclass(frozen=True, eq=False)
+class TAP(ClosedForm):
+    """Mean field with the reaction term of Thouless, Anderson and Palmer.
+
+    For ±1 spins with means m, J_ij solves 2 m_i m_j J_ij² + J_ij = −(C⁻¹)_ij. A pair with no
+    real root takes the value at which the roots meet, and is flagged as floored. See `ClosedForm`
+    for the settings.
+
+    Examples
+    --------
+    >>> import spikeising as si
+    >>> model = si.IsingModel([-1, -1], [[0, 0.2], [0.2, 0]])
+    >>> si.fit(model.moments(), method=TAP()).model.J.round(2)
+    array([[0. , 0.2],
+           [0.2, 0. ]])
+    """
+
+    def solve(self, moments: Moments, edges: Bools) -> Solution:
+        """Apply the formula; see `ClosedForm`."""
+        m = 2 * moments.firing - 1
+        Q = precision(4 * moments.covariance, moments.unit_ids) * edges
+        discriminant = 1 - 8 * np.outer(m, m) * Q
+        floored = discriminant < 0
+        J = -2 * Q / (1 + np.sqrt(np.abs(discriminant)))
+        J[floored] = -1 / (4 * np.outer(m, m)[floored])
+        model = IsingModel.from_spin(np.arctanh(m) - J @ m + m * (J**2 @ (1 - m**2)), J)
+        return Solution(model.h, model.J, floored)

@@ -1,6 +1,6 @@
 """What a fitting method is, and what it returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
@@ -79,18 +79,38 @@ class HasUncertainty(Protocol):
         ...
 
 
+@runtime_checkable
+class Tunable(Protocol):
+    """A method that can choose some of its settings from the data."""
+
+    def tuned(self, epochs: Sequence[States]) -> Method:
+        """The method with its open settings fixed, at one choice for all these epochs."""
+        ...
+
+
+@runtime_checkable
+class Resumable(Protocol):
+    """A method that can go on from an earlier answer."""
+
+    def resume(
+        self, data: States | Moments, earlier: Estimate, rng: np.random.Generator
+    ) -> Estimate:
+        """Improve on `earlier`, whose model has the same units as the data."""
+        ...
+
+
 def as_moments(data: States | Moments) -> Moments:
     """The moments of either kind of data."""
     return data.moments() if isinstance(data, States) else data
 
 
-def require_states(data: States | Moments, method: object) -> States:
+def require_states(data: States | Moments, purpose: str) -> States:
     """Refuse bare moments, for methods that need the bins themselves."""
     if isinstance(data, States):
         return data
     raise InputError(
-        f"{type(method).__name__} needs states, not moments. Pass states, or use a closed form "
-        "such as method='bethe'."
+        f"{purpose} needs states, not {type(data).__name__}. Pass states; for moments alone, use "
+        "a closed form such as method='bethe'."
     )
 
 

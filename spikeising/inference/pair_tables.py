@@ -10,6 +10,7 @@ from spikeising.spikes.moments import Moments
 
 # Exact moments are floored as if from this many bins, which only keeps the logarithms finite.
 _BINS_OF_EXACT_MOMENTS = 1e12
+_LARGEST_COUPLING = 100.0
 
 
 class PairTables(NamedTuple):
@@ -53,6 +54,23 @@ def reweighted_pairs(p: Floats, covariance: Floats, rho: Floats) -> tuple[Floats
     J = rho * (both + neither - only_i - only_j)
     h = (1 - rho.sum(axis=1)) * logit(p) + (rho * (only_i - neither)).sum(axis=1)
     return h, (J + J.T) / 2
+
+
+def bethe_fields(p: Floats, J: Floats) -> Floats:
+    """The fields that give firing probabilities `p` in the Bethe approximation."""
+    odds_ratio, q = np.exp(np.clip(J, -_LARGEST_COUPLING, _LARGEST_COUPLING)), 1 - p
+    only_i, neither = _joint(p[:, None], q, 1 / odds_ratio), _joint(q[:, None], q, odds_ratio)
+    return np.asarray(logit(p) + (np.log(only_i / neither) - logit(p)[:, None]).sum(axis=1))
+
+
+def _joint(a: Floats, b: Floats, odds_ratio: Floats) -> Floats:
+    """P(A and B) from P(A), P(B) and their odds ratio: a root in a form that does not cancel."""
+    excess = odds_ratio - 1
+    linear = 1 + excess * (a + b)
+    positive = 1 + 2 * excess * (a + b - 2 * a * b) + (excess * (a - b)) ** 2
+    root = np.sqrt(np.where(excess > 0, positive, linear**2 - 4 * odds_ratio * excess * a * b))
+    numerator = np.where(linear > 0, 2 * odds_ratio * a * b, linear - root)
+    return np.asarray(numerator / np.where(linear > 0, linear + root, 2 * excess))
 
 
 def mutual_information(moments: Moments) -> Floats:

@@ -1,36 +1,47 @@
 """Pseudo-likelihood: a logistic regression of each unit on all the others."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from scipy.special import logit
 
-from spikeising._arrays import Floats, Ints, upper_pairs
+from spikeising._arrays import Floats, upper_pairs
 from spikeising.inference import conditionals
 from spikeising.inference.method import Estimate, Uncertainty, require_in_range, require_states
+from spikeising.inference.regression import Regressions, map_regressions, solve
+from spikeising.inference.selection import choose_settings, geometric_grid
+from spikeising.models.graphs import adjacency
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.blocks import block_edges
 from spikeising.spikes.moments import Moments
-from spikeising.spikes.patterns import Patterns, merge_patterns
+from spikeising.spikes.patterns import merge_patterns
 from spikeising.spikes.states import States
 
-# Newton's method squares its error, so a step this small leaves about 1e-8.
-_LAST_STEP = 1e-4
-_LARGEST_STEP = 2.0
+if TYPE_CHECKING:
+    import networkx as nx
+
+DEFAULT_L2 = 1.0
+Strength = float | Literal["cv"]
 
 
 @dataclass(frozen=True, eq=False)
 class Pseudolikelihood:
     """Maximum pseudo-likelihood (Besag 1975), the default method.
 
-    For each unit i it maximises Σ_t ln P(x_i | the others) − (l2/2) Σ_j J_ij², then averages
-    J_ij and J_ji and fits the fields again.
+    For each unit i it maximises Σ_t ln P(x_i | the others) − (l2/2) Σ_j J_ij² − l1 Σ_j |J_ij|,
+    then averages J_ij and J_ji and fits the fields again.
 
     Parameters
     ----------
-    l2 : float
-        Precision of the Gaussian prior on each coupling; 1/C in scikit-learn.
+    l2 : float or "cv", optional
+        Precision of the Gaussian prior on each coupling; 1/C in scikit-learn. By default 1, or
+        0 when `l1` is used. ``"cv"`` chooses it by cross-validation over blocks of time.
+    l1 : float or "cv"
+        Weight of the lasso penalty. A coupling is exactly zero when both regressions drop it.
+    graph : networkx.Graph, optional
+        The pairs that may be coupled, with unit ids as nodes. By default, all pairs.
     max_steps : int
         Newton steps allowed.
 
@@ -43,28 +54,50 @@ class Pseudolikelihood:
            [1., 0.]])
     """
 
-    l2: float = 1.0
+    l2: Strength | None = None
+    l1: Strength = 0.0
+    graph: "nx.Graph[Any] | None" = None
     max_steps: int = 60
 
     def __post_init__(self) -> None:
-        require_in_range("l2", self.l2, 0)
+        if self.l2 is None:
+            object.__setattr__(self, "l2", 0.0 if self.l1 else DEFAULT_L2)
+        require_strength("l2", self.l2)
+        require_strength("l1", self.l1)
         require_in_range("max_steps", self.max_steps, 1)
+
+    def tuned(self, epochs: Sequence[States]) -> "Pseudolikelihood":
+        """Choose the strengths that are ``"cv"``; see `Tunable`."""
+        grid = {}
+        if self.l2 == "cv":
+            grid["l2"] = geometric_grid(0.01, 1000)
+        if self.l1 == "cv":
+            grid["l1"] = geometric_grid(0.05, max(1.0, *map(largest_l1, epochs)))
+        if not grid:
+            return self
+        rng = np.random.default_rng(0)
+        best = choose_settings(
+            epochs, grid, lambda at, fold: replace(self, **at).estimate(fold.training, rng).model
+        )
+        return replace(self, **best)
 
     def estimate(self, data: States | Moments, rng: np.random.Generator) -> Estimate:
         """Fit a model; see `Method`."""
-        states = require_states(data, self)
-        patterns = merge_patterns(states)
-        independent = logit(states.active_bins / states.n_bins)
-        parts = conditionals.map_lanes(
-            lambda lanes: self._regress(patterns, independent, lanes), states.n_units
-        )
-        weights = np.hstack([weights for weights, _ in parts])
-        n_steps = np.concatenate([n_steps for _, n_steps in parts])
-        J = (weights[:-1] + weights[:-1].T) / 2
-        model = IsingModel(conditionals.fit_fields(patterns, J, weights[-1]), J, states.unit_ids)
+        states = require_states(data, "Pseudo-likelihood")
+        n, patterns = states.n_units, merge_patterns(states)
+        l1, l2 = float(self.l1), float(self.l2 or 0)
+        J, h, n_steps = np.zeros((n, n)), np.empty(n), np.empty(n, int)
+
+        def fill(problem: Regressions) -> None:
+            weights, n_steps[problem.units] = solve(problem, l1, l2, int(self.max_steps))
+            J[np.ix_(problem.columns, problem.units)], h[problem.units] = weights[:-1], weights[-1]
+
+        map_regressions(fill, states, patterns, adjacency(self.graph, states.unit_ids))
+        J = (J + J.T) / 2
+        model = IsingModel(conditionals.fit_fields(patterns, J, h), J, states.unit_ids)
         shortfall = None
         if n_unsettled := np.count_nonzero(n_steps == 0):
-            remedy = "max_steps" if self.l2 else "l2: a pair that never fires together needs it"
+            remedy = "max_steps" if l1 or l2 else "l2: a pair that never fires together needs it"
             shortfall = (
                 f"The couplings of {n_unsettled} units were still changing after "
                 f"{self.max_steps} steps. Raise {remedy}."
@@ -72,64 +105,50 @@ class Pseudolikelihood:
         steps = self.max_steps if shortfall else int(n_steps.max())
         return Estimate(model, shortfall, {"steps": steps})
 
-    def _regress(self, patterns: Patterns, fields: Floats, lanes: range) -> tuple[Floats, Ints]:
-        """Damped Newton steps. Returns the weights and each lane's step count, 0 if unsettled."""
-        weights = np.zeros((len(fields) + 1, len(lanes)))
-        weights[-1] = fields[lanes]
-        step, slope = np.zeros_like(weights), np.zeros(len(lanes))
-        n_steps = np.zeros(len(lanes), int)
-        for count in range(1, int(self.max_steps) + 1):
-            gradient, hessians = conditionals.gradient_and_hessians(
-                patterns, weights + step, lanes, self.l2
-            )
-            for lane in np.flatnonzero(n_steps == 0):
-                lane_gradient = gradient[:, lane].copy()
-                # The loss is convex, so a steep rise at the end of a step means it overshot.
-                if lane_gradient @ step[:, lane].copy() > -0.8 * slope[lane]:
-                    step[:, lane] /= 2
-                    slope[lane] /= 2
-                    continue
-                weights[:, lane] += step[:, lane]
-                newton = -np.linalg.solve(hessians[lane], lane_gradient)
-                size = np.abs(newton).max()
-                if size < _LAST_STEP:
-                    weights[:, lane] += newton
-                    n_steps[lane] = count
-                    continue
-                newton *= min(1.0, _LARGEST_STEP / size)
-                step[:, lane], slope[lane] = newton, lane_gradient @ newton
-            if n_steps.all():
-                break
-        return weights, n_steps
-
     def uncertainty(
         self, states: States, model: IsingModel, rng: np.random.Generator
     ) -> Uncertainty:
-        """The inverse Hessian, alone and times each block's centred score."""
-        n, edges = states.n_units, block_edges(states)
-        patterns = merge_patterns(states)
-        blocks = [merge_patterns(states.select_bins(slice(*ends))) for ends in pairwise(edges)]
-        shares = np.diff(edges) / states.n_bins
-        influence = np.empty((len(blocks), n, n), np.float32)
-        variance = np.empty((n, n))
+        """The inverse Hessian, alone and times each block's centred score.
 
-        def fill(lanes: range) -> None:
-            weights = conditionals.model_weights(model, lanes)
-            hessians = conditionals.gradient_and_hessians(patterns, weights, lanes, self.l2)[1]
+        The lasso's selection is ignored: errors are those of couplings that are free to move.
+        """
+        n, edges = states.n_units, block_edges(states)
+        shares = np.diff(edges) / states.n_bins
+        influence = np.zeros((len(shares), n, n), np.float32)
+        variance = np.zeros((n, n))
+
+        def fill(problem: Regressions) -> None:
+            lanes, columns = problem.lanes, problem.columns
+            weights = np.vstack([model.J[np.ix_(columns, problem.units)], model.h[problem.units]])
+            l2 = float(self.l2 or 0)
+            hessians = conditionals.gradient_and_hessians(problem.patterns, weights, lanes, l2)[1]
+            blocks = (problem.bins(*ends) for ends in pairwise(edges))
             scores = -np.array([conditionals.gradient(block, weights, lanes) for block in blocks])
             scores -= shares[:, None, None] * scores.sum(axis=0)
-            for lane, unit in enumerate(lanes):
+            for lane, unit in enumerate(problem.units):
                 inverse = np.linalg.inv(hessians[lane])
-                influence[:, unit] = scores[:, :, lane].copy() @ inverse[:, :n]
-                variance[unit] = np.diag(inverse)[:n]
+                influence[:, unit, columns] = scores[:, :, lane].copy() @ inverse[:, :-1]
+                variance[unit, columns] = np.diag(inverse)[:-1]
 
-        conditionals.map_lanes(fill, n)
+        map_regressions(
+            fill, states, merge_patterns(states), adjacency(self.graph, states.unit_ids)
+        )
         # J_ij and J_ji rest on the same coincidences, so their mean is no more certain than each.
         symmetric = np.array([upper_pairs(block + block.T) / 2 for block in influence])
         return Uncertainty(symmetric, upper_pairs(variance + variance.T) / 2)
 
 
-def fisher_variance(states: States, rng: np.random.Generator, l2: float = 1.0) -> Floats:
-    """How well the data fix each coupling, whichever method estimates it, shape (n_pairs,)."""
-    method = Pseudolikelihood(l2)
+def require_strength(name: str, value: Any) -> None:
+    """Refuse a penalty that is neither ``"cv"`` nor a number from 0 up."""
+    if not (isinstance(value, str) and value == "cv"):
+        require_in_range(f"{name}, unless it is 'cv',", value, 0)
+
+
+def largest_l1(states: States) -> float:
+    """The lasso weight from which every coupling is zero."""
+    return float(np.abs(upper_pairs(states.moments().covariance)).max(initial=0) * states.n_bins)
+
+
+def fisher_variance(states: States, method: Pseudolikelihood, rng: np.random.Generator) -> Floats:
+    """How well the data fix each coupling, for methods that cannot say, shape (n_pairs,)."""
     return method.uncertainty(states, method.estimate(states, rng).model, rng).fisher_variance

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
@@ -14,11 +14,14 @@ from spikeising._compute import serial_blas
 from spikeising.errors import InputError
 from spikeising.inference.catalogue import method_name, method_settings
 from spikeising.inference.jackknife import refitting_uncertainty
-from spikeising.inference.method import HasUncertainty, Method, Uncertainty
+from spikeising.inference.method import HasUncertainty, Method, Uncertainty, as_moments
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.moments import Moments
 from spikeising.spikes.states import States
 from spikeising.spikes.units import PAIR_DIMS, UnitId
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +32,9 @@ class Fit:
     ----------
     model : IsingModel
     method : Method
-        The method and its settings.
+        The method, with the settings that were used.
+    requested : Method
+        The method as it was given, before any settings were chosen from the data.
     data : States or Moments
         What was fitted, without the excluded units.
     excluded : mapping of unit id to str
@@ -46,6 +51,7 @@ class Fit:
 
     model: IsingModel
     method: Method
+    requested: Method
     data: States | Moments
     excluded: Mapping[UnitId, str]
     shortfall: str | None
@@ -57,6 +63,12 @@ class Fit:
     def converged(self) -> bool:
         """Whether the method reached its goal."""
         return self.shortfall is None
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The settings that were chosen on held-out blocks of time."""
+        given, used = method_settings(self.requested), method_settings(self.method)
+        return {name: value for name, value in used.items() if value != given.get(name)}
 
     @property
     def n_bins(self) -> int | None:
@@ -78,8 +90,7 @@ class Fit:
     @property
     def never_coactive(self) -> Bools:
         """Pairs that never fired together, shape (N, N). The data only bound their coupling."""
-        moments = self.data.moments() if isinstance(self.data, States) else self.data
-        return np.asarray(moments.cofiring == 0)
+        return np.asarray(as_moments(self.data).cofiring == 0)
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
@@ -95,11 +106,30 @@ class Fit:
         """Standard error of each coupling, shape (N, N), allowing for correlated bins."""
         return read_only(pair_matrix(np.sqrt(self.uncertainty.variance), self.model.n_units))
 
+    def to_networkx(self, min_z: float = 3.0) -> "nx.Graph[UnitId]":
+        """The couplings that lie at least `min_z` standard errors from zero, as a graph.
+
+        Nodes are unit ids, with ``h`` and ``firing_probability``. Edges have ``weight`` (J),
+        ``error`` and ``z``. Floored pairs are left out. ``networkx.write_graphml`` can save it.
+        """
+        import networkx as nx
+
+        ids, J, error = self.model.unit_ids, self.model.J, self.J_error
+        graph: nx.Graph[UnitId] = nx.Graph(method=method_name(self.method))
+        for unit, h, p in zip(ids, self.model.h, as_moments(self.data).firing, strict=True):
+            graph.add_node(unit, h=float(h), firing_probability=float(p))
+        reliable = (J != 0) & (error > 0) & (np.abs(J) >= min_z * error) & ~self.floored
+        for i, j in np.argwhere(np.triu(reliable)):
+            weight, spread = float(J[i, j]), float(error[i, j])
+            graph.add_edge(ids[i], ids[j], weight=weight, error=spread, z=weight / spread)
+        return graph
+
     def to_xarray(self) -> xr.Dataset:
         """``h``, ``J``, ``floored`` and ``never_coactive``, with the provenance as attributes."""
         provenance = {
             "method": method_name(self.method),
             "settings": json.dumps(method_settings(self.method)),
+            "chosen": json.dumps(self.chosen),
             "converged": int(self.converged),
             "n_bins": self.n_bins,
             "bin_width": self.bin_width,
@@ -120,3 +150,9 @@ class Fit:
         notes += [f"{self.n_bins:,} bins"] if self.n_bins else []
         notes += ["converged" if self.converged else "NOT converged"]
         return f"<Fit: {', '.join(notes)}>"
+
+
+def require_fit(value: object, function: str) -> None:
+    """Refuse anything but a fit."""
+    if not isinstance(value, Fit):
+        raise InputError(f"{function} takes results of si.fit, not {type(value).__name__}.")

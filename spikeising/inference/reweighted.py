@@ -1,19 +1,17 @@
 """The Bethe approximation and its tree-reweighted generalisation."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
 from spikeising._arrays import Bools, Floats
-from spikeising.errors import InputError, listing
-from spikeising.inference import graphs
 from spikeising.inference.closed_form import ClosedForm, Solution, precision
 from spikeising.inference.method import require_in_range
 from spikeising.inference.pair_tables import floor_covariance, mutual_information, reweighted_pairs
+from spikeising.models import graphs
 from spikeising.spikes.moments import Moments
-
-_WEIGHTINGS = {"resistance": graphs.resistance_weights, "uniform": graphs.uniform_weights}
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +50,9 @@ class TRW(ClosedForm):
     alpha : float, optional
         ρ = (1 − α) ρ⁰ + α on the spanning tree of greatest mutual information, and (1 − α) ρ⁰
         off it. The paper uses 0 and 0.5.
+    toward_bethe : float, optional
+        s from 0 to 1: ρ becomes (1 − s) ρ + s. On a loopy graph any s > 0 gives up convexity,
+        but spike data on the complete graph needs it.
 
     Examples
     --------
@@ -64,23 +65,28 @@ class TRW(ClosedForm):
 
     edge_weights: Literal["resistance", "uniform"] | None = None
     alpha: float | None = None
+    toward_bethe: float | None = None
+
+    GRID: ClassVar[Mapping[str, Sequence[float]]] = {
+        **ClosedForm.GRID,
+        "toward_bethe": (0, 0.1, 0.25, 0.5, 0.75, 1),
+        "alpha": (0, 0.25, 0.5, 0.75),
+    }
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.edge_weights not in (None, *_WEIGHTINGS):
-            raise InputError(
-                f"edge_weights must be one of {listing(_WEIGHTINGS)}, not {self.edge_weights!r}."
-            )
-        if self.alpha is not None:
-            require_in_range("alpha", self.alpha, 0, 1)
+        if self.edge_weights is not None:
+            graphs.weighting(self.edge_weights)
+        for name in ("alpha", "toward_bethe"):
+            require_in_range(name, getattr(self, name) or 0, 0, 1)
 
     def solve(self, moments: Moments, edges: Bools) -> Solution:
         """Apply the formula; see `ClosedForm`."""
-        rho = _WEIGHTINGS[self.edge_weights or "resistance"](edges)
+        rho = graphs.weighting(self.edge_weights or "resistance")(edges)
         if self.alpha:
             tree = graphs.heaviest_spanning_tree(edges, mutual_information(moments))
-            rho = (1 - self.alpha) * rho + self.alpha * tree
-        return _solve(moments, rho)
+            rho = rho + self.alpha * (tree - rho)
+        return _solve(moments, rho + (self.toward_bethe or 0.0) * (edges - rho))
 
 
 def _solve(moments: Moments, rho: Floats) -> Solution:

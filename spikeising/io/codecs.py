@@ -172,6 +172,7 @@ def _encode_fit(fit: Fit) -> xr.DataTree:
         {"data": fit.data},
         method=method_name(fit.method),
         settings=method_settings(fit.method),
+        requested=method_settings(fit.requested),
         excluded=list(fit.excluded.items()),
         shortfall=fit.shortfall,
         details=fit.details,
@@ -184,6 +185,7 @@ def _decode_fit(tree: xr.DataTree) -> Fit:
     return Fit(
         model=_decode_model(tree),
         method=restore_method(facts["method"], facts["settings"]),
+        requested=restore_method(facts["method"], facts["requested"]),
         data=decode(tree.children["data"]),
         excluded=dict(facts["excluded"]),
         shortfall=facts["shortfall"],

@@ -82,6 +82,12 @@ class IsingModel:
         bits = 1 << np.arange(self.n_units)
         return Moments(all_active[bits[:, None] | bits], None, self.unit_ids)
 
+    def mean_log_weight(self, data: States | Moments) -> float:
+        """The mean of h·x + Σ J_ij x_i x_j over data; less ln Z, it is the log-likelihood."""
+        data = data.select(self.unit_ids)
+        moments = data.moments() if isinstance(data, States) else data
+        return float(self.h @ moments.firing + np.sum(self.J * moments.cofiring) / 2)
+
     def sample(
         self,
         n_samples: int,
@@ -138,4 +144,4 @@ def _checked_parameters(fields: ArrayLike, couplings: ArrayLike) -> tuple[Floats
         raise InputError("J must be symmetric. If it holds only the upper triangle, pass J + J.T.")
     if np.diag(J).any():
         raise InputError("J must have a zero diagonal. A unit's own term belongs in h.")
-    return h, (J + J.T) / 2
+    return h, (J + J.T) / 2 + 0.0  # adding zero turns -0.0 into 0.0

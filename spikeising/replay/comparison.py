@@ -11,7 +11,7 @@ from spikeising._arrays import Floats, pair_matrix, read_only, upper_pairs
 from spikeising.errors import InputError, listing, warn
 from spikeising.inference.catalogue import method_name, method_settings
 from spikeising.inference.fitting import fit_together
-from spikeising.inference.result import Fit
+from spikeising.inference.result import Fit, require_fit
 from spikeising.replay.epoch_checks import require_disjoint
 from spikeising.replay.multiplicity import benjamini_hochberg
 from spikeising.spikes.units import PAIR_DIMS, UnitIds, unit_coords
@@ -80,7 +80,8 @@ def compare(before: Fit, after: Fit) -> Comparison:
     """Test each coupling for a change between two fits.
 
     A coupling depends on which other units are in the model. So if one fit had to leave a unit
-    out, both are fitted again without it.
+    out, both are fitted again without it. Likewise, fits that chose different settings on
+    held-out data are fitted again with one choice for both.
 
     A changed coupling is not yet evidence of replay, since firing rates and sleep depth also
     move J. `detect_replay` guards against that.
@@ -93,12 +94,12 @@ def compare(before: Fit, after: Fit) -> Comparison:
     <Comparison: 1 of 1 couplings changed at q ≤ 0.05>
     """
     _require_comparable(before, after)
-    if before.model.unit_ids != after.model.unit_ids:
+    if before.model.unit_ids != after.model.unit_ids or before.chosen != after.chosen:
         excluded = {**after.excluded, **before.excluded}
         if set(before.excluded) != set(after.excluded):
             warn(f"Fitted both again without unit {listing(excluded)}, which one of them lacks.")
         before, after = fit_together(
-            [before.data, after.data], before.method, excluded, before.seed
+            [before.data, after.data], before.requested, excluded, before.seed
         )
 
     first, second = before.uncertainty, after.uncertainty
@@ -116,9 +117,8 @@ def compare(before: Fit, after: Fit) -> Comparison:
 
 def _require_comparable(before: Fit, after: Fit) -> None:
     for each in (before, after):
-        if not isinstance(each, Fit):
-            raise InputError(f"compare takes results of si.fit, not {type(each).__name__}.")
-    methods = [(method_name(each.method), method_settings(each.method)) for each in (before, after)]
+        require_fit(each, "compare")
+    methods = [(method_name(f.method), method_settings(f.requested)) for f in (before, after)]
     if methods[0] != methods[1]:
         raise InputError(
             f"The fits used different methods or settings ({before.method} and {after.method}), "

@@ -64,10 +64,9 @@ def detect_replay(
     Examples
     --------
     >>> import spikeising as si
-    >>> simulation = si.simulate(rng=0)
-    >>> result = detect_replay(simulation.recording, rng=0)
-    >>> [assembly.units for assembly in result.assemblies] == list(simulation.assemblies)
-    True
+    >>> result = detect_replay(si.read("data"), rng=0)
+    >>> result.assemblies[0].units
+    (2, 5, 11, 14, 17)
     """
     require_in_range("min_spikes", min_spikes, 1)
     fitter = as_method(method)

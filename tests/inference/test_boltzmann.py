@@ -36,3 +36,20 @@ def test_a_fit_short_of_sampling_error_says_how_far_it_got():
         fit = si.fit(STATES, si.Boltzmann(l2=3000), rng=0)
     assert not fit.converged
     assert fit.details["rms_z_pairs"] == pytest.approx(ref.rms_z(fit.model, STATES, 1)[1], rel=0.2)
+
+
+def test_learning_goes_on_from_an_earlier_fit():
+    with pytest.warns(si.SpikeisingWarning):
+        earlier = si.fit(STATES, si.Boltzmann(l2=3000, max_rounds=1), rng=0)
+    fit = si.fit(STATES, "boltzmann", start=earlier, rng=0)
+    assert fit.converged
+    assert fit.details["rounds"] > earlier.details["rounds"]
+    with pytest.raises(si.InputError, match="same units"):
+        si.fit(STATES.select(range(3)), "boltzmann", start=earlier)
+    with pytest.raises(si.InputError, match="takes no start"):
+        si.fit(STATES, "bethe", start=earlier)
+
+
+def test_a_rest_with_a_second_mode_is_fitted_within_sampling_error():
+    states = recordings.active(si.binarize(recordings.r042(), 0.05, "post"))
+    assert max(ref.rms_z(si.fit(states, "boltzmann", rng=0).model, states, seed=1)) <= 1

@@ -3,11 +3,16 @@ import numpy as np
 import pytest
 
 import spikeising as si
-from spikeising.inference import graphs
+from spikeising.models import graphs
 from tests import references as ref
 
 TRIANGLE = {
     "mean_field": ([0.533745, -0.305236, 0.197543], [0.190001, -0.327650, 0.098115]),
+    "tap": ([0.537081, -0.305353, 0.198319], [0.197833, -0.426454, 0.102572]),
+    "independent_pair": ([0.442945, -0.218996, 0.068509], [0.180319, -0.385583, 0.059510]),
+    "sessak_monasson": ([0.498823, -0.298270, 0.197482], None),
+    "density_consistency": ([0.497066, -0.298232, 0.193398], [0.199942, -0.399611, 0.099479]),
+    "exact": ([0.5, -0.3, 0.2], [0.2, -0.4, 0.1]),
     "bethe": ([0.488117, -0.289079, 0.194848], [0.203335, -0.414908, 0.102596]),
     "trw": ([0.461419, -0.273811, 0.191499], [0.215957, -0.450387, 0.104713]),
 }
@@ -38,6 +43,50 @@ def test_bethe_is_exact_on_trees():
     for tree, model in trees():
         for method in (si.Bethe(), si.Bethe(tree), si.TRW(tree), si.TRW(alpha=1)):
             assert_same_spin_model(si.fit(model.moments(), method).model, model, 1e-10)
+
+
+@pytest.mark.parametrize("method", [si.IndependentPair, si.DensityConsistency, si.SessakMonasson])
+def test_pair_expansions_are_exact_on_a_known_tree(method):
+    for tree, model in trees():
+        assert_same_spin_model(si.fit(model.moments(), method(tree)).model, model, 1e-10)
+
+
+@pytest.mark.parametrize(
+    ("method", "order"),
+    [
+        ("mean_field", 2),
+        ("independent_pair", 2),
+        ("density_consistency", 2),
+        ("trw", 2),
+        ("tap", 3),
+        ("bethe", 3),
+        ("sessak_monasson", 4),
+    ],
+)
+def test_order_of_the_error_as_couplings_shrink(method, order):
+    def error(coupling):
+        model = ref.spin_model_on(nx.complete_graph(8), np.random.default_rng(0), coupling, 0.6)
+        return np.linalg.norm(si.fit(model.moments(), method).model.J - model.J)
+
+    assert np.log2(error(0.01) / error(0.005)) == pytest.approx(order, abs=0.1)
+
+
+def test_density_consistency_is_sessak_monasson_without_fields():
+    moments = ref.spin_model_on(nx.complete_graph(7), np.random.default_rng(0), 0.4, 0).moments()
+    first, second = (si.fit(moments, m).model for m in ("density_consistency", "sessak_monasson"))
+    assert_same_spin_model(first, second, 1e-12)
+
+
+@pytest.mark.parametrize("method", TRIANGLE)
+def test_uncoupled_units_with_a_zero_mean_among_them(method):
+    model = si.IsingModel.from_spin([0.0, 0.7, -1.2], np.zeros((3, 3)))
+    assert_same_spin_model(si.fit(model.moments(), method).model, model, 1e-8)
+
+
+def test_tap_takes_the_meeting_point_of_complex_roots():
+    fit = si.fit(si.Moments([[0.1, 0], [0, 0.1]]), "tap")
+    assert fit.floored[0, 1]
+    assert fit.model.to_spin()[1][0, 1] == pytest.approx(-1 / (4 * 0.8**2))
 
 
 def test_resistances_are_the_share_of_spanning_trees_that_hold_each_edge():

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import networkx as nx
 import numba
 import numpy as np
 import pytest
@@ -43,6 +44,34 @@ def test_a_pair_that_never_fires_together_is_negative_and_flagged(method):
     fit = si.fit(si.States.from_array(x), method, rng=0)
     assert -20 < fit.model.J[0, 1] < -0.5
     assert np.argwhere(fit.never_coactive).tolist() == [[0, 1], [1, 0]]
+
+
+@each_method
+@pytest.mark.filterwarnings("ignore::spikeising.SpikeisingWarning")
+@pytest.mark.parametrize(
+    "x",
+    [
+        STATES.to_array()[:3000, [0, 1, 2, 0]],
+        np.c_[STATES.to_array()[:3000, :2], 1 - STATES.to_array()[:3000, 0]],
+        np.random.default_rng(0).random((8, 12)) < 0.4,
+        np.eye(2),
+    ],
+    ids=["identical units", "opposite units", "fewer bins than units", "two bins"],
+)
+def test_degenerate_states_get_finite_couplings_and_errors(method, x):
+    fit = si.fit(si.States.from_array(x), method, rng=0)
+    assert np.isfinite(fit.model.J).all()
+    assert np.isfinite(fit.J_error).all()
+
+
+@pytest.mark.parametrize("kind", [kind for kind in METHODS.values() if hasattr(kind, "graph")])
+def test_a_known_graph_fixes_the_other_couplings_at_zero(kind):
+    graph = nx.cycle_graph(6)
+    model = ref.spin_model_on(graph, np.random.default_rng(0), coupling=0.05, field=0.3)
+    fit = si.fit(ref.exact_samples(model, 100_000, seed=0), kind(graph=graph))
+    np.testing.assert_array_equal(fit.model.J != 0, model.J != 0)
+    np.testing.assert_array_equal(fit.J_error != 0, model.J != 0)
+    np.testing.assert_allclose(fit.model.J, model.J, atol=0.05)
 
 
 @each_method

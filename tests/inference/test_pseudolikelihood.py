@@ -12,12 +12,14 @@ from tests import references as ref
 STATES = ref.exact_samples(ref.random_model(9, seed=0, field=-2.5, spread=1), 5000, seed=0)
 
 
-def scikit_learn_couplings(states, l2):
+def scikit_learn_couplings(states, penalty, **options):
     x, counts = np.unique(states.to_array(np.int8), axis=0, return_counts=True)
     J = np.zeros((states.n_units, states.n_units))
     for i in range(states.n_units):
         others = np.arange(states.n_units) != i
-        regression = LogisticRegression(C=1 / l2, solver="newton-cholesky", tol=1e-10)
+        regression = LogisticRegression(
+            C=1 / penalty, tol=1e-10, **options or {"solver": "newton-cholesky"}
+        )
         J[i, others] = regression.fit(x[:, others].astype(float), x[:, i], counts).coef_[0]
     return (J + J.T) / 2
 
@@ -33,6 +35,23 @@ def test_couplings_agree_with_scikit_learn_on_the_retina():
     assert (states.n_bins, states.n_units) == (159_000, 40)
     expected = scikit_learn_couplings(states, 1)
     np.testing.assert_allclose(si.fit(states).model.J, expected, rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize("l1", [0.5, 8])
+def test_the_lasso_agrees_with_scikit_learn_down_to_its_zeros(l1):
+    options = {"solver": "liblinear", "l1_ratio": 1, "intercept_scaling": 1e4, "max_iter": 10_000}
+    expected = scikit_learn_couplings(STATES, l1, random_state=0, **options)
+    J = si.fit(STATES, si.Pseudolikelihood(l1=l1)).model.J
+    np.testing.assert_allclose(J, expected, rtol=0, atol=1e-3)
+    np.testing.assert_array_equal(J == 0, expected == 0)
+
+
+def test_the_lasso_path_admits_the_true_couplings_first():
+    J = 1.2 * (np.eye(8, k=1) + np.eye(8, k=-1))
+    path = si.l1_path(ref.exact_samples(si.IsingModel(np.full(8, -2), J), 20_000, seed=0))
+    assert path.converged.all()
+    assert path.n_couplings[0] == 0 < path.n_couplings[1]
+    assert any(np.array_equal(found != 0, J != 0) for found in path.J.values)
 
 
 def test_fields_give_each_unit_its_observed_rate():
@@ -54,6 +73,14 @@ def test_kernels_agree_with_dense_algebra():
         second = (x.T * p * (1 - p)) @ x + np.diag(prior)
         np.testing.assert_allclose(gradient[kept, lane], first[kept], 1e-9)
         np.testing.assert_allclose(hessians[lane][kept][:, kept], second[kept][:, kept], 1e-9)
+
+
+def test_the_score_agrees_with_dense_algebra_even_for_wild_couplings():
+    x = STATES.to_array()
+    for model in (ref.random_model(9, seed=1), ref.random_model(9, seed=1, spread=900)):
+        field = model.h + x @ model.J
+        found = conditionals.log_pseudolikelihood(merge_patterns(STATES), model)
+        assert found == pytest.approx(np.sum(x * field - np.logaddexp(0, field)))
 
 
 def test_an_unbounded_problem_is_finite_and_not_converged():

@@ -1,0 +1,1 @@
+"""Long studies. Run each from the repository root, as ``python -m benchmarks.NAME``."""

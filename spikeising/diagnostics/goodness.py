@@ -1,0 +1,193 @@
+"""A fitted model's samples, against the data."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from spikeising._arrays import Floats, Ints, Seed, upper_pairs
+from spikeising._compute import kernel
+from spikeising.inference.fresh_chains import N_CHAINS, fresh_draws, root_mean_square, z_scores
+from spikeising.inference.result import Fit, require_fit
+from spikeising.spikes.states import States
+from spikeising.spikes.units import PAIR_DIMS, unit_coords
+
+_TRIPLET_UNITS = 50
+_BUSY_QUANTILE = 0.999
+_RUNAWAY_BUSY_SHARE = 0.02
+_RUNAWAY_ACTIVITY = 1.5
+_MIXED_R_HAT = 1.1
+
+
+@dataclass(frozen=True, eq=False)
+class GoodnessOfFit:
+    """What `goodness_of_fit` found. Printing it gives the verdict in words.
+
+    Attributes
+    ----------
+    statistics : xarray.Dataset
+        Probabilities ``rates``, ``pairs``, ``triplets`` and ``activity`` (of each number of active
+        units), along ``source`` = data, model; and their z-scores ``rates_z`` and so on.
+        Triplets are those of the 50 most active units.
+    n_bins : int
+        Of the data.
+    r_hat : float
+        Gelman and Rubin's ratio for the number of active units; near 1 when the chains agree.
+    activity_from_silence, activity_from_data : float
+        Mean number of active units in the chains that started from each.
+    """
+
+    statistics: xr.Dataset
+    n_bins: int
+    r_hat: float
+    activity_from_silence: float
+    activity_from_data: float
+
+    @property
+    def rms_z(self) -> dict[str, float]:
+        """RMS z-score of the rates, the pairs and the triplets."""
+        return {
+            "rates": root_mean_square(self.statistics["rates_z"].values),
+            "pairs": root_mean_square(upper_pairs(self.statistics["pairs_z"].values)),
+            "triplets": root_mean_square(self.statistics["triplets_z"].values),
+        }
+
+    @property
+    def within_sampling_error(self) -> bool:
+        """Whether the RMS z is at most 1 for the rates and for the pairs."""
+        return max(self.rms_z["rates"], self.rms_z["pairs"]) <= 1
+
+    @property
+    def chains_agree(self) -> bool:
+        """Whether the chains mixed, so that the samples speak for the model."""
+        return self.r_hat < _MIXED_R_HAT
+
+    @property
+    def runs_away(self) -> bool:
+        """Whether the model falls into activity far above the data's.
+
+        That is, it spends over 2% of its time above the data's 99.9th percentile of active
+        units, or has 1.5 times as many on average.
+        """
+        data, model = self.statistics["activity"].values
+        busy = np.arange(len(data)) > np.searchsorted(np.cumsum(data), _BUSY_QUANTILE)
+        in_data, in_model = self._mean_activity
+        return not self.within_sampling_error and bool(
+            model[busy].sum() > max(_RUNAWAY_BUSY_SHARE, 20 / self.n_bins)
+            or in_model > _RUNAWAY_ACTIVITY * in_data
+        )
+
+    @property
+    def _mean_activity(self) -> Floats:
+        return np.asarray(self.statistics["activity"].values @ self.statistics["n_active"].values)
+
+    def __str__(self) -> str:
+        in_data, in_model = self._mean_activity
+        if self.runs_away:
+            verdict = (
+                "The model runs away: sampled, it falls into activity far above the data's. Its "
+                "couplings may still describe how units predict each other, but do not use its "
+                "samples, entropy or likelihood. Fit with method='boltzmann' for those."
+            )
+        elif self.within_sampling_error:
+            verdict = "The model matches the rates and pairs within sampling error."
+        else:
+            verdict = "The model does not match the rates and pairs within sampling error."
+        mixing = "The chains agree" if self.chains_agree else "The chains disagree"
+        return "\n".join(
+            [
+                verdict,
+                "RMS z: " + ", ".join(f"{name} {z:.2f}" for name, z in self.rms_z.items()) + ".",
+                f"Active units per bin: {in_model:.3g} in the model, {in_data:.3g} in the data.",
+                f"{mixing} (R-hat {self.r_hat:.2f}): {self.activity_from_silence:.3g} active units "
+                f"when started from silence, {self.activity_from_data:.3g} from the data.",
+            ]
+        )
+
+    def __repr__(self) -> str:
+        good = "within" if self.within_sampling_error else "outside"
+        return f"<GoodnessOfFit: {'runs away' if self.runs_away else good + ' sampling error'}>"
+
+
+def goodness_of_fit(fit: Fit, *, rng: Seed = None) -> GoodnessOfFit:
+    """Sample a fitted model afresh, and compare it with the data that it was fitted to.
+
+    Each z-score is (model − data) / √(max(p, 1/T)(1 − p)/T), for a probability p in T bins.
+
+    Examples
+    --------
+    >>> import spikeising as si
+    >>> states = si.IsingModel([-2, -2], [[0, 1], [1, 0]]).sample(20_000, rng=0)
+    >>> goodness_of_fit(si.fit(states), rng=0)
+    <GoodnessOfFit: within sampling error>
+    >>> goodness_of_fit(si.fit(states, "independent"), rng=0)
+    <GoodnessOfFit: outside sampling error>
+    """
+    require_fit(fit, "goodness_of_fit")
+    states = fit.states
+    busiest = np.sort(np.argsort(-states.active_bins, kind="stable")[:_TRIPLET_UNITS])
+    data = _probabilities(states, busiest)
+    model = dict.fromkeys(data, np.zeros(()))
+    means, squares = [], []
+    for batch in fresh_draws(fit.model, states, np.random.default_rng(rng)):
+        model = {name: model[name] + p for name, p in _probabilities(batch, busiest).items()}
+        by_chain = batch.n_active.reshape(-1, N_CHAINS).astype(np.float64)
+        means.append(by_chain.mean(axis=0))
+        squares.append((by_chain**2).mean(axis=0))
+
+    dims = {
+        "rates": ("unit",),
+        "pairs": PAIR_DIMS,
+        "triplets": ("triplet",),
+        "activity": ("n_active",),
+    }
+    variables: dict[str, Any] = {}
+    for name, observed in data.items():
+        sampled = model[name] / len(means)
+        variables[name] = ("source", *dims[name]), np.array([observed, sampled])
+        variables[f"{name}_z"] = dims[name], z_scores(sampled, observed, states.n_bins)
+    members = np.array(states.unit_ids)[busiest[_triplets(len(busiest))]]
+    coords = {
+        **unit_coords(states.unit_ids),
+        "source": ["data", "model"],
+        "n_active": np.arange(states.n_units + 1),
+        "triplet_units": (("triplet", "member"), members),
+    }
+    chain_means = np.mean(means, axis=0)
+    within = np.mean(np.mean(squares, axis=0) - chain_means**2)
+    return GoodnessOfFit(
+        statistics=xr.Dataset(variables, coords),
+        n_bins=states.n_bins,
+        r_hat=float(np.sqrt(1 + chain_means.var() / max(within, 1e-12))),
+        activity_from_silence=float(chain_means[: N_CHAINS // 2].mean()),
+        activity_from_data=float(chain_means[N_CHAINS // 2 :].mean()),
+    )
+
+
+def _triplets(n_units: int) -> Ints:
+    return np.array(list(combinations(range(n_units), 3)), int).reshape(-1, 3)
+
+
+def _probabilities(states: States, busiest: Ints) -> dict[str, Floats]:
+    chosen = states.matrix[:, busiest]
+    cube = _triple_coincidences(chosen.indptr, chosen.indices, len(busiest))
+    counts = {
+        "rates": states.active_bins,
+        "pairs": states.coincidences(),
+        "triplets": cube[tuple(_triplets(len(busiest)).T)],
+        "activity": np.bincount(states.n_active, minlength=states.n_units + 1),
+    }
+    return {name: count / states.n_bins for name, count in counts.items()}
+
+
+@kernel
+def _triple_coincidences(indptr: Ints, indices: Ints, n_units: int) -> Ints:
+    counts = np.zeros((n_units, n_units, n_units), np.int64)
+    for t in range(len(indptr) - 1):
+        for a in range(indptr[t], indptr[t + 1]):
+            for b in range(a + 1, indptr[t + 1]):
+                for c in range(b + 1, indptr[t + 1]):
+                    counts[indices[a], indices[b], indices[c]] += 1
+    return counts

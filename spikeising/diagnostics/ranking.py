@@ -1,0 +1,108 @@
+"""Methods side by side on the user's own data."""
+
+import time
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from spikeising._arrays import Floats, Seed, resolve_seed
+from spikeising._compute import progress_bar
+from spikeising.errors import InputError
+from spikeising.inference.boltzmann import MAX_BOLTZMANN_UNITS
+from spikeising.inference.catalogue import METHODS, as_method, method_name
+from spikeising.inference.conditionals import log_pseudolikelihood
+from spikeising.inference.fitting import fit_together, units_to_leave_out
+from spikeising.inference.method import Method, require_states
+from spikeising.inference.result import Fit
+from spikeising.inference.selection import hold_out
+from spikeising.spikes.blocks import block_edges
+from spikeising.spikes.patterns import merge_patterns
+from spikeising.spikes.states import States
+
+_MOST_UNITS = {"exact": 20, "boltzmann": MAX_BOLTZMANN_UNITS}
+_WARM_UP = States.from_array([[0, 0], [0, 1], [1, 0], [1, 1]] * 10)
+
+
+def compare_methods(
+    states: States,
+    methods: Iterable[str | Method] | Mapping[str, str | Method] | None = None,
+    *,
+    rng: Seed = None,
+) -> pd.DataFrame:
+    """Fit four fifths of the states by each method, and score it on the remaining blocks.
+
+    Parameters
+    ----------
+    states : States
+    methods : list of methods, or mapping of label to method, optional
+        By default every built-in method that suits the number of units.
+    rng : int or numpy.random.Generator, optional
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row per method, the best first. ``score`` is the held-out log pseudo-likelihood in
+        nats per bin, ``gain`` its excess over independent units and ``gain_error`` the standard
+        error of that over blocks; then ``seconds``, ``converged``, and the settings ``chosen``
+        from the training bins. A good score does not show that a model can be sampled: ask
+        `goodness_of_fit`.
+
+    Examples
+    --------
+    >>> import spikeising as si
+    >>> states = si.IsingModel([-2, -2], [[0, 1], [1, 0]]).sample(20_000, rng=0)
+    >>> compare_methods(states, ["independent", "bethe"]).index.tolist()
+    ['bethe', 'independent']
+    """
+    training, test = hold_out(require_states(states, "compare_methods"))
+    excluded, seed = units_to_leave_out(training), resolve_seed(rng)
+    [baseline] = fit_together([training], as_method("independent"), excluded, seed)
+    test = test.select(baseline.model.unit_ids)
+    edges = block_edges(test)
+    blocks = [merge_patterns(test.select_bins(slice(*ends))) for ends in pairwise(edges)]
+
+    def block_scores(fit: Fit) -> Floats:
+        return np.array([log_pseudolikelihood(block, fit.model) / test.n_bins for block in blocks])
+
+    labelled = _labelled(methods, test.n_units)
+    for name in ("pseudolikelihood", "bethe"):  # so that no method is charged for compiling
+        fit_together([_WARM_UP], as_method(name), {}, seed)
+    rows = {}
+    with progress_bar("Comparing methods", len(labelled), "method") as bar:
+        for label, method in labelled.items():
+            started = time.perf_counter()
+            [fit] = fit_together([training], method, excluded, seed)
+            seconds = time.perf_counter() - started
+            scores = block_scores(fit)
+            gains = scores - block_scores(baseline)
+            deviations = gains - gains.sum() * np.diff(edges) / test.n_bins
+            rows[label] = {
+                "score": scores.sum(),
+                "gain": gains.sum(),
+                "gain_error": np.sqrt(np.sum(deviations**2) * len(gains) / max(len(gains) - 1, 1)),
+                "seconds": seconds,
+                "converged": fit.converged,
+                "chosen": fit.chosen,
+            }
+            bar.update()
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+    return table.sort_values("score", ascending=False)
+
+
+def _labelled(
+    methods: Iterable[str | Method] | Mapping[str, str | Method] | None, n_units: int
+) -> dict[str, Method]:
+    if methods is None:
+        methods = [name for name in METHODS if n_units <= _MOST_UNITS.get(name, n_units)]
+    if isinstance(methods, Mapping):
+        labelled = {label: as_method(method) for label, method in methods.items()}
+    else:
+        listed = [as_method(each) for each in ([methods] if isinstance(methods, str) else methods)]
+        names = [method_name(method) for method in listed]
+        labels = [n if names.count(n) == 1 else repr(m) for n, m in zip(names, listed, strict=True)]
+        labelled = dict(zip(labels, listed, strict=True))
+    if not labelled:
+        raise InputError("methods is empty. Name at least one.")
+    return labelled

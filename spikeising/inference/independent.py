@@ -1,0 +1,36 @@
+"""The model without couplings, against which the others are measured."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logit
+
+from spikeising.inference.method import Estimate, Uncertainty, as_moments
+from spikeising.models.ising import IsingModel
+from spikeising.spikes.blocks import block_edges
+from spikeising.spikes.moments import Moments
+from spikeising.spikes.states import States
+
+
+@dataclass(frozen=True, eq=False)
+class Independent:
+    """Independent units: J = 0 and h = logit p.
+
+    Examples
+    --------
+    >>> import spikeising as si
+    >>> si.fit(si.States.from_array([[0], [1]]), method=Independent()).model.h
+    array([0.])
+    """
+
+    def estimate(self, data: States | Moments, rng: np.random.Generator) -> Estimate:
+        """Fit a model; see `Method`."""
+        J = np.zeros((data.n_units, data.n_units))
+        return Estimate(IsingModel(logit(as_moments(data).firing), J, data.unit_ids))
+
+    def uncertainty(
+        self, states: States, model: IsingModel, rng: np.random.Generator
+    ) -> Uncertainty:
+        """None, since the couplings are fixed."""
+        n_pairs = model.n_units * (model.n_units - 1) // 2
+        return Uncertainty(np.zeros((len(block_edges(states)) - 1, n_pairs)), np.zeros(n_pairs))

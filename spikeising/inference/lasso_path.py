@@ -1,0 +1,47 @@
+"""Couplings along a range of lasso penalties."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import xarray as xr
+
+from spikeising.errors import InputError
+from spikeising.inference.fitting import fit_together, units_to_leave_out
+from spikeising.inference.pseudolikelihood import Pseudolikelihood, largest_l1
+from spikeising.spikes.states import States
+
+
+def l1_path(states: States, l1: Iterable[float] | None = None, *, l2: float = 0.0) -> xr.Dataset:
+    """Fit by pseudo-likelihood at each of several lasso weights.
+
+    Parameters
+    ----------
+    states : States
+    l1 : list of float, optional
+        By default 20 weights, falling a thousandfold from the one that leaves no coupling.
+    l2 : float
+
+    Returns
+    -------
+    xarray.Dataset
+        ``h``, ``J``, ``n_couplings`` and ``converged`` along the dimension ``l1``.
+
+    Examples
+    --------
+    >>> import spikeising as si
+    >>> states = si.IsingModel([-2, -2], [[0, 1], [1, 0]]).sample(2000, rng=0)
+    >>> l1_path(states, [1000, 1]).n_couplings.values
+    array([0, 1])
+    """
+    excluded = units_to_leave_out(states)
+    if l1 is None:
+        l1 = np.geomspace(1.0001, 1e-3, 20) * max(largest_l1(states), 1e-6)
+    weights = [float(weight) for weight in l1]
+    if not weights:
+        raise InputError("l1 is empty. Give at least one weight.")
+    fits = [fit_together([states], Pseudolikelihood(l2, each), excluded, 0)[0] for each in weights]
+    path = xr.concat([fit.model.to_xarray() for fit in fits], "l1", data_vars="all", join="exact")
+    return path.assign_coords(l1=weights).assign(
+        n_couplings=("l1", [np.count_nonzero(fit.model.J) // 2 for fit in fits]),
+        converged=("l1", [fit.converged for fit in fits]),
+    )

@@ -1,0 +1,71 @@
+"""How blocks of time move a maximum-likelihood fit that is too large to enumerate."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from spikeising._arrays import Floats, pair_matrix
+from spikeising._compute import progress_bar
+from spikeising.errors import warn
+from spikeising.inference.features import as_features, block_deviations, feature_matrix
+from spikeising.inference.fresh_chains import fresh_draws
+from spikeising.inference.preconditioner import Preconditioner
+from spikeising.models.ising import IsingModel
+from spikeising.spikes.patterns import merge_patterns
+from spikeising.spikes.states import States
+
+_SAMPLES_PER_BIN = 5
+_TOLERANCE = 0.02
+_MAX_ITERATIONS = 200
+
+
+def sampled_influence(
+    states: States, model: IsingModel, l2: float, rng: np.random.Generator
+) -> Floats:
+    """The inverse Fisher matrix times each block's deviation, shape (n_blocks, n_pairs).
+
+    The Fisher matrix is the covariance of the features in samples of the model. It has N⁴
+    entries, so it is only ever applied, inside conjugate gradients.
+    """
+    n = states.n_units
+    batches = [batch.matrix for batch in fresh_draws(model, states, rng, _SAMPLES_PER_BIN)]
+    patterns = merge_patterns(States(sparse.vstack(batches, format="csr"), states.unit_ids))
+    features = feature_matrix(patterns, n)
+    shares = (patterns.counts / patterns.counts.sum()).astype(np.float32)
+    prior = as_features(l2 / states.n_bins * (1 - np.eye(n)))
+    preconditioner = Preconditioner(states, model, l2)
+
+    def curvature(vectors: Floats) -> Floats:
+        energies = np.asarray(features @ vectors.astype(np.float32))
+        energies -= shares @ energies
+        return np.asarray(features.T @ (shares[:, None] * energies) + prior[:, None] * vectors)
+
+    def precondition(vectors: Floats) -> Floats:
+        steps = (preconditioner.step(pair_matrix(v[n:], n, v[:n])) for v in vectors.T)
+        return np.column_stack([as_features(J + np.diag(h)) for h, J in steps])
+
+    return _conjugate_gradients(curvature, precondition, block_deviations(states).T)[n:].T
+
+
+def _conjugate_gradients(
+    apply: Callable[[Floats], Floats], precondition: Callable[[Floats], Floats], targets: Floats
+) -> Floats:
+    """Solve for all columns of `targets` side by side."""
+    solution, residual = np.zeros(targets.shape), targets.copy()
+    direction = precondition(residual)
+    size = first_size = np.sum(residual * direction, axis=0)
+    with progress_bar("Error bars", None, "step") as bar:
+        for _ in range(_MAX_ITERATIONS):
+            if size.sum() <= _TOLERANCE**2 * first_size.sum():
+                return solution
+            applied = apply(direction)
+            length = size / np.maximum(np.sum(direction * applied, axis=0), 1e-300)
+            solution += length * direction
+            residual -= length * applied
+            smoothed = precondition(residual)
+            previous, size = size, np.sum(residual * smoothed, axis=0)
+            direction = smoothed + size / np.maximum(previous, 1e-300) * direction
+            bar.update()
+    warn("The error bars did not converge, and may be too small. Check the fit's goodness.")
+    return solution
