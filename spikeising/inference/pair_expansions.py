@@ -6,9 +6,9 @@ import numpy as np
 
 from spikeising._arrays import Bools, Floats
 from spikeising.inference.closed_form import ClosedForm, Solution, precision
-from spikeising.inference.conditionals import fit_fields
 from spikeising.inference.method import Estimate
 from spikeising.inference.pair_tables import bethe_fields, floor_covariance, reweighted_pairs
+from spikeising.inference.prediction import fit_fields
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.moments import Moments
 from spikeising.spikes.patterns import merge_patterns

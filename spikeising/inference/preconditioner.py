@@ -25,10 +25,12 @@ class Preconditioner:
 
         def fill(lanes: range) -> None:
             weights = conditionals.model_weights(model, lanes)
-            hessians = conditionals.gradient_and_hessians(patterns, weights, lanes, l2)[1]
-            self._field_curvature[lanes] = hessians[:, n, n] / states.n_bins
-            self._centre[lanes] = hessians[:, n, :n] / hessians[:, n, n:]
-            self._inverses[lanes] = np.linalg.inv(hessians)[:, :n, :n] * states.n_bins
+            hessians = conditionals.hessians_at(patterns, weights, lanes, l2)
+            for lane, unit in enumerate(lanes):
+                field_row = hessians.matrix(lane)[n]
+                self._field_curvature[unit] = field_row[n] / states.n_bins
+                self._centre[unit] = field_row[:n] / field_row[n]
+                self._inverses[unit] = hessians.inverse(lane)[:n, :n] * states.n_bins
 
         conditionals.map_lanes(fill, n)
 

@@ -10,6 +10,7 @@ import numpy as np
 from spikeising._arrays import Floats, upper_pairs
 from spikeising.inference import conditionals
 from spikeising.inference.method import Estimate, Uncertainty, require_in_range, require_states
+from spikeising.inference.prediction import fit_fields
 from spikeising.inference.regression import Regressions, map_regressions, solve
 from spikeising.inference.selection import choose_settings, geometric_grid
 from spikeising.models.graphs import adjacency
@@ -94,7 +95,7 @@ class Pseudolikelihood:
 
         map_regressions(fill, states, patterns, adjacency(self.graph, states.unit_ids))
         J = (J + J.T) / 2
-        model = IsingModel(conditionals.fit_fields(patterns, J, h), J, states.unit_ids)
+        model = IsingModel(fit_fields(patterns, J, h), J, states.unit_ids)
         shortfall = None
         if n_unsettled := np.count_nonzero(n_steps == 0):
             remedy = "max_steps" if l1 or l2 else "l2: a pair that never fires together needs it"
@@ -121,12 +122,12 @@ class Pseudolikelihood:
             lanes, columns = problem.lanes, problem.columns
             weights = np.vstack([model.J[np.ix_(columns, problem.units)], model.h[problem.units]])
             l2 = float(self.l2 or 0)
-            hessians = conditionals.gradient_and_hessians(problem.patterns, weights, lanes, l2)[1]
+            hessians = conditionals.hessians_at(problem.patterns, weights, lanes, l2)
             blocks = (problem.bins(*ends) for ends in pairwise(edges))
             scores = -np.array([conditionals.gradient(block, weights, lanes) for block in blocks])
             scores -= shares[:, None, None] * scores.sum(axis=0)
             for lane, unit in enumerate(problem.units):
-                inverse = np.linalg.inv(hessians[lane])
+                inverse = hessians.inverse(lane)
                 influence[:, unit, columns] = scores[:, :, lane].copy() @ inverse[:, :-1]
                 variance[unit, columns] = np.diag(inverse)[:-1]
 

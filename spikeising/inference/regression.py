@@ -4,16 +4,19 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from spikeising._arrays import Bools, Floats, Ints
 from spikeising._compute import kernel, map_threads
 from spikeising.inference import conditionals
+from spikeising.inference.hessians import HessianSums
 from spikeising.spikes.patterns import Patterns, merge_patterns
 from spikeising.spikes.states import States
 
-# Newton's method squares its error, so a step this small leaves about 1e-8.
-_LAST_STEP = 1e-4
+_LAST_STEP = 1e-5
 _LARGEST_STEP = 2.0
+# A Hessian still serves after the weights have moved this far, and costs many gradients.
+_STALE_DISTANCE = 0.15
 
 
 class Regressions(NamedTuple):
@@ -51,9 +54,11 @@ def map_regressions(
         )
         return
 
+    by_unit = states.matrix.tocsc()
+
     def on_neighbours(unit: int) -> None:
         columns = np.r_[unit, np.flatnonzero(edges[unit])]
-        local = states.select(states.unit_ids[i] for i in columns)
+        local = States(by_unit[:, columns].tocsr(), tuple(columns.tolist()))
         function(Regressions(local, merge_patterns(local), columns, range(1)))
 
     map_threads(on_neighbours, range(n))
@@ -63,37 +68,62 @@ def solve(problem: Regressions, l1: float, l2: float, max_steps: int) -> tuple[F
     """The weights of each lane, and how many steps it took; 0 if it did not settle."""
     lanes, states = problem.lanes, problem.states
     active = states.active_bins[lanes]
-    weights = np.zeros((states.n_units + 1, len(lanes)))
-    weights[-1] = np.log(active / (states.n_bins - active))
-    steps, slopes = np.zeros_like(weights), np.zeros(len(lanes))
+    searches = [_Search(states.n_units, np.log(k / (states.n_bins - k)), l1) for k in active]
     n_steps = np.zeros(len(lanes), int)
     for count in range(1, max_steps + 1):
-        gradients, hessians = conditionals.gradient_and_hessians(
-            problem.patterns, weights + steps, lanes, l2
-        )
-        for lane in np.flatnonzero(n_steps == 0):
-            start, step, gradient = (each[:, lane].copy() for each in (weights, steps, gradients))
-            lasso = l1 * (np.abs(start + step)[:-1].sum() - np.abs(start)[:-1].sum())
-            # The slopes at both ends of a step tell, by the trapezoid rule, if it overshot.
-            if (slopes[lane] + gradient @ step) / 2 + lasso > 0.1 * (slopes[lane] + lasso):
-                steps[:, lane] /= 2
-                slopes[lane] /= 2
-                continue
-            weights[:, lane] = start = start + step
-            if l1:
-                step = _lasso_minimum(hessians[lane], gradient, start, l1) - start
-            else:
-                step = -np.linalg.solve(hessians[lane], gradient)
-            size = np.abs(step).max()
-            if size < _LAST_STEP:
-                weights[:, lane] += step
-                n_steps[lane] = count
-                continue
-            step *= min(1.0, _LARGEST_STEP / size)
-            steps[:, lane], slopes[lane] = step, gradient @ step
-        if n_steps.all():
+        unsettled = np.flatnonzero(n_steps == 0).tolist()
+        if not unsettled:
             break
-    return weights, n_steps
+        is_stale = any(searches[lane].is_stale for lane in unsettled)
+        hessians = HessianSums(states.n_units, lanes, l2) if is_stale else None
+        trials = np.column_stack([search.weights + search.step for search in searches])
+        gradients = conditionals.gradient(problem.patterns, trials, lanes, l2, hessians)
+        for lane in unsettled:
+            if searches[lane].advance(gradients[:, lane].copy(), hessians, lane):
+                n_steps[lane] = count
+    return np.column_stack([search.weights for search in searches]), n_steps
+
+
+class _Search:
+    """One regression's progress. It does not depend on which lanes run beside it."""
+
+    def __init__(self, n_units: int, field: float, l1: float) -> None:
+        self.weights, self.step = np.r_[np.zeros(n_units), field], np.zeros(n_units + 1)
+        self._l1, self._slope = l1, 0.0
+        self._curvature: Floats = np.zeros(0)
+        self._curvature_at = np.full(n_units + 1, np.inf)
+        self._is_slow = False
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether the next step needs a fresh Hessian."""
+        distance = np.abs(self.weights + self.step - self._curvature_at).max()
+        return self._is_slow or bool(distance > _STALE_DISTANCE)
+
+    def advance(self, gradient: Floats, hessians: HessianSums | None, lane: int) -> bool:
+        """Take or halve the pending step, given the gradient at its end. True once settled."""
+        end, l1 = self.weights + self.step, self._l1
+        lasso = l1 and l1 * (np.abs(end[:-1]).sum() - np.abs(self.weights[:-1]).sum())
+        # The slopes at both ends of a step tell, by the trapezoid rule, if it overshot.
+        if (self._slope + gradient @ self.step) / 2 + lasso > 0.1 * (self._slope + lasso):
+            self.step, self._slope = self.step / 2, self._slope / 2
+            return False
+        if is_fresh := self.is_stale:
+            assert hessians is not None
+            self._curvature = hessians.matrix(lane) if l1 else hessians.factor(lane)
+            self._curvature_at = end
+        if l1:
+            step = _lasso_minimum(self._curvature, gradient, end, l1) - end
+        else:
+            step = -lapack.dpotrs(self._curvature, gradient, lower=True)[0]
+        size = np.abs(step).max()
+        if size < _LAST_STEP:
+            self.weights, self.step = end + step, np.zeros_like(step)
+            return True
+        self._is_slow = not is_fresh and size > 0.3 * np.abs(self.step).max()
+        self.weights, self.step = end, step * min(1.0, _LARGEST_STEP / size)
+        self._slope = float(gradient @ self.step)
+        return False
 
 
 @kernel

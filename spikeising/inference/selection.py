@@ -8,7 +8,7 @@ import numpy as np
 
 from spikeising._arrays import Bools, Floats
 from spikeising.errors import InputError
-from spikeising.inference.conditionals import log_pseudolikelihood
+from spikeising.inference.prediction import log_pseudolikelihood
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.blocks import block_edges
 from spikeising.spikes.moments import Moments

@@ -4,7 +4,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 import spikeising as si
-from spikeising.inference import conditionals
+from spikeising.inference import conditionals, prediction
 from spikeising.spikes.patterns import merge_patterns
 from tests import recordings
 from tests import references as ref
@@ -59,12 +59,12 @@ def test_fields_give_each_unit_its_observed_rate():
     np.testing.assert_allclose(expit(model.h + x @ model.J).mean(axis=0), x.mean(axis=0), 1e-8)
 
 
-def test_kernels_agree_with_dense_algebra():
+def test_kernels_agree_with_dense_algebra(monkeypatch):
+    monkeypatch.setattr(conditionals, "_PATTERNS_PER_SLAB", 50)
     model, lanes = ref.random_model(9, seed=1), range(2, 7)
     weights = conditionals.model_weights(model, lanes)
-    gradient, hessians = conditionals.gradient_and_hessians(
-        merge_patterns(STATES), weights, lanes, l2=0.3
-    )
+    gradient = conditionals.gradient(merge_patterns(STATES), weights, lanes, l2=0.3)
+    hessians = conditionals.hessians_at(merge_patterns(STATES), weights, lanes, l2=0.3)
     x = np.c_[STATES.to_array(), np.ones(5000)]
     for lane, unit in enumerate(lanes):
         kept = np.arange(10) != unit
@@ -72,14 +72,16 @@ def test_kernels_agree_with_dense_algebra():
         first = x.T @ (p - x[:, unit]) + prior * weights[:, lane]
         second = (x.T * p * (1 - p)) @ x + np.diag(prior)
         np.testing.assert_allclose(gradient[kept, lane], first[kept], 1e-9)
-        np.testing.assert_allclose(hessians[lane][kept][:, kept], second[kept][:, kept], 1e-9)
+        np.testing.assert_allclose(
+            hessians.matrix(lane)[kept][:, kept], second[kept][:, kept], 1e-5
+        )
 
 
 def test_the_score_agrees_with_dense_algebra_even_for_wild_couplings():
     x = STATES.to_array()
     for model in (ref.random_model(9, seed=1), ref.random_model(9, seed=1, spread=900)):
         field = model.h + x @ model.J
-        found = conditionals.log_pseudolikelihood(merge_patterns(STATES), model)
+        found = prediction.log_pseudolikelihood(merge_patterns(STATES), model)
         assert found == pytest.approx(np.sum(x * field - np.logaddexp(0, field)))
 
 

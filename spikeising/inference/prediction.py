@@ -1,0 +1,82 @@
+"""How well a model predicts each unit from the others, and the fields that predict best."""
+
+import numpy as np
+
+from spikeising._arrays import Floats, Ints
+from spikeising._compute import kernel
+from spikeising.models.ising import IsingModel
+from spikeising.spikes.patterns import Patterns
+
+_LARGEST_LOG = 300.0
+
+
+def fit_fields(patterns: Patterns, J: Floats, start: Floats) -> Floats:
+    """The fields that maximise the pseudo-likelihood, given the couplings."""
+    n_ones = np.diff(patterns.indptr)
+    active = np.bincount(patterns.indices, np.repeat(patterns.counts, n_ones), len(J))
+    h = np.clip(start, -_LARGEST_LOG, _LARGEST_LOG)
+    odds_ratios = np.exp(np.clip(J, -_LARGEST_LOG, _LARGEST_LOG))
+    low, high = np.full(len(J), -np.inf), np.full(len(J), np.inf)
+    for iteration in range(200):
+        expected, slope = _expected_activity(*patterns, odds_ratios, np.exp(h))
+        low, high = np.where(expected < active, h, low), np.where(expected > active, h, high)
+        reach = min(2.0**iteration, 30.0)
+        step = np.clip((active - expected) / np.maximum(slope, 1e-300), -reach, reach)
+        # Newton's method, with bisection whenever a step would leave the bracket.
+        leaves = (h + step < low) | (h + step > high)
+        step[leaves] = (low[leaves] + high[leaves]) / 2 - h[leaves]
+        h = np.clip(h + step, -_LARGEST_LOG, _LARGEST_LOG)
+        if np.abs(step).max() < 1e-5:
+            break
+    return h
+
+
+@kernel
+def _expected_activity(
+    indptr: Ints, indices: Ints, counts: Floats, odds_ratios: Floats, base_odds: Floats
+) -> tuple[Floats, Floats]:
+    n = len(base_odds)
+    odds, expected, slope = np.empty(n), np.zeros(n), np.zeros(n)
+    for pattern in range(len(counts)):
+        count = counts[pattern]
+        for i in range(n):
+            odds[i] = base_odds[i]
+        for a in range(indptr[pattern], indptr[pattern + 1]):
+            j = indices[a]
+            for i in range(n):
+                odds[i] *= odds_ratios[j, i]
+        for i in range(n):
+            finite_odds = min(odds[i], 1e150)
+            silent = 1 / (1 + finite_odds)
+            expected[i] += count * finite_odds * silent
+            slope[i] += count * finite_odds * silent * silent
+    return expected, slope
+
+
+def log_pseudolikelihood(patterns: Patterns, model: IsingModel) -> float:
+    """Σ_t Σ_i ln P(x_i | the others)."""
+    return _log_pseudolikelihood(*patterns, model.h, model.J)
+
+
+@kernel
+def _log_pseudolikelihood(
+    indptr: Ints, indices: Ints, counts: Floats, h: Floats, J: Floats
+) -> float:
+    field, total = np.empty(len(h)), 0.0
+    for pattern in range(len(counts)):
+        active = indices[indptr[pattern] : indptr[pattern + 1]]
+        for i in range(len(h)):
+            field[i] = h[i]
+        for j in active:
+            for i in range(len(h)):
+                field[i] += J[j, i]
+        for j in active:
+            field[j] = -field[j]  # now the log odds against what each unit did
+        surprise, product = 0.0, 1.0
+        for i in range(len(h)):
+            surprise += max(field[i], 0.0)
+            product *= 1 + np.exp(-abs(field[i]))  # one logarithm then serves many units
+            if product > 1e300:
+                surprise, product = surprise + np.log(product), 1.0
+        total -= counts[pattern] * (surprise + np.log(product))
+    return total
