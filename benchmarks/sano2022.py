@@ -133,6 +133,7 @@ def draw(summary):
 
 
 def main():
+    FIGURES.mkdir(exist_ok=True)
     cases = [
         (couplings, name, omega, seed)
         for couplings, (name, strengths) in product(("attractive", "mixed"), STRENGTHS.items())

@@ -30,8 +30,16 @@ from .io.storage import save as save
 from .models.ising import IsingModel as IsingModel
 from .models.tree_bound import TreeBound as TreeBound
 from .models.tree_bound import trw_bound as trw_bound
+from .replay.activity import Activation as Activation
+from .replay.activity import activation as activation
+from .replay.classical import ClassicalMeasures as ClassicalMeasures
+from .replay.classical import classical_measures as classical_measures
+from .replay.cohort import Cohort as Cohort
+from .replay.cohort import cohort_test as cohort_test
 from .replay.comparison import Comparison as Comparison
 from .replay.comparison import compare as compare
+from .replay.controls import Controls as Controls
+from .replay.controls import replay_controls as replay_controls
 from .replay.detection import detect_replay as detect_replay
 from .replay.verdict import Assembly as Assembly
 from .replay.verdict import ReplayResult as ReplayResult

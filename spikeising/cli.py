@@ -53,6 +53,9 @@ def replay(
     bin_width: Annotated[str, typer.Option(help="Seconds, or with a unit.")] = "25ms",
     method: Annotated[str, typer.Option(help="How to fit each epoch.")] = "pseudolikelihood",
     min_spikes: Annotated[int, typer.Option(help="Spikes a unit needs in every epoch.")] = 50,
+    mask_electrodes: Annotated[
+        bool, typer.Option(help="Take no evidence from pairs on one electrode.")
+    ] = True,
     time_unit: Annotated[
         str | None, typer.Option(help="s, ms or us, for tables whose header does not say.")
     ] = None,
@@ -84,6 +87,7 @@ def replay(
         method=method,
         bin_width=bin_width,
         min_spikes=min_spikes,
+        mask_electrodes=mask_electrodes,
         rng=seed,
     )
     typer.echo(f"\n{result}\n")

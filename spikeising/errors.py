@@ -23,8 +23,8 @@ def warn(message: str) -> None:
     warnings.warn(message, SpikeisingWarning, stacklevel=level)
 
 
-def listing(items: Iterable[object], limit: int = 8) -> str:
-    """Quote the first few items for a message."""
-    quoted = [repr(item) for item in items]
+def listing(items: Iterable[object], limit: int = 8, quote: bool = True) -> str:
+    """The first few items, for a message."""
+    quoted = [repr(item) if quote else str(item) for item in items]
     rest = f" and {len(quoted) - limit} more" if len(quoted) > limit else ""
     return ", ".join(quoted[:limit]) + rest if quoted else "none"

@@ -1,6 +1,7 @@
 """Real recordings, found through SPIKEISING_DATA."""
 
 import os
+import re
 from functools import cache
 from pathlib import Path
 
@@ -31,7 +32,19 @@ def r042():
     rows = np.loadtxt(folder("ca1-R042") / "epochs.csv", str, delimiter=",", skiprows=1)
     epochs = {label: (float(start), float(stop)) for label, start, stop in rows}
     trains = dict(zip(units["label"], units["t"], strict=True))
-    return si.Recording.from_spike_times(trains, time_unit="s", epochs=epochs)
+    tetrodes = {"electrode": [re.search(r"TT(\d+)", label)[1] for label in trains]}
+    return si.Recording.from_spike_times(trains, time_unit="s", epochs=epochs, units=tetrodes)
+
+
+@cache
+def pfc():
+    def table(name):
+        return np.loadtxt(folder("pfc-200206") / f"200206_{name}.dat")
+
+    times, cells = table("SpikeData").T
+    trains = {cell: np.sort(times[cells == cell]) for cell in np.unique(cells)}
+    epochs = {"pre": table("SwsPRE"), "task": table("WakeEpoch"), "post": table("SwsPOST")}
+    return si.Recording.from_spike_times(trains, time_unit="ms", epochs=epochs)
 
 
 @cache

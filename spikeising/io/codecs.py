@@ -20,6 +20,7 @@ from spikeising.inference.catalogue import method_name, method_settings, plain_d
 from spikeising.inference.result import Fit
 from spikeising.models.ising import IsingModel
 from spikeising.replay.comparison import Comparison
+from spikeising.replay.data_checks import Caution
 from spikeising.replay.verdict import ROLES, Assembly, ReplayResult
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.moments import Moments
@@ -28,7 +29,8 @@ from spikeising.spikes.states import Binning, States
 from spikeising.spikes.units import PAIR_DIMS, UnitIds, as_unit_ids, unit_coords
 
 _SPIKE_COUNTS = ("binned_spikes", "dropped_spikes", "outside_spikes")
-_COMPARISON_MATRICES = ("error", "p_value", "q_value")
+_PAIR_TESTS = ("error", "p_value", "q_value")
+_REPLAY_FACTS = ("obstacle", "min_spikes", "mask_electrodes", "seed")
 _EVIDENCE = [field.name for field in fields(Assembly) if field.name != "units"]
 
 
@@ -196,14 +198,14 @@ def _decode_fit(tree: xr.DataTree) -> Fit:
 
 
 def _encode_comparison(comparison: Comparison) -> xr.DataTree:
-    variables = {name: (PAIR_DIMS, getattr(comparison, name)) for name in _COMPARISON_MATRICES}
-    fits = {"before": comparison.before, "after": comparison.after}
-    return _node(variables, comparison.unit_ids, fits)
+    variables = {name: (("contrast", "pair"), getattr(comparison, name)) for name in _PAIR_TESTS}
+    fits = {f"fit_{k}": fit for k, fit in enumerate(comparison.fits.values())}
+    return _node(variables, comparison.unit_ids, fits, names=list(comparison.fits))
 
 
 def _decode_comparison(tree: xr.DataTree) -> Comparison:
-    matrices = (read_only(_array(tree, name)) for name in _COMPARISON_MATRICES)
-    return Comparison(decode(tree.children["before"]), decode(tree.children["after"]), *matrices)
+    fits = {name: decode(tree.children[f"fit_{k}"]) for k, name in enumerate(_facts(tree)["names"])}
+    return Comparison(fits, *(read_only(_array(tree, name)) for name in _PAIR_TESTS))
 
 
 def _encode_replay(result: ReplayResult) -> xr.DataTree:
@@ -213,9 +215,9 @@ def _encode_replay(result: ReplayResult) -> xr.DataTree:
     }
     member = np.array([[unit in each.units for unit in unit_ids] for each in candidates], bool)
     variables["member"] = (("candidate", "unit"), member.reshape(-1, len(unit_ids)))
-    return _node(
-        variables, unit_ids, dict(result.fits), min_spikes=result.min_spikes, seed=result.seed
-    )
+    variables["site"] = ("unit", result.sites)
+    facts = {name: getattr(result, name) for name in ("cautions", *_REPLAY_FACTS)}
+    return _node(variables, unit_ids, dict(result.fits), **facts)
 
 
 def _decode_replay(tree: xr.DataTree) -> ReplayResult:
@@ -229,7 +231,9 @@ def _decode_replay(tree: xr.DataTree) -> ReplayResult:
         for k, member in enumerate(_array(tree, "member"))
     )
     fits = {role: decode(tree.children[role]) for role in ROLES}
-    return ReplayResult(candidates, fits, facts["min_spikes"], facts["seed"])
+    cautions = tuple(Caution(check, text, tuple(units)) for check, text, units in facts["cautions"])
+    plain = {name: facts[name] for name in _REPLAY_FACTS}
+    return ReplayResult(candidates, fits, _array(tree, "site"), cautions, **plain)
 
 
 class _Codec(NamedTuple):

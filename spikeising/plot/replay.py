@@ -9,13 +9,15 @@ from spikeising.plot.matrices import colour_limit, draw_matrix
 from spikeising.plot.style import MUTED, assembly_colour, axes_or_new, plain, unit_labels
 from spikeising.replay.verdict import ReplayResult
 
+_MOST_ROWS = 10
+
 
 def effects(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
-    """Draw each candidate's rise in coupling with its 95% interval, members and verdict."""
+    """Draw the ten best supported candidates: members, rise in coupling, and verdict."""
     ax = axes_or_new(ax)
     names = unit_labels(result.unit_ids)
     members, verdicts = [], []
-    for row, each in enumerate(result.candidates):
+    for row, each in enumerate(result.candidates[:_MOST_ROWS]):
         found = each in result.assemblies
         colour = assembly_colour(row) if found else MUTED
         ax.plot([each.effect_low, each.effect_high], [row, row], color=colour, linewidth=2)
@@ -58,7 +60,7 @@ def replay_summary(result: ReplayResult, *, figure: Figure | None = None) -> Fig
         figure = pyplot.figure()
     figure.set_size_inches(13, 9)
     figure.set_layout_engine("constrained")
-    figure.suptitle(result.headline, fontweight="bold")
+    figure.suptitle(textwrap.fill(plain(result.headline), 120), fontweight="bold")
     grid = figure.add_gridspec(2, 1)
     top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     groups = [assembly.units for assembly in result.assemblies]
@@ -79,5 +81,7 @@ def replay_summary(result: ReplayResult, *, figure: Figure | None = None) -> Fig
     change_axes, effect_axes = bottom.subplots(1, 2, width_ratios=[1, 1.1])
     draw_matrix(change_axes, matrices["post"] - matrices["pre"], result.unit_ids, groups, limit)
     change_axes.set_title("Post minus pre, on the same scale")
-    effects(result, ax=effect_axes).set_title("Groups that fire together in the task")
+    n = len(result.candidates)
+    shown = f" ({_MOST_ROWS} of {n})" if n > _MOST_ROWS else ""
+    effects(result, ax=effect_axes).set_title(f"Groups that fire together in the task{shown}")
     return figure

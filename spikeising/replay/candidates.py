@@ -1,61 +1,124 @@
 """Groups of units that are strongly coupled during the task."""
 
+from collections.abc import Iterable
+from math import comb, log, sqrt
+from typing import NamedTuple
+
 import numpy as np
 
-from spikeising._arrays import Bools, Floats, Ints, upper_pairs
+from spikeising._arrays import Floats, Ints
+from spikeising.inference.result import Fit
 
-MIN_SIZE = 3
+MIN_SITES = 3
 MAX_SIZE = 12
-MAX_CANDIDATES = 10
-_LINK_Z = 3.0
+_LINK_Z = 2.0
 _LINKED_SHARE = 0.6
-_STRENGTH_SHARE = 0.4
+_STRENGTH_SHARE = 1 / 3
+# This much of the error budget is shared equally, so that no candidate goes untested.
+_EQUAL_SHARE = 0.1
 
 
-def find_candidates(J: Floats, error: Floats) -> list[Ints]:
-    """Near-cliques of reliably strong couplings, as unit positions, the clearest group first."""
-    strength = J - np.median(upper_pairs(J))
-    z = strength / np.where(error > 0, error, np.inf)
-    links = z > _LINK_Z
-    covered = np.zeros_like(links)
+class Candidate(NamedTuple):
+    """A group's unit positions, and its share of the error budget."""
+
+    members: Ints
+    weight: float
+
+
+def find_candidates(task: Fit, sites: Ints) -> list[Candidate]:
+    """Near-cliques of strong couplings between sites, the strongest group first.
+
+    Only the task is used, so neither the groups nor their weights can favour a result in the
+    rests.
+    """
+    network = _Network(task, sites)
+    covered = np.zeros((len(sites), len(sites)), bool)
     groups = []
-    seeds = np.argwhere(np.triu(links))
-    for i, j in seeds[np.argsort(-z[seeds[:, 0], seeds[:, 1]], kind="stable")]:
+    for i, j in network.links_by_strength():
         if covered[i, j]:
             continue
-        members = _prune(_grow([i, j], links, strength), strength)
+        members = network.prune(network.grow([i, j]))
         block = np.ix_(members, members)
-        is_new = upper_pairs(covered[block]).mean() < 0.5
-        if len(members) >= MIN_SIZE and is_new:
+        is_new = covered[block][network.usable[block]].mean() < 0.5
+        if is_new and len(set(sites[members])) >= MIN_SITES and network.beats_chance(members):
             groups.append(members)
             covered[block] = True
-    groups.sort(key=lambda members: -z[np.ix_(members, members)].sum() / (len(members) - 1))
-    return groups[:MAX_CANDIDATES]
+
+    distinct: list[Ints] = []
+    for members in sorted(groups, key=lambda g: -network.assured_strength(g) * len(g)):
+        if not any(mostly_shared(members, other) for other in distinct):
+            distinct.append(members)
+    squares = np.array([network.assured_strength(members) ** 2 for members in distinct]) + 1e-12
+    weights = (1 - _EQUAL_SHARE) * squares / squares.sum() + _EQUAL_SHARE / max(len(distinct), 1)
+    return list(map(Candidate, distinct, weights.tolist()))
 
 
-def _grow(members: list[int], links: Bools, strength: Floats) -> Ints:
-    """Add the most strongly coupled newcomer for as long as one qualifies."""
-    while len(members) < MAX_SIZE:
-        to_group = strength[members].mean(axis=0)
-        within = upper_pairs(strength[np.ix_(members, members)]).mean()
-        qualifies = links[members].mean(axis=0) >= _LINKED_SHARE
-        qualifies &= to_group >= _STRENGTH_SHARE * within
-        qualifies[members] = False
-        if not qualifies.any():
-            break
-        members.append(int(np.argmax(np.where(qualifies, to_group, -np.inf))))
-    return np.sort(members)
+def mostly_shared(a: Iterable[object], b: Iterable[object]) -> bool:
+    """Whether two groups share more than half of the smaller one."""
+    first, second = set(a), set(b)
+    return 2 * len(first & second) > min(len(first), len(second))
 
 
-def _prune(members: Ints, strength: Floats) -> Ints:
-    """Drop early joiners that are too weakly coupled to the group as it turned out."""
-    while len(members) > MIN_SIZE:
-        to_group = strength[np.ix_(members, members)]
-        np.fill_diagonal(to_group, 0)
-        weakest = np.argmin(to_group.sum(axis=0))
-        others = np.delete(members, weakest)
-        within = upper_pairs(strength[np.ix_(others, others)]).mean()
-        if strength[members[weakest], others].mean() >= _STRENGTH_SHARE * within:
-            break
-        members = others
-    return members
+class _Network:
+    """The task's couplings, less their median."""
+
+    def __init__(self, task: Fit, sites: Ints) -> None:
+        error, p = task.J_error, task.states.active_bins / task.states.n_bins
+        self.usable = (sites[:, None] != sites) & (error > 0)
+        typical = np.median(task.model.J[self.usable]) if self.usable.any() else 0.0
+        excess = (task.model.J - typical) * self.usable
+        self._z = excess / np.where(self.usable, error, 1)
+        self._assured = (excess - error) * self.usable
+        # The same joint events give busy units a smaller J. This scale evens most of that out.
+        self._strength: Floats = excess * np.outer(p, p) ** 0.25
+
+    def links_by_strength(self) -> list[list[int]]:
+        """The linked pairs, the strongest first."""
+        i, j = np.nonzero(np.triu(self._z > _LINK_Z))
+        order = np.argsort(-self._assured[i, j], kind="stable")
+        return [[int(i[k]), int(j[k])] for k in order]
+
+    def grow(self, members: list[int]) -> list[int]:
+        """Add the most strongly coupled newcomer for as long as one qualifies."""
+        while len(members) < MAX_SIZE:
+            strength = self._qualified_strength(members)
+            strength[members] = -np.inf
+            if strength.max() == -np.inf:
+                break
+            members = [*members, int(strength.argmax())]
+        return members
+
+    def prune(self, members: list[int]) -> Ints:
+        """Drop early joiners that do not qualify for the group as it turned out."""
+        while len(members) > MIN_SITES:
+            weakest = members[int(self._mean_over(self._strength, members)[members].argmin())]
+            others = [unit for unit in members if unit != weakest]
+            if self._qualified_strength(others)[weakest] > -np.inf:
+                break
+            members = others
+        return np.sort(members)
+
+    def beats_chance(self, members: Ints) -> bool:
+        """Whether the group's summed z exceeds the largest to expect among groups of its size."""
+        block = np.ix_(members, members)
+        z = self._z[block].sum() / sqrt(2 * self.usable[block].sum())
+        return bool(z > sqrt(2 * log(comb(len(self._z), len(members)))))
+
+    def assured_strength(self, members: Ints) -> float:
+        """The group's mean coupling, one standard error down."""
+        return max(self._mean_within(self._assured, members.tolist()), 0.0)
+
+    def _qualified_strength(self, members: list[int]) -> Floats:
+        """Each unit's mean strength to the group, or −∞ if it does not qualify."""
+        strength = self._mean_over(self._strength, members)
+        n_usable = self.usable[members].sum(axis=0)
+        qualifies = (self._z[members] > _LINK_Z).sum(axis=0) >= _LINKED_SHARE * n_usable
+        qualifies &= strength >= _STRENGTH_SHARE * self._mean_within(self._strength, members)
+        return np.where(qualifies & (n_usable >= 2), strength, -np.inf)
+
+    def _mean_over(self, values: Floats, members: list[int]) -> Floats:
+        return np.asarray(values[members].sum(0) / np.maximum(self.usable[members].sum(0), 1))
+
+    def _mean_within(self, values: Floats, members: list[int]) -> float:
+        block = np.ix_(members, members)
+        return float(values[block].sum() / max(self.usable[block].sum(), 1))

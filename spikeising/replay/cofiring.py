@@ -1,9 +1,12 @@
 """Whether a group really fires together more often, whatever its couplings say."""
 
+from itertools import pairwise
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
-from spikeising._arrays import Floats, Ints
+from spikeising._arrays import Bools, Floats, Ints
 from spikeising.replay.block_test import Difference, block_difference
 from spikeising.spikes.blocks import block_edges
 from spikeising.spikes.states import States
@@ -11,7 +14,74 @@ from spikeising.spikes.states import States
 _RATE_WINDOW_SECONDS = 10.0
 
 
-class Cofiring:
+class _Counts(NamedTuple):
+    """Coincidences per block: (n_blocks, k, k) within a group, (n_blocks, k) with outsiders."""
+
+    within: Floats
+    expected_within: Floats
+    across: Floats
+    expected_across: Floats
+    seconds: Floats
+
+    def excess(self, weights: Floats) -> tuple[float, Floats]:
+        """Weighted excess coincidences per second, and each block's share of their error."""
+        within, expected_within = (
+            np.tensordot(counts, weights) / 2 for counts in (self.within, self.expected_within)
+        )
+        across, expected_across = (
+            counts @ weights.sum(axis=1) for counts in (self.across, self.expected_across)
+        )
+        reference, duration = max(expected_across.sum(), 1e-12), self.seconds.sum()
+        ratio = across.sum() / reference
+        excess = within - ratio * expected_within
+        rate = excess.sum() / duration
+        through_ratio = expected_within.sum() / reference * (across - ratio * expected_across)
+        return float(rate), (excess - through_ratio - rate * self.seconds) / duration
+
+
+class _Epoch:
+    """One rest, arranged for counting any group's coincidences."""
+
+    def __init__(self, states: States) -> None:
+        assert states.bin_width is not None
+        self._by_unit, self._n_active = states.matrix.tocsc(), states.n_active
+        self._edges = edges = block_edges(states)
+        self._seconds = np.diff(edges) * states.bin_width
+        k = max(1, round(self._seconds.mean() / _RATE_WINDOW_SECONDS))
+        starts = (edges[:-1, None] + np.diff(edges)[:, None] * np.arange(k) // k).ravel()
+        indptr = np.append(starts, states.n_bins)
+        windows = sparse.csr_array((np.ones(states.n_bins), np.arange(states.n_bins), indptr))
+        # A product of two of these is the number of coincidences to expect in a window.
+        scaled = (windows @ states.matrix).toarray() / np.maximum(np.diff(indptr), 1)[
+            :, None
+        ] ** 0.5
+        self._scaled_counts = scaled.reshape(len(self._seconds), k, states.n_units)
+
+    def counts(self, members: Ints) -> _Counts:
+        """Observed and expected coincidences of a group."""
+        x = self._by_unit[:, members].astype(np.float32).toarray()
+        outsiders = self._n_active - x.sum(axis=1)
+        blocks = [slice(*ends) for ends in pairwise(self._edges)]
+        scaled = self._scaled_counts[:, :, members]
+        scaled_outsiders = self._scaled_counts.sum(axis=2) - scaled.sum(axis=2)
+        return _Counts(
+            within=np.array([x[block].T @ x[block] for block in blocks]),
+            expected_within=np.einsum("bwi,bwj->bij", scaled, scaled),
+            across=np.array([outsiders[block] @ x[block] for block in blocks]),
+            expected_across=np.einsum("bwi,bw->bi", scaled, scaled_outsiders),
+            seconds=self._seconds,
+        )
+
+
+class CofiringRise(NamedTuple):
+    """Excess coincidences per second of a group's average pair, and the tests of their rise."""
+
+    before: float
+    change: Difference
+    weakest_p_without_one_site: float
+
+
+class CofiringChange:
     """Coincidences within a group, beyond those that rates and shared excitability explain.
 
     Expected counts come from firing rates in 10 s windows. They are then scaled by how much the
@@ -19,46 +89,22 @@ class Cofiring:
     firing raises a group's couplings, but not this excess.
     """
 
-    def __init__(self, states: States) -> None:
-        assert states.bin_width is not None
-        self.n_bins = states.n_bins
-        self._matrix, self._n_active = states.matrix, states.n_active
-        self._edges = edges = block_edges(states)
-        self._seconds = np.diff(edges) * states.bin_width
-        self._windows_per_block = k = max(1, round(self._seconds.mean() / _RATE_WINDOW_SECONDS))
-        starts = (edges[:-1, None] + np.diff(edges)[:, None] * np.arange(k) // k).ravel()
-        indptr = np.append(starts, states.n_bins)
-        windows = sparse.csr_array((np.ones(states.n_bins), np.arange(states.n_bins), indptr))
-        self._window_counts = (windows @ states.matrix).toarray()
-        self._window_bins = np.maximum(np.diff(indptr), 1)
+    def __init__(self, pre: States, post: States, sites: Ints) -> None:
+        self._epochs, self._n_bins = (_Epoch(pre), _Epoch(post)), (pre.n_bins, post.n_bins)
+        self._sites = sites
+        self._active_bins = pre.active_bins + post.active_bins
 
-    def excess(self, members: Ints) -> tuple[float, Floats]:
-        """Excess coincidences per second, and each block's share of their error."""
-        is_member = np.zeros(self._matrix.shape[1])
-        is_member[members] = 1
-        inside = np.asarray(self._matrix @ is_member)
-        within = np.add.reduceat(inside * (inside - 1) / 2, self._edges[:-1])
-        across = np.add.reduceat(inside * (self._n_active - inside), self._edges[:-1])
+    def rise(self, members: Ints) -> CofiringRise:
+        """Test the whole group, and the group without each of its sites in turn."""
+        sites, active = self._sites[members], self._active_bins[members]
+        counts = [epoch.counts(members) for epoch in self._epochs]
 
-        counts = self._window_counts[:, members]
-        total, everyone = counts.sum(axis=1), self._window_counts.sum(axis=1)
-        expected_within = self._per_block((total**2 - (counts**2).sum(axis=1)) / 2)
-        expected_across = self._per_block(total * (everyone - total))
+        def test(kept: Bools) -> tuple[float, Difference]:
+            # Each pair counts in units of its chance fluctuation, so busy pairs do not drown it.
+            inverse_noise = kept / np.sqrt(active)
+            weights = np.outer(inverse_noise, inverse_noise) * (sites[:, None] != sites)
+            (before, pre), (after, post) = (c.excess(2 * weights / weights.sum()) for c in counts)
+            return before, block_difference(after - before, (pre, post), self._n_bins)
 
-        reference = max(expected_across.sum(), 1e-12)
-        ratio = across.sum() / reference
-        excess = within - ratio * expected_within
-        rate = excess.sum() / self._seconds.sum()
-        through_ratio = expected_within.sum() / reference * (across - ratio * expected_across)
-        return float(rate), (excess - through_ratio - rate * self._seconds) / self._seconds.sum()
-
-    def _per_block(self, count_products: Floats) -> Floats:
-        expected = count_products / self._window_bins
-        return np.asarray(expected.reshape(-1, self._windows_per_block).sum(axis=1))
-
-
-def cofiring_change(pre: Cofiring, post: Cofiring, members: Ints) -> tuple[float, Difference]:
-    """The excess before the task, and its change."""
-    (before, pre_blocks), (after, post_blocks) = pre.excess(members), post.excess(members)
-    n_bins = pre.n_bins, post.n_bins
-    return before, block_difference(after - before, (pre_blocks, post_blocks), n_bins)
+        weakest = max(test(sites != site)[1].p_value for site in np.unique(sites))
+        return CofiringRise(*test(np.ones(len(members), bool)), weakest)

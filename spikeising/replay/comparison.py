@@ -1,6 +1,9 @@
-"""Which couplings differ between two fits."""
+"""Which couplings differ between epochs."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -13,26 +16,26 @@ from spikeising.inference.catalogue import method_name, method_settings
 from spikeising.inference.fitting import fit_together
 from spikeising.inference.result import Fit, require_fit
 from spikeising.replay.epoch_checks import require_disjoint
-from spikeising.replay.multiplicity import benjamini_hochberg
+from spikeising.replay.multiplicity import benjamini_hochberg, holm
+from spikeising.replay.network_test import network_p_value
 from spikeising.spikes.units import PAIR_DIMS, UnitIds, unit_coords
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """The change in each coupling from one fit to another.
+    """The change in each coupling between each two epochs.
 
     Attributes
     ----------
-    before, after : Fit
-        The two fits, on the units that both could use.
-    error : ndarray, shape (N, N)
-        Standard error of each change.
-    p_value, q_value : ndarray, shape (N, N)
-        Two-sided p-values, and their Benjamini–Hochberg adjustment over all pairs.
+    fits : mapping of name to Fit
+        The fits, on the units that all could use.
+    error : ndarray, shape (n_contrasts, n_pairs)
+        Standard error of each change. `table` and `to_xarray` label it.
+    p_value, q_value : ndarray, shape (n_contrasts, n_pairs)
+        Two-sided p-values, and their Benjamini–Hochberg adjustment over all pairs and contrasts.
     """
 
-    before: Fit
-    after: Fit
+    fits: Mapping[str, Fit]
     error: Floats
     p_value: Floats
     q_value: Floats
@@ -40,51 +43,85 @@ class Comparison:
     @property
     def unit_ids(self) -> UnitIds:
         """The compared units."""
-        return self.before.model.unit_ids
+        return next(iter(self.fits.values())).model.unit_ids
 
     @property
-    def change(self) -> Floats:
-        """J after minus J before, shape (N, N)."""
-        return self.after.model.J - self.before.model.J
-
-    @property
-    def z(self) -> Floats:
-        """Each change in standard errors, shape (N, N)."""
-        return self.change / np.where(self.error > 0, self.error, np.inf)
+    def contrasts(self) -> list[tuple[str, str]]:
+        """Each two epochs, as (before, after)."""
+        return list(combinations(self.fits, 2))
 
     @property
     def table(self) -> pd.DataFrame:
-        """One row per pair, the clearest changes first."""
+        """One row per pair and contrast, the clearest changes first."""
         rows, columns = np.triu_indices(len(self.unit_ids), 1)
-        ids = pd.Index(self.unit_ids)
-        values = {name: upper_pairs(matrix) for name, matrix in self._matrices().items()}
-        table = pd.DataFrame({"unit_i": ids[rows], "unit_j": ids[columns], **values})
-        return table.sort_values("p_value", kind="stable", ignore_index=True)
+        ids, values = pd.Index(self.unit_ids), self._values()
+        parts = [
+            pd.DataFrame(
+                {"unit_i": ids[rows], "unit_j": ids[columns], "before": before, "after": after}
+                | {name: each[k] for name, each in values.items()}
+            )
+            for k, (before, after) in enumerate(self.contrasts)
+        ]
+        return pd.concat(parts).sort_values("p_value", kind="stable", ignore_index=True)
+
+    @cached_property
+    def network(self) -> pd.DataFrame:
+        """For each contrast, a ``p_value`` that the networks differ at all, Holm-corrected.
+
+        It asks whether the pattern of change in the epochs' first halves recurs in their second
+        halves. The halves are fitted by pseudo-likelihood, when this is first used.
+        """
+        fits = self.fits
+        p = np.array([network_p_value(fits[a].states, fits[b].states) for a, b in self.contrasts])
+        return pd.DataFrame(self.contrasts, columns=["before", "after"]).assign(p_value=holm(p))
 
     def to_xarray(self) -> xr.Dataset:
-        """The columns of `table`, as labelled matrices."""
-        variables = {name: (PAIR_DIMS, matrix) for name, matrix in self._matrices().items()}
-        return xr.Dataset(variables, unit_coords(self.unit_ids))
+        """The columns of `table` as matrices, along a dimension ``contrast``."""
+        n = len(self.unit_ids)
+        variables = {
+            name: (
+                ("contrast", *PAIR_DIMS),
+                [pair_matrix(row, n, "_value" in name) for row in rows],
+            )
+            for name, rows in self._values().items()
+        }
+        labels = [f"{after} - {before}" for before, after in self.contrasts]
+        return xr.Dataset(variables, {**unit_coords(self.unit_ids), "contrast": labels})
 
-    def _matrices(self) -> dict[str, Floats]:
-        couplings = {"J_before": self.before.model.J, "J_after": self.after.model.J}
-        names = ("change", "error", "z", "p_value", "q_value")
-        return couplings | {name: getattr(self, name) for name in names}
+    def _values(self) -> dict[str, Floats]:
+        J = np.array([[self.fits[name].model.J for name in each] for each in self.contrasts])
+        before, after = upper_pairs(J[:, 0]), upper_pairs(J[:, 1])
+        return {
+            "J_before": before,
+            "J_after": after,
+            "change": after - before,
+            "error": self.error,
+            "z": (after - before) / np.where(self.error > 0, self.error, np.inf),
+            "p_value": self.p_value,
+            "q_value": self.q_value,
+        }
 
     def __repr__(self) -> str:
-        q = upper_pairs(self.q_value)
-        return f"<Comparison: {np.sum(q <= 0.05)} of {len(q):,} couplings changed at q ≤ 0.05>"
+        q = self.q_value
+        return f"<Comparison: {np.sum(q <= 0.05)} of {q.size:,} couplings changed at q ≤ 0.05>"
 
 
-def compare(before: Fit, after: Fit) -> Comparison:
-    """Test each coupling for a change between two fits.
+def compare(*fits: Fit, names: Sequence[str] | None = None) -> Comparison:
+    """Test each coupling for a change between two or more fits.
 
     A coupling depends on which other units are in the model. So if one fit had to leave a unit
-    out, both are fitted again without it. Likewise, fits that chose different settings on
-    held-out data are fitted again with one choice for both.
+    out, all are fitted again without it. Likewise, fits that chose different settings on
+    held-out data are fitted again with one choice.
 
     A changed coupling is not yet evidence of replay, since firing rates and sleep depth also
     move J. `detect_replay` guards against that.
+
+    Parameters
+    ----------
+    *fits : Fit
+        In order of time.
+    names : list of str, optional
+        By default, the names of the fitted epochs.
 
     Examples
     --------
@@ -93,49 +130,70 @@ def compare(before: Fit, after: Fit) -> Comparison:
     >>> compare(si.fit(weak.sample(20_000, rng=0)), si.fit(strong.sample(20_000, rng=1)))
     <Comparison: 1 of 1 couplings changed at q ≤ 0.05>
     """
-    _require_comparable(before, after)
-    if before.model.unit_ids != after.model.unit_ids or before.chosen != after.chosen:
-        excluded = {**after.excluded, **before.excluded}
-        if set(before.excluded) != set(after.excluded):
-            warn(f"Fitted both again without unit {listing(excluded)}, which one of them lacks.")
-        before, after = fit_together(
-            [before.data, after.data], before.requested, excluded, before.seed
-        )
+    named = _named(fits, names)
+    require_disjoint({name: fit.states for name, fit in named.items()})
+    first = fits[0]
+    for other in fits[1:]:
+        _require_alike(first, other)
+    if any((f.model.unit_ids, f.chosen) != (first.model.unit_ids, first.chosen) for f in fits):
+        named = dict(zip(named, _refit_alike(fits), strict=True))
 
+    tests = [_test_changes(before, after) for before, after in combinations(named.values(), 2)]
+    error, p = np.array(tests).swapaxes(0, 1)
+    q = np.ones_like(p)
+    q[error > 0] = benjamini_hochberg(p[error > 0])
+    return Comparison(named, read_only(error), read_only(p), read_only(q))
+
+
+def _test_changes(before: Fit, after: Fit) -> tuple[Floats, Floats]:
+    """Each change's standard error, and its p-value by Welch's test."""
     first, second = before.uncertainty, after.uncertainty
     variance = first.variance + second.variance
     change = upper_pairs(after.model.J - before.model.J)
     free = variance > 0  # pairs outside a known graph are fixed at zero
     spread = sum(each.variance[free] ** 2 / (len(each.influence) - 1) for each in (first, second))
-    p, q = np.ones(len(change)), np.ones(len(change))
+    p = np.ones(len(change))
     p[free] = 2 * stdtr(variance[free] ** 2 / spread, -np.abs(change[free]) / variance[free] ** 0.5)
-    q[free] = benjamini_hochberg(p[free])
-    n = before.model.n_units
-    matrices = pair_matrix(np.sqrt(variance), n), pair_matrix(p, n, 1), pair_matrix(q, n, 1)
-    return Comparison(before, after, *map(read_only, matrices))
+    return np.sqrt(variance), p
 
 
-def _require_comparable(before: Fit, after: Fit) -> None:
-    for each in (before, after):
-        require_fit(each, "compare")
-    methods = [(method_name(f.method), method_settings(f.requested)) for f in (before, after)]
+def _named(fits: Sequence[Fit], names: Sequence[str] | None) -> dict[str, Fit]:
+    for fit in fits:
+        require_fit(fit, "compare")
+    if len(fits) < 2:
+        raise InputError("compare needs at least two fits.")
+    if names is None:
+        names = [fit.states.epoch for fit in fits if fit.states.epoch]
+        if len(set(names)) < len(fits):
+            names = [f"fit {number}" for number in range(1, len(fits) + 1)]
+    if len(set(names)) != len(fits) or len(names) != len(fits):
+        raise InputError(f"Give each of the {len(fits)} fits its own name, not {listing(names)}.")
+    return dict(zip(map(str, names), fits, strict=True))
+
+
+def _refit_alike(fits: Sequence[Fit]) -> list[Fit]:
+    excluded = {unit: why for fit in reversed(fits) for unit, why in fit.excluded.items()}
+    if excluded.keys() >= set(fits[0].model.unit_ids):
+        raise InputError("No unit is active in all the fits, so there is nothing to compare.")
+    if any(fit.excluded.keys() != excluded.keys() for fit in fits):
+        warn(f"Fitted every epoch again without unit {listing(excluded)}, which some of them lack.")
+    return fit_together([fit.data for fit in fits], fits[0].requested, excluded, fits[0].seed)
+
+
+def _require_alike(a: Fit, b: Fit) -> None:
+    methods = [(method_name(fit.method), method_settings(fit.requested)) for fit in (a, b)]
     if methods[0] != methods[1]:
         raise InputError(
-            f"The fits used different methods or settings ({before.method} and {after.method}), "
-            "which alone changes the couplings. Fit both alike."
+            f"The fits used different methods or settings ({a.requested} and {b.requested}), "
+            "which alone changes the couplings. Fit them all alike."
         )
-    widths = [each.bin_width for each in (before, after) if each.bin_width]
-    if len(widths) == 2 and not np.isclose(widths[0], widths[1], rtol=1e-6):
+    if a.bin_width and b.bin_width and not np.isclose(a.bin_width, b.bin_width, rtol=1e-6):
         raise InputError(
-            f"The fits used bins of {widths[0]:g} and {widths[1]:g} s, which alone changes the "
-            "couplings. Use one bin width."
+            f"The fits used bins of {a.bin_width:g} and {b.bin_width:g} s, which alone changes "
+            "the couplings. Use one bin width."
         )
-    given = [{*each.model.unit_ids, *each.excluded} for each in (before, after)]
-    if unmatched := given[0] ^ given[1]:
+    if unmatched := {*a.model.unit_ids, *a.excluded} ^ {*b.model.unit_ids, *b.excluded}:
         raise InputError(
-            f"Unit {listing(sorted(unmatched, key=str))} is in only one of the fits. "
-            "Fit the same units in both, using states.select(...)."
+            f"Unit {listing(sorted(unmatched, key=str))} is in only some of the fits. "
+            "Fit the same units in all, using states.select(...)."
         )
-    if not set(before.model.unit_ids) & set(after.model.unit_ids):
-        raise InputError("No unit is active in both fits, so there is nothing to compare.")
-    require_disjoint({"before": before.states, "after": after.states})

@@ -6,57 +6,92 @@ from spikeising._arrays import Floats, Ints, pair_matrix, upper_pairs
 from spikeising.inference.result import Fit
 from spikeising.replay.block_test import Difference, block_difference
 
-N_RELABELLINGS = 4999
+_RELABELLINGS_PER_BATCH = 2500
+_MAX_BATCHES = 20
+_ENOUGH_EXCEEDANCES = 20
 # Keeps a few very well measured pairs from deciding alone.
 _VARIANCE_OFFSET = 0.01
 
 
 class CouplingChange:
-    """The regression ΔJ_ij = a_i + a_j + θ·[both in the group].
+    """The weighted regression ΔJ_ij = a_i + a_j + b·l_i·l_j + θ·s_ij·[both in the group].
 
-    Changes in firing rate or sleep depth move all of a unit's couplings together. The unit terms
-    a absorb that, and leave in θ what is particular to the group.
+    Changes in firing rate or sleep depth move all of a unit's couplings together, which the unit
+    terms a absorb. A change in shared excitability moves most the pairs of units that follow the
+    population most, where l is a unit's typical coupling at rest. That leaves in θ what is
+    particular to the group.
+
+    Joint events raise the couplings of sparse pairs most, about in step with their standard
+    errors. So s_ij is that error, scaled to average 1 over the group.
     """
 
-    def __init__(self, pre: Fit, post: Fit) -> None:
+    def __init__(self, pre: Fit, post: Fit, sites: Ints) -> None:
         self._n = n = pre.model.n_units
         self._uncertainties = pre.uncertainty, post.uncertainty
         self._n_bins = pre.states.n_bins, post.states.n_bins
         self._change = post.model.J - pre.model.J
-        fisher = sum(each.fisher_variance for each in self._uncertainties)
-        self._weights = pair_matrix(np.where(fisher > 0, 1 / (fisher + _VARIANCE_OFFSET), 0), n)
+        self._fisher = pre.uncertainty.fisher_variance + post.uncertainty.fisher_variance
+        fisher = pair_matrix(self._fisher, n)
+        self._usable = (sites[:, None] != sites) & (fisher > 0)
+        self._weights = self._usable / (fisher + _VARIANCE_OFFSET)
+        self._shape = self._usable * np.sqrt(fisher + _VARIANCE_OFFSET)
         normal_matrix = self._weights + np.diag(self._weights.sum(axis=1))
         self._solver = np.linalg.pinv(normal_matrix, hermitian=True)
+        loading = self._unit_terms(pre.model.J + post.model.J)
+        self._shared = self._without_unit_terms(np.outer(loading, loading))
+        self._shared /= max(np.sqrt(np.sum(self._weights * self._shared**2)), 1e-150)
         error = pair_matrix(np.sqrt(pre.uncertainty.variance + post.uncertainty.variance), n)
-        self._z = self._without_unit_terms(self._change) / np.where(error > 0, error, np.inf)
+        self._z = self._residual(self._change) / np.where(self._usable, error, np.inf)
+
+    def _unit_terms(self, values: Floats) -> Floats:
+        return np.asarray(self._solver @ (self._weights * values).sum(axis=1))
 
     def _without_unit_terms(self, values: Floats) -> Floats:
-        terms = self._solver @ (self._weights * values).sum(axis=1)
+        terms = self._unit_terms(values)
         return np.asarray(values - terms[:, None] - terms)
 
+    def _residual(self, values: Floats) -> Floats:
+        """What the regression leaves of some values when it has no group term."""
+        values = self._without_unit_terms(values)
+        return np.asarray(values - np.sum(self._weights * self._shared * values) * self._shared)
+
     def effect(self, members: Ints) -> Difference:
-        """θ, with its error from the blocks of both epochs."""
-        inside = np.zeros((self._n, self._n))
-        inside[np.ix_(members, members)] = 1
-        residual = self._without_unit_terms(inside)
+        """θ, with its error from the blocks of both epochs or, if larger, Fisher's."""
+        block, inside = np.ix_(members, members), np.zeros((self._n, self._n))
+        inside[block] = self._shape[block] / self._shape[block][self._usable[block]].mean()
+        residual = self._residual(inside)
         contrast = upper_pairs(self._weights * residual)
         information = contrast @ upper_pairs(residual)
-        if information < 1e-9:  # the group is everyone, or all but one
+        if information < 1e-9:  # the unit terms explain all that the group could
             return Difference(0.0, 0.0, 1.0)
         contrast /= information
         pre, post = (each.influence @ contrast.astype(np.float32) for each in self._uncertainties)
         theta = float(contrast @ upper_pairs(self._change))
-        return block_difference(theta, (pre, post), self._n_bins)
+        found = block_difference(theta, (pre, post), self._n_bins)
+        return found._replace(error=max(found.error, float(np.sqrt(contrast**2 @ self._fisher))))
 
     def specificity(self, members: Ints, rng: np.random.Generator) -> float:
         """The p-value of the group's summed standardised change, among random groups."""
-        keys = rng.random((N_RELABELLINGS, self._n))
-        others = np.sort(np.argpartition(keys, len(members) - 1)[:, : len(members)])
-        groups = np.vstack([members, others])
-        rows, columns = np.triu_indices(len(members), 1)
-        scores = self._z[groups[:, rows], groups[:, columns]].sum(axis=1)
-        return float(np.mean(scores >= scores[0]))
+        observed, n_drawn, n_as_large = self._scores(members[None])[0], 0, 0
+        for _ in range(_MAX_BATCHES):
+            scores = self._scores(_random_groups(self._n, len(members), rng))
+            n_drawn += len(scores)
+            n_as_large += int(np.count_nonzero(scores >= observed - 1e-9))
+            if n_as_large >= _ENOUGH_EXCEEDANCES:
+                break
+        return (n_as_large + 1) / (n_drawn + 1)
 
-    def weakest_without_one(self, members: Ints) -> float:
-        """The largest p-value of θ when one member at a time is dropped."""
-        return max(self.effect(np.delete(members, k)).p_value for k in range(len(members)))
+    def _scores(self, groups: Ints) -> Floats:
+        rows, columns = np.triu_indices(groups.shape[1], 1)
+        pairs = groups[:, rows] * self._n + groups[:, columns]
+        n_usable = np.maximum(self._usable.take(pairs).sum(axis=1), 1)
+        return np.asarray(self._z.take(pairs).sum(axis=1) / np.sqrt(n_usable))
+
+
+def _random_groups(n_units: int, size: int, rng: np.random.Generator) -> Ints:
+    """A batch of uniformly random subsets, by Floyd's algorithm."""
+    groups = np.empty((size, _RELABELLINGS_PER_BATCH), np.intp)
+    for k, largest in enumerate(range(n_units - size, n_units)):
+        drawn = rng.integers(largest + 1, size=_RELABELLINGS_PER_BATCH)
+        groups[k] = np.where((groups[:k] == drawn).any(axis=0), largest, drawn)
+    return groups.T

@@ -1,24 +1,24 @@
 """The test for assemblies that a task leaves reactivated."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from spikeising._arrays import Seed, resolve_seed
-from spikeising._compute import serial_blas
 from spikeising.errors import InputError
 from spikeising.inference.catalogue import as_method
 from spikeising.inference.fitting import constant_units, fit_together
 from spikeising.inference.method import Method, require_in_range
 from spikeising.inference.pseudolikelihood import Pseudolikelihood
 from spikeising.inference.result import Fit
-from spikeising.replay.candidates import find_candidates
-from spikeising.replay.cofiring import Cofiring, cofiring_change
-from spikeising.replay.coupling_change import CouplingChange
+from spikeising.replay.calibration import REPLAY_L2, why_uncalibrated
+from spikeising.replay.candidates import MIN_SITES
+from spikeising.replay.data_checks import cautions_for, duplicate_pairs, recording_sites, seconds_of
 from spikeising.replay.epoch_checks import require_disjoint
-from spikeising.replay.multiplicity import holm
-from spikeising.replay.verdict import LEVEL, ROLES, Assembly, ReplayResult, Verdict
+from spikeising.replay.judgement import judge_candidates
+from spikeising.replay.verdict import ROLES, TESTS, Assembly, ReplayResult, Verdict
 from spikeising.spikes.binning import DEFAULT_BIN_WIDTH, binarize
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
@@ -28,8 +28,7 @@ from spikeising.spikes.units import UnitId
 DEFAULT_MIN_SPIKES = 50
 _MIN_UNITS = 6
 _MIN_SECONDS = 30.0
-# A prior shrinks a short epoch's couplings more than a long one's, so keep it weak.
-_REPLAY_L2 = 0.4
+_MIN_REST_SECONDS = 120.0
 
 
 def detect_replay(
@@ -41,6 +40,7 @@ def detect_replay(
     method: str | Method = "pseudolikelihood",
     bin_width: Any = DEFAULT_BIN_WIDTH,
     min_spikes: int = DEFAULT_MIN_SPIKES,
+    mask_electrodes: bool = True,
     rng: Seed = None,
 ) -> ReplayResult:
     """Find groups of units that fire together in a task, and more so after it than before.
@@ -55,10 +55,14 @@ def detect_replay(
         The three epochs, which may not overlap. Use the same sleep state before and after.
     method : str or Method
         How to fit each epoch. ``"pseudolikelihood"`` here means ``Pseudolikelihood(l2=0.4)``.
+        A method whose error rate is not known to be safe gives effect sizes and no verdict.
     bin_width : float, quantity or str
         Seconds, ``25 * pq.ms`` or ``"25ms"``.
     min_spikes : int
         A unit with fewer spikes in any epoch is left out of all three.
+    mask_electrodes : bool
+        If the units have an ``electrode`` property, take no evidence from pairs that share one:
+        sorting errors make such pairs look coupled.
     rng : int or numpy.random.Generator, optional
 
     Examples
@@ -71,16 +75,31 @@ def detect_replay(
     require_in_range("min_spikes", min_spikes, 1)
     fitter = as_method(method)
     if isinstance(method, str) and isinstance(fitter, Pseudolikelihood):
-        fitter = Pseudolikelihood(l2=_REPLAY_L2)
+        fitter = Pseudolikelihood(l2=REPLAY_L2)
     epochs = dict(zip(ROLES, (pre, task, post), strict=True))
     states = {role: binarize(recording, bin_width, epoch) for role, epoch in epochs.items()}
     require_disjoint(states)
     excluded = _unusable_units(states, min_spikes)
     seed = resolve_seed(rng)
     fits = dict(zip(ROLES, fit_together([*states.values()], fitter, excluded, seed), strict=True))
-    with serial_blas():
-        candidates = _judge_candidates(fits, np.random.default_rng(seed))
-    return ReplayResult(candidates, fits, int(min_spikes), seed)
+    analysed = recording.select(fits["task"].model.unit_ids)
+    states = {role: fit.states for role, fit in fits.items()}
+    duplicates = duplicate_pairs(analysed, states)
+    sites = recording_sites(analysed, duplicates, mask_electrodes)
+    candidates, obstacle = judge_candidates(fits, sites, seed), None
+    if len(set(sites)) < MIN_SITES:
+        obstacle = (
+            f"a group must span {MIN_SITES} electrodes and the units lie on {len(set(sites))}; "
+            "if their sorting is beyond doubt, give mask_electrodes=False"
+        )
+    elif not candidates:
+        obstacle = "no group of three or more units is reliably coupled in the task"
+    elif withheld := _withheld_verdict(fits):
+        candidates, obstacle = _without_tests(candidates, withheld[0]), withheld[1]
+    cautions = cautions_for(states, duplicates)
+    return ReplayResult(
+        candidates, fits, sites, cautions, obstacle, int(min_spikes), bool(mask_electrodes), seed
+    )
 
 
 def _unusable_units(epochs: Mapping[str, States], min_spikes: int) -> dict[UnitId, str]:
@@ -106,46 +125,23 @@ def _unusable_units(epochs: Mapping[str, States], min_spikes: int) -> dict[UnitI
     return {unit: excluded[unit] for unit in unit_ids if unit in excluded}
 
 
-def _judge_candidates(fits: Mapping[str, Fit], rng: np.random.Generator) -> tuple[Assembly, ...]:
-    pre, task, post = (fits[role] for role in ROLES)
-    groups = find_candidates(task.model.J, task.J_error)
-    if not groups:
-        return ()
-    couplings = CouplingChange(pre, post)
-    cofiring = Cofiring(pre.states), Cofiring(post.states)
-    effects = [couplings.effect(members) for members in groups]
-    excesses = [cofiring_change(*cofiring, members) for members in groups]
-    p_change = np.array([effect.p_value for effect in effects])
-    p_specificity = np.array([couplings.specificity(members, rng) for members in groups])
-    p_cofiring = np.array([change.p_value for _, change in excesses])
-    p_group_wide = np.array([couplings.weakest_without_one(members) for members in groups])
-
-    p_any_members = np.where(p_cofiring <= LEVEL, np.maximum(p_change, p_specificity), 1)
-    p_overall = holm(np.where(p_group_wide <= LEVEL, p_any_members, 1))
-    is_partial = (holm(p_any_members) <= LEVEL) & (p_group_wide > LEVEL)
-    assemblies = [
-        Assembly(
-            units=tuple(task.model.unit_ids[i] for i in members),
-            verdict=_verdict(p_overall[k] <= LEVEL, is_partial[k]),
-            p_value=float(p_overall[k]),
-            effect=effects[k].value,
-            effect_low=effects[k].interval[0],
-            effect_high=effects[k].interval[1],
-            cofiring_pre=excesses[k][0],
-            cofiring_post=excesses[k][0] + excesses[k][1].value,
-            p_change=float(p_change[k]),
-            p_specificity=float(p_specificity[k]),
-            p_cofiring=float(p_cofiring[k]),
-            p_group_wide=float(p_group_wide[k]),
-        )
-        for k, members in enumerate(groups)
-    ]
-    return tuple(
-        sorted(assemblies, key=lambda a: (a.verdict == "not detected", a.p_value, a.p_change))
-    )
+def _withheld_verdict(fits: Mapping[str, Fit]) -> tuple[Verdict, str] | None:
+    """The verdict to give in place of the tests' own, and why, if they cannot be trusted here."""
+    for role in ("pre", "post"):
+        if (seconds := seconds_of(fits[role].states)) < _MIN_REST_SECONDS - 1:
+            return "untestable", (
+                f"{role} lasts {seconds:.0f} s, and each rest needs {_MIN_REST_SECONDS:g} s to "
+                "show how much it fluctuates"
+            )
+    for role, fit in fits.items():
+        if not fit.converged:
+            return "no verdict", f"the fit of {role} did not converge"
+    if reason := why_uncalibrated(fits["task"].requested):
+        return "no verdict", f"{reason}, so only effect sizes are given"
+    return None
 
 
-def _verdict(passed: bool, is_partial: bool) -> Verdict:
-    if passed:
-        return "reactivated assembly"
-    return "change not shown to be group-wide" if is_partial else "not detected"
+def _without_tests(candidates: Sequence[Assembly], verdict: Verdict) -> tuple[Assembly, ...]:
+    blanks: dict[str, Any] = {f"p_{name}": np.nan for name in ("value", *TESTS)}
+    by_strength = sorted(candidates, key=lambda each: -each.weight)
+    return tuple(replace(each, verdict=verdict, **blanks) for each in by_strength)

@@ -6,12 +6,22 @@ from typing import Literal, TypeAlias
 
 import pandas as pd
 
+from spikeising._arrays import Ints
+from spikeising.errors import InputError
 from spikeising.inference.catalogue import method_name
 from spikeising.inference.result import Fit
+from spikeising.replay.data_checks import Caution
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.recording import Recording, require_recording
+from spikeising.spikes.states import Binning
 from spikeising.spikes.units import UnitId, UnitIds, short_names
 
 Verdict: TypeAlias = Literal[
-    "reactivated assembly", "change not shown to be group-wide", "not detected", "untestable"
+    "reactivated assembly",
+    "change not shown to be group-wide",
+    "not detected",
+    "untestable",
+    "no verdict",
 ]
 
 ROLES = ("pre", "task", "post")
@@ -30,19 +40,22 @@ class Assembly:
     verdict : str
     p_value : float
         The overall p-value, corrected for the number of candidates.
+    weight : float
+        Its share of the error budget, from its strength in the task.
     effect, effect_low, effect_high : float
         θ, the rise of the group's couplings from pre to post beyond that of its members' other
         couplings, with its 95% interval.
     cofiring_pre, cofiring_post : float
-        Excess coincidences per second, summed over the group's pairs.
+        Excess coincidences per second, averaged over the group's pairs.
     p_change, p_specificity, p_cofiring, p_group_wide : float
         The four tests, one-sided and uncorrected: θ is positive; random groups change less;
-        excess co-firing rose; θ stays positive without any one member.
+        excess co-firing rose; and it rose without any one member (or electrode).
     """
 
     units: UnitIds
     verdict: Verdict
     p_value: float
+    weight: float
     effect: float
     effect_low: float
     effect_high: float
@@ -73,15 +86,25 @@ class ReplayResult:
         Every group found in the task, the best supported first.
     fits : mapping of str to Fit
         The fits of ``"pre"``, ``"task"`` and ``"post"``, on the same units.
-    min_spikes : int
-        Spikes that a unit needed in every epoch.
+    sites : ndarray of int, shape (N,)
+        Units with the same number share an electrode or are duplicates. Their pair is masked.
+    cautions : tuple of Caution
+        What the checks of the data found.
+    obstacle : str or None
+        Why there is no test, when the verdict is ``"untestable"`` or ``"no verdict"``.
+    min_spikes, mask_electrodes
+        As given to `detect_replay`.
     seed : int
         Pass it as `rng` to repeat the analysis.
     """
 
     candidates: tuple[Assembly, ...]
     fits: Mapping[str, Fit]
+    sites: Ints
+    cautions: tuple[Caution, ...]
+    obstacle: str | None
     min_spikes: int
+    mask_electrodes: bool
     seed: int
 
     @property
@@ -100,6 +123,33 @@ class ReplayResult:
         return self.fits["task"].model.unit_ids
 
     @property
+    def bin_width(self) -> float:
+        """In seconds."""
+        return self.fits["task"].bin_width or 0.0
+
+    @property
+    def epochs(self) -> dict[str, Intervals]:
+        """The time that was analysed as ``"pre"``, ``"task"`` and ``"post"``."""
+        return {role: self._binning(role).intervals for role in ROLES}
+
+    @property
+    def source(self) -> int:
+        """The recording's checksum."""
+        return self._binning("task").source
+
+    def _binning(self, role: str) -> Binning:
+        binning = self.fits[role].states.binning
+        assert binning is not None
+        return binning
+
+    def analysed_part(self, recording: Recording) -> Recording:
+        """The analysed units of the recording that gave this result."""
+        require_recording(recording)
+        if recording.source != self.source:
+            raise InputError("The result is of another recording. Pass the one that was analysed.")
+        return recording.select(self.unit_ids)
+
+    @property
     def excluded(self) -> Mapping[UnitId, str]:
         """Units that were left out of all three epochs, and why."""
         return self.fits["task"].excluded
@@ -115,8 +165,8 @@ class ReplayResult:
     @property
     def headline(self) -> str:
         """The verdict in one sentence."""
-        if not self.candidates:
-            return "Untestable: no group of three or more units is reliably coupled in the task."
+        if self.obstacle:
+            return f"{self.verdict.capitalize()}: {self.obstacle}."
         among = f"among {_count(len(self.candidates), 'candidate group')} from the task"
         if self.assemblies:
             found = _count(len(self.assemblies), "reactivated assembly", "reactivated assemblies")
@@ -128,20 +178,27 @@ class ReplayResult:
         names = short_names([*self.unit_ids, *self.excluded])
         for number, each in enumerate(self.candidates, 1):
             members = ", ".join(names[unit] for unit in each.units)
-            if each.verdict == "reactivated assembly":
+            if each.verdict == "change not shown to be group-wide":
+                lines += [f"  {number}. Units {members}: {each.verdict}"]
+            elif each.verdict != "not detected":
+                p = "" if self.obstacle else f", p = {each.p_value:.2g}"
                 lines += [
                     f"  {number}. Units {members}",
-                    f"     couplings rose by {each.effect:.2f} (95% interval {each.effect_low:.2f} "
-                    f"to {each.effect_high:.2f}), p = {each.p_value:.2g}",
+                    f"     couplings changed by {each.effect:+.2f} (95% interval "
+                    f"{each.effect_low:.2f} to {each.effect_high:.2f}){p}",
                 ]
-            elif each.verdict != "not detected":
-                lines += [f"  {number}. Units {members}: {each.verdict}"]
-        if self.candidates and not self.assemblies:
-            lines += ["The test is conservative, so this is not evidence that there was no replay."]
-        task = self.fits["task"]
+        if not (self.obstacle or self.assemblies):
+            lines += ["That is not evidence that there was no replay."]
+        lines += [f"Caution: {caution.message}" for caution in self.cautions]
+        shares_sites = len(set(self.sites)) < len(self.sites)
         lines += [
-            f"Analysed {len(self.unit_ids)} units in {1000 * (task.bin_width or 0):g} ms bins by "
-            f"{method_name(task.method)}, with seed {self.seed}."
+            f"Analysed {len(self.unit_ids)} units in {1000 * self.bin_width:g} ms bins by "
+            f"{method_name(self.fits['task'].method)}, with seed {self.seed}."
+            + (
+                " Pairs on one electrode were masked."
+                if shares_sites and self.mask_electrodes
+                else ""
+            )
         ]
         if self.excluded:
             units = ", ".join(names[unit] for unit in self.excluded)

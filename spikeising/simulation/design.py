@@ -24,6 +24,8 @@ class SimulatedEpoch:
         Log-SD of the fast fluctuation in excitability that the units share.
     rate_sd : float
         Log-SD of a factor on each unit's rate in this epoch.
+    ripple_rate : float
+        Population bursts per second. Each lasts 60 ms and raises a typical unit's rate fivefold.
     lost_share : float
         Share of spikes that the sorter misses.
     """
@@ -34,6 +36,7 @@ class SimulatedEpoch:
     gain: float = 1.0
     gain_sd: float = 0.35
     rate_sd: float = 0.0
+    ripple_rate: float = 0.0
     lost_share: float = 0.0
 
     def __post_init__(self) -> None:
@@ -41,8 +44,8 @@ class SimulatedEpoch:
             raise InputError(f"duration must be from 1 to 86,400 seconds, not {self.duration}.")
         if not (0 <= self.down_share < 1 and 0 <= self.lost_share < 1):
             raise InputError("down_share and lost_share must be at least 0 and below 1.")
-        if min(self.gain, self.gain_sd, self.rate_sd) < 0:
-            raise InputError("gain, gain_sd and rate_sd cannot be negative.")
+        if min(self.gain, self.gain_sd, self.rate_sd, self.ripple_rate) < 0:
+            raise InputError("gain, gain_sd, rate_sd and ripple_rate cannot be negative.")
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ _THETA_HZ = 8.0
 _LAP_SECONDS = 20.0
 _GAIN_TAU = 0.1
 _DRIFT_TAU = 600.0
+_RIPPLE_STEPS = 6
 _REFRACTORY = 0.002
 _TRANSMISSION = 0.02
 
@@ -91,6 +92,7 @@ class _Cell:
     burst_chance: float
     gain_loading: float
     rate_when_down: float
+    rate_in_ripples: float
     theta_depth: float
     theta_phase: float
     place_field: float | None
@@ -102,6 +104,7 @@ class _Cell:
             burst_chance=rng.uniform(0, 0.3),
             gain_loading=rng.uniform(0.2, 1.5),
             rate_when_down=rng.uniform(0.02, 0.3),
+            rate_in_ripples=1 + rng.lognormal(np.log(4), 0.7),
             theta_depth=rng.uniform(0.1, 0.6),
             theta_phase=rng.uniform(0, 2 * np.pi),
             place_field=rng.uniform(0, 2 * np.pi) if rng.random() < 0.5 else None,
@@ -114,7 +117,7 @@ class _Cell:
         if self.place_field is not None:
             closeness = np.cos(2 * np.pi * time / _LAP_SECONDS - self.place_field) - 1
             profile *= 0.2 + np.exp(4 * closeness)
-        return np.asarray(profile / profile.mean())
+        return np.asarray(profile / profile.mean(), np.float32)
 
 
 class _BrainState:
@@ -124,19 +127,28 @@ class _BrainState:
         self, epoch: SimulatedEpoch, first: int, last: int, rng: np.random.Generator
     ) -> None:
         self.epoch, self.first, self.last = epoch, first, last
-        self.excitability = processes.ornstein_uhlenbeck(last - first, _GAIN_TAU / STEP, rng)
+        excitability = processes.ornstein_uhlenbeck(last - first, _GAIN_TAU / STEP, rng)
+        self.excitability = excitability.astype(np.float32)
         self.down = processes.down_states(last - first, epoch.down_share * epoch.asleep, rng)
+        self.down_steps = np.flatnonzero(self.down)
+        onsets = (processes.poisson_times(1.0 * ~self.down, epoch.ripple_rate, rng) / STEP).astype(
+            int
+        )
+        self.ripple_steps = np.minimum(onsets[:, None] + np.arange(_RIPPLE_STEPS), last - first - 1)
 
     def spikes(self, cell: _Cell, drift: Floats, rng: np.random.Generator) -> Floats:
         """One cell's spikes, before bursts and synapses."""
         profile = processes.log_normal(self.excitability, cell.gain_loading * self.epoch.gain_sd)
         profile *= drift[self.first : self.last]
+        profile[self.ripple_steps] *= cell.rate_in_ripples
         if self.epoch.asleep:
-            profile[self.down] *= cell.rate_when_down
+            profile[self.down_steps] *= cell.rate_when_down
         else:
             profile *= np.resize(cell.lap_profile(), len(profile))
         rate = cell.rate * self.epoch.gain * rng.lognormal(0, self.epoch.rate_sd)
-        return self.first * STEP + processes.poisson_times(profile, rate * profile.mean(), rng)
+        return self.first * STEP + processes.poisson_times(
+            profile, rate * float(profile.mean()), rng
+        )
 
     def events(self, rate: float, rate_sd: float, rng: np.random.Generator) -> Floats:
         """Times of an assembly's events, which avoid DOWN states."""

@@ -23,7 +23,7 @@ def _autoregress(noise: Floats, memory: float) -> Floats:
 
 def log_normal(process: Floats, sd: float) -> Floats:
     """A factor with mean 1 and the given log-SD, from a process with unit variance."""
-    return np.asarray(np.exp(sd * process - sd**2 / 2))
+    return np.asarray(np.exp(sd * process.astype(np.float32, copy=False) - sd**2 / 2))
 
 
 def slow_factor(n_steps: int, sd: float, tau: float, rng: np.random.Generator) -> Floats:
@@ -50,9 +50,20 @@ def _switch(uniform: Floats, onset: Floats, recovery: float) -> Bools:
 
 def poisson_times(profile: Floats, mean_rate: float, rng: np.random.Generator) -> Floats:
     """Sorted event times whose rate follows `profile` on the grid and averages `mean_rate` Hz."""
-    cumulative = np.cumsum(profile)
-    levels = np.sort(rng.random(rng.poisson(mean_rate * len(profile) * STEP))) * cumulative[-1]
-    return np.sort((np.searchsorted(cumulative, levels) + rng.random(len(levels))) * STEP)
+    levels = np.sort(rng.random(rng.poisson(mean_rate * len(profile) * STEP)))
+    return _quantiles(profile, levels * profile.sum(dtype=np.float64)) * STEP
+
+
+@kernel
+def _quantiles(density: Floats, levels: Floats) -> Floats:
+    """Where the running integral of a stepwise density reaches each ascending level."""
+    positions, step, below = np.empty(len(levels)), 0, 0.0
+    for k, level in enumerate(levels):
+        while step < len(density) - 1 and below + density[step] <= level:
+            below += density[step]
+            step += 1
+        positions[k] = step + min((level - below) / density[step], 1.0)
+    return positions
 
 
 @kernel

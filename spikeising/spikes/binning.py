@@ -8,7 +8,7 @@ from scipy import sparse
 from spikeising._arrays import Floats, Ints
 from spikeising.errors import InputError, listing, warn
 from spikeising.spikes.intervals import Intervals
-from spikeising.spikes.recording import Recording
+from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.states import Binning, States, require_few_enough_units
 from spikeising.spikes.times import bin_width_in_seconds, edge_tolerance
 
@@ -41,34 +41,38 @@ def binarize(
            [0, 1],
            [1, 0]])
     """
-    if not isinstance(recording, Recording):
-        raise InputError(
-            f"Expected a Recording, not {type(recording).__name__}. Make one with si.read, "
-            "si.Recording.from_neo or si.Recording.from_spike_times."
-        )
+    counts, times, binning = count_spikes(recording, bin_width, epoch)
+    counts.data[:] = 1
+    return States(counts, recording.unit_ids, bin_width_in_seconds(bin_width), times, binning)
+
+
+def count_spikes(
+    recording: Recording, bin_width: Any, epoch: str | Intervals | None
+) -> "tuple[sparse.csr_array[np.int32], Floats, Binning]":
+    """Spike counts (bins × units), the start of each bin, and the record; see `binarize`."""
+    require_recording(recording)
     require_few_enough_units(recording.n_units)
     width = bin_width_in_seconds(bin_width)
     name = epoch if isinstance(epoch, str) else None
     label = "The recording" if epoch is None else f"Epoch {epoch!r}"
     grid = _Grid(_time_to_bin(recording, epoch, width, label), width, label)
 
-    located = [grid.locate(train) for train in recording.trains]
-    active = [bins[np.diff(bins, prepend=-1) > 0].astype(np.int32) for bins, _ in located]
-    indptr = np.cumsum([0, *map(len, active)], dtype=np.int32)
-    by_unit = sparse.csc_array(
-        (np.ones(indptr[-1], np.int32), np.concatenate(active), indptr),
-        shape=(grid.n_bins, recording.n_units),
-    )
-    binned = np.array([len(bins) for bins, _ in located])
-    dropped = np.array([n_dropped for _, n_dropped in located])
-    outside = np.array([len(train) for train in recording.trains]) - binned - dropped
+    bins, dropped = zip(*(grid.locate(train) for train in recording.trains), strict=True)
+    binned = np.array([len(each) for each in bins])
     if binned.sum() == 0:
         raise InputError(
             f"{label} is empty: no spikes fall in {grid.intervals}, and the recording spans "
             f"{recording.span}. Check that epochs and spikes share one clock and time unit."
         )
-    binning = Binning(name, grid.intervals, recording.source, binned, dropped, outside)
-    return States(by_unit.tocsr(), recording.unit_ids, width, grid.bin_times(), binning)
+    indptr = np.cumsum([0, *binned], dtype=np.int32)
+    counts = sparse.csc_array(
+        (np.ones(indptr[-1], np.int32), np.concatenate(bins, dtype=np.int32), indptr),
+        shape=(grid.n_bins, recording.n_units),
+    )
+    counts.sum_duplicates()
+    outside = np.array([len(train) for train in recording.trains]) - binned - dropped
+    binning = Binning(name, grid.intervals, recording.source, binned, np.array(dropped), outside)
+    return counts.tocsr(), grid.bin_times(), binning
 
 
 def _time_to_bin(

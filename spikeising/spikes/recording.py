@@ -202,6 +202,15 @@ class Recording:
         )
 
 
+def require_recording(value: object) -> None:
+    """Refuse anything but a recording."""
+    if not isinstance(value, Recording):
+        raise InputError(
+            f"Expected a Recording, not {type(value).__name__}. Make one with si.read, "
+            "si.Recording.from_neo or si.Recording.from_spike_times."
+        )
+
+
 class UnknownEpochError(InputError, KeyError):
     """An epoch name that the recording does not have."""
 

@@ -22,14 +22,16 @@ def test_closed_forms_choose_only_when_given_states_and_no_settings(sample):
 def test_compared_epochs_share_one_choice(sample):
     pre, post = (si.fit(si.binarize(sample, epoch=name), "bethe") for name in ("pre", "post"))
     assert pre.chosen != post.chosen
-    comparison = si.compare(pre, post)
-    assert comparison.before.chosen == comparison.after.chosen != {}
+    fits = si.compare(pre, post).fits
+    assert fits["pre"].chosen == fits["post"].chosen != {}
 
 
 @pytest.mark.parametrize("kind", [si.Pseudolikelihood, si.Exact])
 @pytest.mark.parametrize("spread", [0.1, 1.0])
 def test_cross_validation_finds_the_prior_that_made_the_couplings(kind, spread):
-    states = ref.exact_samples(ref.random_model(14, seed=0, field=-2, spread=spread), 20_000, seed=0)
+    states = ref.exact_samples(
+        ref.random_model(14, seed=0, field=-2, spread=spread), 20_000, seed=0
+    )
     assert 0.2 < si.fit(states, kind(l2="cv")).chosen["l2"] * spread**2 < 5
 
 

@@ -12,7 +12,9 @@ MODEL = ref.random_model(8, seed=0, spread=0.4)
 def sticky_states(seed):
     """Draws from MODEL, each held for a random number of bins, which triples the variance."""
     x = ref.exact_samples(MODEL, 10_000, seed).to_array()
-    return si.States.from_array(np.repeat(x, np.random.default_rng([seed, 1]).geometric(0.5, len(x)), 0))
+    return si.States.from_array(
+        np.repeat(x, np.random.default_rng([seed, 1]).geometric(0.5, len(x)), 0)
+    )
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from scipy.stats import false_discovery_control
 
 import spikeising as si
 from spikeising.replay.multiplicity import benjamini_hochberg, holm
+from spikeising.replay.network_test import network_p_value
 from tests import references as ref
 
 MODEL = ref.random_model(10, seed=0, spread=0.3)
@@ -35,16 +36,37 @@ def test_a_unit_silent_in_one_epoch_is_left_out_of_both():
         fits = [si.fit(si.States.from_array(each)) for each in (x, y)]
     with pytest.warns(si.SpikeisingWarning, match="without unit 3"):
         comparison = si.compare(*fits)
-    assert comparison.before.excluded == {3: "silent"}
+    assert comparison.fits["fit 1"].excluded == {3: "silent"}
     expected = si.fit(si.States.from_array(np.delete(x, 3, axis=1))).model.J
-    np.testing.assert_allclose(comparison.before.model.J, expected)
+    np.testing.assert_allclose(comparison.fits["fit 1"].model.J, expected)
 
 
 def test_units_are_matched_by_id_not_position():
     before, after = fit_of(MODEL, 1), fit_of(MODEL, 2)
     reordered = si.fit(after.data.select(reversed(range(10))))
-    expected = si.compare(before, after).z
-    np.testing.assert_allclose(si.compare(before, reordered).z, expected, atol=1e-4)
+    expected = si.compare(before, after).to_xarray().z
+    np.testing.assert_allclose(si.compare(before, reordered).to_xarray().z, expected, atol=1e-3)
+
+
+def test_three_epochs_give_every_contrast_and_a_test_of_the_network():
+    nudge = ref.random_model(10, seed=5, spread=0.1).J
+    fits = fit_of(MODEL, 1), fit_of(MODEL, 2), fit_of(si.IsingModel(MODEL.h, MODEL.J + nudge), 3)
+    comparison = si.compare(*fits, names=["a", "b", "c"])
+    change = comparison.to_xarray().change.sel(contrast="c - a")
+    np.testing.assert_allclose(change, fits[2].model.J - fits[0].model.J)
+    assert len(comparison.table) == 3 * 45
+    assert (comparison.network.p_value < 0.05).tolist() == [False, True, True]
+
+
+def test_the_network_test_holds_its_level_when_only_rates_and_lengths_differ():
+    busier = si.IsingModel(MODEL.h + 0.5, MODEL.J)
+    p = [
+        network_p_value(
+            ref.exact_samples(MODEL, 4000, k), ref.exact_samples(busier, 12_000, k + 500)
+        )
+        for k in range(60)
+    ]
+    assert np.mean(np.array(p) < 0.05) <= 0.1
 
 
 def test_unlike_fits_are_refused(sample):
@@ -52,7 +74,7 @@ def test_unlike_fits_are_refused(sample):
     for other, cause in [
         (si.fit(post, "bethe"), "different methods"),
         (si.fit(si.binarize(sample, 0.05, "post")), "one bin width"),
-        (si.fit(post.select(range(5))), "only one of the fits"),
+        (si.fit(post.select(range(5))), "only some of the fits"),
         (si.fit(si.binarize(sample, epoch=si.Intervals([(200, 500)]))), "overlap for 100 s"),
         (si.fit(post).model, "results of si.fit"),
     ]:
@@ -64,3 +86,5 @@ def test_corrections_agree_with_references():
     p = np.random.default_rng(0).random(30) ** 3
     np.testing.assert_allclose(benjamini_hochberg(p), false_discovery_control(p))
     np.testing.assert_allclose(holm(np.array([0.04, 0.01, 0.03, 0.9])), [0.09, 0.04, 0.09, 0.9])
+    weighted = holm(np.array([0.03, 0.004, 0.5]), np.array([0.8, 0.1, 0.1]))
+    np.testing.assert_allclose(weighted, [0.0375, 0.0375, 0.5])

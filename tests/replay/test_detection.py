@@ -29,13 +29,64 @@ def test_a_task_without_groups_is_untestable():
 
 def test_sparse_and_silent_units_are_left_out_of_every_epoch(sample):
     trains = dict(zip(sample.unit_ids, sample.trains, strict=True))
-    trains[0] = trains[0][trains[0] < 600]
+    trains[0], trains[7] = trains[0][trains[0] < 600], trains[7][:30]
     recording = si.Recording.from_spike_times(trains, time_unit="s", epochs=sample.epochs)
     result = si.detect_replay(recording, rng=0)
     assert result.excluded[0] == "silent in post"
-    assert result.excluded[7].startswith("only")
+    assert result.excluded[7] == "only 30 spikes in pre"
     assert {fit.model.n_units for fit in result.fits.values()} == {18}
     assert "0, 7." in str(result)
+
+
+def with_electrodes(recording, electrodes):
+    trains = dict(zip(recording.unit_ids, recording.trains, strict=True))
+    units = {"electrode": electrodes}
+    return si.Recording.from_spike_times(
+        trains, time_unit="s", epochs=recording.epochs, units=units
+    )
+
+
+def test_an_assembly_on_one_electrode_is_no_evidence(sample):
+    members = (2, 5, 11, 14, 17)
+    recording = with_electrodes(sample, ["a" if unit in members else None for unit in range(20)])
+    assert not si.detect_replay(recording, rng=0).assemblies
+    assert si.detect_replay(recording, mask_electrodes=False, rng=0).assemblies[0].units == members
+    assert (
+        "must span 3 electrodes" in si.detect_replay(with_electrodes(sample, [1, 2] * 10)).headline
+    )
+
+
+def test_a_rise_carried_by_one_member_is_not_called_group_wide():
+    planted = [
+        si.PlantedAssembly({"task": 0.6}, [0, 1, 2, 3]),
+        *(si.PlantedAssembly({"post": 0.4}, [0, other], 1.0) for other in (1, 2, 3)),
+    ]
+    result = si.detect_replay(si.simulate(25, assemblies=planted, rng=0).recording, rng=0)
+    assert result.verdict == "change not shown to be group-wide"
+    assert result.candidates[0].failed == ("group_wide",)
+
+
+@pytest.mark.parametrize(
+    ("options", "verdict", "reason"),
+    [
+        ({"method": si.Pseudolikelihood(l2=20)}, "no verdict", "calibrated only"),
+        ({"method": "independent_pair"}, "no verdict", "not been shown to be safe"),
+        ({"pre": si.Intervals([(0, 100)]), "min_spikes": 10}, "untestable", "pre lasts 100 s"),
+    ],
+)
+def test_effect_sizes_without_a_verdict(sample, options, verdict, reason):
+    result = si.detect_replay(sample, rng=0, **options)
+    assert (result.verdict, result.assemblies) == (verdict, [])
+    assert reason in str(result)
+    assert result.table.filter(like="p_").isna().all(axis=None)
+    assert result.candidates[0].effect_low > 0
+
+
+@pytest.mark.parametrize("method", ["boltzmann", "mean_field", "bethe", "trw"])
+def test_every_main_method_measures_the_planted_rise(sample, method):
+    best = si.detect_replay(sample, method=method, rng=0).candidates[0]
+    assert best.units == (2, 5, 11, 14, 17)
+    assert best.effect_low > 0
 
 
 def test_the_recorded_seed_repeats_the_analysis(sample):

@@ -1,0 +1,34 @@
+"""The replay test on real recordings, and random splits of their rests. Needs SPIKEISING_DATA."""
+
+import warnings
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+import spikeising as si
+from benchmarks.workers import run_cases
+from spikeising.replay.controls import split_at_random
+from tests import recordings
+
+NAMES = ("r050", "r042", "pfc")
+N_SPLITS = 50
+
+
+def verdict_on_split(name, rest, seed):
+    warnings.simplefilter("ignore", si.SpikeisingWarning)
+    recording = getattr(recordings, name)()
+    first, second = split_at_random(recording.epochs[rest], np.random.default_rng(seed))
+    return name, si.detect_replay(recording, pre=first, post=second, rng=seed).verdict
+
+
+def main():
+    for name, (pre, post) in product(NAMES, [("pre", "post"), ("post", "pre")]):
+        result = si.detect_replay(getattr(recordings, name)(), pre=pre, post=post, rng=0)
+        print(f"{name}, {pre} then {post}: {result.headline} {result.assemblies}")
+    verdicts = run_cases(verdict_on_split, product(NAMES, ("pre", "post"), range(N_SPLITS)))
+    print(pd.DataFrame(verdicts, columns=["recording", "verdict"]).value_counts(sort=False))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,133 @@
+"""Simulated recordings with and without replay, for measuring error rates."""
+
+import warnings
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+import spikeising as si
+
+ALWAYS, TASK_ONLY, POST_ONLY = (0.4, 0.4, 0.4), (0, 0.4, 0), (0, 0, 0.4)
+REPLAYED = (0, 0.4, 0.2)
+RESCALED, DEEPER = {"rate_sd": 0.5}, {"down_share": 0.35}
+EXCITED = {"gain": 1.4, "gain_sd": 0.6}
+UNITS_PER_ELECTRODE = 4
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """`rates` holds each assembly's events per second in (pre, task, post)."""
+
+    rates: tuple = ()
+    pre: dict = field(default_factory=dict)
+    post: dict = field(default_factory=dict)
+    drift: dict = field(default_factory=dict)
+    event_rate_sd: float = 0.0
+    n_shared_units: int = 0
+    sorter: Callable | None = None
+
+
+def neighbour(unit):
+    """Another unit on the same electrode."""
+    return unit - unit % UNITS_PER_ELECTRODE + (unit + 1) % UNITS_PER_ELECTRODE
+
+
+def perfect_sorting(trains, member, task_start, rng):
+    """Electrodes are known, and nothing goes wrong."""
+
+
+def split_a_member(trains, member, task_start, rng):
+    """From the task on, 40% of one member's spikes are given to a neighbour."""
+    moved = (trains[member] > task_start) & (rng.random(len(trains[member])) < 0.4)
+    trains[neighbour(member)] = np.r_[trains[neighbour(member)], trains[member][moved]]
+    trains[member] = trains[member][~moved]
+
+
+def contaminate(trains, member, task_start, rng):
+    """From the task on, 10% of every unit's spikes are also given to a neighbour."""
+    for unit, train in enumerate(list(trains)):
+        copied = train[(train > task_start) & (rng.random(len(train)) < 0.1)]
+        trains[neighbour(unit)] = np.r_[trains[neighbour(unit)], copied + 1e-4]
+
+
+NULLS = {
+    "no assembly": Scenario(),
+    "rates rescaled": Scenario(post=RESCALED),
+    "deeper sleep": Scenario(post=DEEPER),
+    "more excitable": Scenario(post=EXCITED),
+    "strong drift": Scenario(drift={"drift_sd": 0.6, "shared_drift_sd": 0.4}),
+    "task only": Scenario((TASK_ONLY,)),
+    "task only, deeper sleep": Scenario((TASK_ONLY,), post={**DEEPER, "gain_sd": 0.6}),
+    "task only, more ripples": Scenario((TASK_ONLY,), {"ripple_rate": 0.1}, {"ripple_rate": 0.5}),
+    "post only": Scenario((POST_ONLY,)),
+    "task only and post only, sharing two": Scenario((TASK_ONLY, POST_ONLY), n_shared_units=2),
+    "always": Scenario((ALWAYS,)),
+    "always, 5 min of pre": Scenario((ALWAYS,), pre={"duration": 300}),
+    "always, rates rescaled": Scenario((ALWAYS,), post=RESCALED),
+    "always, deeper and quieter": Scenario((ALWAYS,), post={**DEEPER, "gain": 0.7}),
+    "always, event rate wanders": Scenario((ALWAYS,), event_rate_sd=0.5),
+    "always, 30% of pre lost": Scenario((ALWAYS,), pre={"lost_share": 0.3}),
+    "always, fewer ripples": Scenario((ALWAYS,), {"ripple_rate": 0.5}, {"ripple_rate": 0.1}),
+    "always and task only, sharing two": Scenario((ALWAYS, TASK_ONLY), n_shared_units=2),
+    "always, a member split": Scenario((ALWAYS,), sorter=split_a_member),
+    "always, contaminated": Scenario((ALWAYS,), sorter=contaminate),
+}
+REPLAYS = {
+    "0/0.4/0.05": Scenario(((0, 0.4, 0.05),)),
+    "0/0.4/0.1": Scenario(((0, 0.4, 0.1),)),
+    "0/0.4/0.2": Scenario((REPLAYED,)),
+    "0/0.4/0.4": Scenario(((0, 0.4, 0.4),)),
+    "0/1/1": Scenario(((0, 1, 1),)),
+    "0/0.1/0.1": Scenario(((0, 0.1, 0.1),)),
+    "0.2/0.4/0.4": Scenario(((0.2, 0.4, 0.4),)),
+    "two of 0/0.4/0.2": Scenario((REPLAYED, REPLAYED)),
+    "0/0.4/0.2, rescaled and deeper": Scenario((REPLAYED,), post={**RESCALED, **DEEPER}),
+    "0/0.4/0.2, more excitable": Scenario((REPLAYED,), post=EXCITED),
+    "0/0.4/0.2, 5 min of pre": Scenario((REPLAYED,), pre={"duration": 300}),
+}
+FURTHER_REPLAYS = {
+    "two of 0/0.4/0.2, sharing two": Scenario((REPLAYED, REPLAYED), n_shared_units=2),
+    "0/0.4/0.2, more ripples": Scenario((REPLAYED,), {"ripple_rate": 0.1}, {"ripple_rate": 0.5}),
+    "0/0.4/0.2, on tetrodes": Scenario((REPLAYED,), sorter=perfect_sorting),
+}
+SCENARIOS = NULLS | REPLAYS | FURTHER_REPLAYS
+
+
+def simulate(name, seed, n_units=40, minutes=(20, 30)):
+    """A recording of a scenario, and the members of its assemblies."""
+    scenario = SCENARIOS[name]
+    rng = np.random.default_rng([zlib.crc32(name.encode()), n_units, seed])
+    settings = {
+        "pre": scenario.pre,
+        "task": {"asleep": False, "rate_sd": 0.3},
+        "post": scenario.post,
+    }
+    epochs = {
+        epoch: si.SimulatedEpoch(**{"duration": 60 * rng.uniform(*minutes), **changes})
+        for epoch, changes in settings.items()
+    }
+    planted, order, first = [], rng.permutation(n_units), 0
+    for rates in scenario.rates:
+        size = rng.integers(4, 9)
+        planted.append(
+            si.PlantedAssembly(
+                dict(zip(epochs, rates, strict=True)),
+                order[first : first + size].tolist(),
+                participation=rng.uniform(0.5, 0.8),
+                rate_sd=scenario.event_rate_sd,
+            )
+        )
+        first += size - scenario.n_shared_units
+    simulation = si.simulate(n_units, epochs=epochs, assemblies=planted, **scenario.drift, rng=rng)
+    recording = simulation.recording
+    if scenario.sorter:
+        trains = list(recording.trains)
+        scenario.sorter(trains, order[0], recording.epochs["task"].starts[0], rng)
+        units = {"electrode": np.arange(n_units) // UNITS_PER_ELECTRODE}
+        with warnings.catch_warnings(action="ignore"):  # that the trains needed sorting
+            recording = si.Recording.from_spike_times(
+                trains, time_unit="s", epochs=recording.epochs, units=units
+            )
+    return recording, simulation.assemblies

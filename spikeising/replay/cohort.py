@@ -1,0 +1,155 @@
+"""Reactivation across recordings and animals."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from spikeising._arrays import Floats
+from spikeising._compute import progress_bar
+from spikeising.errors import InputError
+from spikeising.inference.fitting import constant_units, fit_together
+from spikeising.replay.judgement import judge_candidates
+from spikeising.replay.verdict import LEVEL, ROLES, TESTS, Assembly, ReplayResult
+
+FEWEST_ANIMALS = 5
+_MOST_ENUMERATED_ANIMALS = 18
+_N_RANDOM_FLIPS = 199_999
+# No single candidate, however clear, may outweigh many others.
+_LARGEST_Z = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """What `cohort_test` found. Printing it gives the verdict in words.
+
+    Attributes
+    ----------
+    recordings : pandas.DataFrame
+        For each recording: its ``animal``, ``n_candidates``, the ``evidence`` in true order, the
+        ``swapped_evidence``, and their ``contrast``; NaN where it was untestable.
+    p_value : float
+        One-sided, from flipping the signs of the animals' mean contrasts.
+    """
+
+    recordings: pd.DataFrame
+    p_value: float
+
+    @property
+    def animals(self) -> "pd.Series[float]":
+        """Mean contrast of each animal that has a testable recording."""
+        return _animal_means(self.recordings)
+
+    @property
+    def verdict(self) -> str:
+        """``"reactivation"``, ``"not detected"`` or ``"too few animals"``."""
+        if len(self.animals) < FEWEST_ANIMALS:
+            return "too few animals"
+        return "reactivation" if self.p_value <= LEVEL else "not detected"
+
+    def __str__(self) -> str:
+        n, n_tested = len(self.animals), self.recordings["contrast"].count()
+        opening = {
+            "reactivation": f"The cohort shows reactivation (p = {self.p_value:.2g}).",
+            "not detected": f"No reactivation detected in the cohort (p = {self.p_value:.2g}).",
+            "too few animals": f"Too few animals: with {n}, no result could reach p = {LEVEL:g}. "
+            f"That takes {FEWEST_ANIMALS}, however many recordings each has.",
+        }[self.verdict]
+        return (
+            f"{opening}\nThe true order beats the swapped one in {(self.animals > 0).sum()} of {n} "
+            f"animals; {n_tested} of {len(self.recordings)} recordings were testable."
+        )
+
+    def __repr__(self) -> str:
+        return f"<Cohort: {self.verdict}, {len(self.animals)} animals, p = {self.p_value:.2g}>"
+
+
+def cohort_test(results: Mapping[Any, ReplayResult | Iterable[ReplayResult]]) -> Cohort:
+    """Test whether animals, as a population, reactivate their task's groups.
+
+    Every candidate counts, not only those that passed. Each recording is judged in true order
+    and with its rests swapped, after the longer rest is cut to the length of the shorter: pooling
+    would otherwise amplify any small bias from unequal lengths.
+
+    Parameters
+    ----------
+    results : mapping of animal to a result of `detect_replay`, or a list of them
+
+    Examples
+    --------
+    >>> import spikeising as si
+    >>> cohort_test({"rat 1": si.detect_replay(si.read("data"), rng=0)})
+    <Cohort: too few animals, 1 animals, p = 0.5>
+    """
+    if not isinstance(results, Mapping) or not results:
+        raise InputError("Give the results by animal, as in {'rat 1': [day_1, day_2], ...}.")
+    listed = [
+        (animal, result)
+        for animal, each in results.items()
+        for result in (each if isinstance(each, Iterable) else [each])
+    ]
+    _require_distinct_results(listed)
+    rows = []
+    with progress_bar("Cohort", len(listed), "recording") as bar:
+        for animal, result in listed:
+            rows.append({"animal": animal, **_contrast(result)})
+            bar.update()
+    recordings = pd.DataFrame(rows)
+    return Cohort(recordings, sign_flip_p_value(_animal_means(recordings).to_numpy()))
+
+
+def _require_distinct_results(listed: list[tuple[Any, ReplayResult]]) -> None:
+    owners: dict[int, Any] = {}
+    for animal, result in listed:
+        if not isinstance(result, ReplayResult):
+            raise InputError(
+                f"{animal!r} needs results of detect_replay, not {type(result).__name__}."
+            )
+        if owners.setdefault(result.source, animal) != animal:
+            raise InputError(
+                f"{owners[result.source]!r} and {animal!r} have the same recording. "
+                "List each recording under its own animal only."
+            )
+
+
+def _animal_means(recordings: pd.DataFrame) -> "pd.Series[float]":
+    return recordings.groupby("animal", sort=False)["contrast"].mean().dropna()
+
+
+def _contrast(result: ReplayResult) -> dict[str, float]:
+    true, swapped = np.nan, np.nan
+    if result.obstacle is None:
+        pre, task, post = (result.fits[role].states for role in ROLES)
+        n_bins = min(pre.n_bins, post.n_bins)  # keep the parts nearest the task
+        epochs = [pre.select_bins(slice(-n_bins, None)), task, post.select_bins(slice(n_bins))]
+        excluded = constant_units(epochs[0]) | constant_units(epochs[2])
+        fits = fit_together(epochs, result.fits["task"].method, excluded, result.seed)
+        sites = result.sites[[unit not in excluded for unit in result.unit_ids]]
+        true, swapped = (
+            _evidence(judge_candidates(dict(zip(roles, fits, strict=True)), sites, result.seed))
+            for roles in (ROLES, ROLES[::-1])
+        )
+    evidence = {"evidence": true, "swapped_evidence": swapped, "contrast": true - swapped}
+    return {"n_candidates": len(result.candidates), **evidence}
+
+
+def _evidence(candidates: tuple[Assembly, ...]) -> float:
+    """The weighted mean z-score of each candidate's weakest test, where that is positive."""
+    if not candidates:
+        return np.nan
+    weakest = [max(getattr(each, f"p_{test}") for test in TESTS) for each in candidates]
+    z = np.clip(-ndtri(np.array(weakest)), 0, _LARGEST_Z)
+    return float(z @ [each.weight for each in candidates])
+
+
+def sign_flip_p_value(values: Floats) -> float:
+    """The chance of a sum at least this large if each value could as well have the other sign."""
+    if len(values) <= _MOST_ENUMERATED_ANIMALS:
+        flipped = np.arange(2 ** len(values))[:, None] >> np.arange(len(values)) & 1
+    else:
+        flipped = np.random.default_rng(0).integers(2, size=(_N_RANDOM_FLIPS + 1, len(values)))
+        flipped[0] = 0
+    return float(np.mean(flipped @ values <= 1e-12))

@@ -1,0 +1,63 @@
+"""From three fits to a verdict on each candidate."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from spikeising._arrays import Ints
+from spikeising._compute import serial_blas
+from spikeising.inference.result import Fit
+from spikeising.replay.candidates import find_candidates
+from spikeising.replay.cofiring import CofiringChange
+from spikeising.replay.coupling_change import CouplingChange
+from spikeising.replay.multiplicity import holm
+from spikeising.replay.verdict import LEVEL, ROLES, Assembly, Verdict
+
+
+def judge_candidates(fits: Mapping[str, Fit], sites: Ints, seed: int) -> tuple[Assembly, ...]:
+    """Find the task's groups and test each one's change, the best supported first."""
+    pre, task, post = (fits[role] for role in ROLES)
+    rng = np.random.default_rng(seed)
+    with serial_blas():
+        candidates = find_candidates(task, sites)
+        if not candidates:
+            return ()
+        couplings = CouplingChange(pre, post, sites)
+        cofiring = CofiringChange(pre.states, post.states, sites)
+        effects = [couplings.effect(members) for members, _ in candidates]
+        p_specificity = [couplings.specificity(members, rng) for members, _ in candidates]
+        rises = [cofiring.rise(members) for members, _ in candidates]
+
+    # A group must pass every test, so its p-value is the largest (intersection–union).
+    tests = [[e.p_value for e in effects], p_specificity, [r.change.p_value for r in rises]]
+    p_changed = holm(np.max(tests, axis=0), np.array([weight for _, weight in candidates]))
+    changed = p_changed <= LEVEL
+    p_group_wide = np.array([rise.weakest_p_without_one_site for rise in rises])
+    p_group_wide[changed] = holm(p_group_wide[changed])
+    assemblies = [
+        Assembly(
+            units=tuple(task.model.unit_ids[i] for i in members),
+            verdict=_verdict(changed[k], p_group_wide[k] <= LEVEL),
+            p_value=float(max(p_changed[k], p_group_wide[k])),
+            weight=weight,
+            effect=effects[k].value,
+            effect_low=effects[k].interval[0],
+            effect_high=effects[k].interval[1],
+            cofiring_pre=rises[k].before,
+            cofiring_post=rises[k].before + rises[k].change.value,
+            p_change=effects[k].p_value,
+            p_specificity=p_specificity[k],
+            p_cofiring=rises[k].change.p_value,
+            p_group_wide=rises[k].weakest_p_without_one_site,
+        )
+        for k, (members, weight) in enumerate(candidates)
+    ]
+    return tuple(
+        sorted(assemblies, key=lambda a: (a.verdict == "not detected", a.p_value, a.p_change))
+    )
+
+
+def _verdict(changed: bool, group_wide: bool) -> Verdict:
+    if not changed:
+        return "not detected"
+    return "reactivated assembly" if group_wide else "change not shown to be group-wide"

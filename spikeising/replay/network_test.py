@@ -1,0 +1,50 @@
+"""Whether two epochs' coupling networks differ at all."""
+
+import numpy as np
+
+from spikeising._arrays import Floats, upper_pairs
+from spikeising.inference.fitting import constant_units, fit_together
+from spikeising.inference.pseudolikelihood import Pseudolikelihood
+from spikeising.inference.result import Fit
+from spikeising.replay.block_test import block_difference
+from spikeising.spikes.states import States
+
+# About ten coincidences. With fewer, a coupling's bias depends on the epoch's length.
+_LARGEST_VARIANCE = 0.1
+_WEAK_L2 = 0.1
+
+
+def network_p_value(before: States, after: States) -> float:
+    """Test whether the pattern of change in the epochs' first halves recurs in their second.
+
+    A sum of squared z-scores would reject whenever the errors are a few percent too small, given
+    enough pairs. A pattern learnt from other data reduces the question to one t-test.
+    """
+    if min(before.n_bins, after.n_bins) < 4:
+        return 1.0
+    halves = [
+        states.select_bins(part)
+        for states in (before, after)
+        for part in (slice(states.n_bins // 2), slice(states.n_bins // 2, None))
+    ]
+    excluded = {unit: why for half in halves for unit, why in constant_units(half).items()}
+    if before.n_units - len(excluded) < 2:
+        return 1.0
+    early_before, late_before, early_after, late_after = fit_together(
+        halves, Pseudolikelihood(_WEAK_L2), excluded, 0
+    )
+    early, late = (early_before, early_after), (late_before, late_after)
+    return max(_recurrence(early, late), _recurrence(late, early))
+
+
+def _recurrence(learning: tuple[Fit, Fit], testing: tuple[Fit, Fit]) -> float:
+    def change(fits: tuple[Fit, Fit]) -> Floats:
+        return upper_pairs(fits[1].model.J - fits[0].model.J)
+
+    uncertainties = [fit.uncertainty for fit in learning]
+    well_measured = np.max([each.fisher_variance for each in uncertainties], 0) < _LARGEST_VARIANCE
+    pattern = well_measured * change(learning) / sum(each.variance for each in uncertainties)
+    before, after = testing
+    influences = before.uncertainty.influence @ pattern, after.uncertainty.influence @ pattern
+    n_bins = before.states.n_bins, after.states.n_bins
+    return block_difference(float(pattern @ change(testing)), influences, n_bins).p_value

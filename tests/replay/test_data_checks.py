@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+
+import spikeising as si
+
+
+def checks(recording):
+    return {caution.check: caution for caution in si.detect_replay(recording, rng=0).cautions}
+
+
+def altered(sample, unit, train):
+    trains = dict(zip(sample.unit_ids, sample.trains, strict=True)) | {unit: np.sort(train)}
+    return si.Recording.from_spike_times(trains, time_unit="s", epochs=sample.epochs)
+
+
+def test_a_sound_recording_raises_no_caution(sample_result):
+    assert sample_result.cautions == ()
+
+
+def test_a_duplicate_is_named_and_masked(sample):
+    result = si.detect_replay(altered(sample, 20, sample.spike_times(3)[::2] + 2e-4), rng=0)
+    assert [(c.check, c.units) for c in result.cautions] == [("duplicates", (3, 20))]
+    assert result.sites[result.unit_ids.index(3)] == result.sites[-1]
+
+
+def test_a_unit_that_fades_is_named(sample):
+    train = np.random.default_rng(0).uniform(0, 150, 3000)
+    found = checks(altered(sample, 3, np.r_[sample.spike_times(3), train]))
+    assert found["drift"].units == found["unit rates"].units == (3,)
+
+
+@pytest.mark.parametrize(
+    ("post", "check"),
+    [
+        (si.SimulatedEpoch(300, gain=2), "rates"),
+        (si.SimulatedEpoch(300, down_share=0.5), "silence"),
+        (si.SimulatedEpoch(150), "few blocks"),
+    ],
+)
+def test_unlike_or_short_rests_are_pointed_out(post, check):
+    epochs = {"pre": si.SimulatedEpoch(300), "task": si.SimulatedEpoch(300, False), "post": post}
+    assert check in checks(si.simulate(epochs=epochs, rng=0).recording)
