@@ -3,7 +3,7 @@
     python -m benchmarks.calibration --units 40 --nulls 100 --replays 50
 
 Each recording's outcome is appended to benchmarks/runs/, so a stopped study resumes; delete that
-folder after changing the code. Seeds below 1,000 are for developing the procedure, and are never
+folder after changing the code. Seeds below 2,000 are for developing the procedure, and are never
 used here.
 """
 
@@ -22,7 +22,7 @@ from benchmarks.scenarios import FURTHER_REPLAYS, NULLS, REPLAYS, simulate
 from benchmarks.workers import each_result
 
 RUNS = Path(__file__).parent / "runs"
-FIRST_SEED = 1000
+FIRST_SEED = 2000
 
 
 def f1(found, planted):

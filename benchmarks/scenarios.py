@@ -3,7 +3,7 @@
 import warnings
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -26,6 +26,8 @@ class Scenario:
     drift: dict = field(default_factory=dict)
     event_rate_sd: float = 0.0
     n_shared_units: int = 0
+    sizes: tuple = (4, 8)
+    n_guests_in_pre: int = 0
     sorter: Callable | None = None
 
 
@@ -71,6 +73,7 @@ NULLS = {
     "always, 30% of pre lost": Scenario((ALWAYS,), pre={"lost_share": 0.3}),
     "always, fewer ripples": Scenario((ALWAYS,), {"ripple_rate": 0.5}, {"ripple_rate": 0.1}),
     "always and task only, sharing two": Scenario((ALWAYS, TASK_ONLY), n_shared_units=2),
+    "always, ten more members in pre": Scenario((ALWAYS,), n_guests_in_pre=10),
     "always, a member split": Scenario((ALWAYS,), sorter=split_a_member),
     "always, contaminated": Scenario((ALWAYS,), sorter=contaminate),
 }
@@ -90,6 +93,8 @@ REPLAYS = {
 FURTHER_REPLAYS = {
     "two of 0/0.4/0.2, sharing two": Scenario((REPLAYED, REPLAYED), n_shared_units=2),
     "0/0.4/0.2, more ripples": Scenario((REPLAYED,), {"ripple_rate": 0.1}, {"ripple_rate": 0.5}),
+    "0/0.4/0.2, fewer ripples": Scenario((REPLAYED,), {"ripple_rate": 0.5}, {"ripple_rate": 0.1}),
+    "0/0.4/0.2, 12 to 16 members": Scenario((REPLAYED,), sizes=(12, 16)),
     "0/0.4/0.2, on tetrodes": Scenario((REPLAYED,), sorter=perfect_sorting),
 }
 SCENARIOS = NULLS | REPLAYS | FURTHER_REPLAYS
@@ -110,7 +115,7 @@ def simulate(name, seed, n_units=40, minutes=(20, 30)):
     }
     planted, order, first = [], rng.permutation(n_units), 0
     for rates in scenario.rates:
-        size = rng.integers(4, 9)
+        size = rng.integers(*scenario.sizes, endpoint=True)
         planted.append(
             si.PlantedAssembly(
                 dict(zip(epochs, rates, strict=True)),
@@ -120,6 +125,13 @@ def simulate(name, seed, n_units=40, minutes=(20, 30)):
             )
         )
         first += size - scenario.n_shared_units
+    if scenario.n_guests_in_pre:
+        [lasting] = planted
+        larger = order[: first + scenario.n_guests_in_pre].tolist()
+        planted = [
+            replace(lasting, rates={**lasting.rates, "pre": 0}),
+            replace(lasting, rates={"pre": lasting.rates["pre"]}, units=larger),
+        ]
     simulation = si.simulate(n_units, epochs=epochs, assemblies=planted, **scenario.drift, rng=rng)
     recording = simulation.recording
     if scenario.sorter:

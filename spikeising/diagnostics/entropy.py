@@ -7,6 +7,7 @@ from scipy.special import digamma, entr, logit
 
 from spikeising._arrays import Floats, Seed
 from spikeising._compute import serial_blas
+from spikeising.errors import InputError
 from spikeising.inference.method import as_moments
 from spikeising.inference.result import Fit, require_fit
 from spikeising.models.annealing import Measured, anneal
@@ -50,7 +51,8 @@ class Information:
             "Entropy of independent units": Measured(self.independent_entropy),
             "Log-likelihood": self.log_likelihood,
             "Held-out log-likelihood": self.held_out_log_likelihood or "no held_out given",
-            "Share of multi-information": self.multi_information_share or "too few bins to tell",
+            "Share of multi-information": self.multi_information_share
+            or "too few bins for correlations this weak",
         }
         return "\n".join(f"{name:<30}{value}" for name, value in rows.items())
 
@@ -89,6 +91,12 @@ def information(
     likelihood = Measured(model.mean_log_weight(fit.data) - log_z.value, log_z.error)
     unseen, share = None, None
     if held_out is not None:
+        if (
+            fit.bin_width
+            and held_out.bin_width
+            and not np.isclose(fit.bin_width, held_out.bin_width)
+        ):
+            raise InputError(f"held_out needs the fit's bin width, {fit.bin_width:g} s.")
         unseen = Measured(model.mean_log_weight(held_out) - log_z.value, log_z.error)
     if isinstance(fit.data, States):
         share = _captured_share(merge_patterns(fit.data).counts, independent, likelihood)

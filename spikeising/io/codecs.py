@@ -79,10 +79,7 @@ def _encode_recording(recording: Recording) -> xr.DataTree:
         "spike_time": ("spike", np.concatenate(recording.trains)),
         "n_spikes": ("unit", [len(train) for train in recording.trains]),
     }
-    properties = [
-        (name, str(column.dtype), column.astype(object).where(column.notna(), None).tolist())
-        for name, column in recording.units.items()
-    ]
+    properties = [_encode_property(name, column) for name, column in recording.units.items()]
     return _node(
         variables,
         recording.unit_ids,
@@ -91,6 +88,20 @@ def _encode_recording(recording: Recording) -> xr.DataTree:
         observed=recording.observed and [list(each) for each in recording.observed],
         source=recording.source,
     )
+
+
+def _encode_property(name: Any, column: "pd.Series[Any]") -> tuple[Any, str, list[Any]]:
+    values = plain_data(column.astype(object).where(column.notna(), None).tolist())
+    try:
+        restored = pd.Series(values, column.index, str(column.dtype))
+    except (TypeError, ValueError):
+        restored = None
+    if restored is None or not restored.dropna().equals(column.dropna()):
+        raise InputError(
+            f"The unit property {name!r} cannot be saved as it is. Only numbers, booleans and "
+            f"text can: convert it, as in rec.units[{name!r}] = rec.units[{name!r}].astype(str)."
+        )
+    return name, str(column.dtype), values
 
 
 def _decode_recording(tree: xr.DataTree) -> Recording:
@@ -123,9 +134,10 @@ def _encode_states(states: States) -> xr.DataTree:
         origin = {
             "epoch": binning.epoch,
             "intervals": list(binning.intervals),
-            "source": binning.source,
         }
-    return _node(variables, states.unit_ids, bin_width=states.bin_width, binning=origin)
+    return _node(
+        variables, states.unit_ids, bin_width=states.bin_width, binning=origin, source=states.source
+    )
 
 
 def _decode_states(tree: xr.DataTree) -> States:
@@ -138,11 +150,9 @@ def _decode_states(tree: xr.DataTree) -> States:
     binning = None
     if origin := facts["binning"]:
         counts = (_array(tree, name) for name in _SPIKE_COUNTS)
-        binning = Binning(
-            origin["epoch"], Intervals(origin["intervals"]), origin["source"], *counts
-        )
+        binning = Binning(origin["epoch"], Intervals(origin["intervals"]), *counts)
     times = _array(tree, "bin_time") if "bin_time" in tree else None
-    return States(matrix, unit_ids, facts["bin_width"], times, binning)
+    return States(matrix, unit_ids, facts["bin_width"], times, binning, facts["source"])
 
 
 def _encode_moments(moments: Moments) -> xr.DataTree:

@@ -56,6 +56,10 @@ def find_layout(path: Path, lines: Sequence[str], schema: Schema) -> Layout:
             cells = split(line.lstrip("#%"), separator)
             columns, time_units = _match_header(cells, schema)
             if any(roles <= columns.keys() for roles in schema.required):
+                if sum(_is_data(split(above, separator), schema) for above in lines[:number]) > 1:
+                    raise InputError(
+                        f"{path} has rows above its header, line {number + 1}. Move it up."
+                    )
                 return Layout(separator, number + 1, len(cells), columns, time_units)
     for number, line in enumerate(lines):
         for separator in _SEPARATORS:
@@ -121,5 +125,6 @@ def _refuse_unknown_header(
     if rows and len(rows[-1]) == schema.n_columns:
         raise InputError(
             f"{path} has the columns {listing(rows[-1])}, which are not all recognised. "
-            f"Rename them to {schema.example!r}."
+            f"Rename them like {schema.example!r}, with their true unit; for ticks of a clock, "
+            "write 'time (samples)' and give sampling_rate=."
         )

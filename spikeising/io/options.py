@@ -4,6 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
+
 from spikeising.errors import InputError, listing
 from spikeising.spikes.recording import Recording
 
@@ -16,15 +18,18 @@ class ReadOptions:
     sampling_rate: Any = None
     quality: str | Collection[str] | None = None
 
-    def keep_quality(self, recording: Recording, default: str) -> Recording:
-        """Select the units of the wanted quality, or of the format's `default`."""
+    def keep_quality(self, recording: Recording, default: str | None) -> Recording:
+        """Select the units of the wanted quality, or the format's `default`, or all but noise."""
+        labels = recording.units.get("quality", pd.Series()).astype(str).str.lower()
         quality = self.quality or default
+        if quality is None:
+            is_noise = labels == "noise"
+            return recording.select(labels.index[~is_noise]) if is_noise.any() else recording
         wanted = {each.lower() for each in ([quality] if isinstance(quality, str) else quality)}
         if "all" in wanted:
             return recording
         if "quality" not in recording.units:
             raise InputError("The units have no quality labels. Leave quality= out.")
-        labels = recording.units["quality"].astype(str).str.lower()
         if not labels.isin(wanted).any():
             raise InputError(
                 f"No unit has quality {listing(sorted(wanted))}; the labels are "

@@ -46,7 +46,7 @@ def read(
     path : path
     epochs : path, or mapping of name to (start, stop) pairs, optional
         A table of label, start and stop. A relative path is also looked for beside the spikes.
-        By default, the ``epochs.csv`` in the recording's folder.
+        By default, the ``epochs.csv`` in a folder that `path` names, or beside a ``spikes.csv``.
     time_unit : {"s", "ms", "us", "ns", "min"}, optional
         The unit of any times, in spikes or epochs, that do not state their own. Without it,
         such epochs are in seconds and such spikes are an error.
@@ -56,7 +56,8 @@ def read(
         Needed only when the names of the files do not tell.
     quality : str or list of str, optional
         Keep the units with these quality labels, or ``"all"``. For MClust the default is
-        ``"good"``, which leaves out the ``"questionable"`` units of ``._t`` files.
+        ``"good"``, which leaves out the ``"questionable"`` units of ``._t`` files; for tables
+        it is all but ``"noise"``.
 
     Examples
     --------

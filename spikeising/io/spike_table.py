@@ -7,20 +7,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spikeising._arrays import Floats
 from spikeising.errors import InputError
 from spikeising.io.layout import SAMPLES, Schema, is_number
 from spikeising.io.options import ReadOptions
 from spikeising.io.tables import Table, read_table
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.times import ticks_per_second
-from spikeising.spikes.units import UnitId
+from spikeising.spikes.units import ELECTRODE_NAMES, UnitId
 
 _SCHEMA = Schema(
     names={
         "unit": "unit unitid unitname units neuron neuronid cell cellid cluster clusterid "
         "spikecluster spikeclusters id",
         "time": "time times spiketime spiketimes timestamp timestamps t spike spikes",
-        "electrode": "electrode tetrode shank",
+        "electrode": " ".join(ELECTRODE_NAMES),
+        "trial": "trial trialid trials sweep segment session block day recording",
         "quality": "quality",
     },
     required=[{"unit", "time"}],
@@ -38,6 +40,8 @@ def read_spike_table(path: Path, options: ReadOptions) -> Recording:
     ticks = _ticks_per_second(table, options)
     labels = table.text(columns["unit"], "unit")
     times = table.numbers(columns["time"], "time")
+    if "trial" in columns:
+        _require_one_clock(table, columns["trial"], times)
 
     codes = labels.cat.codes.to_numpy()
     rows = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
@@ -51,7 +55,7 @@ def read_spike_table(path: Path, options: ReadOptions) -> Recording:
         if role in columns
     }
     recording = Recording.from_spike_times(trains, sampling_rate=ticks, units=properties)
-    return options.keep_quality(recording, default="all")
+    return options.keep_quality(recording, default=None)
 
 
 def natural_order(name: UnitId) -> list[Any]:
@@ -112,12 +116,23 @@ def _ticks_per_second(table: Table, options: ReadOptions) -> float:
     return ticks
 
 
+def _require_one_clock(table: Table, column: int, times: Floats) -> None:
+    spans = pd.Series(times, table.rows.index).groupby(table.rows[column]).agg(["min", "max"])
+    spans = spans.sort_values("min")
+    if np.any(spans["min"].to_numpy()[1:] < spans["max"].to_numpy()[:-1]):
+        raise InputError(
+            f"In {table.path}, the trials or sessions of column {column + 1} overlap in time, so "
+            "their clocks probably restart. Add each one's start to its times, or split the file."
+        )
+
+
 def _per_unit(table: Table, column: int, role: str, labels: "pd.Series[Any]") -> "pd.Series[Any]":
     values = table.rows[column].groupby(labels, observed=True)
     for unit, count in values.nunique().items():
         if count > 1:
             raise InputError(
                 f"In {table.path}, unit {unit!r} has more than one {role}. If units are numbered "
-                "afresh on each electrode, give each one its own id, such as 'tt2_1'."
+                "afresh on each electrode, give each one its own id, such as 'tt2_1'. "
+                "Otherwise remove the column."
             )
     return values.first()

@@ -16,7 +16,7 @@ _COMPRESS_FROM_BYTES = 4096
 
 
 def save(item: Any, path: str | os.PathLike[str]) -> None:
-    """Write a result, fit, comparison, model, recording, states or moments to a netCDF file.
+    """Write a replay result, fit, comparison, model, recording, states or moments to a netCDF file.
 
     The file appears whole or not at all, and replaces any that has its name.
 

@@ -14,6 +14,7 @@ from spikeising.errors import InputError
 from spikeising.io.layout import Layout, Schema, find_layout, split
 
 _ENCODING = "utf-8-sig"
+_MISSING = r"|nan?|#?n/a|null|#\w+[!?]"
 _HEAD_LINES = 100
 _GROUPED = r"[-+]?[1-9]\d{0,2}(?:%s\d{3})+(?:%s\d*)?"
 
@@ -28,11 +29,13 @@ class Table:
 
     def text(self, column: int, what: str) -> "pd.Series[Any]":
         """A column as categories of text. Empty cells are an error."""
-        cells = self.rows[column].astype("category")
-        cells = cells.map(lambda cell: str(cell).strip() or None, na_action="ignore")
-        if cells.isna().any():
-            self.refuse(cells.isna(), column, f"the {what} is missing")
-        return cells.astype("category").cat.remove_unused_categories()
+        codes, spellings = pd.factorize(self.rows[column])
+        names = pd.Series([str(each).strip() for each in spellings], dtype=object)
+        is_missing = np.r_[names.str.fullmatch(_MISSING, case=False).to_numpy(bool), True][codes]
+        if is_missing.any():
+            self.refuse(is_missing, column, f"the {what} is missing")
+        merged, categories = pd.factorize(names)
+        return pd.Series(pd.Categorical.from_codes(merged[codes], categories), self.rows.index)
 
     def numbers(self, column: int, what: str) -> Floats:
         """A column as finite numbers, written with a decimal point or comma."""
@@ -47,9 +50,14 @@ class Table:
 
     def _with_decimal_points(self, cells: "pd.Series[str]", column: int) -> "pd.Series[str]":
         has_comma = cells.str.contains(",", regex=False, na=False)
-        if not has_comma.any():
-            return cells
         has_point = cells.str.contains(".", regex=False, na=False)
+        if not has_comma.any():
+            # Spreadsheets that separate by semicolons often group digits by points.
+            if self.layout.separator == ";" and has_point.any():
+                is_grouped = cells[has_point].str.fullmatch(_GROUPED % (r"\.", ",")).all()
+                if is_grouped and not cells.str.fullmatch(r"\d{4,}", na=False).any():
+                    self.refuse(has_point, column, "the point could mark decimals or thousands")
+            return cells
         if cells[has_comma].str.fullmatch(_GROUPED % (",", r"\.")).all():
             if not has_point.any():
                 self.refuse(has_comma, column, "the comma could mark decimals or thousands")
@@ -100,7 +108,7 @@ def _read_rows(path: Path, head: list[str], layout: Layout, text_roles: set[str]
         encoding=_ENCODING,
         skiprows=layout.n_lines_above,
         names=range(width),
-        dtype=dict.fromkeys(text, "category") if layout.columns else str,
+        dtype=dict.fromkeys(text, str) if layout.columns and layout.separator != ";" else str,
         keep_default_na=False,
         na_values=[""],
         skip_blank_lines=False,

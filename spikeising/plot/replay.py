@@ -7,13 +7,14 @@ from matplotlib.figure import Figure
 
 from spikeising.plot.matrices import colour_limit, draw_matrix
 from spikeising.plot.style import MUTED, assembly_colour, axes_or_new, plain, unit_labels
-from spikeising.replay.verdict import ReplayResult
+from spikeising.replay.verdict import ReplayResult, require_result
 
 _MOST_ROWS = 10
 
 
 def effects(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
     """Draw the ten best supported candidates: members, rise in coupling, and verdict."""
+    require_result(result, "effects")
     ax = axes_or_new(ax)
     names = unit_labels(result.unit_ids)
     members, verdicts = [], []
@@ -24,8 +25,11 @@ def effects(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
         ax.plot(each.effect, row, "o", color=colour, markerfacecolor=colour if found else "white")
         listed = ", ".join(names[unit] for unit in each.units)
         members.append(textwrap.fill(listed, 54, max_lines=2, placeholder=" …"))
+        failed = (
+            "fails " + ", ".join(each.failed).replace("_", "-") if each.failed else each.verdict
+        )
         verdicts.append(
-            f"reactivated, p = {each.p_value:.2g}" if found else textwrap.fill(each.verdict, 22)
+            f"reactivated, p = {each.p_value:.2g}" if found else textwrap.fill(failed, 26)
         )
     rows = range(len(members))
     ax.set_yticks(rows, members, fontsize=7.5)
@@ -54,6 +58,7 @@ def replay_summary(result: ReplayResult, *, figure: Figure | None = None) -> Fig
     figure : matplotlib.figure.Figure, optional
         An empty figure to fill. By default, a new pyplot figure.
     """
+    require_result(result, "replay_summary")
     if figure is None:
         from matplotlib import pyplot
 

@@ -62,7 +62,7 @@ class Activation:
         ----------
         times : array_like of seconds, quantity, neo.Event or Intervals
             Intervals count by their centres.
-        span : float or quantity
+        span : float, quantity or str
             Seconds before and after.
 
         Returns
@@ -74,7 +74,10 @@ class Activation:
         centres = (
             np.asarray(times).mean(axis=1) if isinstance(times, Intervals) else as_seconds(times)
         )
-        centres, reach = np.atleast_1d(centres), float(as_seconds(span))
+        centres, reach = (
+            np.atleast_1d(centres),
+            bin_width_in_seconds(span) if isinstance(span, str) else float(as_seconds(span)),
+        )
         require_in_range("span", reach, 0, 60)
         if centres.ndim != 1 or not np.isfinite(centres).all():
             raise InputError("times must be a list of finite times, or si.Intervals.")
@@ -132,6 +135,8 @@ def activation(
     True
     """
     require_recording(recording)
+    if not isinstance(assembly, Assembly | Iterable):
+        raise InputError("Give one assembly, such as result.assemblies[0], or a list of unit ids.")
     group = recording.select(assembly.units if isinstance(assembly, Assembly) else assembly)
     if min_units is None:
         min_units = min(group.n_units, max(3, -(-group.n_units // 2)))
@@ -141,7 +146,7 @@ def activation(
         names = [epochs] if isinstance(epochs, str) else epochs or recording.epochs
         epochs = {name: recording.epochs[name] for name in names} or {"all": recording.span}
     whole = Intervals([pair for intervals in epochs.values() for pair in Intervals(intervals)])
-    _, starts, binning = count_spikes(recording, width / _STEPS_PER_WINDOW, whole)
+    _, starts, binning = count_spikes(group, width / _STEPS_PER_WINDOW, whole)
     times = starts + width / _STEPS_PER_WINDOW / 2
 
     def find_events(shift: float) -> tuple[Ints, Intervals]:

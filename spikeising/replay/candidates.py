@@ -10,7 +10,6 @@ from spikeising._arrays import Floats, Ints
 from spikeising.inference.result import Fit
 
 MIN_SITES = 3
-MAX_SIZE = 12
 _LINK_Z = 2.0
 _LINKED_SHARE = 0.6
 _STRENGTH_SHARE = 1 / 3
@@ -80,7 +79,7 @@ class _Network:
 
     def grow(self, members: list[int]) -> list[int]:
         """Add the most strongly coupled newcomer for as long as one qualifies."""
-        while len(members) < MAX_SIZE:
+        while len(members) < len(self._z):
             strength = self._qualified_strength(members)
             strength[members] = -np.inf
             if strength.max() == -np.inf:

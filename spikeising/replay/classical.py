@@ -11,7 +11,7 @@ import xarray as xr
 from spikeising._arrays import Bools, Floats, Seed, pair_matrix, resolve_seed, upper_pairs
 from spikeising._compute import serial_blas
 from spikeising.replay.ica import ica_patterns, reactivation_strength, spike_count_correlation
-from spikeising.replay.verdict import ROLES, ReplayResult
+from spikeising.replay.verdict import ROLES, ReplayResult, require_result
 from spikeising.spikes.binning import count_spikes
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.units import PAIR_DIMS, UnitIds, unit_coords
@@ -94,6 +94,7 @@ def classical_measures(
     >>> classical_measures(recording, si.detect_replay(recording), rng=0).potentiated_group
     (2, 5, 11, 14, 17)
     """
+    require_result(result, "classical_measures")
     recording = result.analysed_part(recording)
     counts = {role: count_spikes(recording, window, result.epochs[role])[0] for role in ROLES}
     usable = upper_pairs(result.sites[:, None] != result.sites)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from spikeising._arrays import Bools, Floats, Ints
-from spikeising.replay.block_test import Difference, block_difference
+from spikeising.replay.block_test import block_difference
 from spikeising.spikes.blocks import block_edges
 from spikeising.spikes.states import States
 
@@ -23,20 +23,29 @@ class _Counts(NamedTuple):
     expected_across: Floats
     seconds: Floats
 
-    def excess(self, weights: Floats) -> tuple[float, Floats]:
-        """Weighted excess coincidences per second, and each block's share of their error."""
-        within, expected_within = (
-            np.tensordot(counts, weights) / 2 for counts in (self.within, self.expected_within)
+    def ratio(self, weights: Floats) -> float:
+        """Observed over expected coincidences between members and outsiders."""
+        observed, expected = (each.sum(axis=0) for each in (self.across, self.expected_across))
+        return float(observed @ weights.sum(axis=1) / max(expected @ weights.sum(axis=1), 1e-12))
+
+    def excess(self, weights: Floats, ratio: float | None = None) -> tuple[float, Floats]:
+        """Weighted excess coincidences per second, and each block's share of their error.
+
+        Expected counts are scaled by `ratio`, by default this epoch's own.
+        """
+        within, expected = (
+            np.tensordot(c, weights) / 2 for c in (self.within, self.expected_within)
         )
-        across, expected_across = (
-            counts @ weights.sum(axis=1) for counts in (self.across, self.expected_across)
-        )
-        reference, duration = max(expected_across.sum(), 1e-12), self.seconds.sum()
-        ratio = across.sum() / reference
-        excess = within - ratio * expected_within
+        through_ratio = np.zeros(len(within))
+        if ratio is None:
+            ratio, by_member = self.ratio(weights), weights.sum(axis=1)
+            reference = max(np.sum(self.expected_across @ by_member), 1e-12)
+            through_ratio = (self.across - ratio * self.expected_across) @ by_member / reference
+        excess, duration = within - ratio * expected, self.seconds.sum()
         rate = excess.sum() / duration
-        through_ratio = expected_within.sum() / reference * (across - ratio * expected_across)
-        return float(rate), (excess - through_ratio - rate * self.seconds) / duration
+        return float(rate), (
+            excess - expected.sum() * through_ratio - rate * self.seconds
+        ) / duration
 
 
 class _Epoch:
@@ -77,7 +86,8 @@ class CofiringRise(NamedTuple):
     """Excess coincidences per second of a group's average pair, and the tests of their rise."""
 
     before: float
-    change: Difference
+    after: float
+    p_value: float
     weakest_p_without_one_site: float
 
 
@@ -87,6 +97,9 @@ class CofiringChange:
     Expected counts come from firing rates in 10 s windows. They are then scaled by how much the
     group's members exceed their expected coincidences with everyone else. A fall in background
     firing raises a group's couplings, but not this excess.
+
+    The excess would also rise if outsiders merely stopped joining the group's events. So it must
+    rise with one common scale for both rests as well.
     """
 
     def __init__(self, pre: States, post: States, sites: Ints) -> None:
@@ -99,12 +112,21 @@ class CofiringChange:
         sites, active = self._sites[members], self._active_bins[members]
         counts = [epoch.counts(members) for epoch in self._epochs]
 
-        def test(kept: Bools) -> tuple[float, Difference]:
+        def pair_weights(kept: Bools) -> Floats:
             # Each pair counts in units of its chance fluctuation, so busy pairs do not drown it.
             inverse_noise = kept / np.sqrt(active)
             weights = np.outer(inverse_noise, inverse_noise) * (sites[:, None] != sites)
-            (before, pre), (after, post) = (c.excess(2 * weights / weights.sum()) for c in counts)
-            return before, block_difference(after - before, (pre, post), self._n_bins)
+            return np.asarray(2 * weights / weights.sum())
 
-        weakest = max(test(sites != site)[1].p_value for site in np.unique(sites))
-        return CofiringRise(*test(np.ones(len(members), bool)), weakest)
+        def p_value(weights: Floats, ratio: float | None = None) -> float:
+            (before, pre), (after, post) = (each.excess(weights, ratio) for each in counts)
+            return block_difference(after - before, (pre, post), self._n_bins).p_value
+
+        whole = pair_weights(np.ones(len(members), bool))
+        common_ratio = sum(each.ratio(whole) for each in counts) / 2
+        return CofiringRise(
+            before=counts[0].excess(whole)[0],
+            after=counts[1].excess(whole)[0],
+            p_value=max(p_value(whole), p_value(whole, common_ratio)),
+            weakest_p_without_one_site=max(p_value(pair_weights(sites != s)) for s in set(sites)),
+        )

@@ -13,7 +13,7 @@ from spikeising._compute import progress_bar
 from spikeising.errors import InputError
 from spikeising.inference.fitting import constant_units, fit_together
 from spikeising.replay.judgement import judge_candidates
-from spikeising.replay.verdict import LEVEL, ROLES, TESTS, Assembly, ReplayResult
+from spikeising.replay.verdict import LEVEL, ROLES, TESTS, Assembly, ReplayResult, require_result
 
 FEWEST_ANIMALS = 5
 _MOST_ENUMERATED_ANIMALS = 18
@@ -30,7 +30,7 @@ class Cohort:
     ----------
     recordings : pandas.DataFrame
         For each recording: its ``animal``, ``n_candidates``, the ``evidence`` in true order, the
-        ``swapped_evidence``, and their ``contrast``; NaN where it was untestable.
+        ``swapped_evidence``, and their ``contrast``; NaN where an ``obstacle`` made it untestable.
     p_value : float
         One-sided, from flipping the signs of the animals' mean contrasts.
     """
@@ -55,8 +55,8 @@ class Cohort:
         opening = {
             "reactivation": f"The cohort shows reactivation (p = {self.p_value:.2g}).",
             "not detected": f"No reactivation detected in the cohort (p = {self.p_value:.2g}).",
-            "too few animals": f"Too few animals: with {n}, no result could reach p = {LEVEL:g}. "
-            f"That takes {FEWEST_ANIMALS}, however many recordings each has.",
+            "too few animals": f"Too few animals: with {n} testable, no result could reach "
+            f"p = {LEVEL:g}. That takes {FEWEST_ANIMALS}, however many recordings each has.",
         }[self.verdict]
         return (
             f"{opening}\nThe true order beats the swapped one in {(self.animals > 0).sum()} of {n} "
@@ -102,12 +102,9 @@ def cohort_test(results: Mapping[Any, ReplayResult | Iterable[ReplayResult]]) ->
 
 
 def _require_distinct_results(listed: list[tuple[Any, ReplayResult]]) -> None:
-    owners: dict[int, Any] = {}
+    owners: dict[int | None, Any] = {}
     for animal, result in listed:
-        if not isinstance(result, ReplayResult):
-            raise InputError(
-                f"{animal!r} needs results of detect_replay, not {type(result).__name__}."
-            )
+        require_result(result, "cohort_test", needs_verdict=True)
         if owners.setdefault(result.source, animal) != animal:
             raise InputError(
                 f"{owners[result.source]!r} and {animal!r} have the same recording. "
@@ -119,7 +116,7 @@ def _animal_means(recordings: pd.DataFrame) -> "pd.Series[float]":
     return recordings.groupby("animal", sort=False)["contrast"].mean().dropna()
 
 
-def _contrast(result: ReplayResult) -> dict[str, float]:
+def _contrast(result: ReplayResult) -> dict[str, Any]:
     true, swapped = np.nan, np.nan
     if result.obstacle is None:
         pre, task, post = (result.fits[role].states for role in ROLES)
@@ -133,7 +130,7 @@ def _contrast(result: ReplayResult) -> dict[str, float]:
             for roles in (ROLES, ROLES[::-1])
         )
     evidence = {"evidence": true, "swapped_evidence": swapped, "contrast": true - swapped}
-    return {"n_candidates": len(result.candidates), **evidence}
+    return {"n_candidates": len(result.candidates), **evidence, "obstacle": result.obstacle or ""}
 
 
 def _evidence(candidates: tuple[Assembly, ...]) -> float:

@@ -14,7 +14,7 @@ from spikeising.errors import InputError, SpikeisingWarning
 from spikeising.inference.method import require_in_range
 from spikeising.replay.candidates import mostly_shared
 from spikeising.replay.detection import detect_replay
-from spikeising.replay.verdict import ReplayResult
+from spikeising.replay.verdict import ReplayResult, require_result
 from spikeising.spikes.blocks import BLOCK_SECONDS
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
@@ -60,7 +60,7 @@ class Controls:
         lines = ["Controls that should find nothing:"]
         for name in _NULL_CONTROLS:
             runs = self.table[self.table["control"] == name]
-            n_untestable = int((runs["verdict"] == "untestable").sum())
+            n_untestable = int(runs["verdict"].isin(["untestable", "no verdict"]).sum())
             note = f" ({n_untestable} untestable)" if n_untestable else ""
             lines += [f"  {name}: an assembly in {runs['found'].sum()} of {len(runs)} runs{note}"]
         lines += ["Other bin widths:"]
@@ -122,6 +122,7 @@ def replay_controls(
     >>> replay_controls(recording, si.detect_replay(recording), n_repeats=1, rng=0)
     <Controls: 12 runs>
     """
+    require_result(result, "replay_controls", needs_verdict=True)
     require_in_range("n_repeats", n_repeats, 1, 10_000)
     for rate in planted_rates:
         require_in_range("A planted rate", rate, 0, 100)

@@ -1,5 +1,7 @@
 """Whether a group's couplings rose by more than its members' couplings in general."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from spikeising._arrays import Floats, Ints, pair_matrix, upper_pairs
@@ -25,7 +27,7 @@ class CouplingChange:
     errors. So s_ij is that error, scaled to average 1 over the group.
     """
 
-    def __init__(self, pre: Fit, post: Fit, sites: Ints) -> None:
+    def __init__(self, pre: Fit, post: Fit, sites: Ints, groups: Sequence[Ints]) -> None:
         self._n = n = pre.model.n_units
         self._uncertainties = pre.uncertainty, post.uncertainty
         self._n_bins = pre.states.n_bins, post.states.n_bins
@@ -35,19 +37,19 @@ class CouplingChange:
         self._usable = (sites[:, None] != sites) & (fisher > 0)
         self._weights = self._usable / (fisher + _VARIANCE_OFFSET)
         self._shape = self._usable * np.sqrt(fisher + _VARIANCE_OFFSET)
-        normal_matrix = self._weights + np.diag(self._weights.sum(axis=1))
-        self._solver = np.linalg.pinv(normal_matrix, hermitian=True)
-        loading = self._unit_terms(pre.model.J + post.model.J)
+        self._solver = _unit_term_solver(self._weights)
+        # A loading that saw the groups' own couplings would explain their rise away.
+        outside = self._weights.copy()
+        for members in groups:
+            outside[np.ix_(members, members)] = 0
+        loading = _unit_term_solver(outside) @ (outside * (pre.model.J + post.model.J)).sum(axis=1)
         self._shared = self._without_unit_terms(np.outer(loading, loading))
         self._shared /= max(np.sqrt(np.sum(self._weights * self._shared**2)), 1e-150)
         error = pair_matrix(np.sqrt(pre.uncertainty.variance + post.uncertainty.variance), n)
         self._z = self._residual(self._change) / np.where(self._usable, error, np.inf)
 
-    def _unit_terms(self, values: Floats) -> Floats:
-        return np.asarray(self._solver @ (self._weights * values).sum(axis=1))
-
     def _without_unit_terms(self, values: Floats) -> Floats:
-        terms = self._unit_terms(values)
+        terms = self._solver @ (self._weights * values).sum(axis=1)
         return np.asarray(values - terms[:, None] - terms)
 
     def _residual(self, values: Floats) -> Floats:
@@ -86,6 +88,11 @@ class CouplingChange:
         pairs = groups[:, rows] * self._n + groups[:, columns]
         n_usable = np.maximum(self._usable.take(pairs).sum(axis=1), 1)
         return np.asarray(self._z.take(pairs).sum(axis=1) / np.sqrt(n_usable))
+
+
+def _unit_term_solver(weights: Floats) -> Floats:
+    """The matrix that turns weighted row sums into the least-squares a of a_i + a_j."""
+    return np.linalg.pinv(weights + np.diag(weights.sum(axis=1)), hermitian=True)
 
 
 def _random_groups(n_units: int, size: int, rng: np.random.Generator) -> Ints:

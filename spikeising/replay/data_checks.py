@@ -1,7 +1,7 @@
 """Signs that a recording could mislead the replay test."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -54,12 +54,12 @@ def _shared(a: Floats, b: Floats) -> float:
 
 
 def recording_sites(
-    recording: Recording, duplicates: list[tuple[int, int]], use_electrodes: bool
+    n_units: int, electrodes: "pd.Series[Any] | None", duplicates: list[tuple[int, int]]
 ) -> Ints:
     """A label per unit, shared by units that a spike sorter could have confused."""
-    linked = np.eye(recording.n_units, dtype=bool)
-    if use_electrodes and "electrode" in recording.units:
-        codes = pd.factorize(recording.units["electrode"])[0]  # -1 where unknown
+    linked = np.eye(n_units, dtype=bool)
+    if electrodes is not None:
+        codes = pd.factorize(electrodes)[0]  # -1 where unknown
         linked |= (codes[:, None] == codes) & (codes >= 0)
     for i, j in duplicates:
         linked[i, j] = True
@@ -71,6 +71,7 @@ def cautions_for(
 ) -> tuple[Caution, ...]:
     """Run every check on the states of pre, task and post."""
     return (
+        *_order(epochs),
         *_few_blocks(epochs),
         *_duplicates(epochs["task"].unit_ids, duplicates),
         *_drift(epochs),
@@ -81,6 +82,16 @@ def cautions_for(
 def seconds_of(states: States) -> float:
     """The binned time."""
     return states.n_bins * (states.bin_width or 0.0)
+
+
+def _order(epochs: Mapping[str, States]) -> Iterator[Caution]:
+    in_time = sorted(epochs, key=lambda role: epochs[role].intervals.starts[0])
+    if in_time != list(epochs):
+        yield Caution(
+            "order",
+            f"In time, the epochs come in the order {', '.join(in_time)}. "
+            "Unless this is a control, check their labels.",
+        )
 
 
 def _few_blocks(epochs: Mapping[str, States]) -> Iterator[Caution]:

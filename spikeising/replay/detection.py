@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import comb
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,8 @@ DEFAULT_MIN_SPIKES = 50
 _MIN_UNITS = 6
 _MIN_SECONDS = 30.0
 _MIN_REST_SECONDS = 120.0
+# With fewer possible groups of its size, even the best cannot stand out.
+_MIN_GROUPS = 40
 
 
 def detect_replay(
@@ -85,20 +88,21 @@ def detect_replay(
     analysed = recording.select(fits["task"].model.unit_ids)
     states = {role: fit.states for role, fit in fits.items()}
     duplicates = duplicate_pairs(analysed, states)
-    sites = recording_sites(analysed, duplicates, mask_electrodes)
+    electrodes = analysed.electrodes if mask_electrodes else None
+    sites = recording_sites(analysed.n_units, electrodes, duplicates)
     candidates, obstacle = judge_candidates(fits, sites, seed), None
     if len(set(sites)) < MIN_SITES:
         obstacle = (
             f"a group must span {MIN_SITES} electrodes and the units lie on {len(set(sites))}; "
-            "if their sorting is beyond doubt, give mask_electrodes=False"
+            "if their sorting is beyond doubt, turn the masking of electrodes off"
         )
     elif not candidates:
         obstacle = "no group of three or more units is reliably coupled in the task"
-    elif withheld := _withheld_verdict(fits):
+    elif withheld := _withheld_verdict(fits, candidates):
         candidates, obstacle = _without_tests(candidates, withheld[0]), withheld[1]
     cautions = cautions_for(states, duplicates)
     return ReplayResult(
-        candidates, fits, sites, cautions, obstacle, int(min_spikes), bool(mask_electrodes), seed
+        candidates, fits, sites, cautions, obstacle, int(min_spikes), electrodes is not None, seed
     )
 
 
@@ -120,12 +124,15 @@ def _unusable_units(epochs: Mapping[str, States], min_spikes: int) -> dict[UnitI
     if (n_usable := len(unit_ids) - len(excluded)) < _MIN_UNITS:
         raise InputError(
             f"Only {n_usable} of {len(unit_ids)} units have {min_spikes} spikes in every epoch, "
-            f"and the test needs {_MIN_UNITS}. Use longer epochs, more units or a lower min_spikes."
+            f"and the test needs {_MIN_UNITS}. Check the time unit of spikes and epochs; or use "
+            "longer epochs, more units or a lower min_spikes."
         )
     return {unit: excluded[unit] for unit in unit_ids if unit in excluded}
 
 
-def _withheld_verdict(fits: Mapping[str, Fit]) -> tuple[Verdict, str] | None:
+def _withheld_verdict(
+    fits: Mapping[str, Fit], candidates: Sequence[Assembly]
+) -> tuple[Verdict, str] | None:
     """The verdict to give in place of the tests' own, and why, if they cannot be trusted here."""
     for role in ("pre", "post"):
         if (seconds := seconds_of(fits[role].states)) < _MIN_REST_SECONDS - 1:
@@ -133,6 +140,8 @@ def _withheld_verdict(fits: Mapping[str, Fit]) -> tuple[Verdict, str] | None:
                 f"{role} lasts {seconds:.0f} s, and each rest needs {_MIN_REST_SECONDS:g} s to "
                 "show how much it fluctuates"
             )
+    if all(comb(fits["task"].model.n_units, len(each.units)) < _MIN_GROUPS for each in candidates):
+        return "untestable", "too few units lie outside the task's groups to compare them with"
     for role, fit in fits.items():
         if not fit.converged:
             return "no verdict", f"the fit of {role} did not converge"

@@ -13,8 +13,8 @@ _NEGLIGIBLE_SECONDS = 1e-3
 def require_disjoint(epochs: Mapping[str, States]) -> None:
     """Refuse epochs of one recording that share time, since their errors would not add."""
     for (name_a, a), (name_b, b) in combinations(epochs.items(), 2):
-        if a.binning and b.binning and a.binning.source == b.binning.source:
-            shared = a.binning.intervals & b.binning.intervals
+        if a.source is not None and a.source == b.source:
+            shared = a.intervals & b.intervals
             if shared.duration > _NEGLIGIBLE_SECONDS:
                 raise InputError(
                     f"Epochs {a.epoch or name_a!r} and {b.epoch or name_b!r} overlap for "

@@ -22,14 +22,14 @@ def judge_candidates(fits: Mapping[str, Fit], sites: Ints, seed: int) -> tuple[A
         candidates = find_candidates(task, sites)
         if not candidates:
             return ()
-        couplings = CouplingChange(pre, post, sites)
+        couplings = CouplingChange(pre, post, sites, [members for members, _ in candidates])
         cofiring = CofiringChange(pre.states, post.states, sites)
         effects = [couplings.effect(members) for members, _ in candidates]
         p_specificity = [couplings.specificity(members, rng) for members, _ in candidates]
         rises = [cofiring.rise(members) for members, _ in candidates]
 
     # A group must pass every test, so its p-value is the largest (intersection–union).
-    tests = [[e.p_value for e in effects], p_specificity, [r.change.p_value for r in rises]]
+    tests = [[e.p_value for e in effects], p_specificity, [r.p_value for r in rises]]
     p_changed = holm(np.max(tests, axis=0), np.array([weight for _, weight in candidates]))
     changed = p_changed <= LEVEL
     p_group_wide = np.array([rise.weakest_p_without_one_site for rise in rises])
@@ -44,10 +44,10 @@ def judge_candidates(fits: Mapping[str, Fit], sites: Ints, seed: int) -> tuple[A
             effect_low=effects[k].interval[0],
             effect_high=effects[k].interval[1],
             cofiring_pre=rises[k].before,
-            cofiring_post=rises[k].before + rises[k].change.value,
+            cofiring_post=rises[k].after,
             p_change=effects[k].p_value,
             p_specificity=p_specificity[k],
-            p_cofiring=rises[k].change.p_value,
+            p_cofiring=rises[k].p_value,
             p_group_wide=rises[k].weakest_p_without_one_site,
         )
         for k, (members, weight) in enumerate(candidates)

@@ -13,7 +13,6 @@ from spikeising.inference.result import Fit
 from spikeising.replay.data_checks import Caution
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
-from spikeising.spikes.states import Binning
 from spikeising.spikes.units import UnitId, UnitIds, short_names
 
 Verdict: TypeAlias = Literal[
@@ -68,9 +67,13 @@ class Assembly:
 
     @property
     def failed(self) -> tuple[str, ...]:
-        """The tests that it failed, or ``"correction"`` if it passed each but not by enough."""
+        """The tests that it failed; ``"correction"`` if it passed them, but not by enough."""
         failed = tuple(test for test in TESTS if getattr(self, f"p_{test}") > LEVEL)
-        return failed or (("correction",) if self.p_value > LEVEL else ())
+        if self.verdict == "change not shown to be group-wide":
+            return ("group_wide",)
+        if self.verdict == "not detected" and set(failed) <= {"group_wide"}:
+            return ("correction", *failed)
+        return failed
 
     def __repr__(self) -> str:
         return f"<Assembly {list(self.units)}: {self.verdict}, p = {self.p_value:.2g}>"
@@ -92,8 +95,10 @@ class ReplayResult:
         What the checks of the data found.
     obstacle : str or None
         Why there is no test, when the verdict is ``"untestable"`` or ``"no verdict"``.
-    min_spikes, mask_electrodes
-        As given to `detect_replay`.
+    min_spikes : int
+        Spikes that a unit needed in every epoch.
+    mask_electrodes : bool
+        Whether electrodes were known, and their pairs masked.
     seed : int
         Pass it as `rng` to repeat the analysis.
     """
@@ -130,17 +135,13 @@ class ReplayResult:
     @property
     def epochs(self) -> dict[str, Intervals]:
         """The time that was analysed as ``"pre"``, ``"task"`` and ``"post"``."""
-        return {role: self._binning(role).intervals for role in ROLES}
+        binnings = {role: fit.states.binning for role, fit in self.fits.items()}
+        return {role: binning.intervals for role, binning in binnings.items() if binning}
 
     @property
-    def source(self) -> int:
+    def source(self) -> int | None:
         """The recording's checksum."""
-        return self._binning("task").source
-
-    def _binning(self, role: str) -> Binning:
-        binning = self.fits[role].states.binning
-        assert binning is not None
-        return binning
+        return self.fits["task"].states.source
 
     def analysed_part(self, recording: Recording) -> Recording:
         """The analysed units of the recording that gave this result."""
@@ -181,7 +182,7 @@ class ReplayResult:
             if each.verdict == "change not shown to be group-wide":
                 lines += [f"  {number}. Units {members}: {each.verdict}"]
             elif each.verdict != "not detected":
-                p = "" if self.obstacle else f", p = {each.p_value:.2g}"
+                p = "" if self.obstacle else f", one-sided p = {each.p_value:.2g}"
                 lines += [
                     f"  {number}. Units {members}",
                     f"     couplings changed by {each.effect:+.2f} (95% interval "
@@ -190,15 +191,11 @@ class ReplayResult:
         if not (self.obstacle or self.assemblies):
             lines += ["That is not evidence that there was no replay."]
         lines += [f"Caution: {caution.message}" for caution in self.cautions]
-        shares_sites = len(set(self.sites)) < len(self.sites)
+        masking = "were masked" if self.mask_electrodes else "were not masked"
         lines += [
             f"Analysed {len(self.unit_ids)} units in {1000 * self.bin_width:g} ms bins by "
-            f"{method_name(self.fits['task'].method)}, with seed {self.seed}."
-            + (
-                " Pairs on one electrode were masked."
-                if shares_sites and self.mask_electrodes
-                else ""
-            )
+            f"{method_name(self.fits['task'].method)}, with seed {self.seed}. "
+            f"Pairs on one electrode {masking}."
         ]
         if self.excluded:
             units = ", ".join(names[unit] for unit in self.excluded)
@@ -206,10 +203,22 @@ class ReplayResult:
                 f"Left out {_count(len(self.excluded), 'unit')} with fewer than {self.min_spikes} "
                 f"spikes in an epoch, or always active: {units}."
             ]
+        if prefix := str(self.unit_ids[0]).removesuffix(names[self.unit_ids[0]]):
+            lines += [f"Each unit's full id begins with {prefix!r}."]
         return "\n".join(lines)
 
     def __repr__(self) -> str:
         return f"<ReplayResult: {self.headline}>"
+
+
+def require_result(value: object, function: str, needs_verdict: bool = False) -> None:
+    """Refuse anything but a replay result, and if asked, one whose method gives no verdict."""
+    if not isinstance(value, ReplayResult):
+        raise InputError(f"{function} takes results of detect_replay, not {type(value).__name__}.")
+    if needs_verdict and value.verdict == "no verdict":
+        raise InputError(
+            f"{function} needs a verdict, but {value.obstacle}. Use the default method."
+        )
 
 
 def _count(n: int, singular: str, plural: str | None = None) -> str:

@@ -14,6 +14,8 @@ from spikeising.spikes.times import bin_width_in_seconds, edge_tolerance
 
 DEFAULT_BIN_WIDTH = 0.025
 MAX_BINS = 100_000_000
+_DEAD_SECONDS = 20.0
+_DEAD_EXPECTED_SPIKES = 300
 
 
 def binarize(
@@ -43,7 +45,22 @@ def binarize(
     """
     counts, times, binning = count_spikes(recording, bin_width, epoch)
     counts.data[:] = 1
-    return States(counts, recording.unit_ids, bin_width_in_seconds(bin_width), times, binning)
+    width = bin_width_in_seconds(bin_width)
+    states = States(counts, recording.unit_ids, width, times, binning, recording.source)
+    _warn_of_dead_time(states.n_active, times, width)
+    return states
+
+
+def _warn_of_dead_time(n_active: Ints, times: Floats, width: float) -> None:
+    """Point out a silence of all units that is far too long to be the brain's."""
+    busy = np.r_[-1, np.flatnonzero(n_active), len(n_active)]
+    longest = int(np.diff(busy).argmax())
+    first, n_bins = busy[longest] + 1, busy[longest + 1] - busy[longest] - 1
+    if n_bins * width > _DEAD_SECONDS and n_bins * n_active.mean() > _DEAD_EXPECTED_SPIKES:
+        warn(
+            f"No unit fires for {n_bins * width:.0f} s from {times[first]:g} s, which counts as "
+            "silence. If nothing was being recorded then, take that time out of the epoch."
+        )
 
 
 def count_spikes(
@@ -71,7 +88,7 @@ def count_spikes(
     )
     counts.sum_duplicates()
     outside = np.array([len(train) for train in recording.trains]) - binned - dropped
-    binning = Binning(name, grid.intervals, recording.source, binned, np.array(dropped), outside)
+    binning = Binning(name, grid.intervals, binned, np.array(dropped), outside)
     return counts.tocsr(), grid.bin_times(), binning
 
 
@@ -87,6 +104,8 @@ def _time_to_bin(
         return Intervals((first_and_last + np.array([0, 1])) * width)
     if epoch is None:
         wanted = span
+    elif isinstance(epoch, list | tuple) and any(isinstance(each, str) for each in epoch):
+        raise InputError("Give one epoch. To join two, use rec.epochs['a'] | rec.epochs['b'].")
     else:
         wanted = recording.epochs[epoch] if isinstance(epoch, str) else Intervals(epoch)
     if recording.observed is None:
@@ -112,16 +131,14 @@ def _time_to_bin(
 
 
 def _check_beyond_spikes(wanted: Intervals, recording: Recording, label: str) -> None:
-    """Speak up when an epoch runs on, past the spikes, for far too long to be chance."""
+    """Refuse an epoch that dwarfs the recording, as one in the wrong time unit does."""
     span = recording.span
     beyond = (wanted - span).duration
-    if not wanted & span or beyond * recording.n_spikes < 1000 * span.duration:
-        return
-    cause = f"{label} has {beyond:g} s outside the spikes, which span {span}."
-    if beyond > 100 * span.duration and recording.n_spikes > 100:
-        raise InputError(f"{cause} Check that epochs and spikes share one clock and time unit.")
-    if beyond > max(10.0, 0.05 * wanted.duration):
-        warn(f"{cause} That time counts as silence; if nothing was recorded, shorten the epoch.")
+    if wanted & span and beyond > 100 * span.duration and recording.n_spikes > 100:
+        raise InputError(
+            f"{label} has {beyond:g} s outside the spikes, which span {span}. "
+            "Check that epochs and spikes share one clock and time unit."
+        )
 
 
 class _Grid:

@@ -16,7 +16,7 @@ class Intervals:
 
     Parameters
     ----------
-    pairs : array_like, shape (n, 2) or (2,)
+    pairs : array_like, shape (n, 2) or (2,), or neo.Epoch
         Start and stop of each interval, in seconds or as quantities. Intervals that overlap or
         touch are merged.
 
@@ -33,7 +33,7 @@ class Intervals:
     __slots__ = ("_bounds",)
 
     def __init__(self, pairs: Any = ()) -> None:
-        bounds = pairs._bounds if isinstance(pairs, Intervals) else as_seconds(pairs)
+        bounds = bounds_in_seconds(pairs)
         if bounds.size and (bounds.ndim not in (1, 2) or bounds.shape[-1] != 2):
             raise InputError(
                 f"Intervals are (start, stop) pairs, but the input has shape {bounds.shape}."
@@ -93,6 +93,9 @@ class Intervals:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return np.array(self._bounds, dtype=dtype, copy=copy)
 
+    def __contains__(self, time: Any) -> bool:
+        return bool(self.contains(time).all())
+
     def __iter__(self) -> Iterator[tuple[float, float]]:
         return zip(self.starts.tolist(), self.stops.tolist(), strict=True)
 
@@ -110,6 +113,16 @@ class Intervals:
             return f"Intervals({list(self)})"
         span = f"from {self.starts[0]:g} to {self.stops[-1]:g} s"
         return f"<Intervals: {len(self)} {span}, {self.duration:g} s in all>"
+
+
+def bounds_in_seconds(pairs: Any, ticks: float = 1.0) -> Floats:
+    """Starts and stops from any form of intervals, with bare numbers at `ticks` per second."""
+    if isinstance(pairs, Intervals):
+        return np.asarray(pairs)
+    if hasattr(pairs, "durations"):  # a neo.Epoch, which as an array holds only its starts
+        starts = as_seconds(pairs.times)
+        return np.column_stack([starts, starts + as_seconds(pairs.durations)])
+    return as_seconds(pairs, ticks)
 
 
 def _merged(bounds: Floats) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from spikeising.errors import InputError, listing
-from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.intervals import Intervals, bounds_in_seconds
 from spikeising.spikes.times import as_seconds, edge_tolerance
 from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids
 
@@ -161,8 +161,7 @@ def _labelled(epochs: list[tuple[Any, float]]) -> dict[str, list[tuple[float, fl
             raise InputError(
                 "epochs must be neo.Epoch objects, or a mapping such as {'pre': [(0, 600)]}."
             )
-        starts = as_seconds(epoch.times) + offset
-        stops = starts + as_seconds(epoch.durations)
+        starts, stops = bounds_in_seconds(epoch).T + offset
         labels = epoch.labels.astype(str) if len(epoch.labels) else [""] * len(starts)
         for label, start, stop in zip(labels, starts, stops, strict=True):
             pairs[str(label or epoch.name or "unnamed")].append((start, stop))

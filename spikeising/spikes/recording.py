@@ -3,17 +3,17 @@
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from spikeising._arrays import Floats, read_only
 from spikeising.errors import InputError, listing, warn
-from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.intervals import Intervals, bounds_in_seconds
 from spikeising.spikes.neo_objects import unpack_neo
 from spikeising.spikes.times import as_seconds, has_unit, ticks_per_second
-from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions
+from spikeising.spikes.units import ELECTRODE_NAMES, UnitId, UnitIds, as_unit_ids, positions
 
 # Coarser than this, rounding moves a noticeable share of spikes into the wrong bin.
 _COARSE_SECONDS = 5e-4
@@ -78,7 +78,7 @@ class Recording:
         ...                            epochs={"task": [(0, 1000)]})
         <Recording: 2 units, 3 spikes; epochs task (1 s)>
         """
-        given = spike_times if isinstance(spike_times, Mapping) else dict(enumerate(spike_times))
+        given = _by_unit(spike_times)
         unit_ids = as_unit_ids(given)
         if not unit_ids:
             raise InputError("The recording has no units. Give at least one spike train.")
@@ -159,12 +159,21 @@ class Recording:
             shared &= intervals
         return shared
 
+    @property
+    def electrodes(self) -> "pd.Series[Any] | None":
+        """The unit property ``electrode``, ``tetrode``, ``shank`` or ``channel``, if any."""
+        columns = {str(name).lower(): column for name, column in self.units.items()}
+        known = (columns[name] for name in ELECTRODE_NAMES if name in columns)
+        return next((column for column in known if column.notna().any()), None)
+
     def spike_times(self, unit: UnitId) -> Floats:
         """Sorted spike times of one unit, in seconds."""
         return self.trains[int(positions(self.unit_ids, [unit])[0])]
 
     def select(self, units: Iterable[UnitId]) -> "Recording":
-        """The recording with only these units, in this order."""
+        """The recording with only these units, in this order; or those of a boolean mask."""
+        if getattr(units, "dtype", None) in (np.dtype(bool), pd.BooleanDtype()):
+            units = self.units.loc[cast(Any, units)].index
         kept = positions(self.unit_ids, units).tolist()
         if not kept:
             raise InputError("No units were selected. Name at least one.")
@@ -192,7 +201,9 @@ class Recording:
                 f"until {last_spike:g} s. If the epochs are in seconds, say so: head their "
                 "columns 'start (s)' and 'stop (s)', or wrap their pairs in si.Intervals."
             )
-        return replace(self, epochs=_Epochs({**self.epochs, **added}))
+        replaced = {name.casefold() for name in added if name not in self.epochs}
+        kept = {name: e for name, e in self.epochs.items() if name.casefold() not in replaced}
+        return replace(self, epochs=_Epochs(kept | added))
 
     def __repr__(self) -> str:
         epochs = ", ".join(f"{name} ({each.duration:.4g} s)" for name, each in self.epochs.items())
@@ -222,7 +233,9 @@ class _Epochs(dict[str, Intervals]):
         alike = [each for each in self if each.casefold() == str(name).casefold()]
         if len(alike) == 1:
             return self[alike[0]]
-        known = f"Its epochs are {listing(self)}." if self else "Give it some with epochs=."
+        known = (
+            f"Its epochs are {listing(self)}." if self else "It has none: give them with epochs=."
+        )
         raise UnknownEpochError(f"The recording has no epoch {name!r}. {known}")
 
 
@@ -232,11 +245,25 @@ def _as_epochs(epochs: Mapping[str, Any], ticks: float) -> _Epochs:
     named = _Epochs()
     for name, pairs in epochs.items():
         try:
-            seconds = pairs if isinstance(pairs, Intervals) else as_seconds(pairs, ticks)
-            named[str(name)] = Intervals(seconds)
+            named[str(name)] = Intervals(bounds_in_seconds(pairs, ticks))
         except InputError as error:
             raise InputError(f"Epoch {name!r}: {error}") from None
     return named
+
+
+def _by_unit(spike_times: Any) -> dict[Any, Any]:
+    if isinstance(spike_times, pd.DataFrame):
+        raise InputError(
+            "Group the table by unit first, as in dict(list(df.groupby('unit').time))."
+        )
+    if isinstance(spike_times, Mapping):
+        return dict(spike_times)
+    trains = list(spike_times)
+    if trains and all(np.ndim(train) == 0 for train in trains):
+        raise InputError("Give one array of times per unit, as in {'a': times} or [times].")
+    if isinstance(spike_times, pd.Series):
+        return dict(zip(as_unit_ids(spike_times.index), trains, strict=True))
+    return dict(enumerate(trains))
 
 
 def _checked_trains(given: Mapping[UnitId, Any], ticks: float) -> tuple[Floats, ...]:
@@ -274,6 +301,7 @@ def _checked_trains(given: Mapping[UnitId, Any], ticks: float) -> tuple[Floats, 
 
 
 def _train_in_seconds(unit: UnitId, values: Any, ticks: float) -> Floats:
+    values = values.compressed() if isinstance(values, np.ma.MaskedArray) else values
     try:
         times = np.atleast_1d(as_seconds(values, ticks).squeeze())
     except InputError as error:
@@ -302,6 +330,11 @@ def _unit_table(units: pd.DataFrame | Mapping[str, Any] | None, unit_ids: UnitId
             )
         as_unit_ids(units.index)
         return units.reindex(index)
+    if not isinstance(units, Mapping | None):
+        raise InputError("units= holds the neurons' properties. For times, give time_unit=.")
+    for name, column in (units or {}).items():
+        if isinstance(column, pd.Series | Mapping) and not set(unit_ids) <= set(column.keys()):
+            raise InputError(f"The property {name!r} is not indexed by unit id. Give it as a list.")
     try:
         return pd.DataFrame(dict(units or {}), index=index)
     except ValueError as error:

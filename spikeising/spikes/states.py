@@ -10,13 +10,13 @@ from scipy import sparse
 
 from spikeising._arrays import Bools, Floats, Ints
 from spikeising._compute import kernel
-from spikeising.errors import InputError, listing
+from spikeising.errors import InputError, listing, warn
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.moments import Moments
 from spikeising.spikes.times import bin_width_in_seconds
 from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions
 
-MAX_UNITS = 5_000
+MAX_UNITS = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +29,6 @@ class Binning:
         The epoch's name, if it had one.
     intervals : Intervals
         The time that was binned, including any partial last bins.
-    source : int
-        The recording's checksum.
     binned_spikes : ndarray, shape (N,)
         Spikes of each unit that fell in a bin.
     dropped_spikes : ndarray, shape (N,)
@@ -41,7 +39,6 @@ class Binning:
 
     epoch: str | None
     intervals: Intervals
-    source: int
     binned_spikes: Ints
     dropped_spikes: Ints
     outside_spikes: Ints
@@ -72,7 +69,9 @@ class States:
     bin_times : ndarray of shape (n_bins,), or None
         Start of each bin, in seconds.
     binning : Binning or None
-        Present when the states were cut from a recording.
+        Present when the states are a whole epoch of a recording.
+    source : int or None
+        The checksum of the recording that they come from.
     """
 
     matrix: "sparse.csr_array[np.int32]"
@@ -80,6 +79,7 @@ class States:
     bin_width: float | None = None
     bin_times: Floats | None = None
     binning: Binning | None = None
+    source: int | None = None
 
     def __post_init__(self) -> None:
         if self.n_bins == 0 or self.n_units == 0:
@@ -106,7 +106,7 @@ class States:
         x : array_like or sparse matrix, shape (n_bins, n_units)
             Zeros and ones, one row per bin, in order of time.
         unit_ids : sequence, optional
-            By default 0, 1, 2, ...
+            By default a DataFrame's columns, or 0, 1, 2, ...
         bin_width : float or quantity, optional
             In seconds. With it, the bins are taken to follow each other from time 0.
         spin : bool
@@ -117,12 +117,17 @@ class States:
         >>> States.from_array([[0, 1], [1, 1], [0, 0]], unit_ids=["a", "b"])
         <States: 3 bins × 2 units>
         """
+        unit_ids = getattr(x, "columns", None) if unit_ids is None else unit_ids
         x = x if sparse.issparse(x) else np.asarray(x)
         if x.ndim != 2 or x.dtype.kind not in "biuf":
             raise InputError(
                 f"States are a bins × units matrix of numbers, not {x.dtype} of shape {x.shape}."
             )
         require_few_enough_units(x.shape[1])
+        if x.shape[1] > max(x.shape[0], 10):
+            warn(
+                f"Took this as {x.shape[0]} bins × {x.shape[1]} units. If it is not, transpose it."
+            )
         if spin:
             x = x if isinstance(x, np.ndarray) else x.toarray()
             _require_values(x, (-1, 1), "With spin=True every value is -1 or 1.")
@@ -149,6 +154,16 @@ class States:
     def epoch(self) -> str | None:
         """Name of the epoch that was binned, if there is one."""
         return self.binning.epoch if self.binning else None
+
+    @property
+    def intervals(self) -> Intervals:
+        """The time that the bins cover; empty if their times are unknown."""
+        if self.bin_times is None or self.bin_width is None:
+            return Intervals()
+        gap_follows = np.abs(np.diff(self.bin_times) / self.bin_width - 1) > 1e-3
+        starts = self.bin_times[np.r_[True, gap_follows]]
+        stops = self.bin_times[np.r_[gap_follows, True]] + self.bin_width
+        return Intervals(np.column_stack([starts, stops]))
 
     @property
     def n_active(self) -> Ints:

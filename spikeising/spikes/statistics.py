@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from spikeising.spikes.binning import DEFAULT_BIN_WIDTH, binarize
-from spikeising.spikes.recording import Recording
+from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.states import States
 from spikeising.spikes.units import PAIR_DIMS, unit_coords
 
@@ -78,6 +78,7 @@ def epoch_statistics(
     >>> epoch_statistics(rec).rate.sel(unit="a").values
     array([2., 1.])
     """
+    require_recording(recording)
     names = [epochs] if isinstance(epochs, str) else list(epochs or recording.epochs)
     states = [binarize(recording, bin_width, name) for name in names]
     parts = [state_statistics(each) for each in states or [binarize(recording, bin_width)]]

@@ -49,23 +49,23 @@ def ticks_per_second(time_unit: Any = None, sampling_rate: Any = None) -> float 
 
 
 def has_unit(values: Any) -> bool:
-    """Whether values are a quantity, or a list of quantities."""
+    """Whether values are a quantity, or a list with any among them."""
     if isinstance(values, list | tuple):
-        return len(values) > 0 and has_unit(values[0])
+        return any(has_unit(value) for value in values if type(value) not in (int, float))
     return hasattr(values, "dimensionality") and hasattr(values, "rescale")
 
 
 def as_seconds(values: Any, ticks: float = 1.0) -> Floats:
     """Convert quantities by their own unit, and bare numbers at `ticks` per second."""
     if not has_unit(values):
-        if np.asarray(values).dtype.kind in "mM":
-            raise InputError("Times are dates or timedeltas. Convert them to seconds first.")
         try:
+            if np.asarray(values).dtype.kind in "mM":
+                raise TypeError("convert dates and timedeltas to seconds first")
             return np.asarray(values, dtype=np.float64) / ticks
         except (TypeError, ValueError) as error:
-            raise InputError(f"Times must be numbers: {error}.") from None
+            raise InputError(f"Times must be an array of numbers: {error}.") from None
     if isinstance(values, list | tuple):
-        return np.array([as_seconds(value, ticks) for value in values])
+        return as_seconds([as_seconds(value, ticks) for value in values])
     try:
         seconds_per_unit = float(values.units.rescale("s"))
     except ValueError:

@@ -15,6 +15,7 @@ UnitId: TypeAlias = int | str
 UnitIds: TypeAlias = tuple[UnitId, ...]
 
 PAIR_DIMS = ("unit_i", "unit_j")
+ELECTRODE_NAMES = ("electrode", "tetrode", "tt", "shank", "channel", "chan", "ch")
 
 
 def as_unit_ids(ids: Iterable[Any] | None, n_units: int | None = None) -> UnitIds:

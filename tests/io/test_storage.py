@@ -67,6 +67,28 @@ def test_everything_comes_back_whole(make, sample, tmp_path):
     assert_same(si.load(tmp_path / "item.nc"), item)
 
 
+def test_a_property_that_would_not_come_back_is_refused(tmp_path):
+    units = {"sorted on": pd.to_datetime(["2020-01-01"])}
+    with pytest.raises(si.InputError, match="'sorted on' cannot be saved"):
+        si.save(
+            si.Recording.from_spike_times([[0.5]], time_unit="s", units=units), tmp_path / "r.nc"
+        )
+
+
+def test_files_of_format_version_1_open_whole():
+    recording, comparison, result = (
+        si.load(FIXTURES / f"version-1-{name}.nc") for name in ("recording", "comparison", "replay")
+    )
+    assert_same(recording, awkward_recording())
+    assert [assembly.units for assembly in result.assemblies] == [(2, 5, 11, 14, 17)]
+    assert result.epochs["post"] == si.Intervals([(600, 750)])
+    assert [caution.check for caution in result.cautions] == ["few blocks"] * 3
+    assert list(comparison.fits) == ["pre", "post"]
+    assert comparison.table.loc[0, ["unit_i", "unit_j"]].tolist() == [2, 5]
+    for fit in (*result.fits.values(), *comparison.fits.values()):
+        np.testing.assert_allclose(si.fit(fit.data, fit.method).model.J, fit.model.J, atol=1e-3)
+
+
 def test_files_open_in_plain_xarray(sample_result, tmp_path):
     si.save(sample_result, tmp_path / "result.nc")
     with xr.open_datatree(tmp_path / "result.nc") as tree:

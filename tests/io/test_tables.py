@@ -64,8 +64,8 @@ def test_columns_and_units_are_found_by_name_or_content(read, text, options):
 
 
 def test_names_stay_text_and_properties_are_kept(read):
-    recording = read("unit,time_s,tetrode\n01,0.5,a\n1,0.6,b\nNA,0.7,b\ncélula,0.8,c\n")
-    assert recording.units["electrode"].to_dict() == {"01": "a", "1": "b", "NA": "b", "célula": "c"}
+    recording = read("unit,time_s,tetrode\n01,0.5,a\n1,0.6,b\nx,0.7,b\ncélula,0.8,c\n")
+    assert recording.units["electrode"].to_dict() == {"01": "a", "1": "b", "x": "b", "célula": "c"}
 
 
 @pytest.mark.parametrize(
@@ -93,6 +93,11 @@ def test_ways_to_write_an_epoch(read, epochs):
         ({"spikes": "unit;time_s\n1;1,5\n1;2.5\n"}, "mixes decimal"),
         ({"spikes": "3,100\n4,200\n", "time_unit": "ms"}, "either column"),
         ({"spikes": "tetrode,unit,time_s\n1,1,0.5\n2,1,0.7\n"}, "more than one electrode"),
+        ({"spikes": "Channel,Unit,Timestamp (s)\n1,1,0.5\n2,1,0.7\n"}, "more than one electrode"),
+        ({"spikes": "unit,trial,time_s\n1,1,0.5\n1,1,0.9\n1,2,0.7\n"}, "clocks probably restart"),
+        ({"spikes": SPIKES + "#N/A,3.5\n"}, "line 6: the unit is missing"),
+        ({"spikes": "unit;time_ms\n1;987\n1;1.234\n"}, "line 3: the point could mark"),
+        ({"spikes": "1,0.1\n1,0.2\n" + SPIKES}, "rows above its header"),
         ({"spikes": "unit,time_s\n"}, "no rows"),
         ({"spikes": ""}, "is empty"),
         ({"spikes": SPIKES.encode("utf-16")}, "UTF-8"),
@@ -105,6 +110,20 @@ def test_ways_to_write_an_epoch(read, epochs):
 def test_doubtful_tables_name_the_cause(read, options, cause):
     with pytest.raises(si.InputError, match=cause):
         read(**options)
+
+
+@pytest.mark.parametrize("ids", [("3.1", "3.10"), ("01", "1")])
+def test_ids_that_are_equal_as_numbers_stay_apart(read, ids):
+    assert set(read(f"unit,time_s\n{ids[0]},0.5\n{ids[1]},1.5\n").unit_ids) == set(ids)
+
+
+def test_noise_is_left_out_unless_asked_for(read):
+    text = "unit,time_s,quality\n1,0.5,Noise\n2,0.6,mua\n3,0.7,good\n"
+    assert [read(text, quality=q).unit_ids for q in (None, "good", "all")] == [
+        (2, 3),
+        (3,),
+        (1, 2, 3),
+    ]
 
 
 def test_an_epochs_table_is_found_beside_the_spikes_but_never_guessed(tmp_path, monkeypatch):

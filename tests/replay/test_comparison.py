@@ -76,6 +76,7 @@ def test_unlike_fits_are_refused(sample):
         (si.fit(si.binarize(sample, 0.05, "post")), "one bin width"),
         (si.fit(post.select(range(5))), "only some of the fits"),
         (si.fit(si.binarize(sample, epoch=si.Intervals([(200, 500)]))), "overlap for 100 s"),
+        (si.fit(si.hold_out(pre)[0]), "overlap for 240 s"),
         (si.fit(post).model, "results of si.fit"),
     ]:
         with pytest.raises(si.InputError, match=cause):

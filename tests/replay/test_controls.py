@@ -30,3 +30,11 @@ def test_a_split_deals_out_the_whole_epoch():
 def test_a_result_only_goes_with_its_own_recording(sample_result):
     with pytest.raises(si.InputError, match="another recording"):
         si.replay_controls(si.simulate(20, rng=1).recording, sample_result)
+
+
+def test_a_result_without_a_verdict_has_nothing_to_control(sample):
+    result = si.detect_replay(sample, method=si.Pseudolikelihood(l2=20))
+    with pytest.raises(si.InputError, match="needs a verdict"):
+        si.replay_controls(sample, result)
+    with pytest.raises(si.InputError, match="needs a verdict"):
+        si.cohort_test({"a": result})

@@ -17,6 +17,10 @@ def test_a_sound_recording_raises_no_caution(sample_result):
     assert sample_result.cautions == ()
 
 
+def test_epochs_out_of_order_are_pointed_out(sample):
+    assert "order pre, post, task" in str(si.detect_replay(sample, "pre", "post", "task", rng=0))
+
+
 def test_a_duplicate_is_named_and_masked(sample):
     result = si.detect_replay(altered(sample, 20, sample.spike_times(3)[::2] + 2e-4), rng=0)
     assert [(c.check, c.units) for c in result.cautions] == [("duplicates", (3, 20))]

@@ -34,8 +34,8 @@ def test_sparse_and_silent_units_are_left_out_of_every_epoch(sample):
     result = si.detect_replay(recording, rng=0)
     assert result.excluded[0] == "silent in post"
     assert result.excluded[7] == "only 30 spikes in pre"
-    assert {fit.model.n_units for fit in result.fits.values()} == {18}
-    assert "0, 7." in str(result)
+    assert {fit.model.n_units for fit in result.fits.values()} == {20 - len(result.excluded)}
+    assert "always active: 0, " in str(result)
 
 
 def with_electrodes(recording, electrodes):
@@ -54,6 +54,35 @@ def test_an_assembly_on_one_electrode_is_no_evidence(sample):
     assert (
         "must span 3 electrodes" in si.detect_replay(with_electrodes(sample, [1, 2] * 10)).headline
     )
+
+
+def test_half_of_a_small_population_is_usually_found():
+    planted = [si.PlantedAssembly({"task": 0.8, "post": 0.8}, 5)]
+    simulated = [si.simulate(10, assemblies=planted, rng=seed).recording for seed in range(10)]
+    assert sum(len(si.detect_replay(each, rng=0).assemblies) for each in simulated) >= 7
+
+
+def test_a_large_assembly_is_found_once():
+    simulation = si.simulate(assemblies=[si.PlantedAssembly({"task": 0.8, "post": 0.8}, 18)], rng=1)
+    [found] = si.detect_replay(simulation.recording, rng=0).assemblies
+    assert set(found.units) <= set(simulation.assemblies[0])
+    assert len(found.units) > 9
+
+
+def test_a_group_that_is_nearly_everyone_is_untestable(sample):
+    assert "too few units lie outside" in str(
+        si.detect_replay(sample.select([0, 2, 5, 11, 14, 17]))
+    )
+
+
+def test_a_group_whose_partners_leave_is_not_reactivated():
+    planted = [
+        si.PlantedAssembly({"pre": 0.6}, range(15)),
+        si.PlantedAssembly({"task": 0.8, "post": 0.5}, range(5)),
+    ]
+    best = si.detect_replay(si.simulate(assemblies=planted, rng=0).recording, rng=0).table
+    row = best[best.units == (0, 1, 2, 3, 4)].iloc[0]
+    assert row.p_change < 0.05 < row.p_cofiring
 
 
 def test_a_rise_carried_by_one_member_is_not_called_group_wide():

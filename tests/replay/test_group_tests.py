@@ -31,16 +31,18 @@ def test_the_effect_agrees_with_plain_weighted_least_squares(sample_result):
     error = np.sqrt(pre.uncertainty.fisher_variance + post.uncertainty.fisher_variance + 0.01)
     usable = sites[i] != sites[j]
 
-    def regress(columns, values):
-        scale = usable / error
+    def regress(columns, values, pairs):
+        scale = pairs / error
         return np.linalg.lstsq(columns * scale[:, None], ref.upper(values) * scale)[0]
 
     units = np.eye(n)[i] + np.eye(n)[j]
-    loading = regress(units, pre.model.J + post.model.J)
     inside = np.isin(i, MEMBERS) & np.isin(j, MEMBERS) & usable
+    loading = regress(units, pre.model.J + post.model.J, usable & ~inside)
     design = np.c_[units, loading[i] * loading[j], inside * error / error[inside].mean()]
-    expected = regress(design, post.model.J - pre.model.J)[-1]
-    assert CouplingChange(pre, post, sites).effect(MEMBERS).value == pytest.approx(expected)
+    expected = regress(design, post.model.J - pre.model.J, usable)[-1]
+    assert CouplingChange(pre, post, sites, [MEMBERS]).effect(MEMBERS).value == pytest.approx(
+        expected
+    )
 
 
 def test_excess_cofiring_agrees_with_counting_pair_by_pair(sample_result):
@@ -55,7 +57,7 @@ def test_excess_cofiring_agrees_with_counting_pair_by_pair(sample_result):
     ratio = np.sum(across * observed) / np.sum(across * expected)
     rise = CofiringChange(pre, post, np.arange(post.n_units)).rise(MEMBERS)
     by_hand = np.average(observed - ratio * expected, weights=weights) / 300
-    assert rise.before + rise.change.value == pytest.approx(by_hand)
+    assert rise.after == pytest.approx(by_hand)
 
 
 def test_random_groups_are_uniform():

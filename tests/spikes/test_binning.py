@@ -80,6 +80,9 @@ def test_bad_requests_name_their_cause(sample, width, epoch, cause):
         si.binarize(sample, width, epoch)
 
 
-def test_an_epoch_that_outlasts_the_spikes_is_pointed_out(sample):
-    with pytest.warns(si.SpikeisingWarning, match="counts as silence"):
+def test_time_without_any_spike_is_pointed_out(sample):
+    with pytest.warns(si.SpikeisingWarning, match="No unit fires for 300 s"):
         si.binarize(sample, epoch=si.Intervals([(600, 1200)]))
+    paused = build([t[(t < 400) | (t > 500)] for t in sample.trains], time_unit="s")
+    with pytest.warns(si.SpikeisingWarning, match="No unit fires for 100 s"):
+        si.binarize(paused)

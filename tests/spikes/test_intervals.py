@@ -1,3 +1,4 @@
+import neo
 import numpy as np
 import pytest
 import quantities as pq
@@ -27,6 +28,14 @@ def test_quantities_are_rescaled():
     expected = si.Intervals([(0.5, 120)])
     assert si.Intervals([(500 * pq.ms, 2 * pq.min)]) == expected
     assert si.Intervals([[500, 120_000]] * pq.ms) == expected
+    assert si.Intervals([(0.5, 60), (60, 2 * pq.min)]) == expected
+
+
+def test_a_neo_epoch_keeps_its_durations():
+    intervals = si.Intervals(neo.Epoch([10, 200] * pq.s, durations=[50, 50] * pq.s))
+    assert intervals == si.Intervals([(10, 60), (200, 250)])
+    assert 20 in intervals
+    assert 100 not in intervals
 
 
 @pytest.mark.parametrize(

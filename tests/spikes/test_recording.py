@@ -38,6 +38,9 @@ def test_times_become_float64_seconds(times, options):
         ({"a": [0.5]}, {"time_unit": "s", "sampling_rate": 10}, "Both"),
         ({"a": [0.5] * pq.mV}, {}, "unit is mV"),
         ({"a": np.ones((2, 2))}, {"time_unit": "s"}, "shape"),
+        (np.array([0.1, 0.2]), {"time_unit": "s"}, "one array of times per unit"),
+        (pd.DataFrame({"unit": [1], "time": [0.5]}), {"time_unit": "s"}, "Group the table"),
+        ({1: [0.5]}, {"time_unit": "s", "units": {"tt": pd.Series([4])}}, "not indexed by unit"),
         ({}, {"time_unit": "s"}, "no units"),
         ({"a": [0.5]}, {"time_unit": "s", "epochs": {"pre": [(3, 1)]}}, "'pre'.*stops before"),
         ({"a": [5.0, 9e5]}, {"time_unit": "ms", "epochs": {"pre": (0, 900)}}, "are in seconds"),
@@ -91,6 +94,18 @@ def test_properties_follow_their_units():
     assert recording.select(["c", "a"]).units["depth"].tolist() == [3, 1]
     recording = build({"a": [0.5], "b": []}, time_unit="s", units=units)
     assert recording.units["electrode"].tolist() == [1, 2]
+
+
+def test_pandas_groups_keep_their_ids_and_masks_their_meaning():
+    table = pd.DataFrame({"unit": [7, 3, 7], "time": [0.5, 0.6, 0.7]})
+    grouped = table.groupby("unit").time.apply(np.array)
+    recording = build(grouped, time_unit="s", units={"Tetrode": [1, 2]})
+    assert recording.select(recording.electrodes == 2).unit_ids == (7,)
+    assert build([np.ma.masked_greater([0.5, 999], 100)], time_unit="s").n_spikes == 1
+
+
+def test_an_epoch_replaces_its_namesake_in_any_case(sample):
+    assert sample.with_epochs({"Post": (600, 700)}).epochs["post"].duration == 100
 
 
 def test_recordings_can_be_sent_to_workers(sample):
