@@ -99,6 +99,7 @@ def test_a_rise_carried_by_one_member_is_not_called_group_wide():
     ("options", "verdict", "reason"),
     [
         ({"method": si.Pseudolikelihood(l2=20)}, "no verdict", "calibrated only"),
+        ({"method": si.Bethe(shrinkage=0)}, "no verdict", "only with its default settings"),
         ({"method": "independent_pair"}, "no verdict", "not been shown to be safe"),
         ({"pre": si.Intervals([(0, 100)]), "min_spikes": 10}, "untestable", "pre lasts 100 s"),
     ],
