@@ -69,14 +69,14 @@ def compare_methods(
     labelled = _labelled(methods, test.n_units)
     for name in ("pseudolikelihood", "bethe"):  # so that no method is charged for compiling
         fit_together([_WARM_UP], as_method(name), {}, seed)
-    rows = {}
+    baseline_scores, rows = block_scores(baseline), {}
     with progress_bar("Comparing methods", len(labelled), "method") as bar:
         for label, method in labelled.items():
             started = time.perf_counter()
             [fit] = fit_together([training], method, excluded, seed)
             seconds = time.perf_counter() - started
             scores = block_scores(fit)
-            gains = scores - block_scores(baseline)
+            gains = scores - baseline_scores
             deviations = gains - gains.sum() * np.diff(edges) / test.n_bins
             rows[label] = {
                 "score": scores.sum(),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import logit
 
-from spikeising._arrays import Bools, Floats, pair_matrix, upper_pairs
+from spikeising._arrays import Bools, Floats, pair_matrix
 from spikeising.inference.features import as_features, block_deviations
 from spikeising.inference.method import Estimate, Uncertainty, as_moments, require_states
 from spikeising.inference.pseudolikelihood import (
@@ -120,7 +120,7 @@ class _Likelihood:
         self._prior = as_features(prior * edges)
         self.free = as_features(edges | np.eye(n, dtype=bool))
         bits = 1 << np.arange(n)
-        self._unit_sets = np.r_[bits, upper_pairs(bits[:, None] | bits)][self.free]
+        self._unit_sets = as_features(bits[:, None] | bits)[self.free]
 
     def loss(self, theta: Floats) -> tuple[float, Floats]:
         """The loss, and the probability of every state."""

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit, logsumexp, softmax
+from scipy.special import logsumexp, softmax
 
 from spikeising._arrays import Floats
 from spikeising._compute import progress_bar
@@ -55,7 +55,7 @@ def anneal(
 
 
 def _run(model: IsingModel, start: Floats, rng: np.random.Generator) -> _Run:
-    chains = Chains(rng.random((_N_CHAINS, model.n_units)) < expit(start), rng)
+    chains = Chains.from_fields(start, _N_CHAINS, rng)
     x: Any = chains.draw(start, 0 * model.J, 1)
     log_weights = np.full(_N_CHAINS, np.logaddexp(0, start).sum())
     with progress_bar("Estimating ln Z", _N_STEPS, "step") as bar:

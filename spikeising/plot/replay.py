@@ -76,7 +76,7 @@ def replay_summary(result: ReplayResult, *, figure: Figure | None = None) -> Fig
     for ax, (role, fit) in zip(epoch_axes, result.fits.items(), strict=True):
         draw_matrix(ax, matrices[role], result.unit_ids, groups, limit)
         name = fit.states.epoch or role
-        minutes = fit.states.n_bins * (fit.bin_width or 0) / 60
+        minutes = fit.states.duration / 60
         named = "" if name.lower() == role else f": {plain(name)}"
         ax.set_title(f"{role.capitalize()}{named} ({minutes:.3g} min)")
     top.colorbar(

@@ -71,21 +71,15 @@ class Activation:
             The ``mean`` strength at each ``lag``, its standard ``error``, and the number of times
             ``n`` that it rests on; lags that fall outside the epochs do not count.
         """
-        centres = (
-            np.asarray(times).mean(axis=1) if isinstance(times, Intervals) else as_seconds(times)
+        centres = np.atleast_1d(
+            times.centres if isinstance(times, Intervals) else as_seconds(times)
         )
-        centres, reach = (
-            np.atleast_1d(centres),
-            bin_width_in_seconds(span) if isinstance(span, str) else float(as_seconds(span)),
-        )
+        reach = bin_width_in_seconds(span) if isinstance(span, str) else float(as_seconds(span))
         require_in_range("span", reach, 0, 60)
         if centres.ndim != 1 or not np.isfinite(centres).all():
             raise InputError("times must be a list of finite times, or si.Intervals.")
-        step, grid, strength = (
-            self.window / _STEPS_PER_WINDOW,
-            self.strength.time.values,
-            self.strength.values,
-        )
+        step = self.window / _STEPS_PER_WINDOW
+        grid, strength = self.strength.time.values, self.strength.values
         lags = np.arange(-round(reach / step), round(reach / step) + 1) * step
         n, total, squares = np.zeros((3, len(lags)))
         for k, lag in enumerate(lags):
@@ -156,8 +150,8 @@ def activation(
         return n_active, windows & binning.intervals
 
     n_active, events = find_events(0.0)
-    event_times = np.asarray(events).mean(axis=1)
-    chance_times = np.asarray(find_events(_SHIFT_WINDOWS * width)[1]).mean(axis=1)
+    event_times = events.centres
+    chance_times = find_events(_SHIFT_WINDOWS * width)[1].centres
     rates = {}
     for name, intervals in epochs.items():
         observed = binning.intervals & intervals

@@ -14,7 +14,7 @@ from spikeising.replay.ica import ica_patterns, reactivation_strength, spike_cou
 from spikeising.replay.verdict import ROLES, ReplayResult, require_result
 from spikeising.spikes.binning import count_spikes
 from spikeising.spikes.recording import Recording
-from spikeising.spikes.units import PAIR_DIMS, UnitIds, unit_coords
+from spikeising.spikes.units import PAIR_DIMS, UnitIds, positions, unit_coords
 
 _RELIABLE_Z = 3.0
 _LEADING_SHARE = 0.4
@@ -156,7 +156,7 @@ def _leading_group(matrix: Floats, unit_ids: UnitIds) -> UnitIds:
 
 def _coactivation(result: ReplayResult, counts: Mapping[str, Any]) -> pd.DataFrame:
     def ratio(role: str, units: UnitIds) -> float:
-        active = counts[role][:, [result.unit_ids.index(unit) for unit in units]].toarray() > 0
+        active = counts[role][:, positions(result.unit_ids, units)].toarray() > 0
         return float(active.all(axis=1).mean() / active.mean(axis=0).prod())
 
     ratios = {role: [ratio(role, each.units) for each in result.candidates] for role in ROLES}

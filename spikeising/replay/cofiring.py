@@ -43,9 +43,8 @@ class _Counts(NamedTuple):
             through_ratio = (self.across - ratio * self.expected_across) @ by_member / reference
         excess, duration = within - ratio * expected, self.seconds.sum()
         rate = excess.sum() / duration
-        return float(rate), (
-            excess - expected.sum() * through_ratio - rate * self.seconds
-        ) / duration
+        deviations = excess - expected.sum() * through_ratio - rate * self.seconds
+        return float(rate), deviations / duration
 
 
 class _Epoch:
@@ -61,10 +60,10 @@ class _Epoch:
         indptr = np.append(starts, states.n_bins)
         windows = sparse.csr_array((np.ones(states.n_bins), np.arange(states.n_bins), indptr))
         # A product of two of these is the number of coincidences to expect in a window.
-        scaled = (windows @ states.matrix).toarray() / np.maximum(np.diff(indptr), 1)[
-            :, None
-        ] ** 0.5
+        window_bins = np.maximum(np.diff(indptr), 1)
+        scaled = (windows @ states.matrix).toarray() / window_bins[:, None] ** 0.5
         self._scaled_counts = scaled.reshape(len(self._seconds), k, states.n_units)
+        self._scaled_totals = self._scaled_counts.sum(axis=2)
 
     def counts(self, members: Ints) -> _Counts:
         """Observed and expected coincidences of a group."""
@@ -72,7 +71,7 @@ class _Epoch:
         outsiders = self._n_active - x.sum(axis=1)
         blocks = [slice(*ends) for ends in pairwise(self._edges)]
         scaled = self._scaled_counts[:, :, members]
-        scaled_outsiders = self._scaled_counts.sum(axis=2) - scaled.sum(axis=2)
+        scaled_outsiders = self._scaled_totals - scaled.sum(axis=2)
         return _Counts(
             within=np.array([x[block].T @ x[block] for block in blocks]),
             expected_within=np.einsum("bwi,bwj->bij", scaled, scaled),

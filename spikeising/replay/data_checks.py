@@ -79,11 +79,6 @@ def cautions_for(
     )
 
 
-def seconds_of(states: States) -> float:
-    """The binned time."""
-    return states.n_bins * (states.bin_width or 0.0)
-
-
 def _order(epochs: Mapping[str, States]) -> Iterator[Caution]:
     in_time = sorted(epochs, key=lambda role: epochs[role].intervals.starts[0])
     if in_time != list(epochs):
@@ -96,10 +91,10 @@ def _order(epochs: Mapping[str, States]) -> Iterator[Caution]:
 
 def _few_blocks(epochs: Mapping[str, States]) -> Iterator[Caution]:
     for role, states in epochs.items():
-        if seconds_of(states) < (_ENOUGH_BLOCKS - 0.5) * BLOCK_SECONDS:
+        if states.duration < (_ENOUGH_BLOCKS - 0.5) * BLOCK_SECONDS:
             yield Caution(
                 "few blocks",
-                f"{role.capitalize()} lasts only {seconds_of(states):.0f} s. With fewer than ten "
+                f"{role.capitalize()} lasts only {states.duration:.0f} s. With fewer than ten "
                 f"blocks of {BLOCK_SECONDS:g} s, slow fluctuations can pass for change.",
             )
 
@@ -118,9 +113,7 @@ def _duplicates(unit_ids: UnitIds, duplicates: list[tuple[int, int]]) -> Iterato
 def _drift(epochs: Mapping[str, States]) -> Iterator[Caution]:
     for role in ("pre", "post"):  # in the task, rates follow behaviour
         states = epochs[role]
-        half = states.n_bins // 2
-        early, late = (states.select_bins(part) for part in (slice(half), slice(half, None)))
-        if units := _changed_units(early, late):
+        if units := _changed_units(*states.halves()):
             yield Caution(
                 "drift",
                 f"Within {role}, the rate of unit {_listed(units, states.unit_ids)} changes over "

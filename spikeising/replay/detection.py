@@ -16,7 +16,7 @@ from spikeising.inference.pseudolikelihood import Pseudolikelihood
 from spikeising.inference.result import Fit
 from spikeising.replay.calibration import REPLAY_L2, why_uncalibrated
 from spikeising.replay.candidates import MIN_SITES
-from spikeising.replay.data_checks import cautions_for, duplicate_pairs, recording_sites, seconds_of
+from spikeising.replay.data_checks import cautions_for, duplicate_pairs, recording_sites
 from spikeising.replay.epoch_checks import require_disjoint
 from spikeising.replay.judgement import judge_candidates
 from spikeising.replay.verdict import ROLES, TESTS, Assembly, ReplayResult, Verdict
@@ -135,7 +135,7 @@ def _withheld_verdict(
 ) -> tuple[Verdict, str] | None:
     """The verdict to give in place of the tests' own, and why, if they cannot be trusted here."""
     for role in ("pre", "post"):
-        if (seconds := seconds_of(fits[role].states)) < _MIN_REST_SECONDS - 1:
+        if (seconds := fits[role].states.duration) < _MIN_REST_SECONDS - 1:
             return "untestable", (
                 f"{role} lasts {seconds:.0f} s, and each rest needs {_MIN_REST_SECONDS:g} s to "
                 "show how much it fluctuates"

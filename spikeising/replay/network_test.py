@@ -22,11 +22,7 @@ def network_p_value(before: States, after: States) -> float:
     """
     if min(before.n_bins, after.n_bins) < 4:
         return 1.0
-    halves = [
-        states.select_bins(part)
-        for states in (before, after)
-        for part in (slice(states.n_bins // 2), slice(states.n_bins // 2, None))
-    ]
+    halves = [*before.halves(), *after.halves()]
     excluded = {unit: why for half in halves for unit, why in constant_units(half).items()}
     if before.n_units - len(excluded) < 2:
         return 1.0

@@ -20,6 +20,6 @@ def block_edges(states: States) -> Ints:
     if states.bin_width is None:
         n_blocks = _BLOCKS_WITHOUT_CLOCK
     else:
-        n_blocks = round(states.n_bins * states.bin_width / BLOCK_SECONDS)
+        n_blocks = round(states.duration / BLOCK_SECONDS)
     n_blocks = min(max(n_blocks, _MIN_BLOCKS), _MAX_BLOCKS, states.n_bins)
     return np.arange(n_blocks + 1) * states.n_bins // n_blocks

@@ -59,6 +59,11 @@ class Intervals:
         return self._bounds[:, 1]
 
     @property
+    def centres(self) -> Floats:
+        """Middle of each interval, in ascending order."""
+        return (self.starts + self.stops) / 2
+
+    @property
     def duration(self) -> float:
         """Total length in seconds."""
         return float(np.sum(self.stops - self.starts))

@@ -156,6 +156,11 @@ class States:
         return self.binning.epoch if self.binning else None
 
     @property
+    def duration(self) -> float:
+        """The binned time in seconds; 0 if the bin width is unknown."""
+        return self.n_bins * (self.bin_width or 0.0)
+
+    @property
     def intervals(self) -> Intervals:
         """The time that the bins cover; empty if their times are unknown."""
         if self.bin_times is None or self.bin_width is None:
@@ -206,6 +211,11 @@ class States:
         """The states of only these bins: a slice, indices or a mask."""
         times = None if self.bin_times is None else self.bin_times[bins]
         return replace(self, matrix=self.matrix[bins], bin_times=times, binning=None)
+
+    def halves(self) -> tuple["States", "States"]:
+        """The earlier and the later half of the bins."""
+        half = self.n_bins // 2
+        return self.select_bins(slice(half)), self.select_bins(slice(half, None))
 
     def __repr__(self) -> str:
         width = f" of {self.bin_width * 1000:g} ms" if self.bin_width else ""

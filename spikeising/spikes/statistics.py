@@ -44,7 +44,7 @@ def state_statistics(states: States) -> xr.Dataset:
     if states.binning and states.bin_width:
         spikes = states.binning.binned_spikes
         lost = spikes - states.active_bins
-        duration = states.n_bins * states.bin_width
+        duration = states.duration
         dropped_time = max(0.0, states.binning.intervals.duration - duration)
         variables |= {
             "rate": ("unit", spikes / duration, {"units": "Hz"}),
