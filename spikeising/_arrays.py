@@ -24,6 +24,12 @@ def upper_pairs(matrix: NDArray[Any]) -> NDArray[Any]:
     return matrix[..., rows, columns]
 
 
+def pair_positions(unit: int, others: Ints, n_units: int) -> Ints:
+    """Where a unit's pairs with some others lie in `upper_pairs`."""
+    i, j = np.minimum(unit, others), np.maximum(unit, others)
+    return np.asarray(i * (2 * n_units - i - 3) // 2 + j - 1)
+
+
 def pair_matrix(pairs: NDArray[Any], n_units: int, diagonal: ArrayLike = 0) -> NDArray[Any]:
     """The symmetric matrix whose entries i < j are `pairs`."""
     matrix = np.zeros((n_units, n_units), pairs.dtype)

@@ -1,33 +1,37 @@
 """Sums over patterns for the logistic regression of each unit on all the others.
 
-The regressions of several units run side by side, one per *lane*, so that the inner loops
-vectorise. Their weights have shape (N + 1, n_lanes): row j is the coupling from unit j, and the
-last row is the field.
+The regressions of up to `WIDTH` units run side by side, one per *lane* of a vector. Their weights
+have shape (N + 1, n_lanes): row j is the coupling from unit j, and the last row is the field,
+which acts as a unit that is always active.
 """
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from spikeising._arrays import Floats, Ints
-from spikeising._compute import kernel, map_threads, thread_count
-from spikeising.inference.hessians import WIDTH, HessianSums
+from spikeising._compute import kernel, map_threads
+from spikeising._vectors import WIDTH, load, minimum, store, zero_rows
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.patterns import Patterns
 
 Result = TypeVar("Result")
 
-_HESSIAN_BYTES = 1 << 26
-_PATTERNS_PER_SLAB = 16_384
+# Single precision is summed over this many patterns at most, and double precision from there.
+_PATTERNS_PER_SLAB = 8192
+_LARGEST_ODDS = 1e30
+
+
+def lane_runs(n_units: int) -> list[range]:
+    """The units, in runs that fill a vector."""
+    return [range(i, min(i + WIDTH, n_units)) for i in range(0, n_units, WIDTH)]
 
 
 def map_lanes(function: Callable[[range], Result], n_units: int) -> list[Result]:
-    """Apply a function on threads to runs of units whose Hessians fit in memory together."""
-    affordable = _HESSIAN_BYTES // (8 * WIDTH * (n_units + 1) ** 2)
-    n_lanes = WIDTH * max(1, min(affordable, -(-n_units // (WIDTH * thread_count()))))
-    runs = [range(i, min(i + n_lanes, n_units)) for i in range(0, n_units, n_lanes)]
-    return map_threads(function, runs)
+    """Apply a function on threads to each of the `lane_runs`."""
+    return map_threads(function, lane_runs(n_units))
 
 
 def model_weights(model: IsingModel, lanes: range) -> Floats:
@@ -35,73 +39,123 @@ def model_weights(model: IsingModel, lanes: range) -> Floats:
     return np.vstack([model.J[:, lanes], model.h[lanes]])
 
 
-def gradient(
-    patterns: Patterns,
-    weights: Floats,
-    lanes: range,
-    l2: float = 0.0,
-    hessians: HessianSums | None = None,
-) -> Floats:
-    """Gradient of each lane's penalised negative log-likelihood, shaped like the weights.
+def observed(patterns: Patterns, n_units: int, lanes: range) -> Floats:
+    """Σ_t x_j x_i for each predictor j and each lane's unit i, shaped like the weights."""
+    return _count_coincidences(*patterns, n_units, lanes.start, lanes.stop)
 
-    The same pass fills `hessians`, if they are given.
-    """
-    # Whole vectors of lanes run faster than a few lanes fewer.
-    n_groups = -(-len(lanes) // WIDTH)
-    odds_ratios = np.ones((len(weights), n_groups * WIDTH))
-    odds_ratios[:, : len(lanes)] = np.exp(weights)
-    total = np.zeros(odds_ratios.shape)
+
+def expected(patterns: Patterns, weights: Floats, dtype: DTypeLike = np.float64) -> Floats:
+    """Σ_t x_j p_i, where p_i is the probability that the weights give to x_i = 1."""
+    return np.asarray(_sums(patterns, weights, dtype, 1)[0])
+
+
+def expected_and_curvature(patterns: Patterns, weights: Floats, dtype: DTypeLike) -> Floats:
+    """`expected`, stacked on its slope Σ_t x_j p_i (1 − p_i)."""
+    return _sums(patterns, weights, dtype, 2)
+
+
+def field_sums(patterns: Patterns, weights: Floats) -> Floats:
+    """The field's row of `expected_and_curvature` alone, shape (2, n_lanes)."""
+    sums = zero_rows(2, np.float64)
+    _add_field_sums(*patterns, _odds_ratios(weights, np.float64), sums)
+    return sums[:, : weights.shape[1]]
+
+
+def variances(patterns: Patterns, weights: Floats) -> Iterator[tuple[Patterns, Floats]]:
+    """Runs of patterns, with count × p(1 − p) for each of them as a single-precision vector."""
+    odds_ratios = _odds_ratios(weights, np.float64)
+    for slab in _slabs(patterns):
+        values = zero_rows(len(slab.counts), np.float32)
+        _fill_variances(*slab, odds_ratios, values)
+        yield slab, values
+
+
+def _sums(patterns: Patterns, weights: Floats, dtype: DTypeLike, n_sums: int) -> Floats:
+    odds_ratios = _odds_ratios(weights, dtype)
+    total = np.zeros((n_sums, *odds_ratios.shape))
+    part = zero_rows(n_sums * len(weights), dtype).reshape(total.shape)
+    for slab in _slabs(patterns):
+        part[:] = 0
+        _add_sums(*slab, odds_ratios, part[0], part[1] if n_sums == 2 else None)
+        total += part
+    return total[:, :, : weights.shape[1]]
+
+
+def _slabs(patterns: Patterns) -> Iterator[Patterns]:
     for first in range(0, len(patterns.counts), _PATTERNS_PER_SLAB):
-        counts = patterns.counts[first : first + _PATTERNS_PER_SLAB]
-        slab = Patterns(patterns.indptr[first : first + len(counts) + 1], patterns.indices, counts)
-        variances = np.empty((len(counts) if hessians else 1, n_groups * WIDTH), np.float32)
-        _accumulate(*slab, odds_ratios, lanes.start, total, variances)
-        if hessians:
-            hessians.add(slab, variances)
-    total = total[:, : len(lanes)]
-    total[:-1] += l2 * weights[:-1]
-    total[lanes, range(len(lanes))] = 0  # a unit does not predict itself
-    return total
+        yield patterns.run(first, first + _PATTERNS_PER_SLAB)
 
 
-def hessians_at(patterns: Patterns, weights: Floats, lanes: range, l2: float) -> HessianSums:
-    """The Hessians that go with `gradient`."""
-    hessians = HessianSums(len(weights) - 1, lanes, l2)
-    gradient(patterns, weights, lanes, l2, hessians)
-    return hessians
+def _odds_ratios(weights: Floats, dtype: DTypeLike) -> Floats:
+    ratios, largest = zero_rows(len(weights), dtype), 0.9 * np.log(np.finfo(dtype).max)
+    ratios[:, : weights.shape[1]] = np.exp(np.clip(weights, -largest, largest))
+    return ratios
 
 
 @kernel
-def _accumulate(
+def _probabilities(indptr: Ints, indices: Ints, pattern: int, odds_ratios: Floats) -> Any:
+    """Vectors p and 1 − p. Multiplying odds ratios spares an exponential per unit and pattern."""
+    odds = load(odds_ratios, len(odds_ratios) - 1)
+    for a in range(np.uint64(indptr[pattern]), np.uint64(indptr[pattern + 1])):
+        odds = odds * load(odds_ratios, indices[a])
+    odds = minimum(odds, _LARGEST_ODDS)
+    silent = 1 / (1 + odds)
+    return odds * silent, silent
+
+
+@kernel
+def _add_to_predictors(indptr: Ints, indices: Ints, pattern: int, sums: Floats, term: Any) -> None:
+    for a in range(np.uint64(indptr[pattern]), np.uint64(indptr[pattern + 1])):
+        store(sums, indices[a], load(sums, indices[a]) + term)
+    store(sums, len(sums) - 1, load(sums, len(sums) - 1) + term)
+
+
+@kernel
+def _add_sums(
     indptr: Ints,
     indices: Ints,
     counts: Floats,
     odds_ratios: Floats,
-    first_unit: int,
-    total: Floats,
-    variances: Floats,
+    means: Floats,
+    slopes: Floats | None,
 ) -> None:
-    bias, n_lanes = odds_ratios.shape[0] - 1, odds_ratios.shape[1]
-    odds, residual = np.empty(n_lanes), np.empty(n_lanes)
     for pattern in range(len(counts)):
-        start, stop, count = indptr[pattern], indptr[pattern + 1], counts[pattern]
-        # Multiplying odds ratios spares an exponential per unit and pattern.
-        for lane in range(n_lanes):
-            odds[lane] = odds_ratios[bias, lane]
+        active, silent = _probabilities(indptr, indices, pattern, odds_ratios)
+        _add_to_predictors(indptr, indices, pattern, means, active * counts[pattern])
+        if slopes is not None:
+            _add_to_predictors(indptr, indices, pattern, slopes, active * counts[pattern] * silent)
+
+
+@kernel
+def _add_field_sums(
+    indptr: Ints, indices: Ints, counts: Floats, odds_ratios: Floats, sums: Floats
+) -> None:
+    for pattern in range(len(counts)):
+        active, silent = _probabilities(indptr, indices, pattern, odds_ratios)
+        store(sums, 0, load(sums, 0) + active * counts[pattern])
+        store(sums, 1, load(sums, 1) + active * counts[pattern] * silent)
+
+
+@kernel
+def _fill_variances(
+    indptr: Ints, indices: Ints, counts: Floats, odds_ratios: Floats, values: Floats
+) -> None:
+    for pattern in range(len(counts)):
+        active, silent = _probabilities(indptr, indices, pattern, odds_ratios)
+        store(values, pattern, active * counts[pattern] * silent)
+
+
+@kernel
+def _count_coincidences(
+    indptr: Ints, indices: Ints, counts: Floats, n_units: int, first: int, last: int
+) -> Floats:
+    sums = np.zeros((last - first, n_units + 1))
+    for pattern in range(len(counts)):
+        start, stop = np.uint64(indptr[pattern]), np.uint64(indptr[pattern + 1])
         for a in range(start, stop):
-            j = indices[a]
-            for lane in range(n_lanes):
-                odds[lane] *= odds_ratios[j, lane]
-        row = min(pattern, len(variances) - 1)
-        for lane in range(n_lanes):
-            finite_odds = min(odds[lane], 1e150)
-            silent = 1 / (1 + finite_odds)
-            residual[lane] = count * finite_odds * silent
-            variances[row, lane] = residual[lane] * silent
-        for a in range(start, stop):
-            if 0 <= indices[a] - first_unit < n_lanes:
-                residual[indices[a] - first_unit] -= count
-        for a in range(start, stop + 1):
-            j = indices[a] if a < stop else bias
-            for lane in range(n_lanes):
-                total[j, lane] += residual[lane]
+            if first <= indices[a] < last:
+                row = sums[indices[a] - first]
+                for b in range(start, stop):
+                    row[np.uint64(indices[b])] += counts[pattern]
+                row[n_units] += counts[pattern]
+    return sums.T

@@ -7,7 +7,7 @@ from spikeising._compute import map_threads
 from spikeising.inference import conditionals
 from spikeising.models.sampling import Chains
 from spikeising.spikes.patterns import Patterns
-from spikeising.spikes.states import States, weighted_coincidences
+from spikeising.spikes.states import States
 
 _NEGLIGIBLE = 1e-12
 _N_PARTS = 4  # fixed, so that sums do not depend on the number of threads
@@ -41,17 +41,17 @@ def _conditional_cofiring(
     indptr: Ints, indices: Ints, weights: Floats, h: Floats, J: Floats
 ) -> Floats:
     """Average x_j P(x_i = 1 | the rest), which has the mean of x_i x_j and far less noise."""
-    n, parameters = len(h), np.vstack([J, h])
-    indptr, edges = indptr.astype(np.int64), np.arange(_N_PARTS + 1) * len(weights) // _N_PARTS
+    patterns, parameters = Patterns(indptr.astype(np.int64), indices, weights), np.vstack([J, h])
+    edges = np.arange(_N_PARTS + 1) * len(weights) // _N_PARTS
 
     def sum_part(part: int) -> Floats:
-        first, last = edges[part : part + 2]
-        patterns = Patterns(indptr[first : last + 1], indices, weights[first:last])
-        residual = conditionals.gradient(patterns, parameters, range(n))
-        correction = (residual[:n] + residual[:n].T) / 2 + np.diag(residual[n])
-        return np.asarray(weighted_coincidences(*patterns, n) + correction)
+        run, lanes = patterns.run(*edges[part : part + 2]), conditionals.lane_runs(len(h))
+        return np.hstack([conditionals.expected(run, parameters[:, each]) for each in lanes])
 
-    return np.asarray(sum(map_threads(sum_part, range(_N_PARTS))))
+    sums = np.sum(map_threads(sum_part, range(_N_PARTS)), axis=0)
+    cofiring = (sums[:-1] + sums[:-1].T) / 2
+    np.fill_diagonal(cofiring, sums[-1])
+    return np.asarray(cofiring)
 
 
 def _resample(

@@ -4,6 +4,7 @@ import numpy as np
 
 from spikeising._arrays import Floats
 from spikeising.inference import conditionals
+from spikeising.inference.hessians import Hessians
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.patterns import merge_patterns
 from spikeising.spikes.states import States
@@ -25,12 +26,13 @@ class Preconditioner:
 
         def fill(lanes: range) -> None:
             weights = conditionals.model_weights(model, lanes)
-            hessians = conditionals.hessians_at(patterns, weights, lanes, l2)
+            hessians = Hessians(patterns, weights, lanes, l2)
             for lane, unit in enumerate(lanes):
                 field_row = hessians.matrix(lane)[n]
                 self._field_curvature[unit] = field_row[n] / states.n_bins
                 self._centre[unit] = field_row[:n] / field_row[n]
-                self._inverses[unit] = hessians.inverse(lane)[:n, :n] * states.n_bins
+                root = hessians.inverse_factor(lane)[:n]
+                self._inverses[unit] = root @ root.T * states.n_bins
 
         conditionals.map_lanes(fill, n)
 

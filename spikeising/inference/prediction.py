@@ -4,6 +4,7 @@ import numpy as np
 
 from spikeising._arrays import Floats, Ints
 from spikeising._compute import kernel
+from spikeising.inference import conditionals
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.patterns import Patterns
 
@@ -14,43 +15,29 @@ def fit_fields(patterns: Patterns, J: Floats, start: Floats) -> Floats:
     """The fields that maximise the pseudo-likelihood, given the couplings."""
     n_ones = np.diff(patterns.indptr)
     active = np.bincount(patterns.indices, np.repeat(patterns.counts, n_ones), len(J))
-    h = np.clip(start, -_LARGEST_LOG, _LARGEST_LOG)
-    odds_ratios = np.exp(np.clip(J, -_LARGEST_LOG, _LARGEST_LOG))
-    low, high = np.full(len(J), -np.inf), np.full(len(J), np.inf)
+
+    def fit_run(lanes: range) -> Floats:
+        weights = np.clip(np.vstack([J[:, lanes], start[lanes]]), -_LARGEST_LOG, _LARGEST_LOG)
+        return _match_activity(patterns, weights, active[lanes].astype(float))
+
+    return np.concatenate(conditionals.map_lanes(fit_run, len(J)))
+
+
+def _match_activity(patterns: Patterns, weights: Floats, active: Floats) -> Floats:
+    h: Floats = weights[-1]
+    low, high = np.full(len(h), -np.inf), np.full(len(h), np.inf)
     for iteration in range(200):
-        expected, slope = _expected_activity(*patterns, odds_ratios, np.exp(h))
+        expected, slope = conditionals.field_sums(patterns, weights)
         low, high = np.where(expected < active, h, low), np.where(expected > active, h, high)
         reach = min(2.0**iteration, 30.0)
         step = np.clip((active - expected) / np.maximum(slope, 1e-300), -reach, reach)
         # Newton's method, with bisection whenever a step would leave the bracket.
         leaves = (h + step < low) | (h + step > high)
         step[leaves] = (low[leaves] + high[leaves]) / 2 - h[leaves]
-        h = np.clip(h + step, -_LARGEST_LOG, _LARGEST_LOG)
+        h[:] = np.clip(h + step, -_LARGEST_LOG, _LARGEST_LOG)
         if np.abs(step).max() < 1e-5:
             break
     return h
-
-
-@kernel
-def _expected_activity(
-    indptr: Ints, indices: Ints, counts: Floats, odds_ratios: Floats, base_odds: Floats
-) -> tuple[Floats, Floats]:
-    n = len(base_odds)
-    odds, expected, slope = np.empty(n), np.zeros(n), np.zeros(n)
-    for pattern in range(len(counts)):
-        count = counts[pattern]
-        for i in range(n):
-            odds[i] = base_odds[i]
-        for a in range(indptr[pattern], indptr[pattern + 1]):
-            j = indices[a]
-            for i in range(n):
-                odds[i] *= odds_ratios[j, i]
-        for i in range(n):
-            finite_odds = min(odds[i], 1e150)
-            silent = 1 / (1 + finite_odds)
-            expected[i] += count * finite_odds * silent
-            slope[i] += count * finite_odds * silent * silent
-    return expected, slope
 
 
 def log_pseudolikelihood(patterns: Patterns, model: IsingModel) -> float:

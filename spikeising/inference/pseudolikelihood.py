@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from threading import Lock
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from spikeising._arrays import Floats, upper_pairs
-from spikeising.inference import conditionals
+from spikeising._arrays import Floats, Ints, pair_positions, upper_pairs
+from spikeising.inference import newton, quasi_newton
+from spikeising.inference.hessians import Hessians
 from spikeising.inference.method import Estimate, Uncertainty, require_in_range, require_states
 from spikeising.inference.prediction import fit_fields
-from spikeising.inference.regression import Regressions, map_regressions, solve
+from spikeising.inference.regression import Regressions, map_regressions
 from spikeising.inference.selection import choose_settings, geometric_grid
 from spikeising.models.graphs import adjacency
 from spikeising.models.ising import IsingModel
@@ -44,7 +46,7 @@ class Pseudolikelihood:
     graph : networkx.Graph, optional
         The pairs that may be coupled, with unit ids as nodes. By default, all pairs.
     max_steps : int
-        Newton steps allowed.
+        Steps allowed to L-BFGS, and then to Newton's method if that has not settled.
 
     Examples
     --------
@@ -86,11 +88,10 @@ class Pseudolikelihood:
         """Fit a model; see `Method`."""
         states = require_states(data, "Pseudo-likelihood")
         n, patterns = states.n_units, merge_patterns(states)
-        l1, l2 = float(self.l1), float(self.l2 or 0)
         J, h, n_steps = np.zeros((n, n)), np.empty(n), np.empty(n, int)
 
         def fill(problem: Regressions) -> None:
-            weights, n_steps[problem.units] = solve(problem, l1, l2, int(self.max_steps))
+            weights, n_steps[problem.units] = self._solve(problem)
             J[np.ix_(problem.columns, problem.units)], h[problem.units] = weights[:-1], weights[-1]
 
         map_regressions(fill, states, patterns, adjacency(self.graph, states.unit_ids))
@@ -98,13 +99,24 @@ class Pseudolikelihood:
         model = IsingModel(fit_fields(patterns, J, h), J, states.unit_ids)
         shortfall = None
         if n_unsettled := np.count_nonzero(n_steps == 0):
-            remedy = "max_steps" if l1 or l2 else "l2: a pair that never fires together needs it"
+            unpenalised = "l2: a pair that never fires together needs it"
+            remedy = "max_steps" if self.l1 or self.l2 else unpenalised
             shortfall = (
                 f"The couplings of {n_unsettled} units were still changing after "
                 f"{self.max_steps} steps. Raise {remedy}."
             )
         steps = self.max_steps if shortfall else int(n_steps.max())
         return Estimate(model, shortfall, {"steps": steps})
+
+    def _solve(self, problem: Regressions) -> tuple[Floats, Ints]:
+        l1, l2, max_steps = float(self.l1), float(self.l2 or 0), int(self.max_steps)
+        if l1 or not l2:
+            return newton.solve(problem, problem.independent_weights(), l1, l2, max_steps)
+        weights, n_steps = quasi_newton.solve(problem, l2, max_steps)
+        if n_steps.all():
+            return weights, n_steps
+        weights, n_steps = newton.solve(problem, weights, 0.0, l2, max_steps)
+        return weights, n_steps + max_steps * (n_steps > 0)
 
     def uncertainty(
         self, states: States, model: IsingModel, rng: np.random.Generator
@@ -115,28 +127,28 @@ class Pseudolikelihood:
         """
         n, edges = states.n_units, block_edges(states)
         shares = np.diff(edges) / states.n_bins
-        influence = np.zeros((len(shares), n, n), np.float32)
-        variance = np.zeros((n, n))
+        influence = np.zeros((n * (n - 1) // 2, len(shares)), np.float32)
+        variance, writing = np.zeros((n, n)), Lock()
 
         def fill(problem: Regressions) -> None:
             lanes, columns = problem.lanes, problem.columns
             weights = np.vstack([model.J[np.ix_(columns, problem.units)], model.h[problem.units]])
-            l2 = float(self.l2 or 0)
-            hessians = conditionals.hessians_at(problem.patterns, weights, lanes, l2)
-            blocks = (problem.bins(*ends) for ends in pairwise(edges))
-            scores = -np.array([conditionals.gradient(block, weights, lanes) for block in blocks])
+            hessians = Hessians(problem.patterns, weights, lanes, float(self.l2 or 0))
+            scores = np.array([problem.score(weights, *ends).T for ends in pairwise(edges)])
             scores -= shares[:, None, None] * scores.sum(axis=0)
             for lane, unit in enumerate(problem.units):
-                inverse = hessians.inverse(lane)
-                influence[:, unit, columns] = scores[:, :, lane].copy() @ inverse[:, :-1]
-                variance[unit, columns] = np.diag(inverse)[:-1]
+                root, others = hessians.inverse_factor(lane), np.flatnonzero(columns != unit)
+                shifts = root @ (root.T @ scores[:, lane].T)
+                variance[unit, columns] = np.einsum("jk,jk->j", root, root)[:-1]
+                with writing:  # a pair gets two terms, so their order cannot change the sum
+                    halves = (shifts[others] / 2).astype(np.float32)
+                    influence[pair_positions(unit, columns[others], n)] += halves
 
         map_regressions(
             fill, states, merge_patterns(states), adjacency(self.graph, states.unit_ids)
         )
         # J_ij and J_ji rest on the same coincidences, so their mean is no more certain than each.
-        symmetric = np.array([upper_pairs(block + block.T) / 2 for block in influence])
-        return Uncertainty(symmetric, upper_pairs(variance + variance.T) / 2)
+        return Uncertainty(influence.T, upper_pairs(variance + variance.T) / 2)
 
 
 def require_strength(name: str, value: Any) -> None:

@@ -1,25 +1,23 @@
-"""Newton's method for the units' logistic regressions."""
+"""The units' logistic regressions, in runs that are solved together."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
 
 import numpy as np
-from scipy.linalg import lapack
 
 from spikeising._arrays import Bools, Floats, Ints
-from spikeising._compute import kernel, map_threads
+from spikeising._compute import map_threads
 from spikeising.inference import conditionals
-from spikeising.inference.hessians import HessianSums
 from spikeising.spikes.patterns import Patterns, merge_patterns
-from spikeising.spikes.states import States
+from spikeising.spikes.states import States, weighted_coincidences
 
-_LAST_STEP = 1e-5
-_LARGEST_STEP = 2.0
-# A Hessian still serves after the weights have moved this far, and costs many gradients.
-_STALE_DISTANCE = 0.15
+# Keeps the correlations invertible when units are duplicates.
+_SHRINKAGE = 0.05
 
 
-class Regressions(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Regressions:
     """Regressions that share their predictors: the units at positions `columns`.
 
     `states` and `patterns` hold just those units, and `lanes` says which of them are predicted.
@@ -29,17 +27,45 @@ class Regressions(NamedTuple):
     patterns: Patterns
     columns: Ints
     lanes: range
+    precision: Callable[[], Floats]
+    """The inverse of the predictors' correlation matrix."""
 
     @property
     def units(self) -> Ints:
         """Positions of the predicted units in the whole population."""
         return self.columns[self.lanes]
 
-    def bins(self, first: int, last: int) -> Patterns:
-        """A run of bins, each as its own pattern."""
+    @property
+    def own(self) -> tuple[Ints, Ints]:
+        """Where the weights would have a unit predict itself."""
+        return np.array(self.lanes), np.arange(len(self.lanes))
+
+    @cached_property
+    def _observed(self) -> Floats:
+        return conditionals.observed(self.patterns, len(self.columns), self.lanes)
+
+    def independent_weights(self) -> Floats:
+        """The best weights without any coupling."""
+        weights, active = np.zeros(self._observed.shape), self._observed[-1]
+        weights[-1] = np.log(active / (self.states.n_bins - active))
+        return weights
+
+    def gradient(self, expected: Floats, weights: Floats, l2: float) -> Floats:
+        """Of each lane's penalised negative log-likelihood, given `conditionals.expected`."""
+        gradient = expected - self._observed
+        gradient[:-1] += l2 * weights[:-1]
+        gradient[self.own] = 0
+        return gradient
+
+    def score(self, weights: Floats, first: int, last: int) -> Floats:
+        """The gradient of the log-likelihood of a run of bins."""
         indptr = self.states.matrix.indptr[first : last + 1].astype(np.int64)
         indices = self.states.matrix.indices[indptr[0] : indptr[-1]].astype(np.int32)
-        return Patterns(indptr - indptr[0], indices, np.ones(last - first))
+        bins = Patterns(indptr - indptr[0], indices, np.ones(last - first))
+        score = conditionals.observed(bins, len(self.columns), self.lanes)
+        score -= conditionals.expected(bins, weights)
+        score[self.own] = 0
+        return score
 
 
 def map_regressions(
@@ -48,9 +74,9 @@ def map_regressions(
     """Call a function, on threads, until every unit has been regressed on its neighbours."""
     n = states.n_units
     if edges.sum() == n * (n - 1):
-        everyone = np.arange(n)
+        everyone, precision = np.arange(n), cache(partial(_precision, patterns, n))
         conditionals.map_lanes(
-            lambda lanes: function(Regressions(states, patterns, everyone, lanes)), n
+            lambda lanes: function(Regressions(states, patterns, everyone, lanes, precision)), n
         )
         return
 
@@ -59,88 +85,17 @@ def map_regressions(
     def on_neighbours(unit: int) -> None:
         columns = np.r_[unit, np.flatnonzero(edges[unit])]
         local = States(by_unit[:, columns].tocsr(), tuple(columns.tolist()))
-        function(Regressions(local, merge_patterns(local), columns, range(1)))
+        merged = merge_patterns(local)
+        precision = partial(_precision, merged, len(columns))
+        function(Regressions(local, merged, columns, range(1), precision))
 
     map_threads(on_neighbours, range(n))
 
 
-def solve(problem: Regressions, l1: float, l2: float, max_steps: int) -> tuple[Floats, Ints]:
-    """The weights of each lane, and how many steps it took; 0 if it did not settle."""
-    lanes, states = problem.lanes, problem.states
-    active = states.active_bins[lanes]
-    searches = [_Search(states.n_units, np.log(k / (states.n_bins - k)), l1) for k in active]
-    n_steps = np.zeros(len(lanes), int)
-    for count in range(1, max_steps + 1):
-        unsettled = np.flatnonzero(n_steps == 0).tolist()
-        if not unsettled:
-            break
-        is_stale = any(searches[lane].is_stale for lane in unsettled)
-        hessians = HessianSums(states.n_units, lanes, l2) if is_stale else None
-        trials = np.column_stack([search.weights + search.step for search in searches])
-        gradients = conditionals.gradient(problem.patterns, trials, lanes, l2, hessians)
-        for lane in unsettled:
-            if searches[lane].advance(gradients[:, lane].copy(), hessians, lane):
-                n_steps[lane] = count
-    return np.column_stack([search.weights for search in searches]), n_steps
-
-
-class _Search:
-    """One regression's progress. It does not depend on which lanes run beside it."""
-
-    def __init__(self, n_units: int, field: float, l1: float) -> None:
-        self.weights, self.step = np.r_[np.zeros(n_units), field], np.zeros(n_units + 1)
-        self._l1, self._slope = l1, 0.0
-        self._curvature: Floats = np.zeros(0)
-        self._curvature_at = np.full(n_units + 1, np.inf)
-        self._is_slow = False
-
-    @property
-    def is_stale(self) -> bool:
-        """Whether the next step needs a fresh Hessian."""
-        distance = np.abs(self.weights + self.step - self._curvature_at).max()
-        return self._is_slow or bool(distance > _STALE_DISTANCE)
-
-    def advance(self, gradient: Floats, hessians: HessianSums | None, lane: int) -> bool:
-        """Take or halve the pending step, given the gradient at its end. True once settled."""
-        end, l1 = self.weights + self.step, self._l1
-        lasso = l1 and l1 * (np.abs(end[:-1]).sum() - np.abs(self.weights[:-1]).sum())
-        # The slopes at both ends of a step tell, by the trapezoid rule, if it overshot.
-        if (self._slope + gradient @ self.step) / 2 + lasso > 0.1 * (self._slope + lasso):
-            self.step, self._slope = self.step / 2, self._slope / 2
-            return False
-        if is_fresh := self.is_stale:
-            assert hessians is not None
-            self._curvature = hessians.matrix(lane) if l1 else hessians.factor(lane)
-            self._curvature_at = end
-        if l1:
-            step = _lasso_minimum(self._curvature, gradient, end, l1) - end
-        else:
-            step = -lapack.dpotrs(self._curvature, gradient, lower=True)[0]
-        size = np.abs(step).max()
-        if size < _LAST_STEP:
-            self.weights, self.step = end + step, np.zeros_like(step)
-            return True
-        self._is_slow = not is_fresh and size > 0.3 * np.abs(self.step).max()
-        self.weights, self.step = end, step * min(1.0, _LARGEST_STEP / size)
-        self._slope = float(gradient @ self.step)
-        return False
-
-
-@kernel
-def _lasso_minimum(hessian: Floats, gradient: Floats, start: Floats, l1: float) -> Floats:
-    """Minimise a quadratic around `start` plus the lasso penalty, by coordinate descent."""
-    weights, slope = start.copy(), gradient.copy()
-    for _ in range(10_000):
-        largest = 0.0
-        for j in range(len(weights)):
-            free = weights[j] - slope[j] / hessian[j, j]
-            threshold = l1 / hessian[j, j] if j < len(weights) - 1 else 0.0
-            change = np.sign(free) * max(abs(free) - threshold, 0.0) - weights[j]
-            if change != 0:
-                weights[j] += change
-                for k in range(len(weights)):
-                    slope[k] += change * hessian[j, k]
-                largest = max(largest, abs(change))
-        if largest < 1e-9:
-            break
-    return weights
+def _precision(patterns: Patterns, n_units: int) -> Floats:
+    cofiring = weighted_coincidences(*patterns, n_units) / patterns.counts.sum()
+    covariance = cofiring - np.outer(np.diag(cofiring), np.diag(cofiring))
+    spread = np.sqrt(np.maximum(np.diag(covariance), 1e-300))
+    correlation = (1 - _SHRINKAGE) * covariance / spread / spread[:, None]
+    np.fill_diagonal(correlation, 1)
+    return np.linalg.inv(correlation)

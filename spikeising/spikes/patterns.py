@@ -16,6 +16,10 @@ class Patterns(NamedTuple):
     indices: Ints
     counts: Floats
 
+    def run(self, first: int, last: int) -> "Patterns":
+        """The patterns from `first` up to `last`, without a copy."""
+        return Patterns(self.indptr[first : last + 1], self.indices, self.counts[first:last])
+
 
 def merge_patterns(states: States) -> Patterns:
     """Merge equal bins. Spike data repeats itself, so sums over patterns are much shorter."""

@@ -5,6 +5,7 @@ from sklearn.linear_model import LogisticRegression
 
 import spikeising as si
 from spikeising.inference import conditionals, prediction
+from spikeising.inference.hessians import Hessians
 from spikeising.spikes.patterns import merge_patterns
 from tests import recordings
 from tests import references as ref
@@ -63,18 +64,39 @@ def test_kernels_agree_with_dense_algebra(monkeypatch):
     monkeypatch.setattr(conditionals, "_PATTERNS_PER_SLAB", 50)
     model, lanes = ref.random_model(9, seed=1), range(2, 7)
     weights = conditionals.model_weights(model, lanes)
-    gradient = conditionals.gradient(merge_patterns(STATES), weights, lanes, l2=0.3)
-    hessians = conditionals.hessians_at(merge_patterns(STATES), weights, lanes, l2=0.3)
-    x = np.c_[STATES.to_array(), np.ones(5000)]
+    patterns, x = merge_patterns(STATES), np.c_[STATES.to_array(), np.ones(5000)]
+    p = expit(x @ weights)
+    sums = np.array([x.T @ p, x.T @ (p * (1 - p))])
+    for dtype, tolerance in ((np.float64, 1e-12), (np.float32, 1e-5)):
+        found = conditionals.expected_and_curvature(patterns, weights, dtype)
+        np.testing.assert_allclose(found, sums, tolerance)
+        np.testing.assert_array_equal(conditionals.expected(patterns, weights, dtype), found[0])
+    np.testing.assert_allclose(conditionals.field_sums(patterns, weights), sums[:, -1], 1e-12)
+    np.testing.assert_array_equal(conditionals.observed(patterns, 9, lanes), x.T @ x[:, lanes])
+
+    hessians = Hessians(patterns, weights, lanes, l2=0.3)
     for lane, unit in enumerate(lanes):
-        kept = np.arange(10) != unit
-        p, prior = expit(x @ weights[:, lane]), np.r_[np.full(9, 0.3), 0]
-        first = x.T @ (p - x[:, unit]) + prior * weights[:, lane]
-        second = (x.T * p * (1 - p)) @ x + np.diag(prior)
-        np.testing.assert_allclose(gradient[kept, lane], first[kept], 1e-9)
-        np.testing.assert_allclose(
-            hessians.matrix(lane)[kept][:, kept], second[kept][:, kept], 1e-5
-        )
+        kept = np.ix_(*[np.arange(10) != unit] * 2)
+        second = (x.T * (p * (1 - p))[:, lane]) @ x + np.diag(np.r_[np.full(9, 0.3), 0])
+        np.testing.assert_allclose(hessians.matrix(lane)[kept], second[kept], 1e-5)
+        root = hessians.inverse_factor(lane)
+        np.testing.assert_allclose((root @ root.T)[kept] @ second[kept], np.eye(9), atol=1e-4)
+
+
+@pytest.mark.parametrize("l2", [0.01, 1])
+def test_near_duplicates_and_exclusive_pairs_do_not_stop_the_solver_early(l2):
+    x = STATES.to_array()
+    x[3:, 1], x[:, 2], x[:, 4] = x[3:, 0], x[:, 0], x[:, 4] & 1 - x[:, 3]
+    x[:3, :2] = [[0, 1], [0, 1], [1, 0]]
+    states = si.States.from_array(x)
+    J = si.fit(states, si.Pseudolikelihood(l2)).model.J
+    np.testing.assert_allclose(J, scikit_learn_couplings(states, l2), rtol=0, atol=1e-4)
+
+
+def test_newtons_method_finishes_what_l_bfgs_leaves():
+    fit = si.fit(STATES, si.Pseudolikelihood(max_steps=6))
+    assert fit.details["steps"] > 6
+    np.testing.assert_allclose(fit.model.J, si.fit(STATES).model.J, rtol=0, atol=1e-5)
 
 
 def test_the_score_agrees_with_dense_algebra_even_for_wild_couplings():

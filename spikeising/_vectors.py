@@ -1,0 +1,117 @@
+"""A vector of `WIDTH` floats that compiled kernels keep in registers.
+
+Written as loops over arrays, the same sums would go through memory at every term, and their checks
+for overlap and remainders would cost more than the arithmetic. A vector is one row of a C-ordered
+array of shape (n, WIDTH). It adds, subtracts, multiplies and divides, by vectors and by numbers.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import DTypeLike, NDArray
+
+WIDTH = 32
+_CACHE_LINE = 64
+
+
+def zero_rows(n_rows: int, dtype: DTypeLike) -> NDArray[Any]:
+    """An array of vectors that starts on a cache line."""
+    size = n_rows * WIDTH * np.dtype(dtype).itemsize
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(n_rows, WIDTH)
+
+
+class _Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Vector({dtype})")
+
+
+@register_model(_Vector)
+class _InRegisters(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: _Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, WIDTH))
+
+
+def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    rows = signature.args[0]
+    assert (rows.ndim, rows.layout) == (2, "C")
+    data = context.make_array(rows)(context, builder, arguments[0]).data
+    vectors = builder.bitcast(data, context.get_value_type(_Vector(rows.dtype)).as_pointer())
+    return builder.gep(vectors, [arguments[1]])
+
+
+def _convert(context: Any, builder: Any, value: Any, source: Any, target: _Vector) -> Any:
+    """A number or a vector, as a vector of another precision."""
+    kind = context.get_value_type(target)
+    if not isinstance(source, _Vector):
+        number = context.cast(builder, value, source, target.dtype)
+        first = builder.insert_element(kind(ir.Undefined), number, ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+    if source == target:
+        return value
+    widens = source.dtype.bitwidth < target.dtype.bitwidth
+    return (builder.fpext if widens else builder.fptrunc)(value, kind)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def load(typing_context: Any, rows: Any, index: Any) -> Any:
+    """``rows[index]``, unchecked."""
+
+    def generate(*call: Any) -> Any:
+        return call[1].load(_row_pointer(*call), align=4)
+
+    return _Vector(rows.dtype)(rows, types.intp), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def store(typing_context: Any, rows: Any, index: Any, value: Any) -> Any:
+    """``rows[index] = value``, unchecked."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector = _convert(context, builder, arguments[2], value, _Vector(rows.dtype))
+        builder.store(vector, _row_pointer(context, builder, signature, arguments), align=4)
+
+    return types.void(rows, types.intp, value), generate
+
+
+def _elementwise(instruction: Callable[[Any, Any, Any], Any]) -> Any:
+    """An operation whose result has the precision of its first vector."""
+
+    @intrinsic  # type: ignore[untyped-decorator]
+    def operation(typing_context: Any, a: Any, b: Any) -> Any:
+        result = a if isinstance(a, _Vector) else b
+
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            pairs = zip(arguments, signature.args, strict=True)
+            return instruction(builder, *(_convert(context, builder, *p, result) for p in pairs))
+
+        return result(a, b), generate
+
+    return operation
+
+
+minimum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+
+
+def _define(symbol: Any, instruction: Callable[[Any, Any, Any], Any]) -> None:
+    operation = _elementwise(instruction)
+
+    @overload(symbol)
+    def for_vectors(a, b):  # type: ignore[no-untyped-def]  # numba compares the two signatures
+        if isinstance(a, _Vector) or isinstance(b, _Vector):
+            return lambda a, b: operation(a, b)
+        return None
+
+
+_define(operator.add, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.truediv, ir.IRBuilder.fdiv)
