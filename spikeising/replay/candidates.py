@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spikeising._arrays import Floats, Ints
+from spikeising._arrays import Bools, Floats, Ints
+from spikeising._compute import kernel
 from spikeising.inference.result import Fit
 
 MIN_SITES = 3
@@ -90,7 +91,9 @@ class _Network:
     def prune(self, members: list[int]) -> Ints:
         """Drop early joiners that do not qualify for the group as it turned out."""
         while len(members) > MIN_SITES:
-            weakest = members[int(self._mean_over(self._strength, members)[members].argmin())]
+            block = np.ix_(members, members)
+            means = self._strength[block].sum(0) / np.maximum(self.usable[block].sum(0), 1)
+            weakest = members[int(means.argmin())]
             others = [unit for unit in members if unit != weakest]
             if self._qualified_strength(others)[weakest] > -np.inf:
                 break
@@ -105,19 +108,23 @@ class _Network:
 
     def assured_strength(self, members: Ints) -> float:
         """The group's mean coupling, one standard error down."""
-        return max(self._mean_within(self._assured, members.tolist()), 0.0)
+        block = np.ix_(members, members)
+        return max(float(self._assured[block].sum() / max(self.usable[block].sum(), 1)), 0.0)
 
     def _qualified_strength(self, members: list[int]) -> Floats:
-        """Each unit's mean strength to the group, or −∞ if it does not qualify."""
-        strength = self._mean_over(self._strength, members)
-        n_usable = self.usable[members].sum(axis=0)
-        qualifies = (self._z[members] > _LINK_Z).sum(axis=0) >= _LINKED_SHARE * n_usable
-        qualifies &= strength >= _STRENGTH_SHARE * self._mean_within(self._strength, members)
-        return np.where(qualifies & (n_usable >= 2), strength, -np.inf)
+        return _qualified_strength(self._strength, self._z, self.usable, np.array(members))
 
-    def _mean_over(self, values: Floats, members: list[int]) -> Floats:
-        return np.asarray(values[members].sum(0) / np.maximum(self.usable[members].sum(0), 1))
 
-    def _mean_within(self, values: Floats, members: list[int]) -> float:
-        block = np.ix_(members, members)
-        return float(values[block].sum() / max(self.usable[block].sum(), 1))
+@kernel
+def _qualified_strength(strengths: Floats, z: Floats, usable: Bools, members: Ints) -> Floats:
+    """Each unit's mean strength to the group, or −∞ if it does not qualify."""
+    total, n_links, n_usable = np.zeros(len(z)), np.zeros(len(z)), np.zeros(len(z))
+    for member in members:
+        for unit in range(len(z)):
+            total[unit] += strengths[member, unit]
+            n_links[unit] += z[member, unit] > _LINK_Z
+            n_usable[unit] += usable[member, unit]
+    strength = total / np.maximum(n_usable, 1)
+    within = total[members].sum() / max(n_usable[members].sum(), 1)
+    qualifies = (n_links >= _LINKED_SHARE * n_usable) & (strength >= _STRENGTH_SHARE * within)
+    return np.where(qualifies & (n_usable >= 2), strength, -np.inf)
