@@ -1,3 +1,4 @@
+from . import datasets as datasets
 from . import plot as plot
 from ._version import __version__ as __version__
 from .diagnostics.entropy import Information as Information
@@ -24,6 +25,7 @@ from .inference.result import Fit as Fit
 from .inference.reweighted import TRW as TRW
 from .inference.reweighted import Bethe as Bethe
 from .inference.selection import hold_out as hold_out
+from .io.binned import read_states as read_states
 from .io.reading import read as read
 from .io.storage import load as load
 from .io.storage import save as save

@@ -1,13 +1,11 @@
 """Real recordings, found through SPIKEISING_DATA."""
 
 import os
-import re
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
-import scipy.io
 
 import spikeising as si
 
@@ -28,37 +26,22 @@ def r050():
 
 @cache
 def r042():
-    units = scipy.io.loadmat(folder("ca1-R042") / "Spikes.mat", simplify_cells=True)["S"]
-    rows = np.loadtxt(folder("ca1-R042") / "epochs.csv", str, delimiter=",", skiprows=1)
-    epochs = {label: (float(start), float(stop)) for label, start, stop in rows}
-    trains = dict(zip(units["label"], units["t"], strict=True))
-    tetrodes = {"electrode": [re.search(r"TT(\d+)", label)[1] for label in trains]}
-    return si.Recording.from_spike_times(trains, time_unit="s", epochs=epochs, units=tetrodes)
+    return si.read(folder("ca1-R042"))
 
 
 @cache
 def pfc():
-    def table(name):
-        return np.loadtxt(folder("pfc-200206") / f"200206_{name}.dat")
-
-    times, cells = table("SpikeData").T
-    trains = {cell: np.sort(times[cells == cell]) for cell in np.unique(cells)}
-    epochs = {"pre": table("SwsPRE"), "task": table("WakeEpoch"), "post": table("SwsPOST")}
-    return si.Recording.from_spike_times(trains, time_unit="ms", epochs=epochs)
+    return si.read(folder("pfc-200206"))
 
 
 @cache
 def retina40():
-    values = np.loadtxt(folder("retina-40") / "dati2-berry.dat")
-    cells = np.split(values, np.flatnonzero(values == 4000))[1:]
-    trains = [cell[2:] for cell in cells if len(cell) > 2]
-    recording = si.Recording.from_spike_times(trains, time_unit="s")
-    return si.binarize(recording, 0.02, si.Intervals([(0, 3180)]))
+    folder("retina-40")  # skips, where loading would download
+    return si.binarize(si.datasets.load("retina-40"), 0.02, "movie")
 
 
 def retina160():
-    repeats = scipy.io.loadmat(folder("retina-160") / "bint_fishmovie32_100.mat")["bint"]
-    return si.States.from_array(repeats.transpose(0, 2, 1).reshape(-1, 160), bin_width=0.02)
+    return si.read_states(folder("retina-160"), axes="repeats,units,bins", bin_width=0.02)
 
 
 def active(states):

@@ -1,12 +1,13 @@
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import spikeising as si
 from spikeising.cli import main
-from tests.recordings import SAMPLE
+from tests.recordings import SAMPLE, folder
 
 
 @pytest.fixture
@@ -76,6 +77,71 @@ def test_bad_input_gives_one_message_and_no_files(run, tmp_path, arguments, caus
     assert err.startswith("Error: ")
     assert cause in err
     assert not (tmp_path / "o").exists()
+
+
+def test_replay_needs_only_the_folder_of_a_pfc_session(run):
+    code, out, _ = run("replay", folder("pfc-200206"), "--out", "o")
+    assert code == 0
+    assert "Read 21 units and 197,495 spikes" in out
+    assert len(si.load("o/result.nc").epochs["pre"]) == 3
+
+
+def test_info_shows_epochs_and_rates(run, sample):
+    code, out, _ = run("info", SAMPLE)
+    assert code == 0
+    rates = si.epoch_statistics(sample).rate.sel(unit=2).values
+    row = next(line.split() for line in out.splitlines() if line.startswith("   2 "))
+    assert row[-3:] == [f"{rate:.2f}" for rate in rates]
+    assert ["task", "300.000", "600.000", "1", "300.000"] in [
+        x.split()[:5] for x in out.splitlines()
+    ]
+
+
+@pytest.mark.parametrize(
+    ("change", "epochs", "finding"),
+    [
+        (lambda t: t.assign(time=t.time * 30_000), "", "Check the time unit"),
+        (lambda t: t.assign(time=t.time / 1000), "", "Check the time unit"),
+        (lambda t: pd.concat([t, t[t.unit == 2].assign(unit=99)]), "", "Units 2, 99 share spikes"),
+        (lambda t: t[(t.time < 100) | (t.time > 200)], "", "No unit fires for 100 s"),
+        (lambda t: t, "pre,0,400\ntask,300,600\npost,600,900", "overlap for 100 s"),
+        (lambda t: t, "pre,0,300\nnap,5000,6000", "'nap' is empty"),
+    ],
+)
+def test_info_points_out_what_is_suspicious(run, tmp_path, change, epochs, finding):
+    spikes = pd.read_csv(SAMPLE / "spikes.csv").set_axis(["unit", "time"], axis=1)
+    change(spikes).to_csv("spikes.csv", index=False)
+    if epochs:
+        (tmp_path / "epochs.csv").write_text(epochs)
+    code, out, _ = run("info", "spikes.csv", "--time-unit", "s")
+    assert code == 0
+    assert finding in " ".join(out.partition("To check:")[2].split())
+
+
+def test_fit_writes_what_python_computes_for_the_selected_units(run):
+    spikes = pd.read_csv(SAMPLE / "spikes.csv")
+    named = spikes.assign(unit="=" + spikes.unit.astype(str), depth=10 * spikes.unit, area="CA1")
+    named[["unit", spikes.columns[1], "depth", "area"]].to_csv("a.csv", index=False)
+    options = ["--select", "depth<40", "--select", "area=ca1,ca3", "--method", "bethe"]
+    reading = ["a.csv", "--epochs", SAMPLE / "epochs.csv", "--epoch", "task"]
+    assert run("fit", *reading, *options, "--out", "o")[0] == 0
+    expected = si.fit(si.binarize(si.read(SAMPLE).select(range(4)), epoch="task"), "bethe")
+    np.testing.assert_allclose(si.load("o/fit.nc").model.J, expected.model.J)
+    first = pd.read_csv("o/couplings.csv").iloc[0]
+    assert (first.unit_i, first.unit_j) == ("'=0", "'=1")
+    assert (first.J, first.J_error) == pytest.approx(
+        (expected.model.J[0, 1], expected.J_error[0, 1]), rel=1e-4
+    )
+
+
+def test_binned_matrices_can_be_fitted_but_not_tested_for_replay(run, sample):
+    states = si.binarize(sample, epoch="pre")
+    np.save("x.npy", states.to_array(bool).T)
+    assert "--axes" in run("info", "x.npy")[2]
+    assert "12,000 bins of 20 units" in run("info", "x.npy", "--axes", "units,bins")[1]
+    assert run("fit", "x.npy", "--axes", "units,bins", "--method", "tap", "--out", "f.nc")[0] == 0
+    assert si.load("f.nc").n_bins == 12_000
+    assert "needs spikes" in run("replay", "x.npy", "--axes", "units,bins", "--out", "o")[2]
 
 
 def test_importing_the_package_loads_nothing_heavy():

@@ -6,6 +6,7 @@ This is the file format: docs/result-files.md describes it, and any change needs
 import json
 from collections.abc import Callable
 from dataclasses import fields
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +16,22 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from spikeising._arrays import read_only
+from spikeising.diagnostics.entropy import Information
+from spikeising.diagnostics.goodness import GoodnessOfFit
 from spikeising.errors import InputError, listing
 from spikeising.inference.catalogue import method_name, method_settings, plain_data, restore_method
 from spikeising.inference.result import Fit
+from spikeising.io.records import decode_record, encode_record
 from spikeising.models.ising import IsingModel
+from spikeising.models.tree_bound import TreeBound
+from spikeising.replay.activity import Activation
+from spikeising.replay.classical import ClassicalMeasures
+from spikeising.replay.cohort import Cohort
 from spikeising.replay.comparison import Comparison
+from spikeising.replay.controls import Controls
 from spikeising.replay.data_checks import Caution
 from spikeising.replay.verdict import ROLES, Assembly, ReplayResult
+from spikeising.simulation.population import Simulation
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.moments import Moments
 from spikeising.spikes.recording import Recording
@@ -42,7 +52,8 @@ def encode(item: Any) -> xr.DataTree:
             tree.attrs["kind"] = kind
             return tree
     raise InputError(
-        f"Cannot save a {type(item).__name__}; si.save takes a {listing(_CODECS)} and then a path."
+        f"Cannot save a {type(item).__name__}. si.save takes a result, such as a "
+        f"{listing(_CODECS)}, and then a path."
     )
 
 
@@ -260,4 +271,18 @@ _CODECS = {
     "Fit": _Codec(Fit, _encode_fit, _decode_fit),
     "Comparison": _Codec(Comparison, _encode_comparison, _decode_comparison),
     "ReplayResult": _Codec(ReplayResult, _encode_replay, _decode_replay),
+} | {
+    record.__name__: _Codec(
+        record, partial(encode_record, encode=encode), partial(decode_record, record, decode=decode)
+    )
+    for record in (
+        Activation,
+        ClassicalMeasures,
+        Cohort,
+        Controls,
+        GoodnessOfFit,
+        Information,
+        Simulation,
+        TreeBound,
+    )
 }

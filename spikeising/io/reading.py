@@ -1,110 +1,141 @@
 """The entry point for reading recordings."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from spikeising.errors import InputError, listing
-from spikeising.io.epoch_table import with_epoch_table
-from spikeising.io.mclust import mclust_files, read_mclust
-from spikeising.io.options import ReadOptions
-from spikeising.io.spike_table import read_spike_table
+import pandas as pd
+
+from spikeising.errors import InputError
+from spikeising.io.contents import ReadOptions
+from spikeising.io.formats.catalogue import choose_format
+from spikeising.io.tables.epochs import table_epochs, table_intervals
+from spikeising.spikes.neo_objects import labelled_epochs
 from spikeising.spikes.recording import Recording
+from spikeising.spikes.times import as_seconds, is_from
 
 
-class _Format(NamedTuple):
-    recognises: Callable[[Path], object]
-    read: Callable[[Path, ReadOptions], Recording]
+class Reading(NamedTuple):
+    """A recording, its format, and how many units of each quality were left out."""
 
-
-def _is_table(path: Path) -> bool:
-    if path.is_dir():
-        return (path / "spikes.csv").is_file()
-    return path.suffix.lower() in (".csv", ".tsv", ".txt", ".dat")
-
-
-_FORMATS = {
-    "mclust": _Format(mclust_files, read_mclust),
-    "table": _Format(_is_table, read_spike_table),
-}
+    recording: Recording
+    format: str
+    left_out: Mapping[str, int]
 
 
 def read(
-    path: str | os.PathLike[str],
+    path: Any,
     *,
-    epochs: str | os.PathLike[str] | Mapping[str, Any] | None = None,
+    epochs: Any = None,
     time_unit: Any = None,
     sampling_rate: Any = None,
     format: str | None = None,
     quality: str | Collection[str] | None = None,
+    variable: str | None = None,
 ) -> Recording:
-    """Read a recording from a folder of MClust files, or from a table of unit and time.
+    """Read a recording from a sorter's files, a table, or another package's object.
+
+    Nothing is unpickled, run or opened for writing. docs/formats.md has each format's defaults.
 
     Parameters
     ----------
-    path : path
-    epochs : path, or mapping of name to (start, stop) pairs, optional
-        A table of label, start and stop. A relative path is also looked for beside the spikes.
-        By default, the ``epochs.csv`` in a folder that `path` names, or beside a ``spikes.csv``.
+    path : path or object
+        A file or folder; or a pandas DataFrame, pynapple TsGroup, SpikeInterface sorting or neo
+        container.
+    epochs : path, table or mapping, optional
+        A table of label, start and stop (a file, DataFrame, IntervalSet or neo.Epoch), or a mapping
+        from each name to its (start, stop) pairs or a file of them. They join the format's own
+        epochs. A relative path is also looked for beside the spikes. By default, the
+        ``epochs.csv`` in a folder that `path` names, or beside a file called ``spikes``.
     time_unit : {"s", "ms", "us", "ns", "min"}, optional
         The unit of any times, in spikes or epochs, that do not state their own. Without it,
         such epochs are in seconds and such spikes are an error.
     sampling_rate : float, optional
         In Hz, when spike times are sample numbers.
-    format : {"mclust", "table"}, optional
-        Needed only when the names of the files do not tell.
+    format : str, optional
+        ``"phy"``, ``"klusters"``, ``"mclust"``, ``"nwb"``, ``"matlab"``, ``"pfc"``, ``"nix"``,
+        ``"neuroexplorer"``, ``"plexon"`` or ``"table"``. Needed only when the names of the files
+        do not tell.
     quality : str or list of str, optional
-        Keep the units with these quality labels, or ``"all"``. For MClust the default is
-        ``"good"``, which leaves out the ``"questionable"`` units of ``._t`` files; for tables
-        it is all but ``"noise"``.
+        Keep the units with these quality labels, or ``"all"``. The default is ``"good"`` for Phy,
+        Klusters, MClust and Plexon, and otherwise all but ``"noise"``.
+    variable : str, optional
+        The MATLAB variable (such as ``"S"`` or ``"data.spikes"``) or NIX block to read.
+
+    See Also
+    --------
+    read_states : For matrices that are already binned.
 
     Examples
     --------
     >>> read("data/spikes.csv", epochs="data/epochs.csv").epochs["task"]
     Intervals([(300.0, 600.0)])
     """
-    path = Path(path).expanduser()
+    options = ReadOptions(time_unit, sampling_rate, variable)
+    return read_in_full(path, epochs, format, quality, options).recording
+
+
+def read_in_full(
+    source: Any,
+    epochs: Any,
+    format: str | None,
+    quality: str | Collection[str] | None,
+    options: ReadOptions,
+) -> Reading:
+    """Do as `read`, and keep the record of what was done."""
+    path = existing_path(source) if isinstance(source, str | os.PathLike) else None
+    name, reader = choose_format(path or source, format, options)
+    # Mistakes in the epochs should not wait for the spikes.
+    given = _given_epochs(_own_epochs(path) if epochs is None else epochs, path, options)
+    contents = reader(path or source, options)
+    if not contents.trains:
+        raise InputError(f"{path or 'The ' + type(source).__name__} holds no spikes.")
+    recording = contents.recording(quality).with_epochs(given, options.time_unit)
+    labels = contents.units.drop(list(recording.unit_ids)).get("quality", ())
+    return Reading(recording, name, Counter(map(str, labels)))
+
+
+def existing_path(given: str | os.PathLike[str]) -> Path:
+    """The path, which must exist."""
+    path = Path(given).expanduser()
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
-    options = ReadOptions(time_unit, sampling_rate, quality)
-    if not isinstance(epochs, Mapping):
-        table = _epoch_table(path, epochs)
-    recording = _choose_format(path, format).read(path, options)
+    return path
+
+
+def _own_epochs(path: Path | None) -> Path | Mapping[str, Any]:
+    # Beside "day2.csv", an epochs.csv might belong to another day.
+    if path is None or not (path.is_dir() or path.stem.lower() == "spikes"):
+        return {}
+    table = (path if path.is_dir() else path.parent) / "epochs.csv"
+    return table.absolute() if table.is_file() else {}
+
+
+def _given_epochs(epochs: Any, path: Path | None, options: ReadOptions) -> Mapping[str, Any]:
+    def opened(item: Any, read_table: Callable[[Any, ReadOptions], Any]) -> Any:
+        if isinstance(item, str | os.PathLike):
+            return read_table(_located(Path(item).expanduser(), path), options)
+        return read_table(item, options) if isinstance(item, pd.DataFrame) else item
+
     if isinstance(epochs, Mapping):
-        return recording.with_epochs(epochs, time_unit)
-    return with_epoch_table(recording, table, options) if table else recording
+        return {name: opened(each, table_intervals) for name, each in epochs.items()}
+    if is_from("pynapple", epochs):
+        starts, stops = as_seconds(epochs).T
+        epochs = epochs.metadata.assign(start_s=starts, stop_s=stops)
+    named = opened(epochs, table_epochs)
+    return named if isinstance(named, Mapping) else labelled_epochs(named)
 
 
-def _choose_format(path: Path, name: str | None) -> _Format:
-    if name is not None:
-        if name.lower() not in _FORMATS:
-            raise InputError(f"Unknown format {name!r}. Use one of {listing(_FORMATS)}.")
-        return _FORMATS[name.lower()]
-    matches = [name for name, each in _FORMATS.items() if each.recognises(path)]
-    if len(matches) > 1:
-        raise InputError(f"{path} could be {listing(matches)}. Choose one with format=.")
-    if not matches:
-        raise InputError(
-            f"Cannot tell the format of {path}. Expected a folder of MClust .t files, or a .csv "
-            "table of unit and time; for a table with another suffix, give format='table'."
-        )
-    return _FORMATS[matches[0]]
-
-
-def _epoch_table(path: Path, given: str | os.PathLike[str] | None) -> Path | None:
-    folder = path if path.is_dir() else path.parent
-    if given is None:
-        # Beside "day2.csv", an epochs.csv might belong to another day.
-        owns_folder = path.is_dir() or path.stem.lower() == "spikes"
-        return folder / "epochs.csv" if owns_folder and (folder / "epochs.csv").is_file() else None
-    named = Path(given).expanduser()
-    found = [each for each in (named, folder / named) if each.is_file()]
+def _located(table: Path, spikes: Path | None) -> Path:
+    folders = [Path()] + ([] if spikes is None else [spikes if spikes.is_dir() else spikes.parent])
+    found = [folder / table for folder in folders if (folder / table).is_file()]
     if not found:
-        raise InputError(f"The epochs table {named} does not exist. Check the path.")
+        raise InputError(f"The epochs table {table} does not exist. Check the path.")
     if len(found) == 2 and found[0].read_bytes() != found[1].read_bytes():
         raise InputError(
-            f"epochs={str(named)!r} could be {found[0].absolute()} or {found[1].absolute()}, "
+            f"epochs={str(table)!r} could be {found[0].absolute()} or {found[1].absolute()}, "
             "which differ. Give the full path."
         )
     return found[0]

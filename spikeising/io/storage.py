@@ -11,12 +11,12 @@ from spikeising.errors import InputError
 from spikeising.io.atomic import replacing
 from spikeising.io.codecs import decode, encode
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _COMPRESS_FROM_BYTES = 4096
 
 
 def save(item: Any, path: str | os.PathLike[str]) -> None:
-    """Write a replay result, fit, comparison, model, recording, states or moments to a netCDF file.
+    """Write any of the package's results, or a model, recording or states, to a netCDF file.
 
     The file appears whole or not at all, and replaces any that has its name.
 
@@ -49,7 +49,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             return decode(tree.load())
     except (InputError, PermissionError):
         raise
-    except (OSError, KeyError, ValueError, RuntimeError) as error:
+    except (OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(
             f"{path} is damaged, cut short or not a spikeising result ({error}). "
             "For spike data use si.read."

@@ -73,7 +73,7 @@ def cautions_for(
     return (
         *_order(epochs),
         *_few_blocks(epochs),
-        *_duplicates(epochs["task"].unit_ids, duplicates),
+        *duplicate_caution(epochs["task"].unit_ids, duplicates),
         *_drift(epochs),
         *_unlike_rests(epochs["pre"], epochs["post"]),
     )
@@ -99,7 +99,8 @@ def _few_blocks(epochs: Mapping[str, States]) -> Iterator[Caution]:
             )
 
 
-def _duplicates(unit_ids: UnitIds, duplicates: list[tuple[int, int]]) -> Iterator[Caution]:
+def duplicate_caution(unit_ids: UnitIds, duplicates: list[tuple[int, int]]) -> Iterator[Caution]:
+    """The caution about `duplicate_pairs`, if there are any."""
     if duplicates:
         units = tuple(unit_ids[i] for i in np.unique(duplicates))
         yield Caution(

@@ -11,6 +11,7 @@ from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.states import Binning, States, require_few_enough_units
 from spikeising.spikes.times import bin_width_in_seconds, edge_tolerance
+from spikeising.spikes.trains import only_whole_numbers
 
 DEFAULT_BIN_WIDTH = 0.025
 MAX_BINS = 100_000_000
@@ -73,6 +74,11 @@ def count_spikes(
     name = epoch if isinstance(epoch, str) else None
     label = "The recording" if epoch is None else f"Epoch {epoch!r}"
     grid = _Grid(_time_to_bin(recording, epoch, width, label), width, label)
+    if grid.n_bins > MAX_BINS / 100 and only_whole_numbers(recording.trains):
+        raise InputError(
+            f"{label} lasts {grid.intervals.duration:g} s and every spike falls on a whole second, "
+            "so the times are not seconds. Read them with sampling_rate= or time_unit='ms'."
+        )
 
     bins, dropped = zip(*(grid.locate(train) for train in recording.trains), strict=True)
     binned = np.array([len(each) for each in bins])

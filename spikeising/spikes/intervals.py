@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from spikeising._arrays import Bools, Floats, read_only
-from spikeising.errors import InputError
+from spikeising.errors import InputError, listing
 from spikeising.spikes.times import as_seconds
 
 
@@ -16,7 +17,7 @@ class Intervals:
 
     Parameters
     ----------
-    pairs : array_like, shape (n, 2) or (2,), or neo.Epoch
+    pairs : array_like, shape (n, 2) or (2,), neo.Epoch or pynapple IntervalSet
         Start and stop of each interval, in seconds or as quantities. Intervals that overlap or
         touch are merged.
 
@@ -127,6 +128,11 @@ def bounds_in_seconds(pairs: Any, ticks: float = 1.0) -> Floats:
     if hasattr(pairs, "durations"):  # a neo.Epoch, which as an array holds only its starts
         starts = as_seconds(pairs.times)
         return np.column_stack([starts, starts + as_seconds(pairs.durations)])
+    if isinstance(pairs, pd.DataFrame) and "dur" in " ".join(map(str, pairs.columns)).lower():
+        raise InputError(
+            f"The columns {listing(pairs.columns)} are not a bare start and stop. "
+            "Give the table to si.read as epochs=, which reads them by name."
+        )
     return as_seconds(pairs, ticks)
 
 

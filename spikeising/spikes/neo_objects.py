@@ -1,4 +1,4 @@
-"""Unpacking of neo's containers into spike trains, epochs and unit properties."""
+"""From neo's containers to spike trains, epochs and unit properties, and back."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -8,21 +8,24 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from spikeising._arrays import Floats
 from spikeising.errors import InputError, listing
 from spikeising.spikes.intervals import Intervals, bounds_in_seconds
 from spikeising.spikes.times import as_seconds, edge_tolerance
 from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids
 
 _ID_ANNOTATIONS = ("unit_id", "cluster_id", "id")
+# What to_neo and the file formats add, which are no properties of a unit.
+_BOOKKEEPING = ("bounds_inferred", "nix_name", "neo_name")
 
 
 class NeoContent(NamedTuple):
     """What a recording needs from a neo container, with all segments on one clock."""
 
     trains: dict[UnitId, Any]
-    observed: dict[UnitId, Intervals]
+    observed: tuple[Intervals, ...] | None
     properties: pd.DataFrame
-    epochs: dict[str, Any]
+    epochs: Mapping[str, Any]
 
 
 class _Segment(NamedTuple):
@@ -34,6 +37,11 @@ class _Segment(NamedTuple):
     def bounds(self, train: Any) -> tuple[float, float]:
         start, stop = as_seconds([train.t_start, train.t_stop]) + self.offset
         return float(start), float(stop)
+
+    def observed(self, train: Any) -> Floats:
+        stated = train.annotations.get("observed")
+        pairs = self.bounds(train) if stated is None else as_seconds(stated) + self.offset
+        return np.reshape(pairs, (-1, 2))
 
     @property
     def span(self) -> tuple[float, float]:
@@ -61,18 +69,55 @@ def unpack_neo(data: Any, epochs: Any, offsets: Any, match_by_position: bool) ->
             found[str(segment.name)].append(segment.span)
     found.update(_labelled([(e, each.offset) for each in all_segments for e in each.epochs]))
     if epochs is not None and not isinstance(epochs, Mapping):
-        listed = epochs if isinstance(epochs, Sequence) else [epochs]
-        epochs = _labelled([(_loaded(epoch), 0.0) for epoch in listed])
+        epochs = labelled_epochs(epochs)
 
+    observed = tuple(
+        Intervals(np.concatenate([segment.observed(train) for train, segment in parts]))
+        for parts in pieces.values()
+    )
+    is_inferred = all(t.annotations.get("bounds_inferred") for s in segments for t in s.trains)
     return NeoContent(
         trains={unit: _joined(parts) for unit, parts in pieces.items()},
-        observed={
-            unit: Intervals([segment.bounds(train) for train, segment in parts])
-            for unit, parts in pieces.items()
-        },
+        observed=None if is_inferred else observed,
         properties=pd.DataFrame(properties, index=list(pieces)),
         epochs={**found, **(epochs or {})},
     )
+
+
+def labelled_epochs(epochs: Any) -> dict[str, Intervals]:
+    """The intervals of each label in one neo.Epoch, or in a list of them."""
+    listed = epochs if isinstance(epochs, Sequence) else [epochs]
+    pairs = _labelled([(_loaded(epoch), 0.0) for epoch in listed])
+    return {label: Intervals(each) for label, each in pairs.items()}
+
+
+def pack_neo(content: NeoContent) -> Any:
+    """The inverse of `unpack_neo`."""
+    import neo
+
+    known = [*content.trains.values(), *map(np.ravel, content.epochs.values())]
+    hull = [end for times in known if len(times) for end in (times[0], times[-1])] or [0.0]
+    segment = neo.Segment()
+    for k, (unit, times) in enumerate(content.trains.items()):
+        notes = {str(name): c.iloc[k] for name, c in content.properties.items()}
+        notes = {n: np.asarray(v).item() for n, v in notes.items() if np.isscalar(v) and v == v}
+        if content.observed is None:
+            ends, notes["bounds_inferred"] = hull, True
+        else:
+            observed = np.ravel(content.observed[k]).tolist()
+            ends = [*observed, *times[:1], *times[-1:]] or hull
+            if observed != [min(ends), max(ends)]:
+                notes["observed"] = observed
+        train = neo.SpikeTrain(times.copy(), max(ends), "s", t_start=min(ends), name=str(unit))
+        train.annotations.update(notes, unit_id=unit)
+        segment.spiketrains.append(train)
+    for name, each in content.epochs.items():
+        labels = np.full(len(each), name)
+        durations = each.stops - each.starts
+        segment.epochs.append(neo.Epoch(each.starts.copy(), durations, labels, "s", name=name))
+    block = neo.Block()
+    block.segments.append(segment)
+    return block
 
 
 def _loaded(item: Any) -> Any:
@@ -151,7 +196,8 @@ def _joined(parts: list[tuple[Any, _Segment]]) -> Any:
 
 
 def _scalar_annotations(train: Any) -> dict[str, Any]:
-    return {key: value for key, value in train.annotations.items() if np.isscalar(value)}
+    notes = train.annotations.items()
+    return {key: value for key, value in notes if np.isscalar(value) and key not in _BOOKKEEPING}
 
 
 def _labelled(epochs: list[tuple[Any, float]]) -> dict[str, list[tuple[float, float]]]:

@@ -8,15 +8,13 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from spikeising._arrays import Floats, read_only
-from spikeising.errors import InputError, listing, warn
+from spikeising._arrays import Floats
+from spikeising.errors import InputError, listing
 from spikeising.spikes.intervals import Intervals, bounds_in_seconds
-from spikeising.spikes.neo_objects import unpack_neo
-from spikeising.spikes.times import as_seconds, has_unit, ticks_per_second
+from spikeising.spikes.neo_objects import NeoContent, pack_neo, unpack_neo
+from spikeising.spikes.times import has_unit, ticks_per_second
+from spikeising.spikes.trains import by_unit, checked_trains
 from spikeising.spikes.units import ELECTRODE_NAMES, UnitId, UnitIds, as_unit_ids, positions
-
-# Coarser than this, rounding moves a noticeable share of spikes into the wrong bin.
-_COARSE_SECONDS = 5e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +76,7 @@ class Recording:
         ...                            epochs={"task": [(0, 1000)]})
         <Recording: 2 units, 3 spikes; epochs task (1 s)>
         """
-        given = _by_unit(spike_times)
+        given = by_unit(spike_times)
         unit_ids = as_unit_ids(given)
         if not unit_ids:
             raise InputError("The recording has no units. Give at least one spike train.")
@@ -88,7 +86,7 @@ class Recording:
                 "The spike times have no time unit. Give time_unit='s' or 'ms', or "
                 "sampling_rate= if they are sample numbers."
             )
-        trains = _checked_trains(dict(zip(unit_ids, given.values(), strict=True)), ticks or 1.0)
+        trains = checked_trains(dict(zip(unit_ids, given.values(), strict=True)), ticks or 1.0)
         source = 0
         for train in trains:
             source = zlib.crc32(train.data, source)
@@ -131,7 +129,16 @@ class Recording:
         recording = cls.from_spike_times(
             content.trains, epochs=content.epochs, units=content.properties
         )
-        return replace(recording, observed=tuple(content.observed.values()))
+        return replace(recording, observed=content.observed)
+
+    def to_neo(self) -> Any:
+        """A neo.Block of one segment, from which `from_neo` gives this recording back.
+
+        Unit properties become annotations, and each epoch a neo.Epoch. If `observed` is None, the
+        trains' bounds just hold the spikes and epochs, and are annotated ``bounds_inferred``.
+        """
+        trains = dict(zip(self.unit_ids, self.trains, strict=True))
+        return pack_neo(NeoContent(trains, self.observed, self.units, self.epochs))
 
     @property
     def n_units(self) -> int:
@@ -166,15 +173,47 @@ class Recording:
         known = (columns[name] for name in ELECTRODE_NAMES if name in columns)
         return next((column for column in known if column.notna().any()), None)
 
+    def unit_property(self, name: str) -> "pd.Series[Any]":
+        """One column of `units`, or an error that lists them."""
+        if name not in self.units:
+            raise InputError(
+                f"The units have no property {name!r}. They have {listing(self.units.columns, 30)}."
+            )
+        return self.units[name]
+
     def spike_times(self, unit: UnitId) -> Floats:
         """Sorted spike times of one unit, in seconds."""
         return self.trains[int(positions(self.unit_ids, [unit])[0])]
 
-    def select(self, units: Iterable[UnitId]) -> "Recording":
-        """The recording with only these units, in this order; or those of a boolean mask."""
+    def select(self, units: Iterable[UnitId] | None = None, **properties: Any) -> "Recording":
+        """The recording with fewer units.
+
+        Parameters
+        ----------
+        units : list of unit ids, or boolean mask, optional
+            The units to keep, in this order. A mask may be any condition on `units`.
+        **properties
+            Keep the units whose property has this value, or one of a list of values.
+
+        Examples
+        --------
+        >>> known = {"area": ["CA1", "PFC", "CA1"], "depth": [1, 2, 3]}
+        >>> rec = Recording.from_spike_times([[0.1], [0.2], [0.3]], time_unit="s", units=known)
+        >>> rec.select(area="CA1").unit_ids, rec.select(rec.units["depth"] > 1).unit_ids
+        ((0, 2), (1, 2))
+        """
         if getattr(units, "dtype", None) in (np.dtype(bool), pd.BooleanDtype()):
             units = self.units.loc[cast(Any, units)].index
-        kept = positions(self.unit_ids, units).tolist()
+        kept = positions(self.unit_ids, self.unit_ids if units is None else units).tolist()
+        for name, wanted in properties.items():
+            column = self.unit_property(name)
+            matches = column.isin(wanted if pd.api.types.is_list_like(wanted) else [wanted])
+            if not matches.any():
+                raise InputError(
+                    f"No unit has {name} {wanted!r}; the values are "
+                    f"{listing(column.dropna().unique().tolist())}."
+                )
+            kept = [k for k in kept if matches.iloc[k]]
         if not kept:
             raise InputError("No units were selected. Name at least one.")
         return replace(
@@ -249,75 +288,6 @@ def _as_epochs(epochs: Mapping[str, Any], ticks: float) -> _Epochs:
         except InputError as error:
             raise InputError(f"Epoch {name!r}: {error}") from None
     return named
-
-
-def _by_unit(spike_times: Any) -> dict[Any, Any]:
-    if isinstance(spike_times, pd.DataFrame):
-        raise InputError(
-            "Group the table by unit first, as in dict(list(df.groupby('unit').time))."
-        )
-    if isinstance(spike_times, Mapping):
-        return dict(spike_times)
-    trains = list(spike_times)
-    if trains and all(np.ndim(train) == 0 for train in trains):
-        raise InputError("Give one array of times per unit, as in {'a': times} or [times].")
-    if isinstance(spike_times, pd.Series):
-        return dict(zip(as_unit_ids(spike_times.index), trains, strict=True))
-    return dict(enumerate(trains))
-
-
-def _checked_trains(given: Mapping[UnitId, Any], ticks: float) -> tuple[Floats, ...]:
-    trains, unsorted, coarse, repeats = [], [], [], {}
-    for unit, values in given.items():
-        times = _train_in_seconds(unit, values, ticks)
-        if np.any(times[1:] < times[:-1]):
-            unsorted.append(unit)
-            times = np.sort(times)
-        if n_repeats := np.count_nonzero(times[1:] == times[:-1]):
-            repeats[unit] = n_repeats
-        is_float32 = getattr(values, "dtype", None) == np.float32
-        if is_float32 and np.spacing(np.float32(np.abs(times).max(initial=0))) > _COARSE_SECONDS:
-            coarse.append(unit)
-        trains.append(read_only(times))
-    if unsorted:
-        warn(
-            f"Spike times of unit {listing(unsorted)} were out of order and have been sorted. "
-            "If the clock restarted during the recording, add each part's offset first."
-        )
-    if repeats:
-        warn(f"{sum(repeats.values())} spike times are repeats, in unit {listing(repeats)}.")
-    if coarse:
-        warn(
-            f"Spike times of unit {listing(coarse)} are float32, which rounds them by a "
-            "millisecond or more. Export them as float64 or as sample numbers."
-        )
-    is_bare = not any(map(has_unit, given.values()))
-    if ticks == 1 and is_bare and _only_whole_numbers(trains):
-        warn(
-            "Every spike time is a whole number of seconds. If they are milliseconds or "
-            "sample numbers, give time_unit='ms' or sampling_rate=."
-        )
-    return tuple(trains)
-
-
-def _train_in_seconds(unit: UnitId, values: Any, ticks: float) -> Floats:
-    values = values.compressed() if isinstance(values, np.ma.MaskedArray) else values
-    try:
-        times = np.atleast_1d(as_seconds(values, ticks).squeeze())
-    except InputError as error:
-        raise InputError(f"Unit {unit!r}: {error}") from None
-    if times.size and times.ndim > 1:
-        raise InputError(f"Unit {unit!r} needs one list of times, not shape {times.shape}.")
-    if n_bad := np.count_nonzero(~np.isfinite(times)):
-        raise InputError(
-            f"Unit {unit!r} has {n_bad} NaN or infinite spike times. "
-            "If they are padding, remove them with t[np.isfinite(t)]."
-        )
-    return times.ravel()
-
-
-def _only_whole_numbers(trains: Sequence[Floats]) -> bool:
-    return any(map(len, trains)) and all(np.array_equal(t, np.round(t)) for t in trains)
 
 
 def _unit_table(units: pd.DataFrame | Mapping[str, Any] | None, unit_ids: UnitIds) -> pd.DataFrame:

@@ -121,7 +121,8 @@ class States:
         x = x if sparse.issparse(x) else np.asarray(x)
         if x.ndim != 2 or x.dtype.kind not in "biuf":
             raise InputError(
-                f"States are a bins × units matrix of numbers, not {x.dtype} of shape {x.shape}."
+                f"States are a bins × units matrix of numbers, not {x.dtype} of shape {x.shape}. "
+                "si.read_states takes other layouts, and elephant's BinnedSpikeTrain."
             )
         require_few_enough_units(x.shape[1])
         if x.shape[1] > max(x.shape[0], 10):

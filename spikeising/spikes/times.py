@@ -48,11 +48,17 @@ def ticks_per_second(time_unit: Any = None, sampling_rate: Any = None) -> float 
     return _TICKS_PER_SECOND[time_unit.lower()]
 
 
+def is_from(package: str, value: object) -> bool:
+    """Whether an object's class comes from a package, which need not be installed."""
+    return any(each.__module__.partition(".")[0] == package for each in type(value).__mro__)
+
+
 def has_unit(values: Any) -> bool:
-    """Whether values are a quantity, or a list with any among them."""
+    """Whether values are a quantity or pynapple's, or a list with any among them."""
     if isinstance(values, list | tuple):
         return any(has_unit(value) for value in values if type(value) not in (int, float))
-    return hasattr(values, "dimensionality") and hasattr(values, "rescale")
+    is_quantity = hasattr(values, "dimensionality") and hasattr(values, "rescale")
+    return is_quantity or (not np.isscalar(values) and is_from("pynapple", values))
 
 
 def as_seconds(values: Any, ticks: float = 1.0) -> Floats:
@@ -66,12 +72,24 @@ def as_seconds(values: Any, ticks: float = 1.0) -> Floats:
             raise InputError(f"Times must be an array of numbers: {error}.") from None
     if isinstance(values, list | tuple):
         return as_seconds([as_seconds(value, ticks) for value in values])
+    if is_from("pynapple", values):
+        return _pynapple_seconds(values)
     try:
         seconds_per_unit = float(values.units.rescale("s"))
     except ValueError:
         raise InputError(f"Expected a time, but the unit is {values.dimensionality}.") from None
     # Widen before scaling, so that float32 input is not rounded a second time.
     return np.asarray(values.magnitude, dtype=np.float64) / (1 / seconds_per_unit)
+
+
+def _pynapple_seconds(values: Any) -> Floats:
+    if hasattr(values, "t"):  # as an array, a series would give its values instead
+        return np.asarray(values.t, np.float64)
+    bounds = np.column_stack([values.start, values.end])
+    # pynapple takes 1 µs off an interval that touches the next, which would cost it a bin.
+    touches = np.isclose(bounds[1:, 0] - bounds[:-1, 1], 1e-6, rtol=0.01, atol=0)
+    bounds[:-1, 1][touches] = bounds[1:, 0][touches]
+    return bounds
 
 
 def bin_width_in_seconds(bin_width: Any) -> float:

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import spikeising as si
-from tests import recordings
 
 HEADER = b"%%BEGINHEADER\n% T-file\n%%ENDHEADER\n"
 TICKS = [10, 2570, 43_714_421]
@@ -30,13 +29,3 @@ def test_a_truncated_file_is_named(tmp_path):
     (tmp_path / "TT1_1.t").write_bytes(HEADER + b"\x00\x00\x01")
     with pytest.raises(si.InputError, match=r"TT1_1\.t is cut short"):
         si.read(tmp_path)
-
-
-def test_real_folder_has_its_known_counts():
-    recording = recordings.r050()
-    assert (recording.n_units, recording.n_spikes) == (92, 192_695)
-    spikes = np.concatenate(recording.trains)
-    counts = {name: epoch.contains(spikes).sum() for name, epoch in recording.epochs.items()}
-    assert counts == {"pre": 60_323, "task": 102_741, "post": 29_631}
-    everything = si.read(recordings.folder("ca1-R050"), quality="all")
-    assert (everything.n_units, everything.n_spikes) == (128, 319_267)

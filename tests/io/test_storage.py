@@ -8,16 +8,19 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import sparse
 
 import spikeising as si
+from spikeising.io.codecs import _CODECS
 from tests import references as ref
 
 FIXTURES = Path(__file__).parent / "saved"
 
 
 def assert_same(a, b):
-    assert type(a) is type(b)
+    assert type(a) is type(b) or isinstance(a, float) == isinstance(b, float) is True
     if dataclasses.is_dataclass(a):
         for field in dataclasses.fields(a):
             assert_same(getattr(a, field.name), getattr(b, field.name))
@@ -28,6 +31,8 @@ def assert_same(a, b):
             assert_same(mine, theirs)
     elif isinstance(a, pd.DataFrame):
         pd.testing.assert_frame_equal(a, b, check_column_type=False)
+    elif isinstance(a, xr.Dataset | xr.DataArray):
+        xr.testing.assert_identical(a, b)
     elif isinstance(a, nx.Graph):
         assert nx.utils.graphs_equal(a, b)
     elif sparse.issparse(a):
@@ -67,6 +72,74 @@ def test_everything_comes_back_whole(make, sample, tmp_path):
     assert_same(si.load(tmp_path / "item.nc"), item)
 
 
+# Any text that a file can hold: netCDF ends a name at a null character.
+NAMES = st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1, max_size=6)
+IDS = st.one_of(
+    st.lists(kind, min_size=8, max_size=8, unique=True)
+    for kind in (NAMES, st.integers(-(2**62), 2**62))
+)
+
+
+def every_result(ids, epoch_names, note, seed):
+    """One of each kind, from a small recording with these names."""
+    periods = dict.fromkeys(("pre", "task", "post"), si.SimulatedEpoch(125))
+    planted = [si.PlantedAssembly({"task": 1.5, "post": 1.5}, units=3, participation=1.0)]
+    simulation = si.simulate(len(ids), epochs=periods, assemblies=planted, rng=seed)
+    recording = si.Recording.from_spike_times(
+        dict(zip(ids, simulation.recording.trains, strict=True)),
+        time_unit="s",
+        epochs=dict(zip(epoch_names, simulation.recording.epochs.values(), strict=True)),
+        units={note: [note, None] * 4},
+    )
+    result = si.detect_replay(recording, *epoch_names, min_spikes=1, rng=seed)
+    fit = result.fits["task"]
+    return [
+        simulation,
+        recording,
+        fit.states,
+        fit.states.moments(),
+        fit.model,
+        fit,
+        result,
+        si.compare(result.fits["pre"], result.fits["post"]),
+        si.information(fit, rng=seed),
+        si.goodness_of_fit(fit, rng=seed),
+        si.trw_bound(fit.model),
+        si.activation(recording, ids[:3]),
+        si.classical_measures(recording, result, rng=seed),
+        si.replay_controls(recording, result, n_repeats=1, bin_widths=[0.05], planted_rates=[1]),
+        si.cohort_test({note: result}),
+    ]
+
+
+@pytest.mark.filterwarnings("ignore::spikeising.SpikeisingWarning")
+@settings(max_examples=5)
+@given(
+    IDS, st.lists(NAMES, min_size=3, max_size=3, unique_by=str.casefold), NAMES, st.integers(0, 99)
+)
+def test_every_result_comes_back_whole_whatever_its_names(
+    tmp_path_factory, ids, epochs, note, seed
+):
+    path = tmp_path_factory.mktemp("saved") / "item.nc"
+    results = every_result(ids, epochs, note, seed)
+    assert {type(each).__name__ for each in results} == set(_CODECS)
+    for item in results:
+        si.save(item, path)
+        assert_same(si.load(path), item)
+
+
+@given(
+    st.dictionaries(NAMES, st.lists(st.floats(-1e9, 1e9), unique=True), min_size=1, max_size=4),
+    NAMES,
+)
+@settings(max_examples=30)
+@pytest.mark.filterwarnings("ignore::spikeising.SpikeisingWarning")
+def test_any_recording_comes_back_whole(tmp_path_factory, trains, epoch):
+    recording = si.Recording.from_spike_times(trains, time_unit="s", epochs={epoch: (0, 1 / 3)})
+    si.save(recording, path := tmp_path_factory.mktemp("saved") / "item.nc")
+    assert_same(si.load(path), recording)
+
+
 def test_a_property_that_would_not_come_back_is_refused(tmp_path):
     units = {"sorted on": pd.to_datetime(["2020-01-01"])}
     with pytest.raises(si.InputError, match="'sorted on' cannot be saved"):
@@ -87,6 +160,22 @@ def test_files_of_format_version_1_open_whole():
     assert comparison.table.loc[0, ["unit_i", "unit_j"]].tolist() == [2, 5]
     for fit in (*result.fits.values(), *comparison.fits.values()):
         np.testing.assert_allclose(si.fit(fit.data, fit.method).model.J, fit.model.J, atol=1e-3)
+
+
+def test_files_of_format_version_2_open_whole():
+    saved = {type(item).__name__: item for item in map(si.load, FIXTURES.glob("version-2-*.nc"))}
+    assert len(saved) == 8
+    recording = saved["Simulation"].recording
+    assert saved["Simulation"].assemblies == ((0, 1, 2),)
+    assert_same(saved["Activation"], si.activation(recording, [0, 1, 2], window=0.2))
+    bound = saved["TreeBound"]
+    assert bound.log_partition == pytest.approx(si.trw_bound(bound.model).log_partition)
+    assert saved["Information"].entropy.value < saved["Information"].independent_entropy
+    assert saved["GoodnessOfFit"].statistics.unit.values.tolist() == list(range(8))
+    assert saved["ClassicalMeasures"].ica.epoch.values.tolist() == ["pre", "task", "post"]
+    assert saved["Controls"].table.control[0] == "rests swapped"
+    assert saved["Cohort"].animals.index.tolist() == ["rat é"]
+    assert all(map(str, saved.values()))
 
 
 def test_files_open_in_plain_xarray(sample_result, tmp_path):

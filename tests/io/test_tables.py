@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 import spikeising as si
@@ -31,6 +32,7 @@ AS_PEOPLE_SAVE = {
     "byte-order mark": lambda text: "\ufeff" + text,
     "Windows line ends": lambda text: text.replace("\n", "\r\n"),
     "title": lambda text: "Rat 5, day 3\n\n" + text,
+    "title like a header": lambda text: "Unit time, label start stop\n" + text,
     "empty rows": lambda text: text.replace("\n", "\n\n,\n"),
     "capitals": str.upper,
     "trailing separators": lambda text: text.replace("\n", ",,\n"),
@@ -98,6 +100,15 @@ def test_ways_to_write_an_epoch(read, epochs):
         ({"spikes": SPIKES + "#N/A,3.5\n"}, "line 6: the unit is missing"),
         ({"spikes": "unit;time_ms\n1;987\n1;1.234\n"}, "line 3: the point could mark"),
         ({"spikes": "1,0.1\n1,0.2\n" + SPIKES}, "rows above its header"),
+        ({"spikes": "1,0.1\n" + SPIKES}, "rows above its header"),
+        ({"spikes": "unit,time_s,x\n1,0.1,2\nunit,time_s,x\n1,0.2,2\n"}, "line 3"),
+        (
+            {"spikes": "unit,time_s\n" + "".join(f"{k},1\n" for k in range(60_000))},
+            "changed places",
+        ),
+        ({"epochs": "what,start,stop\npre,0,2\n"}, "not all recognised"),
+        ({"spikes": SPIKES + "Total,5.0\n"}, "line 6: this sums up"),
+        ({"variable": "S"}, "for MATLAB and NIX"),
         ({"spikes": "unit,time_s\n"}, "no rows"),
         ({"spikes": ""}, "is empty"),
         ({"spikes": SPIKES.encode("utf-16")}, "UTF-8"),
@@ -112,7 +123,7 @@ def test_doubtful_tables_name_the_cause(read, options, cause):
         read(**options)
 
 
-@pytest.mark.parametrize("ids", [("3.1", "3.10"), ("01", "1")])
+@pytest.mark.parametrize("ids", [("3.1", "3.10"), ("01", "1"), ("123456781", "0123456781")])
 def test_ids_that_are_equal_as_numbers_stay_apart(read, ids):
     assert set(read(f"unit,time_s\n{ids[0]},0.5\n{ids[1]},1.5\n").unit_ids) == set(ids)
 
@@ -136,3 +147,48 @@ def test_an_epochs_table_is_found_beside_the_spikes_but_never_guessed(tmp_path, 
     (tmp_path / "epochs.csv").write_text("label,start,stop\nother,0,1\n")
     with pytest.raises(si.InputError, match="which differ"):
         si.read("day/rat1.csv", epochs="epochs.csv")
+
+
+@pytest.mark.parametrize(
+    "text", ["0,1.5\n2,3\n", "0 1,5\n2 3\n", "start_ms;end_ms\n0;1500\n2000;3000"]
+)
+def test_rows_without_labels_are_numbered_or_given_one_name(read, text, tmp_path):
+    epochs = read(epochs=text).epochs
+    assert (list(epochs["1"]), list(epochs["2"])) == ([(0, 1.5)], [(2, 3)])
+    named = si.read(tmp_path, epochs={"sws": "epochs.csv"}).epochs
+    assert dict(named) == {"sws": epochs["1"] | epochs["2"]}
+
+
+def test_epochs_from_a_workbook(read, tmp_path):
+    read()
+    rows = [
+        ["Rat 5", *[""] * 3],
+        [""] * 4,
+        ["", "Epoch", "Start (min)", "End (min)"],
+        ["", "pré", 0, 1.5],
+    ]
+    with pd.ExcelWriter(tmp_path / "e.xlsx") as book:
+        pd.DataFrame([["notes"]]).to_excel(book, sheet_name="about", header=False, index=False)
+        pd.DataFrame(rows).to_excel(book, sheet_name="day 1", header=False, index=False)
+    assert dict(si.read(tmp_path, epochs="e.xlsx").epochs) == {"pré": si.Intervals([(0, 90)])}
+    with pd.ExcelWriter(tmp_path / "e.xlsx", mode="a") as book:
+        pd.DataFrame(rows).to_excel(book, sheet_name="day 2", header=False, index=False)
+    with pytest.raises(si.InputError, match="sheets 'day 1', 'day 2'"):
+        si.read(tmp_path, epochs="e.xlsx")
+
+
+def test_a_doubtful_number_far_below_the_top_is_still_examined(read):
+    rows = "".join(f"1;{k},5\n" for k in range(200))
+    assert read("unit;time_s\n" + rows + "1;1.234,5\n").trains[0][-1] == 1234.5
+    with pytest.raises(si.InputError, match="line 202"):
+        read("unit;time_s\n" + rows + "1;300.5\n")
+
+
+@pytest.mark.parametrize("late_id", ["01", "1.0", "123456", "x"])
+def test_an_unusual_id_far_below_the_top_stays_apart(read, late_id):
+    rows = "".join(f"1,{k}.5\n" for k in range(200))
+    recording = read(f"unit,time_s\n{rows} , \n{late_id},0.25\n")
+    assert {str(unit): len(recording.spike_times(unit)) for unit in recording.unit_ids} == {
+        "1": 200,
+        late_id: 1,
+    }

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import neo
 import numpy as np
 import pytest
@@ -86,3 +88,15 @@ def test_time_without_any_spike_is_pointed_out(sample):
     paused = build([t[(t < 400) | (t > 500)] for t in sample.trains], time_unit="s")
     with pytest.warns(si.SpikeisingWarning, match="No unit fires for 100 s"):
         si.binarize(paused)
+
+
+@pytest.mark.parametrize("seconds", [10, 3600])
+def test_sample_numbers_taken_for_seconds_are_refused_before_allocating(seconds):
+    with pytest.warns(si.SpikeisingWarning, match="whole number"):
+        recording = si.Recording.from_spike_times([[0, 30_000 * seconds]], time_unit="s")
+    tracemalloc.start()
+    with pytest.raises(si.InputError, match=r"time.unit"):
+        si.binarize(recording)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 1e6

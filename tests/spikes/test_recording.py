@@ -39,7 +39,7 @@ def test_times_become_float64_seconds(times, options):
         ({"a": [0.5] * pq.mV}, {}, "unit is mV"),
         ({"a": np.ones((2, 2))}, {"time_unit": "s"}, "shape"),
         (np.array([0.1, 0.2]), {"time_unit": "s"}, "one array of times per unit"),
-        (pd.DataFrame({"unit": [1], "time": [0.5]}), {"time_unit": "s"}, "Group the table"),
+        (pd.DataFrame({"unit": [1], "time": [0.5]}), {"time_unit": "s"}, "to si.read"),
         ({1: [0.5]}, {"time_unit": "s", "units": {"tt": pd.Series([4])}}, "not indexed by unit"),
         ({}, {"time_unit": "s"}, "no units"),
         ({"a": [0.5]}, {"time_unit": "s", "epochs": {"pre": [(3, 1)]}}, "'pre'.*stops before"),

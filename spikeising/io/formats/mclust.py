@@ -1,46 +1,42 @@
 """MClust's files of spike times, one per unit."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from spikeising._arrays import Ints
 from spikeising.errors import InputError
-from spikeising.io.options import ReadOptions
-from spikeising.io.spike_table import natural_order
-from spikeising.spikes.recording import Recording
+from spikeising.io.contents import Contents, ReadOptions
+from spikeising.io.files import files_like
 from spikeising.spikes.units import as_unit_ids
 
+FILES = r".*\._?t(32|64)?"
 _TICKS_PER_SECOND = 10_000
-_SUFFIX = re.compile(r"\._?t(32|64)?", re.IGNORECASE)
 _HEADER = re.compile(rb"%%BEGINHEADER.*?%%ENDHEADER\r?\n", re.DOTALL)
 _TETRODE = re.compile(r"(?:TT|Sc)(\d+)(?!.*TT\d)")
 
 
-def mclust_files(path: Path) -> list[Path]:
-    """The MClust files that `path` holds or is."""
-    files = path.iterdir() if path.is_dir() else [path]
-    # macOS leaves hidden companions such as "._TT1_1.t" on shared drives.
-    found = [f for f in files if _SUFFIX.fullmatch(f.suffix) and not f.name.startswith(".")]
-    return sorted(found, key=lambda file: natural_order(file.name))
-
-
-def read_mclust(path: Path, options: ReadOptions) -> Recording:
-    """Read a folder of ``.t`` files. By default, leave out the ``._t`` of questionable units."""
-    files = mclust_files(path)
+def read_mclust(path: Path, options: ReadOptions) -> Contents:
+    """Read a folder of ``.t`` files, and the ``._t`` of questionable units."""
+    files = files_like(path, FILES)
     if not files:
         raise InputError(f"{path} holds no MClust files (.t, .t32 or .t64).")
-    ids = as_unit_ids(file.stem for file in files)
-    tetrodes = [_TETRODE.search(file.stem) for file in files]
-    units = {
+    trains = dict(zip(as_unit_ids(f.stem for f in files), map(_timestamps, files), strict=True))
+    properties = properties_in_names([file.name for file in files])
+    return Contents(trains, _TICKS_PER_SECOND, properties, default_quality="good")
+
+
+def properties_in_names(names: Sequence[str]) -> dict[str, Any]:
+    """The tetrode and the quality that the names of MClust files tell."""
+    tetrodes = [_TETRODE.search(name) for name in names]
+    return {
         "electrode": pd.array([int(found[1]) if found else None for found in tetrodes], "Int64"),
-        "quality": ["questionable" if "_" in file.suffix else "good" for file in files],
+        "quality": ["questionable" if "_" in Path(name).suffix else "good" for name in names],
     }
-    trains = dict(zip(ids, map(_timestamps, files), strict=True))
-    recording = Recording.from_spike_times(trains, sampling_rate=_TICKS_PER_SECOND, units=units)
-    return options.keep_quality(recording, default="good")
 
 
 def _timestamps(file: Path) -> Ints:

@@ -1,15 +1,13 @@
-"""The ``spikeising`` command."""
+"""The subcommands."""
 
 import os
-import re
-import sys
-import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import spikeising as si
+from spikeising.cli.source import Source, takes_source
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -18,10 +16,17 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+_BIN_WIDTH = "25ms"
+
 Out = Annotated[Path, typer.Option(help="Folder for the results. Earlier results are replaced.")]
 RandomSeed = Annotated[int, typer.Option(min=0, help="Seed for everything random.")]
-
-_PYTHON_KEYWORD = re.compile(r"\b(time_unit|sampling_rate|epochs|format|quality|method)=(?=(')?)")
+MethodName = Annotated[
+    str, typer.Option(help="How to fit: pseudolikelihood, boltzmann, bethe, ...")
+]
+BinWidth = Annotated[
+    str | None,
+    typer.Option(help="Seconds, or with a unit. 25ms for spikes; a matrix's own if known."),
+]
 
 
 def _show_version(wanted: bool) -> None:
@@ -40,47 +45,69 @@ def _options(
 
 
 @app.command()
-def replay(
-    path: Annotated[Path, typer.Argument(help="Folder of MClust files, or a unit,time table.")],
-    out: Out,
-    epochs: Annotated[
-        Path | None,
-        typer.Option(help="Table of label,start,stop. By default, the folder's epochs.csv."),
+@takes_source
+def info(source: Source, bin_width: BinWidth = None) -> None:
+    """Show the units, rates and epochs, and anything suspicious."""
+    from spikeising.report.overview import describe_recording, describe_states
+
+    if source.axes:
+        typer.echo(describe_states(source.read_states(bin_width)))
+    else:
+        typer.echo(describe_recording(_read(source), bin_width or _BIN_WIDTH))
+
+
+@app.command()
+@takes_source
+def fit(
+    source: Source,
+    out: Annotated[Path, typer.Option(help="Folder for the results, or one .nc file.")],
+    epoch: Annotated[
+        str | None, typer.Option(help="Label of the epoch. By default, the whole recording.")
     ] = None,
+    bin_width: BinWidth = None,
+    method: MethodName = "pseudolikelihood",
+    seed: RandomSeed = 0,
+) -> None:
+    """Fit an Ising model to one epoch."""
+    from spikeising.report.folder import write_fit
+
+    is_file = out.suffix == ".nc"
+    _require_writable(out.parent if is_file else out)
+    if not source.axes:
+        states = si.binarize(_read(source), bin_width or _BIN_WIDTH, epoch)
+    elif epoch is None:
+        states = source.read_states(bin_width)
+    else:
+        raise si.InputError("A binned matrix has no epochs. Leave --epoch out.")
+    result = si.fit(states, method, rng=seed)
+    typer.echo(f"{states}\n{result}")
+    if is_file:
+        si.save(result, out)
+        typer.echo(f"Wrote {out}.")
+    else:
+        typer.echo(f"Wrote {', '.join(write_fit(result, out))} to {out}.")
+
+
+@app.command()
+@takes_source
+def replay(
+    source: Source,
+    out: Out,
     pre: Annotated[str, typer.Option(help="Label of the rest before the task.")] = "pre",
     task: Annotated[str, typer.Option(help="Label of the task.")] = "task",
     post: Annotated[str, typer.Option(help="Label of the rest after the task.")] = "post",
-    bin_width: Annotated[str, typer.Option(help="Seconds, or with a unit.")] = "25ms",
-    method: Annotated[str, typer.Option(help="How to fit each epoch.")] = "pseudolikelihood",
+    bin_width: Annotated[str, typer.Option(help="Seconds, or with a unit.")] = _BIN_WIDTH,
+    method: MethodName = "pseudolikelihood",
     min_spikes: Annotated[int, typer.Option(help="Spikes a unit needs in every epoch.")] = 50,
     mask_electrodes: Annotated[
         bool, typer.Option(help="Take no evidence from pairs on one electrode.")
     ] = True,
-    time_unit: Annotated[
-        str | None, typer.Option(help="s, ms or us, for tables whose header does not say.")
-    ] = None,
-    sampling_rate: Annotated[
-        float | None, typer.Option(help="In Hz, when spike times are sample numbers.")
-    ] = None,
-    format: Annotated[str | None, typer.Option(help="mclust or table.")] = None,
-    quality: Annotated[
-        list[str] | None, typer.Option(help="Keep units with this label, or 'all'. Repeatable.")
-    ] = None,
     seed: RandomSeed = 0,
 ) -> None:
     """Test a recording for assemblies that the task leaves reactivated."""
     _require_writable(out)
-    recording = si.read(
-        path,
-        epochs=epochs,
-        time_unit=time_unit,
-        sampling_rate=sampling_rate,
-        format=format,
-        quality=quality,
-    )
-    typer.echo(f"Read {recording.n_units} units and {recording.n_spikes:,} spikes from {path}.")
     result = si.detect_replay(
-        recording,
+        _read(source),
         pre,
         task,
         post,
@@ -118,6 +145,18 @@ def demo(
     _write(result, out)
 
 
+def _read(source: Source) -> "si.Recording":
+    recording, format, left_out = source.read()
+    typer.echo(
+        f"Read {recording.n_units} units and {recording.n_spikes:,} spikes from {source.path}, "
+        f"as {format}."
+    )
+    if left_out:
+        counts = ", ".join(f"{count} {label}" for label, count in left_out.items())
+        typer.echo(f"Left out by quality: {counts}.")
+    return recording
+
+
 def _members(units: tuple[Any, ...]) -> str:
     return ", ".join(map(str, units)) or "none"
 
@@ -130,26 +169,6 @@ def _require_writable(out: Path) -> None:
 
 
 def _write(result: "si.ReplayResult", out: Path) -> None:
-    from spikeising.report.folder import FILES, write_folder  # keeps --help quick
+    from spikeising.report.folder import write_replay  # keeps --help quick
 
-    write_folder(result, out)
-    typer.echo(f"Wrote {', '.join(FILES)} to {out}.")
-
-
-def _tell(kind: str, message: object) -> None:
-    """Print to standard error, with Python's keywords spelled as this command's options."""
-    text = _PYTHON_KEYWORD.sub(
-        lambda found: "--" + found[1].replace("_", "-") + (" " if found[2] else ""), str(message)
-    )
-    typer.echo(f"{kind}: {text}", err=True)
-
-
-def main() -> None:
-    """Run the command, turning bad input into one message and exit status 1."""
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: _tell("Warning", message)
-        try:
-            app(prog_name="spikeising")
-        except (si.InputError, OSError) as error:
-            _tell("Error", error)
-            sys.exit(1)
+    typer.echo(f"Wrote {', '.join(write_replay(result, out))} to {out}.")

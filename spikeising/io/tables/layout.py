@@ -2,9 +2,8 @@
 
 import csv
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from spikeising.errors import InputError, listing
 from spikeising.spikes.times import is_time_unit
@@ -26,15 +25,18 @@ class Schema:
         The column names that can fill each role, space-separated, the preferred ones first.
     required : sequence of set of str
         A header must fill all the roles of one of these sets.
-    n_columns : int
-        Columns of a table that has no header. All but one of them are numbers.
+    text_roles : set of str
+        Roles whose cells keep their spelling, so that "01" is not "1".
+    bare_widths : mapping of int to int
+        The numbers of columns that a table without a header can have, and how many may be text.
     example : str
         A header to show in messages.
     """
 
     names: Mapping[str, str]
     required: Sequence[set[str]]
-    n_columns: int
+    text_roles: set[str]
+    bare_widths: Mapping[int, int]
     example: str
 
 
@@ -45,30 +47,49 @@ class Layout:
     separator: str
     n_lines_above: int
     width: int
+    names: Sequence[str]
     columns: Mapping[str, int]
     time_units: Mapping[str, str]
 
 
-def find_layout(path: Path, lines: Sequence[str], schema: Schema) -> Layout:
+def find_layout(name: str, lines: Sequence[str], schema: Schema) -> Layout:
     """Work out the layout from a file's first lines, passing over titles and empty rows."""
-    for number, line in enumerate(lines):
-        for separator in ("\t", ";", "|", ",", WHITESPACE):
-            cells = split(line.lstrip("#%"), separator)
-            columns, time_units = _match_header(cells, schema)
-            if any(roles <= columns.keys() for roles in schema.required):
-                if sum(_is_data(split(above, separator), schema) for above in lines[:number]) > 1:
-                    raise InputError(
-                        f"{path} has rows above its header, line {number + 1}. Move it up."
-                    )
-                return Layout(separator, number + 1, len(cells), columns, time_units)
+    if headers := list(_headers(lines, schema)):
+        # A title such as "Spike time of each unit" can pass for a header.
+        is_title = len(headers) > 1 and not _has_rows_above(headers[1], lines, schema)
+        layout = headers[is_title]
+        if _has_rows_above(layout, lines, schema):
+            raise InputError(
+                f"{name} has rows above its header, line {layout.n_lines_above}. Move it up."
+            )
+        return layout
     for number, line in enumerate(lines):
         for separator in _SEPARATORS:
-            if _is_data(split(line, separator), schema):
-                _refuse_unknown_header(path, lines[:number], separator, schema)
-                return Layout(separator, number, schema.n_columns, {}, {})
+            if _is_data(cells := _trimmed(split(line, separator)), schema):
+                _refuse_unknown_header(name, lines[:number], separator, len(cells), schema)
+                return Layout(separator, number, len(cells), (), {}, {})
     first = next((line.strip()[:60] for line in lines if line.strip()), None)
     found = f"begins with {first!r}" if first else "is empty"
-    raise InputError(f"{path} {found}. Expected a table with a header such as {schema.example!r}.")
+    raise InputError(f"{name} {found}. Expected a table with a header such as {schema.example!r}.")
+
+
+def header_layout(
+    cells: Sequence[str], schema: Schema, separator: str = ",", n_lines_above: int = 0
+) -> Layout | None:
+    """The layout under these column names, if they are a header of this schema."""
+    columns, time_units = _match_header(cells, schema)
+    if not any(roles <= columns.keys() for roles in schema.required):
+        return None
+    return Layout(separator, n_lines_above, len(cells), cells, columns, time_units)
+
+
+def _headers(lines: Sequence[str], schema: Schema) -> Iterator[Layout]:
+    for number, line in enumerate(lines, 1):
+        for separator in ("\t", ";", "|", ",", WHITESPACE):
+            cells = split(line.lstrip("#%"), separator)
+            if layout := header_layout(cells, schema, separator, number):
+                yield layout
+                break
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -108,23 +129,40 @@ def _name_and_unit(cell: str) -> tuple[str, str | None]:
     return "".join(words), SAMPLES if unit == "sample" else unit
 
 
-def _is_data(cells: list[str], schema: Schema) -> bool:
+def _trimmed(cells: list[str]) -> list[str]:
     while cells and not cells[-1]:
         cells = cells[:-1]
+    return cells
+
+
+def _is_data(cells: list[str], schema: Schema) -> bool:
+    cells = _trimmed(cells)
     has_stray_comma = any(cell.endswith(",") for cell in cells)
-    n_numbers = sum(map(is_number, cells))
-    return len(cells) == schema.n_columns and n_numbers >= len(cells) - 1 and not has_stray_comma
+    n_text = len(cells) - sum(map(is_number, cells))
+    return n_text <= schema.bare_widths.get(len(cells), -1) and not has_stray_comma
+
+
+def _has_rows_above(header: Layout, lines: Sequence[str], schema: Schema) -> bool:
+    """One line with one whole number, such as "Rat 5", is a title. More is data."""
+    number_roles = set().union(*schema.required) - schema.text_roles
+    times = [column for role, column in header.columns.items() if role in number_roles]
+    numbers: list[str] = []
+    for line in lines[: header.n_lines_above - 1]:
+        row = split(line, header.separator)
+        if len(row) == header.width and all(is_number(row[column]) for column in times):
+            numbers += filter(is_number, row)
+    return len(numbers) > 1 or not all(map(str.isdigit, numbers))
 
 
 def _refuse_unknown_header(
-    path: Path, above: Sequence[str], separator: str, schema: Schema
+    name: str, above: Sequence[str], separator: str, width: int, schema: Schema
 ) -> None:
     """Reading by position under unknown names could take, say, a duration for a stop."""
     rows = [[cell for cell in split(line, separator) if cell] for line in above]
     rows = [row for row in rows if row]
-    if rows and len(rows[-1]) == schema.n_columns:
+    if rows and len(rows[-1]) == width:
         raise InputError(
-            f"{path} has the columns {listing(rows[-1])}, which are not all recognised. "
+            f"{name} has the columns {listing(rows[-1])}, which are not all recognised. "
             f"Rename them like {schema.example!r}, with their true unit; for ticks of a clock, "
             "write 'time (samples)' and give sampling_rate=."
         )

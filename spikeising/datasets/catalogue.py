@@ -1,0 +1,145 @@
+"""The data sets: where their files are, whom to credit, and how to read them."""
+
+import csv
+import os
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import MappingProxyType
+
+import numpy as np
+import pooch
+from tqdm.auto import tqdm
+
+from spikeising.errors import InputError, listing
+from spikeising.io.mat_file import load_variables
+from spikeising.io.reading import read
+from spikeising.spikes.recording import Recording
+
+_FILES = Path(__file__).with_name("files.csv")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A public recording. Printing it shows its credit and terms."""
+
+    description: str
+    credit: str
+    terms: str
+    read: Callable[[Path], Recording] = field(repr=False)
+
+    def __str__(self) -> str:
+        return f"{self.description}\nCredit: {self.credit}\nTerms: {self.terms}"
+
+
+def _read_r050(folder: Path) -> Recording:
+    # From the laboratory's session keys.
+    epochs = {
+        "pre": (4371.442104, 5872.369604),
+        "task": (5879.163104, 8056.698604),
+        "post": (8062.073104, 8976.760604),
+    }
+    return read(folder, format="mclust", epochs=epochs)
+
+
+def _read_r042(folder: Path) -> Recording:
+    keys = load_variables(folder / "ExpKeys.mat")["ExpKeys"]
+    epochs = {"pre": keys["prerecord"], "task": keys["task"], "post": keys["postrecord"]}
+    return read(folder / "Spikes.mat", epochs=epochs)
+
+
+def _read_retina(folder: Path) -> Recording:
+    # Each cell begins with the marker 4000 and one header value.
+    values = np.loadtxt(folder / "dati2-berry.dat")
+    cells = np.split(values, np.flatnonzero(values == 4000))[1:]
+    trains = [cell[2:] for cell in cells if len(cell) > 2]
+    return Recording.from_spike_times(trains, time_unit="s", epochs={"movie": (0, 3180)})
+
+
+_MOTIVATIONAL_T = 'van der Meer laboratory, "Motivational T" experiment (github.com/vandermeerlab)'
+
+DATASETS: Mapping[str, Dataset] = MappingProxyType(
+    {
+        "ca1-R050": Dataset(
+            "Rat CA1: 92 units in rest, a T-maze and rest again.",
+            _MOTIVATIONAL_T,
+            "MIT licence",
+            _read_r050,
+        ),
+        "ca1-R042": Dataset(
+            "Rat CA1: 107 units, 40 of them questionable, in rest, a T-maze and rest again.",
+            _MOTIVATIONAL_T,
+            "MIT licence",
+            _read_r042,
+        ),
+        "retina-40": Dataset(
+            "Salamander retina: 40 cells for 3,180 s.",
+            "Schneidman, Berry, Segev and Bialek 2006, Nature 440:1007; from the tutorials of "
+            "Cocco, Monasson and Zamponi's book",
+            "non-commercial use only",
+            _read_retina,
+        ),
+    }
+)
+
+
+def load(name: str) -> Recording:
+    """A data set as a recording, with its epochs.
+
+    Parameters
+    ----------
+    name : {"ca1-R050", "ca1-R042", "retina-40"}
+        ``print(si.datasets.DATASETS[name])`` shows whom to credit, and the terms of use.
+    """
+    folder = fetch(name)
+    return DATASETS[name].read(folder)
+
+
+def fetch(name: str) -> Path:
+    """The folder of a data set's checked files. A download first shows its credit and terms."""
+    if name not in DATASETS:
+        raise InputError(f"Unknown data set {name!r}. Use one of {listing(DATASETS)}.")
+    with _FILES.open(encoding="utf-8", newline="") as table:
+        files = [row for row in csv.DictReader(table) if row["dataset"] == name]
+
+    root = os.environ.get("SPIKEISING_DATA")
+    if root and (folder := Path(root).expanduser() / name).is_dir():
+        if wrong := [row["file"] for row in files if not _is_intact(folder, row)]:
+            raise InputError(
+                f"In {folder}, {listing(wrong, 3)} is missing or not the published file. Restore "
+                "it, or unset SPIKEISING_DATA to download a fresh copy."
+            )
+        return folder
+
+    folder = Path(pooch.os_cache("spikeising")) / name
+    if missing := [row for row in files if not _is_intact(folder, row)]:
+        print(f"Downloading {name} to {folder}\n{DATASETS[name]}", file=sys.stderr)
+        for row in tqdm(missing, unit="file", leave=False, disable=None):
+            _download(folder, row)
+    return folder
+
+
+def _is_intact(folder: Path, row: Mapping[str, str]) -> bool:
+    file = folder / row["file"]
+    return file.is_file() and pooch.file_hash(str(file)) == row["sha256"]
+
+
+def _download(folder: Path, row: Mapping[str, str]) -> None:
+    # pooch would log a line for each of over a hundred files.
+    logger = pooch.get_logger()
+    level = logger.level
+    logger.setLevel("WARNING")
+    try:
+        pooch.retrieve(row["url"], row["sha256"], row["file"], folder)
+    except ValueError:
+        raise InputError(
+            f"What came from {row['url']} does not match its SHA-256, and was discarded."
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"Could not download {row['url']} ({error}). Check the connection, or set "
+            "SPIKEISING_DATA to a folder that holds a copy."
+        ) from error
+    finally:
+        logger.setLevel(level)

@@ -1,0 +1,150 @@
+"""What every reader is told, what it returns, and how that becomes a recording."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from spikeising._arrays import Ints
+from spikeising.errors import InputError, listing
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.recording import Recording
+from spikeising.spikes.units import UnitId, as_unit_ids
+
+MAX_UNITS_READ = 50_000
+# No tetrode or small shank yields more. A larger group of channels is a dense probe.
+_MAX_UNITS_ON_ELECTRODE = 50
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The arguments of `spikeising.read` that readers use."""
+
+    time_unit: Any = None
+    sampling_rate: Any = None
+    variable: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """All the units of a source, whatever their quality.
+
+    Attributes
+    ----------
+    trains : mapping of unit id to array_like
+    ticks_per_second : float
+        What the times in `trains` are divided by to give seconds.
+    properties : mapping of name to column
+        In the order of `trains`, as is `observed`.
+    default_quality : str or None
+        The label of the units to keep unless the user chooses; None for all but noise.
+    """
+
+    trains: Mapping[UnitId, Any]
+    ticks_per_second: float = 1.0
+    properties: Mapping[str, Any] = field(default_factory=dict)
+    epochs: Mapping[str, Any] = field(default_factory=dict)
+    observed: Sequence[Intervals] | None = None
+    default_quality: str | None = None
+
+    @property
+    def units(self) -> pd.DataFrame:
+        """The properties, indexed by unit id."""
+        columns = {name: pd.Series(each).array for name, each in self.properties.items()}
+        return pd.DataFrame(columns, index=list(as_unit_ids(self.trains)))
+
+    def recording(self, quality: str | Collection[str] | None) -> Recording:
+        """The recording of the units of the wanted quality."""
+        units = self.units
+        keep = _has_quality(units, quality or self.default_quality)
+        trains = {unit: t for (unit, t), k in zip(self.trains.items(), keep, strict=True) if k}
+        recording = Recording.from_spike_times(
+            trains, sampling_rate=self.ticks_per_second, epochs=self.epochs, units=units[keep]
+        )
+        if self.observed is None:
+            return recording
+        return replace(
+            recording, observed=tuple(self.observed[k] for k in np.flatnonzero(keep).tolist())
+        )
+
+
+def _has_quality(units: pd.DataFrame, quality: str | Collection[str] | None) -> NDArray[np.bool_]:
+    labels = units.get("quality", pd.Series("", units.index)).astype(str).str.lower()
+    if quality is None:
+        keep, wanted = labels != "noise", "other than 'noise'"
+    else:
+        names = {str(each).lower() for each in ([quality] if isinstance(quality, str) else quality)}
+        if "all" not in names and "quality" not in units:
+            raise InputError("The units have no quality labels. Leave quality= out.")
+        keep, wanted = labels.isin(names) | ("all" in names), listing(sorted(names))
+    if len(keep) and not keep.any():
+        raise InputError(
+            f"No unit has quality {wanted}; the labels are {listing(labels.unique())}. "
+            "Choose among them with quality=, or give 'all'."
+        )
+    return keep.to_numpy(bool)
+
+
+def split_by_label(labels: Ints, times: NDArray[Any]) -> dict[int, NDArray[Any]]:
+    """The times of each label, in their given order, with the labels ascending."""
+    codes, found = labels, np.arange(min(int(labels.max(initial=0)), MAX_UNITS_READ) + 1)
+    if labels.min(initial=0) < 0 or labels.max(initial=0) > found[-1]:
+        codes, found = pd.factorize(labels.astype(np.int64), sort=True)
+        require_plausible_units(len(found))
+    # With a row per spike and a column per label, a change of layout is a counting sort.
+    rows = np.arange(len(times) + 1, dtype=sparse.get_index_dtype(maxval=len(times)))
+    table = sparse.csr_array((times, codes, rows), shape=(len(times), len(found))).tocsc()
+    trains = zip(found.tolist(), np.split(table.data, table.indptr[1:-1]), strict=True)
+    return {label: train for label, train in trains if len(train)}
+
+
+def require_plausible_units(n_units: int) -> None:
+    """Refuse a count of units that only a misread file could have."""
+    if n_units > MAX_UNITS_READ:
+        raise InputError(
+            f"There are {n_units:,} different unit ids, and the limit is {MAX_UNITS_READ:,}. "
+            "Check that units and times have not changed places."
+        )
+
+
+def with_electrode(
+    properties: Mapping[str, Any], groups: Sequence[str], channels: Sequence[str]
+) -> dict[str, Any]:
+    """Add the property ``electrode``, from the first of these properties that is present.
+
+    A group of channels is the electrode if it is a tetrode or small shank. On a dense probe,
+    where that would mask nearly every pair, the unit's main channel is.
+    """
+    group, channel = (
+        next((properties[name] for name in names if name in properties), None)
+        for names in (groups, channels)
+    )
+    sizes = pd.Series(group).value_counts()
+    is_small = len(sizes) > 0 and sizes.max() <= _MAX_UNITS_ON_ELECTRODE
+    electrode = group if is_small and (len(sizes) > 1 or channel is None) else channel
+    return dict(properties) if electrode is None else {"electrode": electrode, **properties}
+
+
+def scalar_columns(columns: Mapping[Any, Any], n_units: int) -> dict[str, list[Any]]:
+    """The columns that hold one number or one text for each unit."""
+    kept = {}
+    for name, column in columns.items():
+        is_list = isinstance(column, list | pd.Series) or np.ndim(column) == 1
+        if is_list and len(column) == n_units:
+            cells = [cell.item() if isinstance(cell, np.generic) else cell for cell in column]
+            cells = [cell.decode() if isinstance(cell, bytes) else cell for cell in cells]
+            if all(isinstance(cell, str | int | float | None) for cell in cells):
+                kept[str(name)] = cells
+    return kept
+
+
+def natural_order(name: UnitId) -> list[Any]:
+    """A sort key that puts "u2" before "u10"."""
+    if isinstance(name, int):
+        return [name]
+    return [int(part) if k % 2 else part for k, part in enumerate(re.split(r"(\d+)", name))]

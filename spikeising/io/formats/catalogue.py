@@ -1,0 +1,102 @@
+"""The table of formats, and the choice among them."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from spikeising.errors import InputError, listing
+from spikeising.io import mat_file
+from spikeising.io.contents import Contents, ReadOptions
+from spikeising.io.files import files_like
+from spikeising.io.formats import klusters, mclust, neo_files, nwb, objects, pfc, phy, spike_table
+from spikeising.io.formats.matlab import read_matlab
+from spikeising.spikes.times import is_from
+
+Reader = Callable[[Any, ReadOptions], Contents]
+
+
+class _Format(NamedTuple):
+    """A reader, and patterns for the names of its files: one in a folder, and one named alone.
+
+    In a folder, the formats of the lowest `rank` win. MClust leaves KlustaKwik's files beside its
+    own, and any sorter's folder may hold a stray MATLAB file.
+    """
+
+    read: Reader
+    rank: int
+    in_folder: str
+    alone: str | None = None
+
+
+_FORMATS = {
+    "mclust": _Format(mclust.read_mclust, 0, mclust.FILES),
+    "table": _Format(spike_table.read_spike_table, 0, r"spikes\.csv", spike_table.FILES),
+    "phy": _Format(phy.read_phy, 1, r"spike_times\.npy", phy.FILES),
+    "klusters": _Format(klusters.read_klusters, 1, klusters.FILES, klusters.FILES + r"|.*\.xml"),
+    "pfc": _Format(pfc.read_pfc, 1, pfc.FILES, ""),
+    "nwb": _Format(nwb.read_nwb, 2, nwb.FILES),
+    "matlab": _Format(read_matlab, 2, mat_file.FILES),
+    "nix": _Format(neo_files.read_nix, 2, neo_files.NIX_FILES),
+    "neuroexplorer": _Format(neo_files.read_neuroexplorer, 2, neo_files.NEUROEXPLORER_FILES),
+    "plexon": _Format(neo_files.read_plexon, 2, neo_files.PLEXON_FILES),
+}
+_ADVICE = {
+    r".*\.(pkl|pickle|p|joblib)": "is a pickle, which is never opened because it could run any "
+    "code. If you trust it, load it yourself and pass the object to si.read",
+    r".*\.np[yz]": "holds bare arrays. For a binned matrix, give its axes= to si.read_states; for "
+    "spike times, load it and use si.Recording.from_spike_times",
+    r".*\.nc": "may be a saved result. Open it with si.load",
+}
+
+
+def choose_format(source: Any, name: str | None, options: ReadOptions) -> tuple[str, Reader]:
+    """The name and the reader of the format of a path or an object."""
+    if isinstance(source, Path):
+        name = _recognised(source) if name is None else name.lower()
+        if name not in _FORMATS:
+            raise InputError(f"Unknown format {name!r}. Use one of {listing(_FORMATS, 20)}.")
+        reader = _FORMATS[name].read
+    else:
+        name, reader = _object_format(source)
+    if options.variable is not None and name not in ("matlab", "nix"):
+        raise InputError(f"variable= is for MATLAB and NIX files, but the format is {name!r}.")
+    return name, reader
+
+
+def _recognised(path: Path) -> str:
+    matches = {
+        name: each.rank
+        for name, each in _FORMATS.items()
+        if files_like(path, each.in_folder if path.is_dir() or each.alone is None else each.alone)
+    }
+    best = [name for name, rank in matches.items() if rank == min(matches.values())]
+    if len(best) > 1:
+        raise InputError(f"{path} could be {listing(best)}. Choose one with format=.")
+    if best:
+        return best[0]
+    for pattern, advice in _ADVICE.items():
+        if path.is_file() and files_like(path, pattern):
+            raise InputError(f"{path} {advice}.")
+    raise InputError(
+        f"Cannot tell the format of {path}. Name the file of spikes, or the folder that directly "
+        f"holds the sorter's files, or give format=: one of {listing(_FORMATS, 20)}."
+    )
+
+
+def _object_format(source: Any) -> tuple[str, Reader]:
+    first = source[0] if isinstance(source, Sequence) and len(source) else source
+    if isinstance(source, pd.DataFrame):
+        return "table", spike_table.read_spike_table
+    if is_from("neo", first):
+        return "neo", objects.read_neo
+    if is_from("pynapple", source) and hasattr(source, "to_tsd"):
+        return "pynapple", objects.read_pynapple
+    if is_from("spikeinterface", source) and hasattr(source, "unit_ids"):
+        return "spikeinterface", objects.read_spikeinterface
+    raise InputError(
+        f"Cannot read a {type(source).__name__}. Give a path, DataFrame, TsGroup, sorting or neo "
+        "container. Arrays of times go to si.Recording.from_spike_times, and binned data to "
+        "si.read_states."
+    )

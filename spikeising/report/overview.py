@@ -1,0 +1,180 @@
+"""A recording in a page of text, to read before a long analysis."""
+
+import textwrap
+import warnings
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spikeising.errors import InputError, SpikeisingWarning, listing
+from spikeising.inference.fitting import constant_units
+from spikeising.replay.data_checks import cautions_for, duplicate_caution, duplicate_pairs
+from spikeising.replay.detection import DEFAULT_MIN_SPIKES
+from spikeising.replay.epoch_checks import require_disjoint
+from spikeising.replay.verdict import ROLES
+from spikeising.spikes.binning import binarize
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.recording import Recording
+from spikeising.spikes.states import States
+from spikeising.spikes.units import short_names
+
+_MAX_EPOCHS = 12
+_MAX_RATE_COLUMNS = 4
+_MAX_UNIT_ROWS = 200
+_PLAUSIBLE_MEDIAN_HZ = (0.02, 100.0)
+_REFRACTORY_SECONDS = 0.0015
+_TOLERATED_VIOLATIONS = 0.02
+_WHOLE = "recording"
+
+
+def describe_recording(recording: Recording, bin_width: Any) -> str:
+    """The time covered, the epochs, the units with their rates, and anything suspicious."""
+    epochs = dict(islice(recording.epochs.items(), _MAX_EPOCHS))
+    counts = pd.DataFrame(
+        {name: [each.contains(t).sum() for t in recording.trains] for name, each in epochs.items()},
+        recording.units.index,
+    )
+    findings = [*_rate_findings(recording), *_epoch_findings(recording, counts, bin_width)]
+    sections = [
+        _time_covered(recording),
+        _epoch_table(recording, counts),
+        _unit_table(recording, counts),
+        _checklist(findings),
+    ]
+    return "\n\n".join(sections)
+
+
+def describe_states(states: States) -> str:
+    """The size and the activity of a binned matrix."""
+    low, median, high = np.quantile(states.active_bins / states.n_bins, [0, 0.5, 1])
+    findings = []
+    if constant := constant_units(states):
+        findings.append(f"Unit {listing(constant)} never changes state, and cannot be fitted.")
+    if median > 0.5:
+        findings.append("Most units are active in most bins. Check which value means a spike.")
+    return (
+        f"{states.n_bins:,} bins of {states.n_units} units, with {states.matrix.nnz:,} ones.\n"
+        f"Units are active in {low:.2%} to {high:.2%} of the bins, with median {median:.2%}.\n\n"
+        + _checklist(findings)
+    )
+
+
+def _time_covered(recording: Recording) -> str:
+    span = recording.span
+    if not span:
+        return "The spikes span no time."
+    source = (
+        "inferred from the first and last spikes" if recording.observed is None else "as stated"
+    )
+    return f"Time: {span.starts[0]:.3f} to {span.stops[-1]:.3f} s, {source}."
+
+
+def _epoch_table(recording: Recording, counts: pd.DataFrame) -> str:
+    if not recording.epochs:
+        return "Epochs: none. The replay test needs three, from --epochs."
+    rows = [
+        {
+            "epoch": name,
+            "start (s)": each.starts.min(initial=np.inf),
+            "stop (s)": each.stops.max(initial=-np.inf),
+            "intervals": len(each),
+            "duration (s)": each.duration,
+            "spikes": f"{counts[name].sum():,}",
+        }
+        for name, each in islice(recording.epochs.items(), _MAX_EPOCHS)
+    ]
+    table = pd.DataFrame(rows).to_string(index=False, float_format="{:.3f}".format)
+    rest = list(recording.epochs)[_MAX_EPOCHS:]
+    return table + (f"\nFurther epochs: {listing(rest)}." if rest else "")
+
+
+def _unit_table(recording: Recording, counts: pd.DataFrame) -> str:
+    table = pd.DataFrame({"unit": short_names(recording.unit_ids)})
+    if recording.electrodes is not None:
+        table["electrode"] = recording.electrodes.astype(object).fillna("").map(_plain)
+    if "quality" in recording.units:
+        table["quality"] = recording.units["quality"]
+    table["spikes"] = [f"{len(train):,}" for train in recording.trains]
+    table["rate (Hz)"] = _rates(recording)
+    for name in counts.columns[:_MAX_RATE_COLUMNS]:
+        table[f"{name} (Hz)"] = counts[name] / (recording.epochs[name].duration or np.nan)
+    text = table.to_string(index=False, float_format="{:.2f}".format, max_rows=_MAX_UNIT_ROWS)
+    names = listing(recording.units.columns, limit=20, quote=False)
+    return f"{text}\n{textwrap.fill(f'Unit properties: {names}.', 100)}"
+
+
+def _plain(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _rates(recording: Recording) -> list[float]:
+    observed = recording.observed or [recording.span] * recording.n_units
+    pairs = zip(recording.trains, observed, strict=True)
+    return [len(train) / (time.duration or np.nan) for train, time in pairs]
+
+
+def _checklist(findings: list[str]) -> str:
+    if not findings:
+        return "Nothing looks suspicious."
+    lines = [
+        textwrap.fill(each, 100, initial_indent="- ", subsequent_indent="  ") for each in findings
+    ]
+    return "\n".join(["To check:", *dict.fromkeys(lines)])
+
+
+def _rate_findings(recording: Recording) -> Iterator[str]:
+    median = np.median(_rates(recording))
+    if median < _PLAUSIBLE_MEDIAN_HZ[0] or median > _PLAUSIBLE_MEDIAN_HZ[1]:
+        yield f"The median rate is {median:.2g} Hz. Check the time unit or the sampling rate."
+    names = short_names(recording.unit_ids)
+    mixed = [
+        names[unit]
+        for unit, train in zip(recording.unit_ids, recording.trains, strict=True)
+        if len(train) > DEFAULT_MIN_SPIKES
+        and np.mean(np.diff(train) < _REFRACTORY_SECONDS) > _TOLERATED_VIOLATIONS
+    ]
+    if mixed:
+        yield (
+            f"In unit {listing(mixed, quote=False)}, over {_TOLERATED_VIOLATIONS:.0%} of the "
+            f"intervals are under {_REFRACTORY_SECONDS * 1000:g} ms. Each may be several neurons."
+        )
+
+
+def _epoch_findings(recording: Recording, counts: pd.DataFrame, bin_width: Any) -> Iterator[str]:
+    """What binning and the replay test would say: of pre, task and post, if those exist."""
+    roles = {name.casefold(): name for name in recording.epochs if name.casefold() in ROLES}
+    names: list[Any] = [roles[role] for role in ROLES] if len(roles) == len(ROLES) else [*counts]
+    binned: dict[str, States] = {}
+    for name in names or [None]:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", SpikeisingWarning)
+            try:
+                binned[name or _WHOLE] = binarize(recording, bin_width, name)
+            except InputError as error:
+                yield str(error)
+        yield from (str(each.message) for each in caught)
+    if not binned:
+        return
+    covered = Intervals([pair for each in recording.epochs.values() for pair in each])
+    if covered and covered.duration < 0.01 * recording.span.duration:
+        yield "The epochs cover under 1% of the recording. Check their time unit."
+    duplicates = duplicate_pairs(recording, binned)
+    if len(roles) < len(ROLES) or len(binned) < len(ROLES):
+        yield from (each.message for each in duplicate_caution(recording.unit_ids, duplicates))
+        return
+    try:
+        require_disjoint(binned)
+    except InputError as error:
+        yield str(error)
+    fewest = np.min([each.binning.binned_spikes for each in binned.values() if each.binning], 0)
+    if sparse := counts.index[fewest < DEFAULT_MIN_SPIKES].tolist():
+        short = short_names(recording.unit_ids)
+        yield (
+            f"The replay test will leave out {len(sparse)} units with under {DEFAULT_MIN_SPIKES} "
+            f"spikes in an epoch: {listing([short[unit] for unit in sparse], quote=False)}."
+        )
+    by_role = dict(zip(ROLES, binned.values(), strict=True))
+    yield from (each.message for each in cautions_for(by_role, duplicates))

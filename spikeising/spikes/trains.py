@@ -1,0 +1,86 @@
+"""Checks on the spike times that users give."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spikeising._arrays import Floats
+from spikeising.errors import InputError, listing, warn
+from spikeising.spikes.times import as_seconds, has_unit
+from spikeising.spikes.units import UnitId, as_unit_ids
+
+# Coarser than this, rounding moves a noticeable share of spikes into the wrong bin.
+_COARSE_SECONDS = 5e-4
+
+
+def by_unit(spike_times: Any) -> dict[Any, Any]:
+    """The trains of a mapping, a Series or a list, by unit id."""
+    if isinstance(spike_times, pd.DataFrame):
+        raise InputError("Give a table of units and times to si.read.")
+    if isinstance(spike_times, Mapping):
+        return dict(spike_times)
+    trains = list(spike_times)
+    if trains and all(np.ndim(train) == 0 for train in trains):
+        raise InputError("Give one array of times per unit, as in {'a': times} or [times].")
+    if isinstance(spike_times, pd.Series):
+        return dict(zip(as_unit_ids(spike_times.index), trains, strict=True))
+    return dict(enumerate(trains))
+
+
+def checked_trains(given: Mapping[UnitId, Any], ticks: float) -> tuple[Floats, ...]:
+    """Sorted, read-only trains in seconds, with a warning for each sign of trouble."""
+    trains, unsorted, coarse, repeats = [], [], [], {}
+    for unit, values in given.items():
+        times = _train_in_seconds(unit, values, ticks)
+        if np.any(times[1:] < times[:-1]):
+            unsorted.append(unit)
+            times.sort()
+        if n_repeats := np.count_nonzero(times[1:] == times[:-1]):
+            repeats[unit] = n_repeats
+        is_float32 = getattr(values, "dtype", None) == np.float32
+        if is_float32 and np.spacing(np.float32(np.abs(times).max(initial=0))) > _COARSE_SECONDS:
+            coarse.append(unit)
+        times.flags.writeable = False  # a copy already, from the change of unit
+        trains.append(times)
+    if unsorted:
+        warn(
+            f"Spike times of unit {listing(unsorted)} were out of order and have been sorted. "
+            "If the clock restarted during the recording, add each part's offset first."
+        )
+    if repeats:
+        warn(f"{sum(repeats.values())} spike times are repeats, in unit {listing(repeats)}.")
+    if coarse:
+        warn(
+            f"Spike times of unit {listing(coarse)} are float32, which rounds them by a "
+            "millisecond or more. Export them as float64 or as sample numbers."
+        )
+    is_bare = not any(map(has_unit, given.values()))
+    if ticks == 1 and is_bare and only_whole_numbers(trains):
+        warn(
+            "Every spike time is a whole number of seconds. If they are milliseconds or "
+            "sample numbers, give time_unit='ms' or sampling_rate=."
+        )
+    return tuple(trains)
+
+
+def _train_in_seconds(unit: UnitId, values: Any, ticks: float) -> Floats:
+    values = values.compressed() if isinstance(values, np.ma.MaskedArray) else values
+    try:
+        times = np.atleast_1d(as_seconds(values, ticks).squeeze())
+    except InputError as error:
+        raise InputError(f"Unit {unit!r}: {error}") from None
+    if times.size and times.ndim > 1:
+        raise InputError(f"Unit {unit!r} needs one list of times, not shape {times.shape}.")
+    if n_bad := np.count_nonzero(~np.isfinite(times)):
+        raise InputError(
+            f"Unit {unit!r} has {n_bad} NaN or infinite spike times. "
+            "If they are padding, remove them with t[np.isfinite(t)]."
+        )
+    return times.ravel()
+
+
+def only_whole_numbers(trains: Sequence[Floats]) -> bool:
+    """Whether there are spikes, and all on whole seconds."""
+    return any(map(len, trains)) and all(np.array_equal(t, np.round(t)) for t in trains)
