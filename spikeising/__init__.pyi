@@ -1,6 +1,8 @@
 from . import datasets as datasets
 from . import plot as plot
 from ._version import __version__ as __version__
+from .batch.study import Batch as Batch
+from .batch.study import run_batch as run_batch
 from .diagnostics.entropy import Information as Information
 from .diagnostics.entropy import information as information
 from .diagnostics.goodness import GoodnessOfFit as GoodnessOfFit

@@ -1,9 +1,10 @@
 """Compiled kernels, the threads that run them, and progress bars."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
+from threading import Event, local
 from typing import Any, TypeVar, cast
 
 import numba
@@ -13,6 +14,8 @@ from tqdm import tqdm
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_thread = local()
 
 
 def kernel(function: Function) -> Function:
@@ -29,13 +32,46 @@ def thread_count() -> int:
     return int(numba.config.NUMBA_NUM_THREADS)
 
 
-def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Apply a function to each item on threads, keeping the order."""
+class _Abandoned(Exception):
+    """The thread's work is no longer wanted."""
+
+
+def map_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], description: str | None = None
+) -> list[Result]:
+    """Apply a function to each item on threads, keeping the order.
+
+    After an error or Ctrl-C, the other threads stop at their next `checkpoint`. With a
+    `description`, long work shows a progress bar.
+    """
     items = list(items)
-    if len(items) == 1 or thread_count() == 1:
-        return [function(item) for item in items]
-    with ThreadPoolExecutor(thread_count()) as pool:
-        return list(pool.map(function, items))
+    bar = progress_bar(description, len(items), "part") if description else None
+
+    def run(item: Item) -> Result:
+        result = function(item)
+        if bar is not None:
+            bar.update()
+        return result
+
+    with nullcontext() if bar is None else bar:
+        if len(items) == 1 or thread_count() == 1 or hasattr(_thread, "abandoned"):
+            return [run(item) for item in items]
+        abandoned = Event()
+        with ThreadPoolExecutor(thread_count(), initializer=_enlist, initargs=(abandoned,)) as pool:
+            try:
+                return list(pool.map(run, items))
+            finally:
+                abandoned.set()
+
+
+def _enlist(abandoned: Event) -> None:
+    _thread.abandoned = abandoned
+
+
+def checkpoint() -> None:
+    """A place for long work to stop. Only the main thread hears Ctrl-C itself."""
+    if hasattr(_thread, "abandoned") and _thread.abandoned.is_set():
+        raise _Abandoned
 
 
 @cache
@@ -52,4 +88,18 @@ def serial_blas() -> AbstractContextManager[Any]:
 
 def progress_bar(description: str, total: int | None, unit: str) -> "tqdm[Any]":
     """A bar that appears only when work takes a while, and leaves no trace."""
-    return tqdm(desc=description, total=total, unit=unit, delay=2.0, leave=False, mininterval=0.5)
+    is_hidden = hasattr(_thread, "abandoned") or getattr(_thread, "hides_progress", False)
+    options: dict[str, Any] = {"disable": True} if is_hidden else {}  # or TQDM_DISABLE decides
+    return tqdm(
+        desc=description, total=total, unit=unit, delay=2.0, leave=False, mininterval=0.5, **options
+    )
+
+
+@contextmanager
+def hidden_progress() -> Iterator[None]:
+    """Show no bars from this thread, whose work has a bar elsewhere."""
+    before, _thread.hides_progress = getattr(_thread, "hides_progress", False), True
+    try:
+        yield
+    finally:
+        _thread.hides_progress = before

@@ -20,6 +20,11 @@ _BIN_WIDTH = "25ms"
 
 Out = Annotated[Path, typer.Option(help="Folder for the results. Earlier results are replaced.")]
 RandomSeed = Annotated[int, typer.Option(min=0, help="Seed for everything random.")]
+Pre = Annotated[str, typer.Option(help="Label of the rest before the task.")]
+Task = Annotated[str, typer.Option(help="Label of the task.")]
+Post = Annotated[str, typer.Option(help="Label of the rest after the task.")]
+MinSpikes = Annotated[int, typer.Option(help="Spikes a unit needs in every epoch.")]
+MaskElectrodes = Annotated[bool, typer.Option(help="Take no evidence from pairs on one electrode.")]
 MethodName = Annotated[
     str, typer.Option(help="How to fit: pseudolikelihood, boltzmann, bethe, ...")
 ]
@@ -93,15 +98,13 @@ def fit(
 def replay(
     source: Source,
     out: Out,
-    pre: Annotated[str, typer.Option(help="Label of the rest before the task.")] = "pre",
-    task: Annotated[str, typer.Option(help="Label of the task.")] = "task",
-    post: Annotated[str, typer.Option(help="Label of the rest after the task.")] = "post",
-    bin_width: Annotated[str, typer.Option(help="Seconds, or with a unit.")] = _BIN_WIDTH,
+    pre: Pre = "pre",
+    task: Task = "task",
+    post: Post = "post",
+    bin_width: BinWidth = _BIN_WIDTH,
     method: MethodName = "pseudolikelihood",
-    min_spikes: Annotated[int, typer.Option(help="Spikes a unit needs in every epoch.")] = 50,
-    mask_electrodes: Annotated[
-        bool, typer.Option(help="Take no evidence from pairs on one electrode.")
-    ] = True,
+    min_spikes: MinSpikes = 50,
+    mask_electrodes: MaskElectrodes = True,
     seed: RandomSeed = 0,
 ) -> None:
     """Test a recording for assemblies that the task leaves reactivated."""
@@ -119,6 +122,48 @@ def replay(
     )
     typer.echo(f"\n{result}\n")
     _write(result, out)
+
+
+@app.command()
+@takes_source
+def batch(
+    source: Source,
+    out: Annotated[Path, typer.Option(help="Folder for the results. Valid ones are reused.")],
+    pre: Pre = "pre",
+    task: Task = "task",
+    post: Post = "post",
+    bin_width: BinWidth = _BIN_WIDTH,
+    method: MethodName = "pseudolikelihood",
+    min_spikes: MinSpikes = 50,
+    mask_electrodes: MaskElectrodes = True,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Local processes. By default, one per core.")
+    ] = None,
+    scheduler: Annotated[str | None, typer.Option(help="Address of a dask scheduler.")] = None,
+    seed: RandomSeed = 0,
+) -> None:
+    """Test every recording in a table of path and animal, and then the cohort."""
+    _require_writable(out)
+    source.require_spikes()
+    reading = {k: v for k, v in vars(source).items() if k not in ("path", "axes", "spin")}
+    result = si.run_batch(
+        source.path,
+        out,
+        workers=workers,
+        scheduler=scheduler,
+        seed=seed,
+        pre=pre,
+        task=task,
+        post=post,
+        bin_width=bin_width,
+        method=method,
+        min_spikes=min_spikes,
+        mask_electrodes=mask_electrodes,
+        **reading,
+    )
+    typer.echo(f"{result}\n\nThe results are in {out}.")
+    if result.failed:
+        raise typer.Exit(1)
 
 
 @app.command()

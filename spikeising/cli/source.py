@@ -1,8 +1,6 @@
 """The reading options that every command shares."""
 
 import inspect
-import operator
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
@@ -12,19 +10,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import spikeising as si
-from spikeising.errors import InputError, listing
+from spikeising.errors import InputError
 
 if TYPE_CHECKING:
     from spikeising.io.reading import Reading
-
-_COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 
 
 @dataclass(frozen=True)
 class Source:
     """A path, and how to read it."""
 
-    path: Annotated[Path, typer.Argument(help="A sorter's folder, or a file of spikes.")]
+    path: Annotated[
+        Path, typer.Argument(help="A sorter's folder or a file of spikes; for batch, the manifest.")
+    ]
     epochs: Annotated[
         Path | None,
         typer.Option(help="Table of label,start,stop. By default, the folder's epochs.csv."),
@@ -57,14 +55,19 @@ class Source:
         """The spike times."""
         from spikeising.io.contents import ReadOptions  # keeps --help quick
         from spikeising.io.reading import read_in_full
+        from spikeising.spikes.conditions import select_where
 
-        if self.axes or self.spin:
-            raise InputError("--axes and --spin describe a binned matrix, but this needs spikes.")
+        self.require_spikes()
         options = ReadOptions(self.time_unit, self.sampling_rate, self.variable)
         reading = read_in_full(self.path, self.epochs, self.format, self.quality, options)
         for condition in self.select or ():
-            reading = reading._replace(recording=_selected(reading.recording, condition))
+            reading = reading._replace(recording=select_where(reading.recording, condition))
         return reading
+
+    def require_spikes(self) -> None:
+        """Refuse a binned matrix."""
+        if self.axes or self.spin:
+            raise InputError("--axes and --spin describe a binned matrix, but this needs spikes.")
 
     def read_states(self, bin_width: str | None) -> "si.States":
         """The binned matrix."""
@@ -90,26 +93,3 @@ def takes_source(command: Callable[..., None]) -> Callable[..., None]:
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {each.name: each.annotation for each in parameters}
     return wrapper
-
-
-def _selected(recording: "si.Recording", condition: str) -> "si.Recording":
-    import pandas as pd
-
-    parts = re.fullmatch(r"\s*(.+?)\s*(<=|>=|<|>|==?)\s*(.+?)\s*", condition)
-    if parts is None:
-        raise InputError(f"Write --select like area=CA1 or 'depth<900', not {condition!r}.")
-    name, sign, value = parts.groups()
-    column = recording.unit_property(name)
-    numbers = pd.to_numeric(column, errors="coerce").astype(float)
-    texts = pd.Series(value.split(",")).str.strip().str.casefold()
-    wanted = pd.to_numeric(texts, errors="coerce").dropna()
-    if sign not in _COMPARISONS:
-        keep = column.astype(str).str.casefold().isin(texts) | numbers.isin(wanted)
-    elif len(wanted) == len(texts) == 1:
-        keep = _COMPARISONS[sign](numbers, wanted.iloc[0])
-    else:
-        raise InputError(f"In --select {condition!r}, {sign} needs one number.")
-    if not keep.any():
-        values = listing(column.dropna().unique().tolist())
-        raise InputError(f"No unit has {condition}; the values of {name} are {values}.")
-    return recording.select(keep)

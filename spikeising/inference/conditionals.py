@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from spikeising._arrays import Floats, Ints
-from spikeising._compute import kernel, map_threads
+from spikeising._compute import checkpoint, kernel, map_threads
 from spikeising._vectors import WIDTH, load, minimum, store, zero_rows
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.patterns import Patterns
@@ -29,9 +29,11 @@ def lane_runs(n_units: int) -> list[range]:
     return [range(i, min(i + WIDTH, n_units)) for i in range(0, n_units, WIDTH)]
 
 
-def map_lanes(function: Callable[[range], Result], n_units: int) -> list[Result]:
+def map_lanes(
+    function: Callable[[range], Result], n_units: int, description: str | None = None
+) -> list[Result]:
     """Apply a function on threads to each of the `lane_runs`."""
-    return map_threads(function, lane_runs(n_units))
+    return map_threads(function, lane_runs(n_units), description)
 
 
 def model_weights(model: IsingModel, lanes: range) -> Floats:
@@ -83,6 +85,7 @@ def _sums(patterns: Patterns, weights: Floats, dtype: DTypeLike, n_sums: int) ->
 
 def _slabs(patterns: Patterns) -> Iterator[Patterns]:
     for first in range(0, len(patterns.counts), _PATTERNS_PER_SLAB):
+        checkpoint()
         yield patterns.run(first, first + _PATTERNS_PER_SLAB)
 
 

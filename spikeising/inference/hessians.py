@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from spikeising._arrays import Floats, Ints
-from spikeising._compute import kernel
+from spikeising._compute import checkpoint, kernel
 from spikeising._vectors import WIDTH, load, store, zero_rows
 from spikeising.inference import conditionals
 from spikeising.spikes.patterns import Patterns
@@ -41,6 +41,7 @@ class Hessians:
         return np.asarray(lapack.dtrtri(self.factor(lane), overwrite_c=True)[0])
 
     def _triangle(self, lane: int) -> Floats:
+        checkpoint()
         return _unpack(self._lower[lane], self._size, self._lanes[lane], self._l2)
 
 

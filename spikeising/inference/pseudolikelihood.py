@@ -94,7 +94,8 @@ class Pseudolikelihood:
             weights, n_steps[problem.units] = self._solve(problem)
             J[np.ix_(problem.columns, problem.units)], h[problem.units] = weights[:-1], weights[-1]
 
-        map_regressions(fill, states, patterns, adjacency(self.graph, states.unit_ids))
+        edges = adjacency(self.graph, states.unit_ids)
+        map_regressions(fill, states, patterns, edges, f"Fitting {states.epoch or 'states'}")
         J = (J + J.T) / 2
         model = IsingModel(fit_fields(patterns, J, h), J, states.unit_ids)
         shortfall = None
@@ -144,9 +145,8 @@ class Pseudolikelihood:
                     halves = (shifts[others] / 2).astype(np.float32)
                     influence[pair_positions(unit, columns[others], n)] += halves
 
-        map_regressions(
-            fill, states, merge_patterns(states), adjacency(self.graph, states.unit_ids)
-        )
+        neighbours = adjacency(self.graph, states.unit_ids)
+        map_regressions(fill, states, merge_patterns(states), neighbours, "Error bars")
         # J_ij and J_ji rest on the same coincidences, so their mean is no more certain than each.
         return Uncertainty(influence.T, upper_pairs(variance + variance.T) / 2)
 

@@ -69,14 +69,20 @@ class Regressions:
 
 
 def map_regressions(
-    function: Callable[[Regressions], None], states: States, patterns: Patterns, edges: Bools
+    function: Callable[[Regressions], None],
+    states: States,
+    patterns: Patterns,
+    edges: Bools,
+    description: str,
 ) -> None:
     """Call a function, on threads, until every unit has been regressed on its neighbours."""
     n = states.n_units
     if edges.sum() == n * (n - 1):
         everyone, precision = np.arange(n), cache(partial(_precision, patterns, n))
         conditionals.map_lanes(
-            lambda lanes: function(Regressions(states, patterns, everyone, lanes, precision)), n
+            lambda lanes: function(Regressions(states, patterns, everyone, lanes, precision)),
+            n,
+            description,
         )
         return
 
@@ -89,7 +95,7 @@ def map_regressions(
         precision = partial(_precision, merged, len(columns))
         function(Regressions(local, merged, columns, range(1), precision))
 
-    map_threads(on_neighbours, range(n))
+    map_threads(on_neighbours, range(n), description)
 
 
 def _precision(patterns: Patterns, n_units: int) -> Floats:

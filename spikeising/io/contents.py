@@ -14,6 +14,8 @@ from spikeising._arrays import Ints
 from spikeising.errors import InputError, listing
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
+from spikeising.spikes.times import as_seconds
+from spikeising.spikes.trains import checksum
 from spikeising.spikes.units import UnitId, as_unit_ids
 
 MAX_UNITS_READ = 50_000
@@ -66,6 +68,9 @@ class Contents:
         recording = Recording.from_spike_times(
             trains, sampling_rate=self.ticks_per_second, epochs=self.epochs, units=units[keep]
         )
+        if not keep.all():  # a result knows its recording by this, whichever units are chosen
+            every = (np.sort(as_seconds(t, self.ticks_per_second)) for t in self.trains.values())
+            recording = replace(recording, source=checksum(every))
         if self.observed is None:
             return recording
         return replace(

@@ -116,7 +116,7 @@ def _own_epochs(path: Path | None) -> Path | Mapping[str, Any]:
 def _given_epochs(epochs: Any, path: Path | None, options: ReadOptions) -> Mapping[str, Any]:
     def opened(item: Any, read_table: Callable[[Any, ReadOptions], Any]) -> Any:
         if isinstance(item, str | os.PathLike):
-            return read_table(_located(Path(item).expanduser(), path), options)
+            return read_table(locate_table(Path(item), path, Path()), options)
         return read_table(item, options) if isinstance(item, pd.DataFrame) else item
 
     if isinstance(epochs, Mapping):
@@ -128,8 +128,10 @@ def _given_epochs(epochs: Any, path: Path | None, options: ReadOptions) -> Mappi
     return named if isinstance(named, Mapping) else labelled_epochs(named)
 
 
-def _located(table: Path, spikes: Path | None) -> Path:
-    folders = [Path()] + ([] if spikes is None else [spikes if spikes.is_dir() else spikes.parent])
+def locate_table(table: Path, spikes: Path | None, base: Path) -> Path:
+    """Find a table of epochs, whose path may start at `base` or beside the spikes."""
+    table = table.expanduser()
+    folders = [base] + ([] if spikes is None else [spikes if spikes.is_dir() else spikes.parent])
     found = [folder / table for folder in folders if (folder / table).is_file()]
     if not found:
         raise InputError(f"The epochs table {table} does not exist. Check the path.")

@@ -91,23 +91,30 @@ def cohort_test(results: Mapping[Any, ReplayResult | Iterable[ReplayResult]]) ->
         for animal, each in results.items()
         for result in (each if isinstance(each, Iterable) else [each])
     ]
-    _require_distinct_results(listed)
+    for _, result in listed:
+        require_result(result, "cohort_test", needs_verdict=True)
+    require_one_owner((animal, result.source) for animal, result in listed)
     rows = []
     with progress_bar("Cohort", len(listed), "recording") as bar:
         for animal, result in listed:
-            rows.append({"animal": animal, **_contrast(result)})
+            rows.append({"animal": animal, **contrast(result)})
             bar.update()
+    return cohort_of(rows)
+
+
+def cohort_of(rows: list[dict[str, Any]]) -> Cohort:
+    """The test, from each recording's animal and `contrast`."""
     recordings = pd.DataFrame(rows)
     return Cohort(recordings, sign_flip_p_value(_animal_means(recordings).to_numpy()))
 
 
-def _require_distinct_results(listed: list[tuple[Any, ReplayResult]]) -> None:
+def require_one_owner(animals_and_sources: Iterable[tuple[Any, int | None]]) -> None:
+    """Refuse a recording that is listed under two animals."""
     owners: dict[int | None, Any] = {}
-    for animal, result in listed:
-        require_result(result, "cohort_test", needs_verdict=True)
-        if owners.setdefault(result.source, animal) != animal:
+    for animal, source in animals_and_sources:
+        if owners.setdefault(source, animal) != animal:
             raise InputError(
-                f"{owners[result.source]!r} and {animal!r} have the same recording. "
+                f"{owners[source]!r} and {animal!r} have the same recording. "
                 "List each recording under its own animal only."
             )
 
@@ -116,14 +123,20 @@ def _animal_means(recordings: pd.DataFrame) -> "pd.Series[float]":
     return recordings.groupby("animal", sort=False)["contrast"].mean().dropna()
 
 
-def _contrast(result: ReplayResult) -> dict[str, Any]:
+def contrast(result: ReplayResult) -> dict[str, Any]:
+    """One recording's evidence in true order and with its rests swapped."""
     true, swapped = np.nan, np.nan
     if result.obstacle is None:
         pre, task, post = (result.fits[role].states for role in ROLES)
         n_bins = min(pre.n_bins, post.n_bins)  # keep the parts nearest the task
         epochs = [pre.select_bins(slice(-n_bins, None)), task, post.select_bins(slice(n_bins))]
         excluded = constant_units(epochs[0]) | constant_units(epochs[2])
-        fits = fit_together(epochs, result.fits["task"].method, excluded, result.seed)
+        fits = [
+            fit
+            if states.n_bins == fit.n_bins and not excluded
+            else fit_together([states], fit.method, excluded, result.seed)[0]
+            for states, fit in zip(epochs, (result.fits[role] for role in ROLES), strict=True)
+        ]
         sites = result.sites[[unit not in excluded for unit in result.unit_ids]]
         true, swapped = (
             _evidence(judge_candidates(dict(zip(roles, fits, strict=True)), sites, result.seed))

@@ -1,6 +1,5 @@
 """Spike times of a population, with unit properties and named epochs."""
 
-import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
@@ -13,7 +12,7 @@ from spikeising.errors import InputError, listing
 from spikeising.spikes.intervals import Intervals, bounds_in_seconds
 from spikeising.spikes.neo_objects import NeoContent, pack_neo, unpack_neo
 from spikeising.spikes.times import has_unit, ticks_per_second
-from spikeising.spikes.trains import by_unit, checked_trains
+from spikeising.spikes.trains import by_unit, checked_trains, checksum
 from spikeising.spikes.units import ELECTRODE_NAMES, UnitId, UnitIds, as_unit_ids, positions
 
 
@@ -87,10 +86,8 @@ class Recording:
                 "sampling_rate= if they are sample numbers."
             )
         trains = checked_trains(dict(zip(unit_ids, given.values(), strict=True)), ticks or 1.0)
-        source = 0
-        for train in trains:
-            source = zlib.crc32(train.data, source)
-        recording = cls(unit_ids, trains, _unit_table(units, unit_ids), _Epochs(), None, source)
+        properties = _unit_table(units, unit_ids)
+        recording = cls(unit_ids, trains, properties, _Epochs(), None, checksum(trains))
         return recording.with_epochs({} if epochs is None else epochs, time_unit=time_unit)
 
     @classmethod

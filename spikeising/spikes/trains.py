@@ -1,6 +1,7 @@
 """Checks on the spike times that users give."""
 
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -79,6 +80,14 @@ def _train_in_seconds(unit: UnitId, values: Any, ticks: float) -> Floats:
             "If they are padding, remove them with t[np.isfinite(t)]."
         )
     return times.ravel()
+
+
+def checksum(trains: Iterable[Floats]) -> int:
+    """A number that tells one recording from another."""
+    total = 0
+    for train in trains:
+        total = zlib.crc32(train.data, total)
+    return total
 
 
 def only_whole_numbers(trains: Sequence[Floats]) -> bool:

@@ -192,3 +192,8 @@ def test_an_unusual_id_far_below_the_top_stays_apart(read, late_id):
         "1": 200,
         late_id: 1,
     }
+
+
+def test_a_result_knows_its_recording_whichever_qualities_are_read(read):
+    text = "unit,time_s,quality\n1,0.5,noise\n2,0.6,mua\n3,0.7,good\n"
+    assert len({read(text, quality=q).source for q in (None, "good", "all")}) == 1

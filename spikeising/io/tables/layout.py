@@ -56,7 +56,8 @@ def find_layout(name: str, lines: Sequence[str], schema: Schema) -> Layout:
     """Work out the layout from a file's first lines, passing over titles and empty rows."""
     if headers := list(_headers(lines, schema)):
         # A title such as "Spike time of each unit" can pass for a header.
-        is_title = len(headers) > 1 and not _has_rows_above(headers[1], lines, schema)
+        shares = [len(each.columns) / each.width for each in headers[:2]]
+        is_title = shares[0] < shares[-1] and not _has_rows_above(headers[1], lines, schema)
         layout = headers[is_title]
         if _has_rows_above(layout, lines, schema):
             raise InputError(

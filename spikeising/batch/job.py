@@ -1,0 +1,153 @@
+"""One recording of a batch: analysed, or found to have been already."""
+
+import hashlib
+import inspect
+import json
+import warnings
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from spikeising._compute import hidden_progress
+from spikeising.batch.manifest import ANALYSIS, READING, Job
+from spikeising.errors import InputError, SpikeisingWarning
+from spikeising.inference.catalogue import method_name, method_settings, plain_data
+from spikeising.io.atomic import replacing
+from spikeising.io.reading import locate_table, read
+from spikeising.replay.cohort import contrast
+from spikeising.replay.detection import detect_replay
+from spikeising.report.folder import write_replay
+from spikeising.spikes.conditions import select_where
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.recording import Recording
+from spikeising.spikes.times import bin_width_in_seconds
+
+Row = dict[str, Any]
+
+_RECEIPT = "done.json"
+# Warning filters and BLAS's threads belong to the process, which dask may share among jobs.
+_ONE_AT_A_TIME = Lock()
+
+
+def run_job(job: Job, folder: Path, seed: int) -> Row:
+    """The job's row of the summary. Whatever goes wrong is reported there, not raised."""
+    with _ONE_AT_A_TIME, hidden_progress(), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", SpikeisingWarning)
+        try:
+            recording = _read(job)
+            settings = {name: job.settings[name] for name in ANALYSIS if name in job.settings}
+            key = _fingerprint(recording, settings, seed)
+            receipt = _receipt(folder)
+            if (
+                receipt.get("key") == key
+                and _checksums(folder, receipt["files"]) == receipt["files"]
+            ):
+                return {**receipt["row"], "status": "reused"}
+
+            for name in (*receipt.get("files", ()), _RECEIPT):  # outdated, so must not be found
+                (folder / Path(name).name).unlink(missing_ok=True)
+            row, files = _analyse(recording, settings, seed, folder)
+            ours = [str(each.message) for each in caught if each.category is SpikeisingWarning]
+            row["warnings"] = " ".join(dict.fromkeys(ours))
+            receipt = {"key": key, "files": _checksums(folder, files), "row": plain_data(row)}
+            with replacing(folder / _RECEIPT) as temporary:
+                temporary.write_text(json.dumps(receipt, indent=1), encoding="utf-8")
+            return {**receipt["row"], "status": "analysed"}
+        except Exception as error:
+            return failure(error)
+
+
+def failure(error: BaseException | str) -> Row:
+    """The row of a job that gave no result."""
+    is_worded = isinstance(error, InputError | OSError | str)
+    return {"status": "failed", "error": str(error) if is_worded else repr(error)}
+
+
+def is_finished(folder: Path) -> bool:
+    """Whether a job's files are there."""
+    return (folder / _RECEIPT).is_file()
+
+
+def _read(job: Job) -> Recording:
+    options = {name: job.settings[name] for name in READING if name in job.settings}
+    conditions = options.pop("select", None) or ()
+    if isinstance(options.get("epochs"), str | Path) and job.path.exists():
+        options["epochs"] = locate_table(Path(options["epochs"]), job.path, job.base)
+    recording = read(job.path, **options)
+    for condition in [conditions] if isinstance(conditions, str) else conditions:
+        recording = select_where(recording, condition)
+    return recording
+
+
+def _analyse(
+    recording: Recording, settings: Mapping[str, Any], seed: int, folder: Path
+) -> tuple[Row, list[str]]:
+    result = detect_replay(recording, **settings, rng=seed)
+    row = {
+        "verdict": result.verdict,
+        "p_value": result.candidates[0].p_value if result.candidates else np.nan,
+        "n_assemblies": len(result.assemblies),
+        "n_units": len(result.unit_ids),
+        "cautions": " | ".join(dict.fromkeys(each.check for each in result.cautions)),
+        "source": result.source,
+        "cohort": contrast(result),
+    }
+    return row, write_replay(result, folder)
+
+
+def _fingerprint(recording: Recording, settings: Mapping[str, Any], seed: int) -> str:
+    """A hash of all that decides the result.
+
+    It is of the spikes as read rather than of their files, whose dates prove nothing and whose
+    folder may hold hundreds of gigabytes of raw signal.
+    """
+    defaults = inspect.signature(detect_replay).parameters
+    spelt_out = {name: settings.get(name, defaults[name].default) for name in ANALYSIS}
+    spelt_out["bin_width"] = bin_width_in_seconds(spelt_out["bin_width"])
+    if not isinstance(method := settings.get("method", ""), str):
+        spelt_out["method"] = method_name(method), method_settings(method)
+    for role in ("pre", "task", "post"):
+        if not isinstance(settings.get(role, ""), str):
+            spelt_out[role] = np.asarray(Intervals(settings[role]))
+    facts = {
+        "code": _code_hash(),
+        "settings": spelt_out,
+        "seed": seed,
+        "source": recording.source,
+        "units": [recording.unit_ids, [len(train) for train in recording.trains]],
+        "electrodes": None if recording.electrodes is None else recording.electrodes.tolist(),
+        "epochs": {name: list(each) for name, each in recording.epochs.items()},
+        "observed": [list(each) for each in recording.observed or ()],
+    }
+    digest = hashlib.sha256(json.dumps(plain_data(facts), sort_keys=True).encode())
+    for train in recording.trains:
+        digest.update(train.data)
+    return digest.hexdigest()
+
+
+@cache
+def _code_hash() -> str:
+    digest = hashlib.sha256()
+    for file in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
+def _receipt(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads((folder / _RECEIPT).read_bytes()))
+    except (FileNotFoundError, ValueError):
+        return {}
+
+
+def _checksums(folder: Path, names: list[str]) -> dict[str, str]:
+    sums = {}
+    for name in names:
+        if (folder / name).is_file():
+            with (folder / name).open("rb") as file:
+                sums[name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return sums

@@ -1,0 +1,189 @@
+"""A whole study: every recording of a manifest, and then the cohort."""
+
+import os
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import joblib
+import pandas as pd
+
+from spikeising._compute import progress_bar
+from spikeising.batch.job import Row, failure, is_finished, run_job
+from spikeising.batch.manifest import Job, read_manifest
+from spikeising.batch.workers import run_locally, run_on_cluster
+from spikeising.errors import InputError, listing
+from spikeising.inference.method import require_in_range
+from spikeising.io.atomic import replacing
+from spikeising.io.reading import existing_path
+from spikeising.io.storage import load, save
+from spikeising.replay.cohort import Cohort, cohort_of, require_one_owner
+from spikeising.replay.verdict import ReplayResult
+from spikeising.report.folder import write_csv
+
+_SUMMARY, _COHORT = "summary.csv", "cohort.nc"
+_COLUMNS: dict[str, Any] = {
+    "animal": str,
+    "status": str,
+    "verdict": str,
+    "p_value": float,
+    "n_assemblies": "Int64",
+    "n_units": "Int64",
+    "contrast": float,
+    "cautions": str,
+    "warnings": str,
+    "error": str,
+    "folder": str,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """What `run_batch` did. Printing it gives the summary in words.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        One row per recording, by name, as in ``summary.csv``. Its ``status`` is ``"analysed"``,
+        ``"reused"`` from an earlier run, or ``"failed"`` with an ``error``.
+    cohort : Cohort or None
+        The test across animals, of the recordings that did not fail; None if all did.
+    folder : Path
+    """
+
+    table: pd.DataFrame
+    cohort: Cohort | None
+    folder: Path
+
+    @property
+    def failed(self) -> dict[str, str]:
+        """The error of each recording that gave no result."""
+        errors = self.table["error"][self.table["status"] == "failed"]
+        return {str(name): error for name, error in errors.items()}
+
+    def result(self, name: str) -> ReplayResult:
+        """Load one recording's result."""
+        if name not in self.table.index:
+            raise InputError(f"No recording is called {name!r}. Use {listing(self.table.index)}.")
+        if name in self.failed:
+            raise InputError(f"{name!r} failed: {self.failed[name]}")
+        result: ReplayResult = load(self.folder / self.table["folder"][name] / "result.nc")
+        return result
+
+    def __str__(self) -> str:
+        done = self.table[self.table["status"] != "failed"]
+        shown = done[["animal", "verdict", "p_value", "n_assemblies", "n_units"]].reset_index()
+        parts = [shown.to_string(index=False, float_format="{:.2g}".format)] if len(done) else []
+        if self.failed:
+            parts.append("\n".join(f"{name} failed: {why}" for name, why in self.failed.items()))
+        counts = ", ".join(f"{n} {word}" for word, n in self.table["status"].value_counts().items())
+        n_noted = ((done["warnings"] != "") | (done["cautions"] != "")).sum()
+        noted = f" {_SUMMARY} has cautions or warnings for {n_noted}." if n_noted else ""
+        parts.append(f"Recordings: {counts}.{noted}")
+        if (self.table["animal"] == "").all():
+            parts.append("The cohort test needs to know the animals: add a column 'animal'.")
+        elif self.cohort is not None:
+            parts.append(str(self.cohort) + " Failed ones are not counted." * bool(self.failed))
+        return "\n\n".join(parts)
+
+    def __repr__(self) -> str:
+        return f"<Batch: {len(self.table)} recordings, {len(self.failed)} failed, in {self.folder}>"
+
+
+def run_batch(
+    manifest: str | os.PathLike[str] | pd.DataFrame,
+    out: str | os.PathLike[str],
+    *,
+    workers: int | None = None,
+    scheduler: Any = None,
+    seed: int = 0,
+    **settings: Any,
+) -> Batch:
+    """Test every recording of a study for replay, and then the cohort.
+
+    A recording that fails does not stop the others. Run again with the same `out`, a batch reuses
+    each result whose spikes, epochs, settings and code are unchanged, and replaces the rest.
+
+    Parameters
+    ----------
+    manifest : path or DataFrame
+        A table with the columns ``path`` and ``animal``, and optionally ``name`` and any of the
+        `settings`. Paths are relative to the table's file.
+    out : path
+        The folder for ``summary.csv``, ``cohort.nc`` and a folder per recording.
+    workers : int, optional
+        Local processes; by default one per core. The results do not depend on it.
+    scheduler : str, dask Client or cluster, optional
+        Run there instead. Its workers must see the same files.
+    seed : int
+        The `rng` of every recording.
+    **settings
+        For the rows that do not give their own: the keywords of `read` and `detect_replay`, and
+        ``select``, a list of conditions such as ``"area=CA1"``.
+    """
+    require_in_range("seed", seed, 0)
+    if workers is not None:
+        require_in_range("workers", workers, 1)
+        if scheduler is not None:
+            raise InputError(
+                "Give workers or a scheduler, not both. A cluster has its own workers."
+            )
+    source = manifest if isinstance(manifest, pd.DataFrame) else existing_path(manifest)
+    jobs = read_manifest(
+        source, {name: each for name, each in settings.items() if each is not None}
+    )
+    out = Path(out).expanduser().absolute()
+    if isinstance(source, Path) and source.resolve() == (out / _SUMMARY).resolve():
+        raise InputError(f"The results would replace the manifest {source}. Rename it.")
+    out.mkdir(parents=True, exist_ok=True)
+    for name in (_SUMMARY, _COHORT):  # if this run is killed, they must not speak for it
+        (out / name).unlink(missing_ok=True)
+
+    rows = _run(jobs, out, int(seed), int(workers or joblib.cpu_count()), scheduler)
+    table = _summary(jobs, rows)
+    with replacing(out / _SUMMARY) as temporary:
+        write_csv(table.reset_index(), temporary, index=False)
+    finished = [(job, row) for job, row in zip(jobs, rows, strict=True) if "cohort" in row]
+    if not finished:
+        return Batch(table, None, out)
+    require_one_owner((job.animal, row["source"]) for job, row in finished)
+    cohort = cohort_of([{"animal": job.animal, **row["cohort"]} for job, row in finished])
+    save(cohort, out / _COHORT)
+    return Batch(table, cohort, out)
+
+
+def _subfolder(job: Job) -> str:
+    return f"recordings/{job.folder_name}"
+
+
+def _run(jobs: list[Job], out: Path, seed: int, n_workers: int, scheduler: Any) -> list[Row]:
+    folders = [out / _subfolder(job) for job in jobs]
+    tasks = {k: partial(run_job, job, folders[k], seed) for k, job in enumerate(jobs)}
+    results = (
+        run_locally(tasks, n_workers) if scheduler is None else run_on_cluster(tasks, scheduler)
+    )
+    rows = {}
+    with progress_bar("Batch", len(jobs), "recording") as bar:
+        for number, row in results:
+            is_lost = row["status"] != "failed" and not is_finished(folders[number])
+            rows[number] = failure(f"Its worker does not share {out}.") if is_lost else row
+            bar.update()
+    return [rows[number] for number in tasks]
+
+
+def _summary(jobs: list[Job], rows: list[Row]) -> pd.DataFrame:
+    blank = {name: "" for name, kind in _COLUMNS.items() if kind is str}
+    records = [
+        blank
+        | row
+        | {"animal": job.animal}
+        | (
+            {"folder": _subfolder(job), "contrast": row["cohort"]["contrast"]}
+            if "cohort" in row
+            else {}
+        )
+        for job, row in zip(jobs, rows, strict=True)
+    ]
+    names = pd.Index([job.name for job in jobs], name="name")
+    return pd.DataFrame(records, names, list(_COLUMNS)).astype(_COLUMNS)
