@@ -122,7 +122,7 @@ def test_fit_writes_what_python_computes_for_the_selected_units(run):
     spikes = pd.read_csv(SAMPLE / "spikes.csv")
     named = spikes.assign(unit="=" + spikes.unit.astype(str), depth=10 * spikes.unit, area="CA1")
     named[["unit", spikes.columns[1], "depth", "area"]].to_csv("a.csv", index=False)
-    options = ["--select", "depth<40", "--select", "area=ca1,ca3", "--method", "bethe"]
+    options = ["--select", "depth<40", "--select", "area=ca1", "--method", "bethe"]
     reading = ["a.csv", "--epochs", SAMPLE / "epochs.csv", "--epoch", "task"]
     assert run("fit", *reading, *options, "--out", "o")[0] == 0
     expected = si.fit(si.binarize(si.read(SAMPLE).select(range(4)), epoch="task"), "bethe")

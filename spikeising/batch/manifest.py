@@ -26,7 +26,7 @@ READING: dict[str, Callable[[str], Any]] = {
     "sampling_rate": lambda cell: float(cell.replace(",", ".")),
     "format": str,
     "variable": str,
-    "quality": lambda cell: re.split(r"\s*[,|&]\s*", cell),
+    "quality": str,
     "select": lambda cell: cell.split("&"),
 }
 ANALYSIS: dict[str, Callable[[str], Any]] = {

@@ -62,7 +62,10 @@ def units_to_leave_out(data: States | Moments) -> dict[UnitId, str]:
         )
     excluded = constant_units(data)
     if len(excluded) == data.n_units:
-        raise InputError("Every unit is always silent or always active, so nothing can be fitted.")
+        raise InputError(
+            "Every unit is always silent or always active, so nothing can be fitted. "
+            "Check the time unit and the bin width."
+        )
     if excluded:
         warn(f"Left out unit {listing(excluded)}: always silent or always active.")
     return excluded

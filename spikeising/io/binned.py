@@ -56,7 +56,10 @@ def read_states(
     order = _axis_order(axes)
     matrix = _load(existing_path(path), variable) if isinstance(path, str | os.PathLike) else path
     if not (sparse.issparse(matrix) or isinstance(matrix, pd.DataFrame)):
-        matrix = np.asarray(matrix)
+        try:
+            matrix = np.asarray(matrix)
+        except ValueError:
+            raise InputError("The rows of the matrix differ in length.") from None
     if matrix.ndim != len(order):
         raise InputError(f"axes={axes!r} names {len(order)} axes, but the shape is {matrix.shape}.")
     require_few_enough_units(matrix.shape[order[-1]])

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from spikeising._arrays import Ints
-from spikeising.errors import InputError, listing
+from spikeising.errors import InputError
+from spikeising.io.properties import completed, has_quality
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.times import as_seconds
@@ -19,8 +20,6 @@ from spikeising.spikes.trains import checksum
 from spikeising.spikes.units import UnitId, as_unit_ids
 
 MAX_UNITS_READ = 50_000
-# No tetrode or small shank yields more. A larger group of channels is a dense probe.
-_MAX_UNITS_ON_ELECTRODE = 50
 
 
 @dataclass(frozen=True)
@@ -58,12 +57,12 @@ class Contents:
     def units(self) -> pd.DataFrame:
         """The properties, indexed by unit id."""
         columns = {name: pd.Series(each).array for name, each in self.properties.items()}
-        return pd.DataFrame(columns, index=list(as_unit_ids(self.trains)))
+        return completed(pd.DataFrame(columns, index=list(as_unit_ids(self.trains))))
 
     def recording(self, quality: str | Collection[str] | None) -> Recording:
         """The recording of the units of the wanted quality."""
         units = self.units
-        keep = _has_quality(units, quality or self.default_quality)
+        keep = has_quality(units, quality or self.default_quality)
         trains = {unit: t for (unit, t), k in zip(self.trains.items(), keep, strict=True) if k}
         recording = Recording.from_spike_times(
             trains, sampling_rate=self.ticks_per_second, epochs=self.epochs, units=units[keep]
@@ -76,23 +75,6 @@ class Contents:
         return replace(
             recording, observed=tuple(self.observed[k] for k in np.flatnonzero(keep).tolist())
         )
-
-
-def _has_quality(units: pd.DataFrame, quality: str | Collection[str] | None) -> NDArray[np.bool_]:
-    labels = units.get("quality", pd.Series("", units.index)).astype(str).str.lower()
-    if quality is None:
-        keep, wanted = labels != "noise", "other than 'noise'"
-    else:
-        names = {str(each).lower() for each in ([quality] if isinstance(quality, str) else quality)}
-        if "all" not in names and "quality" not in units:
-            raise InputError("The units have no quality labels. Leave quality= out.")
-        keep, wanted = labels.isin(names) | ("all" in names), listing(sorted(names))
-    if len(keep) and not keep.any():
-        raise InputError(
-            f"No unit has quality {wanted}; the labels are {listing(labels.unique())}. "
-            "Choose among them with quality=, or give 'all'."
-        )
-    return keep.to_numpy(bool)
 
 
 def split_by_label(labels: Ints, times: NDArray[Any]) -> dict[int, NDArray[Any]]:
@@ -115,37 +97,6 @@ def require_plausible_units(n_units: int) -> None:
             f"There are {n_units:,} different unit ids, and the limit is {MAX_UNITS_READ:,}. "
             "Check that units and times have not changed places."
         )
-
-
-def with_electrode(
-    properties: Mapping[str, Any], groups: Sequence[str], channels: Sequence[str]
-) -> dict[str, Any]:
-    """Add the property ``electrode``, from the first of these properties that is present.
-
-    A group of channels is the electrode if it is a tetrode or small shank. On a dense probe,
-    where that would mask nearly every pair, the unit's main channel is.
-    """
-    group, channel = (
-        next((properties[name] for name in names if name in properties), None)
-        for names in (groups, channels)
-    )
-    sizes = pd.Series(group).value_counts()
-    is_small = len(sizes) > 0 and sizes.max() <= _MAX_UNITS_ON_ELECTRODE
-    electrode = group if is_small and (len(sizes) > 1 or channel is None) else channel
-    return dict(properties) if electrode is None else {"electrode": electrode, **properties}
-
-
-def scalar_columns(columns: Mapping[Any, Any], n_units: int) -> dict[str, list[Any]]:
-    """The columns that hold one number or one text for each unit."""
-    kept = {}
-    for name, column in columns.items():
-        is_list = isinstance(column, list | pd.Series) or np.ndim(column) == 1
-        if is_list and len(column) == n_units:
-            cells = [cell.item() if isinstance(cell, np.generic) else cell for cell in column]
-            cells = [cell.decode() if isinstance(cell, bytes) else cell for cell in cells]
-            if all(isinstance(cell, str | int | float | None) for cell in cells):
-                kept[str(name)] = cells
-    return kept
 
 
 def natural_order(name: UnitId) -> list[Any]:

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -120,7 +121,10 @@ def _given_epochs(epochs: Any, path: Path | None, options: ReadOptions) -> Mappi
         return read_table(item, options) if isinstance(item, pd.DataFrame) else item
 
     if isinstance(epochs, Mapping):
-        return {name: opened(each, table_intervals) for name, each in epochs.items()}
+        return {
+            name: opened(each, partial(table_intervals, name=str(name)))
+            for name, each in epochs.items()
+        }
     if is_from("pynapple", epochs):
         starts, stops = as_seconds(epochs).T
         epochs = epochs.metadata.assign(start_s=starts, stop_s=stops)

@@ -42,7 +42,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     """Read what `save` wrote, in this release or any earlier one. No code in the file is run."""
     path = Path(path).expanduser()
     if not path.is_file():
-        raise InputError(f"{path} is not a file. Check the path.")
+        raise InputError(f"{path} is not a file. Name a .nc file, such as a folder's result.nc.")
     try:
         with xr.open_datatree(path, engine="h5netcdf", phony_dims="sort") as tree:
             _require_known_format(path, tree)

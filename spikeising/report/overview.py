@@ -19,6 +19,7 @@ from spikeising.spikes.binning import binarize
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.states import States
+from spikeising.spikes.times import bin_width_in_seconds
 from spikeising.spikes.units import short_names
 
 _MAX_EPOCHS = 12
@@ -32,6 +33,7 @@ _WHOLE = "recording"
 
 def describe_recording(recording: Recording, bin_width: Any) -> str:
     """The time covered, the epochs, the units with their rates, and anything suspicious."""
+    bin_width_in_seconds(bin_width)  # a bad one is an error, not a finding
     epochs = dict(islice(recording.epochs.items(), _MAX_EPOCHS))
     counts = pd.DataFrame(
         {name: [each.contains(t).sum() for t in recording.trains] for name, each in epochs.items()},

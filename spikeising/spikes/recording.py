@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from spikeising._arrays import Floats
-from spikeising.errors import InputError, listing
+from spikeising.errors import InputError, listing, warn
 from spikeising.spikes.intervals import Intervals, bounds_in_seconds
 from spikeising.spikes.neo_objects import NeoContent, pack_neo, unpack_neo
 from spikeising.spikes.times import has_unit, ticks_per_second
@@ -129,7 +129,7 @@ class Recording:
         return replace(recording, observed=content.observed)
 
     def to_neo(self) -> Any:
-        """A neo.Block of one segment, from which `from_neo` gives this recording back.
+        """A neo.Block of one segment, from which `from_neo` gives the same spikes and epochs.
 
         Unit properties become annotations, and each epoch a neo.Epoch. If `observed` is None, the
         trains' bounds just hold the spikes and epochs, and are annotated ``bounds_inferred``.
@@ -199,17 +199,9 @@ class Recording:
         >>> rec.select(area="CA1").unit_ids, rec.select(rec.units["depth"] > 1).unit_ids
         ((0, 2), (1, 2))
         """
-        if getattr(units, "dtype", None) in (np.dtype(bool), pd.BooleanDtype()):
-            units = self.units.loc[cast(Any, units)].index
-        kept = positions(self.unit_ids, self.unit_ids if units is None else units).tolist()
+        kept = self._positions(self.unit_ids if units is None else units)
         for name, wanted in properties.items():
-            column = self.unit_property(name)
-            matches = column.isin(wanted if pd.api.types.is_list_like(wanted) else [wanted])
-            if not matches.any():
-                raise InputError(
-                    f"No unit has {name} {wanted!r}; the values are "
-                    f"{listing(column.dropna().unique().tolist())}."
-                )
+            matches = _matches(self.unit_property(name), wanted)
             kept = [k for k in kept if matches.iloc[k]]
         if not kept:
             raise InputError("No units were selected. Name at least one.")
@@ -220,6 +212,16 @@ class Recording:
             units=self.units.iloc[kept],
             observed=self.observed and tuple(self.observed[i] for i in kept),
         )
+
+    def _positions(self, units: Any) -> list[int]:
+        listed = list(units) if pd.api.types.is_list_like(units) else [units]
+        if pd.api.types.infer_dtype(listed) != "boolean":
+            return list(positions(self.unit_ids, listed).tolist())
+        is_indexed = isinstance(units, pd.Series)
+        if len(listed) != self.n_units or (is_indexed and set(units.index) != set(self.unit_ids)):
+            raise InputError(f"A mask needs one value for each of the {self.n_units} units.")
+        mask = pd.Series(listed, units.index if is_indexed else self.units.index, "boolean")
+        return list(np.flatnonzero(mask.loc[self.units.index].fillna(False)).tolist())
 
     def with_epochs(self, epochs: Mapping[str, Any], time_unit: Any = None) -> "Recording":
         """The recording with these epochs added, or replacing those of the same name.
@@ -247,6 +249,22 @@ class Recording:
             f"<Recording: {self.n_units} units, {self.n_spikes:,} spikes; "
             f"epochs {epochs or 'none'}>"
         )
+
+
+def _matches(column: "pd.Series[Any]", wanted: Any) -> "pd.Series[bool]":
+    if isinstance(wanted, tuple) and len(wanted) == 2 and column.dtype.kind in "iuf":
+        raise InputError(
+            f"For a range, select rec.units[{column.name!r}].between{wanted}. For just these two "
+            "values, give a list."
+        )
+    values = list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]
+    present = column.dropna().unique().tolist()
+    if absent := [value for value in values if value not in present]:
+        message = f"No unit has {column.name} {listing(absent)}; the values are {listing(present)}."
+        if len(absent) == len(values):
+            raise InputError(message)
+        warn(message)
+    return column.isin(values)
 
 
 def require_recording(value: object) -> None:

@@ -4,6 +4,7 @@ import sys
 
 import neo
 import numpy as np
+import pynwb
 import pytest
 
 import spikeising as si
@@ -53,6 +54,35 @@ def test_a_dense_probe_is_not_one_electrode(tmp_path):
     for unit in range(60):
         file.add_unit(spike_times=A, electrode_group=probe, electrodes=[unit // 2])
     assert si.read(writers.save_nwb(tmp_path, file)).electrodes.value_counts().max() == 2
+
+
+@pytest.mark.parametrize(
+    "channels", [lambda k: [2 * k], lambda k: range(k // 2 * 4, k // 2 * 4 + 4)]
+)
+def test_nwb_tetrodes_are_found_through_the_electrodes_table(tmp_path, channels):
+    file = writers.nwb_file()
+    device = file.create_device("drive")
+    for name in ("tt0", "tt1"):
+        group = file.create_electrode_group(name, "", "CA1", device)
+        for _ in range(4):
+            file.add_electrode(group=group, location="CA1")
+    for unit in range(4):
+        file.add_unit(spike_times=A, electrodes=list(channels(unit)))
+    for area in ("ca1", "pfc"):
+        ripples = pynwb.epoch.TimeIntervals(name="ripples", description="")
+        ripples.add_interval(0.0, 1.0)
+        file.create_processing_module(area, "").add(ripples)
+    recording = si.read(writers.save_nwb(tmp_path, file))
+    assert recording.electrodes.tolist() == ["tt0", "tt0", "tt1", "tt1"]
+    assert list(recording.epochs) == ["ca1/ripples", "pfc/ripples"]
+
+
+def test_nwbs_tables_as_frames_keep_tags_and_observed_time():
+    file = writers.nwb_file()
+    file.add_unit(spike_times=A, obs_intervals=[[0.0, 3.0]])
+    file.add_epoch(0.0, 1.0, ["pre", "sleep"])
+    recording = si.read(file.units.to_dataframe(), time_unit="s", epochs=file.epochs.to_dataframe())
+    assert (list(recording.epochs), list(recording.shared_time)) == (["pre", "sleep"], [(0, 3)])
 
 
 def test_nwb_time_that_was_not_observed_is_not_silence(tmp_path):
@@ -126,6 +156,19 @@ def test_cellexplorer_gives_ids_properties_and_the_sessions_epochs(mat, tmp_path
     assert recording.electrodes.to_dict() == {4: 1, 9: 2}
     assert recording.select(putativeCellType="Pyramidal Cell").spike_times(4).tolist() == A
     assert dict(recording.epochs) == {"pre": si.Intervals([(0, 1)])}
+
+
+def test_cellexplorers_noise_is_left_out_and_its_batches_are_refused(mat):
+    metrics = {"spikes": {"times": cells([A, B, A])}, "UID": np.array([4.0, 5.0, 6.0])}
+    assert si.read(mat(cell_metrics=metrics | {"tags": {"Noise": 2.0}})).unit_ids == (4, 6)
+    with pytest.raises(si.InputError, match="several trials or sessions"):
+        si.read(mat("b.mat", cell_metrics=metrics | {"batchIDs": np.array([1.0, 1.0, 2.0])}))
+
+
+def test_one_vector_of_all_spikes_is_split_by_its_clusters(mat):
+    path = mat(sp={"st": np.array(A), "clu": np.array([7.0, 3.0, 7.0])})
+    recording = si.read(path, variable="sp.st", time_unit="s")
+    assert (recording.unit_ids, recording.spike_times(7).tolist()) == ((3, 7), [0.5, 2.5])
 
 
 def test_nix_blocks_are_chosen_by_name(tmp_path):

@@ -10,6 +10,7 @@ from elephant.conversion import BinnedSpikeTrain
 from spikeinterface.core import NumpySorting
 
 import spikeising as si
+from spikeising.spikes.conditions import select_where
 
 TRAINS = {3: [0.5, 1.5, 2.5], 8: [0.25, 0.75]}
 
@@ -110,3 +111,20 @@ def test_units_are_selected_by_any_property():
         recording.select(area="V1")
     with pytest.raises(si.InputError, match="They have 'area', 'depth'"):
         recording.select(region="CA1")
+    assert recording.select([False, True, False]).unit_ids == recording.select(1).unit_ids == (1,)
+    with pytest.warns(si.SpikeisingWarning, match="'PCF'"):
+        recording.select(area=["CA1", "PCF"])
+    with pytest.raises(si.InputError, match="For a range"):
+        recording.select(depth=(10, 30))
+    with pytest.raises(si.InputError, match="one value for each"):
+        recording.select([True])
+
+
+@pytest.mark.parametrize(
+    ("condition", "kept"),
+    [("area != pfc", (0, 2)), ("unit=1,2", (1, 2)), ("depth>=20", (1, 2)), ("depth=10.0", (0,))],
+)
+def test_typed_conditions(condition, kept):
+    known = {"area": ["CA1", "PFC", "CA3"], "depth": [10, 20, 30]}
+    recording = si.Recording.from_spike_times([[0.5]] * 3, time_unit="s", units=known)
+    assert select_where(recording, condition).unit_ids == kept

@@ -28,6 +28,7 @@ def klusters(tmp_path):
         ("cluster_group.tsv", "cluster_id\tgroup\n", (0, 1, 2, 3)),
         ("cluster_group.tsv", "cluster_id\tgroup\n0\tunsorted\n", (0, 1, 2, 3)),
         ("cluster_notes.tsv", "who\twhat\nme\tthis\n", (0, 1, 2, 3)),
+        ("cluster_group_old.tsv", "cluster_id\tgroup\n0\tgood\n", (0, 1, 2, 3)),
         ("trials.tsv", "cluster_id\tgroup\n0\tnoise\n", (0, 1, 2, 3)),
     ],
 )
@@ -91,6 +92,7 @@ def test_the_sampling_rate_is_never_assumed(tmp_path, write, file):
         ("cluster_group.tsv", "0\tnoise\n", "not a table of clusters"),
         ("cluster_group.tsv", "cluster_id\tgroup\n0\tnoise\n0\tgood\n", "cluster 0 twice"),
         ("cluster_group.tsv", "cluster_id\tgroup\n0\tmua\n", "the labels are 'mua', 'unsorted'"),
+        ("cluster_info.tsv", "cluster_id\tgroup\n0\tnoise\n0\tnoise\n", "cluster 0 twice"),
         ("params.py", "sample_rate = 30 * 1000\n", "gives no sampling rate"),
     ],
 )

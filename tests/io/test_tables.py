@@ -74,6 +74,7 @@ def test_names_stay_text_and_properties_are_kept(read):
     "epochs",
     [
         "Epoch,Start (ms),End (ms)\npre,500,2000\n",
+        "what,start,stop,units\npre,500,2000,ms\n",
         "start_s,duration_ms,name\n0.5,1500,pre\n",
         "label,start,stop\npre,0.5,1.5\nPRE,1,2\n",
     ],
@@ -106,7 +107,11 @@ def test_ways_to_write_an_epoch(read, epochs):
             {"spikes": "unit,time_s\n" + "".join(f"{k},1\n" for k in range(60_000))},
             "changed places",
         ),
-        ({"epochs": "what,start,stop\npre,0,2\n"}, "not all recognised"),
+        ({"epochs": "what,who,start,stop\npre,me,0,2\n"}, "not all recognised"),
+        ({"epochs": "day,label,start,stop\n1,pre,0,2\n2,pre,0,3\n"}, "differ in 'day' overlap"),
+        ({"spikes": "unit,time_s,Area\n1,0.5,CA1\n1,0.6,PFC\n"}, "more than one Area"),
+        ({"spikes": "unit,time_s,tetrode_id\n1,0.5,1\n1,0.6,2\n"}, "more than one electrode"),
+        ({"spikes": "unit,trial_no,time_s\n1,1,0.5\n1,1,0.9\n1,2,0.7\n"}, "clocks probably"),
         ({"spikes": SPIKES + "Total,5.0\n"}, "line 6: this sums up"),
         ({"variable": "S"}, "for MATLAB and NIX"),
         ({"spikes": "unit,time_s\n"}, "no rows"),
@@ -197,3 +202,20 @@ def test_an_unusual_id_far_below_the_top_stays_apart(read, late_id):
 def test_a_result_knows_its_recording_whichever_qualities_are_read(read):
     text = "unit,time_s,quality\n1,0.5,noise\n2,0.6,mua\n3,0.7,good\n"
     assert len({read(text, quality=q).source for q in (None, "good", "all")}) == 1
+
+
+def test_a_sorters_labels_are_the_quality_under_any_usual_name(read):
+    recording = read("unit,time_s,group\n1,0.5,noise\n2,0.6,mua\n3,0.7,good\n")
+    assert (recording.unit_ids, recording.electrodes) == ((2, 3), None)
+    with pytest.warns(si.SpikeisingWarning, match="'mau'"):
+        assert read("unit,time_s,KSLabel\n2,0.6,mua\n3,0.7,good\n", quality="good,mau").n_units == 1
+
+
+def test_a_table_given_as_one_epoch_keeps_to_its_label_and_its_unit(read, tmp_path):
+    read(epochs=EPOCHS)
+    assert list(si.read(tmp_path, epochs={"Task": "epochs.csv"}).epochs["Task"]) == [(1.5, 2)]
+    with pytest.raises(si.InputError, match="not all 'sws'"):
+        si.read(tmp_path, epochs={"sws": "epochs.csv"})
+    in_ms = pd.DataFrame({"unit": [1, 1], "time": [500.0, 9e5]})
+    with pytest.raises(si.InputError, match="If the epochs are in seconds"):
+        si.read(in_ms, time_unit="ms", epochs={"sws": pd.DataFrame([[0, 900]])})

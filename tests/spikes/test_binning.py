@@ -47,10 +47,16 @@ def test_binning_agrees_with_integer_arithmetic(spikes, pairs, width, origin):
     np.testing.assert_allclose(states.bin_times, (np.array(starts) + origin) / 30_000, 1e-15, 1e-12)
 
 
+def test_an_unknown_end_is_the_populations_and_is_marked_as_inferred():
+    recording = build([[0.25, 0.75], [9.75]], time_unit="s")
+    assert (recording.observed, list(recording.shared_time)) == (None, [(0.25, 9.75)])
+
+
 def test_every_spike_is_accounted_for():
     recording = build([[-1.5, 0.1, 0.2, 1.1, 1.3, 2.0]], time_unit="s", epochs={"e": (0, 1.25)})
     binning = si.binarize(recording, 0.5, "e").binning
     assert (binning.binned_spikes, binning.dropped_spikes, binning.outside_spikes) == (2, 1, 3)
+    assert si.epoch_statistics(recording, 0.5).dropped_time == 0.25
 
 
 def test_the_whole_recording_includes_its_first_and_last_spikes():

@@ -79,6 +79,8 @@ def _recognised(path: Path) -> str:
     for pattern, advice in _ADVICE.items():
         if path.is_file() and files_like(path, pattern):
             raise InputError(f"{path} {advice}.")
+    if files_like(path, r"si_folder\.json|spikeinterface_info\.json"):
+        raise InputError(f"{path} is SpikeInterface's. Load it with that, and pass it to si.read.")
     raise InputError(
         f"Cannot tell the format of {path}. Name the file of spikes, or the folder that directly "
         f"holds the sorter's files, or give format=: one of {listing(_FORMATS, 20)}."

@@ -129,14 +129,16 @@ def _event_intervals(file: Path) -> dict[str, Intervals]:
                 time, *words = line.replace(boundary[0], " ", 1).split()
                 name = " ".join(words).strip("_- ") or file.name
                 bounds[name][0 if boundary[1] else 1].append(float(time) / 1000)
-    # A number that never varies after a name is the detector's channel.
+    # One number after the name of many events is the detector's channel.
     stems = [re.sub(r" \d+$", "", name) for name in bounds]
     is_unique = ~pd.Index(stems).duplicated(keep=False)
     intervals, unpaired = {}, []
     for (name, times), stem, unique in zip(bounds.items(), stems, is_unique, strict=True):
         starts, stops = map(np.sort, times)
         if len(starts) == len(stops) and np.all(starts <= stops):
-            intervals[stem if unique else name] = Intervals(np.column_stack([starts, stops]))
+            intervals[stem if unique and len(starts) > 1 else name] = Intervals(
+                np.column_stack([starts, stops])
+            )
         elif len(starts) and len(stops):
             unpaired.append(name)
     if unpaired:

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from spikeising.errors import InputError, listing
+from spikeising.errors import InputError, listing, warn
 from spikeising.io import mat_file
-from spikeising.io.contents import Contents, ReadOptions, scalar_columns, with_electrode
+from spikeising.io.contents import Contents, ReadOptions, split_by_label
 from spikeising.io.files import files_like, only_file
 from spikeising.io.formats import mclust
 from spikeising.io.formats.neo_files import read_neo_matlab
+from spikeising.io.properties import bare_name, scalar_columns
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.times import ticks_per_second
 from spikeising.spikes.units import UnitId, as_unit_ids
@@ -23,9 +24,8 @@ _LIKELIEST_FILES = (
     r".*\.cell_metrics\.cellinfo\.mat",
     r"spikes\.mat",
 )
-_ID_FIELDS = ("UID", "label", "id", "name", "cellID")
-_GROUPS = ("tetrode", "shank", "electrodeGroup", "shankID", "spikeGroup")
-_CHANNELS = ("maxWaveformCh", "channel")
+_ID_FIELDS = ("UID", "label", "id", "name", "cellID", "cluster_id", "cluID")
+_NOISE_TAGS = ("cell_metrics.tags.Noise", "cell_metrics.tags.Bad")
 
 Variables = Mapping[str, Any]
 
@@ -39,17 +39,24 @@ def read_matlab(path: Path, options: ReadOptions) -> Contents:
     name = _choose(path, variables, options.variable)
     if mat_file.is_grid_of_cells(path, name):
         raise _grid_error(path, name)
+    ticks = _ticks_per_second(path, variables, name, options)
+    if (labels := _spike_labels(variables, name)) is not None:
+        return Contents(dict(split_by_label(labels, variables[name]).items()), ticks)
     cells = variables[name] if isinstance(variables[name], list) else [variables[name]]
     trains = [np.atleast_1d(cell) for cell in cells]
 
     properties = _properties(variables, name, len(trains))
+    _require_one_session(path, name, properties)
     ids = _unit_ids(properties, len(trains))
+    if noise := [variables[tag] for tag in _NOISE_TAGS if _is_vector(variables.get(tag))]:
+        is_noise = np.isin(np.arange(len(ids)) + 1, np.hstack(noise))
+        properties["quality"] = np.where(is_noise, "noise", "good").tolist()
     if all(re.fullmatch(mclust.FILES, str(unit)) for unit in ids):
         properties |= mclust.properties_in_names([str(unit) for unit in ids])
     return Contents(
         dict(zip(ids, trains, strict=True)),
-        _ticks_per_second(path, variables, name, options),
-        with_electrode(properties, _GROUPS, _CHANNELS),
+        ticks,
+        properties,
         _epochs(path, variables),
     )
 
@@ -93,8 +100,8 @@ def _choose(path: Path, variables: Variables, wanted: str | None) -> str:
             raise _grid_error(path, name)
     raise InputError(
         f"{path} has no cell array with a vector of spike times per unit; it has "
-        f"{listing(within)}. Name one unit's vector with variable=. For a matrix that is already "
-        "binned, give its axes= to si.read_states."
+        f"{listing(within)}. Name a vector of times with variable=. For a matrix of unit and "
+        "time, save it as a table; if it is already binned, give its axes= to si.read_states."
     )
 
 
@@ -106,13 +113,40 @@ def _grid_error(path: Path, name: str) -> InputError:
 
 
 def _ticks_per_second(path: Path, variables: Variables, name: str, options: ReadOptions) -> float:
+    ticks = ticks_per_second(options.time_unit, options.sampling_rate)
     if _is_in_seconds(variables, name):
+        if ticks not in (None, 1):
+            warn(
+                f"By its convention, {name!r} of {path} was read in seconds, not the unit you gave."
+            )
         return 1.0
-    if (ticks := ticks_per_second(options.time_unit, options.sampling_rate)) is None:
+    if ticks is None:
         raise InputError(
             f"The times in {name!r} of {path} have no time unit. Give time_unit= or sampling_rate=."
         )
     return ticks
+
+
+def _spike_labels(variables: Variables, name: str) -> Any:
+    """For one vector of all spikes, such as ``sp.st``, the unit of each, such as ``sp.clu``."""
+    times, parent = variables[name], name.rpartition(".")[0]
+    for other, labels in variables.items():
+        owner, _, field = other.rpartition(".")
+        is_named = bare_name(field) in ("clu", "cluster", "clusters", "spikeclusters", "unit", "id")
+        is_alike = all(isinstance(each, np.ndarray) for each in (times, labels))
+        if owner == parent and is_named and is_alike and labels.shape == times.shape:
+            return np.array([*map(int, labels)]) if np.all(labels % 1 == 0) else None
+    return None
+
+
+def _require_one_session(path: Path, name: str, properties: dict[str, Any]) -> None:
+    for field, values in properties.items():
+        is_part = bare_name(field) in ("trial", "session", "batch") and len(set(values)) > 1
+        if is_part or (field == "UID" and len(set(values)) < len(values)):
+            raise InputError(
+                f"In {path}, {field!r} shows that {name!r} spans several trials or sessions, each "
+                "with its own clock. Save one session, with one vector per unit."
+            )
 
 
 def _properties(variables: Variables, name: str, n_units: int) -> dict[str, Any]:

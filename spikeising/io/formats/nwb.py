@@ -1,21 +1,20 @@
 """Neurodata Without Borders files."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from spikeising.errors import InputError, warn
-from spikeising.io.contents import Contents, ReadOptions, scalar_columns, with_electrode
+from spikeising.io.contents import Contents, ReadOptions
 from spikeising.io.files import only_file, optional_package, parsing
+from spikeising.io.properties import scalar_columns
 from spikeising.io.tables.epochs import LABEL_NAMES
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.units import as_unit_ids
 
 FILES = r".*\.nwb"
-_GROUPS = ("tetrode", "shank", "shank_id", "electrode_group")
-_CHANNELS = ("peak_channel_id", "peak_channel", "max_channel", "channel", "ch", "electrodes")
 
 
 def read_nwb(path: Path, options: ReadOptions) -> Contents:
@@ -28,14 +27,18 @@ def read_nwb(path: Path, options: ReadOptions) -> Contents:
         if units is None or "spike_times" not in units.colnames:
             raise InputError(f"{path} has no units table with spike times. Sort its spikes first.")
         trains = dict(zip(as_unit_ids(units.id[:]), _rows(units["spike_times"]), strict=True))
+        tables = [t for t in file.objects.values() if isinstance(t, pynwb.epoch.TimeIntervals)]
+        names = Counter(table.name for table in tables)
         epochs: dict[str, Intervals] = {}
-        for table in file.objects.values():
-            if isinstance(table, pynwb.epoch.TimeIntervals) and len(table):
-                epochs |= _epochs(table, path)
+        for table in filter(len, tables):
+            is_clear = names[table.name] == 1 or table.parent is file
+            epochs |= _epochs(
+                table, table.name if is_clear else f"{table.parent.name}/{table.name}", path
+            )
         observed = None
         if "obs_intervals" in units.colnames:
             observed = [Intervals(each) for each in _rows(units["obs_intervals"])]
-        properties = with_electrode(_properties(units), _GROUPS, _CHANNELS)
+        properties = _properties(units)
 
     if invalid := epochs.pop("invalid_times", None):
         known = [*trains.values(), *(np.ravel(each) for each in epochs.values())]
@@ -65,16 +68,21 @@ def _properties(units: Any) -> dict[str, list[Any]]:
             cells = [np.squeeze(cell)[()] for cell in _rows(column)]
             columns[name] = [getattr(cell, "name", cell) for cell in cells]
     columns.pop("spike_times", None)
+    if "electrodes" in units.colnames:
+        region = getattr(units["electrodes"], "target", units["electrodes"])
+        groups = [group.name for group in region.table["group"].data[:]]
+        firsts = [np.ravel(rows)[:1] for rows in _rows(units["electrodes"])]
+        columns.setdefault("electrode_group", [groups[k[0]] if len(k) else None for k in firsts])
     return scalar_columns(columns, len(units))
 
 
-def _epochs(table: Any, path: Path) -> dict[str, Intervals]:
+def _epochs(table: Any, title: str, path: Path) -> dict[str, Intervals]:
     """The epochs table gives an epoch per label. Any other is one epoch, and "table:label"s."""
     bounds = np.column_stack([table["start_time"].data[:], table["stop_time"].data[:]])
     is_valid = np.isfinite(bounds).all(axis=1) & (bounds[:, 0] <= bounds[:, 1])
     if not is_valid.all():
         warn(
-            f"Left out {np.count_nonzero(~is_valid)} rows of {table.name!r} in {path}, which have "
+            f"Left out {np.count_nonzero(~is_valid)} rows of {title!r} in {path}, which have "
             "no start or stop, or stop before they start."
         )
     labellings = [_rows(table[name]) for name in table.colnames if name.lower() in LABEL_NAMES]
@@ -83,12 +91,12 @@ def _epochs(table: Any, path: Path) -> dict[str, Intervals]:
         cells = [cell for column in labellings for cell in np.ravel(column[row]).tolist()]
         labels = [cell.decode() if isinstance(cell, bytes) else str(cell) for cell in cells]
         labels = list(filter(None, labels))
-        if table.name == "epochs":
+        if title == "epochs":
             names = labels or [str(row + 1)]
         else:
-            names = [table.name, *(f"{table.name}:{label}" for label in labels)]
+            names = [title, *(f"{title}:{label}" for label in labels)]
         for name in names:
             rows[name].append(row)
-    if table.name == "invalid_times":
-        return {table.name: Intervals(bounds[is_valid])}
+    if title == "invalid_times":
+        return {title: Intervals(bounds[is_valid])}
     return {name: Intervals(bounds[each]) for name, each in rows.items()}

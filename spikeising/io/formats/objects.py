@@ -5,13 +5,11 @@ from typing import Any
 import numpy as np
 
 from spikeising.errors import InputError
-from spikeising.io.contents import Contents, ReadOptions, scalar_columns, with_electrode
+from spikeising.io.contents import Contents, ReadOptions
+from spikeising.io.properties import scalar_columns
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.neo_objects import unpack_neo
 from spikeising.spikes.units import as_unit_ids
-
-_GROUPS = ("tetrode", "shank", "group", "channel_group", "electrode_group")
-_CHANNELS = ("channel", "ch", "main_channel_id", "peak_channel")
 
 
 def read_neo(data: Any, options: ReadOptions) -> Contents:
@@ -26,7 +24,7 @@ def read_pynapple(group: Any, options: ReadOptions) -> Contents:
     trains = dict(zip(as_unit_ids(group.keys()), (each.t for each in group.values()), strict=True))
     # The rate is pynapple's own summary, which would go stale.
     metadata = {name: group.metadata[name] for name in group.metadata_columns if name != "rate"}
-    properties = with_electrode(scalar_columns(metadata, len(trains)), _GROUPS, _CHANNELS)
+    properties = scalar_columns(metadata, len(trains))
     support = Intervals(group.time_support)
     # Unless told otherwise, pynapple takes the support from the spikes.
     bounds = np.ravel(support)
@@ -45,5 +43,5 @@ def read_spikeinterface(sorting: Any, options: ReadOptions) -> Contents:
     times = (sorting.get_unit_spike_train(unit, return_times=True) for unit in sorting.unit_ids)
     trains = dict(zip(as_unit_ids(sorting.unit_ids), times, strict=True))
     columns = {name: sorting.get_property(name) for name in sorting.get_property_keys()}
-    properties = with_electrode(scalar_columns(columns, len(trains)), _GROUPS, _CHANNELS)
+    properties = scalar_columns(columns, len(trains))
     return Contents(trains, 1.0, properties)

@@ -10,6 +10,7 @@ from spikeising.io.contents import Contents, ReadOptions
 from spikeising.io.files import files_like, only_file, parsing
 from spikeising.io.formats.spike_table import read_spike_table
 from spikeising.io.tables.epochs import table_intervals
+from spikeising.spikes.intervals import Intervals, bounds_in_seconds
 
 FILES = r".+_SpikeData\.dat"
 _EPOCH_FILES = {"pre": "SwsPRE", "task": "WakeEpoch", "post": "SwsPOST"}
@@ -24,7 +25,7 @@ def read_pfc(path: Path, options: ReadOptions) -> Contents:
     beside = {file.name.lower(): file for file in files_like(spikes.parent, r".+\.dat")}
     contents = read_spike_table(spikes, _MILLISECONDS, columns={"time": 0, "unit": 1})
     epochs = {
-        name: table_intervals(file, _MILLISECONDS)
+        name: Intervals(bounds_in_seconds(table_intervals(file, _MILLISECONDS, name), 1000))
         for name, kind in _EPOCH_FILES.items()
         if (file := beside.get(f"{session}_{kind.lower()}.dat")) and file.read_bytes().strip()
     }

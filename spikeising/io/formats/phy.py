@@ -9,7 +9,7 @@ import pandas as pd
 
 from spikeising._arrays import Ints
 from spikeising.errors import InputError, warn
-from spikeising.io.contents import Contents, ReadOptions, split_by_label, with_electrode
+from spikeising.io.contents import Contents, ReadOptions, split_by_label
 from spikeising.io.files import files_like, load_array, parsing
 from spikeising.io.formats.sample_clock import sampling_rate
 
@@ -18,7 +18,14 @@ _RATE = re.compile(
     rb"^sample_rate *= *(?:[\w.]+\()? *(\d+\.?\d*(?:[eE]\+?\d+)?) *\)?[ ;]*(?:#.*)?\r?$",
     re.MULTILINE,
 )
-_LABEL_COLUMNS = ("group", "KSLabel", "quality")
+_LABEL_COLUMNS = ("group", "KSLabel")
+# In rising order of authority: Phy's summary first, and the table that it edits last.
+_LABEL_FILES = (
+    "cluster_info.tsv",
+    "cluster_kslabel.tsv",
+    "cluster_groups.csv",
+    "cluster_group.tsv",
+)
 _UNSORTED = "unsorted"
 
 
@@ -38,13 +45,15 @@ def read_phy(path: Path, options: ReadOptions) -> Contents:
     if quality is None:
         warn(f"No cluster in {folder} has a label, so all {len(trains)} are kept, noise included.")
     properties.pop("group", None)
+    if "quality" in properties:  # a label that the curator made up
+        properties["rating"] = properties["quality"]
     properties["quality"] = [_UNSORTED] * len(trains) if quality is None else quality
     if "ch" not in properties and (channels := _main_channels(folder, clusters)):
         properties["ch"] = channels
     return Contents(
         dict(trains.items()),
         rate,
-        with_electrode(properties, ("channel_group", "sh"), ("ch",)),
+        properties,
         default_quality=None if quality is None else "good",
     )
 
@@ -76,15 +85,16 @@ def _column(file: Path, n_spikes: int | None = None) -> Ints:
 def _cluster_tables(folder: Path, clusters: list[int]) -> dict[str, Any]:
     columns: dict[str, Any] = {}
     files = files_like(folder, r"cluster_\w+\.[ct]sv")
-    # Phy's summary goes first, and the table that it edits last, so that the latter prevails.
-    rank = {"cluster_info.tsv": 0, "cluster_groups.csv": 2, "cluster_group.tsv": 3}
-    for file in sorted(files, key=lambda file: rank.get(file.name, 1)):
+    labelled = [file for name in _LABEL_FILES for file in files if file.name.lower() == name]
+    for file in [*labelled, *(file for file in files if file not in labelled)]:
         try:
             table = _cluster_table(file)
         except InputError:
-            if rank.get(file.name):
+            if file in labelled:
                 raise
             continue  # some other program's table
+        if file not in labelled:  # such as a backup, which must not decide what is read
+            table = table.drop(columns=list(_LABEL_COLUMNS), errors="ignore")
         filled = table.reindex(clusters).dropna(axis="columns", how="all")
         columns |= {str(name): column.array for name, column in filled.items()}
     return columns

@@ -8,20 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spikeising._arrays import Floats
 from spikeising.errors import InputError
 from spikeising.io.contents import (
     Contents,
     ReadOptions,
     natural_order,
     require_plausible_units,
-    scalar_columns,
     split_by_label,
-    with_electrode,
 )
 from spikeising.io.files import only_file
+from spikeising.io.properties import bare_name, scalar_columns
 from spikeising.io.tables.layout import SAMPLES, Schema, is_number
 from spikeising.io.tables.table import Table, read_table
+from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.times import ticks_per_second
 from spikeising.spikes.units import ELECTRODE_NAMES, UnitId, as_unit_ids
 
@@ -41,6 +40,12 @@ _SCHEMA = Schema(
     bare_widths={2: 1},
     example="unit,time (s)",
 )
+# A unit with two values of one of these is two neurons that share a number.
+_PLACES = {
+    *ELECTRODE_NAMES[:4],
+    *("probe", "area", "brainarea", "region", "brainregion", "structure", "hemisphere", "group"),
+    *("animal", "subject", "rat", "mouse"),
+}
 _SAMPLE_ROWS = 10_000
 
 
@@ -61,7 +66,7 @@ def read_spike_table(
     labels = table.text(columns["unit"], "unit")
     times = table.numbers(columns["time"], "time")
     if "trial" in columns:
-        _require_one_clock(table, columns["trial"], times)
+        table.require_one_clock(columns["trial"], times, times)
 
     found = split_by_label(labels.cat.codes.to_numpy(), times)
     ids = dict(zip(found, _unit_ids(labels.cat.categories[list(found)].tolist()), strict=True))
@@ -79,9 +84,16 @@ def _row_per_unit(table: Table, ticks: float) -> Contents:
     """A frame whose cells hold whole trains, as NWB's units table gives."""
     roles = {column: role for role, column in table.layout.columns.items() if role != "trial"}
     columns = {roles.get(k, name): table.rows[k] for k, name in enumerate(table.layout.names)}
+    if (part := table.layout.columns.get("trial")) is not None and table.rows[part].nunique() > 1:
+        raise InputError(f"The rows differ in {table.layout.names[part]!r}. Read one at a time.")
+    observed = (
+        list(map(Intervals, columns["obs_intervals"])) if "obs_intervals" in columns else None
+    )
+    if "electrode_group" in columns:
+        columns["electrode_group"] = columns["electrode_group"].map(lambda g: getattr(g, "name", g))
     trains = dict(zip(as_unit_ids(columns.pop("unit")), columns.pop("time"), strict=True))
-    properties = with_electrode(scalar_columns(columns, len(trains)), ("group",), ())
-    return Contents(trains, ticks, properties)
+    properties = scalar_columns(columns, len(trains))
+    return Contents(trains, ticks, properties, observed=observed)
 
 
 def _unit_ids(labels: list[str]) -> list[UnitId]:
@@ -128,25 +140,15 @@ def _ticks_per_second(table: Table, options: ReadOptions) -> float:
     ticks = ticks_per_second(stated) or given
     if ticks is None:
         raise InputError(
-            f"The times in {table.name} have no time unit. Put it in the header, as in "
+            f"{table.name}: the times have no time unit. Put it in the header, as in "
             "'time (s)' or 'time (ms)', or give time_unit= or sampling_rate=."
         )
     if given and not np.isclose(given, ticks):
         raise InputError(
-            f"The header of {table.name} gives the times in {stated}, which contradicts "
+            f"{table.name}: the header gives the times in {stated}, which contradicts "
             "time_unit= or sampling_rate=. Correct the one that is wrong."
         )
     return ticks
-
-
-def _require_one_clock(table: Table, column: int, times: Floats) -> None:
-    spans = pd.Series(times, table.rows.index).groupby(table.rows[column]).agg(["min", "max"])
-    spans = spans.sort_values("min")
-    if np.any(spans["min"].to_numpy()[1:] < spans["max"].to_numpy()[:-1]):
-        raise InputError(
-            f"{table.name}: the trials or sessions of column {column + 1} overlap in time, so "
-            "their clocks probably restart. Add each one's start to its times, or split the file."
-        )
 
 
 def _properties(table: Table, labels: "pd.Series[Any]") -> dict[str, "pd.Series[Any]"]:
@@ -155,11 +157,12 @@ def _properties(table: Table, labels: "pd.Series[Any]") -> dict[str, "pd.Series[
     properties = {}
     for column, name in enumerate(table.layout.names):
         role, cells = roles.get(column), table.rows[column]
-        if role in ("unit", "time", "trial") or not name or np.ndim(cells.iloc[0]):
+        if role in ("unit", "time", "trial") or not name or not table.is_scalar(column):
             continue
+        is_place = bare_name(name) in _PLACES and cells.dtype.kind != "f"
         # A glance settles the columns that vary from spike to spike.
         glance = cells.iloc[:_SAMPLE_ROWS].groupby(labels.iloc[:_SAMPLE_ROWS], observed=True)
-        if role is None and glance.nunique().max() > 1:
+        if role is None and not is_place and glance.nunique().max() > 1:
             continue
         units, (codes, values) = labels.cat.codes.to_numpy(), table.codes(column)
         if codes.min() < 0:
@@ -168,10 +171,10 @@ def _properties(table: Table, labels: "pd.Series[Any]") -> dict[str, "pd.Series[
         per_unit[units] = codes
         if not (differs := per_unit[units] != codes).any():
             properties[role or name] = pd.Series(values).reindex(per_unit)
-        elif role is not None:
+        elif role is not None or is_place:
             raise InputError(
                 f"{table.name}: unit {labels.cat.categories[units[differs][0]]!r} has more than "
-                f"one {role}. If units are numbered afresh on each electrode, give each one its "
+                f"one {role or name}. If units are numbered afresh in each, give each one its "
                 "own id, such as 'tt2_1'. Otherwise remove the column."
             )
     return properties

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from spikeising.errors import InputError, listing
+from spikeising.io.properties import bare_name
 from spikeising.spikes.times import is_time_unit
 
 WHITESPACE = r"\s+"
@@ -38,6 +39,11 @@ class Schema:
     text_roles: set[str]
     bare_widths: Mapping[int, int]
     example: str
+
+    @property
+    def number_roles(self) -> set[str]:
+        """The required roles that are not text."""
+        return set().union(*self.required) - self.text_roles
 
 
 @dataclass(frozen=True)
@@ -114,6 +120,8 @@ def _match_header(cells: Sequence[str], schema: Schema) -> tuple[dict[str, int],
         matches = [
             k for name in synonyms.split() for k, (found, _) in enumerate(parsed) if found == name
         ]
+        if not matches and role not in schema.number_roles:
+            matches = [k for k, cell in enumerate(cells) if bare_name(cell) in synonyms.split()]
         if matches:
             columns[role] = matches[0]
             if unit := parsed[matches[0]][1]:
@@ -145,8 +153,7 @@ def _is_data(cells: list[str], schema: Schema) -> bool:
 
 def _has_rows_above(header: Layout, lines: Sequence[str], schema: Schema) -> bool:
     """One line with one whole number, such as "Rat 5", is a title. More is data."""
-    number_roles = set().union(*schema.required) - schema.text_roles
-    times = [column for role, column in header.columns.items() if role in number_roles]
+    times = [column for role, column in header.columns.items() if role in schema.number_roles]
     numbers: list[str] = []
     for line in lines[: header.n_lines_above - 1]:
         row = split(line, header.separator)

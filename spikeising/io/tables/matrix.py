@@ -10,6 +10,8 @@ from spikeising.io.tables.layout import WHITESPACE, is_number, split
 from spikeising.io.tables.rows import ENCODING
 from spikeising.io.tables.table import first_lines
 
+_TRUTH = {"false": "0", "true": "1"}
+
 
 def read_matrix(path: Path) -> pd.DataFrame:
     """Read rows of numbers. Names along the top or down the left side label them."""
@@ -23,7 +25,9 @@ def read_matrix(path: Path) -> pd.DataFrame:
             raise InputError(f"{path} has no rows of zeros and ones.")
         header = next((row for row in reversed(rows[:top]) if any(row)), [])
         has_header = len(header) == len(rows[top]) and any(header[1:])
-        has_index = not is_number(rows[top][0]) or (has_header and not header[0])
+        has_index = not (is_number(rows[top][0]) or rows[top][0].lower() in _TRUTH) or (
+            has_header and not header[0]
+        )
         table = pd.read_csv(
             path,
             sep=separator,
@@ -47,7 +51,7 @@ def read_matrix(path: Path) -> pd.DataFrame:
 
 def _is_data(row: list[str]) -> bool:
     """Numbers that are states, or that repeat as names cannot. The first cell may be a name."""
-    cells = [cell.replace(",", ".") for cell in row[1:] if cell]
+    cells = [_TRUTH.get(cell.lower(), cell).replace(",", ".") for cell in row[1:] if cell]
     if not cells or not all(map(is_number, cells)):
         return False
     return set(map(float, cells)) <= {-1, 0, 1} or len({row[0], *cells}) <= len(cells)

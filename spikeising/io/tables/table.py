@@ -54,13 +54,21 @@ class Table:
     def numbers(self, column: int, what: str) -> Floats:
         """A column as finite numbers, written with a decimal point or comma."""
         cells = self.rows[column]
+        if cells.dtype.kind in "mM":
+            raise InputError(
+                f"{self.name}: give the {what} as numbers, as .dt.total_seconds() does."
+            )
         if cells.dtype.kind not in "iuf":
             with_points = self._with_decimal_points(cells.astype(str).str.strip(), column)
             cells = pd.to_numeric(with_points, errors="coerce")
         # float32 stays so, for the recording to check its precision.
         values: Floats = cells.to_numpy(np.float32 if cells.dtype == np.float32 else np.float64)
         if not np.isfinite(values).all():
-            self.refuse(~np.isfinite(values), column, f"the {what} is NaN, missing or not a number")
+            self.refuse(
+                ~np.isfinite(values),
+                column,
+                f"the {what} is NaN, missing or not a number like 1234.5",
+            )
         return values
 
     def _with_decimal_points(self, cells: "pd.Series[str]", column: int) -> "pd.Series[str]":
@@ -82,14 +90,30 @@ class Table:
             self.refuse(stray_point, column, "the column mixes decimal points and commas")
         return cells.str.replace(".", "").str.replace(",", ".")
 
+    def is_scalar(self, column: int) -> bool:
+        """Whether a column holds single values, where a frame's cells may hold lists."""
+        cells = self.rows[column]
+        return cells.dtype != object or not any(map(np.ndim, cells.dropna().iloc[:100]))
+
+    def require_one_clock(self, column: int, starts: Floats, stops: Floats) -> None:
+        """Refuse trials or sessions, as a column labels them, that overlap in time."""
+        ends = pd.DataFrame({"start": starts, "stop": stops}, self.rows.index)
+        spans = ends.groupby(self.rows[column], observed=True).agg({"start": "min", "stop": "max"})
+        first, last = spans.sort_values("start").to_numpy().T
+        if np.any(first[1:] < last[:-1]):
+            raise InputError(
+                f"{self.name}: rows that differ in {self.layout.names[column]!r} overlap in time, "
+                "so their clocks probably restart. Add each one's start to its times, or split "
+                "the table."
+            )
+
     def refuse(self, is_bad: Any, column: int, problem: str) -> NoReturn:
         """Raise an error about the first bad cell."""
         line = self.rows.index[int(np.argmax(np.asarray(is_bad)))]
         cell = self.rows[column].loc[line]
         found = "" if pd.isna(cell) else f" ({str(cell)!r})"
         raise InputError(
-            f"{self.name}, {self.row_word} {line}: {problem}{found}. Correct or remove it; "
-            "times are plain numbers such as 1234.5."
+            f"{self.name}, {self.row_word} {line}: {problem}{found}. Correct or remove it."
         )
 
 
@@ -103,7 +127,9 @@ def read_table(source: Path | pd.DataFrame, schema: Schema) -> Table:
         try:
             table = _text_table(str(source), source, first_lines(source), schema)
         except UnicodeDecodeError:
-            raise InputError(f"{source} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
+            raise InputError(
+                f"{source} is not a table of UTF-8 text. Save it as 'CSV UTF-8'."
+            ) from None
     if table.rows.empty:
         raise InputError(f"{table.name} has a header but no rows.")
     return table
@@ -116,16 +142,25 @@ def first_lines(path: Path, max_length: int | None = 10_000) -> list[str]:
 
 
 def _frame_table(frame: pd.DataFrame, schema: Schema) -> Table:
+    if any(frame.index.names) or frame.index.inferred_type == "string":
+        # The index goes last, so that a column of the same meaning outranks it.
+        index = frame.index.to_frame(index=False)
+        frame = pd.concat([frame.reset_index(drop=True), index], axis="columns")
     layout = header_layout([str(name) for name in frame.columns], schema)
-    if layout is None or any(frame.index.names):
-        frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
-        layout = header_layout([str(name) for name in frame.columns], schema)
+    if (
+        layout is None
+        and schema.bare_widths.get(frame.shape[1]) == 0
+        and frame.columns.inferred_type == "integer"
+    ):
+        layout = Layout(",", 0, frame.shape[1], (), {}, {})
     if layout is None:
         raise InputError(
             f"The table has the columns {listing(frame.columns)}. Rename them like "
             f"{schema.example!r}."
         )
     rows = frame.set_axis(range(layout.width), axis="columns").reset_index(drop=True)
+    if "label" in layout.columns:  # NWB's tags are lists
+        rows = rows.explode([layout.columns["label"]], ignore_index=True)
     return Table("The table", layout, rows, "row")
 
 
