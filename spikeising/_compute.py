@@ -1,5 +1,6 @@
 """Compiled kernels, the threads that run them, and progress bars."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -47,25 +48,32 @@ def map_threads(
     items = list(items)
     bar = progress_bar(description, len(items), "part") if description else None
 
+    abandoned = Event()
+
     def run(item: Item) -> Result:
         result = function(item)
         if bar is not None:
             bar.update()
         return result
 
+    def run_in_pool(item: Item) -> Result:
+        _thread.abandoned = abandoned
+        checkpoint()
+        return run(item)
+
     with nullcontext() if bar is None else bar:
         if len(items) == 1 or thread_count() == 1 or hasattr(_thread, "abandoned"):
             return [run(item) for item in items]
-        abandoned = Event()
-        with ThreadPoolExecutor(thread_count(), initializer=_enlist, initargs=(abandoned,)) as pool:
-            try:
-                return list(pool.map(run, items))
-            finally:
-                abandoned.set()
+        try:
+            return list(_pool(thread_count(), os.getpid()).map(run_in_pool, items))
+        finally:
+            abandoned.set()
 
 
-def _enlist(abandoned: Event) -> None:
-    _thread.abandoned = abandoned
+@cache
+def _pool(n_threads: int, process_id: int) -> ThreadPoolExecutor:
+    """Starting threads costs as much as a small job. A forked process needs its own."""
+    return ThreadPoolExecutor(n_threads, "spikeising")
 
 
 def checkpoint() -> None:

@@ -1,8 +1,9 @@
-"""A vector of `WIDTH` floats that compiled kernels keep in registers.
+"""A vector of `WIDTH` numbers that compiled kernels keep in registers.
 
 Written as loops over arrays, the same sums would go through memory at every term, and their checks
 for overlap and remainders would cost more than the arithmetic. A vector is one row of a C-ordered
-array of shape (n, WIDTH). It adds, subtracts, multiplies and divides, by vectors and by numbers.
+array of shape (n, WIDTH). Floats add, subtract, multiply and divide, by vectors and by numbers;
+integers only add and subtract.
 """
 
 import operator
@@ -111,7 +112,16 @@ def _define(symbol: Any, instruction: Callable[[Any, Any, Any], Any]) -> None:
         return None
 
 
-_define(operator.add, ir.IRBuilder.fadd)
-_define(operator.sub, ir.IRBuilder.fsub)
+def _by_element(for_floats: Any, for_integers: Any) -> Callable[[Any, Any, Any], Any]:
+    def instruction(builder: Any, a: Any, b: Any) -> Any:
+        return (for_integers if isinstance(a.type.element, ir.IntType) else for_floats)(
+            builder, a, b
+        )
+
+    return instruction
+
+
+_define(operator.add, _by_element(ir.IRBuilder.fadd, ir.IRBuilder.add))
+_define(operator.sub, _by_element(ir.IRBuilder.fsub, ir.IRBuilder.sub))
 _define(operator.mul, ir.IRBuilder.fmul)
 _define(operator.truediv, ir.IRBuilder.fdiv)

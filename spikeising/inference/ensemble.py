@@ -3,14 +3,12 @@
 import numpy as np
 
 from spikeising._arrays import Floats, Ints
-from spikeising._compute import map_threads
 from spikeising.inference import conditionals
 from spikeising.models.sampling import Chains
 from spikeising.spikes.patterns import Patterns
 from spikeising.spikes.states import States
 
 _NEGLIGIBLE = 1e-12
-_N_PARTS = 4  # fixed, so that sums do not depend on the number of threads
 
 
 class WeightedEnsemble:
@@ -42,13 +40,11 @@ def _conditional_cofiring(
 ) -> Floats:
     """Average x_j P(x_i = 1 | the rest), which has the mean of x_i x_j and far less noise."""
     patterns, parameters = Patterns(indptr.astype(np.int64), indices, weights), np.vstack([J, h])
-    edges = np.arange(_N_PARTS + 1) * len(weights) // _N_PARTS
 
-    def sum_part(part: int) -> Floats:
-        run, lanes = patterns.run(*edges[part : part + 2]), conditionals.lane_runs(len(h))
-        return np.hstack([conditionals.expected(run, parameters[:, each]) for each in lanes])
+    def sum_lanes(lanes: range) -> Floats:
+        return conditionals.expected(patterns, parameters[:, lanes], np.float32)
 
-    sums = np.sum(map_threads(sum_part, range(_N_PARTS)), axis=0)
+    sums = np.hstack(conditionals.map_lanes(sum_lanes, len(h)))
     cofiring = (sums[:-1] + sums[:-1].T) / 2
     np.fill_diagonal(cofiring, sums[-1])
     return np.asarray(cofiring)

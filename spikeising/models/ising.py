@@ -12,7 +12,7 @@ from spikeising._arrays import Floats, Seed, read_only
 from spikeising.errors import InputError
 from spikeising.models.enumeration import all_active_probabilities, enumerate_states
 from spikeising.models.sampling import Chains
-from spikeising.spikes.binning import MAX_BINS
+from spikeising.spikes.grid import MAX_BINS
 from spikeising.spikes.moments import Moments
 from spikeising.spikes.states import States
 from spikeising.spikes.units import PAIR_DIMS, UnitIds, as_unit_ids, unit_coords

@@ -1,5 +1,7 @@
 """Gibbs sampling with many independent chains."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -7,6 +9,7 @@ from scipy.special import expit, logit
 
 from spikeising._arrays import Floats, Ints
 from spikeising._compute import kernel, map_threads, thread_count
+from spikeising._vectors import WIDTH, load, store, zero_rows
 
 Bytes = NDArray[np.uint8]
 Words = NDArray[np.uint64]
@@ -15,8 +18,33 @@ Words = NDArray[np.uint64]
 # logit(u) between two of these edges, which settles 255 updates in 256 without a logarithm.
 _LOGIT_EDGES = logit(np.arange(257) / 256)
 
+_BEYOND_ANY_FIELD = 2**31 - 1
+
 _BUFFER_BYTES = 1 << 24
-_UPDATES_PER_THREAD = 1_000_000
+_UPDATES_PER_THREAD = 200_000
+# Ctrl-C is heard only between calls.
+_UPDATES_PER_CALL = 100_000_000
+
+
+class _FixedPoint(NamedTuple):
+    """A model in whole multiples of 1 / `scale`, which is about 10⁻⁹ of its largest field.
+
+    32-bit integers add twice as fast as doubles, and no rounding builds up as units flip.
+    `weights` holds each unit's couplings as a few vectors, and then the fields.
+    """
+
+    weights: Ints
+    scale: float
+    edges: Ints
+
+    @classmethod
+    def of(cls, h: Floats, J: Floats) -> "_FixedPoint":
+        n, n_vectors = len(h), -(-len(h) // WIDTH)
+        scale = 2.0**30 / max(np.max(np.abs(h) + np.abs(J).sum(axis=0)), 1.0)
+        weights = zero_rows((n + 1) * n_vectors, np.int32)
+        weights.reshape(n + 1, -1)[:, :n] = np.rint(np.vstack([J, h]) * scale)
+        edges = np.clip(_LOGIT_EDGES * scale, -_BEYOND_ANY_FIELD, _BEYOND_ANY_FIELD)
+        return cls(weights, scale, np.floor(edges).astype(np.int32))
 
 
 class Chains:
@@ -40,29 +68,33 @@ class Chains:
 
     def advance(self, h: Floats, J: Floats, n_sweeps: int) -> None:
         """Update every unit of every chain `n_sweeps` times."""
-        self._run(h, J, 1, n_sweeps)
+        batch = max(1, _UPDATES_PER_CALL // self.x.size)
+        for done in range(0, n_sweeps, batch):
+            self._run(h, J, 1, min(batch, n_sweeps - done))
 
     def draw(
         self, h: Floats, J: Floats, n_draws: int, thin: int = 1
     ) -> "sparse.csr_array[np.int32]":
         """The states after every `thin` sweeps. Row ``d * n_chains + c`` is chain c's draw d."""
-        batch = max(1, _BUFFER_BYTES // self.x.size)
+        batch = max(1, min(_BUFFER_BYTES, _UPDATES_PER_CALL // thin) // self.x.size)
         parts: list[sparse.csr_array[np.int32]] = []
         for done in range(0, n_draws, batch):
             dense = self._run(h, J, min(batch, n_draws - done), thin).reshape(-1, len(h))
-            indptr, indices = _compress(dense)
+            indptr, indices = _rows_and_columns(np.flatnonzero(dense.view(bool)), *dense.shape)
             ones = np.ones(len(indices), np.int32)
             parts.append(sparse.csr_array((ones, indices, indptr), shape=dense.shape))
         return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
 
     def _run(self, h: Floats, J: Floats, n_draws: int, thin: int) -> Bytes:
-        h, J = np.array(h, np.float64), np.array(J, np.float64, order="C")
+        model = _FixedPoint.of(h, J)
         draws = np.empty((n_draws, *self.x.shape), np.uint8)
         n_parts = min(thread_count(), 1 + draws.size * thin // _UPDATES_PER_THREAD)
         edges = np.linspace(0, len(self.x), n_parts + 1).astype(int)
 
         def run_part(part: int) -> None:
-            _gibbs(h, J, self.x, self.streams, edges[part], edges[part + 1], thin, draws)
+            chains = slice(edges[part], edges[part + 1])
+            field = zero_rows(-(-len(h) // WIDTH), np.int32)
+            _gibbs(*model, field, self.x[chains], self.streams[chains], thin, draws, edges[part])
 
         map_threads(run_part, range(n_parts))
         return draws
@@ -78,54 +110,79 @@ def _random_word(counter: np.uint64) -> tuple[np.uint64, np.uint64]:
 
 
 @kernel
+def _add_row(vectors: Ints, weights: Ints, row: int, is_added: bool) -> None:
+    first = row * len(vectors)
+    if is_added:
+        for k in range(len(vectors)):
+            store(vectors, k, load(vectors, k) + load(weights, first + k))
+    else:
+        for k in range(len(vectors)):
+            store(vectors, k, load(vectors, k) - load(weights, first + k))
+
+
+@kernel
+def _next_due(field: Ints, state: Bytes, leading_bytes: Bytes, edges: Ints, i: Any) -> Any:
+    """Pass over the units that are silent and stay so. `state` ends with an extra 1."""
+    while not state[i] and field[i] <= edges[leading_bytes[i]]:
+        i += np.uint64(1)
+    return i
+
+
+@kernel
 def _gibbs(
-    h: Floats, J: Floats, x: Bytes, streams: Words, first: int, last: int, thin: int, draws: Bytes
+    weights: Ints,
+    scale: float,
+    edges: Ints,
+    vectors: Ints,
+    x: Bytes,
+    streams: Words,
+    thin: int,
+    draws: Bytes,
+    first_chain: int,
 ) -> None:
-    n = len(h)
-    field, state = np.empty(n), np.empty(n, np.uint8)
+    n = x.shape[1]
+    field, state = vectors.reshape(-1), np.ones(n + 1, np.uint8)
     words = np.empty((n + 7) // 8, np.uint64)
     leading_bytes = words.view(np.uint8)
-    for chain in range(first, last):
+    for chain in range(len(x)):
         counter = streams[chain]
-        for i in range(n):
-            field[i], state[i] = h[i], x[chain, i]
-        for i in range(n):
-            if state[i]:
-                for j in range(n):
-                    field[j] += J[i, j]
+        for k in range(len(vectors)):
+            store(vectors, k, load(weights, n * len(vectors) + k))
+        for j in range(n):
+            state[j] = x[chain, j]
+            if state[j]:
+                _add_row(vectors, weights, j, True)
         for draw in range(len(draws)):
             for _ in range(thin):
                 for k in range(len(words)):
                     counter, words[k] = _random_word(counter)
-                for i in range(n):
+                i = _next_due(field, state, leading_bytes, edges, np.uint64(0))
+                while i < n:
                     byte = leading_bytes[i]
-                    active = field[i] > _LOGIT_EDGES[byte]
-                    if not (active | (state[i] != 0)):
-                        continue
-                    if active and field[i] < _LOGIT_EDGES[byte + 1]:
+                    active = field[i] > edges[byte]
+                    if active and field[i] <= edges[byte + 1]:
                         counter, word = _random_word(counter)
                         u = (byte + word * 2.0**-64) / 256
-                        active = field[i] > np.log(u / (1 - u))
+                        active = field[i] > scale * np.log(u / (1 - u))
                     if active != state[i]:
                         state[i] = active
-                        sign = 1.0 if active else -1.0
-                        for j in range(n):
-                            field[j] += sign * J[i, j]
-            for i in range(n):
-                draws[draw, chain, i] = state[i]
-        for i in range(n):
-            x[chain, i] = state[i]
+                        _add_row(vectors, weights, int(i), active)
+                    i = _next_due(field, state, leading_bytes, edges, i + np.uint64(1))
+            for j in range(n):
+                draws[draw, first_chain + chain, j] = state[j]
+        for j in range(n):
+            x[chain, j] = state[j]
         streams[chain] = counter
 
 
 @kernel
-def _compress(dense: Bytes) -> tuple[Ints, Ints]:
-    indptr = np.zeros(len(dense) + 1, np.int32)
-    indices = np.empty(dense.sum() + 1, np.int32)
-    count = 0
-    for row in range(len(dense)):
-        for i in range(dense.shape[1]):
-            indices[count] = i  # overwritten unless the unit is active, which avoids a branch
-            count += dense[row, i]
-        indptr[row + 1] = count
-    return indptr, indices[:count]
+def _rows_and_columns(positions: Ints, n_rows: int, n_columns: int) -> tuple[Ints, Ints]:
+    """The sparse layout of ones at these ascending positions of a flattened matrix."""
+    indptr, indices = np.zeros(n_rows + 1, np.int32), np.empty(len(positions), np.int32)
+    for k in range(len(positions)):
+        row = np.uint32(positions[k]) // np.uint32(n_columns)
+        indptr[row + 1] += 1
+        indices[k] = positions[k] - np.int64(row) * n_columns
+    for k in range(n_rows):
+        indptr[k + 1] += indptr[k]
+    return indptr, indices

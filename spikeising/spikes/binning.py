@@ -7,6 +7,7 @@ from scipy import sparse
 
 from spikeising._arrays import Floats, Ints
 from spikeising.errors import InputError, listing, warn
+from spikeising.spikes.grid import MAX_BINS, Grid
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.states import Binning, States, require_few_enough_units
@@ -14,7 +15,6 @@ from spikeising.spikes.times import bin_width_in_seconds, edge_tolerance
 from spikeising.spikes.trains import only_whole_numbers
 
 DEFAULT_BIN_WIDTH = 0.025
-MAX_BINS = 100_000_000
 _DEAD_SECONDS = 20.0
 _DEAD_EXPECTED_SPIKES = 300
 
@@ -73,29 +73,23 @@ def count_spikes(
     width = bin_width_in_seconds(bin_width)
     name = epoch if isinstance(epoch, str) else None
     label = "The recording" if epoch is None else f"Epoch {epoch!r}"
-    grid = _Grid(_time_to_bin(recording, epoch, width, label), width, label)
+    intervals = _time_to_bin(recording, epoch, width, label)
+    grid = Grid.over(intervals, width, label)
     if grid.n_bins > MAX_BINS / 100 and only_whole_numbers(recording.trains):
         raise InputError(
-            f"{label} lasts {grid.intervals.duration:g} s and every spike falls on a whole second, "
+            f"{label} lasts {intervals.duration:g} s and every spike falls on a whole second, "
             "so the times are not seconds. Read them with sampling_rate= or time_unit='ms'."
         )
 
-    bins, dropped = zip(*(grid.locate(train) for train in recording.trains), strict=True)
-    binned = np.array([len(each) for each in bins])
+    counts, binned, dropped = grid.spike_counts(recording.trains)
     if binned.sum() == 0:
         raise InputError(
-            f"{label} is empty: no spikes fall in {grid.intervals}, and the recording spans "
+            f"{label} is empty: no spikes fall in {intervals}, and the recording spans "
             f"{recording.span}. Check that epochs and spikes share one clock and time unit."
         )
-    indptr = np.cumsum([0, *binned], dtype=np.int32)
-    counts = sparse.csc_array(
-        (np.ones(indptr[-1], np.int32), np.concatenate(bins, dtype=np.int32), indptr),
-        shape=(grid.n_bins, recording.n_units),
-    )
-    counts.sum_duplicates()
     outside = np.array([len(train) for train in recording.trains]) - binned - dropped
-    binning = Binning(name, grid.intervals, binned, np.array(dropped), outside)
-    return counts.tocsr(), grid.bin_times(), binning
+    binning = Binning(name, intervals, binned, dropped, outside)
+    return counts, grid.bin_times(), binning
 
 
 def _time_to_bin(
@@ -145,43 +139,3 @@ def _check_beyond_spikes(wanted: Intervals, recording: Recording, label: str) ->
             f"{label} has {beyond:g} s outside the spikes, which span {span}. "
             "Check that epochs and spikes share one clock and time unit."
         )
-
-
-class _Grid:
-    """Equal bins laid from the start of each interval."""
-
-    def __init__(self, intervals: Intervals, width: float, label: str) -> None:
-        self.intervals, self.width = intervals, width
-        # Rounding can leave a spike that is on an edge just below it.
-        self.tolerance = edge_tolerance(0, *intervals.starts[:1], *intervals.stops[-1:])
-        counts = np.floor((intervals.stops - intervals.starts + self.tolerance) / width)
-        if counts.sum() > MAX_BINS:
-            raise InputError(
-                f"{label} lasts {intervals.duration:g} s, which makes {counts.sum():.3g} bins of "
-                f"{width:g} s; the limit is {MAX_BINS:,}. Check the time unit and the bin width."
-            )
-        if counts.sum() == 0:
-            raise InputError(
-                f"{label} is empty: it lasts {intervals.duration:g} s and holds no whole bin of "
-                f"{width:g} s. Check its start, stop and time unit."
-            )
-        self.counts = counts.astype(np.int64)
-        self.first_bins = np.cumsum(self.counts) - self.counts
-        self.n_bins = int(self.counts.sum())
-
-    def locate(self, train: Floats) -> tuple[Ints, int]:
-        """The bin of each spike that has one, and the number of spikes in partial bins."""
-        starts, stops = self.intervals.starts, self.intervals.stops
-        low, high = np.searchsorted(train, [starts[0] - 2 * self.tolerance, stops[-1]])
-        times = train[low:high] + self.tolerance
-        times = times[times >= starts[0]]
-        interval = np.searchsorted(starts, times, side="right") - 1
-        offset = np.floor((times - starts[interval]) / self.width).astype(np.int64)
-        in_bin = offset < self.counts[interval]
-        n_dropped = np.count_nonzero(~in_bin & (times < stops[interval]))
-        return (self.first_bins[interval] + offset)[in_bin], int(n_dropped)
-
-    def bin_times(self) -> Floats:
-        """The start of every bin."""
-        offsets = np.arange(self.n_bins) - np.repeat(self.first_bins, self.counts)
-        return np.repeat(self.intervals.starts, self.counts) + offsets * self.width

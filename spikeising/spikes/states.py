@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from spikeising._arrays import Bools, Floats, Ints
-from spikeising._compute import kernel
+from spikeising._compute import kernel, map_threads, thread_count
 from spikeising.errors import InputError, listing, warn
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.moments import Moments
@@ -17,6 +17,7 @@ from spikeising.spikes.times import bin_width_in_seconds
 from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions
 
 MAX_UNITS = 2_000
+_ONES_PER_THREAD = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,9 +191,15 @@ class States:
 
     def coincidences(self) -> Ints:
         """Number of bins in which both units of a pair are active, shape (N, N)."""
-        matrix, weights = self.matrix, np.ones(self.n_bins)
-        sums = weighted_coincidences(matrix.indptr, matrix.indices, weights, self.n_units)
-        return sums.astype(np.int64)
+        matrix, n = self.matrix, self.n_units
+        n_parts = min(thread_count(), 1 + matrix.nnz // (_ONES_PER_THREAD + n * n))
+        edges = np.arange(n_parts + 1) * self.n_bins // n_parts
+
+        def count(part: int) -> Floats:
+            indptr = matrix.indptr[edges[part] : edges[part + 1] + 1]
+            return weighted_coincidences(indptr, matrix.indices, np.ones(len(indptr) - 1), n)
+
+        return np.asarray(sum(map_threads(count, range(n_parts))), np.int64)
 
     def moments(self) -> Moments:
         """Firing and co-firing probabilities."""
@@ -229,9 +236,12 @@ def weighted_coincidences(indptr: Ints, indices: Ints, weights: Floats, n_units:
     """Σ_t weight_t x_ti x_tj over the rows of a sparse 0/1 matrix."""
     sums = np.zeros((n_units, n_units))
     for t in range(len(weights)):
-        for a in range(indptr[t], indptr[t + 1]):
-            for b in range(indptr[t], a + 1):
-                sums[indices[a], indices[b]] += weights[t]
+        # Unsigned positions spare the checks for negative ones.
+        start, weight = np.uint64(indptr[t]), weights[t]
+        for a in range(start, np.uint64(indptr[t + 1])):
+            row = sums[np.uint64(indices[a])]
+            for b in range(start, a + np.uint64(1)):
+                row[np.uint64(indices[b])] += weight
     return sums + sums.T - np.diag(np.diag(sums))
 
 

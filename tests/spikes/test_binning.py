@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import spikeising as si
+from spikeising.spikes.binning import count_spikes
 
 build = si.Recording.from_spike_times
 
@@ -106,3 +107,18 @@ def test_sample_numbers_taken_for_seconds_are_refused_before_allocating(seconds)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 1e6
+
+
+@pytest.mark.parametrize("spikes_per_run", [7, 100, 10**6])
+def test_counts_do_not_depend_on_how_the_work_is_cut(monkeypatch, spikes_per_run):
+    monkeypatch.setattr("spikeising.spikes.grid._SPIKES_PER_RUN", spikes_per_run)
+    rng = np.random.default_rng(0)
+    ticks = [np.sort(rng.choice(3000, n, replace=False)) for n in (0, 40, 900)]
+    pairs = np.sort(rng.choice(np.arange(100, 2900), 120, replace=False)).reshape(-1, 2)
+    recording = build(ticks, time_unit="ms", epochs={"e": pairs})
+    counts, _, binning = count_spikes(recording, 0.01, "e")
+    edges = [np.arange(start, stop + 1, 10) - 0.5 for start, stop in pairs]
+    expected = np.array([np.hstack([np.diff(t.searchsorted(e)) for e in edges]) for t in ticks])
+    np.testing.assert_array_equal(counts.toarray(), expected.T)
+    inside = [np.diff(t.searchsorted(pairs - 0.5)).sum() for t in ticks]
+    np.testing.assert_array_equal(binning.dropped_spikes, inside - expected.sum(axis=1))

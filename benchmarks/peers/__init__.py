@@ -1,0 +1,1 @@
+"""spikeising beside other packages, in one process and with the same threads."""

@@ -1,0 +1,63 @@
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import numba
+import pytest
+
+from spikeising._compute import checkpoint, kernel, map_threads
+
+
+@pytest.fixture(autouse=True)
+def two_threads(monkeypatch):
+    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 2)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="signals a thread")
+def test_ctrl_c_stops_running_and_waiting_work():
+    started, both_running, ended = [], threading.Barrier(2), threading.Semaphore(0)
+
+    def endless(item):
+        started.append(item)
+        if both_running.wait() == 0:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        try:
+            for _ in range(60_000):
+                checkpoint()
+                time.sleep(0.001)
+        finally:
+            ended.release()
+
+    with pytest.raises(KeyboardInterrupt):
+        map_threads(endless, range(10))
+    assert all(ended.acquire(timeout=30) for _ in range(2))
+    assert map_threads(abs, [-1, -2, -3]) == [1, 2, 3]
+    assert sorted(started) == [0, 1]
+
+
+def test_work_within_work_does_not_wait_for_its_own_threads():
+    assert map_threads(lambda n: sum(map_threads(abs, range(n))), [3, 4, 5]) == [3, 6, 10]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="forks")
+def test_a_forked_process_gets_threads_of_its_own():
+    script = (
+        "import os; from spikeising._compute import map_threads; map_threads(abs, [1, 2, 3])\n"
+        "if os.fork(): os.wait()\n"
+        "else: print(map_threads(abs, [-1, -2]), flush=True); os._exit(0)"
+    )
+    environment = os.environ | {"NUMBA_NUM_THREADS": "2"}
+    run = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, env=environment, timeout=120
+    )
+    assert run.stdout.strip() == b"[1, 2]"
+
+
+def test_a_kernel_with_nowhere_to_cache_still_runs():
+    homeless = eval("lambda x: x + 1")  # numba finds no folder for it, as in a read-only install
+    with pytest.raises(RuntimeError, match="no locator"):
+        numba.njit(homeless, cache=True)
+    assert kernel(homeless)(1) == 2
