@@ -47,6 +47,8 @@ from .replay.controls import replay_controls as replay_controls
 from .replay.detection import detect_replay as detect_replay
 from .replay.verdict import Assembly as Assembly
 from .replay.verdict import ReplayResult as ReplayResult
+from .report.methods import methods_paragraph as methods_paragraph
+from .report.page import write_report as write_report
 from .simulation.design import PlantedAssembly as PlantedAssembly
 from .simulation.design import SimulatedEpoch as SimulatedEpoch
 from .simulation.population import Simulation as Simulation

@@ -94,7 +94,7 @@ def pseudolikelihood(name, goal):
 def boltzmann(name):
     states = data(name)
     theirs = scikit_learn(name)[0]
-    runs = [timed(partial(si.fit, states, "boltzmann", rng=seed), most=1) for seed in range(3)]
+    runs = [timed(partial(si.fit, states, "boltzmann", rng=seed), patience=6) for seed in range(3)]
     checks = [si.goodness_of_fit(fit, rng=99).statistics for _, fit in runs]
     pairs = np.triu_indices(states.n_units, 1)
     z = np.max([[rms(c.rates_z.values), rms(c.pairs_z.values[pairs])] for c in checks], axis=0)

@@ -20,6 +20,7 @@ from spikeising.io.atomic import replacing
 from spikeising.io.reading import locate_table, read
 from spikeising.replay.cohort import contrast
 from spikeising.replay.detection import detect_replay
+from spikeising.replay.verdict import ReplayResult
 from spikeising.report.folder import write_replay
 from spikeising.spikes.conditions import select_where
 from spikeising.spikes.intervals import Intervals
@@ -33,14 +34,14 @@ _RECEIPT = "done.json"
 _ONE_AT_A_TIME = Lock()
 
 
-def run_job(job: Job, folder: Path, seed: int) -> Row:
+def run_job(job: Job, folder: Path, seed: int, controls: int) -> Row:
     """The job's row of the summary. Whatever goes wrong is reported there, not raised."""
     with _ONE_AT_A_TIME, hidden_progress(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", SpikeisingWarning)
         try:
             recording = _read(job)
             settings = {name: job.settings[name] for name in ANALYSIS if name in job.settings}
-            key = _fingerprint(recording, settings, seed)
+            key = f"{_fingerprint(recording, settings, seed)}-{controls}"
             receipt = _receipt(folder)
             if (
                 receipt.get("key") == key
@@ -50,7 +51,8 @@ def run_job(job: Job, folder: Path, seed: int) -> Row:
 
             for name in (*receipt.get("files", ()), _RECEIPT):  # outdated, so must not be found
                 (folder / Path(name).name).unlink(missing_ok=True)
-            row, files = _analyse(recording, settings, seed, folder)
+            result = detect_replay(recording, **settings, rng=seed)
+            row, files = _row(result), write_replay(recording, result, folder, controls)
             ours = [str(each.message) for each in caught if each.category is SpikeisingWarning]
             row["warnings"] = " ".join(dict.fromkeys(ours))
             receipt = {"key": key, "files": _checksums(folder, files), "row": plain_data(row)}
@@ -83,11 +85,8 @@ def _read(job: Job) -> Recording:
     return recording
 
 
-def _analyse(
-    recording: Recording, settings: Mapping[str, Any], seed: int, folder: Path
-) -> tuple[Row, list[str]]:
-    result = detect_replay(recording, **settings, rng=seed)
-    row = {
+def _row(result: ReplayResult) -> Row:
+    return {
         "verdict": result.verdict,
         "p_value": result.candidates[0].p_value if result.candidates else np.nan,
         "n_assemblies": len(result.assemblies),
@@ -96,7 +95,6 @@ def _analyse(
         "source": result.source,
         "cohort": contrast(result),
     }
-    return row, write_replay(result, folder)
 
 
 def _fingerprint(recording: Recording, settings: Mapping[str, Any], seed: int) -> str:

@@ -1,6 +1,7 @@
 """A whole study: every recording of a manifest, and then the cohort."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ import joblib
 import pandas as pd
 
 from spikeising._compute import progress_bar
+from spikeising._display import Summarised
 from spikeising.batch.job import Row, failure, is_finished, run_job
 from spikeising.batch.manifest import Job, read_manifest
 from spikeising.batch.workers import run_locally, run_on_cluster
@@ -39,7 +41,7 @@ _COLUMNS: dict[str, Any] = {
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class Batch(Summarised):
     """What `run_batch` did. Printing it gives the summary in words.
 
     Attributes
@@ -97,6 +99,7 @@ def run_batch(
     *,
     workers: int | None = None,
     scheduler: Any = None,
+    controls: int = 0,
     seed: int = 0,
     **settings: Any,
 ) -> Batch:
@@ -116,6 +119,8 @@ def run_batch(
         Local processes; by default one per core. The results do not depend on it.
     scheduler : str, dask Client or cluster, optional
         Run there instead. Its workers must see the same files.
+    controls : int
+        Repeats of each control in each recording's report. Five take 44 times as long as none.
     seed : int
         The `rng` of every recording.
     **settings
@@ -123,6 +128,7 @@ def run_batch(
         ``select``, a list of conditions such as ``"area=CA1"``.
     """
     require_in_range("seed", seed, 0)
+    require_in_range("controls", controls, 0)
     if workers is not None:
         require_in_range("workers", workers, 1)
         if scheduler is not None:
@@ -140,7 +146,13 @@ def run_batch(
     for name in (_SUMMARY, _COHORT):  # if this run is killed, they must not speak for it
         (out / name).unlink(missing_ok=True)
 
-    rows = _run(jobs, out, int(seed), int(workers or joblib.cpu_count()), scheduler)
+    rows = _run(
+        jobs,
+        out,
+        partial(run_job, seed=int(seed), controls=int(controls)),
+        int(workers or joblib.cpu_count()),
+        scheduler,
+    )
     table = _summary(jobs, rows)
     with replacing(out / _SUMMARY) as temporary:
         write_csv(table.reset_index(), temporary, index=False)
@@ -157,9 +169,11 @@ def _subfolder(job: Job) -> str:
     return f"recordings/{job.folder_name}"
 
 
-def _run(jobs: list[Job], out: Path, seed: int, n_workers: int, scheduler: Any) -> list[Row]:
+def _run(
+    jobs: list[Job], out: Path, run: Callable[..., Row], n_workers: int, scheduler: Any
+) -> list[Row]:
     folders = [out / _subfolder(job) for job in jobs]
-    tasks = {k: partial(run_job, job, folders[k], seed) for k, job in enumerate(jobs)}
+    tasks = {k: partial(run, job, folders[k]) for k, job in enumerate(jobs)}
     results = (
         run_locally(tasks, n_workers) if scheduler is None else run_on_cluster(tasks, scheduler)
     )

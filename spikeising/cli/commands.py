@@ -25,6 +25,10 @@ Task = Annotated[str, typer.Option(help="Label of the task.")]
 Post = Annotated[str, typer.Option(help="Label of the rest after the task.")]
 MinSpikes = Annotated[int, typer.Option(help="Spikes a unit needs in every epoch.")]
 MaskElectrodes = Annotated[bool, typer.Option(help="Take no evidence from pairs on one electrode.")]
+Repeats = Annotated[
+    int | None,
+    typer.Option(min=0, help="Repeats of each control in the report; replay does 5 unless slow."),
+]
 MethodName = Annotated[
     str, typer.Option(help="How to fit: pseudolikelihood, boltzmann, bethe, ...")
 ]
@@ -105,12 +109,14 @@ def replay(
     method: MethodName = "pseudolikelihood",
     min_spikes: MinSpikes = 50,
     mask_electrodes: MaskElectrodes = True,
+    controls: Repeats = None,
     seed: RandomSeed = 0,
 ) -> None:
     """Test a recording for assemblies that the task leaves reactivated."""
     _require_writable(out)
+    recording = _read(source)
     result = si.detect_replay(
-        _read(source),
+        recording,
         pre,
         task,
         post,
@@ -121,7 +127,7 @@ def replay(
         rng=seed,
     )
     typer.echo(f"\n{result}\n")
-    _write(result, out)
+    _write(recording, result, out, controls)
 
 
 @app.command()
@@ -136,6 +142,7 @@ def batch(
     method: MethodName = "pseudolikelihood",
     min_spikes: MinSpikes = 50,
     mask_electrodes: MaskElectrodes = True,
+    controls: Repeats = 0,
     workers: Annotated[
         int | None, typer.Option(min=1, help="Local processes. By default, one per core.")
     ] = None,
@@ -151,6 +158,7 @@ def batch(
         out,
         workers=workers,
         scheduler=scheduler,
+        controls=controls or 0,
         seed=seed,
         pre=pre,
         task=task,
@@ -172,6 +180,7 @@ def demo(
     with_replay: Annotated[
         bool, typer.Option("--replay/--no-replay", help="Whether the assembly outlasts the task.")
     ] = True,
+    controls: Repeats = 0,
     seed: RandomSeed = 0,
 ) -> None:
     """Plant an assembly in simulated spikes, and look for it."""
@@ -187,7 +196,7 @@ def demo(
     for units in [assembly.units for assembly in result.assemblies] or [()]:
         typer.echo(f"Recovered:  {_members(units)}")
     typer.echo()
-    _write(result, out)
+    _write(recording, result, out, controls)
 
 
 def _read(source: Source) -> "si.Recording":
@@ -213,7 +222,9 @@ def _require_writable(out: Path) -> None:
         raise si.InputError(f"{existing} is not a folder that you can write in. Change --out.")
 
 
-def _write(result: "si.ReplayResult", out: Path) -> None:
+def _write(
+    recording: "si.Recording", result: "si.ReplayResult", out: Path, controls: int | None
+) -> None:
     from spikeising.report.folder import write_replay  # keeps --help quick
 
-    typer.echo(f"Wrote {', '.join(write_replay(result, out))} to {out}.")
+    typer.echo(f"Wrote {', '.join(write_replay(recording, result, out, controls))} to {out}.")

@@ -3,19 +3,25 @@
 import csv
 import os
 import sys
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import MappingProxyType
 
 import numpy as np
-import pooch
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from spikeising.errors import InputError, listing
 from spikeising.io.mat_file import load_variables
 from spikeising.io.reading import read
 from spikeising.spikes.recording import Recording
+
+with warnings.catch_warnings():
+    warnings.filterwarnings(
+        "ignore", "IProgress not found"
+    )  # of a notebook widget that is not used
+    import pooch
 
 _FILES = Path(__file__).with_name("files.csv")
 

@@ -7,6 +7,7 @@ from scipy.special import digamma, entr, logit
 
 from spikeising._arrays import Floats, Seed
 from spikeising._compute import serial_blas
+from spikeising._display import Summarised
 from spikeising.errors import InputError
 from spikeising.inference.method import as_moments
 from spikeising.inference.result import Fit, require_fit
@@ -20,7 +21,7 @@ _LARGEST_DOUBT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Information:
+class Information(Summarised):
     """Entropies and likelihoods in nats per bin, each a (value, error) pair.
 
     Attributes

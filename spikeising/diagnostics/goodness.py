@@ -9,6 +9,7 @@ import xarray as xr
 
 from spikeising._arrays import Floats, Ints, Seed, upper_pairs
 from spikeising._compute import kernel
+from spikeising._display import Summarised
 from spikeising.inference.fresh_chains import N_CHAINS, fresh_draws, root_mean_square, z_scores
 from spikeising.inference.result import Fit, require_fit
 from spikeising.spikes.states import States
@@ -22,7 +23,7 @@ _MIXED_R_HAT = 1.1
 
 
 @dataclass(frozen=True, eq=False)
-class GoodnessOfFit:
+class GoodnessOfFit(Summarised):
     """What `goodness_of_fit` found. Printing it gives the verdict in words.
 
     Attributes

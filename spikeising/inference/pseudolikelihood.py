@@ -33,7 +33,7 @@ Strength = float | Literal["cv"]
 class Pseudolikelihood:
     """Maximum pseudo-likelihood (Besag 1975), the default method.
 
-    For each unit i it maximises Σ_t ln P(x_i | the others) − (l2/2) Σ_j J_ij² − l1 Σ_j |J_ij|,
+    For each unit it maximises Σ_t ln P(x_i | the others) − (l2/2) Σ_j J_ij² − l1 Σ_j abs(J_ij),
     then averages J_ij and J_ji and fits the fields again.
 
     Parameters

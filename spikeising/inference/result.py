@@ -7,10 +7,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from spikeising._arrays import Bools, Floats, pair_matrix, read_only
 from spikeising._compute import serial_blas
+from spikeising._display import Summarised
 from spikeising.errors import InputError
 from spikeising.inference.catalogue import method_name, method_settings
 from spikeising.inference.jackknife import refitting_uncertainty
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class Fit(Summarised):
     """A fitted model, with the record of how it was made.
 
     Attributes
@@ -143,6 +145,17 @@ class Fit:
             )
             .assign_attrs({key: value for key, value in provenance.items() if value is not None})
         )
+
+    def _summary(self) -> tuple[str, pd.DataFrame | None]:
+        i, j = np.triu_indices(self.model.n_units, 1)
+        top = np.argsort(-np.abs(self.model.J[i, j]), kind="stable")[:5]
+        ids, i, j = pd.Index(self.model.unit_ids), i[top], j[top]
+        table = pd.DataFrame({"J": self.model.J[i, j]}, [ids[i], ids[j]])
+        settings = method_settings(self.method)
+        simple = [f"{k}={v}" for k, v in settings.items() if isinstance(v, str | int | float)]
+        lines = [repr(self)[1:-1], f"Settings: {', '.join(simple) or 'none'}", self.shortfall]
+        text = "\n".join(filter(None, [*lines, "The largest couplings:"]))
+        return text, table.rename_axis(list(PAIR_DIMS)).reset_index()
 
     def __repr__(self) -> str:
         notes = [method_name(self.method), f"{self.model.n_units} units"]

@@ -46,7 +46,7 @@ class TRW(ClosedForm):
         See `ClosedForm`.
     edge_weights : {"resistance", "uniform"}, optional
         The base weights ρ⁰. Effective resistances, the default, are valid on every graph. The
-        paper's uniform (N − 1)/|E| is not, for example on a loopy graph with a bridge.
+        paper's uniform (N − 1)/n_edges is not, for example on a loopy graph with a bridge.
     alpha : float, optional
         ρ = (1 − α) ρ⁰ + α on the spanning tree of greatest mutual information, and (1 − α) ρ⁰
         off it. The paper uses 0 and 0.5.

@@ -237,7 +237,7 @@ def _encode_replay(result: ReplayResult) -> xr.DataTree:
     member = np.array([[unit in each.units for unit in unit_ids] for each in candidates], bool)
     variables["member"] = (("candidate", "unit"), member.reshape(-1, len(unit_ids)))
     variables["site"] = ("unit", result.sites)
-    facts = {name: getattr(result, name) for name in ("cautions", *_REPLAY_FACTS)}
+    facts = {name: getattr(result, name) for name in ("cautions", "version", *_REPLAY_FACTS)}
     return _node(variables, unit_ids, dict(result.fits), **facts)
 
 
@@ -254,6 +254,7 @@ def _decode_replay(tree: xr.DataTree) -> ReplayResult:
     fits = {role: decode(tree.children[role]) for role in ROLES}
     cautions = tuple(Caution(check, text, tuple(units)) for check, text, units in facts["cautions"])
     plain = {name: facts[name] for name in _REPLAY_FACTS}
+    plain["version"] = facts.get("version", "0.1.0")  # the only release to write format 1
     return ReplayResult(candidates, fits, _array(tree, "site"), cautions, **plain)
 
 

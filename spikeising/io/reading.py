@@ -45,7 +45,7 @@ def read(
     path : path or object
         A file or folder; or a pandas DataFrame, pynapple TsGroup, SpikeInterface sorting or neo
         container.
-    epochs : path, table or mapping, optional
+    epochs : path, DataFrame or mapping, optional
         A table of label, start and stop (a file, DataFrame, IntervalSet or neo.Epoch), or a mapping
         from each name to its (start, stop) pairs or a file of them. They join the format's own
         epochs. A relative path is also looked for beside the spikes. By default, the

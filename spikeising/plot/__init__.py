@@ -1,6 +1,25 @@
-"""Figures. Each panel takes and returns matplotlib axes."""
+"""Figures. Each function takes and returns matplotlib axes."""
 
-from spikeising.plot.matrices import couplings
-from spikeising.plot.replay import effects, replay_summary
+from spikeising.plot.checks import goodness, methods
+from spikeising.plot.graphs import network, network_layout, networks
+from spikeising.plot.matrices import couplings, epoch_couplings
+from spikeising.plot.replay import changes, effects, null, replay_summary
+from spikeising.plot.style import save
+from spikeising.plot.timelines import activation, raster
 
-__all__ = ["couplings", "effects", "replay_summary"]
+__all__ = [
+    "activation",
+    "changes",
+    "couplings",
+    "effects",
+    "epoch_couplings",
+    "goodness",
+    "methods",
+    "network",
+    "network_layout",
+    "networks",
+    "null",
+    "raster",
+    "replay_summary",
+    "save",
+]

@@ -1,23 +1,37 @@
 """Coupling matrices."""
 
 from collections.abc import Sequence
+from typing import Any
 
+import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from spikeising._arrays import Floats, upper_pairs
+from spikeising.errors import InputError
+from spikeising.inference.result import Fit
 from spikeising.models.ising import IsingModel
-from spikeising.plot.style import assembly_colour, axes_or_new, unit_labels
-from spikeising.spikes.units import UnitId, UnitIds, positions
+from spikeising.plot.style import (
+    MOST_LABELLED_UNITS,
+    assembly_colour,
+    axes_or_new,
+    panels_or_new,
+    unit_labels,
+)
+from spikeising.plot.subjects import as_groups, members_first, titled_fits
+from spikeising.spikes.units import UnitIds, positions
 
-_MOST_LABELLED_UNITS = 40
+_COLOUR_BAR: Any = {"label": "Coupling J (log odds)", "extend": "both", "shrink": 0.85}
+# Below this share of the units, the groups are too small to see, and are enlarged.
+_SMALLEST_SHARE = 0.08
+_ENLARGED_SHARE = 0.25
 
 
 def couplings(
-    model: IsingModel,
+    model: IsingModel | Fit,
     *,
-    groups: Sequence[Sequence[UnitId]] = (),
+    groups: Any = None,
     limit: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -25,48 +39,92 @@ def couplings(
 
     Parameters
     ----------
-    model : IsingModel
-    groups : list of lists of unit ids
+    model : IsingModel or Fit
+    groups : ReplayResult, or list of assemblies or of lists of unit ids, optional
         These units come first, and each group is outlined.
     limit : float, optional
         The scale runs from −limit to limit. Give several panels the same one.
     ax : matplotlib.axes.Axes, optional
     """
-    ax = axes_or_new(ax)
-    draw_matrix(ax, model.J, model.unit_ids, groups, limit or colour_limit(model.J))
-    ax.figure.colorbar(ax.images[-1], ax=ax, label="Coupling J (log odds)", extend="both")
+    model = model.model if isinstance(model, Fit) else model
+    if not isinstance(model, IsingModel):
+        raise InputError("couplings takes one model or fit. For several, use epoch_couplings.")
+    marked, ax = as_groups(groups, model.unit_ids), axes_or_new(ax)
+    image = draw_matrix(ax, model.J, model.unit_ids, marked, limit or colour_limit(model.J))
+    ax.figure.colorbar(image, ax=ax, **_COLOUR_BAR)
     return ax
+
+
+def epoch_couplings(
+    fits: Any, *, groups: Any = None, limit: float | None = None, axes: Sequence[Axes] | None = None
+) -> list[Axes]:
+    """Draw each epoch's J, in one order and on one scale. Masked pairs of a result are grey.
+
+    Parameters
+    ----------
+    fits : ReplayResult, Comparison, or list or mapping of fits
+    groups : list of assemblies or of lists of unit ids, optional
+        By default a result's assemblies.
+    limit : float, optional
+    axes : list of matplotlib.axes.Axes, optional
+    """
+    titled, marked = titled_fits(fits, groups)
+    matrices = [masked(fit.model.J, getattr(fits, "sites", None)) for _, fit in titled]
+    limit, panels = limit or colour_limit(*matrices), panels_or_new(axes, len(titled))
+    for ax, (title, fit), matrix in zip(panels, titled, matrices, strict=True):
+        image = draw_matrix(ax, matrix, fit.model.unit_ids, marked, limit)
+        ax.set_title(title)
+    ax.figure.colorbar(image, ax=panels, **_COLOUR_BAR)
+    return panels
+
+
+def masked(matrix: Floats, sites: Any) -> Floats:
+    """The matrix with NaN for different units of one site."""
+    if sites is None:
+        return matrix
+    return np.where((sites[:, None] == sites) & ~np.eye(len(sites), dtype=bool), np.nan, matrix)
 
 
 def colour_limit(*matrices: Floats) -> float:
     """A limit that a few extreme couplings cannot stretch."""
-    sizes = np.abs([upper_pairs(matrix) for matrix in matrices])
-    return float(np.quantile(sizes, 0.99)) if sizes.any() else 1.0
+    sizes = np.abs(np.nan_to_num([upper_pairs(matrix) for matrix in matrices]))
+    return float(np.quantile(sizes, 0.99) or sizes.max()) if sizes.any() else 1.0
 
 
 def draw_matrix(
-    ax: Axes, matrix: Floats, unit_ids: UnitIds, groups: Sequence[Sequence[UnitId]], limit: float
-) -> None:
-    """Draw a pair matrix with the groups' members first."""
-    ordered = list(dict.fromkeys([unit for group in groups for unit in group] + list(unit_ids)))
-    order = positions(unit_ids, ordered)
-    ax.imshow(matrix[np.ix_(order, order)], "RdBu_r", vmin=-limit, vmax=limit, interpolation="none")
+    ax: Axes, matrix: Floats, unit_ids: UnitIds, groups: list[UnitIds], limit: float
+) -> Any:
+    """Draw a pair matrix with the groups' members first, and return its image."""
+    ordered = members_first(unit_ids, groups)
+    order, n = positions(unit_ids, ordered), len(ordered)
+    n_members = len({unit for group in groups for unit in group})
+    is_enlarged = 0 < n_members < _SMALLEST_SHARE * n and n > MOST_LABELLED_UNITS
+    widths = np.ones(n, int)
+    if is_enlarged:
+        widths[:n_members] = round(_ENLARGED_SHARE * n / n_members)
+    cells, edges = np.repeat(order, widths), np.r_[0, np.cumsum(widths)] - 0.5
+    colours = matplotlib.colormaps["RdBu_r"].with_extremes(bad="#BBBBBB")
+    image = ax.imshow(
+        matrix[np.ix_(cells, cells)], colours, vmin=-limit, vmax=limit, interpolation="none"
+    )
     for index, group in enumerate(groups):
         # A unit in two groups stands with the first, so a group may be drawn in pieces.
         places = np.sort(positions(tuple(ordered), group))
         runs = np.split(places, np.flatnonzero(np.diff(places) > 1) + 1)
-        for rows in runs:
-            for columns in runs:
-                corner = columns[0] - 0.5, rows[0] - 0.5
-                outline = Rectangle(corner, len(columns), len(rows), fill=False, clip_on=False)
+        spans = [(edges[run[0]], edges[run[-1] + 1] - edges[run[0]]) for run in runs if len(run)]
+        for top, height in spans:
+            for left, width in spans:
+                outline = Rectangle((left, top), width, height, fill=False, clip_on=False)
                 outline.set(edgecolor=assembly_colour(index), linewidth=2, zorder=3)
                 ax.add_patch(outline)
-    if len(ordered) <= _MOST_LABELLED_UNITS:
+    if n <= MOST_LABELLED_UNITS:
         names = unit_labels(unit_ids)
-        labels = [names[unit][-16:] for unit in ordered]
-        ax.set_xticks(range(len(labels)), labels, rotation=90)
-        ax.set_yticks(range(len(labels)), labels)
-        ax.tick_params(length=0, labelsize=min(9, 220 / len(labels)))
+        labels = [names[unit] for unit in ordered]
+        ax.set_xticks(range(n), labels, rotation=90)
+        ax.set_yticks(range(n), labels)
+        ax.tick_params(length=0, labelsize=min(9, 200 / n))
     else:
         ax.set(xticks=[], yticks=[])
-    ax.set_xlabel(f"{len(ordered)} units" + (", assembly members first" if groups else ""))
+    notes = [f"{n} units"] + ["members first" + " and enlarged" * is_enlarged] * bool(groups)
+    ax.set_xlabel(", ".join(notes) + "\ngrey: masked pairs" * bool(np.isnan(matrix).any()))
+    return image

@@ -2,12 +2,24 @@
 
 import textwrap
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from spikeising.plot.matrices import colour_limit, draw_matrix
-from spikeising.plot.style import MUTED, assembly_colour, axes_or_new, plain, unit_labels
-from spikeising.replay.verdict import ReplayResult, require_result
+from spikeising._arrays import upper_pairs
+from spikeising.errors import InputError
+from spikeising.plot.matrices import colour_limit, draw_matrix, epoch_couplings, masked
+from spikeising.plot.style import (
+    MUTED,
+    assembly_colour,
+    axes_or_new,
+    new_figure,
+    plain,
+    tidy,
+    unit_labels,
+)
+from spikeising.replay.judgement import random_group_scores
+from spikeising.replay.verdict import Assembly, ReplayResult, require_result
 
 _MOST_ROWS = 10
 
@@ -15,7 +27,7 @@ _MOST_ROWS = 10
 def effects(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
     """Draw the ten best supported candidates: members, rise in coupling, and verdict."""
     require_result(result, "effects")
-    ax = axes_or_new(ax)
+    ax = axes_or_new(ax, (8, 1.4 + 0.36 * min(len(result.candidates), _MOST_ROWS)))
     names = unit_labels(result.unit_ids)
     members, verdicts = [], []
     for row, each in enumerate(result.candidates[:_MOST_ROWS]):
@@ -49,6 +61,61 @@ def effects(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def changes(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
+    """Draw each pair's change in the task against its change in post, with assemblies in colour.
+
+    Both are changes from pre, whose noise alone tilts the cloud. Masked pairs are left out.
+    """
+    require_result(result, "changes")
+    ax = axes_or_new(ax, (4.8, 4.4))
+    pre, task, post = (upper_pairs(masked(f.model.J, result.sites)) for f in result.fits.values())
+    many = len(pre) > 2000
+    ax.scatter(task - pre, post - pre, 2 if many else 10, MUTED, alpha=0.5, lw=0, rasterized=many)
+    for index, assembly in enumerate(result.assemblies):
+        is_member = np.array([unit in assembly.units for unit in result.unit_ids])
+        within = upper_pairs(np.outer(is_member, is_member))
+        x, y, colour = (task - pre)[within], (post - pre)[within], assembly_colour(index)
+        ax.scatter(x, y, 26, colour, marker="os^Dv"[index % 5], lw=0, label=f"Assembly {index + 1}")
+    if result.assemblies:
+        ax.legend(frameon=False, loc="upper left", handletextpad=0.1)
+    for line in (ax.axhline, ax.axvline):
+        line(0, color=MUTED, linewidth=0.8, zorder=0)
+    return tidy(ax, "J in task − J in pre (log odds)", "J in post − J in pre (log odds)")
+
+
+def null(
+    result: ReplayResult, candidate: Assembly | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """Draw a candidate's change in coupling among those of random groups of its size.
+
+    This is the test of specificity, one of the four that an assembly must pass.
+
+    Parameters
+    ----------
+    result : ReplayResult
+    candidate : Assembly, optional
+        One of ``result.candidates``; by default the best supported.
+    ax : matplotlib.axes.Axes, optional
+    """
+    require_result(result, "null")
+    chosen = next((k for k, c in enumerate(result.candidates) if candidate in (None, c)), None)
+    if chosen is None or result.obstacle:
+        raise InputError(f"The result has no such tested candidate. {result.headline}")
+    observed, scores = random_group_scores(result, chosen)
+    candidate, ax = result.candidates[chosen], axes_or_new(ax, (4.8, 3.2))
+    is_found = candidate in result.assemblies
+    name = f"{'Assembly' if is_found else 'Candidate'} {chosen + 1}"
+    label = f"Random groups of {len(candidate.units)}"
+    ax.hist(scores, 50, density=True, color="#C8C8C8", label=label)
+    top = ax.get_ylim()[1]
+    label = f"{name}: specificity p = {candidate.p_specificity:.1g}"
+    colour = assembly_colour(chosen) if is_found else "#555555"
+    ax.vlines(observed, 0, top, colour, linewidth=2.5, label=label)
+    ax.set_ylim(0, 1.35 * top)
+    ax.legend(frameon=False, loc="upper left", fontsize=9)
+    return tidy(ax, "Summed change in coupling, pre to post (z)", "Density")
+
+
 def replay_summary(result: ReplayResult, *, figure: Figure | None = None) -> Figure:
     """Draw the three epochs' couplings on one scale, their change, and the candidates.
 
@@ -59,29 +126,16 @@ def replay_summary(result: ReplayResult, *, figure: Figure | None = None) -> Fig
         An empty figure to fill. By default, a new pyplot figure.
     """
     require_result(result, "replay_summary")
-    if figure is None:
-        from matplotlib import pyplot
-
-        figure = pyplot.figure()
+    figure = new_figure(13, 9) if figure is None else figure
     figure.set_size_inches(13, 9)
     figure.set_layout_engine("constrained")
     figure.suptitle(textwrap.fill(plain(result.headline), 120), fontweight="bold")
     grid = figure.add_gridspec(2, 1)
     top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     groups = [assembly.units for assembly in result.assemblies]
-    matrices = {role: fit.model.J for role, fit in result.fits.items()}
+    matrices = {role: masked(fit.model.J, result.sites) for role, fit in result.fits.items()}
     limit = colour_limit(*matrices.values())
-
-    epoch_axes = top.subplots(1, 3)
-    for ax, (role, fit) in zip(epoch_axes, result.fits.items(), strict=True):
-        draw_matrix(ax, matrices[role], result.unit_ids, groups, limit)
-        name = fit.states.epoch or role
-        minutes = fit.states.duration / 60
-        named = "" if name.lower() == role else f": {plain(name)}"
-        ax.set_title(f"{role.capitalize()}{named} ({minutes:.3g} min)")
-    top.colorbar(
-        ax.images[0], ax=epoch_axes, label="Coupling J (log odds)", extend="both", shrink=0.85
-    )
+    epoch_couplings(result, limit=limit, axes=top.subplots(1, 3).tolist())
 
     change_axes, effect_axes = bottom.subplots(1, 2, width_ratios=[1, 1.1])
     draw_matrix(change_axes, matrices["post"] - matrices["pre"], result.unit_ids, groups, limit)

@@ -1,23 +1,69 @@
 """What the figures share."""
 
+import os
 from collections.abc import Sequence
+from typing import Any
 
+import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
+from spikeising.errors import InputError
 from spikeising.spikes.units import UnitId, short_names
 
 # Okabe and Ito's colours, less those that would vanish on a red and blue matrix.
 ASSEMBLY_COLOURS = ("#009E73", "#E69F00", "#000000", "#CC79A7", "#56B4E9")
 MUTED = "#8C8C8C"
+POSITIVE, NEGATIVE = "#B2182B", "#2166AC"
+MOST_LABELLED_UNITS = 40
+
+_EDITABLE_TEXT: Any = {"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none"}
 
 
-def axes_or_new(ax: Axes | None) -> Axes:
-    """The given axes, or those of a new figure."""
-    if ax is not None:
-        return ax
+class EditableFigure(Figure):
+    """A figure whose text stays text in PDF and SVG, without a change to the user's settings."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with matplotlib.rc_context(_EDITABLE_TEXT):
+            super().savefig(*arguments, **options)
+
+
+def save(figure: Any, path: str | os.PathLike[str], **options: Any) -> None:
+    """Save any figure, or that of some axes, at 300 dpi and with text that stays editable.
+
+    The figures that this package creates keep their text editable in their own ``savefig`` too.
+    """
+    first = figure[0] if isinstance(figure, Sequence) or hasattr(figure, "flat") else figure
+    with matplotlib.rc_context(_EDITABLE_TEXT):
+        first.figure.figure.savefig(path, **{"dpi": 300, **options})
+
+
+def new_figure(width: float, height: float) -> Figure:
+    """An empty pyplot figure, in inches."""
     from matplotlib import pyplot  # only when asked, since it chooses a backend
 
-    return pyplot.subplots(layout="constrained")[1]
+    return pyplot.figure(figsize=(width, height), layout="constrained", FigureClass=EditableFigure)
+
+
+def axes_or_new(ax: Axes | None, size: tuple[float, float] = (5.5, 4.4)) -> Axes:
+    """The given axes, or those of a new figure."""
+    return new_figure(*size).subplots() if ax is None else ax
+
+
+def panels_or_new(axes: Sequence[Axes] | None, n: int) -> list[Axes]:
+    """The given row of axes, or that of a new figure."""
+    if axes is None:
+        return list(new_figure(3.7 * n + 0.8, 4.1).subplots(1, n, squeeze=False)[0])
+    if len(axes) != n:
+        raise InputError(f"Give {n} axes, one for each fit, not {len(axes)}.")
+    return list(axes)
+
+
+def tidy(ax: Axes, xlabel: str, ylabel: str) -> Axes:
+    """Label the axes, and drop the half of the frame that says nothing."""
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
 
 
 def assembly_colour(index: int) -> str:
@@ -32,4 +78,4 @@ def plain(text: object) -> str:
 
 def unit_labels(unit_ids: Sequence[UnitId]) -> dict[UnitId, str]:
     """Short labels that are safe to draw."""
-    return {unit: plain(name) for unit, name in short_names(unit_ids).items()}
+    return {unit: plain(name[-16:]) for unit, name in short_names(unit_ids).items()}

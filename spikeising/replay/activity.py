@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from spikeising._arrays import Floats, Ints
+from spikeising._display import Summarised
 from spikeising.errors import InputError
 from spikeising.inference.method import require_in_range
 from spikeising.replay.verdict import Assembly
@@ -23,7 +24,7 @@ _SHIFT_WINDOWS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Activation:
+class Activation(Summarised):
     """When a group of units fired together.
 
     Attributes
@@ -92,6 +93,9 @@ class Activation:
         error = np.sqrt(np.maximum(squares - n * mean**2, 0) / np.where(n > 1, n * (n - 1), np.nan))
         variables = {"mean": ("lag", mean), "error": ("lag", error), "n": ("lag", n.astype(int))}
         return xr.Dataset(variables, {"lag": ("lag", lags, {"units": "s"})})
+
+    def _summary(self) -> tuple[str, pd.DataFrame | None]:
+        return f"Activation of {len(self.units)} units: {len(self.events):,} events", self.rates
 
     def __repr__(self) -> str:
         rates = ", ".join(f"{name} {rate:.2g} Hz" for name, rate in self.rates["rate"].items())

@@ -10,6 +10,7 @@ import xarray as xr
 
 from spikeising._arrays import Bools, Floats, Seed, pair_matrix, resolve_seed, upper_pairs
 from spikeising._compute import serial_blas
+from spikeising._display import Summarised
 from spikeising.replay.ica import ica_patterns, reactivation_strength, spike_count_correlation
 from spikeising.replay.verdict import ROLES, ReplayResult, require_result
 from spikeising.spikes.binning import count_spikes
@@ -21,7 +22,7 @@ _LEADING_SHARE = 0.4
 
 
 @dataclass(frozen=True, eq=False)
-class ClassicalMeasures:
+class ClassicalMeasures(Summarised):
     """Descriptions, not tests: on one recording they often suggest replay where there is none.
 
     Attributes

@@ -10,6 +10,7 @@ from scipy.special import ndtri
 
 from spikeising._arrays import Floats
 from spikeising._compute import progress_bar
+from spikeising._display import Summarised
 from spikeising.errors import InputError
 from spikeising.inference.fitting import constant_units, fit_together
 from spikeising.replay.judgement import judge_candidates
@@ -23,7 +24,7 @@ _LARGEST_Z = 4.0
 
 
 @dataclass(frozen=True, eq=False)
-class Cohort:
+class Cohort(Summarised):
     """What `cohort_test` found. Printing it gives the verdict in words.
 
     Attributes

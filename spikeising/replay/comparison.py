@@ -11,6 +11,7 @@ import xarray as xr
 from scipy.special import stdtr
 
 from spikeising._arrays import Floats, pair_matrix, read_only, upper_pairs
+from spikeising._display import Summarised
 from spikeising.errors import InputError, listing, warn
 from spikeising.inference.catalogue import method_name, method_settings
 from spikeising.inference.fitting import fit_together
@@ -22,7 +23,7 @@ from spikeising.spikes.units import PAIR_DIMS, UnitIds, unit_coords
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Comparison(Summarised):
     """The change in each coupling between each two epochs.
 
     Attributes
@@ -100,6 +101,9 @@ class Comparison:
             "p_value": self.p_value,
             "q_value": self.q_value,
         }
+
+    def _summary(self) -> tuple[str, pd.DataFrame | None]:
+        return repr(self), self.table.drop(columns=["error", "p_value"])
 
     def __repr__(self) -> str:
         q = self.q_value

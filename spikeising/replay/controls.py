@@ -10,6 +10,7 @@ import pandas as pd
 
 from spikeising._arrays import Floats, Seed
 from spikeising._compute import progress_bar
+from spikeising._display import Summarised
 from spikeising.errors import InputError, SpikeisingWarning
 from spikeising.inference.method import require_in_range
 from spikeising.replay.candidates import mostly_shared
@@ -26,11 +27,11 @@ _PLANTED_TASK_RATE = 0.4
 _PARTICIPATION = 0.65
 _JITTER = 0.01
 _RELIABLY = 0.8
-_NULL_CONTROLS = ("rests swapped", "one rest split", "task relabelled")
+NULL_CONTROLS = ("rests swapped", "one rest split", "task relabelled")
 
 
 @dataclass(frozen=True, eq=False)
-class Controls:
+class Controls(Summarised):
     """What `replay_controls` found. Printing it gives a summary.
 
     Attributes
@@ -58,14 +59,15 @@ class Controls:
 
     def __str__(self) -> str:
         lines = ["Controls that should find nothing:"]
-        for name in _NULL_CONTROLS:
+        for name in NULL_CONTROLS:
             runs = self.table[self.table["control"] == name]
             n_untestable = int(runs["verdict"].isin(["untestable", "no verdict"]).sum())
             note = f" ({n_untestable} untestable)" if n_untestable else ""
             lines += [f"  {name}: an assembly in {runs['found'].sum()} of {len(runs)} runs{note}"]
         lines += ["Other bin widths:"]
         for run in self.table[self.table["control"] == "bin width"].to_dict("records"):
-            same = ", matching the original" if run["found"] else ""
+            other = ", other than the original" if run["assemblies"] else ""
+            same = ", matching the original" if run["found"] else other
             lines += [f"  {1000 * run['setting']:g} ms: {run['verdict']}{same}"]
         lines += [f"Planted assemblies of {_PLANTED_SIZE} units, by event rate in post:"]
         lines += [f"  {rate:g} Hz: {share:.0%} found" for rate, share in self.sensitivity.items()]

@@ -83,6 +83,11 @@ class CouplingChange:
                 break
         return (n_as_large + 1) / (n_drawn + 1)
 
+    def null(self, members: Ints, rng: np.random.Generator) -> tuple[float, Floats]:
+        """The score that `specificity` tests, and those of 10,000 random groups."""
+        batches = [self._scores(_random_groups(self._n, len(members), rng)) for _ in range(4)]
+        return float(self._scores(members[None])[0]), np.concatenate(batches)
+
     def _scores(self, groups: Ints) -> Floats:
         rows, columns = np.triu_indices(groups.shape[1], 1)
         pairs = groups[:, rows] * self._n + groups[:, columns]

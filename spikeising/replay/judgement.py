@@ -4,14 +4,15 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from spikeising._arrays import Ints
+from spikeising._arrays import Floats, Ints
 from spikeising._compute import serial_blas
 from spikeising.inference.result import Fit
 from spikeising.replay.candidates import find_candidates
 from spikeising.replay.cofiring import CofiringChange
 from spikeising.replay.coupling_change import CouplingChange
 from spikeising.replay.multiplicity import holm
-from spikeising.replay.verdict import LEVEL, ROLES, Assembly, Verdict
+from spikeising.replay.verdict import LEVEL, ROLES, Assembly, ReplayResult, Verdict
+from spikeising.spikes.units import positions
 
 
 def judge_candidates(fits: Mapping[str, Fit], sites: Ints, seed: int) -> tuple[Assembly, ...]:
@@ -55,6 +56,14 @@ def judge_candidates(fits: Mapping[str, Fit], sites: Ints, seed: int) -> tuple[A
     return tuple(
         sorted(assemblies, key=lambda a: (a.verdict == "not detected", a.p_value, a.p_change))
     )
+
+
+def random_group_scores(result: ReplayResult, candidate: int) -> tuple[float, Floats]:
+    """A candidate's score in the test of specificity, and those of random groups."""
+    groups = [positions(result.unit_ids, each.units) for each in result.candidates]
+    with serial_blas():
+        couplings = CouplingChange(result.fits["pre"], result.fits["post"], result.sites, groups)
+        return couplings.null(groups[candidate], np.random.default_rng(result.seed))
 
 
 def _verdict(changed: bool, group_wide: bool) -> Verdict:

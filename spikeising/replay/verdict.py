@@ -7,6 +7,8 @@ from typing import Literal, TypeAlias
 import pandas as pd
 
 from spikeising._arrays import Ints
+from spikeising._display import Summarised
+from spikeising._version import __version__
 from spikeising.errors import InputError
 from spikeising.inference.catalogue import method_name
 from spikeising.inference.result import Fit
@@ -80,7 +82,7 @@ class Assembly:
 
 
 @dataclass(frozen=True, eq=False)
-class ReplayResult:
+class ReplayResult(Summarised):
     """What `detect_replay` found. Printing it gives the verdict in words.
 
     Attributes
@@ -101,6 +103,8 @@ class ReplayResult:
         Whether electrodes were known, and their pairs masked.
     seed : int
         Pass it as `rng` to repeat the analysis.
+    version : str
+        The release of spikeising that made it.
     """
 
     candidates: tuple[Assembly, ...]
@@ -111,6 +115,7 @@ class ReplayResult:
     min_spikes: int
     mask_electrodes: bool
     seed: int
+    version: str = __version__
 
     @property
     def assemblies(self) -> list[Assembly]:
@@ -206,6 +211,13 @@ class ReplayResult:
         if prefix := str(self.unit_ids[0]).removesuffix(names[self.unit_ids[0]]):
             lines += [f"Each unit's full id begins with {prefix!r}."]
         return "\n".join(lines)
+
+    def _summary(self) -> tuple[str, pd.DataFrame | None]:
+        names, table = short_names(self.unit_ids), self.table
+        members = [", ".join(names[unit] for unit in units) for units in table["units"]]
+        return str(self), table.assign(units=members)[
+            ["units", "verdict", "effect", "p_value", "failed"]
+        ]
 
     def __repr__(self) -> str:
         return f"<ReplayResult: {self.headline}>"

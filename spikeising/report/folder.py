@@ -15,16 +15,21 @@ from spikeising.io.atomic import replacing
 from spikeising.io.storage import save
 from spikeising.plot.replay import replay_summary
 from spikeising.replay.verdict import ReplayResult
+from spikeising.report.page import write_report
+from spikeising.spikes.recording import Recording
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def write_replay(result: ReplayResult, folder: Path) -> list[str]:
-    """Write a replay test's files, and return their names."""
+def write_replay(
+    recording: Recording, result: ReplayResult, folder: Path, controls: int | None
+) -> list[str]:
+    """Write a replay test's files, and return their names. `controls` is as for the report."""
     table = result.table
     table = table.assign(units=[" | ".join(map(str, units)) for units in table["units"]])
     assemblies = table.iloc[: len(result.assemblies)].drop(columns="failed")
     writers: dict[str, Callable[[Path], object]] = {
+        "report.html": partial(write_report, recording, result, controls=controls),
         "result.nc": partial(save, result),
         "assemblies.csv": partial(write_csv, assemblies),
         "candidates.csv": partial(write_csv, table),

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spikeising._arrays import Floats
+from spikeising._display import Summarised
 from spikeising.errors import InputError, listing, warn
 from spikeising.spikes.intervals import Intervals, bounds_in_seconds
 from spikeising.spikes.neo_objects import NeoContent, pack_neo, unpack_neo
@@ -17,7 +18,7 @@ from spikeising.spikes.units import ELECTRODE_NAMES, UnitId, UnitIds, as_unit_id
 
 
 @dataclass(frozen=True, eq=False)
-class Recording:
+class Recording(Summarised):
     """Spike times of a population, with unit properties and named epochs.
 
     Build one with `from_spike_times`, `from_neo` or `spikeising.read`.
@@ -242,6 +243,20 @@ class Recording:
         replaced = {name.casefold() for name in added if name not in self.epochs}
         kept = {name: e for name, e in self.epochs.items() if name.casefold() not in replaced}
         return replace(self, epochs=_Epochs(kept | added))
+
+    def _summary(self) -> tuple[str, pd.DataFrame | None]:
+        rows = {
+            name: (each.starts[0], each.stops[-1], len(each), each.duration)
+            for name, each in self.epochs.items()
+            if each
+        }
+        columns = ["start (s)", "stop (s)", "intervals", "duration (s)"]
+        table = pd.DataFrame.from_dict(rows, "index", columns=columns).map("{:,.6g}".format)
+        text = (
+            f"Recording: {self.n_units} units, {self.n_spikes:,} spikes\n"
+            f"Unit properties: {listing(self.units.columns, quote=False)}"
+        )
+        return text, table
 
     def __repr__(self) -> str:
         epochs = ", ".join(f"{name} ({each.duration:.4g} s)" for name, each in self.epochs.items())

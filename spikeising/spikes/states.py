@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
 from spikeising._arrays import Bools, Floats, Ints
 from spikeising._compute import kernel, map_threads, thread_count
+from spikeising._display import Summarised
 from spikeising.errors import InputError, listing, warn
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.moments import Moments
@@ -55,7 +57,7 @@ class Binning:
 
 
 @dataclass(frozen=True, eq=False)
-class States:
+class States(Summarised):
     """Which units were active in each time bin.
 
     Make them with `spikeising.binarize`, `from_array` or `IsingModel.sample`.
@@ -224,6 +226,13 @@ class States:
         """The earlier and the later half of the bins."""
         half = self.n_bins // 2
         return self.select_bins(slice(half)), self.select_bins(slice(half, None))
+
+    def _summary(self) -> tuple[str, pd.DataFrame | None]:
+        low, median, high = np.quantile(self.active_bins / self.n_bins, [0, 0.5, 1])
+        return (
+            f"{repr(self)[1:-1]}\n{self.n_active.mean():.3g} units are active in a bin on average. "
+            f"Each is active in {low:.2%} to {high:.2%} of the bins, with median {median:.2%}."
+        ), None
 
     def __repr__(self) -> str:
         width = f" of {self.bin_width * 1000:g} ms" if self.bin_width else ""

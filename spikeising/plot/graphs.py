@@ -1,0 +1,159 @@
+"""Couplings as a network."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
+
+from spikeising.inference.result import Fit
+from spikeising.plot.style import (
+    MOST_LABELLED_UNITS,
+    NEGATIVE,
+    POSITIVE,
+    assembly_colour,
+    axes_or_new,
+    panels_or_new,
+    unit_labels,
+)
+from spikeising.plot.subjects import members_first, titled_fits
+from spikeising.spikes.units import UnitId
+
+Layout = Mapping[UnitId, Any]
+
+_EDGES_PER_UNIT = 3
+_POINTS_PER_LOG_ODDS = 1.3
+_WIDEST_EDGE = 4.0
+
+
+def network_layout(fits: Any, *, groups: Any = None) -> Layout:
+    """Each unit's position, for all these fits alike.
+
+    Units lie on a circle, so that none hides another: the groups first, then the rest, with those
+    that are strongly coupled side by side. Members get more room among many units.
+    """
+    titled, marked = titled_fits(fits, groups)
+    ids = titled[0][1].model.unit_ids
+    strength = np.mean([fit.model.J for _, fit in titled], axis=0)
+    graph = nx.from_numpy_array(strength * (strength > np.quantile(strength, 0.9)))
+    communities = nx.community.louvain_communities(graph, seed=0)
+    by_community = tuple(
+        ids[k] for each in sorted(communities, key=len)[::-1] for k in sorted(each)
+    )
+    units, members = members_first(by_community, marked), {u for each in marked for u in each}
+    room = np.array([max(1, len(ids) / 35) if unit in members else 1 for unit in units])
+    angles = 2 * np.pi * (np.cumsum(room) - room / 2) / room.sum()
+    return dict(zip(units, np.column_stack([-np.cos(angles), np.sin(angles)]), strict=True))
+
+
+def network(
+    fit: Fit,
+    *,
+    groups: Any = None,
+    layout: Layout | None = None,
+    min_z: float = 3.0,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the reliable couplings as edges, as wide as they are strong.
+
+    Parameters
+    ----------
+    fit : Fit
+    groups : ReplayResult, or list of assemblies or of lists of unit ids, optional
+        These units are coloured.
+    layout : mapping of unit id to (x, y), optional
+        From `network_layout`, or any networkx layout of ``fit.to_networkx()``.
+    min_z : float
+        Standard errors that a coupling must lie from zero. Of those, at most three per unit are
+        drawn: the ones with the largest z.
+    ax : matplotlib.axes.Axes, optional
+    """
+    _, marked = titled_fits([fit], groups)
+    layout = network_layout([fit], groups=marked) if layout is None else layout
+    graph, n = fit.to_networkx(min_z), fit.model.n_units
+    edges = sorted(graph.edges(data=True), key=lambda e: abs(e[2]["z"]))[-_EDGES_PER_UNIT * n :]
+    weights = np.array([edge["weight"] for *_, edge in edges])
+    own = {unit: assembly_colour(k) for k, group in [*enumerate(marked)][::-1] for unit in group}
+    is_inner = np.array([any({a, b} <= set(each) for each in marked) for a, b, _ in edges], bool)
+
+    ax = axes_or_new(ax, (4.6, 4.9))
+    faint = min(0.7, (3 if marked else 6) / np.sqrt(len(edges) + 1))
+    for chosen, alpha in ((~is_inner, faint), (is_inner, 0.9)):
+        lines = LineCollection(
+            [_arc(layout[edges[k][0]], layout[edges[k][1]]) for k in np.flatnonzero(chosen)],
+            colors=np.where(weights[chosen] > 0, POSITIVE, NEGATIVE).tolist(),
+            linewidths=np.minimum(_POINTS_PER_LOG_ODDS * np.abs(weights[chosen]), _WIDEST_EDGE),
+            alpha=alpha,
+            zorder=1,
+        )
+        ax.add_collection(lines)
+    points = np.array([layout[unit] for unit in graph])
+    sizes = [60 if unit in own else min(60, 2000 / n) for unit in graph]
+    ax.scatter(
+        points[:, 0],
+        points[:, 1],
+        s=sizes,
+        c=[own.get(unit, "#B5B5B5") for unit in graph],
+        linewidths=0,
+    )
+    names, centre = unit_labels(fit.model.unit_ids), points.mean(axis=0)
+    for unit in graph if n <= MOST_LABELLED_UNITS else [*own][:MOST_LABELLED_UNITS]:
+        _label_outward(ax, names[unit], np.asarray(layout[unit]), centre)
+
+    keys = [Line2D([], [], color=c, linewidth=_POINTS_PER_LOG_ODDS) for c in (POSITIVE, NEGATIVE)]
+    shown = f"{len(edges)} of " * (len(edges) < graph.number_of_edges())
+    title = f"{shown}{graph.number_of_edges()} couplings with |z| ≥ {min_z:g}"
+    style: Any = {"frameon": False, "ncols": 2, "fontsize": 8, "title_fontsize": 8}
+    labels = ["J = 1", "J = −1"]
+    ax.legend(keys, labels, title=title, loc="upper center", bbox_to_anchor=(0.5, 0.02), **style)
+    ax.margins(0.08 + 0.02 * min(max(map(len, names.values())), 10))
+    ax.set_aspect("equal")
+    ax.set_axis_off()
+    return ax
+
+
+def networks(
+    fits: Any, *, groups: Any = None, min_z: float = 3.0, axes: Sequence[Axes] | None = None
+) -> list[Axes]:
+    """Draw the `network` of each epoch, with one layout.
+
+    A longer epoch has smaller errors, and so more edges. To test for change use `compare`.
+
+    Parameters
+    ----------
+    fits : ReplayResult, Comparison, or list or mapping of fits
+    groups : list of assemblies or of lists of unit ids, optional
+        By default a result's assemblies.
+    min_z : float
+    axes : list of matplotlib.axes.Axes, optional
+    """
+    titled, marked = titled_fits(fits, groups)
+    layout, panels = network_layout(fits, groups=marked), panels_or_new(axes, len(titled))
+    for ax, (title, fit) in zip(panels, titled, strict=True):
+        network(fit, groups=marked, layout=layout, min_z=min_z, ax=ax).set_title(title)
+    return panels
+
+
+def _arc(a: Any, b: Any) -> Any:
+    """Bent towards the middle, so that edges between neighbours do not lie on the nodes."""
+    t, a, b = np.linspace(0, 1, 16)[:, None], np.asarray(a), np.asarray(b)
+    return (1 - t) ** 2 * a + 2 * t * (1 - t) * (a + b) / 5 + t**2 * b
+
+
+def _label_outward(ax: Axes, name: str, point: Any, centre: Any) -> None:
+    angle = np.arctan2(*(point - centre)[::-1])
+    is_left = np.cos(angle) < 0
+    ax.annotate(
+        name,
+        point,
+        (7 * np.cos(angle), 7 * np.sin(angle)),
+        textcoords="offset points",
+        rotation=np.degrees(angle) + 180 * is_left,
+        rotation_mode="anchor",
+        ha="right" if is_left else "left",
+        va="center",
+        fontsize=7,
+    )

@@ -1,0 +1,45 @@
+"""The several forms in which users may give what is to be drawn."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from spikeising.errors import InputError
+from spikeising.inference.result import Fit, require_fit
+from spikeising.plot.style import plain
+from spikeising.replay.verdict import ReplayResult
+from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions
+
+
+def as_groups(groups: Any, unit_ids: UnitIds) -> list[UnitIds]:
+    """The members of a result's assemblies, or of a list of assemblies or lists of ids."""
+    listed = list(getattr(groups, "assemblies", () if groups is None else groups))
+    members = [getattr(group, "units", group) for group in listed]
+    if not all(isinstance(each, Iterable) and not isinstance(each, str) for each in members):
+        raise InputError("groups is a list of groups. For one group, give [[a, b, c]].")
+    return [as_unit_ids(unit_ids[k] for k in positions(unit_ids, each)) for each in members]
+
+
+def members_first(unit_ids: UnitIds, groups: list[UnitIds]) -> list[UnitId]:
+    """The units, group by group and then the rest. A unit in two groups stands with the first."""
+    return list(dict.fromkeys([unit for group in groups for unit in group] + list(unit_ids)))
+
+
+def titled_fits(fits: Any, groups: Any) -> tuple[list[tuple[str, Fit]], list[UnitIds]]:
+    """The fits of a result, comparison, mapping or list, with titles; and the groups to mark."""
+    if groups is None and isinstance(fits, ReplayResult):
+        groups = fits
+    held = getattr(fits, "fits", [fits] if isinstance(fits, Fit) else fits)
+    named = list(held.items()) if isinstance(held, Mapping) else [(None, fit) for fit in held]
+    titled = []
+    for number, (name, fit) in enumerate(named, 1):
+        require_fit(fit, "This figure")
+        if fit.model.unit_ids != named[0][1].model.unit_ids:
+            raise InputError("The fits have different units. Draw si.compare(*fits) instead.")
+        epoch = getattr(fit.data, "epoch", None)
+        title = str(name or epoch or f"Fit {number}")
+        title += f": {epoch}" if epoch and epoch.lower() != title.lower() else ""
+        minutes = getattr(fit.data, "duration", 0) / 60
+        titled.append((plain(title) + (f" ({minutes:.3g} min)" if minutes else ""), fit))
+    if not titled:
+        raise InputError("Give at least one fit.")
+    return titled, as_groups(groups, titled[0][1].model.unit_ids)

@@ -1,0 +1,174 @@
+"""Figures with time along the bottom."""
+
+from collections.abc import Mapping
+from itertools import cycle, islice
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.transforms import offset_copy
+
+from spikeising.errors import InputError
+from spikeising.plot.style import (
+    MOST_LABELLED_UNITS,
+    MUTED,
+    assembly_colour,
+    axes_or_new,
+    plain,
+    tidy,
+    unit_labels,
+)
+from spikeising.plot.subjects import as_groups, members_first
+from spikeising.replay.activity import Activation
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.recording import Recording, require_recording
+
+_WIDE = (9.0, 4.0)
+_MOST_TICKS = 20_000
+_N_COLUMNS = 600
+_MOST_EPOCHS = 8
+_LONGEST_TRACE = 120.0
+_N_RATE_STEPS = 90
+
+
+def raster(
+    recording: Recording, *, groups: Any = None, during: Any = None, ax: Axes | None = None
+) -> Axes:
+    """Draw each unit's spikes, with the epochs above them.
+
+    Beyond 20,000 spikes, ticks would merge, so each row is shaded by its rate instead.
+
+    Parameters
+    ----------
+    recording : Recording
+    groups : ReplayResult, or list of assemblies or of lists of unit ids, optional
+        These units come first, in colour.
+    during : (start, stop) in seconds, Intervals or the name of an epoch, optional
+    ax : matplotlib.axes.Axes, optional
+    """
+    require_recording(recording)
+    start, stop = _limits(during, recording.epochs, recording.span)
+    marked = as_groups(groups, recording.unit_ids)
+    units = members_first(recording.unit_ids, marked)
+    own = {unit: assembly_colour(k) for k, group in [*enumerate(marked)][::-1] for unit in group}
+    colours = [own.get(unit, "#666666" if marked else "#222222") for unit in units]
+    whole = dict(zip(recording.unit_ids, recording.trains, strict=True))
+    trains = [whole[unit][slice(*whole[unit].searchsorted([start, stop]))] for unit in units]
+
+    ax = axes_or_new(ax, _WIDE)
+    n, is_dense = len(units), sum(map(len, trains)) > _MOST_TICKS
+    # Among hundreds of rows, those of the members must be taller to be seen.
+    heights = np.array([max(1, 0.25 * n / len(own)) if unit in own else 1 for unit in units])
+    heights = np.minimum(heights, max(1, n / 30))
+    edges = np.r_[0, np.cumsum(heights)]
+    centres = edges[:-1] + heights / 2
+    if is_dense:
+        counts = np.array([np.histogram(t, _N_COLUMNS, (start, stop))[0] for t in trains])
+        shade = counts / np.maximum(np.quantile(counts, 0.99, axis=1, keepdims=True), 1)
+        ink = 1 - np.array([to_rgb(colour) for colour in colours])
+        image = 1 - np.minimum(shade, 1)[:, :, None] * ink[:, None]
+        ax.pcolormesh(np.linspace(start, stop, _N_COLUMNS + 1), edges, image, rasterized=True)
+    else:
+        style: Any = {"linelengths": 0.85 * heights, "linewidths": 0.9, "colors": colours}
+        ax.eventplot(trains, lineoffsets=centres.tolist(), **style)
+    if n <= MOST_LABELLED_UNITS:
+        names = unit_labels(recording.unit_ids)
+        ax.set_yticks(centres, [names[unit] for unit in units], fontsize=min(9, 200 / n))
+    else:
+        ax.set_yticks([])
+    ax.tick_params(axis="y", length=0)
+    ax.set(xlim=(start, stop), ylim=(edges[-1], 0))
+    _mark_epochs(ax, recording.epochs, start, stop)
+    label = f"{n} units" + ", members first" * bool(marked) + "\n(shade: relative rate)" * is_dense
+    return tidy(ax, "Time (s)", label)
+
+
+def activation(
+    activity: Activation,
+    *,
+    epochs: Mapping[str, Intervals] | None = None,
+    during: Any = None,
+    colour: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw when a group fires together: its rate of events, or up to two minutes, its strength.
+
+    Parameters
+    ----------
+    activity : Activation
+        From `spikeising.activation`.
+    epochs : mapping of name to Intervals, optional
+        Usually ``recording.epochs``. They are marked, with the rate to expect by chance in each.
+    during : (start, stop) in seconds, Intervals or the name of an epoch, optional
+    colour : matplotlib colour, optional
+    ax : matplotlib.axes.Axes, optional
+    """
+    if not isinstance(activity, Activation):
+        raise InputError(f"Give the result of si.activation, not {type(activity).__name__}.")
+    times, epochs = activity.strength.time.values, epochs or {}
+    start, stop = _limits(during, epochs, Intervals((times[0], times[-1])))
+    ax, colour = axes_or_new(ax, (_WIDE[0], 2.8)), colour or assembly_colour(0)
+    step = np.median(np.diff(times[:1000]))
+    if stop - start <= _LONGEST_TRACE:
+        shown = slice(*times.searchsorted([start, stop]))
+        strength = activity.strength.values[shown].copy()
+        strength[:-1][np.diff(times[shown]) > 2 * step] = np.nan  # no line across a gap
+        ax.plot(times[shown], strength, color=colour, linewidth=0.9)
+        label = f"Share of members firing\nwithin {1000 * activity.window:g} ms"
+        ax.set_ylim(0, 1.05)
+    else:
+        edges = np.linspace(start, stop, _N_RATE_STEPS + 1)
+        seconds = np.histogram(times, edges)[0] * step
+        seconds[seconds < (edges[1] - edges[0]) / 4] = np.nan  # too little time to give a rate
+        rates = np.histogram(activity.event_times, edges)[0] / seconds
+        ax.stairs(rates, edges, fill=True, color=colour, label="Observed")
+        known = [name for name in activity.rates.index if name in epochs]
+        for k, name in enumerate(known):
+            levels = np.full(len(epochs[name]), activity.rates["chance_rate"][name])
+            bounds = epochs[name].starts, epochs[name].stops
+            ax.hlines(levels, *bounds, colors="black", ls="--", lw=1, label="By chance" * (k == 0))
+        ax.legend(frameon=False, ncols=2, loc="upper left")
+        ax.set_ylim(0, 1.25 * ax.get_ylim()[1])
+        label = "Joint events (Hz)"
+    ax.set_xlim(start, stop)
+    _mark_epochs(ax, epochs, start, stop)
+    return tidy(ax, "Time (s)", label)
+
+
+def _limits(during: Any, epochs: Mapping[str, Intervals], whole: Intervals) -> tuple[float, float]:
+    if isinstance(during, str) and not epochs:
+        raise InputError(f"To draw {during!r} by name, give epochs=.")
+    chosen = (
+        whole
+        if during is None
+        else Intervals(epochs[during] if isinstance(during, str) else during)
+    )
+    if (
+        not chosen
+        or not whole
+        or chosen.stops[-1] <= whole.starts[0]
+        or chosen.starts[0] >= whole.stops[-1]
+    ):
+        raise InputError(f"There is nothing to draw in {chosen}. The data span {whole}.")
+    return float(chosen.starts[0]), float(chosen.stops[-1])
+
+
+def _mark_epochs(ax: Axes, epochs: Mapping[str, Intervals], start: float, stop: float) -> None:
+    """A named bar above the axes for each epoch. Those that overlap get rows of their own."""
+    rows: list[Intervals] = []
+    visible = ((name, each & (start, stop)) for name, each in epochs.items())
+    shown = islice(((name, each) for name, each in visible if each), _MOST_EPOCHS)
+    for (name, each), shade in zip(shown, cycle((MUTED, "#333333")), strict=False):
+        hull = Intervals((each.starts[0], each.stops[-1]))
+        row = next((k for k, taken in enumerate(rows) if not taken & hull), len(rows))
+        rows[row : row + 1] = [hull | (rows[row] if row < len(rows) else ())]
+        # Offsets in points keep the rows apart whatever the size of the axes.
+        place = offset_copy(
+            ax.get_xaxis_transform(), ax.figure.figure, y=4 + 17 * row, units="points"
+        )
+        ends = np.column_stack([each.starts, each.stops, np.full(len(each), np.nan)]).ravel()
+        bar: Any = {"transform": place, "clip_on": False, "solid_capstyle": "butt"}
+        ax.plot(ends, np.ones(len(ends)), color=shade, linewidth=3, scaley=False, **bar)
+        above = offset_copy(place, ax.figure.figure, y=2, units="points")
+        ax.text(hull.centres[0], 1, plain(name[:30]), transform=above, ha="center", va="bottom")

@@ -1,0 +1,148 @@
+"""A methods paragraph, from the settings that a result really used."""
+
+from spikeising.errors import listing
+from spikeising.inference.catalogue import method_name, method_settings
+from spikeising.inference.result import Fit
+from spikeising.replay.controls import Controls
+from spikeising.replay.verdict import LEVEL, ReplayResult, require_result
+from spikeising.spikes.blocks import block_edges
+from spikeising.spikes.units import short_names
+
+_METHODS = {
+    "pseudolikelihood": "maximum pseudo-likelihood (Besag 1975)",
+    "boltzmann": "Boltzmann learning",
+    "exact": "exact maximum likelihood",
+    "mean_field": "the mean-field approximation",
+    "bethe": "the Bethe approximation",
+    "trw": "the tree-reweighted approximation (Sano 2022)",
+}
+_REFERENCES = {
+    "Besag 1975": "Statistical analysis of non-lattice data. The Statistician 24:179",
+    "Holm 1979": "A simple sequentially rejective multiple test procedure. Scand J Stat 6:65",
+    "Sano 2022": "A noniterative solution to the inverse Ising problem using a convex upper bound "
+    "on the partition function. J Stat Mech 023406",
+    "Schneidman et al. 2006": "Weak pairwise correlations imply strongly correlated network states "
+    "in a neural population. Nature 440:1007",
+    "Tavoni et al. 2017": "Functional coupling networks inferred from prefrontal cortex activity "
+    "show experience-related effective plasticity. Netw Neurosci 1:275",
+}
+_BUDGETS = ("max_steps", "max_rounds")
+
+
+def methods_paragraph(result: ReplayResult, controls: Controls | None = None) -> str:
+    """Describe an analysis for a paper: a paragraph, and then its references.
+
+    Add how the spikes were sorted and chosen, and how the epochs were scored.
+
+    Examples
+    --------
+    >>> import spikeising as si
+    >>> methods_paragraph(si.detect_replay(si.read("data"), rng=0))[:46]
+    'We tested for reactivated cell assemblies with'
+    """
+    require_result(result, "methods_paragraph")
+    sentences = [
+        f"We tested for reactivated cell assemblies with spikeising {result.version} (random seed "
+        f"{result.seed}), by comparing coupling networks across epochs (after Tavoni et al. 2017).",
+        _data(result),
+        _fitting(result),
+        _masking(result),
+        _testing(result),
+        _controls(controls),
+    ]
+    text = " ".join(filter(None, sentences))
+    references = [f"{key}. {rest}." for key, rest in _REFERENCES.items() if key in text]
+    return "\n\n".join([text, "\n".join(references)])
+
+
+def _data(result: ReplayResult) -> str:
+    def epoch(role: str, words: str) -> str:
+        states = result.fits[role].states
+        n_parts = len(result.epochs[role])
+        name = f"“{states.epoch}”, " if states.epoch and states.epoch.lower() != role else ""
+        parts = f" in {n_parts} intervals" if n_parts > 1 else ""
+        return f"{words} ({name}{states.duration:,.0f} s{parts})"
+
+    n, names = len(result.unit_ids), short_names([*result.unit_ids, *result.excluded])
+    rule = f"at least {result.min_spikes} spikes in every epoch"
+    units = f"All {n} units had {rule}."
+    if result.excluded:
+        left_out = listing([names[unit] for unit in result.excluded], limit=12, quote=False)
+        units = (
+            f"Of {len(names)} units, we kept the {n} that had {rule} and were not always active "
+            f"(excluded: {left_out})."
+        )
+    return (
+        f"The epochs were {epoch('pre', 'the rest before the task')}, {epoch('task', 'the task')} "
+        f"and {epoch('post', 'the rest after it')}. {units} A unit counted as active in a "
+        f"{1000 * result.bin_width:g} ms bin if it fired at least once."
+    )
+
+
+def _fitting(result: ReplayResult) -> str:
+    fit = result.fits["task"]
+    name = method_name(fit.method)
+    seconds = [
+        each.states.duration / (len(block_edges(each.states)) - 1) for each in result.fits.values()
+    ]
+    lengths = " to ".join(dict.fromkeys(f"{each:.0f}" for each in (min(seconds), max(seconds))))
+    return (
+        "We fitted a pairwise maximum-entropy (Ising) model (Schneidman et al. 2006) of these 0/1 "
+        f"states to each epoch by {_METHODS.get(name, f'the method {name}')}{_settings(fit)}. "
+        f"Standard errors came from the spread over blocks of about {lengths} s."
+    )
+
+
+def _settings(fit: Fit) -> str:
+    words = {"l2": "a Gaussian prior of precision {:g} on each coupling", "graph": "a given graph"}
+    parts = []
+    for name, value in method_settings(fit.method).items():
+        if value and name not in _BUDGETS:
+            shown = f"{value:.3g}" if isinstance(value, float) else value
+            chosen = " (chosen by cross-validation)" if name in fit.chosen else ""
+            parts.append(
+                (words[name].format(value) if name in words else f"{name} = {shown}") + chosen
+            )
+    return f", with {' and '.join(parts)}" if parts else ""
+
+
+def _masking(result: ReplayResult) -> str:
+    duplicates = "that shared over 30% of their spikes to within 1 ms"
+    if result.mask_electrodes:
+        return f"Pairs of units on one electrode, or {duplicates}, carried no evidence."
+    return f"Pairs of units {duplicates} carried no evidence; pairs were not masked by electrode."
+
+
+def _testing(result: ReplayResult) -> str:
+    search = (
+        "Candidate assemblies were groups of three or more strongly coupled units, found in the "
+        f"task alone (n = {len(result.candidates)})."
+    )
+    if result.obstacle:
+        return f"{search} No test was made, because {result.obstacle}."
+    return (
+        f"{search} A candidate counted as reactivated if, from the first rest to the second, "
+        "(1) its couplings rose beyond its members' other couplings and any change in shared "
+        "excitability, (2) they rose more than those of random groups of its size, (3) its "
+        "coincidences rose beyond what firing rates and shared excitability explain, and (4) they "
+        "did so without any one member or electrode. The tests were one-sided. The largest p-value "
+        "of the first three was corrected over all candidates by Holm's method (Holm 1979), "
+        "weighted by strength in the task, and the fourth over the candidates that passed, at a "
+        f"family-wise level of {LEVEL:g}."
+    )
+
+
+def _controls(controls: Controls | None) -> str:
+    if controls is None:
+        return ""
+    table = controls.table
+    counts = table["control"].value_counts()
+    widths = [f"{1000 * width:g}" for width in table["setting"][table["control"] == "bin width"]]
+    runs = [
+        "with the rests swapped",
+        f"with one rest dealt at random into two (n = {counts.get('one rest split', 0)})",
+        f"with the units relabelled during the task (n = {counts.get('task relabelled', 0)})",
+        *[f"in bins of {', '.join(widths)} ms"] * bool(widths),
+        *[f"with planted assemblies (n = {counts.get('planted')})"] * ("planted" in counts),
+    ]
+    return f"As controls, we repeated the analysis {'; '.join(runs[:-1])}; and {runs[-1]}."

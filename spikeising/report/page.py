@@ -1,0 +1,163 @@
+"""A replay analysis as one self-contained web page."""
+
+import base64
+import io
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+from matplotlib.figure import Figure
+
+from spikeising import plot
+from spikeising.errors import InputError
+from spikeising.inference.method import require_in_range
+from spikeising.io.atomic import replacing
+from spikeising.plot.matrices import colour_limit, draw_matrix, masked
+from spikeising.plot.style import assembly_colour
+from spikeising.plot.subjects import titled_fits
+from spikeising.replay.activity import activation
+from spikeising.replay.classical import classical_measures
+from spikeising.replay.controls import NULL_CONTROLS, Controls, replay_controls
+from spikeising.replay.verdict import LEVEL, TESTS, ReplayResult, require_result
+from spikeising.report.methods import methods_paragraph
+from spikeising.spikes.recording import Recording
+from spikeising.spikes.units import short_names
+
+_DEFAULT_REPEATS = 5
+# Units times ones in the states. Beyond this, 44 runs would take more than a few minutes.
+_MOST_WORK_FOR_CONTROLS = 2e8
+_MOST_DRAWN_ASSEMBLIES = 3
+_DPI = 130
+
+
+class _Panel(NamedTuple):
+    description: str
+    png: str
+
+
+def write_report(
+    recording: Recording,
+    result: ReplayResult,
+    path: str | os.PathLike[str],
+    *,
+    controls: Controls | int | None = None,
+) -> None:
+    """Write an HTML page with the verdict, checks, figures, controls and a methods paragraph.
+
+    The page needs no other file and no network, and has no scripts.
+
+    Parameters
+    ----------
+    recording : Recording
+    result : ReplayResult
+        From `detect_replay` on this recording.
+    path : path
+    controls : Controls or int, optional
+        Those from `replay_controls`, or how many repeats of them to run now. By default five,
+        or none if the recording is so large that they would take more than a few minutes.
+    """
+    require_result(result, "write_report")
+    analysed = result.analysed_part(recording)
+    checked = _controls(recording, result, controls)
+    try:
+        measures: Any = classical_measures(recording, result, rng=result.seed)
+    except InputError as error:
+        measures = str(error)
+    paragraph, _, references = methods_paragraph(result, checked).rpartition("\n\n")
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("spikeising.report", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = environment.get_template("page.html").render(
+        result=result,
+        names=short_names([*result.unit_ids, *result.excluded]),
+        colour=assembly_colour,
+        level=LEVEL,
+        tests=TESTS,
+        null_controls=NULL_CONTROLS,
+        controls=checked,
+        measures=measures,
+        matrices=list(_matrices(result)),
+        networks=list(_networks(result)),
+        evidence=list(_evidence(result)),
+        timelines=list(_timelines(analysed, result)),
+        paragraph=paragraph,
+        references=references.splitlines(),
+    )
+    with replacing(Path(path).expanduser()) as temporary:
+        temporary.write_text(page, encoding="utf-8")
+
+
+def _controls(
+    recording: Recording, result: ReplayResult, wanted: Controls | int | None
+) -> Controls | None:
+    if isinstance(wanted, Controls):
+        return wanted
+    if wanted is None:
+        work = len(result.unit_ids) * sum(fit.states.matrix.nnz for fit in result.fits.values())
+        wanted = _DEFAULT_REPEATS if work <= _MOST_WORK_FOR_CONTROLS else 0
+    require_in_range("controls", wanted, 0)
+    if not wanted or result.verdict == "no verdict":
+        return None
+    return replay_controls(recording, result, n_repeats=int(wanted), rng=result.seed)
+
+
+def _panel(description: str, width: float, height: float, draw: Callable[..., Any]) -> _Panel:
+    """Each panel is an image of its own, so that a narrow screen can stack them."""
+    figure, png = Figure((width, height), layout="constrained"), io.BytesIO()
+    draw(ax=figure.subplots())
+    figure.savefig(png, format="png", dpi=_DPI)
+    return _Panel(description, base64.b64encode(png.getvalue()).decode())
+
+
+def _matrices(result: ReplayResult) -> Iterator[_Panel]:
+    titled, groups = titled_fits(result, None)
+    matrices = [masked(fit.model.J, result.sites) for _, fit in titled]
+    limit = colour_limit(*matrices)
+
+    def draw(title: str, matrix: Any, ax: Any) -> None:
+        image = draw_matrix(ax, matrix, result.unit_ids, groups, limit)
+        ax.set_title(title)
+        ax.figure.colorbar(image, ax=ax, label="J (log odds)", extend="both", shrink=0.7)
+
+    for role, (title, _), matrix in zip(result.fits, titled, matrices, strict=True):
+        yield _panel(f"Coupling matrix of {role}", 4, 3.7, partial(draw, title, matrix))
+
+
+def _networks(result: ReplayResult) -> Iterator[_Panel]:
+    (titled, groups), layout = titled_fits(result, None), plot.network_layout(result)
+
+    def draw(title: str, fit: Any, ax: Any) -> None:
+        plot.network(fit, groups=groups, layout=layout, ax=ax).set_title(title)
+
+    for role, (title, fit) in zip(result.fits, titled, strict=True):
+        yield _panel(f"Coupling network of {role}", 4, 4.4, partial(draw, title, fit))
+
+
+def _evidence(result: ReplayResult) -> Iterator[_Panel]:
+    yield _panel(
+        "Changes in the task against changes in post", 4.2, 3.8, partial(plot.changes, result)
+    )
+    tested = () if result.obstacle else result.assemblies or result.candidates[:1]
+    for number, each in enumerate(tested[:_MOST_DRAWN_ASSEMBLIES], 1):
+        draw = partial(plot.null, result, each)
+        yield _panel(f"Candidate {number} among random groups", 4.2, 3.8, draw)
+
+
+def _timelines(recording: Recording, result: ReplayResult) -> Iterator[_Panel]:
+    shown = replace(recording, epochs=result.epochs)
+    during = result.epochs["pre"] | result.epochs["task"] | result.epochs["post"]
+    yield _panel("Spikes", 8, 3.8, partial(plot.raster, shown, groups=result, during=during))
+    for index, each in enumerate(result.assemblies[:_MOST_DRAWN_ASSEMBLIES]):
+        activity = activation(recording, each, epochs=result.epochs)
+        draw = partial(
+            plot.activation, activity, epochs=result.epochs, colour=assembly_colour(index)
+        )
+        yield _panel(f"Joint events of assembly {index + 1}", 8, 2.4, draw)

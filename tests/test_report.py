@@ -1,0 +1,82 @@
+from html.parser import HTMLParser
+
+import pytest
+
+import spikeising as si
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.pieces = [], []
+        self.feed(html)
+        self.text = " ".join("".join(self.pieces).split())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.pieces.append(data)
+
+
+def report(recording, result, folder, **options):
+    si.write_report(recording, result, folder / "report.html", **options)
+    return Page((folder / "report.html").read_text(encoding="utf-8"))
+
+
+def test_the_verdict_comes_first_and_the_page_stands_alone(sample, sample_result, tmp_path):
+    page = report(sample, sample_result, tmp_path, controls=1)
+    parts = [sample_result.headline, "units 2, 5, 11, 14, 17", "Data checks", "Figures"]
+    parts += ["Candidates", "rests swapped", "Explained variance", "We tested", "Besag 1975. "]
+    places = [page.text.index(part) for part in parts]
+    assert places == sorted(places)
+    links = [a[name] for _, a in page.tags for name in ("src", "href") if name in a]
+    assert len(links) == 10
+    assert all(link.startswith("data:image/png") for link in links)
+
+
+def test_names_stay_text_on_the_page_and_in_a_notebook(sample, tmp_path):
+    hostile = "<script>$_^{</td>"
+    names = [f"{hostile} {role}" for role in ("a", "b", "c")]
+    recording = si.Recording.from_spike_times(
+        {f"{unit}{hostile}": sample.spike_times(unit) for unit in sample.unit_ids},
+        time_unit="s",
+        epochs=dict(zip(names, sample.epochs.values(), strict=True)),
+        units={hostile: range(20)},
+    )
+    result = si.detect_replay(recording, *names, rng=0)
+    fits = list(result.fits.values())
+    shown = [recording, fits[0].states, fits[0], result, si.compare(*fits)]
+    pages = [Page(each._repr_html_()) for each in shown]
+    for page in [report(recording, result, tmp_path, controls=0), *pages]:
+        assert hostile in page.text
+        assert "script" not in dict(page.tags)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "opening"),
+    [
+        ({"pre": "post", "post": "pre"}, "not evidence that there was no replay"),
+        ({"pre": "task", "task": "pre"}, "The task yields no candidate"),
+        ({"method": "tap"}, "Controls need a verdict"),
+    ],
+)
+def test_every_outcome_has_its_page(sample, arguments, opening, tmp_path):
+    page = report(sample, si.detect_replay(sample, **arguments, rng=0), tmp_path, controls=0)
+    assert opening in page.text
+    assert "Assembly 1" not in page.text
+    assert "nan" not in page.text.split()
+
+
+def test_the_methods_follow_the_settings_that_were_used(sample, sample_result):
+    default = si.methods_paragraph(sample_result)
+    for fact in ("25 ms", "precision 0.4", "kept the 19", "excluded: 9", si.__version__):
+        assert fact in default
+    recording = sample.with_epochs({"nap": [(600, 700), (750, 900)]})
+    result = si.detect_replay(
+        recording, post="nap", method="trw", bin_width=0.05, min_spikes=1, rng=7
+    )
+    other = si.methods_paragraph(result)
+    for fact in ("50 ms", "seed 7", "“nap”, 250 s in 2 intervals", "All 20", "Sano 2022. A non"):
+        assert fact in other
+    assert "Besag" not in other
