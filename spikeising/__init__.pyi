@@ -13,6 +13,8 @@ from .errors import SpikeisingWarning as SpikeisingWarning
 from .inference.boltzmann import Boltzmann as Boltzmann
 from .inference.exact import Exact as Exact
 from .inference.fitting import fit as fit
+from .inference.gaussian.fitting import GaussianFit as GaussianFit
+from .inference.gaussian.fitting import fit_gaussian as fit_gaussian
 from .inference.independent import Independent as Independent
 from .inference.lasso_path import l1_path as l1_path
 from .inference.mean_field import TAP as TAP
@@ -22,6 +24,8 @@ from .inference.method import Method as Method
 from .inference.pair_expansions import DensityConsistency as DensityConsistency
 from .inference.pair_expansions import IndependentPair as IndependentPair
 from .inference.pair_expansions import SessakMonasson as SessakMonasson
+from .inference.potts.fitting import PottsFit as PottsFit
+from .inference.potts.fitting import fit_potts as fit_potts
 from .inference.pseudolikelihood import Pseudolikelihood as Pseudolikelihood
 from .inference.result import Fit as Fit
 from .inference.reweighted import TRW as TRW
@@ -31,7 +35,9 @@ from .io.binned import read_states as read_states
 from .io.reading import read as read
 from .io.storage import load as load
 from .io.storage import save as save
+from .models.gaussian import GaussianModel as GaussianModel
 from .models.ising import IsingModel as IsingModel
+from .models.potts import PottsModel as PottsModel
 from .models.tree_bound import TreeBound as TreeBound
 from .models.tree_bound import trw_bound as trw_bound
 from .replay.activity import Activation as Activation
@@ -53,10 +59,12 @@ from .simulation.design import PlantedAssembly as PlantedAssembly
 from .simulation.design import SimulatedEpoch as SimulatedEpoch
 from .simulation.population import Simulation as Simulation
 from .simulation.population import simulate as simulate
+from .spikes.binning import bin_counts as bin_counts
 from .spikes.binning import binarize as binarize
 from .spikes.intervals import Intervals as Intervals
 from .spikes.moments import Moments as Moments
 from .spikes.recording import Recording as Recording
+from .spikes.samples import Samples as Samples
 from .spikes.states import States as States
 from .spikes.statistics import epoch_statistics as epoch_statistics
 from .spikes.statistics import state_statistics as state_statistics

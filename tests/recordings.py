@@ -44,6 +44,21 @@ def retina160():
     return si.read_states(folder("retina-160"), axes="repeats,units,bins", bin_width=0.02)
 
 
+def protein():
+    """The aligned sequences, and a function that ranks distant pairs and says which touch."""
+    path = folder("protein-PF00014")
+    letters = np.array([list(line) for line in (path / "seqPF14.txt").read_text().split()])
+    table = np.loadtxt(path / "backmap_distances_e_PF00014.txt")
+    i, j = table[:, :2].astype(int).T - 1
+    is_far = np.abs(i - j) > 4
+
+    def contacts(score):
+        return (table[is_far, 4] < 8)[np.argsort(-score[i, j][is_far])]
+
+    # The few letters of uncertain residues count as gaps.
+    return np.strings.find("-ACDEFGHIKLMNPQRSTVWY", letters).clip(0), contacts
+
+
 def active(states):
     """The states without their silent units."""
     return states.select(np.array(states.unit_ids)[states.active_bins > 0])

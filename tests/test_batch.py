@@ -1,3 +1,4 @@
+import dataclasses
 import os
 import signal
 import subprocess
@@ -10,7 +11,9 @@ import pytest
 from distributed import Client, LocalCluster
 
 import spikeising as si
+from spikeising.batch.job import _fingerprint
 from spikeising.batch.manifest import read_manifest
+from spikeising.batch.study import _why_no_cohort
 from spikeising.batch.workers import run_locally
 
 EPOCHS = {
@@ -101,19 +104,49 @@ def test_changes_are_never_answered_from_old_results(tmp_path):
     def status(**settings):
         return si.run_batch(table, tmp_path / "out", **settings).table.status["a"]
 
-    assert [status(), status(bin_width="25ms")] == ["analysed", "reused"]
+    first = si.run_batch(table, tmp_path / "out")
+    assert (first.cohort, status(bin_width="25ms")) == (None, "reused")
     stamp = (session / "epochs.csv").stat()
     (session / "epochs.csv").write_text("pre,0,190\ntask,200,500\npost,500,750\n")
     os.utime(session / "epochs.csv", ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
     assert status() == "analysed"
-    write_session(session, 1)
-    assert status() == "analysed"
+    with pytest.raises(si.InputError, match="has changed since this run"):
+        first.result("a")
+    assert [status(post="typo"), status()] == ["failed", "reused"]
     result.write_bytes(b"damaged")
     assert status() == "analysed"
-    assert status(min_spikes=60) == "analysed"
-    assert status(min_spikes=60, seed=1) == "analysed"
-    assert status(post="nap") == "failed"
-    assert not result.exists()
+
+
+def test_whatever_decides_a_result_changes_its_fingerprint(sample):
+    moved = {unit: sample.spike_times(unit) + 1e-6 * (unit == 3) for unit in sample.unit_ids}
+    variants = [
+        (sample, {}, 0),
+        (sample, {}, 1),
+        (sample, {"min_spikes": 60}, 0),
+        (sample, {"method": si.Pseudolikelihood(l2=0.2)}, 0),
+        (sample, {"method": si.Pseudolikelihood(l2=0.3)}, 0),
+        (sample.select(range(19)), {}, 0),
+        (dataclasses.replace(sample, units=sample.units.assign(electrode=range(20))), {}, 0),
+        (si.Recording.from_spike_times(moved, time_unit="s", epochs=sample.epochs), {}, 0),
+    ]
+    assert len({_fingerprint(*each) for each in variants}) == len(variants)
+
+
+@pytest.mark.parametrize(
+    ("animal", "change", "reason"),
+    [
+        ("b", {}, "under two animals"),
+        ("a", {}, "share units and time"),
+        ("b", {"source": 2, "bin_width": 0.05}, "differ in bin width"),
+        ("a", {"units": [3]}, None),
+    ],
+)
+def test_a_cohort_pools_only_what_is_distinct_and_alike(tmp_path, animal, change, reason):
+    jobs = jobs_of(tmp_path, f"path,animal\nx,a\ny,{animal}\n")
+    row = dict.fromkeys(["bin_width", "method", "method_settings", "source"], 1)
+    row |= {"units": [1, 2], "post": [(0, 10)]}
+    found = _why_no_cohort(list(zip(jobs, [row, row | change], strict=True)))
+    assert reason in found if reason else found is None
 
 
 def test_a_worker_that_dies_fails_only_its_own_recording():
@@ -128,11 +161,11 @@ def test_a_worker_that_dies_fails_only_its_own_recording():
 
 def jobs_of(tmp_path, text, **defaults):
     (tmp_path / "m.csv").write_text(text, encoding="utf-8")
-    return read_manifest(tmp_path / "m.csv", defaults)
+    return read_manifest(tmp_path / "m.csv", defaults)[0]
 
 
 def test_rows_outrank_defaults_and_names_stay_text(tmp_path):
-    text = "Our study\n\nPath;Rat;Bin width (ms);Notes\nmy recording 1;007;12,5;x\n../=é;7;;\n"
+    text = "Our study\n\nPath;Rat;Bin width (ms);Notes\nmy recording 1;007;12,5;x\n../=é;8;;\n"
     first, second = jobs_of(tmp_path, text, bin_width=0.05)
     assert (first.path, first.animal) == (tmp_path / "my recording 1", "007")
     assert [job.settings["bin_width"] for job in (first, second)] == ["12.5ms", 0.05]
@@ -144,6 +177,7 @@ def test_rows_outrank_defaults_and_names_stay_text(tmp_path):
     [
         ("path,animal\na,1\nb,\n", "line 3: the animal is missing"),
         ("path\na\nA\n", "more than once"),
+        ("path,animal\na,Rat 01\nb,rat1\n", "Spell them alike"),
         ("path,epoch\na,e.csv\n", "Call it 'epochs'"),
         ("path,method\na,magic\n", "line 2: Unknown method"),
         ("path,sampling_rate\na,fast\n", "'fast' is not a value of sampling_rate"),

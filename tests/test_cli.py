@@ -47,13 +47,14 @@ def test_replay_writes_its_files(run, tmp_path):
     assert "1 reactivated assembly" in out
     assert si.load("o/result.nc").assemblies[0].units == (2, 5, 11, 14, 17)
     assert pd.read_csv("o/assemblies.csv").units.tolist() == ["2 | 5 | 11 | 14 | 17"]
+    assert "an assembly in 0 of 10" in (tmp_path / "o/report.html").read_text(encoding="utf-8")
     assert (tmp_path / "o/replay.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_unit_names_cannot_become_formulas(run):
     spikes = pd.read_csv(SAMPLE / "spikes.csv")
     spikes.assign(unit="=" + spikes.unit.astype(str)).to_csv("formulas.csv", index=False)
-    run("replay", "formulas.csv", "--epochs", SAMPLE / "epochs.csv", "--out", "o")
+    run("replay", "formulas.csv", "--epochs", SAMPLE / "epochs.csv", "--out", "o", "--controls", 0)
     assert pd.read_csv("o/assemblies.csv").units[0].startswith("'=2 | =5")
 
 

@@ -17,7 +17,10 @@ def two_threads(monkeypatch):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="signals a thread")
-def test_ctrl_c_stops_running_and_waiting_work():
+def test_ctrl_c_stops_running_and_waiting_work(request):
+    # A run in the background starts out ignoring Ctrl-C.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     started, both_running, ended = [], threading.Barrier(2), threading.Semaphore(0)
 
     def endless(item):

@@ -31,6 +31,7 @@ def test_the_verdict_comes_first_and_the_page_stands_alone(sample, sample_result
     places = [page.text.index(part) for part in parts]
     assert places == sorted(places)
     links = [a[name] for _, a in page.tags for name in ("src", "href") if name in a]
+    links = [link for link in links if link != "#controls"]
     assert len(links) == 10
     assert all(link.startswith("data:image/png") for link in links)
 
@@ -70,7 +71,7 @@ def test_every_outcome_has_its_page(sample, arguments, opening, tmp_path):
 
 def test_the_methods_follow_the_settings_that_were_used(sample, sample_result):
     default = si.methods_paragraph(sample_result)
-    for fact in ("25 ms", "precision 0.4", "kept the 19", "excluded: 9", si.__version__):
+    for fact in ("25 ms", "precision 0.4", "kept the 19", "excluded: unit 9", si.__version__):
         assert fact in default
     recording = sample.with_epochs({"nap": [(600, 700), (750, 900)]})
     result = si.detect_replay(
@@ -80,3 +81,14 @@ def test_the_methods_follow_the_settings_that_were_used(sample, sample_result):
     for fact in ("50 ms", "seed 7", "“nap”, 250 s in 2 intervals", "All 20", "Sano 2022. A non"):
         assert fact in other
     assert "Besag" not in other
+
+
+def test_the_controls_of_another_analysis_are_refused(sample, sample_result, tmp_path):
+    other = si.detect_replay(sample, bin_width=0.05, rng=0)
+    controls = si.replay_controls(
+        sample, other, n_repeats=1, bin_widths=[], planted_rates=[], rng=0
+    )
+    si.save(other, tmp_path / "other.nc")
+    assert "As controls" in si.methods_paragraph(si.load(tmp_path / "other.nc"), controls)
+    with pytest.raises(si.InputError, match="this very result"):
+        report(sample, sample_result, tmp_path, controls=controls)

@@ -42,23 +42,17 @@ def run_job(job: Job, folder: Path, seed: int, controls: int) -> Row:
             recording = _read(job)
             settings = {name: job.settings[name] for name in ANALYSIS if name in job.settings}
             key = f"{_fingerprint(recording, settings, seed)}-{controls}"
-            receipt = _receipt(folder)
-            if (
-                receipt.get("key") == key
-                and _checksums(folder, receipt["files"]) == receipt["files"]
-            ):
-                return {**receipt["row"], "status": "reused"}
-
-            for name in (*receipt.get("files", ()), _RECEIPT):  # outdated, so must not be found
-                (folder / Path(name).name).unlink(missing_ok=True)
-            result = detect_replay(recording, **settings, rng=seed)
-            row, files = _row(result), write_replay(recording, result, folder, controls)
-            ours = [str(each.message) for each in caught if each.category is SpikeisingWarning]
-            row["warnings"] = " ".join(dict.fromkeys(ours))
-            receipt = {"key": key, "files": _checksums(folder, files), "row": plain_data(row)}
-            with replacing(folder / _RECEIPT) as temporary:
-                temporary.write_text(json.dumps(receipt, indent=1), encoding="utf-8")
-            return {**receipt["row"], "status": "analysed"}
+            reading_warnings, status = _drained(caught), "reused"
+            if not is_finished(folder, key):
+                result = detect_replay(recording, **settings, rng=seed)
+                row, files = _row(result), write_replay(recording, result, folder, controls)
+                row["warnings"], status = _drained(caught), "analysed"
+                receipt = {"key": key, "files": _checksums(folder, files), "row": plain_data(row)}
+                with replacing(folder / _RECEIPT) as temporary:
+                    temporary.write_text(json.dumps(receipt, indent=1), encoding="utf-8")
+            row = _receipt(folder)["row"]
+            told = " ".join([*reading_warnings, *row["warnings"]])
+            return {**row, "warnings": told, "status": status, "key": key}
         except Exception as error:
             return failure(error)
 
@@ -69,9 +63,16 @@ def failure(error: BaseException | str) -> Row:
     return {"status": "failed", "error": str(error) if is_worded else repr(error)}
 
 
-def is_finished(folder: Path) -> bool:
-    """Whether a job's files are there."""
-    return (folder / _RECEIPT).is_file()
+def is_finished(folder: Path, key: str) -> bool:
+    """Whether a folder holds the intact files of the analysis that `key` stands for."""
+    receipt = _receipt(folder)
+    return receipt.get("key") == key and _checksums(folder, receipt["files"]) == receipt["files"]
+
+
+def _drained(caught: list[warnings.WarningMessage]) -> list[str]:
+    ours = [str(each.message) for each in caught if each.category is SpikeisingWarning]
+    caught.clear()
+    return list(dict.fromkeys(ours))
 
 
 def _read(job: Job) -> Recording:
@@ -92,7 +93,12 @@ def _row(result: ReplayResult) -> Row:
         "n_assemblies": len(result.assemblies),
         "n_units": len(result.unit_ids),
         "cautions": " | ".join(dict.fromkeys(each.check for each in result.cautions)),
+        "bin_width": result.bin_width,
+        "method": method_name(method := result.fits["task"].requested),
+        "method_settings": method_settings(method),
         "source": result.source,
+        "post": list(result.epochs["post"]),
+        "units": result.unit_ids,
         "cohort": contrast(result),
     }
 

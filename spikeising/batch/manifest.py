@@ -43,7 +43,9 @@ _NAMES = {name: name.replace("_", "") for name in _SETTINGS} | {
     "path": "path paths folder file directory recording",
     "name": "name session",
     "animal": "animal animalid subject subjectid rat mouse",
-    "sampling_rate": "samplingrate samplingratehz",
+    "sampling_rate": "samplingrate samplingratehz samplerate",
+    "bin_width": "binwidth binsize bin bins",
+    "epochs": "epochs epochfile epochsfile",
 }
 _SCHEMA = Schema(_NAMES, [{"path"}], set(_NAMES), bare_widths={}, example="path,animal")
 
@@ -68,13 +70,15 @@ class Job:
         return f"{letters}-{hashlib.sha256(self.name.encode()).hexdigest()[:8]}"
 
 
-def read_manifest(source: Path | pd.DataFrame, defaults: Mapping[str, Any]) -> list[Job]:
-    """A job for each row. A setting in a row outranks its default."""
+def read_manifest(
+    source: Path | pd.DataFrame, defaults: Mapping[str, Any]
+) -> tuple[list[Job], list[str]]:
+    """A job for each row, whose settings outrank the defaults; and the columns not used."""
     if unknown := defaults.keys() - _SETTINGS.keys():
         raise InputError(f"Unknown setting {listing(unknown)}. Use {listing(_SETTINGS, 20)}.")
     _check(defaults)
     table = read_table(source, _SCHEMA)
-    _refuse_misspelt_columns(table)
+    notes = _unused_columns(table)
     base = (source.parent if isinstance(source, Path) else Path()).absolute()
     jobs = []
     for line, row in table.rows.iterrows():
@@ -88,7 +92,15 @@ def read_manifest(source: Path | pd.DataFrame, defaults: Mapping[str, Any]) -> l
             f"{table.name} lists {listing(sorted(repeated))} more than once. Remove the repeats, "
             "or tell them apart in a column 'name'."
         )
-    return jobs
+    spellings: dict[str, str] = {}
+    for animal in (job.animal for job in jobs):
+        bare = re.sub(r"[\W_]|(?<!\d)0+(?=\d)", "", animal.casefold())
+        if spellings.setdefault(bare, animal) != animal:
+            raise InputError(
+                f"{table.name} has the animals {spellings[bare]!r} and {animal!r}. Spell them "
+                "alike if they are one, and less alike if not."
+            )
+    return jobs, notes
 
 
 def _cells(table: Table, row: "pd.Series[Any]") -> dict[str, str]:
@@ -126,12 +138,16 @@ def _check(settings: Mapping[str, Any]) -> None:
         raise InputError("A batch takes only built-in methods, whose changes it can detect.")
 
 
-def _refuse_misspelt_columns(table: Table) -> None:
-    """Other columns are the user's own notes, but a misspelt setting must not pass for one."""
-    for column, name in enumerate(table.layout.names):
-        alike = difflib.get_close_matches(name.lower(), [*_SETTINGS, "animal"], 1, cutoff=0.8)
-        if alike and column not in table.layout.columns.values():
+def _unused_columns(table: Table) -> list[str]:
+    """The user's own notes. A misspelt setting must not pass for one."""
+    used = table.layout.columns.values()
+    notes = [name for column, name in enumerate(table.layout.names) if name and column not in used]
+    for name in notes:
+        if name.lower() in ("seed", "controls", "workers"):
+            raise InputError(f"{table.name} has a column {name!r}. Give that for the whole batch.")
+        if alike := difflib.get_close_matches(name.lower(), [*_SETTINGS, "animal"], 1, cutoff=0.8):
             raise InputError(
                 f"{table.name} has a column {name!r}. Call it {alike[0]!r} if you mean that "
                 "setting, and something less like it if not."
             )
+    return notes

@@ -1,9 +1,10 @@
 """A whole study: every recording of a manifest, and then the cohort."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +21,10 @@ from spikeising.inference.method import require_in_range
 from spikeising.io.atomic import replacing
 from spikeising.io.reading import existing_path
 from spikeising.io.storage import load, save
-from spikeising.replay.cohort import Cohort, cohort_of, require_one_owner
+from spikeising.replay.cohort import Cohort, cohort_of
 from spikeising.replay.verdict import ReplayResult
 from spikeising.report.folder import write_csv
+from spikeising.spikes.intervals import Intervals
 
 _SUMMARY, _COHORT = "summary.csv", "cohort.nc"
 _COLUMNS: dict[str, Any] = {
@@ -32,6 +34,8 @@ _COLUMNS: dict[str, Any] = {
     "p_value": float,
     "n_assemblies": "Int64",
     "n_units": "Int64",
+    "bin_width": float,
+    "method": str,
     "contrast": float,
     "cautions": str,
     "warnings": str,
@@ -50,13 +54,18 @@ class Batch(Summarised):
         One row per recording, by name, as in ``summary.csv``. Its ``status`` is ``"analysed"``,
         ``"reused"`` from an earlier run, or ``"failed"`` with an ``error``.
     cohort : Cohort or None
-        The test across animals, of the recordings that did not fail; None if all did.
+        The test across animals, of the recordings that did not fail.
+    no_cohort : str or None
+        Why `cohort` is None, if it is.
     folder : Path
     """
 
     table: pd.DataFrame
     cohort: Cohort | None
+    no_cohort: str | None
     folder: Path
+    _keys: Mapping[str, str]
+    _notes: Sequence[str]
 
     @property
     def failed(self) -> dict[str, str]:
@@ -70,7 +79,10 @@ class Batch(Summarised):
             raise InputError(f"No recording is called {name!r}. Use {listing(self.table.index)}.")
         if name in self.failed:
             raise InputError(f"{name!r} failed: {self.failed[name]}")
-        result: ReplayResult = load(self.folder / self.table["folder"][name] / "result.nc")
+        folder = self.folder / self.table["folder"][name]
+        if not is_finished(folder, self._keys[name]):
+            raise InputError(f"{folder} has changed since this run. Run the batch again.")
+        result: ReplayResult = load(folder / "result.nc")
         return result
 
     def __str__(self) -> str:
@@ -83,9 +95,11 @@ class Batch(Summarised):
         n_noted = ((done["warnings"] != "") | (done["cautions"] != "")).sum()
         noted = f" {_SUMMARY} has cautions or warnings for {n_noted}." if n_noted else ""
         parts.append(f"Recordings: {counts}.{noted}")
-        if (self.table["animal"] == "").all():
-            parts.append("The cohort test needs to know the animals: add a column 'animal'.")
-        elif self.cohort is not None:
+        if self._notes:
+            parts.append(f"The manifest's columns {listing(self._notes)} were not used.")
+        if self.cohort is None:
+            parts.append(f"There is no cohort test: {self.no_cohort}.")
+        else:
             parts.append(str(self.cohort) + " Failed ones are not counted." * bool(self.failed))
         return "\n\n".join(parts)
 
@@ -136,7 +150,7 @@ def run_batch(
                 "Give workers or a scheduler, not both. A cluster has its own workers."
             )
     source = manifest if isinstance(manifest, pd.DataFrame) else existing_path(manifest)
-    jobs = read_manifest(
+    jobs, notes = read_manifest(
         source, {name: each for name, each in settings.items() if each is not None}
     )
     out = Path(out).expanduser().absolute()
@@ -157,12 +171,32 @@ def run_batch(
     with replacing(out / _SUMMARY) as temporary:
         write_csv(table.reset_index(), temporary, index=False)
     finished = [(job, row) for job, row in zip(jobs, rows, strict=True) if "cohort" in row]
-    if not finished:
-        return Batch(table, None, out)
-    require_one_owner((job.animal, row["source"]) for job, row in finished)
+    keys = {job.name: row["key"] for job, row in finished}
+    if reason := _why_no_cohort(finished):
+        return Batch(table, None, reason, out, keys, notes)
     cohort = cohort_of([{"animal": job.animal, **row["cohort"]} for job, row in finished])
     save(cohort, out / _COHORT)
-    return Batch(table, cohort, out)
+    return Batch(table, cohort, None, out, keys, notes)
+
+
+def _why_no_cohort(finished: list[tuple[Job, Row]]) -> str | None:
+    if not finished:
+        return "every recording failed"
+    if not finished[0][0].animal:
+        return "the manifest has no column 'animal'"
+    for (a, first), (b, second) in combinations(finished, 2):
+        both = f"{a.name!r} and {b.name!r}"
+        if any(first[name] != second[name] for name in ("bin_width", "method", "method_settings")):
+            return f"{both} differ in bin width or method"
+        if first["source"] == second["source"]:
+            if a.animal != b.animal:
+                return f"{both} are one recording, under two animals"
+            if (
+                set(first["units"]) & set(second["units"])
+                and Intervals(first["post"]) & second["post"]
+            ):
+                return f"{both} share units and time of one recording"
+    return None
 
 
 def _subfolder(job: Job) -> str:
@@ -180,7 +214,7 @@ def _run(
     rows = {}
     with progress_bar("Batch", len(jobs), "recording") as bar:
         for number, row in results:
-            is_lost = row["status"] != "failed" and not is_finished(folders[number])
+            is_lost = row["status"] != "failed" and not is_finished(folders[number], row["key"])
             rows[number] = failure(f"Its worker does not share {out}.") if is_lost else row
             bar.update()
     return [rows[number] for number in tasks]

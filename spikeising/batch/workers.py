@@ -1,5 +1,6 @@
 """Running jobs on local processes or on a dask cluster."""
 
+from asyncio import CancelledError
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
 from contextlib import nullcontext
@@ -7,6 +8,7 @@ from typing import Any
 
 import joblib
 
+from spikeising._compute import thread_count
 from spikeising.batch.job import Row, failure
 from spikeising.errors import InputError
 from spikeising.io.files import optional_package
@@ -34,7 +36,7 @@ def run_locally(tasks: Tasks, n_workers: int) -> Iterator[tuple[int, Row]]:
 
 def _on_processes(tasks: Tasks, n_workers: int) -> Iterator[tuple[int, Row]]:
     # Asked for one worker, joblib would use this process, and a crash would end the batch.
-    n_threads = max(1, joblib.cpu_count() // n_workers)
+    n_threads = min(thread_count(), max(1, joblib.cpu_count() // n_workers))
     with joblib.parallel_config("loky", inner_max_num_threads=n_threads):
         parallel = joblib.Parallel(max(n_workers, 2), return_as="generator_unordered", batch_size=1)
         calls = [joblib.delayed(_numbered)(*each) for each in tasks.items()]
@@ -63,8 +65,11 @@ def run_on_cluster(tasks: Tasks, scheduler: Any) -> Iterator[tuple[int, Row]]:
         try:
             for future in distributed.as_completed(futures, loop=client.loop):
                 try:
-                    yield futures[future], future.result()
+                    row = future.result()
                 except distributed.KilledWorker:
-                    yield futures[future], failure(_DIED)
+                    row = failure(_DIED)
+                except (Exception, CancelledError) as error:  # such as a worker without the package
+                    row = failure(error)
+                yield futures[future], row
         finally:
             client.cancel(list(futures))

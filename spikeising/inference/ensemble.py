@@ -23,14 +23,14 @@ class WeightedEnsemble:
     def __init__(self, states: States, n_chains: int, rng: np.random.Generator) -> None:
         self._rng = rng
         uniform = np.full(states.n_bins, 1 / states.n_bins)
-        bins, self._weights = _resample(states.n_active, uniform, n_chains, rng)
+        bins, self._weights = resample(states.n_active, uniform, n_chains, rng)
         self._chains = Chains(states.matrix[bins].astype(np.uint8).toarray(), rng)
 
     def step(self, h: Floats, J: Floats, n_sweeps: int, n_chains: int) -> Floats:
         """Advance the chains, and return their estimate of the co-firing probabilities."""
         x = self._chains.draw(h, J, 1, n_sweeps)
         cofiring = _conditional_cofiring(x.indptr, x.indices, self._weights, h, J)
-        kept, self._weights = _resample(np.diff(x.indptr), self._weights, n_chains, self._rng)
+        kept, self._weights = resample(np.diff(x.indptr), self._weights, n_chains, self._rng)
         self._chains = Chains(self._chains.x[kept], self._rng)
         return cofiring
 
@@ -50,7 +50,7 @@ def _conditional_cofiring(
     return np.asarray(cofiring)
 
 
-def _resample(
+def resample(
     n_active: Ints, weights: Floats, n_chains: int, rng: np.random.Generator
 ) -> tuple[Ints, Floats]:
     """Which states the next chains copy, and their weights."""

@@ -8,15 +8,20 @@ import numpy as np
 from spikeising._arrays import Floats, Ints, upper_pairs
 from spikeising.inference.method import Method, Uncertainty
 from spikeising.inference.pseudolikelihood import Pseudolikelihood, fisher_variance
+from spikeising.spikes.binned import Binned
 from spikeising.spikes.blocks import block_edges
 from spikeising.spikes.moments import Moments
 from spikeising.spikes.states import States
 
 
-def jackknife(states: States, couplings_without: Callable[[slice], Floats]) -> Floats:
+def jackknife(
+    states: Binned,
+    couplings_without: Callable[[slice], Floats],
+    listed: Callable[[Floats], Floats] = upper_pairs,
+) -> Floats:
     """Block influences, shape (n_blocks, n_pairs), from the couplings without each block."""
     blocks = [slice(*ends) for ends in pairwise(block_edges(states))]
-    couplings = np.array([upper_pairs(couplings_without(block)) for block in blocks])
+    couplings = np.array([listed(couplings_without(block)) for block in blocks])
     return np.asarray((couplings.mean(axis=0) - couplings) * (1 - 1 / len(blocks)), np.float32)
 
 

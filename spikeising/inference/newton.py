@@ -64,7 +64,7 @@ class _Search:
             self._curvature = hessians.matrix(lane) if l1 else hessians.factor(lane)
             self._curvature_at = end
         if l1:
-            step = _lasso_minimum(self._curvature, gradient, end, l1) - end
+            step = lasso_minimum(self._curvature, gradient, end, l1) - end
         else:
             step = -lapack.dpotrs(self._curvature, gradient)[0]
         size = np.abs(step).max()
@@ -78,7 +78,7 @@ class _Search:
 
 
 @kernel
-def _lasso_minimum(hessian: Floats, gradient: Floats, start: Floats, l1: float) -> Floats:
+def lasso_minimum(hessian: Floats, gradient: Floats, start: Floats, l1: float) -> Floats:
     """Minimise a quadratic around `start` plus the lasso penalty, by coordinate descent."""
     weights, slope = start.copy(), gradient.copy()
     for _ in range(10_000):

@@ -10,6 +10,7 @@ from spikeising._arrays import Bools, Floats
 from spikeising.errors import InputError
 from spikeising.inference.prediction import log_pseudolikelihood
 from spikeising.models.ising import IsingModel
+from spikeising.spikes.binned import Binned
 from spikeising.spikes.blocks import block_edges
 from spikeising.spikes.moments import Moments
 from spikeising.spikes.patterns import merge_patterns
@@ -20,7 +21,7 @@ N_FOLDS = 5
 Settings = Mapping[str, Any]
 
 
-def fold_masks(states: States) -> list[Bools]:
+def fold_masks(states: Binned) -> list[Bools]:
     """The bins of each fold: every fifth block.
 
     Shuffled bins would not do. A held-out bin's neighbours would be in the training set, and
@@ -81,11 +82,13 @@ def choose_settings(
     grid: Mapping[str, Sequence[Any]],
     fit_fold: Callable[[Settings, Fold], IsingModel],
 ) -> Settings:
-    """The point of a grid with the best held-out pseudo-likelihood, summed over the epochs.
-
-    The search starts in the middle and climbs along one ordered axis at a time.
-    """
+    """The point of a grid with the best held-out pseudo-likelihood, summed over the epochs."""
     folds = [fold for states in epochs for fold in folds_of(states)]
+    return climb(grid, lambda at: sum(fold.score(fit_fold(at, fold)) for fold in folds))
+
+
+def climb(grid: Mapping[str, Sequence[Any]], score_at: Callable[[Settings], float]) -> Settings:
+    """The best point of a grid, found from its middle along one ordered axis at a time."""
     sizes = [len(values) for values in grid.values()]
 
     def settings_at(point: tuple[int, ...]) -> Settings:
@@ -94,7 +97,7 @@ def choose_settings(
     @cache
     def score(point: tuple[int, ...]) -> float:
         try:
-            return sum(fold.score(fit_fold(settings_at(point), fold)) for fold in folds)
+            return score_at(settings_at(point))
         except InputError:  # too little regularisation for these data
             return -np.inf
 

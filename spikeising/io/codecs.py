@@ -20,9 +20,13 @@ from spikeising.diagnostics.entropy import Information
 from spikeising.diagnostics.goodness import GoodnessOfFit
 from spikeising.errors import InputError, listing
 from spikeising.inference.catalogue import method_name, method_settings, plain_data, restore_method
+from spikeising.inference.gaussian.fitting import GaussianFit
+from spikeising.inference.potts.fitting import PottsFit
 from spikeising.inference.result import Fit
 from spikeising.io.records import decode_record, encode_record
+from spikeising.models.gaussian import GaussianModel
 from spikeising.models.ising import IsingModel
+from spikeising.models.potts import PottsModel
 from spikeising.models.tree_bound import TreeBound
 from spikeising.replay.activity import Activation
 from spikeising.replay.classical import ClassicalMeasures
@@ -32,10 +36,12 @@ from spikeising.replay.controls import Controls
 from spikeising.replay.data_checks import Caution
 from spikeising.replay.verdict import ROLES, Assembly, ReplayResult
 from spikeising.simulation.population import Simulation
+from spikeising.spikes.binned import Binning
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.moments import Moments
 from spikeising.spikes.recording import Recording
-from spikeising.spikes.states import Binning, States
+from spikeising.spikes.samples import Samples
+from spikeising.spikes.states import States
 from spikeising.spikes.units import PAIR_DIMS, UnitIds, as_unit_ids, unit_coords
 
 _SPIKE_COUNTS = ("binned_spikes", "dropped_spikes", "outside_spikes")
@@ -278,6 +284,12 @@ _CODECS = {
     )
     for record in (
         Activation,
+        Binning,
+        GaussianFit,
+        GaussianModel,
+        PottsFit,
+        PottsModel,
+        Samples,
         ClassicalMeasures,
         Cohort,
         Controls,

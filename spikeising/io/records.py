@@ -4,7 +4,7 @@ The names are therefore part of the file format.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
 
@@ -65,6 +65,8 @@ def _to_json(value: Any) -> Any:
     if isinstance(value, pd.DataFrame):
         columns: list[Any] = [value.index, *(column for _, column in value.items())]
         return {"DataFrame": [[c.name, str(c.dtype), _to_json(c.tolist())] for c in columns]}
+    if isinstance(value, Mapping):
+        return {"dict": _to_json(list(value.items()))}
     if isinstance(value, list | tuple):
         return [_to_json(each) for each in value]
     plain = value.item() if isinstance(value, np.generic) else value
@@ -79,6 +81,8 @@ def _from_json(value: Any) -> Any:
             return tuple(map(_from_json, value))
         case {"Measured": numbers}:
             return Measured(*numbers)
+        case {"dict": items}:
+            return dict(_from_json(items))
         case {"Intervals": pairs}:
             return Intervals(pairs)
         case {"DataFrame": columns}:

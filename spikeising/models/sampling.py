@@ -101,7 +101,7 @@ class Chains:
 
 
 @kernel
-def _random_word(counter: np.uint64) -> tuple[np.uint64, np.uint64]:
+def random_word(counter: np.uint64) -> tuple[np.uint64, np.uint64]:
     """SplitMix64 (Steele, Lea and Flood 2014): the next counter and 64 random bits."""
     counter += np.uint64(0x9E3779B97F4A7C15)
     z = (counter ^ (counter >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -155,13 +155,13 @@ def _gibbs(
         for draw in range(len(draws)):
             for _ in range(thin):
                 for k in range(len(words)):
-                    counter, words[k] = _random_word(counter)
+                    counter, words[k] = random_word(counter)
                 i = _next_due(field, state, leading_bytes, edges, np.uint64(0))
                 while i < n:
                     byte = leading_bytes[i]
                     active = field[i] > edges[byte]
                     if active and field[i] <= edges[byte + 1]:
-                        counter, word = _random_word(counter)
+                        counter, word = random_word(counter)
                         u = (byte + word * 2.0**-64) / 256
                         active = field[i] > scale * np.log(u / (1 - u))
                     if active != state[i]:

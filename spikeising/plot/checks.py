@@ -57,7 +57,7 @@ def goodness(check: GoodnessOfFit, statistic: str = "pairs", *, ax: Axes | None 
     low = np.min([*data, *model, top]) / 1.5 - least / 2
     ax.set(xlim=(low, top), ylim=(low, top))
     rms = check.rms_z[statistic]
-    title = f"RMS z = {rms:,.{2 if rms < 10 else 0}f}"
+    title = f"RMS z = {rms:.{2 if rms < 10 else 0}f}"
     ax.legend(title=title, loc="lower right", edgecolor="none", fontsize=9, title_fontsize=9)
     name = _PROBABILITIES[statistic]
     return tidy(ax, f"Probability of {name}, data", f"Probability of {name}, model")

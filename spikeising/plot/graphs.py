@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
-from spikeising.inference.result import Fit
+from spikeising.inference.result import Fit, require_fit
 from spikeising.plot.style import (
     MOST_LABELLED_UNITS,
     NEGATIVE,
@@ -19,7 +19,7 @@ from spikeising.plot.style import (
     panels_or_new,
     unit_labels,
 )
-from spikeising.plot.subjects import members_first, titled_fits
+from spikeising.plot.subjects import members_first, pair_values, titled_fits
 from spikeising.spikes.units import UnitId
 
 Layout = Mapping[UnitId, Any]
@@ -37,7 +37,7 @@ def network_layout(fits: Any, *, groups: Any = None) -> Layout:
     """
     titled, marked = titled_fits(fits, groups)
     ids = titled[0][1].model.unit_ids
-    strength = np.mean([fit.model.J for _, fit in titled], axis=0)
+    strength = np.mean([pair_values(fit.model)[0] for _, fit in titled], axis=0)
     graph = nx.from_numpy_array(strength * (strength > np.quantile(strength, 0.9)))
     communities = nx.community.louvain_communities(graph, seed=0)
     by_community = tuple(
@@ -67,10 +67,11 @@ def network(
     layout : mapping of unit id to (x, y), optional
         From `network_layout`, or any networkx layout of ``fit.to_networkx()``.
     min_z : float
-        Standard errors that a coupling must lie from zero. Of those, at most three per unit are
-        drawn: the ones with the largest z.
+        Standard errors that a coupling must lie from zero. Of those, at most three times as many
+        as there are units are drawn: the ones with the largest z.
     ax : matplotlib.axes.Axes, optional
     """
+    require_fit(fit, "network (for a whole result, use networks)")
     _, marked = titled_fits([fit], groups)
     layout = network_layout([fit], groups=marked) if layout is None else layout
     graph, n = fit.to_networkx(min_z), fit.model.n_units
@@ -145,15 +146,10 @@ def _arc(a: Any, b: Any) -> Any:
 
 def _label_outward(ax: Axes, name: str, point: Any, centre: Any) -> None:
     angle = np.arctan2(*(point - centre)[::-1])
-    is_left = np.cos(angle) < 0
-    ax.annotate(
-        name,
-        point,
-        (7 * np.cos(angle), 7 * np.sin(angle)),
-        textcoords="offset points",
-        rotation=np.degrees(angle) + 180 * is_left,
-        rotation_mode="anchor",
-        ha="right" if is_left else "left",
-        va="center",
-        fontsize=7,
-    )
+    direction, is_left = np.array([np.cos(angle), np.sin(angle)]), np.cos(angle) < 0
+    style: Any = {"textcoords": "offset points", "va": "center", "fontsize": 7}
+    if len(name) <= 2:  # upright, since a turned 6 is a 9
+        ax.annotate(name, point, 11 * direction, ha="center", **style)
+        return
+    style |= {"rotation": np.degrees(angle) + 180 * is_left, "rotation_mode": "anchor"}
+    ax.annotate(name, point, 7 * direction, ha="right" if is_left else "left", **style)

@@ -9,9 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from spikeising._arrays import Floats, upper_pairs
-from spikeising.errors import InputError
-from spikeising.inference.result import Fit
-from spikeising.models.ising import IsingModel
 from spikeising.plot.style import (
     MOST_LABELLED_UNITS,
     assembly_colour,
@@ -19,17 +16,17 @@ from spikeising.plot.style import (
     panels_or_new,
     unit_labels,
 )
-from spikeising.plot.subjects import as_groups, members_first, titled_fits
+from spikeising.plot.subjects import as_groups, members_first, pair_values, titled_fits
 from spikeising.spikes.units import UnitIds, positions
 
-_COLOUR_BAR: Any = {"label": "Coupling J (log odds)", "extend": "both", "shrink": 0.85}
+_COLOUR_BAR: Any = {"extend": "both", "shrink": 0.85}
 # Below this share of the units, the groups are too small to see, and are enlarged.
 _SMALLEST_SHARE = 0.08
 _ENLARGED_SHARE = 0.25
 
 
 def couplings(
-    model: IsingModel | Fit,
+    model: Any,
     *,
     groups: Any = None,
     limit: float | None = None,
@@ -39,19 +36,19 @@ def couplings(
 
     Parameters
     ----------
-    model : IsingModel or Fit
+    model : a model or a fit
+        Of a Potts model, the coupling strengths are drawn; of a Gaussian one, partial correlations.
     groups : ReplayResult, or list of assemblies or of lists of unit ids, optional
         These units come first, and each group is outlined.
     limit : float, optional
         The scale runs from −limit to limit. Give several panels the same one.
     ax : matplotlib.axes.Axes, optional
     """
-    model = model.model if isinstance(model, Fit) else model
-    if not isinstance(model, IsingModel):
-        raise InputError("couplings takes one model or fit. For several, use epoch_couplings.")
+    model = getattr(model, "model", model)
+    matrix, label = pair_values(model)
     marked, ax = as_groups(groups, model.unit_ids), axes_or_new(ax)
-    image = draw_matrix(ax, model.J, model.unit_ids, marked, limit or colour_limit(model.J))
-    ax.figure.colorbar(image, ax=ax, **_COLOUR_BAR)
+    image = draw_matrix(ax, matrix, model.unit_ids, marked, limit or colour_limit(matrix))
+    ax.figure.colorbar(image, ax=ax, label=label, **_COLOUR_BAR)
     return ax
 
 
@@ -69,12 +66,14 @@ def epoch_couplings(
     axes : list of matplotlib.axes.Axes, optional
     """
     titled, marked = titled_fits(fits, groups)
-    matrices = [masked(fit.model.J, getattr(fits, "sites", None)) for _, fit in titled]
+    matrices = [
+        masked(pair_values(fit.model)[0], getattr(fits, "sites", None)) for _, fit in titled
+    ]
     limit, panels = limit or colour_limit(*matrices), panels_or_new(axes, len(titled))
     for ax, (title, fit), matrix in zip(panels, titled, matrices, strict=True):
         image = draw_matrix(ax, matrix, fit.model.unit_ids, marked, limit)
         ax.set_title(title)
-    ax.figure.colorbar(image, ax=panels, **_COLOUR_BAR)
+    ax.figure.colorbar(image, ax=panels, label=pair_values(fit.model)[1], **_COLOUR_BAR)
     return panels
 
 

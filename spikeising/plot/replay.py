@@ -57,7 +57,7 @@ def effects(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
         ax.text(0.5, 0.5, "The task yields no candidate", ha="center", transform=ax.transAxes)
         ax.set_xticks([])
     ax.set_ylim(max(len(members), 1) - 0.5, -0.5)
-    ax.set_xlabel("Rise in coupling within the group (log odds, 95% interval)")
+    ax.set_xlabel("Extra rise in the group's couplings (log odds, 95% interval)")
     return ax
 
 
@@ -84,7 +84,7 @@ def changes(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
 
 
 def null(
-    result: ReplayResult, candidate: Assembly | None = None, *, ax: Axes | None = None
+    result: ReplayResult, candidate: Assembly | int | None = None, *, ax: Axes | None = None
 ) -> Axes:
     """Draw a candidate's change in coupling among those of random groups of its size.
 
@@ -93,12 +93,14 @@ def null(
     Parameters
     ----------
     result : ReplayResult
-    candidate : Assembly, optional
-        One of ``result.candidates``; by default the best supported.
+    candidate : Assembly or int, optional
+        One of ``result.candidates``, or its number in ``result.table``; by default the first.
     ax : matplotlib.axes.Axes, optional
     """
     require_result(result, "null")
-    chosen = next((k for k, c in enumerate(result.candidates) if candidate in (None, c)), None)
+    chosen = next(
+        (k for k, c in enumerate(result.candidates) if candidate in (None, c, k + 1)), None
+    )
     if chosen is None or result.obstacle:
         raise InputError(f"The result has no such tested candidate. {result.headline}")
     observed, scores = random_group_scores(result, chosen)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -33,7 +34,11 @@ def save(figure: Any, path: str | os.PathLike[str], **options: Any) -> None:
 
     The figures that this package creates keep their text editable in their own ``savefig`` too.
     """
-    first = figure[0] if isinstance(figure, Sequence) or hasattr(figure, "flat") else figure
+    first = figure[0] if isinstance(figure, list | tuple) else figure
+    first = first.flat[0] if hasattr(first, "flat") else first
+    if not hasattr(first, "figure"):
+        raise InputError("si.plot.save takes a figure or its axes, and then a path.")
+    (path := Path(path).expanduser()).parent.mkdir(parents=True, exist_ok=True)
     with matplotlib.rc_context(_EDITABLE_TEXT):
         first.figure.figure.savefig(path, **{"dpi": 300, **options})
 
@@ -54,6 +59,7 @@ def panels_or_new(axes: Sequence[Axes] | None, n: int) -> list[Axes]:
     """The given row of axes, or that of a new figure."""
     if axes is None:
         return list(new_figure(3.7 * n + 0.8, 4.1).subplots(1, n, squeeze=False)[0])
+    axes = [axes] if isinstance(axes, Axes) else axes
     if len(axes) != n:
         raise InputError(f"Give {n} axes, one for each fit, not {len(axes)}.")
     return list(axes)

@@ -3,15 +3,23 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
+from spikeising._arrays import Floats
 from spikeising.errors import InputError
-from spikeising.inference.result import Fit, require_fit
+from spikeising.inference.result import require_fit
+from spikeising.inference.sibling import SiblingFit
+from spikeising.models.gaussian import GaussianModel
+from spikeising.models.ising import IsingModel
+from spikeising.models.potts import PottsModel
 from spikeising.plot.style import plain
-from spikeising.replay.verdict import ReplayResult
+from spikeising.replay.verdict import Assembly, ReplayResult
 from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions
 
 
 def as_groups(groups: Any, unit_ids: UnitIds) -> list[UnitIds]:
     """The members of a result's assemblies, or of a list of assemblies or lists of ids."""
+    groups = [groups] if isinstance(groups, Assembly) else groups
     listed = list(getattr(groups, "assemblies", () if groups is None else groups))
     members = [getattr(group, "units", group) for group in listed]
     if not all(isinstance(each, Iterable) and not isinstance(each, str) for each in members):
@@ -19,20 +27,32 @@ def as_groups(groups: Any, unit_ids: UnitIds) -> list[UnitIds]:
     return [as_unit_ids(unit_ids[k] for k in positions(unit_ids, each)) for each in members]
 
 
+def pair_values(model: Any) -> tuple[Floats, str]:
+    """One number for each pair of any kind of model, and what to call it."""
+    if isinstance(model, IsingModel):
+        return model.J, "Coupling J (log odds)"
+    if isinstance(model, PottsModel):
+        return model.coupling_strength(), "Coupling strength (log odds)"
+    if isinstance(model, GaussianModel):
+        return model.partial_correlations - np.eye(model.n_units), "Partial correlation"
+    raise InputError("This figure takes one model or fit. For several, use epoch_couplings.")
+
+
 def members_first(unit_ids: UnitIds, groups: list[UnitIds]) -> list[UnitId]:
     """The units, group by group and then the rest. A unit in two groups stands with the first."""
     return list(dict.fromkeys([unit for group in groups for unit in group] + list(unit_ids)))
 
 
-def titled_fits(fits: Any, groups: Any) -> tuple[list[tuple[str, Fit]], list[UnitIds]]:
+def titled_fits(fits: Any, groups: Any) -> tuple[list[tuple[str, Any]], list[UnitIds]]:
     """The fits of a result, comparison, mapping or list, with titles; and the groups to mark."""
     if groups is None and isinstance(fits, ReplayResult):
         groups = fits
-    held = getattr(fits, "fits", [fits] if isinstance(fits, Fit) else fits)
+    held = getattr(fits, "fits", fits if isinstance(fits, Iterable) else [fits])
     named = list(held.items()) if isinstance(held, Mapping) else [(None, fit) for fit in held]
     titled = []
     for number, (name, fit) in enumerate(named, 1):
-        require_fit(fit, "This figure")
+        if not isinstance(fit, SiblingFit):
+            require_fit(fit, "This figure")
         if fit.model.unit_ids != named[0][1].model.unit_ids:
             raise InputError("The fits have different units. Draw si.compare(*fits) instead.")
         epoch = getattr(fit.data, "epoch", None)

@@ -94,7 +94,7 @@ def cohort_test(results: Mapping[Any, ReplayResult | Iterable[ReplayResult]]) ->
     ]
     for _, result in listed:
         require_result(result, "cohort_test", needs_verdict=True)
-    require_one_owner((animal, result.source) for animal, result in listed)
+    _require_one_owner((animal, result.source) for animal, result in listed)
     rows = []
     with progress_bar("Cohort", len(listed), "recording") as bar:
         for animal, result in listed:
@@ -109,7 +109,7 @@ def cohort_of(rows: list[dict[str, Any]]) -> Cohort:
     return Cohort(recordings, sign_flip_p_value(_animal_means(recordings).to_numpy()))
 
 
-def require_one_owner(animals_and_sources: Iterable[tuple[Any, int | None]]) -> None:
+def _require_one_owner(animals_and_sources: Iterable[tuple[Any, int | None]]) -> None:
     """Refuse a recording that is listed under two animals."""
     owners: dict[int | None, Any] = {}
     for animal, source in animals_and_sources:

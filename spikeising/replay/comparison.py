@@ -4,27 +4,35 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy.special import stdtr
 
-from spikeising._arrays import Floats, pair_matrix, read_only, upper_pairs
+from spikeising._arrays import Floats, Ints, read_only, upper_pairs
 from spikeising._display import Summarised
 from spikeising.errors import InputError, listing, warn
 from spikeising.inference.catalogue import method_name, method_settings
 from spikeising.inference.fitting import fit_together
 from spikeising.inference.result import Fit, require_fit
+from spikeising.inference.sibling import SiblingFit
 from spikeising.replay.epoch_checks import require_disjoint
 from spikeising.replay.multiplicity import benjamini_hochberg, holm
 from spikeising.replay.network_test import network_p_value
-from spikeising.spikes.units import PAIR_DIMS, UnitIds, unit_coords
+from spikeising.spikes.binned import Binned
+from spikeising.spikes.units import PAIR_DIMS, STATE_DIMS, UnitIds, unit_coords
+
+AnyFit: TypeAlias = Fit | SiblingFit
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison(Summarised):
     """The change in each coupling between each two epochs.
+
+    Of Gaussian fits, the partial correlations are compared. Of Potts fits, each pair has a coupling
+    for every two states other than 0, in the reference gauge.
 
     Attributes
     ----------
@@ -36,7 +44,7 @@ class Comparison(Summarised):
         Two-sided p-values, and their Benjamini–Hochberg adjustment over all pairs and contrasts.
     """
 
-    fits: Mapping[str, Fit]
+    fits: Mapping[str, AnyFit]
     error: Floats
     p_value: Floats
     q_value: Floats
@@ -54,11 +62,13 @@ class Comparison(Summarised):
     @property
     def table(self) -> pd.DataFrame:
         """One row per pair and contrast, the clearest changes first."""
-        rows, columns = np.triu_indices(len(self.unit_ids), 1)
+        rows, columns, *states = self._index
         ids, values = pd.Index(self.unit_ids), self._values()
         parts = [
             pd.DataFrame(
-                {"unit_i": ids[rows], "unit_j": ids[columns], "before": before, "after": after}
+                {"unit_i": ids[rows], "unit_j": ids[columns]}
+                | dict(zip(STATE_DIMS, states, strict=False))
+                | {"before": before, "after": after}
                 | {name: each[k] for name, each in values.items()}
             )
             for k, (before, after) in enumerate(self.contrasts)
@@ -72,26 +82,33 @@ class Comparison(Summarised):
         It asks whether the pattern of change in the epochs' first halves recurs in their second
         halves. The halves are fitted by pseudo-likelihood, when this is first used.
         """
-        fits = self.fits
+        fits = {name: fit for name, fit in self.fits.items() if isinstance(fit, Fit)}
+        if not fits:
+            raise InputError("The test of the whole network is for Ising fits. See the table.")
         p = np.array([network_p_value(fits[a].states, fits[b].states) for a, b in self.contrasts])
         return pd.DataFrame(self.contrasts, columns=["before", "after"]).assign(p_value=holm(p))
 
     def to_xarray(self) -> xr.Dataset:
         """The columns of `table` as matrices, along a dimension ``contrast``."""
-        n = len(self.unit_ids)
-        variables = {
-            name: (
-                ("contrast", *PAIR_DIMS),
-                [pair_matrix(row, n, "_value" in name) for row in rows],
-            )
-            for name, rows in self._values().items()
-        }
+        n, (i, j, *states) = len(self.unit_ids), self._index
+        sizes = dict.fromkeys(PAIR_DIMS, n)
+        sizes |= {dim: each.max() + 1 for dim, each in zip(STATE_DIMS, states, strict=False)}
+        variables = {}
+        for name, rows in self._values().items():
+            full: Any = np.full((len(rows), *sizes.values()), float("_value" in name))
+            full[:, i, j, *states] = full[:, j, i, *states[::-1]] = rows
+            variables[name] = ("contrast", *sizes), full
         labels = [f"{after} - {before}" for before, after in self.contrasts]
         return xr.Dataset(variables, {**unit_coords(self.unit_ids), "contrast": labels})
 
+    @property
+    def _index(self) -> tuple[Ints, ...]:
+        first = next(iter(self.fits.values()))
+        return np.triu_indices(len(self.unit_ids), 1) if isinstance(first, Fit) else first.index
+
     def _values(self) -> dict[str, Floats]:
-        J = np.array([[self.fits[name].model.J for name in each] for each in self.contrasts])
-        before, after = upper_pairs(J[:, 0]), upper_pairs(J[:, 1])
+        J = np.array([[_couplings(self.fits[name]) for name in each] for each in self.contrasts])
+        before, after = J[:, 0], J[:, 1]
         return {
             "J_before": before,
             "J_after": after,
@@ -110,7 +127,7 @@ class Comparison(Summarised):
         return f"<Comparison: {np.sum(q <= 0.05)} of {q.size:,} couplings changed at q ≤ 0.05>"
 
 
-def compare(*fits: Fit, names: Sequence[str] | None = None) -> Comparison:
+def compare(*fits: AnyFit, names: Sequence[str] | None = None) -> Comparison:
     """Test each coupling for a change between two or more fits.
 
     A coupling depends on which other units are in the model. So if one fit had to leave a unit
@@ -122,7 +139,7 @@ def compare(*fits: Fit, names: Sequence[str] | None = None) -> Comparison:
 
     Parameters
     ----------
-    *fits : Fit
+    *fits : Fit, PottsFit or GaussianFit
         In order of time.
     names : list of str, optional
         By default, the names of the fitted epochs.
@@ -135,7 +152,7 @@ def compare(*fits: Fit, names: Sequence[str] | None = None) -> Comparison:
     <Comparison: 1 of 1 couplings changed at q ≤ 0.05>
     """
     named = _named(fits, names)
-    require_disjoint({name: fit.states for name, fit in named.items()})
+    require_disjoint({name: _binned(fit) for name, fit in named.items()})
     first = fits[0]
     for other in fits[1:]:
         _require_alike(first, other)
@@ -149,11 +166,19 @@ def compare(*fits: Fit, names: Sequence[str] | None = None) -> Comparison:
     return Comparison(named, read_only(error), read_only(p), read_only(q))
 
 
-def _test_changes(before: Fit, after: Fit) -> tuple[Floats, Floats]:
+def _couplings(fit: AnyFit) -> Floats:
+    return upper_pairs(fit.model.J) if isinstance(fit, Fit) else fit.couplings
+
+
+def _binned(fit: AnyFit) -> Binned:
+    return fit.states if isinstance(fit, Fit) else fit.data
+
+
+def _test_changes(before: AnyFit, after: AnyFit) -> tuple[Floats, Floats]:
     """Each change's standard error, and its p-value by Welch's test."""
     first, second = before.uncertainty, after.uncertainty
     variance = first.variance + second.variance
-    change = upper_pairs(after.model.J - before.model.J)
+    change = _couplings(after) - _couplings(before)
     free = variance > 0  # pairs outside a known graph are fixed at zero
     spread = sum(each.variance[free] ** 2 / (len(each.influence) - 1) for each in (first, second))
     p = np.ones(len(change))
@@ -161,13 +186,16 @@ def _test_changes(before: Fit, after: Fit) -> tuple[Floats, Floats]:
     return np.sqrt(variance), p
 
 
-def _named(fits: Sequence[Fit], names: Sequence[str] | None) -> dict[str, Fit]:
+def _named(fits: Sequence[AnyFit], names: Sequence[str] | None) -> dict[str, AnyFit]:
     for fit in fits:
-        require_fit(fit, "compare")
+        if not isinstance(fit, SiblingFit):
+            require_fit(fit, "compare")
+        if type(fit) is not type(fits[0]):
+            raise InputError("The fits are of different kinds of model. Fit them all alike.")
     if len(fits) < 2:
         raise InputError("compare needs at least two fits.")
     if names is None:
-        names = [fit.states.epoch for fit in fits if fit.states.epoch]
+        names = [epoch for fit in fits if (epoch := _binned(fit).epoch)]
         if len(set(names)) < len(fits):
             names = [f"fit {number}" for number in range(1, len(fits) + 1)]
     if len(set(names)) != len(fits) or len(names) != len(fits):
@@ -175,17 +203,23 @@ def _named(fits: Sequence[Fit], names: Sequence[str] | None) -> dict[str, Fit]:
     return dict(zip(map(str, names), fits, strict=True))
 
 
-def _refit_alike(fits: Sequence[Fit]) -> list[Fit]:
+def _refit_alike(fits: Sequence[Any]) -> Sequence[AnyFit]:
     excluded = {unit: why for fit in reversed(fits) for unit, why in fit.excluded.items()}
     if excluded.keys() >= set(fits[0].model.unit_ids):
         raise InputError("No unit is active in all the fits, so there is nothing to compare.")
     if any(fit.excluded.keys() != excluded.keys() for fit in fits):
         warn(f"Fitted every epoch again without unit {listing(excluded)}, which some of them lack.")
-    return fit_together([fit.data for fit in fits], fits[0].requested, excluded, fits[0].seed)
+    together = fit_together if isinstance(fits[0], Fit) else fits[0].together
+    return together([fit.data for fit in fits], fits[0].requested, excluded, fits[0].seed)
 
 
-def _require_alike(a: Fit, b: Fit) -> None:
-    methods = [(method_name(fit.method), method_settings(fit.requested)) for fit in (a, b)]
+def _require_alike(a: AnyFit, b: AnyFit) -> None:
+    if getattr(a.data, "cap", None) != getattr(b.data, "cap", None):
+        raise InputError("The counts were capped differently. Bin them all with one q.")
+    methods = [
+        (method_name(f.method), method_settings(f.requested)) if isinstance(f, Fit) else f.requested
+        for f in (a, b)
+    ]
     if methods[0] != methods[1]:
         raise InputError(
             f"The fits used different methods or settings ({a.requested} and {b.requested}), "

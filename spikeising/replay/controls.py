@@ -41,9 +41,12 @@ class Controls(Summarised):
         and the reactivated ``assemblies``. ``found`` says whether there were any; for a bin width,
         any that match the original's; for a planted assembly, that one. ``note`` says why a run
         was untestable.
+    analysis : int or None
+        The `ReplayResult.checksum` of the analysis that they are the controls of.
     """
 
     table: pd.DataFrame
+    analysis: int | None = None
 
     @property
     def sensitivity(self) -> "pd.Series[float]":
@@ -146,7 +149,7 @@ def replay_controls(
         for run in runs:
             rows.append(_outcome(run, arguments | run.changes))
             bar.update()
-    return Controls(pd.DataFrame(rows))
+    return Controls(pd.DataFrame(rows), result.checksum)
 
 
 def _runs(

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from itertools import combinations
 
 from spikeising.errors import InputError
-from spikeising.spikes.states import States
+from spikeising.spikes.binned import Binned
 
 # Epoch tables are often rounded, so that neighbours overlap by a hair.
 _NEGLIGIBLE_SECONDS = 1e-3
 
 
-def require_disjoint(epochs: Mapping[str, States]) -> None:
+def require_disjoint(epochs: Mapping[str, Binned]) -> None:
     """Refuse epochs of one recording that share time, since their errors would not add."""
     for (name_a, a), (name_b, b) in combinations(epochs.items(), 2):
         if a.source is not None and a.source == b.source:

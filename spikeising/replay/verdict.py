@@ -1,5 +1,6 @@
 """The outcome of a replay analysis."""
 
+import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Literal, TypeAlias
@@ -10,7 +11,7 @@ from spikeising._arrays import Ints
 from spikeising._display import Summarised
 from spikeising._version import __version__
 from spikeising.errors import InputError
-from spikeising.inference.catalogue import method_name
+from spikeising.inference.catalogue import method_name, method_settings
 from spikeising.inference.result import Fit
 from spikeising.replay.data_checks import Caution
 from spikeising.spikes.intervals import Intervals
@@ -147,6 +148,13 @@ class ReplayResult(Summarised):
     def source(self) -> int | None:
         """The recording's checksum."""
         return self.fits["task"].states.source
+
+    @property
+    def checksum(self) -> int:
+        """A number that tells this analysis from one of other spikes, units, epochs or settings."""
+        method, epochs = self.fits["task"].requested, [list(each) for each in self.epochs.values()]
+        facts = self.source, self.unit_ids, epochs, self.bin_width, self.sites.tolist()
+        return zlib.crc32(repr((facts, method_name(method), method_settings(method))).encode())
 
     def analysed_part(self, recording: Recording) -> Recording:
         """The analysed units of the recording that gave this result."""

@@ -1,6 +1,6 @@
 """A methods paragraph, from the settings that a result really used."""
 
-from spikeising.errors import listing
+from spikeising.errors import InputError, listing
 from spikeising.inference.catalogue import method_name, method_settings
 from spikeising.inference.result import Fit
 from spikeising.replay.controls import Controls
@@ -41,6 +41,8 @@ def methods_paragraph(result: ReplayResult, controls: Controls | None = None) ->
     'We tested for reactivated cell assemblies with'
     """
     require_result(result, "methods_paragraph")
+    if controls is not None and getattr(controls, "analysis", 0) not in (None, result.checksum):
+        raise InputError("controls must come from si.replay_controls on this very result.")
     sentences = [
         f"We tested for reactivated cell assemblies with spikeising {result.version} (random seed "
         f"{result.seed}), by comparing coupling networks across epochs (after Tavoni et al. 2017).",
@@ -65,13 +67,18 @@ def _data(result: ReplayResult) -> str:
 
     n, names = len(result.unit_ids), short_names([*result.unit_ids, *result.excluded])
     rule = f"at least {result.min_spikes} spikes in every epoch"
-    units = f"All {n} units had {rule}."
+    units = f"All {n} selected units had {rule}."
     if result.excluded:
         left_out = listing([names[unit] for unit in result.excluded], limit=12, quote=False)
+        word = "units" if len(result.excluded) > 1 else "unit"
         units = (
-            f"Of {len(names)} units, we kept the {n} that had {rule} and were not always active "
-            f"(excluded: {left_out})."
+            f"Of {len(names)} selected units, we kept the {n} that had {rule} and were not always active "
+            f"(excluded: {word} {left_out})."
         )
+    order = [
+        each.message.partition(" Unless")[0] for each in result.cautions if each.check == "order"
+    ]
+    units = " ".join([*order, units])
     return (
         f"The epochs were {epoch('pre', 'the rest before the task')}, {epoch('task', 'the task')} "
         f"and {epoch('post', 'the rest after it')}. {units} A unit counted as active in a "
@@ -145,4 +152,6 @@ def _controls(controls: Controls | None) -> str:
         *[f"in bins of {', '.join(widths)} ms"] * bool(widths),
         *[f"with planted assemblies (n = {counts.get('planted')})"] * ("planted" in counts),
     ]
-    return f"As controls, we repeated the analysis {'; '.join(runs[:-1])}; and {runs[-1]}."
+    text = f"As controls, we repeated the analysis {'; '.join(runs[:-1])}; and {runs[-1]}."
+    n_untested = table["verdict"].isin(["untestable", "no verdict"]).sum()
+    return text + f" Of these runs, {n_untested} could not be tested." * bool(n_untested)

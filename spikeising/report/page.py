@@ -61,6 +61,8 @@ def write_report(
         or none if the recording is so large that they would take more than a few minutes.
     """
     require_result(result, "write_report")
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report is a web page, so end its name in .html, unlike {path}.")
     analysed = result.analysed_part(recording)
     checked = _controls(recording, result, controls)
     try:

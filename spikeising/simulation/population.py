@@ -14,8 +14,8 @@ from spikeising.errors import InputError, listing
 from spikeising.simulation import processes
 from spikeising.simulation.design import DEFAULT_EPOCHS, PlantedAssembly, SimulatedEpoch
 from spikeising.simulation.processes import STEP
+from spikeising.spikes.binned import require_few_enough_units
 from spikeising.spikes.recording import Recording
-from spikeising.spikes.states import require_few_enough_units
 
 _THETA_HZ = 8.0
 _LAP_SECONDS = 20.0

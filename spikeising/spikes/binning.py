@@ -1,4 +1,4 @@
-"""From spike times to 0/1 states."""
+"""From spike times to 0/1 states, or to counts."""
 
 from typing import Any
 
@@ -7,10 +7,12 @@ from scipy import sparse
 
 from spikeising._arrays import Floats, Ints
 from spikeising.errors import InputError, listing, warn
+from spikeising.spikes.binned import Binning, require_few_enough_units
 from spikeising.spikes.grid import MAX_BINS, Grid
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
-from spikeising.spikes.states import Binning, States, require_few_enough_units
+from spikeising.spikes.samples import Samples, require_few_enough_cells
+from spikeising.spikes.states import States
 from spikeising.spikes.times import bin_width_in_seconds, edge_tolerance
 from spikeising.spikes.trains import only_whole_numbers
 
@@ -50,6 +52,40 @@ def binarize(
     states = States(counts, recording.unit_ids, width, times, binning, recording.source)
     _warn_of_dead_time(states.n_active, times, width)
     return states
+
+
+def bin_counts(
+    recording: Recording,
+    bin_width: Any = 0.1,
+    epoch: str | Intervals | None = None,
+    *,
+    q: int | None = None,
+) -> Samples:
+    """Count each unit's spikes in each bin of an epoch. The bins are those of `binarize`.
+
+    Parameters
+    ----------
+    recording : Recording
+    bin_width : float, quantity or str
+    epoch : str or Intervals, optional
+    q : int, optional
+        The number of states for `fit_potts`: counts above q − 1 become q − 1.
+
+    Examples
+    --------
+    >>> rec = Recording.from_spike_times([[0.01, 0.02, 0.03, 0.15]], time_unit="s")
+    >>> bin_counts(rec, 0.1, q=3).to_array().ravel()
+    array([2, 1])
+    """
+    if q is not None and not (isinstance(q, int | np.integer) and q >= 2):
+        raise InputError(f"q must be a whole number of at least 2, not {q!r}.")
+    counts, times, binning = count_spikes(recording, bin_width, epoch)
+    require_few_enough_cells(counts.shape)
+    width, cap = bin_width_in_seconds(bin_width), None if q is None else int(q) - 1
+    _warn_of_dead_time(np.diff(counts.indptr), times, width)
+    counts.data = counts.data.clip(0, cap)
+    origin = width, times, binning, recording.source
+    return Samples(counts.toarray(), recording.unit_ids, *origin, cap)
 
 
 def _warn_of_dead_time(n_active: Ints, times: Floats, width: float) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from spikeising._arrays import Ints
-from spikeising.spikes.states import States
+from spikeising.spikes.binned import Binned
 
 BLOCK_SECONDS = 30.0
 _MIN_BLOCKS = 10
@@ -11,7 +11,7 @@ _MAX_BLOCKS = 200
 _BLOCKS_WITHOUT_CLOCK = 50
 
 
-def block_edges(states: States) -> Ints:
+def block_edges(states: Binned) -> Ints:
     """First bin of each block, followed by the number of bins.
 
     Blocks last about 30 s. They shrink so that a short epoch still has ten, and grow so that a

@@ -1,7 +1,7 @@
 """Sparse 0/1 population states."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,55 +9,20 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from spikeising._arrays import Bools, Floats, Ints
+from spikeising._arrays import Floats, Ints
 from spikeising._compute import kernel, map_threads, thread_count
 from spikeising._display import Summarised
 from spikeising.errors import InputError, listing, warn
-from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.binned import Binned, require_few_enough_units
 from spikeising.spikes.moments import Moments
 from spikeising.spikes.times import bin_width_in_seconds
-from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions
+from spikeising.spikes.units import as_unit_ids
 
-MAX_UNITS = 2_000
 _ONES_PER_THREAD = 50_000
 
 
-@dataclass(frozen=True, eq=False)
-class Binning:
-    """How states were cut from a recording.
-
-    Attributes
-    ----------
-    epoch : str or None
-        The epoch's name, if it had one.
-    intervals : Intervals
-        The time that was binned, including any partial last bins.
-    binned_spikes : ndarray, shape (N,)
-        Spikes of each unit that fell in a bin.
-    dropped_spikes : ndarray, shape (N,)
-        Spikes of each unit that fell in a partial last bin.
-    outside_spikes : ndarray, shape (N,)
-        Spikes of each unit outside `intervals`.
-    """
-
-    epoch: str | None
-    intervals: Intervals
-    binned_spikes: Ints
-    dropped_spikes: Ints
-    outside_spikes: Ints
-
-    def select(self, kept: Ints) -> "Binning":
-        """The record for only the units at these positions."""
-        return replace(
-            self,
-            binned_spikes=self.binned_spikes[kept],
-            dropped_spikes=self.dropped_spikes[kept],
-            outside_spikes=self.outside_spikes[kept],
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class States(Summarised):
+@dataclass(frozen=True, eq=False, repr=False)
+class States(Binned, Summarised):
     """Which units were active in each time bin.
 
     Make them with `spikeising.binarize`, `from_array` or `IsingModel.sample`.
@@ -78,11 +43,6 @@ class States(Summarised):
     """
 
     matrix: "sparse.csr_array[np.int32]"
-    unit_ids: UnitIds
-    bin_width: float | None = None
-    bin_times: Floats | None = None
-    binning: Binning | None = None
-    source: int | None = None
 
     def __post_init__(self) -> None:
         if self.n_bins == 0 or self.n_units == 0:
@@ -145,36 +105,6 @@ class States(Summarised):
         return cls(matrix.astype(np.int32), as_unit_ids(unit_ids, x.shape[1]), width, times)
 
     @property
-    def n_bins(self) -> int:
-        """Number of bins."""
-        return int(self.matrix.shape[0])
-
-    @property
-    def n_units(self) -> int:
-        """Number of units."""
-        return len(self.unit_ids)
-
-    @property
-    def epoch(self) -> str | None:
-        """Name of the epoch that was binned, if there is one."""
-        return self.binning.epoch if self.binning else None
-
-    @property
-    def duration(self) -> float:
-        """The binned time in seconds; 0 if the bin width is unknown."""
-        return self.n_bins * (self.bin_width or 0.0)
-
-    @property
-    def intervals(self) -> Intervals:
-        """The time that the bins cover; empty if their times are unknown."""
-        if self.bin_times is None or self.bin_width is None:
-            return Intervals()
-        gap_follows = np.abs(np.diff(self.bin_times) / self.bin_width - 1) > 1e-3
-        starts = self.bin_times[np.r_[True, gap_follows]]
-        stops = self.bin_times[np.r_[gap_follows, True]] + self.bin_width
-        return Intervals(np.column_stack([starts, stops]))
-
-    @property
     def n_active(self) -> Ints:
         """Number of active units in each bin, shape (n_bins,)."""
         return np.diff(self.matrix.indptr)
@@ -207,37 +137,12 @@ class States(Summarised):
         """Firing and co-firing probabilities."""
         return Moments(self.coincidences() / self.n_bins, self.n_bins, self.unit_ids)
 
-    def select(self, units: Iterable[UnitId]) -> "States":
-        """The states of only these units, in this order."""
-        kept = positions(self.unit_ids, units)
-        return replace(
-            self,
-            matrix=self.matrix[:, kept],
-            unit_ids=tuple(self.unit_ids[i] for i in kept),
-            binning=self.binning and self.binning.select(kept),
-        )
-
-    def select_bins(self, bins: slice | Ints | Bools) -> "States":
-        """The states of only these bins: a slice, indices or a mask."""
-        times = None if self.bin_times is None else self.bin_times[bins]
-        return replace(self, matrix=self.matrix[bins], bin_times=times, binning=None)
-
-    def halves(self) -> tuple["States", "States"]:
-        """The earlier and the later half of the bins."""
-        half = self.n_bins // 2
-        return self.select_bins(slice(half)), self.select_bins(slice(half, None))
-
     def _summary(self) -> tuple[str, pd.DataFrame | None]:
         low, median, high = np.quantile(self.active_bins / self.n_bins, [0, 0.5, 1])
         return (
             f"{repr(self)[1:-1]}\n{self.n_active.mean():.3g} units are active in a bin on average. "
             f"Each is active in {low:.2%} to {high:.2%} of the bins, with median {median:.2%}."
         ), None
-
-    def __repr__(self) -> str:
-        width = f" of {self.bin_width * 1000:g} ms" if self.bin_width else ""
-        epoch = f", epoch {self.epoch}" if self.epoch else ""
-        return f"<States: {self.n_bins:,} bins{width} × {self.n_units} units{epoch}>"
 
 
 @kernel
@@ -252,15 +157,6 @@ def weighted_coincidences(indptr: Ints, indices: Ints, weights: Floats, n_units:
             for b in range(start, a + np.uint64(1)):
                 row[np.uint64(indices[b])] += weight
     return sums + sums.T - np.diag(np.diag(sums))
-
-
-def require_few_enough_units(n_units: int) -> None:
-    """Refuse populations whose pair matrices would exhaust memory."""
-    if n_units > MAX_UNITS:
-        raise InputError(
-            f"There are {n_units:,} units and the limit is {MAX_UNITS:,}. Select fewer; if this "
-            "is a matrix of units × bins, transpose it."
-        )
 
 
 def _require_values(values: NDArray[Any], allowed: tuple[int, ...], remedy: str) -> None:

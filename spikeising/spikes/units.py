@@ -15,6 +15,7 @@ UnitId: TypeAlias = int | str
 UnitIds: TypeAlias = tuple[UnitId, ...]
 
 PAIR_DIMS = ("unit_i", "unit_j")
+STATE_DIMS = ("state_i", "state_j")
 ELECTRODE_NAMES = ("electrode", "tetrode", "tt", "shank", "channel", "chan", "ch")
 
 

@@ -93,6 +93,8 @@ def every_result(ids, epoch_names, note, seed):
     )
     result = si.detect_replay(recording, *epoch_names, min_spikes=1, rng=seed)
     fit = result.fits["task"]
+    counts = [si.bin_counts(recording, 0.5, name, q=3) for name in epoch_names[:2]]
+    siblings = [[fitter(each) for each in counts] for fitter in (si.fit_potts, si.fit_gaussian)]
     return [
         simulation,
         recording,
@@ -109,6 +111,9 @@ def every_result(ids, epoch_names, note, seed):
         si.classical_measures(recording, result, rng=seed),
         si.replay_controls(recording, result, n_repeats=1, bin_widths=[0.05], planted_rates=[1]),
         si.cohort_test({note: result}),
+        counts[0],
+        counts[0].binning,
+        *(each for fits in siblings for each in (fits[0], fits[0].model, si.compare(*fits))),
     ]
 
 
@@ -164,7 +169,11 @@ def test_files_of_format_version_1_open_whole():
 
 def test_files_of_format_version_2_open_whole():
     saved = {type(item).__name__: item for item in map(si.load, FIXTURES.glob("version-2-*.nc"))}
-    assert len(saved) == 8
+    assert len(saved) == 10
+    potts, gaussian = saved["PottsFit"], saved["GaussianFit"]
+    np.testing.assert_allclose(si.fit_potts(potts.data).model.J, potts.model.J, atol=1e-3)
+    np.testing.assert_allclose(si.fit_gaussian(gaussian.data).model.J, gaussian.model.J)
+    assert (potts.data.cap, potts.data.epoch, potts.settings["q"]) == (2, "task", 3)
     recording = saved["Simulation"].recording
     assert saved["Simulation"].assemblies == ((0, 1, 2),)
     assert_same(saved["Activation"], si.activation(recording, [0, 1, 2], window=0.2))

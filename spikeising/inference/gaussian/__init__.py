@@ -1,0 +1,1 @@
+"""Fitting Gaussian graphical models."""

@@ -1,0 +1,1 @@
+"""Fitting Potts models to counts and categories."""

@@ -1,0 +1,165 @@
+"""The Potts model: an Ising model whose units have q states."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import xarray as xr
+from scipy.special import logsumexp, softmax
+
+from spikeising._arrays import Floats, Seed, read_only
+from spikeising.errors import InputError
+from spikeising.models.potts_sampling import sweep
+from spikeising.spikes.samples import Samples, require_few_enough_cells
+from spikeising.spikes.units import PAIR_DIMS, STATE_DIMS, as_unit_ids, unit_coords
+
+MAX_STATES = 64
+MAX_ENUMERATED = 2**24
+_N_CHAINS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class PottsModel:
+    """P(σ) ∝ exp(Σ_i h_i(σ_i) + Σ_{i<j} J_ij(σ_i, σ_j)), with each σ_i in 0, ..., q − 1.
+
+    Many parameters give the same probabilities, and a *gauge* picks one set. Fits are in the
+    reference gauge, in which ``h[:, 1]`` and ``J[:, :, 1, 1]`` for q = 2 are the Ising model's.
+
+    Parameters
+    ----------
+    h : array_like, shape (N, q)
+    J : array_like, shape (N, N, q, q)
+        With ``J[i, j, a, b] == J[j, i, b, a]``, and ``J[i, i]`` zero.
+    unit_ids : sequence, optional
+
+    Examples
+    --------
+    >>> J = np.zeros((2, 2, 2, 2))
+    >>> J[0, 1, 1, 1] = J[1, 0, 1, 1] = 1
+    >>> PottsModel(np.zeros((2, 2)), J).to_gauge("zero_sum").J[0, 1]
+    array([[ 0.25, -0.25],
+           [-0.25,  0.25]])
+    """
+
+    h: Floats
+    J: Floats
+    unit_ids: Any = None
+
+    def __post_init__(self) -> None:
+        h, J = read_only(self.h), np.asarray(self.J, np.float64)
+        if h.ndim != 2 or J.shape != (len(h), len(h), h.shape[1], h.shape[1]):
+            raise InputError(f"The shapes {h.shape} and {J.shape} are not (N, q), (N, N, q, q).")
+        if not 2 <= h.shape[1] <= MAX_STATES:
+            raise InputError(f"q must be from 2 to {MAX_STATES}, not {h.shape[1]}.")
+        if not (np.isfinite(h).all() and np.isfinite(J).all()):
+            raise InputError("h and J must be finite.")
+        mirrored = J.transpose(1, 0, 3, 2)
+        if not np.allclose(J, mirrored) or np.einsum("iiab->iab", J).any():
+            raise InputError("J needs J[i, j, a, b] == J[j, i, b, a], and J[i, i] zero.")
+        ids = as_unit_ids(self.unit_ids, len(h))
+        vars(self).update(h=h, J=read_only((J + mirrored) / 2), unit_ids=ids)
+
+    @classmethod
+    def from_matrix(cls, h: Floats, W: Floats, unit_ids: Any) -> "PottsModel":
+        """The inverse of `matrix`."""
+        n, q = h.shape
+        return cls(h, W.reshape(n, q, n, q).transpose(0, 2, 1, 3), unit_ids)
+
+    @property
+    def matrix(self) -> Floats:
+        """J as one symmetric matrix, whose row i q + a is unit i in state a."""
+        return self.J.transpose(0, 2, 1, 3).reshape(self.h.size, self.h.size)
+
+    @property
+    def n_units(self) -> int:
+        """Number of units."""
+        return len(self.h)
+
+    @property
+    def q(self) -> int:
+        """Number of states."""
+        return int(self.h.shape[1])
+
+    def to_gauge(self, gauge: Literal["reference", "zero_sum"], reference: Any = 0) -> "PottsModel":
+        """The same distribution in other parameters.
+
+        In the ``"reference"`` gauge they are zero for the state `reference`, which may also be
+        given for each unit. In the ``"zero_sum"`` gauge they sum to zero over each unit's states.
+        """
+        if gauge not in ("reference", "zero_sum"):
+            raise InputError(f"Unknown gauge {gauge!r}. Use 'reference' or 'zero_sum'.")
+        if not np.isin(reference, range(self.q)).all():
+            raise InputError(f"The reference must be a state from 0 to {self.q - 1}.")
+        weights = np.eye(self.q)[np.broadcast_to(reference, self.n_units)]
+        if gauge == "zero_sum":
+            weights = np.full(self.h.shape, 1 / self.q)
+        rows = np.einsum("ijab,jb->ija", self.J, weights)
+        J, h = self.J - rows[..., None], self.h + rows.sum(axis=1)
+        J -= np.einsum("ijab,ia->ijb", J, weights)[:, :, None]
+        return PottsModel(h - np.sum(h * weights, axis=1, keepdims=True), J, self.unit_ids)
+
+    def coupling_strength(self, *, apc: bool = False) -> Floats:
+        """The Frobenius norm of each pair's couplings in the zero-sum gauge, shape (N, N).
+
+        It has no sign, and noise only adds to it. With `apc`, the average-product correction (Dunn,
+        Wahl and Gloor 2008) subtracts what each pair's two units have with all others.
+        """
+        norms: Floats = np.linalg.norm(self.to_gauge("zero_sum").J, axis=(2, 3))
+        if apc and norms.any():
+            n, sums = self.n_units, norms.sum(axis=1)
+            norms = norms - np.outer(sums, sums) / sums.sum() * n / (n - 1)
+            np.fill_diagonal(norms, 0)
+        return norms
+
+    def probabilities(self) -> Floats:
+        """The probability of every state, with one axis of length q for each unit."""
+        return np.asarray(softmax(self._log_weights(), axis=None))
+
+    def log_partition(self) -> float:
+        """ln Z, by enumeration. It depends on the gauge."""
+        return float(logsumexp(self._log_weights()))
+
+    def _log_weights(self) -> Floats:
+        n, q = self.h.shape
+        if q**n > MAX_ENUMERATED:
+            raise InputError(
+                f"{n} units of {q} states are too many to enumerate; the limit is "
+                f"{MAX_ENUMERATED:,} combinations. Use sample() instead."
+            )
+        total = np.zeros(())
+        for j in range(n):
+            total = total[..., None] + self.h[j]
+            for i in range(j):
+                total += self.J[i, j].reshape(q, *[1] * (j - i - 1), q)
+        return total
+
+    def sample(self, n: int, *, burn_in: int = 500, thin: int = 5, rng: Seed = None) -> Samples:
+        """Draw `n` states by Gibbs sampling, one chain after another.
+
+        Chains start with each unit in the state that it prefers when all others are in state 0.
+        They make `burn_in` sweeps first, and `thin` sweeps between draws.
+        """
+        if n < 1 or thin < 1 or burn_in < 0:
+            raise InputError("n and thin must be at least 1, and burn_in at least 0.")
+        require_few_enough_cells((n, self.n_units))
+        generator, W = np.random.default_rng(rng), self.matrix
+        start = (self.h + self.J[:, :, :, 0].sum(axis=1)).argmax(axis=1).astype(np.uint8)
+        x = np.tile(start, (min(n, _N_CHAINS), 1))
+        sweep(x, self.h, W, burn_in, generator)
+        draws = np.empty((len(x), -(-n // len(x)), self.n_units), np.uint8)
+        for k in range(draws.shape[1]):
+            sweep(x, self.h, W, thin, generator)
+            draws[:, k] = x
+        return Samples(draws.reshape(-1, self.n_units)[:n], self.unit_ids, cap=self.q - 1)
+
+    def to_xarray(self) -> xr.Dataset:
+        """``h``, ``J`` and ``strength``, labelled by unit."""
+        variables = {
+            "h": (("unit", "state"), self.h),
+            "J": ((*PAIR_DIMS, *STATE_DIMS), self.J),
+            "strength": (PAIR_DIMS, self.coupling_strength()),
+        }
+        return xr.Dataset(variables, unit_coords(self.unit_ids))
+
+    def __repr__(self) -> str:
+        return f"<PottsModel: {self.n_units} units of {self.q} states>"

@@ -1,0 +1,124 @@
+"""What all binned data share, whatever their values."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from spikeising._arrays import Bools, Floats, Ints
+from spikeising.errors import InputError
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.units import UnitId, UnitIds, positions
+
+MAX_UNITS = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Binning:
+    """How states were cut from a recording.
+
+    Attributes
+    ----------
+    epoch : str or None
+        The epoch's name, if it had one.
+    intervals : Intervals
+        The time that was binned, including any partial last bins.
+    binned_spikes : ndarray, shape (N,)
+        Spikes of each unit that fell in a bin.
+    dropped_spikes : ndarray, shape (N,)
+        Spikes of each unit that fell in a partial last bin.
+    outside_spikes : ndarray, shape (N,)
+        Spikes of each unit outside `intervals`.
+    """
+
+    epoch: str | None
+    intervals: Intervals
+    binned_spikes: Ints
+    dropped_spikes: Ints
+    outside_spikes: Ints
+
+    def select(self, kept: Ints) -> "Binning":
+        """The record for only the units at these positions."""
+        return replace(
+            self,
+            binned_spikes=self.binned_spikes[kept],
+            dropped_spikes=self.dropped_spikes[kept],
+            outside_spikes=self.outside_spikes[kept],
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Binned:
+    """A matrix of bins × units, with its labels and its origin. `States` describes the fields."""
+
+    matrix: Any
+    unit_ids: UnitIds
+    bin_width: float | None = None
+    bin_times: Floats | None = None
+    binning: Binning | None = None
+    source: int | None = None
+
+    @property
+    def n_bins(self) -> int:
+        """Number of bins."""
+        return int(self.matrix.shape[0])
+
+    @property
+    def n_units(self) -> int:
+        """Number of units."""
+        return len(self.unit_ids)
+
+    @property
+    def epoch(self) -> str | None:
+        """Name of the epoch that was binned, if there is one."""
+        return self.binning.epoch if self.binning else None
+
+    @property
+    def duration(self) -> float:
+        """The binned time in seconds; 0 if the bin width is unknown."""
+        return self.n_bins * (self.bin_width or 0.0)
+
+    @property
+    def intervals(self) -> Intervals:
+        """The time that the bins cover; empty if their times are unknown."""
+        if self.bin_times is None or self.bin_width is None:
+            return Intervals()
+        gap_follows = np.abs(np.diff(self.bin_times) / self.bin_width - 1) > 1e-3
+        starts = self.bin_times[np.r_[True, gap_follows]]
+        stops = self.bin_times[np.r_[gap_follows, True]] + self.bin_width
+        return Intervals(np.column_stack([starts, stops]))
+
+    def select(self, units: Iterable[UnitId]) -> Self:
+        """The data of only these units, in this order."""
+        kept = positions(self.unit_ids, units)
+        return replace(
+            self,
+            matrix=self.matrix[:, kept],
+            unit_ids=tuple(self.unit_ids[i] for i in kept),
+            binning=self.binning and self.binning.select(kept),
+        )
+
+    def select_bins(self, bins: slice | Ints | Bools) -> Self:
+        """The data of only these bins: a slice, indices or a mask."""
+        times = None if self.bin_times is None else self.bin_times[bins]
+        return replace(self, matrix=self.matrix[bins], bin_times=times, binning=None)
+
+    def halves(self) -> tuple[Self, Self]:
+        """The earlier and the later half of the bins."""
+        half = self.n_bins // 2
+        return self.select_bins(slice(half)), self.select_bins(slice(half, None))
+
+    def __repr__(self) -> str:
+        width = f" of {self.bin_width * 1000:g} ms" if self.bin_width else ""
+        epoch = f", epoch {self.epoch}" if self.epoch else ""
+        return f"<{type(self).__name__}: {self.n_bins:,} bins{width} × {self.n_units} units{epoch}>"
+
+
+def require_few_enough_units(n_units: int) -> None:
+    """Refuse populations whose pair matrices would exhaust memory."""
+    if n_units > MAX_UNITS:
+        raise InputError(
+            f"There are {n_units:,} units and the limit is {MAX_UNITS:,}. Select fewer; if this "
+            "is a matrix of units × bins, transpose it."
+        )

@@ -1,0 +1,90 @@
+"""Binned data whose values are counts, categories or real numbers."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from spikeising.errors import InputError
+from spikeising.spikes.binned import Binned, require_few_enough_units
+from spikeising.spikes.times import bin_width_in_seconds
+from spikeising.spikes.units import as_unit_ids
+
+MAX_CELLS = 200_000_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Samples(Binned):
+    """A value for each unit in each bin. Make them with `spikeising.bin_counts` or `from_array`.
+
+    Attributes
+    ----------
+    matrix : ndarray, shape (n_bins, n_units)
+    unit_ids, bin_width, bin_times, binning, source
+        As in `States`.
+    cap : int or None
+        The value that larger counts were cut to.
+    """
+
+    matrix: NDArray[Any]
+    cap: int | None = None
+
+    def __post_init__(self) -> None:
+        self.matrix.flags.writeable = False
+
+    @classmethod
+    def from_array(
+        cls, x: Any, *, unit_ids: Iterable[Any] | None = None, bin_width: Any = None
+    ) -> "Samples":
+        """Copy a matrix of bins × units, whose rows are in order of time if they have one.
+
+        Examples
+        --------
+        >>> Samples.from_array([[0.5, 2.0], [1.5, 0.0], [0.1, 0.3]], bin_width="100ms")
+        <Samples: 3 bins of 100 ms × 2 units>
+        """
+        unit_ids = getattr(x, "columns", None) if unit_ids is None else unit_ids
+        try:
+            x = x if sparse.issparse(x) else np.asarray(x)
+        except ValueError:
+            raise InputError("The rows of the matrix differ in length.") from None
+        if x.ndim != 2 or x.dtype.kind not in "biuf" or 0 in x.shape:
+            raise InputError(
+                f"Expected a bins × units matrix of numbers, not {x.dtype} of shape {x.shape}. "
+                "For a recording, use si.bin_counts."
+            )
+        require_few_enough_units(x.shape[1])
+        require_few_enough_cells(x.shape)
+        matrix = x.copy() if isinstance(x, np.ndarray) else x.toarray()
+        if n_bad := np.count_nonzero(~np.isfinite(matrix)):
+            raise InputError(f"{n_bad} values are NaN or infinite. Remove those bins or units.")
+        width = None if bin_width is None else bin_width_in_seconds(bin_width)
+        times = None if width is None else np.arange(len(matrix)) * width
+        return cls(matrix, as_unit_ids(unit_ids, matrix.shape[1]), width, times)
+
+    def to_array(self) -> NDArray[Any]:
+        """A copy of the matrix, of a type wide enough that ``x.T @ x`` cannot overflow."""
+        return self.matrix.astype(np.float64 if self.matrix.dtype.kind == "f" else np.int64)
+
+
+def as_samples(data: Any) -> Samples:
+    """Samples from samples, states or a matrix."""
+    if isinstance(data, Samples):
+        return data
+    if not isinstance(data, Binned):
+        return Samples.from_array(data)
+    require_few_enough_cells(data.matrix.shape)
+    origin = data.bin_width, data.bin_times, data.binning, data.source
+    return Samples(data.matrix.toarray(), data.unit_ids, *origin, cap=1)
+
+
+def require_few_enough_cells(shape: tuple[int, ...]) -> None:
+    """Refuse a dense matrix that would exhaust memory."""
+    if shape[0] * shape[1] > MAX_CELLS:
+        raise InputError(
+            f"{shape[0]:,} bins × {shape[1]:,} units is over the limit of {MAX_CELLS:,} values. "
+            "Use wider bins, a shorter epoch or fewer units."
+        )
