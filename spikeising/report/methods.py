@@ -72,8 +72,8 @@ def _data(result: ReplayResult) -> str:
         left_out = listing([names[unit] for unit in result.excluded], limit=12, quote=False)
         word = "units" if len(result.excluded) > 1 else "unit"
         units = (
-            f"Of {len(names)} selected units, we kept the {n} that had {rule} and were not always active "
-            f"(excluded: {word} {left_out})."
+            f"Of {len(names)} selected units, we kept the {n} that had {rule} and were not always "
+            f"active (excluded: {word} {left_out})."
         )
     order = [
         each.message.partition(" Unless")[0] for each in result.cautions if each.check == "order"
