@@ -8,7 +8,7 @@ from spikeising.inference.pseudolikelihood import Pseudolikelihood
 REPLAY_L2 = 0.4
 _WEAK_L2 = (0.1, 1.0)
 
-_CALIBRATED_AT_DEFAULTS = ("mean_field", "bethe", "trw")
+_CALIBRATED_AT_DEFAULTS = ("mean_field", "bethe", "trw", "boltzmann")
 
 
 def why_uncalibrated(method: Method) -> str | None:

@@ -4,6 +4,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 import spikeising as si
+from spikeising._compute import serial_blas
 from spikeising.inference import conditionals, prediction
 from spikeising.inference.hessians import Hessians
 from spikeising.spikes.patterns import merge_patterns
@@ -34,7 +35,8 @@ def test_couplings_agree_with_scikit_learn(l2):
 def test_couplings_agree_with_scikit_learn_on_the_retina():
     states = recordings.retina40()
     assert (states.n_bins, states.n_units) == (159_000, 40)
-    expected = scikit_learn_couplings(states, 1)
+    with serial_blas():  # its threads only fight over such small matrices
+        expected = scikit_learn_couplings(states, 1)
     np.testing.assert_allclose(si.fit(states).model.J, expected, rtol=0, atol=1e-5)
 
 

@@ -39,6 +39,6 @@ def test_more_recordings_do_not_stand_in_for_animals(recordings):
 def test_sign_flips_agree_with_scipy(n):
     values = np.random.default_rng(0).normal(0.3, 1, n)
     expected = permutation_test(
-        (values,), np.sum, permutation_type="samples", alternative="greater", rng=0
+        (values,), np.sum, permutation_type="samples", alternative="greater", random_state=0
     )
     assert sign_flip_p_value(values) == pytest.approx(expected.pvalue, abs=0.01)
