@@ -84,7 +84,7 @@ def split_by_label(labels: Ints, times: NDArray[Any]) -> dict[int, NDArray[Any]]
         codes, found = pd.factorize(labels.astype(np.int64), sort=True)
         require_plausible_units(len(found))
     # With a row per spike and a column per label, a change of layout is a counting sort.
-    rows = np.arange(len(times) + 1, dtype=np.int32 if len(times) < 2**31 - 1 else np.int64)
+    rows: Any = np.arange(len(times) + 1, dtype=np.int32 if len(times) < 2**31 - 1 else np.int64)
     table = sparse.csr_array((times, codes, rows), shape=(len(times), len(found))).tocsc()
     trains = zip(found.tolist(), np.split(table.data, table.indptr[1:-1]), strict=True)
     return {label: train for label, train in trains if len(train)}
