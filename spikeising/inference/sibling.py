@@ -5,7 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from spikeising._arrays import Floats, Ints
+import numpy as np
+
+from spikeising._arrays import Bools, Floats, Ints
 from spikeising._display import Summarised
 from spikeising.errors import InputError, listing
 from spikeising.inference.method import Uncertainty
@@ -53,6 +55,11 @@ class SiblingFit(Summarised, ABC):
     @abstractmethod
     def uncertainty(self) -> Uncertainty:
         """That of the `couplings`, computed on first use."""
+
+    @property
+    def is_informed(self) -> Bools:
+        """Which of the `couplings` the data say anything about."""
+        return np.ones(len(self.couplings), bool)
 
     @property
     def method(self) -> str:

@@ -92,7 +92,9 @@ class Comparison(Summarised):
         """The columns of `table` as matrices, along a dimension ``contrast``."""
         n, (i, j, *states) = len(self.unit_ids), self._index
         sizes = dict.fromkeys(PAIR_DIMS, n)
-        sizes |= {dim: each.max() + 1 for dim, each in zip(STATE_DIMS, states, strict=False)}
+        sizes |= {
+            dim: each.max(initial=0) + 1 for dim, each in zip(STATE_DIMS, states, strict=False)
+        }
         variables = {}
         for name, rows in self._values().items():
             full: Any = np.full((len(rows), *sizes.values()), float("_value" in name))
@@ -177,10 +179,20 @@ def _binned(fit: AnyFit) -> Binned:
 def _test_changes(before: AnyFit, after: AnyFit) -> tuple[Floats, Floats]:
     """Each change's standard error, and its p-value by Welch's test."""
     first, second = before.uncertainty, after.uncertainty
-    variance = first.variance + second.variance
+    parts = np.array([first.variance, second.variance])
+    if isinstance(before, SiblingFit) and isinstance(after, SiblingFit):
+        # A short epoch can miss a rare event altogether, and then looks deceptively sure. If
+        # nothing changed, its variance per bin is the other's.
+        n_bins = np.array([[before.data.n_bins], [after.data.n_bins]])
+        parts = np.maximum(parts, parts[n_bins.argmax()] * n_bins.max() / n_bins)
+        parts *= before.is_informed & after.is_informed
+    variance = parts.sum(axis=0)
     change = _couplings(after) - _couplings(before)
-    free = variance > 0  # pairs outside a known graph are fixed at zero
-    spread = sum(each.variance[free] ** 2 / (len(each.influence) - 1) for each in (first, second))
+    free = variance > 0  # not so outside a known graph, or for a state that was never seen
+    spread = sum(
+        part[free] ** 2 / (len(each.influence) - 1)
+        for part, each in zip(parts, (first, second), strict=True)
+    )
     p = np.ones(len(change))
     p[free] = 2 * stdtr(variance[free] ** 2 / spread, -np.abs(change[free]) / variance[free] ** 0.5)
     return np.sqrt(variance), p

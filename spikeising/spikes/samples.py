@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -47,6 +48,8 @@ class Samples(Binned):
         <Samples: 3 bins of 100 ms × 2 units>
         """
         unit_ids = getattr(x, "columns", None) if unit_ids is None else unit_ids
+        if isinstance(x, pd.DataFrame) and all(map(pd.api.types.is_numeric_dtype, x.dtypes)):
+            x = x.astype(np.float64)  # pandas' own integers would become objects
         try:
             x = x if sparse.issparse(x) else np.asarray(x)
         except ValueError:

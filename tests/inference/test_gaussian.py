@@ -93,3 +93,14 @@ def test_siblings_are_drawn_but_not_mixed_with_ising_fits(sample):
     ]
     with pytest.raises(si.InputError, match="different kinds"):
         si.compare(si.fit(si.binarize(sample, 0.1, "pre")), gaussian)
+
+
+def test_an_average_reference_gives_no_false_changes():
+    def fits(noise):
+        x = np.random.default_rng(0).normal(size=(2, 2, 600, 10))
+        referenced = x[0] - x[0].mean(axis=-1, keepdims=True) + noise * x[1]
+        return [si.fit_gaussian(each, "graphical_lasso", alpha=0.05) for each in referenced]
+
+    with pytest.raises(si.InputError, match="Leave one unit out"):
+        si.compare(*fits(0))
+    assert (si.compare(*fits(0.01)).q_value > 0.05).all()

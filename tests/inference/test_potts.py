@@ -191,7 +191,7 @@ def test_counts_have_the_edges_of_states(sample):
 )
 def test_bad_requests_name_the_remedy(x, options, cause):
     with pytest.raises(si.InputError, match=cause):
-        si.fit_potts(x, **options)
+        si.fit_potts(x * 2, **options)
 
 
 def test_contacts_of_a_protein():
@@ -201,3 +201,24 @@ def test_contacts_of_a_protein():
     )
     assert (found[:25].sum(), found[:50].sum()) == (25, 45)
     assert contacts(si.fit_potts(x).model.coupling_strength(apc=True))[:50].sum() >= 42
+
+
+def rare_joint_spikes(n_bins, rng):
+    x = rng.poisson(0.05, (n_bins, 8)) + np.repeat(rng.poisson(0.03, (n_bins, 4)), 2, axis=1)
+    return np.minimum(x, 2)
+
+
+@pytest.mark.parametrize("fitter", [si.fit_potts, si.fit_gaussian])
+def test_a_short_epoch_that_misses_rare_events_is_no_change(fitter):
+    rng = np.random.default_rng(0)
+    long = fitter(rare_joint_spikes(15_000, rng))
+    tests = [si.compare(long, fitter(rare_joint_spikes(400, rng))) for _ in range(10)]
+    assert sum((each.q_value <= 0.05).any() for each in tests) <= 1
+
+
+def test_a_unit_that_falls_silent_is_not_tested():
+    rng = np.random.default_rng(0)
+    x, y = rare_joint_spikes(15_000, rng), rare_joint_spikes(15_000, rng) * (np.arange(8) > 0)
+    table = si.compare(si.fit_potts(x), si.fit_potts(y)).table
+    assert ((table.error == 0) == (table.unit_i == 0)).all()
+    assert (table.p_value[table.unit_i == 0] == 1).all()

@@ -13,9 +13,14 @@ _SINGULAR = 1e-10
 _MAX_STEPS = 500
 
 
+def is_singular(correlation: Floats) -> bool:
+    """Whether some unit is a linear function of the others."""
+    return bool(np.linalg.eigvalsh(correlation)[0] < _SINGULAR)
+
+
 def maximum_likelihood(correlation: Floats) -> Floats:
     """The inverse."""
-    if np.linalg.eigvalsh(correlation)[0] < _SINGULAR:
+    if is_singular(correlation):
         raise InputError(
             "The covariance is singular: there are no more bins than units, or a unit is a sum of "
             "others. Remove such units, or fit with method='graphical_lasso'."

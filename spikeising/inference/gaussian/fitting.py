@@ -83,6 +83,11 @@ class GaussianFit(SiblingFit):
         if n_bins < 2 * n + 10:
             raise InputError(f"Error bars of {n} units need {2 * n + 10} bins, not {n_bins}.")
         mean, spread, correlation = _standardised(self.data.matrix)
+        if estimators.is_singular(correlation):
+            raise InputError(
+                "A unit is a sum of others, as after subtracting the population's mean, so there "
+                "are no error bars. Leave one unit out."
+            )
 
         def partial(covariance: Floats) -> Floats:
             # The ridge is for a unit that varies only within the block that is left out.
@@ -96,7 +101,8 @@ class GaussianFit(SiblingFit):
             return partial((n_bins * correlation - z.T @ z) / n_kept - np.outer(shift, shift))
 
         with serial_blas():
-            fisher = (1 - upper_pairs(partial(correlation)) ** 2) ** 2 / (n_bins - n)
+            weaker = np.minimum(upper_pairs(partial(correlation)) ** 2, self.couplings**2)
+            fisher = (1 - weaker) ** 2 / (n_bins - n)
             return Uncertainty(jackknife(self.data, without), fisher)
 
     @property

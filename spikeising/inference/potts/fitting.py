@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from spikeising._arrays import Floats, Ints, Seed, resolve_seed
+from spikeising._arrays import Bools, Floats, Ints, Seed, resolve_seed
 from spikeising._compute import serial_blas
 from spikeising.errors import InputError, warn
 from spikeising.inference.jackknife import jackknife
@@ -90,6 +90,13 @@ class PottsFit(SiblingFit):
         """The entries of J that are free."""
         return np.asarray(self.model.J[self.index])
 
+    @property
+    def is_informed(self) -> Bools:
+        """The entries whose two units each took that state, and state 0."""
+        seen = np.array([(self.data.matrix == a).any(axis=0) for a in range(self.model.q)]).T
+        seen, (i, j, a, b) = seen & seen[:, :1], self.index
+        return np.asarray(seen[i, a] & seen[j, b])
+
     @cached_property
     def uncertainty(self) -> Uncertainty:
         """That of pseudo-likelihood; for mean field, a jackknife with that as its floor."""
@@ -159,6 +166,8 @@ def fit_potts(
             "Potts states are whole numbers from 0. Renumber categories, as in x - x.min(); for "
             "real values use si.fit_gaussian."
         )
+    if samples.n_bins < 2:
+        raise InputError("One bin is too few to fit. Give a row for each bin.")
     if q is not None:
         require_in_range("q", q, 2, MAX_STATES)
         if x.max() >= q:
