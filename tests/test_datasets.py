@@ -20,10 +20,10 @@ def served(tmp_path, monkeypatch):
     (tmp_path / FILE).write_bytes(CONTENT)
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path))
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-    url, digest = f"http://127.0.0.1:{server.server_port}/{FILE}", hashlib.sha256(CONTENT)
-    table = tmp_path / "files.csv"
-    table.write_text(f"dataset,file,sha256,url\n{NAME},{FILE},{digest.hexdigest()},{url}\n")
-    monkeypatch.setattr(catalogue, "_FILES", table)
+    checksums = tmp_path / "SHA256SUMS"
+    checksums.write_text(f"{hashlib.sha256(CONTENT).hexdigest()}  {NAME}/{FILE}\n")
+    monkeypatch.setattr(catalogue, "_CHECKSUMS", checksums)
+    monkeypatch.setitem(catalogue._ADDRESSES, NAME, f"http://127.0.0.1:{server.server_port}")
     monkeypatch.setattr(pooch, "os_cache", lambda name: tmp_path / "cache")
     monkeypatch.delenv("SPIKEISING_DATA", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")

@@ -1,6 +1,5 @@
 """The data sets: where their files are, whom to credit, and how to read them."""
 
-import csv
 import os
 import sys
 import warnings
@@ -23,7 +22,20 @@ with warnings.catch_warnings():
     )  # of a notebook widget that is not used
     import pooch
 
-_FILES = Path(__file__).with_name("files.csv")
+# As sha256sum prints them, for each "data set/file".
+_CHECKSUMS = Path(__file__).with_name("SHA256SUMS")
+_GITHUB = "https://raw.githubusercontent.com"
+# The folder that publishes each data set, or one file of it, pinned to a commit.
+_ADDRESSES = {
+    "ca1-R050": f"{_GITHUB}/vandermeerlab/vandermeerlab/fb88b01d6c521b31db940dbae88d77613cc46ae3"
+    "/code-matlab/tests/io/testdata/R050-2014-04-02",
+    "ca1-R042": f"{_GITHUB}/vandermeerlab/hc_hyperalign/b55a923deeab6377104ddb7ee4361b2fde8260db"
+    "/Data/R042-2013-08-18",
+    "ca1-R042/ExpKeys.mat": f"{_GITHUB}/vandermeerlab/hc_hyperalign"
+    "/60e24ee04b6dc41af718aa25918437093d4a26fc/Data/R042-2013-08-18",
+    "retina-40": f"{_GITHUB}/StatPhys2DataDrivenModel/DDM_Book_Tutorials"
+    "/0204b1e8f5a6f4f9c4c69e3a1868ee674ff7c6bf/Tutorial2/Data",
+}
 
 
 @dataclass(frozen=True)
@@ -106,8 +118,7 @@ def fetch(name: str) -> Path:
     """The folder of a data set's checked files. A download first shows its credit and terms."""
     if name not in DATASETS:
         raise InputError(f"Unknown data set {name!r}. Use one of {listing(DATASETS)}.")
-    with _FILES.open(encoding="utf-8", newline="") as table:
-        files = [row for row in csv.DictReader(table) if row["dataset"] == name]
+    files = _published_files(name)
 
     root = os.environ.get("SPIKEISING_DATA")
     if root and (folder := Path(root).expanduser() / name).is_dir():
@@ -124,6 +135,17 @@ def fetch(name: str) -> Path:
         for row in tqdm(missing, unit="file", leave=False, disable=None):
             _download(folder, row)
     return folder
+
+
+def _published_files(name: str) -> list[dict[str, str]]:
+    files = []
+    for line in _CHECKSUMS.read_text(encoding="utf-8").splitlines():
+        checksum, path = line.split()
+        dataset, _, file = path.partition("/")
+        if dataset == name:
+            address = _ADDRESSES.get(path, _ADDRESSES[name])
+            files.append({"file": file, "sha256": checksum, "url": f"{address}/{file}"})
+    return files
 
 
 def _is_intact(folder: Path, row: Mapping[str, str]) -> bool:
