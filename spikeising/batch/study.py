@@ -222,16 +222,11 @@ def _run(
 
 def _summary(jobs: list[Job], rows: list[Row]) -> pd.DataFrame:
     blank = {name: "" for name, kind in _COLUMNS.items() if kind is str}
-    records = [
-        blank
-        | row
-        | {"animal": job.animal}
-        | (
-            {"folder": _subfolder(job), "contrast": row["cohort"]["contrast"]}
-            if "cohort" in row
-            else {}
-        )
-        for job, row in zip(jobs, rows, strict=True)
-    ]
+    records = []
+    for job, row in zip(jobs, rows, strict=True):
+        record = blank | row | {"animal": job.animal}
+        if "cohort" in row:
+            record |= {"folder": _subfolder(job), "contrast": row["cohort"]["contrast"]}
+        records.append(record)
     names = pd.Index([job.name for job in jobs], name="name")
     return pd.DataFrame(records, names, list(_COLUMNS)).astype(_COLUMNS)

@@ -52,7 +52,7 @@ def as_method(method: str | Method) -> Method:
     """Look a name up, ignoring case and punctuation, or check a settings object."""
     if isinstance(method, str):
         for name, kind in METHODS.items():
-            if _letters(name) == _letters(method):
+            if letters(name) == letters(method):
                 return kind()
     elif isinstance(method, type):
         raise InputError(f"Pass an instance of the method: {method.__name__}(), with brackets.")
@@ -61,7 +61,8 @@ def as_method(method: str | Method) -> Method:
     raise InputError(f"Unknown method {method!r}. Use one of {listing(METHODS, len(METHODS))}.")
 
 
-def _letters(name: str) -> str:
+def letters(name: str) -> str:
+    """A method's name without case or punctuation."""
     return "".join(filter(str.isalnum, name.lower()))
 
 

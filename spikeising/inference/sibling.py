@@ -10,6 +10,7 @@ import numpy as np
 from spikeising._arrays import Bools, Floats, Ints
 from spikeising._display import Summarised
 from spikeising.errors import InputError, listing
+from spikeising.inference.catalogue import letters
 from spikeising.inference.method import Uncertainty
 from spikeising.inference.pseudolikelihood import require_strength
 from spikeising.inference.selection import Settings, climb, fold_masks
@@ -90,8 +91,7 @@ class SiblingFit(Summarised, ABC):
 
 def full_settings(method: Any, given: Settings, defaults: Mapping[str, Settings]) -> dict[str, Any]:
     """A method's name and settings, checked, with the defaults of those not given."""
-    letters = "".join(filter(str.isalnum, str(method).lower()))
-    name = next((each for each in defaults if each.replace("_", "") == letters), None)
+    name = next((each for each in defaults if letters(each) == letters(str(method))), None)
     if name is None:
         raise InputError(f"Unknown method {method!r}. Use one of {listing(defaults)}.")
     if unknown := given.keys() - defaults[name].keys():

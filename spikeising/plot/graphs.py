@@ -14,8 +14,8 @@ from spikeising.plot.style import (
     MOST_LABELLED_UNITS,
     NEGATIVE,
     POSITIVE,
-    assembly_colour,
     axes_or_new,
+    member_colours,
     panels_or_new,
     unit_labels,
 )
@@ -77,7 +77,7 @@ def network(
     graph, n = fit.to_networkx(min_z), fit.model.n_units
     edges = sorted(graph.edges(data=True), key=lambda e: abs(e[2]["z"]))[-_EDGES_PER_UNIT * n :]
     weights = np.array([edge["weight"] for *_, edge in edges])
-    own = {unit: assembly_colour(k) for k, group in [*enumerate(marked)][::-1] for unit in group}
+    own = member_colours(marked)
     is_inner = np.array([any({a, b} <= set(each) for each in marked) for a, b, _ in edges], bool)
 
     ax = axes_or_new(ax, (4.6, 4.9))

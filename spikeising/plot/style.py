@@ -77,6 +77,11 @@ def assembly_colour(index: int) -> str:
     return ASSEMBLY_COLOURS[index % len(ASSEMBLY_COLOURS)]
 
 
+def member_colours(groups: Sequence[Sequence[UnitId]]) -> dict[UnitId, str]:
+    """The colour of each member. A unit in two groups takes that of the first."""
+    return {unit: assembly_colour(k) for k, group in [*enumerate(groups)][::-1] for unit in group}
+
+
 def plain(text: object) -> str:
     """Users' text, kept from being read as mathematics."""
     return str(text).replace("$", r"\$")

@@ -15,6 +15,7 @@ from spikeising.plot.style import (
     MUTED,
     assembly_colour,
     axes_or_new,
+    member_colours,
     plain,
     tidy,
     unit_labels,
@@ -51,7 +52,7 @@ def raster(
     start, stop = _limits(during, recording.epochs, recording.span)
     marked = as_groups(groups, recording.unit_ids)
     units = members_first(recording.unit_ids, marked)
-    own = {unit: assembly_colour(k) for k, group in [*enumerate(marked)][::-1] for unit in group}
+    own = member_colours(marked)
     colours = [own.get(unit, "#666666" if marked else "#222222") for unit in units]
     whole = dict(zip(recording.unit_ids, recording.trains, strict=True))
     trains = [whole[unit][slice(*whole[unit].searchsorted([start, stop]))] for unit in units]
