@@ -29,6 +29,7 @@ class ReadOptions:
     time_unit: Any = None
     sampling_rate: Any = None
     variable: str | None = None
+    columns: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,6 +35,7 @@ def read(
     format: str | None = None,
     quality: str | Collection[str] | None = None,
     variable: str | None = None,
+    columns: Mapping[str, Any] | None = None,
 ) -> Recording:
     """Read a recording from a sorter's files, a table, or another package's object.
 
@@ -64,6 +65,9 @@ def read(
         Klusters, MClust and Plexon, and otherwise all but ``"noise"``.
     variable : str, optional
         The MATLAB variable (such as ``"S"`` or ``"data.spikes"``) or NIX block to read.
+    columns : mapping of role to column name, optional
+        For tables whose columns cannot be told, as in ``{"unit": "Cell", "time": "t_spike"}``.
+        Several columns can identify a unit together: ``{"unit": ["tetrode", "cluster"]}``.
 
     See Also
     --------
@@ -74,7 +78,7 @@ def read(
     >>> read("data/spikes.csv", epochs="data/epochs.csv").epochs["task"]
     Intervals([(300.0, 600.0)])
     """
-    options = ReadOptions(time_unit, sampling_rate, variable)
+    options = ReadOptions(time_unit, sampling_rate, variable, columns)
     return read_in_full(path, epochs, format, quality, options).recording
 
 
