@@ -10,11 +10,12 @@ import pandas as pd
 from spikeising._arrays import Floats
 from spikeising._display import Summarised
 from spikeising.errors import InputError, listing, warn
+from spikeising.spikes import geometry
 from spikeising.spikes.intervals import Intervals, bounds_in_seconds
 from spikeising.spikes.neo_objects import NeoContent, pack_neo, unpack_neo
 from spikeising.spikes.times import has_unit, ticks_per_second
 from spikeising.spikes.trains import by_unit, checked_trains, checksum
-from spikeising.spikes.units import ELECTRODE_NAMES, UnitId, UnitIds, as_unit_ids, positions
+from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,10 +167,8 @@ class Recording(Summarised):
 
     @property
     def electrodes(self) -> "pd.Series[Any] | None":
-        """The unit property ``electrode``, ``tetrode``, ``shank`` or ``channel``, if any."""
-        columns = {str(name).lower(): column for name, column in self.units.items()}
-        known = (columns[name] for name in ELECTRODE_NAMES if name in columns)
-        return next((column for column in known if column.notna().any()), None)
+        """Each unit's tetrode or small shank, or on a dense probe its main channel; if known."""
+        return geometry.electrodes(self.units)
 
     def unit_property(self, name: str) -> "pd.Series[Any]":
         """One column of `units`, or an error that lists them."""

@@ -1,0 +1,130 @@
+"""The pairs of units that a spike sorter could have confused."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from spikeising._arrays import Bools, Ints, read_only, upper_pairs
+from spikeising._display import Summarised
+from spikeising.errors import InputError
+from spikeising.spikes.coincidences import DUPLICATE_FRACTION, WINDOW_SECONDS, double_counted
+from spikeising.spikes.geometry import neighbours
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.recording import Recording
+from spikeising.spikes.resolution import time_step
+from spikeising.spikes.units import UnitId, UnitIds, positions
+
+# Kilosort's reach in its search for double-counted spikes, and SpyKING CIRCUS's for a template.
+DEFAULT_MASK_DISTANCE = 100.0
+# Results are saved with each rule's position here, so a new rule goes last.
+RULES = ("", "duplicate", "electrode", "distance", "coincidence")
+# On a coarser clock, a spike counted twice looks like an assembly's.
+_COARSEST_STEP = 0.005
+
+
+@dataclass(frozen=True, eq=False)
+class PairMask(Summarised):
+    """Which pairs of units carry no evidence, and why. Printing it gives the counts in words.
+
+    Attributes
+    ----------
+    unit_ids : tuple
+    rule : ndarray of int, shape (N, N)
+        0 for a pair that counts. Otherwise the first rule that masks it: 1 for a duplicate, 2 for
+        one electrode, 3 for distance and 4 for coincidence.
+    distance : float
+        In µm. Units this close on one probe are masked.
+    n_unlocated : int
+        The pairs of which the units' properties do not tell whether they are close.
+    """
+
+    unit_ids: UnitIds
+    rule: Ints
+    distance: float
+    n_unlocated: int
+
+    @property
+    def masked(self) -> Bools:
+        """Whether each pair is masked, as a matrix."""
+        return self.rule > 0
+
+    @cached_property
+    def usable(self) -> Bools:
+        """Whether each pair counts, as a matrix whose diagonal is False."""
+        return read_only(~self.masked & ~np.eye(len(self.rule), dtype=bool), bool)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The number of pairs that each rule masks."""
+        counts = np.bincount(upper_pairs(self.rule), minlength=len(RULES))
+        return dict(zip(RULES[1:], counts[1:].tolist(), strict=True))
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """One row per masked pair: ``unit_i``, ``unit_j`` and its ``rule``."""
+        ids, (i, j) = pd.Index(self.unit_ids), np.nonzero(np.triu(self.rule))
+        rules = np.array(RULES)[self.rule[i, j]]
+        return pd.DataFrame({"unit_i": ids[i], "unit_j": ids[j], "rule": rules})
+
+    @property
+    def duplicates(self) -> UnitIds:
+        """The units that may be one neuron sorted twice."""
+        has_twin = (self.rule == RULES.index("duplicate")).any(axis=0)
+        return tuple(self.unit_ids[k] for k in np.flatnonzero(has_twin))
+
+    def select(self, units: Iterable[UnitId]) -> "PairMask":
+        """The mask of only these units, in this order."""
+        kept = positions(self.unit_ids, units)
+        unit_ids = tuple(self.unit_ids[k] for k in kept)
+        return replace(self, unit_ids=unit_ids, rule=self.rule[np.ix_(kept, kept)])
+
+    def __str__(self) -> str:
+        reasons = {
+            "electrode": "on one electrode",
+            "distance": f"within {self.distance:g} µm on one probe",
+            "coincidence": "with a sharp peak of coincident spikes",
+            "duplicate": f"that share over {DUPLICATE_FRACTION:.0%} of their spikes",
+        }
+        counts, n_pairs = self.counts, len(upper_pairs(self.rule))
+        parts = [f"{counts[rule]:,} {words}" for rule, words in reasons.items() if counts[rule]]
+        text = f"Masked {sum(counts.values()):,} of {n_pairs:,} pairs"
+        return f"{text}: {', '.join(parts)}." if parts else f"{text}."
+
+    def _summary(self) -> tuple[str, pd.DataFrame | None]:
+        return str(self), self.table
+
+    def __repr__(self) -> str:
+        return f"<PairMask: {self}>"
+
+
+def mask_pairs(
+    recording: Recording,
+    during: Intervals,
+    distance: float = DEFAULT_MASK_DISTANCE,
+    only_duplicates: bool = False,
+) -> PairMask:
+    """Mask pairs by their geometry, and by their spikes during some intervals."""
+    near = neighbours(recording.units, distance)
+    n_unlocated = int(np.count_nonzero(~upper_pairs(near.known)))
+    step = time_step(recording.trains, during)
+    is_too_coarse = step > 1.01 * _COARSEST_STEP
+    if is_too_coarse and n_unlocated and not only_duplicates:
+        raise InputError(
+            f"The spike times are rounded to {1000 * step:.3g} ms, too coarsely to find the spikes "
+            "that a sorter counted twice, and the units' electrodes are unknown. Export the times "
+            "with more digits, or with each unit's electrode. If the sorting is beyond doubt, give "
+            "mask_electrodes=False."
+        )
+    window = WINDOW_SECONDS if is_too_coarse else max(step, WINDOW_SECONDS)
+    is_sharp, is_duplicate = double_counted(
+        [t[during.contains(t)] for t in recording.trains], window
+    )
+    matches = [is_duplicate]
+    if not only_duplicates:
+        matches += [near.same_electrode, near.close, is_sharp & (not is_too_coarse)]
+    rule = np.select(matches, list(range(1, len(matches) + 1)))
+    np.fill_diagonal(rule, 0)
+    return PairMask(recording.unit_ids, read_only(rule, np.int8), float(distance), n_unlocated)
