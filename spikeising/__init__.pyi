@@ -62,6 +62,7 @@ from .simulation.population import simulate as simulate
 from .spikes.binning import bin_counts as bin_counts
 from .spikes.binning import binarize as binarize
 from .spikes.intervals import Intervals as Intervals
+from .spikes.masking import PairMask as PairMask
 from .spikes.moments import Moments as Moments
 from .spikes.recording import Recording as Recording
 from .spikes.samples import Samples as Samples

@@ -7,6 +7,7 @@ import json
 from collections.abc import Callable
 from dataclasses import fields
 from functools import partial
+from math import comb
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,6 +39,7 @@ from spikeising.replay.verdict import ROLES, Assembly, ReplayResult
 from spikeising.simulation.population import Simulation
 from spikeising.spikes.binned import Binning
 from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.masking import RULES, PairMask
 from spikeising.spikes.moments import Moments
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.samples import Samples
@@ -242,8 +244,9 @@ def _encode_replay(result: ReplayResult) -> xr.DataTree:
     }
     member = np.array([[unit in each.units for unit in unit_ids] for each in candidates], bool)
     variables["member"] = (("candidate", "unit"), member.reshape(-1, len(unit_ids)))
-    variables["site"] = ("unit", result.sites)
+    variables["mask_rule"] = (PAIR_DIMS, result.mask.rule)
     facts = {name: getattr(result, name) for name in ("cautions", "version", *_REPLAY_FACTS)}
+    facts |= {"mask_distance": result.mask.distance, "n_unlocated": result.mask.n_unlocated}
     return _node(variables, unit_ids, dict(result.fits), **facts)
 
 
@@ -261,7 +264,22 @@ def _decode_replay(tree: xr.DataTree) -> ReplayResult:
     cautions = tuple(Caution(check, text, tuple(units)) for check, text, units in facts["cautions"])
     plain = {name: facts[name] for name in _REPLAY_FACTS}
     plain["version"] = facts.get("version", "0.1.0")  # the only release to write format 1
-    return ReplayResult(candidates, fits, _array(tree, "site"), cautions, **plain)
+    return ReplayResult(candidates, fits, _decode_mask(tree, cautions), cautions, **plain)
+
+
+def _decode_mask(tree: xr.DataTree, cautions: tuple[Caution, ...]) -> PairMask:
+    facts, unit_ids = _facts(tree), _unit_ids(tree)
+    if "mask_rule" in tree:
+        rule = read_only(_array(tree, "mask_rule"), np.int8)
+        return PairMask(unit_ids, rule, facts["mask_distance"], facts["n_unlocated"])
+    # Formats 1 and 2 gave one number to the units of an electrode, and to duplicates.
+    sites = _array(tree, "site")
+    named = {unit for each in cautions if each.check == "duplicates" for unit in each.units}
+    is_twin = np.array([unit in named or not facts["mask_electrodes"] for unit in unit_ids])
+    rule = np.where(np.outer(is_twin, is_twin), RULES.index("duplicate"), RULES.index("electrode"))
+    rule *= (sites[:, None] == sites) & ~np.eye(len(sites), dtype=bool)
+    n_unlocated = 0 if facts["mask_electrodes"] else comb(len(sites), 2)
+    return PairMask(unit_ids, read_only(rule, np.int8), 0.0, n_unlocated)
 
 
 class _Codec(NamedTuple):

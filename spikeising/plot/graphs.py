@@ -19,7 +19,8 @@ from spikeising.plot.style import (
     panels_or_new,
     unit_labels,
 )
-from spikeising.plot.subjects import members_first, pair_values, titled_fits
+from spikeising.plot.subjects import masked, members_first, pair_values, titled_fits
+from spikeising.spikes.masking import PairMask
 from spikeising.spikes.units import UnitId
 
 Layout = Mapping[UnitId, Any]
@@ -38,6 +39,7 @@ def network_layout(fits: Any, *, groups: Any = None) -> Layout:
     titled, marked = titled_fits(fits, groups)
     ids = titled[0][1].model.unit_ids
     strength = np.mean([pair_values(fit.model)[0] for _, fit in titled], axis=0)
+    strength = np.nan_to_num(masked(strength, getattr(fits, "mask", None)))
     graph = nx.from_numpy_array(strength * (strength > np.quantile(strength, 0.9)))
     communities = nx.community.louvain_communities(graph, seed=0)
     by_community = tuple(
@@ -55,6 +57,7 @@ def network(
     groups: Any = None,
     layout: Layout | None = None,
     min_z: float = 3.0,
+    mask: PairMask | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the reliable couplings as edges, as wide as they are strong.
@@ -69,12 +72,16 @@ def network(
     min_z : float
         Standard errors that a coupling must lie from zero. Of those, at most three times as many
         as there are units are drawn: the ones with the largest z.
+    mask : PairMask, optional
+        These pairs are not drawn. By default those of `groups`, if that is a result.
     ax : matplotlib.axes.Axes, optional
     """
     require_fit(fit, "network (for a whole result, use networks)")
     _, marked = titled_fits([fit], groups)
     layout = network_layout([fit], groups=marked) if layout is None else layout
     graph, n = fit.to_networkx(min_z), fit.model.n_units
+    if (mask := mask or getattr(groups, "mask", None)) is not None:
+        graph.remove_edges_from(mask.table[["unit_i", "unit_j"]].to_numpy().tolist())
     edges = sorted(graph.edges(data=True), key=lambda e: abs(e[2]["z"]))[-_EDGES_PER_UNIT * n :]
     weights = np.array([edge["weight"] for *_, edge in edges])
     own = member_colours(marked)
@@ -119,7 +126,7 @@ def network(
 def networks(
     fits: Any, *, groups: Any = None, min_z: float = 3.0, axes: Sequence[Axes] | None = None
 ) -> list[Axes]:
-    """Draw the `network` of each epoch, with one layout.
+    """Draw the `network` of each epoch, with one layout. A result's masked pairs are left out.
 
     A longer epoch has smaller errors, and so more edges. To test for change use `compare`.
 
@@ -133,8 +140,9 @@ def networks(
     """
     titled, marked = titled_fits(fits, groups)
     layout, panels = network_layout(fits, groups=marked), panels_or_new(axes, len(titled))
+    mask = getattr(fits, "mask", getattr(groups, "mask", None))
     for ax, (title, fit) in zip(panels, titled, strict=True):
-        network(fit, groups=marked, layout=layout, min_z=min_z, ax=ax).set_title(title)
+        network(fit, groups=marked, layout=layout, min_z=min_z, mask=mask, ax=ax).set_title(title)
     return panels
 
 

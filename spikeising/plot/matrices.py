@@ -16,7 +16,7 @@ from spikeising.plot.style import (
     panels_or_new,
     unit_labels,
 )
-from spikeising.plot.subjects import as_groups, members_first, pair_values, titled_fits
+from spikeising.plot.subjects import as_groups, masked, members_first, pair_values, titled_fits
 from spikeising.spikes.units import UnitIds, positions
 
 _COLOUR_BAR: Any = {"extend": "both", "shrink": 0.85}
@@ -66,22 +66,14 @@ def epoch_couplings(
     axes : list of matplotlib.axes.Axes, optional
     """
     titled, marked = titled_fits(fits, groups)
-    matrices = [
-        masked(pair_values(fit.model)[0], getattr(fits, "sites", None)) for _, fit in titled
-    ]
+    mask = getattr(fits, "mask", None)
+    matrices = [masked(pair_values(fit.model)[0], mask) for _, fit in titled]
     limit, panels = limit or colour_limit(*matrices), panels_or_new(axes, len(titled))
     for ax, (title, fit), matrix in zip(panels, titled, matrices, strict=True):
         image = draw_matrix(ax, matrix, fit.model.unit_ids, marked, limit)
         ax.set_title(title)
     ax.figure.colorbar(image, ax=panels, label=pair_values(fit.model)[1], **_COLOUR_BAR)
     return panels
-
-
-def masked(matrix: Floats, sites: Any) -> Floats:
-    """The matrix with NaN for different units of one site."""
-    if sites is None:
-        return matrix
-    return np.where((sites[:, None] == sites) & ~np.eye(len(sites), dtype=bool), np.nan, matrix)
 
 
 def colour_limit(*matrices: Floats) -> float:

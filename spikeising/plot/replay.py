@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from spikeising._arrays import upper_pairs
 from spikeising.errors import InputError
-from spikeising.plot.matrices import colour_limit, draw_matrix, epoch_couplings, masked
+from spikeising.plot.matrices import colour_limit, draw_matrix, epoch_couplings
 from spikeising.plot.style import (
     MUTED,
     assembly_colour,
@@ -18,6 +18,7 @@ from spikeising.plot.style import (
     tidy,
     unit_labels,
 )
+from spikeising.plot.subjects import masked
 from spikeising.replay.judgement import random_group_scores
 from spikeising.replay.verdict import Assembly, ReplayResult, require_result
 
@@ -68,7 +69,7 @@ def changes(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
     """
     require_result(result, "changes")
     ax = axes_or_new(ax, (4.8, 4.4))
-    pre, task, post = (upper_pairs(masked(f.model.J, result.sites)) for f in result.fits.values())
+    pre, task, post = (upper_pairs(masked(f.model.J, result.mask)) for f in result.fits.values())
     many = len(pre) > 2000
     ax.scatter(task - pre, post - pre, 2 if many else 10, MUTED, alpha=0.5, lw=0, rasterized=many)
     for index, assembly in enumerate(result.assemblies):
@@ -135,7 +136,7 @@ def replay_summary(result: ReplayResult, *, figure: Figure | None = None) -> Fig
     grid = figure.add_gridspec(2, 1)
     top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     groups = [assembly.units for assembly in result.assemblies]
-    matrices = {role: masked(fit.model.J, result.sites) for role, fit in result.fits.items()}
+    matrices = {role: masked(fit.model.J, result.mask) for role, fit in result.fits.items()}
     limit = colour_limit(*matrices.values())
     epoch_couplings(result, limit=limit, axes=top.subplots(1, 3).tolist())
 

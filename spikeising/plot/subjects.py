@@ -14,6 +14,7 @@ from spikeising.models.ising import IsingModel
 from spikeising.models.potts import PottsModel
 from spikeising.plot.style import plain
 from spikeising.replay.verdict import Assembly, ReplayResult
+from spikeising.spikes.masking import PairMask
 from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions
 
 
@@ -36,6 +37,11 @@ def pair_values(model: Any) -> tuple[Floats, str]:
     if isinstance(model, GaussianModel):
         return model.partial_correlations - np.eye(model.n_units), "Partial correlation"
     raise InputError("This figure takes one model or fit. For several, use epoch_couplings.")
+
+
+def masked(matrix: Floats, mask: PairMask | None) -> Floats:
+    """The matrix with NaN for the masked pairs."""
+    return matrix if mask is None else np.where(mask.masked, np.nan, matrix)
 
 
 def members_first(unit_ids: UnitIds, groups: list[UnitIds]) -> list[UnitId]:

@@ -10,7 +10,7 @@ from spikeising._arrays import Bools, Floats, Ints
 from spikeising._compute import kernel
 from spikeising.inference.result import Fit
 
-MIN_SITES = 3
+_FEWEST_MEMBERS = 3
 _LINK_Z = 2.0
 _LINKED_SHARE = 0.6
 _STRENGTH_SHARE = 1 / 3
@@ -25,14 +25,14 @@ class Candidate(NamedTuple):
     weight: float
 
 
-def find_candidates(task: Fit, sites: Ints) -> list[Candidate]:
-    """Near-cliques of strong couplings between sites, the strongest group first.
+def find_candidates(task: Fit, usable: Bools) -> list[Candidate]:
+    """Near-cliques of strong couplings among the usable pairs, the strongest group first.
 
     Only the task is used, so neither the groups nor their weights can favour a result in the
     rests.
     """
-    network = _Network(task, sites)
-    covered = np.zeros((len(sites), len(sites)), bool)
+    network = _Network(task, usable)
+    covered = np.zeros_like(usable)
     groups = []
     for i, j in network.links_by_strength():
         if covered[i, j]:
@@ -40,7 +40,7 @@ def find_candidates(task: Fit, sites: Ints) -> list[Candidate]:
         members = network.prune(network.grow([i, j]))
         block = np.ix_(members, members)
         is_new = covered[block][network.usable[block]].mean() < 0.5
-        if is_new and len(set(sites[members])) >= MIN_SITES and network.beats_chance(members):
+        if is_new and has_usable_triangle(usable[block]) and network.beats_chance(members):
             groups.append(members)
             covered[block] = True
 
@@ -53,6 +53,12 @@ def find_candidates(task: Fit, sites: Ints) -> list[Candidate]:
     return list(map(Candidate, distinct, weights.tolist()))
 
 
+def has_usable_triangle(usable: Bools) -> bool:
+    """Whether there are three units of which no two are masked: the least that makes a group."""
+    links = usable.astype(np.float32)
+    return bool((links @ links)[usable].any())
+
+
 def mostly_shared(a: Iterable[object], b: Iterable[object]) -> bool:
     """Whether two groups share more than half of the smaller one."""
     first, second = set(a), set(b)
@@ -62,9 +68,9 @@ def mostly_shared(a: Iterable[object], b: Iterable[object]) -> bool:
 class _Network:
     """The task's couplings, less their median."""
 
-    def __init__(self, task: Fit, sites: Ints) -> None:
+    def __init__(self, task: Fit, usable: Bools) -> None:
         error, p = task.J_error, task.states.active_bins / task.states.n_bins
-        self.usable = (sites[:, None] != sites) & (error > 0)
+        self.usable = usable & (error > 0)
         typical = np.median(task.model.J[self.usable]) if self.usable.any() else 0.0
         excess = (task.model.J - typical) * self.usable
         self._z = excess / np.where(self.usable, error, 1)
@@ -90,7 +96,7 @@ class _Network:
 
     def prune(self, members: list[int]) -> Ints:
         """Drop early joiners that do not qualify for the group as it turned out."""
-        while len(members) > MIN_SITES:
+        while len(members) > _FEWEST_MEMBERS:
             block = np.ix_(members, members)
             means = self._strength[block].sum(0) / np.maximum(self.usable[block].sum(0), 1)
             weakest = members[int(means.argmin())]

@@ -98,7 +98,7 @@ def classical_measures(
     require_result(result, "classical_measures")
     recording = result.analysed_part(recording)
     counts = {role: count_spikes(recording, window, result.epochs[role])[0] for role in ROLES}
-    usable = upper_pairs(result.sites[:, None] != result.sites)
+    usable = upper_pairs(result.mask.usable)
     with serial_blas():
         pre, task, post = (upper_pairs(spike_count_correlation(counts[r]))[usable] for r in ROLES)
         total, matrix = _potentiation(result, usable)

@@ -87,7 +87,7 @@ class CofiringRise(NamedTuple):
     before: float
     after: float
     p_value: float
-    weakest_p_without_one_site: float
+    weakest_p_without_one_member: float
 
 
 class CofiringChange:
@@ -101,25 +101,31 @@ class CofiringChange:
     rise with one common scale for both rests as well.
     """
 
-    def __init__(self, pre: States, post: States, sites: Ints) -> None:
+    def __init__(self, pre: States, post: States, usable: Bools) -> None:
         self._epochs, self._n_bins = (_Epoch(pre), _Epoch(post)), (pre.n_bins, post.n_bins)
-        self._sites = sites
+        self._usable = usable
         self._active_bins = pre.active_bins + post.active_bins
 
     def rise(self, members: Ints) -> CofiringRise:
-        """Test the whole group, and the group without each of its sites in turn."""
-        sites, active = self._sites[members], self._active_bins[members]
+        """Test the whole group, and the group without each member in turn.
+
+        The units that are masked with a member leave with it, since they may hold its spikes.
+        """
+        usable, active = self._usable[np.ix_(members, members)], self._active_bins[members]
         counts = [epoch.counts(members) for epoch in self._epochs]
 
         def pair_weights(kept: Bools) -> Floats:
             # Each pair counts in units of its chance fluctuation, so busy pairs do not drown it.
             inverse_noise = kept / np.sqrt(active)
-            weights = np.outer(inverse_noise, inverse_noise) * (sites[:, None] != sites)
+            weights = np.outer(inverse_noise, inverse_noise) * usable
             return np.asarray(2 * weights / weights.sum())
 
         def p_value(weights: Floats, ratio: float | None = None) -> float:
             (before, pre), (after, post) = (each.excess(weights, ratio) for each in counts)
             return block_difference(after - before, (pre, post), self._n_bins).p_value
+
+        def p_value_among(kept: Bools) -> float:
+            return p_value(pair_weights(kept)) if usable[np.ix_(kept, kept)].any() else 1.0
 
         whole = pair_weights(np.ones(len(members), bool))
         common_ratio = sum(each.ratio(whole) for each in counts) / 2
@@ -127,5 +133,5 @@ class CofiringChange:
             before=counts[0].excess(whole)[0],
             after=counts[1].excess(whole)[0],
             p_value=max(p_value(whole), p_value(whole, common_ratio)),
-            weakest_p_without_one_site=max(p_value(pair_weights(sites != s)) for s in set(sites)),
+            weakest_p_without_one_member=max(map(p_value_among, np.unique(usable, axis=0))),
         )

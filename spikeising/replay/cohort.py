@@ -138,9 +138,9 @@ def contrast(result: ReplayResult) -> dict[str, Any]:
             else fit_together([states], fit.method, excluded, result.seed)[0]
             for states, fit in zip(epochs, (result.fits[role] for role in ROLES), strict=True)
         ]
-        sites = result.sites[[unit not in excluded for unit in result.unit_ids]]
+        usable = result.mask.select(unit for unit in result.unit_ids if unit not in excluded).usable
         true, swapped = (
-            _evidence(judge_candidates(dict(zip(roles, fits, strict=True)), sites, result.seed))
+            _evidence(judge_candidates(dict(zip(roles, fits, strict=True)), usable, result.seed))
             for roles in (ROLES, ROLES[::-1])
         )
     evidence = {"evidence": true, "swapped_evidence": swapped, "contrast": true - swapped}

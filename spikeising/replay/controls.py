@@ -140,6 +140,7 @@ def replay_controls(
         "bin_width": result.bin_width,
         "min_spikes": result.min_spikes,
         "mask_electrodes": result.mask_electrodes,
+        "mask_distance": result.mask.distance,
         "rng": result.seed,
     }
     runs = _runs(recording, result, n_repeats, widths, planted_rates, generator)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spikeising._arrays import Floats, Ints, pair_matrix, upper_pairs
+from spikeising._arrays import Bools, Floats, Ints, pair_matrix, upper_pairs
 from spikeising.inference.result import Fit
 from spikeising.replay.block_test import Difference, block_difference
 
@@ -27,14 +27,14 @@ class CouplingChange:
     errors. So s_ij is that error, scaled to average 1 over the group.
     """
 
-    def __init__(self, pre: Fit, post: Fit, sites: Ints, groups: Sequence[Ints]) -> None:
+    def __init__(self, pre: Fit, post: Fit, usable: Bools, groups: Sequence[Ints]) -> None:
         self._n = n = pre.model.n_units
         self._uncertainties = pre.uncertainty, post.uncertainty
         self._n_bins = pre.states.n_bins, post.states.n_bins
         self._change = post.model.J - pre.model.J
         self._fisher = pre.uncertainty.fisher_variance + post.uncertainty.fisher_variance
         fisher = pair_matrix(self._fisher, n)
-        self._usable = (sites[:, None] != sites) & (fisher > 0)
+        self._usable = usable & (fisher > 0)
         self._weights = self._usable / (fisher + _VARIANCE_OFFSET)
         self._shape = self._usable * np.sqrt(fisher + _VARIANCE_OFFSET)
         self._solver = _unit_term_solver(self._weights)

@@ -1,22 +1,17 @@
 """Signs that a recording could mislead the replay test."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from scipy.sparse.csgraph import connected_components
 
-from spikeising._arrays import Floats, Ints
 from spikeising.errors import listing
 from spikeising.spikes.blocks import BLOCK_SECONDS
-from spikeising.spikes.recording import Recording
+from spikeising.spikes.masking import PairMask
 from spikeising.spikes.states import States
 from spikeising.spikes.units import UnitIds, short_names
 
 _ENOUGH_BLOCKS = 10
-_DUPLICATE_SECONDS = 0.001
-_DUPLICATE_SHARE = 0.3
 _UNIT_RATE_RATIO = 3.0
 _POPULATION_RATE_RATIO = 1.5
 _QUIET_WINDOW_SECONDS = 0.1
@@ -31,49 +26,12 @@ class Caution(NamedTuple):
     units: UnitIds = ()
 
 
-def duplicate_pairs(recording: Recording, epochs: Mapping[str, States]) -> list[tuple[int, int]]:
-    """Positions of units that share 30% of the sparser one's spikes, to within 1 ms."""
-    together = sum(states.coincidences() for states in epochs.values())
-    active, n_bins = np.diag(together), sum(states.n_bins for states in epochs.values())
-    excess = together - np.outer(active, active) / n_bins
-    suspects = np.argwhere(
-        np.triu(excess > _DUPLICATE_SHARE / 2 * np.minimum.outer(active, active), 1)
-    )
-    trains = recording.trains
-    return [
-        (i, j) for i, j in suspects.tolist() if _shared(trains[i], trains[j]) > _DUPLICATE_SHARE
-    ]
-
-
-def _shared(a: Floats, b: Floats) -> float:
-    sparser, denser = sorted((a, b), key=len)
-    before, after = np.searchsorted(
-        denser, [sparser - _DUPLICATE_SECONDS, sparser + _DUPLICATE_SECONDS]
-    )
-    return float(np.mean(after > before))
-
-
-def recording_sites(
-    n_units: int, electrodes: "pd.Series[Any] | None", duplicates: list[tuple[int, int]]
-) -> Ints:
-    """A label per unit, shared by units that a spike sorter could have confused."""
-    linked = np.eye(n_units, dtype=bool)
-    if electrodes is not None:
-        codes = pd.factorize(electrodes)[0]  # -1 where unknown
-        linked |= (codes[:, None] == codes) & (codes >= 0)
-    for i, j in duplicates:
-        linked[i, j] = True
-    return np.asarray(connected_components(linked, directed=False)[1])
-
-
-def cautions_for(
-    epochs: Mapping[str, States], duplicates: list[tuple[int, int]]
-) -> tuple[Caution, ...]:
+def cautions_for(epochs: Mapping[str, States], mask: PairMask) -> tuple[Caution, ...]:
     """Run every check on the states of pre, task and post."""
     return (
         *_order(epochs),
         *_few_blocks(epochs),
-        *duplicate_caution(epochs["task"].unit_ids, duplicates),
+        *duplicate_caution(mask),
         *_drift(epochs),
         *_unlike_rests(epochs["pre"], epochs["post"]),
     )
@@ -99,14 +57,13 @@ def _few_blocks(epochs: Mapping[str, States]) -> Iterator[Caution]:
             )
 
 
-def duplicate_caution(unit_ids: UnitIds, duplicates: list[tuple[int, int]]) -> Iterator[Caution]:
-    """The caution about `duplicate_pairs`, if there are any."""
-    if duplicates:
-        units = tuple(unit_ids[i] for i in np.unique(duplicates))
+def duplicate_caution(mask: PairMask) -> Iterator[Caution]:
+    """The caution about a mask's duplicates, if there are any."""
+    if units := mask.duplicates:
         yield Caution(
             "duplicates",
-            f"Units {_listed(units, unit_ids)} share spikes to within 1 ms, and may be one neuron "
-            "sorted twice. Their pairs carry no evidence.",
+            f"Units {_listed(units, mask.unit_ids)} share spikes to within 1 ms, and may be one "
+            "neuron sorted twice. Their pairs carry no evidence.",
             units,
         )
 

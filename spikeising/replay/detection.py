@@ -15,13 +15,14 @@ from spikeising.inference.method import Method, require_in_range
 from spikeising.inference.pseudolikelihood import Pseudolikelihood
 from spikeising.inference.result import Fit
 from spikeising.replay.calibration import REPLAY_L2, why_uncalibrated
-from spikeising.replay.candidates import MIN_SITES
-from spikeising.replay.data_checks import cautions_for, duplicate_pairs, recording_sites
+from spikeising.replay.candidates import has_usable_triangle
+from spikeising.replay.data_checks import cautions_for
 from spikeising.replay.epoch_checks import require_disjoint
 from spikeising.replay.judgement import judge_candidates
 from spikeising.replay.verdict import ROLES, TESTS, Assembly, ReplayResult, Verdict
 from spikeising.spikes.binning import DEFAULT_BIN_WIDTH, binarize
 from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.masking import DEFAULT_MASK_DISTANCE, mask_pairs
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.states import States
 from spikeising.spikes.units import UnitId
@@ -44,6 +45,7 @@ def detect_replay(
     bin_width: Any = DEFAULT_BIN_WIDTH,
     min_spikes: int = DEFAULT_MIN_SPIKES,
     mask_electrodes: bool = True,
+    mask_distance: float = DEFAULT_MASK_DISTANCE,
     rng: Seed = None,
 ) -> ReplayResult:
     """Find groups of units that fire together in a task, and more so after it than before.
@@ -64,8 +66,11 @@ def detect_replay(
     min_spikes : int
         A unit with fewer spikes in any epoch is left out of all three.
     mask_electrodes : bool
-        If the units have an ``electrode`` property, take no evidence from pairs that share one:
-        sorting errors make such pairs look coupled.
+        Take no evidence from pairs that sorting errors could make look coupled: those that share
+        an electrode, lie close on one probe, or have spikes that coincide to within 0.5 ms far
+        beyond chance. Duplicates are masked regardless. ``result.mask`` lists them all.
+    mask_distance : float
+        What counts as close, in µm. 0 turns that rule off.
     rng : int or numpy.random.Generator, optional
 
     Examples
@@ -76,6 +81,7 @@ def detect_replay(
     (2, 5, 11, 14, 17)
     """
     require_in_range("min_spikes", min_spikes, 1)
+    require_in_range("mask_distance", mask_distance, 0, 100_000)
     fitter = as_method(method)
     if isinstance(method, str) and isinstance(fitter, Pseudolikelihood):
         fitter = Pseudolikelihood(l2=REPLAY_L2)
@@ -87,22 +93,21 @@ def detect_replay(
     fits = dict(zip(ROLES, fit_together([*states.values()], fitter, excluded, seed), strict=True))
     analysed = recording.select(fits["task"].model.unit_ids)
     states = {role: fit.states for role, fit in fits.items()}
-    duplicates = duplicate_pairs(analysed, states)
-    electrodes = analysed.electrodes if mask_electrodes else None
-    sites = recording_sites(analysed.n_units, electrodes, duplicates)
-    candidates, obstacle = judge_candidates(fits, sites, seed), None
-    if len(set(sites)) < MIN_SITES:
+    during = states["pre"].intervals | states["task"].intervals | states["post"].intervals
+    mask = mask_pairs(analysed, during, mask_distance, only_duplicates=not mask_electrodes)
+    candidates, obstacle = judge_candidates(fits, mask.usable, seed), None
+    if not has_usable_triangle(mask.usable):
         obstacle = (
-            f"a group must span {MIN_SITES} electrodes and the units lie on {len(set(sites))}; "
-            "if their sorting is beyond doubt, turn the masking of electrodes off"
+            "a group needs three units that a sorter could not have confused, and of any three "
+            "here two are masked; if the sorting is beyond doubt, turn off the mask of electrodes"
         )
     elif not candidates:
         obstacle = "no group of three or more units is reliably coupled in the task"
     elif withheld := _withheld_verdict(fits, candidates):
         candidates, obstacle = _without_tests(candidates, withheld[0]), withheld[1]
-    cautions = cautions_for(states, duplicates)
+    cautions = cautions_for(states, mask)
     return ReplayResult(
-        candidates, fits, sites, cautions, obstacle, int(min_spikes), electrodes is not None, seed
+        candidates, fits, mask, cautions, obstacle, int(min_spikes), bool(mask_electrodes), seed
     )
 
 

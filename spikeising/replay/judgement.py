@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from spikeising._arrays import Floats, Ints
+from spikeising._arrays import Bools, Floats
 from spikeising._compute import serial_blas
 from spikeising.inference.result import Fit
 from spikeising.replay.candidates import find_candidates
@@ -15,16 +15,16 @@ from spikeising.replay.verdict import LEVEL, ROLES, Assembly, ReplayResult, Verd
 from spikeising.spikes.units import positions
 
 
-def judge_candidates(fits: Mapping[str, Fit], sites: Ints, seed: int) -> tuple[Assembly, ...]:
+def judge_candidates(fits: Mapping[str, Fit], usable: Bools, seed: int) -> tuple[Assembly, ...]:
     """Find the task's groups and test each one's change, the best supported first."""
     pre, task, post = (fits[role] for role in ROLES)
     rng = np.random.default_rng(seed)
     with serial_blas():
-        candidates = find_candidates(task, sites)
+        candidates = find_candidates(task, usable)
         if not candidates:
             return ()
-        couplings = CouplingChange(pre, post, sites, [members for members, _ in candidates])
-        cofiring = CofiringChange(pre.states, post.states, sites)
+        couplings = CouplingChange(pre, post, usable, [members for members, _ in candidates])
+        cofiring = CofiringChange(pre.states, post.states, usable)
         effects = [couplings.effect(members) for members, _ in candidates]
         p_specificity = [couplings.specificity(members, rng) for members, _ in candidates]
         rises = [cofiring.rise(members) for members, _ in candidates]
@@ -33,7 +33,7 @@ def judge_candidates(fits: Mapping[str, Fit], sites: Ints, seed: int) -> tuple[A
     tests = [[e.p_value for e in effects], p_specificity, [r.p_value for r in rises]]
     p_changed = holm(np.max(tests, axis=0), np.array([weight for _, weight in candidates]))
     changed = p_changed <= LEVEL
-    p_group_wide = np.array([rise.weakest_p_without_one_site for rise in rises])
+    p_group_wide = np.array([rise.weakest_p_without_one_member for rise in rises])
     p_group_wide[changed] = holm(p_group_wide[changed])
     assemblies = [
         Assembly(
@@ -49,7 +49,7 @@ def judge_candidates(fits: Mapping[str, Fit], sites: Ints, seed: int) -> tuple[A
             p_change=effects[k].p_value,
             p_specificity=p_specificity[k],
             p_cofiring=rises[k].p_value,
-            p_group_wide=rises[k].weakest_p_without_one_site,
+            p_group_wide=rises[k].weakest_p_without_one_member,
         )
         for k, (members, weight) in enumerate(candidates)
     ]
@@ -62,7 +62,8 @@ def random_group_scores(result: ReplayResult, candidate: int) -> tuple[float, Fl
     """A candidate's score in the test of specificity, and those of random groups."""
     groups = [positions(result.unit_ids, each.units) for each in result.candidates]
     with serial_blas():
-        couplings = CouplingChange(result.fits["pre"], result.fits["post"], result.sites, groups)
+        pre, post = result.fits["pre"], result.fits["post"]
+        couplings = CouplingChange(pre, post, result.mask.usable, groups)
         return couplings.null(groups[candidate], np.random.default_rng(result.seed))
 
 

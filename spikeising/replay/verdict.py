@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Literal, TypeAlias
 
+import numpy as np
 import pandas as pd
+from scipy.sparse.csgraph import connected_components
 
-from spikeising._arrays import Ints
 from spikeising._display import Summarised
 from spikeising._version import __version__
 from spikeising.errors import InputError
@@ -15,6 +16,7 @@ from spikeising.inference.catalogue import method_name, method_settings
 from spikeising.inference.result import Fit
 from spikeising.replay.data_checks import Caution
 from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.masking import PairMask
 from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.units import UnitId, UnitIds, short_names
 
@@ -51,7 +53,7 @@ class Assembly:
         Excess coincidences per second, averaged over the group's pairs.
     p_change, p_specificity, p_cofiring, p_group_wide : float
         The four tests, one-sided and uncorrected: θ is positive; random groups change less;
-        excess co-firing rose; and it rose without any one member (or electrode).
+        excess co-firing rose; and it rose without any one member (and those masked with it).
     """
 
     units: UnitIds
@@ -92,8 +94,8 @@ class ReplayResult(Summarised):
         Every group found in the task, the best supported first.
     fits : mapping of str to Fit
         The fits of ``"pre"``, ``"task"`` and ``"post"``, on the same units.
-    sites : ndarray of int, shape (N,)
-        Units with the same number share an electrode or are duplicates. Their pair is masked.
+    mask : PairMask
+        The pairs that carry no evidence, because a sorter could have confused their units.
     cautions : tuple of Caution
         What the checks of the data found.
     obstacle : str or None
@@ -101,7 +103,7 @@ class ReplayResult(Summarised):
     min_spikes : int
         Spikes that a unit needed in every epoch.
     mask_electrodes : bool
-        Whether electrodes were known, and their pairs masked.
+        Whether pairs other than duplicates were open to masking.
     seed : int
         Pass it as `rng` to repeat the analysis.
     version : str
@@ -110,7 +112,7 @@ class ReplayResult(Summarised):
 
     candidates: tuple[Assembly, ...]
     fits: Mapping[str, Fit]
-    sites: Ints
+    mask: PairMask
     cautions: tuple[Caution, ...]
     obstacle: str | None
     min_spikes: int
@@ -153,7 +155,11 @@ class ReplayResult(Summarised):
     def checksum(self) -> int:
         """A number that tells this analysis from one of other spikes, units, epochs or settings."""
         method, epochs = self.fits["task"].requested, [list(each) for each in self.epochs.values()]
-        facts = self.source, self.unit_ids, epochs, self.bin_width, self.sites.tolist()
+        # Saved controls hold this number, so it may not change for a mask of whole electrodes.
+        groups = connected_components(self.mask.masked)[1]
+        is_whole = np.array_equal(groups[:, None] != groups, self.mask.usable)
+        mask = groups if is_whole else self.mask.masked
+        facts = self.source, self.unit_ids, epochs, self.bin_width, mask.tolist()
         return zlib.crc32(repr((facts, method_name(method), method_settings(method))).encode())
 
     def analysed_part(self, recording: Recording) -> Recording:
@@ -187,6 +193,15 @@ class ReplayResult(Summarised):
             return f"{found} {among}."
         return f"No reactivated assembly detected {among}."
 
+    @property
+    def masking(self) -> str:
+        """The masked pairs in words, with what the masking could not do."""
+        if not self.mask_electrodes:
+            return f"{self.mask} Pairs on one electrode were not masked."
+        if n := self.mask.n_unlocated:
+            return f"{self.mask} For {n:,} pairs, it is not known whether the units lie close."
+        return str(self.mask)
+
     def __str__(self) -> str:
         lines = [self.headline]
         names = short_names([*self.unit_ids, *self.excluded])
@@ -204,11 +219,10 @@ class ReplayResult(Summarised):
         if not (self.obstacle or self.assemblies):
             lines += ["That is not evidence that there was no replay."]
         lines += [f"Caution: {caution.message}" for caution in self.cautions]
-        masking = "were masked" if self.mask_electrodes else "were not masked"
         lines += [
             f"Analysed {len(self.unit_ids)} units in {1000 * self.bin_width:g} ms bins by "
-            f"{method_name(self.fits['task'].method)}, with seed {self.seed}. "
-            f"Pairs on one electrode {masking}."
+            f"{method_name(self.fits['task'].method)}, with seed {self.seed}.",
+            self.masking,
         ]
         if self.excluded:
             units = ", ".join(names[unit] for unit in self.excluded)

@@ -114,10 +114,22 @@ def _settings(fit: Fit) -> str:
 
 
 def _masking(result: ReplayResult) -> str:
-    duplicates = "that shared over 30% of their spikes to within 1 ms"
-    if result.mask_electrodes:
-        return f"Pairs of units on one electrode, or {duplicates}, carried no evidence."
-    return f"Pairs of units {duplicates} carried no evidence; pairs were not masked by electrode."
+    counts = result.mask.counts
+    reasons = {
+        "electrode": "were on one electrode",
+        "distance": f"lay within {result.mask.distance:g} µm of each other on one probe",
+        "coincidence": "had a sharp excess of spikes within 0.5 ms of each other",
+        "duplicate": "shared over 30% of their spikes to within 1 ms",
+    }
+    parts = [f"{words} (n = {counts[rule]:,})" for rule, words in reasons.items() if counts[rule]]
+    sentences = ["No pair of units was masked as a possible error of spike sorting."]
+    if parts:
+        sentences = [f"Pairs of units carried no evidence if they {', or '.join(parts)}."]
+    if not result.mask_electrodes:
+        sentences += ["Pairs were not masked by electrode."]
+    elif result.mask.n_unlocated:
+        sentences += [f"For {result.mask.n_unlocated:,} pairs, the units' places were not known."]
+    return " ".join(sentences)
 
 
 def _testing(result: ReplayResult) -> str:
@@ -132,10 +144,10 @@ def _testing(result: ReplayResult) -> str:
         "(1) its couplings rose beyond its members' other couplings and any change in shared "
         "excitability, (2) they rose more than those of random groups of its size, (3) its "
         "coincidences rose beyond what firing rates and shared excitability explain, and (4) they "
-        "did so without any one member or electrode. The tests were one-sided. The largest p-value "
-        "of the first three was corrected over all candidates by Holm's method (Holm 1979), "
-        "weighted by strength in the task, and the fourth over the candidates that passed, at a "
-        f"family-wise level of {LEVEL:g}."
+        "did so without any one member and the units masked with it. The tests were one-sided. The "
+        "largest p-value of the first three was corrected over all candidates by Holm's method "
+        "(Holm 1979), weighted by strength in the task, and the fourth over the candidates that "
+        f"passed, at a family-wise level of {LEVEL:g}."
     )
 
 

@@ -11,12 +11,13 @@ import pandas as pd
 
 from spikeising.errors import InputError, SpikeisingWarning, listing
 from spikeising.inference.fitting import constant_units
-from spikeising.replay.data_checks import cautions_for, duplicate_caution, duplicate_pairs
+from spikeising.replay.data_checks import cautions_for, duplicate_caution
 from spikeising.replay.detection import DEFAULT_MIN_SPIKES
 from spikeising.replay.epoch_checks import require_disjoint
 from spikeising.replay.verdict import ROLES
 from spikeising.spikes.binning import binarize
 from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.masking import mask_pairs
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.states import States
 from spikeising.spikes.times import bin_width_in_seconds
@@ -163,9 +164,10 @@ def _epoch_findings(recording: Recording, counts: pd.DataFrame, bin_width: Any) 
     covered = Intervals([pair for each in recording.epochs.values() for pair in each])
     if covered and covered.duration < 0.01 * recording.span.duration:
         yield "The epochs cover under 1% of the recording. Check their time unit."
-    duplicates = duplicate_pairs(recording, binned)
+    during = Intervals([pair for states in binned.values() for pair in states.intervals])
+    mask = mask_pairs(recording, during, only_duplicates=True)
     if len(roles) < len(ROLES) or len(binned) < len(ROLES):
-        yield from (each.message for each in duplicate_caution(recording.unit_ids, duplicates))
+        yield from (each.message for each in duplicate_caution(mask))
         return
     try:
         require_disjoint(binned)
@@ -179,4 +181,4 @@ def _epoch_findings(recording: Recording, counts: pd.DataFrame, bin_width: Any) 
             f"spikes in an epoch: {listing([short[unit] for unit in sparse], quote=False)}."
         )
     by_role = dict(zip(ROLES, binned.values(), strict=True))
-    yield from (each.message for each in cautions_for(by_role, duplicates))
+    yield from (each.message for each in cautions_for(by_role, mask))

@@ -16,9 +16,9 @@ from spikeising import plot
 from spikeising.errors import InputError
 from spikeising.inference.method import require_in_range
 from spikeising.io.atomic import replacing
-from spikeising.plot.matrices import colour_limit, draw_matrix, masked
+from spikeising.plot.matrices import colour_limit, draw_matrix
 from spikeising.plot.style import assembly_colour
-from spikeising.plot.subjects import titled_fits
+from spikeising.plot.subjects import masked, titled_fits
 from spikeising.replay.activity import activation
 from spikeising.replay.classical import classical_measures
 from spikeising.replay.controls import NULL_CONTROLS, Controls, replay_controls
@@ -121,7 +121,7 @@ def _panel(description: str, width: float, height: float, draw: Callable[..., An
 
 def _matrices(result: ReplayResult) -> Iterator[_Panel]:
     titled, groups = titled_fits(result, None)
-    matrices = [masked(fit.model.J, result.sites) for _, fit in titled]
+    matrices = [masked(fit.model.J, result.mask) for _, fit in titled]
     limit = colour_limit(*matrices)
 
     def draw(title: str, matrix: Any, ax: Any) -> None:
@@ -137,7 +137,7 @@ def _networks(result: ReplayResult) -> Iterator[_Panel]:
     (titled, groups), layout = titled_fits(result, None), plot.network_layout(result)
 
     def draw(title: str, fit: Any, ax: Any) -> None:
-        plot.network(fit, groups=groups, layout=layout, ax=ax).set_title(title)
+        plot.network(fit, groups=groups, layout=layout, mask=result.mask, ax=ax).set_title(title)
 
     for role, (title, fit) in zip(result.fits, titled, strict=True):
         yield _panel(f"Coupling network of {role}", 4, 4.4, partial(draw, title, fit))

@@ -169,7 +169,7 @@ def test_files_of_format_version_1_open_whole():
 
 def test_files_of_format_version_2_open_whole():
     saved = {type(item).__name__: item for item in map(si.load, FIXTURES.glob("version-2-*.nc"))}
-    assert len(saved) == 10
+    assert len(saved) == 12
     potts, gaussian = saved["PottsFit"], saved["GaussianFit"]
     np.testing.assert_allclose(si.fit_potts(potts.data).model.J, potts.model.J, atol=1e-3)
     np.testing.assert_allclose(si.fit_gaussian(gaussian.data).model.J, gaussian.model.J)
@@ -185,6 +185,11 @@ def test_files_of_format_version_2_open_whole():
     assert saved["Controls"].table.control[0] == "rests swapped"
     assert saved["Cohort"].animals.index.tolist() == ["rat é"]
     assert all(map(str, saved.values()))
+    assert list(saved["Recording"].shared_time) == [(0, 1)]
+    result = saved["ReplayResult"]
+    assert result.mask.table.values.tolist() == [[0, 1, "electrode"], [2, 3, "electrode"]]
+    assert result.assemblies[0].units == (2, 5, 11, 14, 17)
+    assert result.checksum == 3765892270  # which that release's controls hold
 
 
 def test_files_open_in_plain_xarray(sample_result, tmp_path):

@@ -24,7 +24,7 @@ def test_epochs_out_of_order_are_pointed_out(sample):
 def test_a_duplicate_is_named_and_masked(sample):
     result = si.detect_replay(altered(sample, 20, sample.spike_times(3)[::2] + 2e-4), rng=0)
     assert [(c.check, c.units) for c in result.cautions] == [("duplicates", (3, 20))]
-    assert result.sites[result.unit_ids.index(3)] == result.sites[-1]
+    assert result.mask.table.values.tolist() == [[3, 20, "duplicate"]]
 
 
 def test_a_unit_that_fades_is_named(sample):

@@ -51,9 +51,7 @@ def test_an_assembly_on_one_electrode_is_no_evidence(sample):
     recording = with_electrodes(sample, ["a" if unit in members else None for unit in range(20)])
     assert not si.detect_replay(recording, rng=0).assemblies
     assert si.detect_replay(recording, mask_electrodes=False, rng=0).assemblies[0].units == members
-    assert (
-        "must span 3 electrodes" in si.detect_replay(with_electrodes(sample, [1, 2] * 10)).headline
-    )
+    assert "two are masked" in si.detect_replay(with_electrodes(sample, [1, 2] * 10)).headline
 
 
 def test_half_of_a_small_population_is_usually_found():

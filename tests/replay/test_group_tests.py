@@ -40,9 +40,9 @@ def test_the_effect_agrees_with_plain_weighted_least_squares(sample_result):
     loading = regress(units, pre.model.J + post.model.J, usable & ~inside)
     design = np.c_[units, loading[i] * loading[j], inside * error / error[inside].mean()]
     expected = regress(design, post.model.J - pre.model.J, usable)[-1]
-    assert CouplingChange(pre, post, sites, [MEMBERS]).effect(MEMBERS).value == pytest.approx(
-        expected
-    )
+    assert CouplingChange(pre, post, sites[:, None] != sites, [MEMBERS]).effect(
+        MEMBERS
+    ).value == pytest.approx(expected)
 
 
 def test_excess_cofiring_agrees_with_counting_pair_by_pair(sample_result):
@@ -55,7 +55,7 @@ def test_excess_cofiring_agrees_with_counting_pair_by_pair(sample_result):
         weights[a, b] = weights[b, a] = 1 / np.sqrt(active[a] * active[b])
     across = np.outer(weights.sum(axis=1), ~np.isin(range(post.n_units), MEMBERS))
     ratio = np.sum(across * observed) / np.sum(across * expected)
-    rise = CofiringChange(pre, post, np.arange(post.n_units)).rise(MEMBERS)
+    rise = CofiringChange(pre, post, ~np.eye(post.n_units, dtype=bool)).rise(MEMBERS)
     by_hand = np.average(observed - ratio * expected, weights=weights) / 300
     assert rise.after == pytest.approx(by_hand)
 
