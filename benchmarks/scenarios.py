@@ -8,12 +8,19 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 import spikeising as si
+from benchmarks.sorting import (
+    contaminate,
+    neuropixels,
+    split_a_member,
+    split_bursts,
+    tetrodes,
+    unknown_places,
+)
 
 ALWAYS, TASK_ONLY, POST_ONLY = (0.4, 0.4, 0.4), (0, 0.4, 0), (0, 0, 0.4)
 REPLAYED = (0, 0.4, 0.2)
 RESCALED, DEEPER = {"rate_sd": 0.5}, {"down_share": 0.35}
 EXCITED = {"gain": 1.4, "gain_sd": 0.6}
-UNITS_PER_ELECTRODE = 4
 
 
 @dataclass(frozen=True)
@@ -29,29 +36,7 @@ class Scenario:
     sizes: tuple = (4, 8)
     n_guests_in_pre: int = 0
     sorter: Callable | None = None
-
-
-def neighbour(unit):
-    """Another unit on the same electrode."""
-    return unit - unit % UNITS_PER_ELECTRODE + (unit + 1) % UNITS_PER_ELECTRODE
-
-
-def perfect_sorting(trains, member, task_start, rng):
-    """Electrodes are known, and nothing goes wrong."""
-
-
-def split_a_member(trains, member, task_start, rng):
-    """From the task on, 40% of one member's spikes are given to a neighbour."""
-    moved = (trains[member] > task_start) & (rng.random(len(trains[member])) < 0.4)
-    trains[neighbour(member)] = np.r_[trains[neighbour(member)], trains[member][moved]]
-    trains[member] = trains[member][~moved]
-
-
-def contaminate(trains, member, task_start, rng):
-    """From the task on, 10% of every unit's spikes are also given to a neighbour."""
-    for unit, train in enumerate(list(trains)):
-        copied = train[(train > task_start) & (rng.random(len(train)) < 0.1)]
-        trains[neighbour(unit)] = np.r_[trains[neighbour(unit)], copied + 1e-4]
+    device: Callable | None = None
 
 
 NULLS = {
@@ -74,8 +59,17 @@ NULLS = {
     "always, fewer ripples": Scenario((ALWAYS,), {"ripple_rate": 0.5}, {"ripple_rate": 0.1}),
     "always and task only, sharing two": Scenario((ALWAYS, TASK_ONLY), n_shared_units=2),
     "always, ten more members in pre": Scenario((ALWAYS,), n_guests_in_pre=10),
-    "always, a member split": Scenario((ALWAYS,), sorter=split_a_member),
-    "always, contaminated": Scenario((ALWAYS,), sorter=contaminate),
+    "always, a member split": Scenario((ALWAYS,), sorter=split_a_member, device=tetrodes),
+    "always, contaminated": Scenario((ALWAYS,), sorter=contaminate, device=tetrodes),
+    "always, contaminated, Neuropixels": Scenario(
+        (ALWAYS,), sorter=contaminate, device=neuropixels
+    ),
+    "always, bursts split, Neuropixels": Scenario(
+        (ALWAYS,), sorter=split_bursts, device=neuropixels
+    ),
+    "always, contaminated, places unknown": Scenario(
+        (ALWAYS,), sorter=contaminate, device=unknown_places
+    ),
 }
 REPLAYS = {
     "0/0.4/0.05": Scenario(((0, 0.4, 0.05),)),
@@ -95,7 +89,8 @@ FURTHER_REPLAYS = {
     "0/0.4/0.2, more ripples": Scenario((REPLAYED,), {"ripple_rate": 0.1}, {"ripple_rate": 0.5}),
     "0/0.4/0.2, fewer ripples": Scenario((REPLAYED,), {"ripple_rate": 0.5}, {"ripple_rate": 0.1}),
     "0/0.4/0.2, 12 to 16 members": Scenario((REPLAYED,), sizes=(12, 16)),
-    "0/0.4/0.2, on tetrodes": Scenario((REPLAYED,), sorter=perfect_sorting),
+    "0/0.4/0.2, on tetrodes": Scenario((REPLAYED,), device=tetrodes),
+    "0/0.4/0.2, on Neuropixels": Scenario((REPLAYED,), device=neuropixels),
 }
 SCENARIOS = NULLS | REPLAYS | FURTHER_REPLAYS
 
@@ -134,10 +129,11 @@ def simulate(name, seed, n_units=40, minutes=(20, 30)):
         ]
     simulation = si.simulate(n_units, epochs=epochs, assemblies=planted, **scenario.drift, rng=rng)
     recording = simulation.recording
-    if scenario.sorter:
+    if scenario.device:
+        units, neighbours = scenario.device(n_units, rng)
         trains = list(recording.trains)
-        scenario.sorter(trains, order[0], recording.epochs["task"].starts[0], rng)
-        units = {"electrode": np.arange(n_units) // UNITS_PER_ELECTRODE}
+        if scenario.sorter:
+            scenario.sorter(trains, order[0], neighbours, recording.epochs["task"].starts[0], rng)
         with warnings.catch_warnings(action="ignore"):  # that the trains needed sorting
             recording = si.Recording.from_spike_times(
                 trains, time_unit="s", epochs=recording.epochs, units=units
