@@ -42,8 +42,8 @@ class ClassicalMeasures(Summarised):
     potentiated_group : tuple
         Units with at least 40% of the largest weight in that matrix's leading eigenvector.
     coactivation : pandas.DataFrame
-        For each candidate and epoch: how often all members fire in one window, over the product
-        of their separate chances.
+        For each candidate and epoch: how often two members fire in one window, over how often
+        their rates alone would have them do so. Both are summed over its pairs, and 1 is chance.
     """
 
     explained_variance: float
@@ -75,7 +75,7 @@ def classical_measures(
 ) -> ClassicalMeasures:
     """Describe a recording by explained variance, PCA/ICA, potentiation and co-activation.
 
-    They use the units and epochs of `result`. Explained variance and potentiation leave out the
+    They use the units and epochs of `result`. All but ICA leave out the
     pairs that it masks.
 
     Parameters
@@ -157,8 +157,10 @@ def _leading_group(matrix: Floats, unit_ids: UnitIds) -> UnitIds:
 
 def _coactivation(result: ReplayResult, counts: Mapping[str, Any]) -> pd.DataFrame:
     def ratio(role: str, units: UnitIds) -> float:
-        active = counts[role][:, positions(result.unit_ids, units)].toarray() > 0
-        return float(active.all(axis=1).mean() / active.mean(axis=0).prod())
+        members = positions(result.unit_ids, units)
+        active = (counts[role][:, members].toarray() > 0).astype(np.float64)
+        usable, p = result.mask.usable[np.ix_(members, members)], active.mean(axis=0)
+        return float((active.T @ active)[usable].sum() / len(active) / np.outer(p, p)[usable].sum())
 
     ratios = {role: [ratio(role, each.units) for each in result.candidates] for role in ROLES}
     return pd.DataFrame(ratios, index=result.table.index)

@@ -1,7 +1,10 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 
 import spikeising as si
+from tests import recordings
 from tests import references as ref
 
 
@@ -54,5 +57,13 @@ def test_ica_separates_two_planted_assemblies():
 def test_coactivation_agrees_with_counting(sample, sample_result, measures):
     members = np.isin(sample_result.unit_ids, sample_result.candidates[0].units)
     active = counts_of(sample, sample_result, "post", 0.1)[:, members] > 0
-    expected = np.mean(active.sum(axis=1) == 5) / np.prod(active.mean(axis=0))
+    pairs = list(combinations(active.T, 2))
+    expected = sum(np.mean(a & b) for a, b in pairs) / sum(a.mean() * b.mean() for a, b in pairs)
     assert measures.coactivation.loc[1, "post"] == pytest.approx(expected)
+
+
+def test_coactivation_of_real_groups_is_of_a_usable_size():
+    recording = recordings.r050()
+    result = si.detect_replay(recording, rng=0)
+    ratios = si.classical_measures(recording, result, rng=0).coactivation
+    assert ((ratios > 0.5) & (ratios < 100)).all(axis=None)
