@@ -2,8 +2,12 @@
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import FrameType
+
+_collectors: ContextVar[tuple[list[str], ...]] = ContextVar("collectors", default=())
 
 
 class InputError(ValueError):
@@ -16,11 +20,25 @@ class SpikeisingWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Warn at the user's line of code, however deep in the package the cause was found."""
+    for messages in _collectors.get():
+        if message not in messages:
+            messages.append(message)
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "spikeising":
         frame, level = frame.f_back, level + 1
     warnings.warn(message, SpikeisingWarning, stacklevel=level)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Also keep what `warn` says, for a result to carry, whatever the warning filters are."""
+    messages: list[str] = []
+    token = _collectors.set((*_collectors.get(), messages))
+    try:
+        yield messages
+    finally:
+        _collectors.reset(token)
 
 
 def listing(items: Iterable[object], limit: int = 8, quote: bool = True) -> str:

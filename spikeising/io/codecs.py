@@ -41,6 +41,7 @@ from spikeising.spikes.binned import Binning
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.masking import RULES, PairMask
 from spikeising.spikes.moments import Moments
+from spikeising.spikes.quality import QualityFilter
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.samples import Samples
 from spikeising.spikes.states import States
@@ -106,6 +107,9 @@ def _encode_recording(recording: Recording) -> xr.DataTree:
         epochs={name: list(each) for name, each in recording.epochs.items()},
         observed=recording.observed and [list(each) for each in recording.observed],
         source=recording.source,
+        notes=recording.notes,
+        quality_filter=recording.quality_filter,
+        others_spiking=list(recording.others_spiking),
     )
 
 
@@ -136,8 +140,16 @@ def _decode_recording(tree: xr.DataTree) -> Recording:
         {},
         observed,
         facts["source"],
+        tuple(facts.get("notes", ())),
+        _decode_quality_filter(facts),
+        Intervals(facts.get("others_spiking", ())),
     )
     return recording.with_epochs(facts["epochs"])
+
+
+def _decode_quality_filter(facts: Any) -> QualityFilter | None:
+    stored = facts.get("quality_filter")  # absent before format 3, as the notes are
+    return QualityFilter(*stored) if stored else None
 
 
 def _encode_states(states: States) -> xr.DataTree:
@@ -246,6 +258,7 @@ def _encode_replay(result: ReplayResult) -> xr.DataTree:
     variables["member"] = (("candidate", "unit"), member.reshape(-1, len(unit_ids)))
     variables["mask_rule"] = (PAIR_DIMS, result.mask.rule)
     facts = {name: getattr(result, name) for name in ("cautions", "version", *_REPLAY_FACTS)}
+    facts["quality_filter"] = result.quality_filter
     facts |= {"mask_distance": result.mask.distance, "n_unlocated": result.mask.n_unlocated}
     return _node(variables, unit_ids, dict(result.fits), **facts)
 
@@ -264,6 +277,7 @@ def _decode_replay(tree: xr.DataTree) -> ReplayResult:
     cautions = tuple(Caution(check, text, tuple(units)) for check, text, units in facts["cautions"])
     plain = {name: facts[name] for name in _REPLAY_FACTS}
     plain["version"] = facts.get("version", "0.1.0")  # the only release to write format 1
+    plain["quality_filter"] = _decode_quality_filter(facts)
     return ReplayResult(candidates, fits, _decode_mask(tree, cautions), cautions, **plain)
 
 

@@ -10,10 +10,11 @@ import xarray as xr
 
 from spikeising._arrays import Floats, Ints
 from spikeising._display import Summarised
-from spikeising.errors import InputError
+from spikeising.errors import InputError, listing
 from spikeising.inference.method import require_in_range
 from spikeising.replay.verdict import Assembly
-from spikeising.spikes.binning import count_spikes
+from spikeising.spikes.coverage import recorded_part, require_no_long_silence
+from spikeising.spikes.grid import Grid
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.times import as_seconds, bin_width_in_seconds
@@ -144,21 +145,23 @@ def activation(
         names = [epochs] if isinstance(epochs, str) else epochs or recording.epochs
         epochs = {name: recording.epochs[name] for name in names} or {"all": recording.span}
     whole = Intervals([pair for intervals in epochs.values() for pair in Intervals(intervals)])
-    _, starts, binning = count_spikes(group, width / _STEPS_PER_WINDOW, whole)
-    times = starts + width / _STEPS_PER_WINDOW / 2
+    step, label = width / _STEPS_PER_WINDOW, f"Epoch {listing(epochs)}"
+    whole = recorded_part(group, whole, step, label)
+    times = Grid.over(whole, step, label).bin_times() + step / 2
+    require_no_long_silence(recording, whole, label)
 
     def find_events(shift: float) -> tuple[Ints, Intervals]:
         n_active = _members_firing(group, times, width, shift)
         centres = times[n_active >= min_units]
         windows = Intervals(np.column_stack([centres - width / 2, centres + width / 2]))
-        return n_active, windows & binning.intervals
+        return n_active, windows & whole
 
     n_active, events = find_events(0.0)
     event_times = events.centres
     chance_times = find_events(_SHIFT_WINDOWS * width)[1].centres
     rates = {}
     for name, intervals in epochs.items():
-        observed = binning.intervals & intervals
+        observed = whole & intervals
         found, by_chance = (int(observed.contains(t).sum()) for t in (event_times, chance_times))
         seconds = observed.duration or np.nan
         rates[name] = {

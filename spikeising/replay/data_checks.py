@@ -1,15 +1,17 @@
 """Signs that a recording could mislead the replay test."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import binary_dilation
 
+from spikeising._arrays import Ints
 from spikeising.errors import listing
 from spikeising.spikes.blocks import BLOCK_SECONDS
 from spikeising.spikes.masking import PairMask
 from spikeising.spikes.states import States
-from spikeising.spikes.units import UnitIds, short_names
+from spikeising.spikes.units import UnitIds, positions, short_names
 
 _ENOUGH_BLOCKS = 10
 _UNIT_RATE_RATIO = 3.0
@@ -26,14 +28,19 @@ class Caution(NamedTuple):
     units: UnitIds = ()
 
 
-def cautions_for(epochs: Mapping[str, States], mask: PairMask) -> tuple[Caution, ...]:
-    """Run every check on the states of pre, task and post."""
+def cautions_for(
+    epochs: Mapping[str, States], mask: PairMask, assemblies: Sequence[UnitIds] = ()
+) -> tuple[Caution, ...]:
+    """Run every check on the states of pre, task and post.
+
+    The events of reactivated `assemblies` are the finding, and no sign that a member's rate is off.
+    """
     return (
         *_order(epochs),
         *_few_blocks(epochs),
         *duplicate_caution(mask),
-        *_drift(epochs),
-        *_unlike_rests(epochs["pre"], epochs["post"]),
+        *_drift(epochs, assemblies),
+        *_unlike_rests(epochs["pre"], epochs["post"], assemblies),
     )
 
 
@@ -68,10 +75,10 @@ def duplicate_caution(mask: PairMask) -> Iterator[Caution]:
         )
 
 
-def _drift(epochs: Mapping[str, States]) -> Iterator[Caution]:
+def _drift(epochs: Mapping[str, States], assemblies: Sequence[UnitIds]) -> Iterator[Caution]:
     for role in ("pre", "post"):  # in the task, rates follow behaviour
         states = epochs[role]
-        if units := _changed_units(*states.halves()):
+        if units := _changed_units(*states.halves(), assemblies):
             yield Caution(
                 "drift",
                 f"Within {role}, the rate of unit {_listed(units, states.unit_ids)} changes over "
@@ -80,14 +87,14 @@ def _drift(epochs: Mapping[str, States]) -> Iterator[Caution]:
             )
 
 
-def _unlike_rests(pre: States, post: States) -> Iterator[Caution]:
+def _unlike_rests(pre: States, post: States, assemblies: Sequence[UnitIds]) -> Iterator[Caution]:
     ratio = post.n_active.mean() / pre.n_active.mean()
     advice = "Compare the same sleep state before and after."
     if not 1 / _POPULATION_RATE_RATIO < ratio < _POPULATION_RATE_RATIO:
         yield Caution(
             "rates", f"The population fires {ratio:.2g} times as much in post as in pre. {advice}"
         )
-    if units := _changed_units(pre, post):
+    if units := _changed_units(pre, post, assemblies):
         yield Caution(
             "unit rates",
             f"From pre to post, the rate of unit {_listed(units, pre.unit_ids)} changes over "
@@ -103,14 +110,24 @@ def _unlike_rests(pre: States, post: States) -> Iterator[Caution]:
         )
 
 
-def _changed_units(a: States, b: States) -> UnitIds:
+def _changed_units(a: States, b: States, assemblies: Sequence[UnitIds]) -> UnitIds:
     """Units whose share of the activity differs by a large factor, beyond counting noise."""
-    counts = np.array([a.active_bins, b.active_bins]) + 1
-    change = np.log(counts[1] / counts[0])
+    counts, n_bins = np.stack([_background_activity(each, assemblies) for each in (a, b)], 1) + 1
+    change = np.diff(np.log(counts / n_bins), axis=0)[0]
     change -= np.median(change)
     noise = np.sqrt((1 / counts).sum(axis=0))
     changed = np.abs(change) - 2 * noise > np.log(_UNIT_RATE_RATIO)
     return tuple(a.unit_ids[i] for i in np.flatnonzero(changed))
+
+
+def _background_activity(states: States, assemblies: Sequence[UnitIds]) -> Ints:
+    """Each unit's active bins, and all its bins; for a member, away from the others' spikes."""
+    counts = np.array([states.active_bins, np.full(states.n_units, states.n_bins)])
+    for members in assemblies:
+        x = states.select(members).matrix.toarray() > 0
+        is_away = ~binary_dilation(x.sum(axis=1, keepdims=True) > x, np.ones((3, 1), bool))
+        counts[:, positions(states.unit_ids, members)] = (x & is_away).sum(0), is_away.sum(0)
+    return counts
 
 
 def _quiet_share(states: States) -> float:

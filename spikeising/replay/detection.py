@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from spikeising._arrays import Seed, resolve_seed
-from spikeising.errors import InputError
+from spikeising.errors import InputError, collected_warnings
 from spikeising.inference.catalogue import as_method
 from spikeising.inference.fitting import constant_units, fit_together
 from spikeising.inference.method import Method, require_in_range
@@ -16,7 +16,7 @@ from spikeising.inference.pseudolikelihood import Pseudolikelihood
 from spikeising.inference.result import Fit
 from spikeising.replay.calibration import REPLAY_L2, why_uncalibrated
 from spikeising.replay.candidates import has_usable_triangle
-from spikeising.replay.data_checks import cautions_for
+from spikeising.replay.data_checks import Caution, cautions_for
 from spikeising.replay.epoch_checks import require_disjoint
 from spikeising.replay.judgement import judge_candidates
 from spikeising.replay.verdict import ROLES, TESTS, Assembly, ReplayResult, Verdict
@@ -86,7 +86,8 @@ def detect_replay(
     if isinstance(method, str) and isinstance(fitter, Pseudolikelihood):
         fitter = Pseudolikelihood(l2=REPLAY_L2)
     epochs = dict(zip(ROLES, (pre, task, post), strict=True))
-    states = {role: binarize(recording, bin_width, epoch) for role, epoch in epochs.items()}
+    with collected_warnings() as binning_notes:
+        states = {role: binarize(recording, bin_width, epoch) for role, epoch in epochs.items()}
     require_disjoint(states)
     excluded = _unusable_units(states, min_spikes)
     seed = resolve_seed(rng)
@@ -105,9 +106,22 @@ def detect_replay(
         obstacle = "no group of three or more units is reliably coupled in the task"
     elif withheld := _withheld_verdict(fits, candidates):
         candidates, obstacle = _without_tests(candidates, withheld[0]), withheld[1]
-    cautions = cautions_for(states, mask)
+    reactivated = [each.units for each in candidates if each.verdict == "reactivated assembly"]
+    cautions = (
+        *(Caution("reading", note) for note in recording.notes),
+        *(Caution("binning", note) for note in binning_notes),
+        *cautions_for(states, mask, reactivated),
+    )
     return ReplayResult(
-        candidates, fits, mask, cautions, obstacle, int(min_spikes), bool(mask_electrodes), seed
+        candidates,
+        fits,
+        mask,
+        cautions,
+        obstacle,
+        int(min_spikes),
+        bool(mask_electrodes),
+        seed,
+        recording.quality_filter,
     )
 
 

@@ -17,6 +17,7 @@ from spikeising.inference.result import Fit
 from spikeising.replay.data_checks import Caution
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.masking import PairMask
+from spikeising.spikes.quality import QualityFilter
 from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.units import UnitId, UnitIds, short_names
 
@@ -97,7 +98,7 @@ class ReplayResult(Summarised):
     mask : PairMask
         The pairs that carry no evidence, because a sorter could have confused their units.
     cautions : tuple of Caution
-        What the checks of the data found.
+        What the checks of the data found, and the warnings from reading and binning them.
     obstacle : str or None
         Why there is no test, when the verdict is ``"untestable"`` or ``"no verdict"``.
     min_spikes : int
@@ -106,6 +107,8 @@ class ReplayResult(Summarised):
         Whether pairs other than duplicates were open to masking.
     seed : int
         Pass it as `rng` to repeat the analysis.
+    quality_filter : QualityFilter or None
+        The recording's: by which rule its units were read.
     version : str
         The release of spikeising that made it.
     """
@@ -118,6 +121,7 @@ class ReplayResult(Summarised):
     min_spikes: int
     mask_electrodes: bool
     seed: int
+    quality_filter: QualityFilter | None = None
     version: str = __version__
 
     @property

@@ -78,12 +78,20 @@ def _data(result: ReplayResult) -> str:
     order = [
         each.message.partition(" Unless")[0] for each in result.cautions if each.check == "order"
     ]
-    units = " ".join([*order, units])
+    units = " ".join([*order, *_quality(result), units])
     return (
         f"The epochs were {epoch('pre', 'the rest before the task')}, {epoch('task', 'the task')} "
         f"and {epoch('post', 'the rest after it')}. {units} A unit counted as active in a "
         f"{1000 * result.bin_width:g} ms bin if it fired at least once."
     )
+
+
+def _quality(result: ReplayResult) -> list[str]:
+    used = result.quality_filter
+    if used is None or not used.left_out:
+        return []
+    counts = ", ".join(f"“{label}” (n = {n})" for label, n in used.left_out.items())
+    return [f"We left out the sorted units that were labelled {counts}."]
 
 
 def _fitting(result: ReplayResult) -> str:

@@ -40,7 +40,11 @@ def describe_recording(recording: Recording, bin_width: Any) -> str:
         {name: [each.contains(t).sum() for t in recording.trains] for name, each in epochs.items()},
         recording.units.index,
     )
-    findings = [*_rate_findings(recording), *_epoch_findings(recording, counts, bin_width)]
+    findings = [
+        *recording.notes,
+        *_rate_findings(recording),
+        *_epoch_findings(recording, counts, bin_width),
+    ]
     sections = [
         _time_covered(recording),
         _epoch_table(recording, counts),
@@ -114,9 +118,10 @@ def _plain(value: Any) -> str:
 
 
 def _rates(recording: Recording) -> list[float]:
-    observed = recording.observed or [recording.span] * recording.n_units
-    pairs = zip(recording.trains, observed, strict=True)
-    return [len(train) / (time.duration or np.nan) for train, time in pairs]
+    if recording.observed is None:
+        return [len(train) / (recording.span.duration or np.nan) for train in recording.trains]
+    pairs = zip(recording.trains, recording.observed, strict=True)
+    return [time.contains(train).sum() / (time.duration or np.nan) for train, time in pairs]
 
 
 def _checklist(findings: list[str]) -> str:

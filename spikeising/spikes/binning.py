@@ -5,20 +5,25 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from spikeising._arrays import Floats, Ints
-from spikeising.errors import InputError, listing, warn
+from spikeising._arrays import Floats
+from spikeising.errors import InputError
 from spikeising.spikes.binned import Binning, require_few_enough_units
+from spikeising.spikes.coverage import recorded_part, require_no_long_silence
 from spikeising.spikes.grid import MAX_BINS, Grid
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
+from spikeising.spikes.resolution import time_step
 from spikeising.spikes.samples import Samples, require_few_enough_cells
 from spikeising.spikes.states import States
 from spikeising.spikes.times import bin_width_in_seconds, edge_tolerance
 from spikeising.spikes.trains import only_whole_numbers
 
 DEFAULT_BIN_WIDTH = 0.025
-_DEAD_SECONDS = 20.0
-_DEAD_EXPECTED_SPIKES = 300
+_MOST_LOST = 0.1
+_FEW_BINS = 5
+_USUAL_WIDTHS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.025, 0.05, 0.1)
+# From this many, one step more or less in a bin raises couplings by under 0.003.
+_STEPS_PER_BIN = 10
 
 
 def binarize(
@@ -27,7 +32,8 @@ def binarize(
     """Mark which units fire at least once in each bin of an epoch.
 
     Bins are half-open, [t, t + bin_width), and start afresh at each interval of the epoch, so
-    that none spans a gap. A partial last bin is dropped.
+    that none spans a gap. A partial last bin is dropped. An epoch is refused if that would lose
+    over a tenth of it, if it runs far beyond the spikes, or if their times are too coarse.
 
     Parameters
     ----------
@@ -49,9 +55,7 @@ def binarize(
     counts, times, binning = count_spikes(recording, bin_width, epoch)
     counts.data[:] = 1
     width = bin_width_in_seconds(bin_width)
-    states = States(counts, recording.unit_ids, width, times, binning, recording.source)
-    _warn_of_dead_time(states.n_active, times, width)
-    return states
+    return States(counts, recording.unit_ids, width, times, binning, recording.source)
 
 
 def bin_counts(
@@ -82,22 +86,9 @@ def bin_counts(
     counts, times, binning = count_spikes(recording, bin_width, epoch)
     require_few_enough_cells(counts.shape)
     width, cap = bin_width_in_seconds(bin_width), None if q is None else int(q) - 1
-    _warn_of_dead_time(np.diff(counts.indptr), times, width)
     counts.data = counts.data.clip(0, cap)
     origin = width, times, binning, recording.source
     return Samples(counts.toarray(), recording.unit_ids, *origin, cap)
-
-
-def _warn_of_dead_time(n_active: Ints, times: Floats, width: float) -> None:
-    """Point out a silence of all units that is far too long to be the brain's."""
-    busy = np.r_[-1, np.flatnonzero(n_active), len(n_active)]
-    longest = int(np.diff(busy).argmax())
-    first, n_bins = busy[longest] + 1, busy[longest + 1] - busy[longest] - 1
-    if n_bins * width > _DEAD_SECONDS and n_bins * n_active.mean() > _DEAD_EXPECTED_SPIKES:
-        warn(
-            f"No unit fires for {n_bins * width:.0f} s from {times[first]:g} s, which counts as "
-            "silence. If nothing was being recorded then, take that time out of the epoch."
-        )
 
 
 def count_spikes(
@@ -109,13 +100,16 @@ def count_spikes(
     width = bin_width_in_seconds(bin_width)
     name = epoch if isinstance(epoch, str) else None
     label = "The recording" if epoch is None else f"Epoch {epoch!r}"
-    intervals = _time_to_bin(recording, epoch, width, label)
+    intervals = recorded_part(recording, _wanted_time(recording, epoch, width), width, label)
     grid = Grid.over(intervals, width, label)
     if grid.n_bins > MAX_BINS / 100 and only_whole_numbers(recording.trains):
         raise InputError(
             f"{label} lasts {intervals.duration:g} s and every spike falls on a whole second, "
             "so the times are not seconds. Read them with sampling_rate= or time_unit='ms'."
         )
+    _require_mostly_whole_bins(intervals, width, label)
+    _require_fine_clock(time_step(recording.trains, intervals), width, label)
+    require_no_long_silence(recording, intervals, label)
 
     counts, binned, dropped = grid.spike_counts(recording.trains)
     if binned.sum() == 0:
@@ -128,10 +122,7 @@ def count_spikes(
     return counts, grid.bin_times(), binning
 
 
-def _time_to_bin(
-    recording: Recording, epoch: str | Intervals | None, width: float, label: str
-) -> Intervals:
-    """The epoch's intervals, without time at which nothing was recorded."""
+def _wanted_time(recording: Recording, epoch: str | Intervals | None, width: float) -> Intervals:
     span = recording.span
     if epoch is None and recording.observed is None:
         # Whole bins on the recording's own clock, from the first spike's to the last one's.
@@ -139,39 +130,39 @@ def _time_to_bin(
         first_and_last = np.floor((ends + edge_tolerance(0, *ends.ravel())) / width)
         return Intervals((first_and_last + np.array([0, 1])) * width)
     if epoch is None:
-        wanted = span
-    elif isinstance(epoch, list | tuple) and any(isinstance(each, str) for each in epoch):
+        return span
+    if isinstance(epoch, list | tuple) and any(isinstance(each, str) for each in epoch):
         raise InputError("Give one epoch. To join two, use rec.epochs['a'] | rec.epochs['b'].")
-    else:
-        wanted = recording.epochs[epoch] if isinstance(epoch, str) else Intervals(epoch)
-    if recording.observed is None:
-        _check_beyond_spikes(wanted, recording, label)
-        return wanted
+    return recording.epochs[epoch] if isinstance(epoch, str) else Intervals(epoch)
 
-    recorded = wanted & span if (wanted - span).duration > width else wanted
-    partial = {each for each in set(recording.observed) if (recorded - each).duration > width}
-    if partial:
-        pairs = zip(recording.unit_ids, recording.observed, strict=True)
-        units = [unit for unit, observed in pairs if observed in partial]
+
+def _require_mostly_whole_bins(intervals: Intervals, width: float, label: str) -> None:
+    """Refuse intervals so short that their partial last bins are much of the epoch."""
+    lengths = intervals.stops - intervals.starts
+    tolerance = edge_tolerance(0, intervals.starts[0], intervals.stops[-1])
+
+    def lost(width: float) -> float:
+        return float(1 - np.floor((lengths + tolerance) / width).sum() * width / lengths.sum())
+
+    # A few intervals can only lose a few bins.
+    if lost(width) <= _MOST_LOST or lost(width) * intervals.duration <= _FEW_BINS * width:
+        return
+    remedy = "Use longer intervals, or cut each to a whole number of bins"
+    if fitting := [each for each in _USUAL_WIDTHS if each < width and lost(each) <= _MOST_LOST]:
+        remedy += f", or give a bin width of {1000 * max(fitting):g}ms"
+    raise InputError(
+        f"{label} has {len(intervals):,} intervals with a median length of "
+        f"{1000 * np.median(lengths):.4g} ms. Bins of {1000 * width:g} ms do not span gaps, so "
+        f"they would lose {lost(width):.0%} of its time. {remedy}."
+    )
+
+
+def _require_fine_clock(step: float, width: float, label: str) -> None:
+    """Refuse bins that hold unequal numbers of clock steps: all units would seem to fire alike."""
+    n_steps = width / step if step else np.inf
+    if n_steps < _STEPS_PER_BIN and not np.isclose(n_steps, max(round(n_steps), 1), rtol=1e-3):
         raise InputError(
-            f"{label} includes time at which unit {listing(units)} was not being recorded, which "
-            "is not the same as silence. Keep fewer units with recording.select(...), or less "
-            "time by intersecting the epoch with recording.shared_time."
-        )
-    if wanted and not recorded:
-        raise InputError(f"{label} is empty: it lies outside the recording, which spans {span}.")
-    if recorded is not wanted:
-        lost = wanted.duration - recorded.duration
-        warn(f"{label} has {lost:g} s outside the recording, which were left out.")
-    return recorded
-
-
-def _check_beyond_spikes(wanted: Intervals, recording: Recording, label: str) -> None:
-    """Refuse an epoch that dwarfs the recording, as one in the wrong time unit does."""
-    span = recording.span
-    beyond = (wanted - span).duration
-    if wanted & span and beyond > 100 * span.duration and recording.n_spikes > 100:
-        raise InputError(
-            f"{label} has {beyond:g} s outside the spikes, which span {span}. "
-            "Check that epochs and spikes share one clock and time unit."
+            f"{label} has spike times that are rounded to {1000 * step:.4g} ms, too coarsely for "
+            f"bins of {1000 * width:g} ms. Check their time unit, and export them with more digits "
+            f"or as sample numbers; or give a bin width that is a multiple of {1000 * step:.6g}ms."
         )

@@ -15,7 +15,7 @@ MOST_CHANNELS_ON_ELECTRODE = 12
 _PROBES = "probe imec"
 _TETRODES = "tetrode tt tet trode ntrode stereotrode"
 _SHANKS = "electrodegroup spikegroup channelgroup shank sh group"
-_CHANNELS = "peakchannel maxchannel mainchannel bestchannel maxwaveformch channel chan ch"
+MAIN_CHANNELS = "peakchannel maxchannel mainchannel bestchannel maxwaveformch channel chan ch"
 _X = "xum relx trilatx locationonelectrodex probehorizontalposition"
 _Y = (
     "yum rely trilaty locationonelectrodey probeverticalposition distancefromprobetipum "
@@ -83,7 +83,7 @@ def _shanks(units: pd.DataFrame) -> "pd.Series[Any] | None":
 
 
 def _inferred_electrodes(units: pd.DataFrame) -> "pd.Series[Any] | None":
-    shank, channel = _shanks(units), column_named(units, _CHANNELS)
+    shank, channel = _shanks(units), column_named(units, MAIN_CHANNELS)
     if shank is None:
         return channel
     if bare_name(shank.name) in _TETRODES.split():
@@ -118,7 +118,7 @@ def _stated_places(units: pd.DataFrame) -> Floats:
     """Each unit's x and y in µm, or NaN."""
     x, y = column_named(units, _X), column_named(units, _Y)
     # Names this plain could mean anything, except beside a channel as in Phy's table.
-    if y is None and column_named(units, _CHANNELS) is not None:
+    if y is None and column_named(units, MAIN_CHANNELS) is not None:
         x, y = column_named(units, "x"), column_named(units, "y depth depthum")
         if y is not None and not _numbers(y).max() - _numbers(y).min() >= _MICRONS_PER_CHANNEL:
             y = None  # millimetres
@@ -129,7 +129,7 @@ def _stated_places(units: pd.DataFrame) -> Floats:
 
 def _places(units: pd.DataFrame, electrode: "pd.Series[Any] | None") -> Floats:
     """The stated places; without any, a dense probe's channels are taken to lie in a row."""
-    places, channel = _stated_places(units), column_named(units, _CHANNELS)
+    places, channel = _stated_places(units), column_named(units, MAIN_CHANNELS)
     if channel is None or electrode is None or np.isfinite(places).any():
         return places
     is_own_electrode = channel.groupby(electrode).nunique().max() == 1

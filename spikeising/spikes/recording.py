@@ -1,7 +1,7 @@
 """Spike times of a population, with unit properties and named epochs."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,13 @@ import pandas as pd
 
 from spikeising._arrays import Floats
 from spikeising._display import Summarised
-from spikeising.errors import InputError, listing, warn
+from spikeising.errors import InputError, collected_warnings, listing, warn
 from spikeising.spikes import geometry
 from spikeising.spikes.intervals import Intervals, bounds_in_seconds
 from spikeising.spikes.neo_objects import NeoContent, pack_neo, unpack_neo
+from spikeising.spikes.quality import QualityFilter
 from spikeising.spikes.times import has_unit, ticks_per_second
-from spikeising.spikes.trains import by_unit, checked_trains, checksum
+from spikeising.spikes.trains import by_unit, checked_trains, checksum, spiking_time
 from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions
 
 
@@ -37,6 +38,13 @@ class Recording(Summarised):
     source : int
         A checksum of the spikes as loaded. It tells epochs of one recording, which may not
         overlap when compared, from epochs of different ones.
+    notes : tuple of str
+        The warnings that were given on reading. Results and reports repeat them.
+    quality_filter : QualityFilter or None
+        The ``rule`` by which `spikeising.read` chose the units, and how many of each label it
+        ``kept`` and ``left_out``.
+    others_spiking : Intervals
+        When units that `select` has since dropped were firing, so that the recording was running.
     """
 
     unit_ids: UnitIds
@@ -45,6 +53,9 @@ class Recording(Summarised):
     epochs: Mapping[str, Intervals]
     observed: tuple[Intervals, ...] | None
     source: int
+    notes: tuple[str, ...] = ()
+    quality_filter: QualityFilter | None = None
+    others_spiking: Intervals = field(default_factory=Intervals)
 
     @classmethod
     def from_spike_times(
@@ -87,9 +98,12 @@ class Recording(Summarised):
                 "The spike times have no time unit. Give time_unit='s' or 'ms', or "
                 "sampling_rate= if they are sample numbers."
             )
-        trains = checked_trains(dict(zip(unit_ids, given.values(), strict=True)), ticks or 1.0)
+        with collected_warnings() as notes:
+            trains = checked_trains(dict(zip(unit_ids, given.values(), strict=True)), ticks or 1.0)
         properties = _unit_table(units, unit_ids)
-        recording = cls(unit_ids, trains, properties, _Epochs(), None, checksum(trains))
+        recording = cls(
+            unit_ids, trains, properties, _Epochs(), None, checksum(trains), tuple(notes)
+        )
         return recording.with_epochs({} if epochs is None else epochs, time_unit=time_unit)
 
     @classmethod
@@ -211,6 +225,7 @@ class Recording(Summarised):
             trains=tuple(self.trains[i] for i in kept),
             units=self.units.iloc[kept],
             observed=self.observed and tuple(self.observed[i] for i in kept),
+            others_spiking=self.others_spiking | spiking_time(self.trains),
         )
 
     def _positions(self, units: Any) -> list[int]:
@@ -243,6 +258,13 @@ class Recording(Summarised):
         kept = {name: e for name, e in self.epochs.items() if name.casefold() not in replaced}
         return replace(self, epochs=_Epochs(kept | added))
 
+    def with_observed(self, intervals: Any) -> "Recording":
+        """The recording with every unit observed in just these intervals, in seconds.
+
+        Within them, time without spikes is silence. Time outside them is not binned.
+        """
+        return replace(self, observed=(Intervals(intervals),) * self.n_units)
+
     def _summary(self) -> tuple[str, pd.DataFrame | None]:
         rows = {
             name: (each.starts[0], each.stops[-1], len(each), each.duration)
@@ -255,6 +277,8 @@ class Recording(Summarised):
             f"Recording: {self.n_units} units, {self.n_spikes:,} spikes\n"
             f"Unit properties: {listing(self.units.columns, quote=False)}"
         )
+        if self.quality_filter:
+            text += f"\n{self.quality_filter}"
         return text, table
 
     def __repr__(self) -> str:

@@ -44,3 +44,19 @@ def test_a_unit_that_fades_is_named(sample):
 def test_unlike_or_short_rests_are_pointed_out(post, check):
     epochs = {"pre": si.SimulatedEpoch(300), "task": si.SimulatedEpoch(300, False), "post": post}
     assert check in checks(si.simulate(epochs=epochs, rng=0).recording)
+
+
+@pytest.mark.parametrize("extra_spikes", [0, 2000])
+def test_a_members_rate_is_judged_without_its_assemblys_events(extra_spikes):
+    rng = np.random.default_rng(0)
+    events = rng.uniform(300, 900, 480)
+    trains = [rng.uniform(0, 900, n) for n in [150] * 5 + [2000] * 10]
+    for member in range(5):
+        trains[member] = np.r_[trains[member], rng.normal(events[rng.random(480) < 0.8], 0.01)]
+    trains[0] = np.r_[trains[0], rng.uniform(600, 900, extra_spikes)]
+    epochs = {"pre": (0, 300), "task": (300, 600), "post": (600, 900)}
+    recording = si.Recording.from_spike_times(map(np.sort, trains), time_unit="s", epochs=epochs)
+    result = si.detect_replay(recording, min_spikes=20, rng=0)
+    assert len(result.assemblies) == 1
+    named = [caution.units for caution in result.cautions if caution.check == "unit rates"]
+    assert named == ([(0,)] if extra_spikes else [])

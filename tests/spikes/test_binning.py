@@ -89,14 +89,6 @@ def test_bad_requests_name_their_cause(sample, width, epoch, cause):
         si.binarize(sample, width, epoch)
 
 
-def test_time_without_any_spike_is_pointed_out(sample):
-    with pytest.warns(si.SpikeisingWarning, match="No unit fires for 300 s"):
-        si.binarize(sample, epoch=si.Intervals([(600, 1200)]))
-    paused = build([t[(t < 400) | (t > 500)] for t in sample.trains], time_unit="s")
-    with pytest.warns(si.SpikeisingWarning, match="No unit fires for 100 s"):
-        si.binarize(paused)
-
-
 @pytest.mark.parametrize("seconds", [10, 3600])
 def test_sample_numbers_taken_for_seconds_are_refused_before_allocating(seconds):
     with pytest.warns(si.SpikeisingWarning, match="whole number"):
@@ -112,6 +104,7 @@ def test_sample_numbers_taken_for_seconds_are_refused_before_allocating(seconds)
 @pytest.mark.parametrize("spikes_per_run", [7, 100, 10**6])
 def test_counts_do_not_depend_on_how_the_work_is_cut(monkeypatch, spikes_per_run):
     monkeypatch.setattr("spikeising.spikes.grid._SPIKES_PER_RUN", spikes_per_run)
+    monkeypatch.setattr("spikeising.spikes.binning._MOST_LOST", 1)
     rng = np.random.default_rng(0)
     ticks = [np.sort(rng.choice(3000, n, replace=False)) for n in (0, 40, 900)]
     pairs = np.sort(rng.choice(np.arange(100, 2900), 120, replace=False)).reshape(-1, 2)
