@@ -26,7 +26,7 @@ def r050():
 
 @cache
 def r042():
-    return si.read(folder("ca1-R042"))
+    return si.read(folder("ca1-R042"), quality="all")
 
 
 @cache

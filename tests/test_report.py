@@ -1,8 +1,12 @@
+import warnings
 from html.parser import HTMLParser
 
+import numpy as np
 import pytest
 
 import spikeising as si
+from tests.io import writers
+from tests.io.writers import RATE
 
 
 class Page(HTMLParser):
@@ -92,3 +96,24 @@ def test_the_controls_of_another_analysis_are_refused(sample, sample_result, tmp
     assert "As controls" in si.methods_paragraph(si.load(tmp_path / "other.nc"), controls)
     with pytest.raises(si.InputError, match="this very result"):
         report(sample, sample_result, tmp_path, controls=controls)
+
+
+def test_what_was_said_on_reading_reaches_the_result_and_the_report(sample, tmp_path):
+    trains = [np.round(train * RATE) for train in sample.trains]
+    folder = writers.phy(
+        tmp_path, [train[(train < 400 * RATE) | (train > 421 * RATE)] for train in trains]
+    )
+    (folder / "params.py").write_text("sample_rate = 30000")
+    labels = "".join(f"{k}\t{'good' if k else 'noise'}\n" for k in range(20))
+    (folder / "cluster_group.tsv").write_text("cluster_id\tgroup\n" + labels)
+    epochs = {"pre": (0, 150), "task": (150, 600), "post": (600, 900)}
+    with warnings.catch_warnings(action="ignore"):
+        si.save(si.read(folder, sampling_rate=RATE, epochs=epochs), tmp_path / "recording.nc")
+        recording = si.load(tmp_path / "recording.nc").select(range(1, 19))
+        si.save(si.detect_replay(recording, rng=0), tmp_path / "result.nc")
+        si.write_report(recording, si.load(tmp_path / "result.nc"), tmp_path / "r.html", controls=0)
+    page = (tmp_path / "r.html").read_text()
+    for words in ("params.py says 30000 Hz", "No unit fires for 21 s", "19 good; left out 1 noise"):
+        assert words in page
+    assert "labelled “noise” (n = 1)" in page
+    assert str(tmp_path) not in page

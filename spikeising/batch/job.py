@@ -17,7 +17,8 @@ from spikeising.batch.manifest import ANALYSIS, READING, Job
 from spikeising.errors import InputError, SpikeisingWarning
 from spikeising.inference.catalogue import method_name, method_settings, plain_data
 from spikeising.io.atomic import replacing
-from spikeising.io.reading import locate_table, read
+from spikeising.io.epoch_files import locate_table
+from spikeising.io.reading import read
 from spikeising.replay.cohort import contrast
 from spikeising.replay.detection import detect_replay
 from spikeising.replay.verdict import ReplayResult

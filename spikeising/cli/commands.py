@@ -200,14 +200,13 @@ def demo(
 
 
 def _read(source: Source) -> "si.Recording":
-    recording, format, left_out = source.read()
+    recording, format = source.read()
     typer.echo(
         f"Read {recording.n_units} units and {recording.n_spikes:,} spikes from {source.path}, "
         f"as {format}."
     )
-    if left_out:
-        counts = ", ".join(f"{count} {label}" for label, count in left_out.items())
-        typer.echo(f"Left out by quality: {counts}.")
+    if recording.quality_filter and recording.quality_filter.left_out:
+        typer.echo(recording.quality_filter)
     return recording
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from scipy import sparse
 
 from spikeising._arrays import Ints
 from spikeising.errors import InputError
-from spikeising.io.properties import completed, has_quality
+from spikeising.io.quality import filter_by_quality, with_quality
+from spikeising.spikes.geometry import electrodes
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.times import as_seconds
@@ -45,6 +47,8 @@ class Contents:
         In the order of `trains`, as is `observed`.
     default_quality : str or None
         The label of the units to keep unless the user chooses; None for all but noise.
+    obeyed : collection of str
+        Which of ``time_unit``, ``sampling_rate``, ``variable`` and ``columns`` the reader heeds.
     """
 
     trains: Mapping[UnitId, Any]
@@ -53,29 +57,25 @@ class Contents:
     epochs: Mapping[str, Any] = field(default_factory=dict)
     observed: Sequence[Intervals] | None = None
     default_quality: str | None = None
-
-    @property
-    def units(self) -> pd.DataFrame:
-        """The properties, indexed by unit id."""
-        columns = {name: pd.Series(each).array for name, each in self.properties.items()}
-        return completed(pd.DataFrame(columns, index=list(as_unit_ids(self.trains))))
+    obeyed: Collection[str] = ()
 
     def recording(self, quality: str | Collection[str] | None) -> Recording:
         """The recording of the units of the wanted quality."""
-        units = self.units
-        keep = has_quality(units, quality or self.default_quality)
+        columns = {name: pd.Series(each).array for name, each in self.properties.items()}
+        units = with_quality(pd.DataFrame(columns, index=list(as_unit_ids(self.trains))))
+        keep, quality_filter = filter_by_quality(units, quality or self.default_quality)
+        units = units[keep]  # first, so that discarded clusters decide nothing
+        if (found := electrodes(units)) is not None:
+            units = units.assign(electrode=found)[list(dict.fromkeys(["electrode", *units]))]
         trains = {unit: t for (unit, t), k in zip(self.trains.items(), keep, strict=True) if k}
         recording = Recording.from_spike_times(
-            trains, sampling_rate=self.ticks_per_second, epochs=self.epochs, units=units[keep]
+            trains, sampling_rate=self.ticks_per_second, epochs=self.epochs, units=units
         )
         if not keep.all():  # a result knows its recording by this, whichever units are chosen
             every = (np.sort(as_seconds(t, self.ticks_per_second)) for t in self.trains.values())
             recording = replace(recording, source=checksum(every))
-        if self.observed is None:
-            return recording
-        return replace(
-            recording, observed=tuple(self.observed[k] for k in np.flatnonzero(keep).tolist())
-        )
+        observed = tuple(compress(self.observed, keep)) if self.observed else None
+        return replace(recording, observed=observed, quality_filter=quality_filter)
 
 
 def split_by_label(labels: Ints, times: NDArray[Any]) -> dict[int, NDArray[Any]]:

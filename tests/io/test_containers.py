@@ -8,6 +8,7 @@ import pynwb
 import pytest
 
 import spikeising as si
+from spikeising.report.overview import describe_recording
 from tests.io import writers
 from tests.io.writers import cells
 
@@ -177,3 +178,46 @@ def test_nix_blocks_are_chosen_by_name(tmp_path):
     with pytest.raises(si.InputError, match="'day1', 'day2'"):
         si.read(tmp_path)
     assert si.read(tmp_path, variable="day2").unit_ids == ("u0", "u1")
+
+
+def test_nwb_units_are_found_under_processing(tmp_path):
+    file = writers.nwb_file()
+    module = file.create_processing_module("ecephys", "")
+    for name, times in (("curated", A), ("raw", B)):
+        module.add(units := pynwb.misc.Units(name=name))
+        units.add_unit(spike_times=times)
+    path = writers.save_nwb(tmp_path, file)
+    with pytest.raises(si.InputError, match=r"'ecephys/curated', 'ecephys/raw'\. Choose"):
+        si.read(path)
+    assert si.read(path, variable="ecephys/raw").trains[0].tolist() == B
+
+
+def test_an_observed_duration_of_zero_is_a_placeholder(tmp_path):
+    file = writers.nwb_file()
+    file.add_unit(spike_times=A, obs_intervals=[[0.0, 0.0]])
+    recording = si.read(writers.save_nwb(tmp_path, file), epochs={"task": (0, 3)})
+    assert si.binarize(recording, 0.5, "task").to_array().ravel().tolist() == [0, 1] * 3
+
+
+def test_spikes_outside_the_observed_time_do_not_raise_the_rate(tmp_path):
+    file = writers.nwb_file()
+    file.add_unit(spike_times=np.arange(0.1, 600, 0.2), obs_intervals=[[0.0, 100.0]])
+    with pytest.warns(si.SpikeisingWarning, match="83% of the spikes lie outside"):
+        text = describe_recording(si.read(writers.save_nwb(tmp_path, file)), 0.025)
+    assert "3,000       5.00" in text
+    assert "obs_intervals" in text
+
+
+def test_invalid_times_apply_to_what_their_tags_name(tmp_path):
+    file = writers.nwb_file()
+    device = file.create_device("rig")
+    for name in ("probeA", "probeB"):
+        group = file.create_electrode_group(name, "", "V1", device)
+        file.add_unit(spike_times=[0.5, 9.5], electrode_group=group)
+    for start, tag in enumerate(["stimulus", "probeB", "probeF", "all_probes", "chewing"], 1):
+        file.add_invalid_time_interval(float(start), start + 0.5, tags=["Ecephys", tag])
+    observed = si.read(writers.save_nwb(tmp_path, file)).observed
+    assert [(si.Intervals((0, 10)) - each).starts.tolist() for each in observed] == [
+        [4, 5],
+        [2, 4, 5],
+    ]

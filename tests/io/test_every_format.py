@@ -99,7 +99,8 @@ def test_a_folder_of_two_sortings_needs_a_choice(trains, tmp_path):
     [
         ("ca1-R050", None, 92, 192_695, {"pre": 60_323, "task": 102_741, "post": 29_631}),
         ("ca1-R050", "all", 128, 319_267, {}),
-        ("ca1-R042", None, 107, 213_587, {"pre": 58_939, "task": 98_101, "post": 56_547}),
+        ("ca1-R042", None, 67, None, {}),
+        ("ca1-R042", "all", 107, 213_587, {"pre": 58_939, "task": 98_101, "post": 56_547}),
         ("ca1-R042/Spikes.mat", "questionable", 40, None, {}),
         ("pfc-200206", None, 21, 197_495, {"pre": 11_351, "task": 76_342, "post": 14_756}),
         ("klusters-A2929", None, 15, 98_794, {"1": 46_580, "2": 52_214}),

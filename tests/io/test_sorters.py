@@ -178,3 +178,11 @@ def test_plexons_unsorted_spikes_are_left_out(tmp_path):
     path = writers.plexon(tmp_path, TRAINS[:2])
     assert si.read(path).electrodes.to_dict() == {"1_1": 1, "2_1": 2}
     assert si.read(path, quality="unsorted").unit_ids == ("1_0",)
+
+
+def test_klusters_files_without_a_shank_number_have_no_electrode(tmp_path):
+    (tmp_path / "day.res").write_text("100\n200\n300\n400\n")
+    (tmp_path / "day.clu").write_text("3\n2\n0\n3\n2\n")
+    recording = si.read(tmp_path, sampling_rate=1000)
+    assert (recording.unit_ids, recording.electrodes) == ((2, 3), None)
+    assert recording.spike_times(2).tolist() == [0.1, 0.4]

@@ -10,8 +10,10 @@ from spikeising.errors import InputError, listing
 from spikeising.io import mat_file
 from spikeising.io.contents import Contents, ReadOptions
 from spikeising.io.files import files_like
-from spikeising.io.formats import klusters, mclust, neo_files, nwb, objects, pfc, phy, spike_table
-from spikeising.io.formats.matlab import read_matlab
+from spikeising.io.formats import klusters, mclust, neo_files, objects, pfc, spike_table
+from spikeising.io.formats.matlab.spikes import read_matlab
+from spikeising.io.formats.nwb import units as nwb
+from spikeising.io.formats.phy import folder as phy
 from spikeising.spikes.times import is_from
 
 Reader = Callable[[Any, ReadOptions], Contents]
@@ -51,18 +53,17 @@ _ADVICE = {
 }
 
 
-def choose_format(source: Any, name: str | None, options: ReadOptions) -> tuple[str, Reader]:
+def choose_format(source: Any, name: str | None) -> tuple[str, Reader]:
     """The name and the reader of the format of a path or an object."""
     if isinstance(source, Path):
         name = _recognised(source) if name is None else name.lower()
         if name not in _FORMATS:
             raise InputError(f"Unknown format {name!r}. Use one of {listing(_FORMATS, 20)}.")
-        reader = _FORMATS[name].read
-    else:
-        name, reader = _object_format(source)
-    if options.variable is not None and name not in ("matlab", "nix"):
-        raise InputError(f"variable= is for MATLAB and NIX files, but the format is {name!r}.")
-    return name, reader
+        return name, _FORMATS[name].read
+    found, reader = _object_format(source)
+    if name is not None and name.lower() != found:
+        raise InputError(f"This object is read as {found!r}, not {name!r}. Leave format= out.")
+    return found, reader
 
 
 def _recognised(path: Path) -> str:

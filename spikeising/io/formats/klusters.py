@@ -13,16 +13,16 @@ from spikeising._arrays import Ints
 from spikeising.errors import InputError, listing, warn
 from spikeising.io.contents import Contents, ReadOptions, split_by_label
 from spikeising.io.files import files_like, parsing
-from spikeising.io.formats.sample_clock import sampling_rate
+from spikeising.io.formats.events import event_intervals
+from spikeising.io.formats.sample_clock import SAMPLE_CLOCK, sampling_rate
 from spikeising.io.tables.epochs import table_epochs
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.units import UnitId
 
-FILES = r"(.+)\.(?:(clu|res|fet)\.(\d+)|(\d+)\.(clu|res|fet))"
+FILES = r"(.+?)(?:\.(\d+))?\.(clu|res|fet)|(.+)\.(clu|res|fet)\.(\d+)"
+# Stands for the number of a shank in files that have none, and so may hold several.
+_NO_SHANK = -1
 _RESERVED_CLUSTERS = {0: "noise", 1: "mua"}
-_BOUNDARY = re.compile(
-    r"(?<![a-z])(?:(start|beginning|begin|onset)|stop|end|offset)(?![a-z])(?: of\b)?", re.IGNORECASE
-)
 
 
 def read_klusters(path: Path, options: ReadOptions) -> Contents:
@@ -31,20 +31,23 @@ def read_klusters(path: Path, options: ReadOptions) -> Contents:
     session, shanks = _session_files(path, folder)
     xml = folder / f"{session}.xml"
     stated_rate, notes = _parameters(xml) if xml.is_file() else (None, {})
-    rate = sampling_rate(stated_rate, str(xml), options)
+    rate = sampling_rate(stated_rate, xml, options)
 
     if unsorted := [shank for shank, files in shanks.items() if "clu" not in files]:
-        warn(f"Left out shank {listing(unsorted)} of {folder / session}, which has no .clu file.")
+        warn(f"Left out shank {listing(unsorted)} of {session}, which has no .clu file.")
     trains: dict[UnitId, Any] = {}
     rows = []
     for shank in sorted(shanks.keys() - unsorted):
         for cluster, train in _clusters(shanks[shank]).items():
-            trains[f"{shank}_{cluster}"] = train
-            quality = _RESERVED_CLUSTERS.get(cluster, "good")
-            row = {"electrode": shank, "cluster": cluster, "quality": quality}
+            row = {"cluster": cluster, "quality": _RESERVED_CLUSTERS.get(cluster, "good")}
+            if shank == _NO_SHANK:
+                trains[cluster] = train
+            else:
+                trains[f"{shank}_{cluster}"], row = train, {"electrode": shank, **row}
             rows.append(row | notes.get((shank, cluster), {}))
     properties = {str(name): column for name, column in pd.DataFrame(rows).items()}
-    return Contents(trains, rate, properties, _epochs(folder, session), default_quality="good")
+    epochs = _epochs(folder, session)
+    return Contents(trains, rate, properties, epochs, default_quality="good", obeyed=SAMPLE_CLOCK)
 
 
 def _session_files(path: Path, folder: Path) -> tuple[str, dict[int, dict[str, Path]]]:
@@ -62,14 +65,16 @@ def _session_files(path: Path, folder: Path) -> tuple[str, dict[int, dict[str, P
         raise InputError(
             f"{folder} holds the sessions {listing(names)}. Name one's .xml or .clu file."
         )
-    return names[0], sessions[names[0]]
+    shanks = sessions[names[0]]
+    # Beside the shanks' own files, one without a number repeats their spikes.
+    return names[0], {k: v for k, v in shanks.items() if k != _NO_SHANK} or shanks
 
 
 def _parts(file: Path) -> tuple[str, str, int]:
-    (session, kind, shank, shank_first, kind_last), *_ = re.findall(
-        FILES + "$", file.name, re.IGNORECASE
-    )
-    return session, (kind or kind_last).lower(), int(shank or shank_first)
+    parts = re.fullmatch(FILES, file.name, re.IGNORECASE)
+    assert parts is not None
+    session, shank, kind = parts.group(1, 2, 3) if parts[1] else parts.group(4, 6, 5)
+    return session, kind.lower(), int(shank or _NO_SHANK)
 
 
 def _clusters(files: dict[str, Path]) -> dict[int, Ints]:
@@ -113,34 +118,8 @@ def _parameters(xml: Path) -> tuple[float | None, dict[tuple[int, int], dict[str
 def _epochs(folder: Path, session: str) -> dict[str, Intervals]:
     epochs: dict[str, Intervals] = {}
     for file in files_like(folder, re.escape(session) + r"\.(evt\..+|(.+\.)?evt)"):
-        for name, intervals in _event_intervals(file).items():
+        for name, intervals in event_intervals(file).items():
             epochs[name] = intervals | epochs.get(name, ())
     for file in files_like(folder, r"Epoch_TS\.csv"):
         epochs |= table_epochs(file, ReadOptions())
     return epochs
-
-
-def _event_intervals(file: Path) -> dict[str, Intervals]:
-    """Pair events such as "ripple start" and "ripple stop". Their times are in milliseconds."""
-    bounds: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
-    with parsing(file, "a NeuroScope event file"):
-        for line in file.read_text(encoding="utf-8-sig").splitlines():
-            if boundary := _BOUNDARY.search(line):
-                time, *words = line.replace(boundary[0], " ", 1).split()
-                name = " ".join(words).strip("_- ") or file.name
-                bounds[name][0 if boundary[1] else 1].append(float(time) / 1000)
-    # One number after the name of many events is the detector's channel.
-    stems = [re.sub(r" \d+$", "", name) for name in bounds]
-    is_unique = ~pd.Index(stems).duplicated(keep=False)
-    intervals, unpaired = {}, []
-    for (name, times), stem, unique in zip(bounds.items(), stems, is_unique, strict=True):
-        starts, stops = map(np.sort, times)
-        if len(starts) == len(stops) and np.all(starts <= stops):
-            intervals[stem if unique and len(starts) > 1 else name] = Intervals(
-                np.column_stack([starts, stops])
-            )
-        elif len(starts) and len(stops):
-            unpaired.append(name)
-    if unpaired:
-        warn(f"Left out the events {listing(unpaired)} of {file}: starts and stops do not pair up.")
-    return intervals

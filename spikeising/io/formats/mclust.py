@@ -6,18 +6,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from spikeising._arrays import Ints
 from spikeising.errors import InputError
+from spikeising.io.channels import electrodes_in_names
 from spikeising.io.contents import Contents, ReadOptions
 from spikeising.io.files import files_like
 from spikeising.spikes.units import as_unit_ids
 
 FILES = r".*\._?t(32|64)?"
+DEFAULT_QUALITY = "good"
 _TICKS_PER_SECOND = 10_000
 _HEADER = re.compile(rb"%%BEGINHEADER.*?%%ENDHEADER\r?\n", re.DOTALL)
-_TETRODE = re.compile(r"(?:TT|Sc)(\d+)(?!.*TT\d)")
 
 
 def read_mclust(path: Path, options: ReadOptions) -> Contents:
@@ -27,14 +27,13 @@ def read_mclust(path: Path, options: ReadOptions) -> Contents:
         raise InputError(f"{path} holds no MClust files (.t, .t32 or .t64).")
     trains = dict(zip(as_unit_ids(f.stem for f in files), map(_timestamps, files), strict=True))
     properties = properties_in_names([file.name for file in files])
-    return Contents(trains, _TICKS_PER_SECOND, properties, default_quality="good")
+    return Contents(trains, _TICKS_PER_SECOND, properties, default_quality=DEFAULT_QUALITY)
 
 
 def properties_in_names(names: Sequence[str]) -> dict[str, Any]:
-    """The tetrode and the quality that the names of MClust files tell."""
-    tetrodes = [_TETRODE.search(name) for name in names]
+    """The electrode and the quality that the names of MClust files tell."""
     return {
-        "electrode": pd.array([int(found[1]) if found else None for found in tetrodes], "Int64"),
+        "electrode": electrodes_in_names([Path(name).stem for name in names]),
         "quality": ["questionable" if "_" in Path(name).suffix else "good" for name in names],
     }
 

@@ -14,6 +14,7 @@ from spikeising.spikes.intervals import Intervals, bounds_in_seconds
 
 FILES = r".+_SpikeData\.dat"
 _EPOCH_FILES = {"pre": "SwsPRE", "task": "WakeEpoch", "post": "SwsPOST"}
+EPOCH_FILES = rf".+_({'|'.join(_EPOCH_FILES.values())})\.dat"
 _CELL_TYPES = {0: "unknown", 1: "interneuron", 2: "pyramidal"}
 _MILLISECONDS = ReadOptions(time_unit="ms")
 
@@ -25,12 +26,12 @@ def read_pfc(path: Path, options: ReadOptions) -> Contents:
     beside = {file.name.lower(): file for file in files_like(spikes.parent, r".+\.dat")}
     contents = read_spike_table(spikes, _MILLISECONDS, columns={"time": 0, "unit": 1})
     epochs = {
-        name: Intervals(bounds_in_seconds(table_intervals(file, _MILLISECONDS, name), 1000))
+        name: pfc_intervals(file)[name]
         for name, kind in _EPOCH_FILES.items()
         if (file := beside.get(f"{session}_{kind.lower()}.dat")) and file.read_bytes().strip()
     }
     if (type_file := beside.get(f"{session}_celltype.dat")) is None:
-        return replace(contents, epochs=epochs)
+        return replace(contents, epochs=epochs, obeyed=())
 
     with parsing(type_file, "a list of cell types"):
         types = [_CELL_TYPES[code] for code in np.loadtxt(type_file, ndmin=2)[:, -1]]
@@ -41,3 +42,9 @@ def read_pfc(path: Path, options: ReadOptions) -> Contents:
         )
     trains = {cell: contents.trains.get(cell, ()) for cell in cells}
     return Contents(dict(trains.items()), contents.ticks_per_second, {"cell_type": types}, epochs)
+
+
+def pfc_intervals(file: Path) -> dict[str, Intervals]:
+    """The one epoch of a file whose name matches `EPOCH_FILES`."""
+    [name] = [n for n, kind in _EPOCH_FILES.items() if file.stem.lower().endswith(kind.lower())]
+    return {name: Intervals(bounds_in_seconds(table_intervals(file, _MILLISECONDS, name), 1000))}

@@ -17,9 +17,10 @@ from spikeising.io.contents import (
     split_by_label,
 )
 from spikeising.io.files import only_file
-from spikeising.io.properties import bare_name, scalar_columns
+from spikeising.io.properties import scalar_columns
 from spikeising.io.tables.layout import SAMPLES, Schema, is_number
 from spikeising.io.tables.table import Table, read_table
+from spikeising.spikes.columns import bare_name
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.times import ticks_per_second
 from spikeising.spikes.units import ELECTRODE_NAMES, UnitId, as_unit_ids
@@ -46,6 +47,7 @@ _PLACES = {
     *("probe", "area", "brainarea", "region", "brainregion", "structure", "hemisphere", "group"),
     *("animal", "subject", "rat", "mouse"),
 }
+_OBEYED = ("time_unit", "sampling_rate", "columns")
 _SAMPLE_ROWS = 10_000
 
 
@@ -77,7 +79,7 @@ def read_spike_table(
     properties = {
         name: per_unit.iloc[order].tolist() for name, per_unit in _properties(table, labels).items()
     }
-    return Contents({ids[code]: found[code] for code in order}, ticks, properties)
+    return Contents({ids[code]: found[code] for code in order}, ticks, properties, obeyed=_OBEYED)
 
 
 def _row_per_unit(table: Table, ticks: float) -> Contents:
@@ -93,7 +95,7 @@ def _row_per_unit(table: Table, ticks: float) -> Contents:
         columns["electrode_group"] = columns["electrode_group"].map(lambda g: getattr(g, "name", g))
     trains = dict(zip(as_unit_ids(columns.pop("unit")), columns.pop("time"), strict=True))
     properties = scalar_columns(columns, len(trains))
-    return Contents(trains, ticks, properties, observed=observed)
+    return Contents(trains, ticks, properties, observed=observed, obeyed=_OBEYED)
 
 
 def _unit_ids(labels: list[str]) -> list[UnitId]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from spikeising.errors import InputError, listing
-from spikeising.io.properties import bare_name
+from spikeising.spikes.columns import bare_name
 from spikeising.spikes.times import is_time_unit
 
 WHITESPACE = r"\s+"

@@ -1,21 +1,22 @@
 """Spike times in MATLAB files: CellExplorer and buzcode structs, and cell arrays."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from spikeising.errors import InputError, listing, warn
+from spikeising.errors import InputError, listing
 from spikeising.io import mat_file
 from spikeising.io.contents import Contents, ReadOptions, split_by_label
-from spikeising.io.files import files_like, only_file
+from spikeising.io.files import only_file
 from spikeising.io.formats import mclust
+from spikeising.io.formats.matlab import cellexplorer, nested
+from spikeising.io.formats.matlab.intervals import session_epochs
 from spikeising.io.formats.neo_files import read_neo_matlab
-from spikeising.io.properties import bare_name, scalar_columns
-from spikeising.spikes.intervals import Intervals
+from spikeising.io.mat_file import Variables
+from spikeising.spikes.columns import bare_name
 from spikeising.spikes.times import ticks_per_second
 from spikeising.spikes.units import UnitId, as_unit_ids
 
@@ -25,40 +26,55 @@ _LIKELIEST_FILES = (
     r"spikes\.mat",
 )
 _ID_FIELDS = ("UID", "label", "id", "name", "cellID", "cluster_id", "cluID")
-_NOISE_TAGS = ("cell_metrics.tags.Noise", "cell_metrics.tags.Bad")
-
-Variables = Mapping[str, Any]
+_CLOCK_OPTIONS = ("time_unit", "sampling_rate")
 
 
 def read_matlab(path: Path, options: ReadOptions) -> Contents:
     """Read the file's one set of spike trains, or the one that `variable` names."""
     path = only_file(path, *_LIKELIEST_FILES, mat_file.FILES)
-    variables = mat_file.load_variables(path, options.variable)
-    if "block.segments" in variables and options.variable in (None, "block"):
-        return read_neo_matlab(path, options)
-    name = _choose(path, variables, options.variable)
+    wanted = options.variable and options.variable.partition("{")[0]
+    variables = mat_file.load_variables(path, wanted)
+    if "block.segments" in variables and wanted in (None, "block"):
+        return replace(read_neo_matlab(path, options), obeyed=["variable"])
+    if not wanted and "cell_metrics" in variables and "cell_metrics.spikes.times" not in variables:
+        if (beside := cellexplorer.companion(path, ".spikes.cellinfo.mat")) is None:
+            raise InputError(
+                f"{path} has metrics but no spike times. Put the session's spikes.cellinfo.mat "
+                "beside it, and name that."
+            )
+        path, variables = beside, mat_file.load_variables(beside)
+    name = _choose(path, variables, wanted)
+    is_nested = nested.holds_unit_structs(variables[name]) or wanted != options.variable
+    indices = (options.variable or "").removeprefix(wanted or "")
+    structs = nested.unit_structs(path, name + indices) if is_nested else {}
+    if nested.is_in_seconds(structs) if structs else _is_in_seconds(variables, name):
+        ticks, obeyed = 1.0, ["variable"]
+    else:
+        ticks, obeyed = _given_ticks(path, name, options), ["variable", *_CLOCK_OPTIONS]
+    if structs:
+        return replace(nested.nested_contents(structs, name, ticks), obeyed=obeyed)
+    return replace(_vectors(path, variables, name, ticks), obeyed=obeyed)
+
+
+def _vectors(path: Path, variables: Variables, name: str, ticks: float) -> Contents:
+    """The units of a cell array of vectors, or of one vector of all spikes."""
     if mat_file.is_grid_of_cells(path, name):
         raise _grid_error(path, name)
-    ticks = _ticks_per_second(path, variables, name, options)
     if (labels := _spike_labels(variables, name)) is not None:
         return Contents(dict(split_by_label(labels, variables[name]).items()), ticks)
     cells = variables[name] if isinstance(variables[name], list) else [variables[name]]
-    trains = [np.atleast_1d(cell) for cell in cells]
-
-    properties = _properties(variables, name, len(trains))
+    properties = _properties(variables, name, len(cells))
     _require_one_session(path, name, properties)
-    ids = _unit_ids(properties, len(trains))
-    if noise := [variables[tag] for tag in _NOISE_TAGS if _is_vector(variables.get(tag))]:
-        is_noise = np.isin(np.arange(len(ids)) + 1, np.hstack(noise))
-        properties["quality"] = np.where(is_noise, "noise", "good").tolist()
+    ids = _unit_ids(properties, len(cells))
+    session = cellexplorer.session_variables(path, variables)
+    properties |= cellexplorer.curation(path, session, properties.get("UID"))
+    properties |= cellexplorer.places(session, properties)
+    default = None
     if all(re.fullmatch(mclust.FILES, str(unit)) for unit in ids):
         properties |= mclust.properties_in_names([str(unit) for unit in ids])
-    return Contents(
-        dict(zip(ids, trains, strict=True)),
-        ticks,
-        properties,
-        _epochs(path, variables),
-    )
+        default = mclust.DEFAULT_QUALITY
+    trains = dict(zip(ids, map(np.atleast_1d, cells), strict=True))
+    return Contents(trains, ticks, properties, session_epochs(session), default_quality=default)
 
 
 def _is_in_seconds(variables: Variables, name: str) -> bool:
@@ -71,25 +87,35 @@ def _is_in_seconds(variables: Variables, name: str) -> bool:
     return field == "times" and (f"{parent}.UID" in variables or f"{owner}.UID" in variables)
 
 
-def _is_vector(value: Any) -> bool:
-    is_array = isinstance(value, np.ndarray | np.number | int | float)
-    return is_array and np.ndim(value) <= 1 and np.asarray(value).dtype.kind in "iuf"
-
-
 def _is_trains(value: Any) -> bool:
-    return isinstance(value, list) and all(map(_is_vector, value))
+    return isinstance(value, list) and all(map(mat_file.is_vector, value))
+
+
+def _could_be_times(cells: list[Any]) -> bool:
+    """Waveforms and amplitudes go up and down, and an axis is the same for every unit."""
+    vectors = [each for each in cells if np.size(each) > 1]
+    is_axis = len(vectors) > 1 and all(np.array_equal(each, vectors[0]) for each in vectors)
+    return (
+        bool(vectors)
+        and not is_axis
+        and np.mean(np.hstack([v[1:] >= v[:-1] for v in vectors])) > 0.9
+    )
 
 
 def _choose(path: Path, variables: Variables, wanted: str | None) -> str:
     # Loading cannot tell a cell array of one unit from a plain vector.
-    if wanted and (_is_trains(variables[wanted]) or _is_vector(variables[wanted])):
+    if wanted and (_is_trains(variables[wanted]) or mat_file.is_vector(variables[wanted])):
         return wanted
     within = {
         n: v for n, v in variables.items() if f"{n}.".startswith(f"{wanted}." if wanted else "")
     }
-    usable = [name for name, value in within.items() if _is_trains(value) or _is_vector(value)]
+    usable = [
+        name for name, value in within.items() if _is_trains(value) or mat_file.is_vector(value)
+    ]
     found = [name for name in usable if _is_in_seconds(variables, name)] or [
-        name for name in usable if _is_trains(within[name]) and any(map(np.ndim, within[name]))
+        name
+        for name, value in within.items()
+        if nested.holds_unit_structs(value) or (_is_trains(value) and _could_be_times(value))
     ]
     if len(found) > 1:
         raise InputError(f"{path} could hold spikes in {listing(found)}. Choose with variable=.")
@@ -100,7 +126,7 @@ def _choose(path: Path, variables: Variables, wanted: str | None) -> str:
             raise _grid_error(path, name)
     raise InputError(
         f"{path} has no cell array with a vector of spike times per unit; it has "
-        f"{listing(within)}. Name a vector of times with variable=. For a matrix of unit and "
+        f"{listing(within)}. Name the times with variable=. For a matrix of unit and "
         "time, save it as a table; if it is already binned, give its axes= to si.read_states."
     )
 
@@ -112,14 +138,8 @@ def _grid_error(path: Path, name: str) -> InputError:
     )
 
 
-def _ticks_per_second(path: Path, variables: Variables, name: str, options: ReadOptions) -> float:
+def _given_ticks(path: Path, name: str, options: ReadOptions) -> float:
     ticks = ticks_per_second(options.time_unit, options.sampling_rate)
-    if _is_in_seconds(variables, name):
-        if ticks not in (None, 1):
-            warn(
-                f"By its convention, {name!r} of {path} was read in seconds, not the unit you gave."
-            )
-        return 1.0
     if ticks is None:
         raise InputError(
             f"The times in {name!r} of {path} have no time unit. Give time_unit= or sampling_rate=."
@@ -154,18 +174,7 @@ def _properties(variables: Variables, name: str, n_units: int) -> dict[str, Any]
     parent, _, field = name.rpartition(".")
     fields = {**variables.get(parent.removesuffix(".spikes"), {}), **variables.get(parent, {})}
     fields.pop(field, None)
-    columns = {}
-    for key in sorted(fields):
-        value = [fields[key]] if n_units == 1 else fields[key]
-        columns[key] = [_plain(cell) for cell in value] if isinstance(value, list) else value
-    return scalar_columns(columns, n_units)
-
-
-def _plain(cell: Any) -> Any:
-    """Empty text loads as an empty array, or from version 7.3 as two null characters."""
-    if isinstance(cell, str):
-        return cell.strip("\0") or None
-    return None if isinstance(cell, np.ndarray) and cell.size == 0 else cell
+    return mat_file.columns(fields, n_units)
 
 
 def _unit_ids(properties: dict[str, Any], n_units: int) -> tuple[UnitId, ...]:
@@ -175,30 +184,3 @@ def _unit_ids(properties: dict[str, Any], n_units: int) -> tuple[UnitId, ...]:
         except (KeyError, InputError):
             continue
     return tuple(range(1, n_units + 1))  # as MATLAB counts
-
-
-def _epochs(path: Path, variables: Variables) -> dict[str, Intervals]:
-    """CellExplorer's epochs, from the metrics or from the session file beside them."""
-    struct = variables.get("cell_metrics.general.epochs")
-    if path.name.lower().endswith(".cellinfo.mat"):
-        session = re.escape(path.name.rsplit(".", 3)[0]) + r"\.session\.mat"
-        for file in files_like(path.parent, session):
-            struct = mat_file.load_variables(file).get("session.epochs", struct)
-    pairs = defaultdict(list)
-    for number, epoch in enumerate(_elements(struct), 1):
-        bounds = [_plain(epoch.get(key)) for key in ("startTime", "stopTime")]
-        if all(isinstance(each, int | float) and np.isfinite(each) for each in bounds):
-            pairs[str(_plain(epoch.get("name")) or number)].append(bounds)
-    return {name: Intervals(each) for name, each in pairs.items()}
-
-
-def _elements(struct: Any) -> Iterator[Mapping[str, Any]]:
-    """The elements of a cell array of structs, a struct array or a single struct."""
-    if isinstance(struct, list):
-        yield from (each for each in struct if isinstance(each, Mapping))
-    elif isinstance(struct, Mapping) and isinstance(struct.get("startTime"), list):
-        yield from (
-            dict(zip(struct, row, strict=True)) for row in zip(*struct.values(), strict=True)
-        )
-    elif isinstance(struct, Mapping):
-        yield struct

@@ -1,0 +1,1 @@
+"""Spikes and intervals in MATLAB files."""

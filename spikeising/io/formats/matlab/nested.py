@@ -1,0 +1,178 @@
+"""Cells of structs, as MatClust and the Frank laboratory save units.
+
+They are indexed ``spikes{tetrode}{unit}``, or ``spikes{day}{epoch}{tetrode}{unit}``. Loading by
+pymatreader drops every level that has one cell, so these are loaded level by level.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import pandas as pd
+from scipy.io import loadmat
+
+from spikeising._arrays import Floats
+from spikeising.errors import InputError, listing
+from spikeising.io.contents import Contents
+from spikeising.io.files import parsing
+from spikeising.io.properties import scalar_columns
+from spikeising.spikes.columns import bare_name
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.units import UnitId
+
+Index = tuple[int, ...]
+Struct = Mapping[str, Any]
+
+_TIME_FIELDS = (
+    "time",
+    "times",
+    "spiketimes",
+    "spiketime",
+    "timestamps",
+    "spikes",
+    "ts",
+    "t",
+    "data",
+)
+# The Frank laboratory's "timerange" is in ticks of this clock.
+_RANGE_TICKS = 10_000
+
+
+def holds_unit_structs(value: Any) -> bool:
+    """Whether a variable, as pymatreader loads it, is cells with structs that have spike times."""
+    if isinstance(value, np.ndarray) and value.dtype == object and value.size:
+        value = value.flat[0]
+    if isinstance(value, h5py.Reference):  # cells that pymatreader has left unopened
+        return True
+    return isinstance(value, list) and any(
+        _time_field(each) is not None if isinstance(each, Mapping) else holds_unit_structs(each)
+        for each in value
+    )
+
+
+def unit_structs(path: Path, variable: str) -> dict[Index, Struct]:
+    """The structs under a name such as ``spikes`` or ``spikes{3}``, by their indices from 1."""
+    name, *fields = variable.partition("{")[0].split(".")
+    chosen = tuple(map(int, re.findall(r"\{(\d+)\}", variable)))
+    with parsing(path, "a MATLAB file"):
+        if h5py.is_hdf5(path):
+            with h5py.File(path, "r") as file:
+                found = list(_structs_in_hdf5(file["/".join([name, *fields])], ()))
+        else:
+            value = loadmat(path, variable_names=[name])[name]
+            for field in fields:
+                value = value[field].item()
+            found = list(_structs(value, ()))
+    structs = {k: each for k, each in found if k[: len(chosen)] == chosen and _time_field(each)}
+    if len({len(index) for index in structs}) != 1:
+        raise InputError(f"In {path}, {variable!r} does not hold its units at one depth of cells.")
+    return structs
+
+
+def _require_row(shape: tuple[int, ...]) -> None:
+    if sum(length > 1 for length in shape) > 1:
+        raise InputError(
+            "The cells are in rows and columns, perhaps units by trials. Save one struct per unit, "
+            "with all its times on one clock."
+        )
+
+
+def _structs(value: Any, index: Index) -> Iterator[tuple[Index, Struct]]:
+    if value.dtype.names and value.size == 1:
+        yield index, {name: value[name].item() for name in value.dtype.names}
+    elif value.dtype.names or value.dtype == object:
+        _require_row(value.shape)
+        for k, cell in enumerate(value.ravel(), 1):
+            yield from _structs(np.asarray(cell), (*index, k))
+
+
+def _structs_in_hdf5(node: Any, index: Index) -> Iterator[tuple[Index, Struct]]:
+    def array(dataset: Any) -> Any:
+        if "MATLAB_empty" in dataset.attrs:
+            return np.zeros(0)
+        if dataset.attrs.get("MATLAB_class") == b"char":
+            return np.array("".join(map(chr, dataset[()].ravel())))
+        return dataset[()].T
+
+    if isinstance(node, h5py.Group):
+        yield index, {k: array(v) for k, v in node.items() if isinstance(v, h5py.Dataset)}
+    elif node.dtype == object:
+        _require_row(node.shape)
+        for k, reference in enumerate(node[()].ravel(), 1):
+            yield from _structs_in_hdf5(node.file[reference], (*index, k))
+
+
+def _time_field(struct: Struct) -> str | None:
+    fields = {bare_name(name): name for name in struct}
+    numeric = (fields[name] for name in _TIME_FIELDS if name in fields)
+    return next(
+        (n for n in numeric if _is_numeric(struct[n]) and (n != "data" or "fields" in struct)), None
+    )
+
+
+def _is_numeric(value: Any) -> bool:
+    return not isinstance(value, list | Mapping) and np.asarray(value).dtype.kind in "iuf"
+
+
+def is_in_seconds(structs: Mapping[Index, Struct]) -> bool:
+    """Whether these are the Frank laboratory's, whose ``data`` begins with a column of seconds."""
+    return all(_time_field(each) == "data" for each in structs.values())
+
+
+def _times(struct: Struct) -> Floats:
+    field = str(_time_field(struct))
+    values = np.asarray(struct[field], np.float64)
+    return values[:, 0] if field == "data" and values.size else values.squeeze()
+
+
+def nested_contents(structs: Mapping[Index, Struct], name: str, ticks: float) -> Contents:
+    """The units, with the epochs of one day joined."""
+    parts: dict[Index, dict[Index, Struct]] = defaultdict(dict)
+    for index, struct in structs.items():
+        if _times(struct).size:  # placeholders fill the numbers that no cluster has
+            parts[index[:-2]][index[-2:]] = struct
+    spans = {part: _span(list(units.values()), ticks) for part, units in parts.items()}
+    is_one_day = len({part[:-1] for part in parts}) <= 1
+    if not is_one_day or any(b[0] < a[1] for a, b in pairwise(sorted(spans.values()))):
+        prefixes = [part if is_one_day else part[:-1] for part in parts]
+        choices = [name + "".join(f"{{{k}}}" for k in each) for each in dict.fromkeys(prefixes)]
+        raise InputError(
+            f"{name!r} holds several days or clocks: {listing(choices)}. Choose one, as in "
+            f"variable={choices[0]!r}."
+        )
+
+    by_unit: dict[Index, list[Index]] = defaultdict(list)
+    for part in sorted(parts, key=spans.__getitem__):
+        for unit in parts[part]:
+            by_unit[unit].append(part)
+    trains: dict[UnitId, Any] = {}
+    rows, observed = [], []
+    for unit, own in sorted(by_unit.items()):
+        unit_id = unit[0] if len(unit) == 1 else f"{unit[0]}_{unit[1]}"
+        trains[unit_id] = np.hstack([_times(parts[part][unit]) for part in own])
+        fields = parts[own[0]][unit]
+        row = {k: np.asarray(v).item() for k, v in fields.items() if np.size(v) == 1}
+        row.pop(str(_time_field(fields)), None)
+        rows.append(row | ({"electrode": unit[0]} if len(unit) == 2 else {}))
+        observed.append(Intervals([spans[part] for part in own]))
+    properties = scalar_columns(dict(pd.DataFrame(rows).items()), len(rows))
+    if len(parts) <= 1:
+        return Contents(trains, ticks, properties)
+    epochs = {str(part[-1]): Intervals(span) for part, span in spans.items()}
+    return Contents(trains, ticks, properties, epochs, observed)
+
+
+def _span(structs: list[Struct], ticks: float) -> tuple[float, float]:
+    """An epoch's stated range if that fits its spikes, and otherwise theirs, in seconds."""
+    times = np.hstack([_times(each) for each in structs]) / ticks
+    first, last = float(times.min()), float(np.nextafter(times.max(), np.inf))
+    stated = np.ravel(structs[0].get("timerange", ())).astype(np.float64)
+    for start, stop in (stated / ticks, stated / _RANGE_TICKS) if len(stated) == 2 else ():
+        if start <= first and last <= stop <= start + 2 * (last - first):
+            return float(start), float(stop)
+    return first, last

@@ -1,0 +1,1 @@
+"""The folders that Kilosort writes and Phy curates."""
