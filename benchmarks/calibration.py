@@ -18,7 +18,7 @@ import pandas as pd
 from scipy.stats import binomtest, ttest_ind
 
 import spikeising as si
-from benchmarks.scenarios import FURTHER_REPLAYS, NULLS, REPLAYS, simulate
+from benchmarks.scenarios import FURTHER_REPLAYS, LIMITS, NULLS, REPLAYS, simulate
 from benchmarks.workers import each_result
 
 RUNS = Path(__file__).parent / "runs"
@@ -51,7 +51,7 @@ def outcome(name, seed, n_units=40, minutes=(20, 30), method="pseudolikelihood",
     with patch("spikeising.replay.detection.why_uncalibrated", return_value=None):
         result = si.detect_replay(recording, method=method, rng=seed)
     best = max((f1(a.units, p) for a in result.assemblies for p in planted), default=0)
-    is_hit = bool(result.assemblies) if name in NULLS else best > 0.5
+    is_hit = bool(result.assemblies) if name in NULLS | LIMITS else best > 0.5
     row = {"scenario": name, "seed": seed, "found": is_hit, "f1": best if is_hit else np.nan}
     return row | (classical_verdicts(recording, result) if classical else {})
 
@@ -86,20 +86,21 @@ def main():
     parser.add_argument("--minutes", type=int, nargs=2, default=(20, 30), help="range per epoch")
     parser.add_argument("--method", default="pseudolikelihood")
     parser.add_argument("--classical", type=int, default=0, help="seeds that also get EV and ICA")
+    parser.add_argument("--only", default="", help="run the scenarios whose names hold this")
     given = parser.parse_args()
 
     RUNS.mkdir(exist_ok=True)
     path = RUNS / "{}-{}-{}-{}.jsonl".format(given.method, given.units, *given.minutes)
     rows = list(map(json.loads, path.read_text().splitlines())) if path.exists() else []
     done = {(row["scenario"], row["seed"]) for row in rows}
-    wanted = dict.fromkeys(NULLS, given.nulls) | dict.fromkeys(
+    wanted = dict.fromkeys(NULLS | LIMITS, given.nulls) | dict.fromkeys(
         REPLAYS | FURTHER_REPLAYS, given.replays
     )
     cases = [
         (name, FIRST_SEED + k, given.units, given.minutes, given.method, k < given.classical)
         for k in range(max(wanted.values()))
         for name, count in wanted.items()
-        if k < count and (name, FIRST_SEED + k) not in done
+        if k < count and given.only in name and (name, FIRST_SEED + k) not in done
     ]
     with path.open("a") as file:
         for row in each_result(outcome, cases) if cases else ():

@@ -71,6 +71,12 @@ NULLS = {
         (ALWAYS,), sorter=contaminate, device=unknown_places
     ),
 }
+# No test can tell this from an assembly's sequence, so it is reported apart from the nulls.
+LIMITS = {
+    "always, bursts split, places unknown": Scenario(
+        (ALWAYS,), sorter=split_bursts, device=unknown_places
+    ),
+}
 REPLAYS = {
     "0/0.4/0.05": Scenario(((0, 0.4, 0.05),)),
     "0/0.4/0.1": Scenario(((0, 0.4, 0.1),)),
@@ -92,7 +98,7 @@ FURTHER_REPLAYS = {
     "0/0.4/0.2, on tetrodes": Scenario((REPLAYED,), device=tetrodes),
     "0/0.4/0.2, on Neuropixels": Scenario((REPLAYED,), device=neuropixels),
 }
-SCENARIOS = NULLS | REPLAYS | FURTHER_REPLAYS
+SCENARIOS = NULLS | LIMITS | REPLAYS | FURTHER_REPLAYS
 
 
 def simulate(name, seed, n_units=40, minutes=(20, 30)):
