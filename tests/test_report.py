@@ -113,7 +113,11 @@ def test_what_was_said_on_reading_reaches_the_result_and_the_report(sample, tmp_
         si.save(si.detect_replay(recording, rng=0), tmp_path / "result.nc")
         si.write_report(recording, si.load(tmp_path / "result.nc"), tmp_path / "r.html", controls=0)
     page = (tmp_path / "r.html").read_text()
-    for words in ("params.py says 30000 Hz", "No unit fires for 21 s", "19 good; left out 1 noise"):
+    for words in (
+        "params.py says 30000 Hz",
+        "21 s in which no unit fires",
+        "19 good; left out 1 noise",
+    ):
         assert words in page
     assert "labelled “noise” (n = 1)" in page
     assert str(tmp_path) not in page

@@ -109,7 +109,7 @@ def _encode_recording(recording: Recording) -> xr.DataTree:
         source=recording.source,
         notes=recording.notes,
         quality_filter=recording.quality_filter,
-        others_spiking=list(recording.others_spiking),
+        known_to_run=list(recording.known_to_run),
     )
 
 
@@ -142,7 +142,7 @@ def _decode_recording(tree: xr.DataTree) -> Recording:
         facts["source"],
         tuple(facts.get("notes", ())),
         _decode_quality_filter(facts),
-        Intervals(facts.get("others_spiking", ())),
+        Intervals(facts.get("known_to_run", ())),
     )
     return recording.with_epochs(facts["epochs"])
 

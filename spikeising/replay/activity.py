@@ -13,7 +13,7 @@ from spikeising._display import Summarised
 from spikeising.errors import InputError, listing
 from spikeising.inference.method import require_in_range
 from spikeising.replay.verdict import Assembly
-from spikeising.spikes.coverage import recorded_part, require_no_long_silence
+from spikeising.spikes.coverage import recorded_part
 from spikeising.spikes.grid import Grid
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
@@ -148,7 +148,6 @@ def activation(
     step, label = width / _STEPS_PER_WINDOW, f"Epoch {listing(epochs)}"
     whole = recorded_part(group, whole, step, label)
     times = Grid.over(whole, step, label).bin_times() + step / 2
-    require_no_long_silence(recording, whole, label)
 
     def find_events(shift: float) -> tuple[Ints, Intervals]:
         n_active = _members_firing(group, times, width, shift)

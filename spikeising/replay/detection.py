@@ -100,7 +100,8 @@ def detect_replay(
     if not has_usable_triangle(mask.usable):
         obstacle = (
             "a group needs three units that a sorter could not have confused, and of any three "
-            "here two are masked; if the sorting is beyond doubt, turn off the mask of electrodes"
+            "here two are masked; if the sorting is beyond doubt, lower the mask's distance or "
+            "turn off the mask of electrodes"
         )
     elif not candidates:
         obstacle = "no group of three or more units is reliably coupled in the task"

@@ -8,7 +8,7 @@ from scipy import sparse
 from spikeising._arrays import Floats
 from spikeising.errors import InputError
 from spikeising.spikes.binned import Binning, require_few_enough_units
-from spikeising.spikes.coverage import recorded_part, require_no_long_silence
+from spikeising.spikes.coverage import recorded_part
 from spikeising.spikes.grid import MAX_BINS, Grid
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
@@ -32,8 +32,9 @@ def binarize(
     """Mark which units fire at least once in each bin of an epoch.
 
     Bins are half-open, [t, t + bin_width), and start afresh at each interval of the epoch, so
-    that none spans a gap. A partial last bin is dropped. An epoch is refused if that would lose
-    over a tenth of it, if it runs far beyond the spikes, or if their times are too coarse.
+    that none spans a gap. A partial last bin is dropped, as is a pause of the recording. An epoch
+    is refused if partial bins are over a tenth of it, if it runs far beyond the spikes, or if
+    their times are too coarse.
 
     Parameters
     ----------
@@ -109,7 +110,6 @@ def count_spikes(
         )
     _require_mostly_whole_bins(intervals, width, label)
     _require_fine_clock(time_step(recording.trains, intervals), width, label)
-    require_no_long_silence(recording, intervals, label)
 
     counts, binned, dropped = grid.spike_counts(recording.trains)
     if binned.sum() == 0:

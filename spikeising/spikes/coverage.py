@@ -1,21 +1,32 @@
 """Which part of an epoch was really recorded. Time that was not is no silence."""
 
+import numpy as np
+
 from spikeising.errors import InputError, listing, warn
 from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.pauses import EXPECTED_SPIKES, SHORTEST_PAUSE, running_time
 from spikeising.spikes.recording import Recording
-from spikeising.spikes.trains import PAUSE_SECONDS, spiking_time
+from spikeising.spikes.times import edge_tolerance
 
-# A silence is not the brain's if the population would have fired this often in it.
-_EXPECTED_SPIKES = 300
 # More silence than this would shift every coupling by over 0.05.
 _TOLERATED_FRACTION = 0.05
-_TOLERATED_SECONDS = 2.0
+_SHORTEST_OVERRUN, _LONGEST_OVERRUN = 2.0, 20.0
 _MOST_UNOBSERVED = 0.1
-_STATE_IT = "If the units were being recorded then, say so with rec.with_observed(...)."
+_STATE_IT = "If the units were being recorded then, say so in Python: rec.with_observed(...)."
 
 
-def recorded_part(recording: Recording, wanted: Intervals, slack: float, label: str) -> Intervals:
-    """The part of an epoch in which all units were observed, give or take `slack` seconds."""
+def recorded_part(recording: Recording, wanted: Intervals, width: float, label: str) -> Intervals:
+    """The part of an epoch that was recorded, to within a bin's `width`; or an error."""
+    epoch = _observed_part(recording, wanted, width, label)
+    running = running_time(recording.trains, recording.known_to_run)
+    if not (recording.n_spikes and epoch & running):
+        return epoch  # an empty epoch has its own message
+    _require_no_overrun(epoch, running, recording.n_spikes, label)
+    return _without_pauses(epoch, running, width, label)
+
+
+def _observed_part(recording: Recording, wanted: Intervals, slack: float, label: str) -> Intervals:
+    """The part in which the source says that all units were observed."""
     if recording.observed is None:
         return wanted
     span = recording.span
@@ -39,7 +50,7 @@ def recorded_part(recording: Recording, wanted: Intervals, slack: float, label: 
         n_wanted, n_kept = (
             sum(e.contains(t).sum() for t in recording.trains) for e in (wanted, recorded)
         )
-        if n_wanted - n_kept > max(_MOST_UNOBSERVED * n_wanted, _EXPECTED_SPIKES):
+        if n_wanted - n_kept > max(_MOST_UNOBSERVED * n_wanted, EXPECTED_SPIKES):
             raise InputError(
                 f"{label} has {lost:g} s that the source says were not observed, or not valid, "
                 f"yet {1 - n_kept / n_wanted:.0%} of its spikes fall there. Keep the epoch within "
@@ -49,34 +60,39 @@ def recorded_part(recording: Recording, wanted: Intervals, slack: float, label: 
     return recorded
 
 
-def require_no_long_silence(recording: Recording, epoch: Intervals, label: str) -> None:
-    """Refuse an epoch that runs far beyond the spikes, or holds a long pause in all of them."""
-    spiking = spiking_time(recording.trains) | recording.others_spiking
-    if not (epoch & spiking):
-        return  # an empty epoch has its own message
-    rate = recording.n_spikes / spiking.duration
-    first, last = spiking.starts[0], spiking.stops[-1]
-    tolerated = _TOLERATED_FRACTION * epoch.duration
-    for start, stop in Intervals([epoch.starts[0], epoch.stops[-1]]) - spiking:
-        seconds = (epoch & (start, stop)).duration
-        if seconds * rate <= _EXPECTED_SPIKES or seconds <= _TOLERATED_SECONDS:
-            continue
-        is_beyond = stop <= first or start >= last
-        is_too_long = seconds > tolerated or (is_beyond and seconds > PAUSE_SECONDS)
-        if is_too_long and recording.observed is None:
-            if is_beyond:
-                raise InputError(
-                    f"{label} has {seconds:.0f} s beyond the spikes, which run from {first:.1f} to "
-                    f"{last:.1f} s. That is not silence: correct its limits, and check that "
-                    f"epochs and spikes share one clock and time unit. {_STATE_IT}"
-                )
-            raise InputError(
-                f"{label} has {seconds:.0f} s in which no unit fires, between {start:.1f} and "
-                f"{stop:.1f} s. That is not silence: give the time before and the time after as "
-                f"two intervals of one epoch. {_STATE_IT}"
-            )
-        if seconds > PAUSE_SECONDS:
-            warn(
-                f"No unit fires for {seconds:.0f} s from {start:g} s, which counts as silence. "
-                "If nothing was being recorded then, take that time out of the epoch."
-            )
+def _require_no_overrun(epoch: Intervals, running: Intervals, n_spikes: int, label: str) -> None:
+    first, last = running.starts[0], running.stops[-1]
+    beyond = (epoch - (first, last)).duration
+    tolerated = np.clip(_TOLERATED_FRACTION * epoch.duration, _SHORTEST_OVERRUN, _LONGEST_OVERRUN)
+    if beyond > tolerated and beyond * n_spikes / running.duration > EXPECTED_SPIKES:
+        raise InputError(
+            f"{label} has {beyond:.0f} s beyond the spikes, which run from {first:.1f} to "
+            f"{last:.1f} s. That is not silence: correct its limits, and check that epochs and "
+            f"spikes share one clock and time unit. {_STATE_IT}"
+        )
+
+
+def _without_pauses(epoch: Intervals, running: Intervals, width: float, label: str) -> Intervals:
+    """The epoch without the bins that lie within a pause. The other bins stay where they were."""
+    pauses = np.column_stack([running.stops[:-1], running.starts[1:]])
+    pauses = pauses[[(epoch & pause).duration > _SHORTEST_OVERRUN for pause in pauses]]
+    if not len(pauses):
+        return epoch
+    origins = epoch.starts[np.maximum(epoch.starts.searchsorted(pauses, "right") - 1, 0)]
+    bins = np.floor((pauses - origins + edge_tolerance(pauses.min(), pauses.max())) / width)
+    edges = origins + (bins + np.array([1, 0])) * width
+    kept = epoch - Intervals(edges[edges[:, 0] < edges[:, 1]])
+    lost = epoch.duration - kept.duration
+    start, stop = pauses[np.diff(pauses).argmax()]
+    found = (
+        f"{label} has {lost:.0f} s in which no unit fires, the longest stretch from {start:.1f} "
+        f"to {stop:.1f} s."
+    )
+    # Bursts between true silences, as in a culture, look like brief trials that alone were kept.
+    if np.median(running.stops - running.starts) < SHORTEST_PAUSE:
+        raise InputError(
+            f"{found} If only trials were recorded, give them as the epoch's intervals. {_STATE_IT}"
+        )
+    if lost > 0:
+        warn(f"{found} They were left out, as pauses of the recording. {_STATE_IT}")
+    return kept

@@ -13,9 +13,10 @@ from spikeising.errors import InputError, collected_warnings, listing, warn
 from spikeising.spikes import geometry
 from spikeising.spikes.intervals import Intervals, bounds_in_seconds
 from spikeising.spikes.neo_objects import NeoContent, pack_neo, unpack_neo
+from spikeising.spikes.pauses import running_time
 from spikeising.spikes.quality import QualityFilter
 from spikeising.spikes.times import has_unit, ticks_per_second
-from spikeising.spikes.trains import by_unit, checked_trains, checksum, spiking_time
+from spikeising.spikes.trains import by_unit, checked_trains, checksum
 from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions
 
 
@@ -43,8 +44,8 @@ class Recording(Summarised):
     quality_filter : QualityFilter or None
         The ``rule`` by which `spikeising.read` chose the units, and how many of each label it
         ``kept`` and ``left_out``.
-    others_spiking : Intervals
-        When units that `select` has since dropped were firing, so that the recording was running.
+    known_to_run : Intervals
+        When silence is real: `with_observed` said so, or units since dropped by `select` fired.
     """
 
     unit_ids: UnitIds
@@ -55,7 +56,7 @@ class Recording(Summarised):
     source: int
     notes: tuple[str, ...] = ()
     quality_filter: QualityFilter | None = None
-    others_spiking: Intervals = field(default_factory=Intervals)
+    known_to_run: Intervals = field(default_factory=Intervals)
 
     @classmethod
     def from_spike_times(
@@ -225,7 +226,7 @@ class Recording(Summarised):
             trains=tuple(self.trains[i] for i in kept),
             units=self.units.iloc[kept],
             observed=self.observed and tuple(self.observed[i] for i in kept),
-            others_spiking=self.others_spiking | spiking_time(self.trains),
+            known_to_run=running_time(self.trains, self.known_to_run),
         )
 
     def _positions(self, units: Any) -> list[int]:
@@ -263,7 +264,8 @@ class Recording(Summarised):
 
         Within them, time without spikes is silence. Time outside them is not binned.
         """
-        return replace(self, observed=(Intervals(intervals),) * self.n_units)
+        stated = Intervals(intervals)
+        return replace(self, observed=(stated,) * self.n_units, known_to_run=stated)
 
     def _summary(self) -> tuple[str, pd.DataFrame | None]:
         rows = {

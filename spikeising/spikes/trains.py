@@ -9,14 +9,11 @@ import pandas as pd
 
 from spikeising._arrays import Floats
 from spikeising.errors import InputError, listing, warn
-from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.times import as_seconds, has_unit
 from spikeising.spikes.units import UnitId, as_unit_ids
 
 # Coarser than this, rounding moves a noticeable share of spikes into the wrong bin.
 _COARSE_SECONDS = 5e-4
-# No population of neurons is silent for this long.
-PAUSE_SECONDS = 20.0
 
 
 def by_unit(spike_times: Any) -> dict[Any, Any]:
@@ -91,25 +88,6 @@ def checksum(trains: Iterable[Floats]) -> int:
     for train in trains:
         total = zlib.crc32(train.data, total)
     return total
-
-
-def spiking_time(trains: Sequence[Floats]) -> Intervals:
-    """From the first spike of any unit to the last, less the pauses in which none fires."""
-    busiest_first = sorted(filter(len, trains), key=len, reverse=True)
-    if not busiest_first:
-        return Intervals()
-    span = Intervals([min(t[0] for t in busiest_first), max(t[-1] for t in busiest_first)])
-    pauses = np.asarray(span)
-    for train in busiest_first:
-        bounds = train.searchsorted(pauses)
-        inside = [train[low:high] for low, high in bounds[bounds[:, 0] < bounds[:, 1]]]
-        edges = np.sort(np.concatenate([pauses.ravel(), *inside]))
-        long = np.flatnonzero(np.diff(edges) > PAUSE_SECONDS)
-        gaps = np.column_stack([edges[long], edges[long + 1]])
-        pauses = gaps[pauses.ravel().searchsorted(gaps.mean(axis=1)) % 2 == 1]
-        if not len(pauses):
-            break
-    return span - pauses
 
 
 def only_whole_numbers(trains: Sequence[Floats]) -> bool:

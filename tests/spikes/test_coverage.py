@@ -1,10 +1,13 @@
 """Binning may neither lose time nor invent it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import spikeising as si
-from spikeising.spikes.trains import spiking_time
+from spikeising.spikes.pauses import silences
+from tests import recordings
 
 
 def rebuilt(sample, change):
@@ -18,13 +21,11 @@ def rebuilt(sample, change):
      ([(600, 900), (2000, 2100)], 100)],
 )  # fmt: skip
 def test_an_epoch_beyond_the_spikes_is_refused(sample, epoch, seconds):
-    for analyse in (
-        lambda: si.binarize(sample, epoch=si.Intervals(epoch)),
-        lambda: si.bin_counts(sample, epoch=si.Intervals(epoch)),
-        lambda: si.activation(sample, [2, 5, 11], epochs={"e": si.Intervals(epoch)}),
-    ):
+    for analyse in (si.binarize, si.bin_counts):
         with pytest.raises(si.InputError, match=f"has {seconds} s beyond the spikes"):
-            analyse()
+            analyse(sample, epoch=si.Intervals(epoch))
+    with pytest.raises(si.InputError, match=f"has {seconds} s beyond the spikes"):
+        si.activation(sample, sample.unit_ids, epochs={"e": si.Intervals(epoch)})
 
 
 def test_a_few_seconds_beyond_the_spikes_are_binned(sample):
@@ -36,27 +37,49 @@ def test_silence_counts_where_the_recording_is_known_to_run(sample, tmp_path):
     fading = si.Recording.from_spike_times(trains, time_unit="s", epochs=sample.epochs)
     si.save(fading.select(range(1, 20)), tmp_path / "fewer.nc")
     assert si.binarize(si.load(tmp_path / "fewer.nc"), epoch="post").n_bins == 12_000
-    with pytest.warns(si.SpikeisingWarning, match="No unit fires for 100 s"):
-        stated = si.binarize(sample.with_observed([(0, 1000)]), epoch=si.Intervals([(600, 1000)]))
+    stated = si.binarize(sample.with_observed([(0, 1000)]), epoch=si.Intervals([(600, 1000)]))
     assert stated.n_bins == 16_000
 
 
-def test_a_pause_is_refused_once_it_is_much_of_the_epoch(sample):
+def test_a_pause_is_left_out_and_the_other_bins_stay(sample):
     paused = rebuilt(sample, lambda t: t[(t < 400) | (t > 430)])
-    with pytest.raises(si.InputError, match=r"30 s in which no unit fires, between 400\.0 and 430"):
-        si.binarize(paused, epoch="task")
-    assert si.binarize(paused, epoch=si.Intervals([(300, 400), (430, 600)])).n_bins == 10_800
-    with pytest.warns(si.SpikeisingWarning, match="No unit fires for 30 s"):
-        si.binarize(paused)
+    with pytest.warns(si.SpikeisingWarning, match=r"30 s in which no unit fires.* 400\.0 to 430"):
+        states = si.binarize(paused, epoch="task")
+    naive = si.binarize(paused.with_observed([(0, 900)]), epoch="task")
+    kept = np.isin(naive.bin_times.round(6), states.bin_times.round(6))
+    assert (kept.sum(), states.matrix.nnz) == (states.n_bins, naive.matrix.nnz)
+    np.testing.assert_array_equal(states.to_array(), naive.to_array()[kept])
+    assert states.duration == pytest.approx(270, abs=0.2)
+    with pytest.warns(si.SpikeisingWarning, match="30 s in which"):
+        assert si.binarize(paused.select([9]), epoch="task").n_bins == states.n_bins
+
+
+def test_a_few_units_may_fall_silent_together(sample):
+    trains = [t[(t < 350) | (t > 550)] for t in sample.trains[:4]]
+    few = si.Recording.from_spike_times(trains, time_unit="s", epochs=sample.epochs)
+    assert si.binarize(few, epoch="task").n_bins == 12_000
+
+
+@pytest.mark.parametrize("quality", [None, "all"])
+def test_a_real_task_was_recorded_only_in_its_runs_and_waits(quality):
+    folder = recordings.folder("ca1-R042")
+    with pytest.warns(si.SpikeisingWarning, match="pauses of the recording"):
+        binned = si.binarize(si.read(folder, quality=quality), epoch="task").intervals
+    noted = si.read(folder, epochs=folder / "metadata.mat").epochs
+    recorded = noted["trial_iv"] | noted["rest_iv"]
+    assert (binned & noted["rest_iv"]).duration > 0.95 * noted["rest_iv"].duration
+    assert (binned - recorded).duration < 0.05 * binned.duration
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_pauses_are_those_of_the_merged_trains(seed):
     rng = np.random.default_rng(seed)
-    trains = [np.sort(rng.uniform(0, 3000, n)) for n in (0, 1, 30, 60, 90)]
+    trains = [np.sort(rng.uniform(0, 600, n)) for n in (0, 1, 30, 60, 90)]
     merged = np.sort(np.concatenate(trains))
     pairs = np.column_stack([merged[:-1], merged[1:]])
-    assert spiking_time(trains) == si.Intervals(pairs[np.diff(merged) <= 20])
+    assert silences(trains, si.Intervals(merged[[0, -1]]), 4) == si.Intervals(
+        pairs[np.diff(merged) > 4]
+    )
 
 
 def test_spikes_in_time_said_to_be_unobserved_are_not_dropped_unasked(sample):
@@ -106,3 +129,25 @@ def test_periodic_spikes_are_no_sign_of_rounding():
     trains = [np.arange(0, 100, 0.1), np.arange(0, 100, 0.5)]
     states = si.binarize(si.Recording.from_spike_times(trains, time_unit="s"))
     assert states.active_bins.tolist() == [1000, 200]
+
+
+def test_brief_bursts_between_silences_could_be_either_and_are_refused():
+    rng = np.random.default_rng(0)
+    trains = [np.sort(rng.uniform(0, 600, 10_000)) for _ in range(20)]
+    bursts = si.Recording.from_spike_times([t[t % 15 < 2] for t in trains], time_unit="s")
+    with pytest.raises(si.InputError, match="507 s in which no unit fires"):
+        si.binarize(bursts)
+    assert si.binarize(bursts, epoch=[(t, t + 2) for t in range(0, 600, 15)]).n_bins == 3200
+    assert si.binarize(bursts.with_observed([(0, 600)])).n_bins == 24_000
+
+
+def test_a_stated_end_far_beyond_the_spikes_is_not_believed(sample):
+    stated = replace(sample, observed=(si.Intervals((0, 9000)),) * sample.n_units)
+    with pytest.raises(si.InputError, match="8100 s beyond the spikes"):
+        si.binarize(stated)
+
+
+def test_one_finely_timed_unit_does_not_hide_the_rounding(sample):
+    coarse = rebuilt(sample, lambda t: np.round(t, 1))
+    with pytest.raises(si.InputError, match="rounded to 100 ms"):
+        si.binarize(replace(coarse, trains=(max(sample.trains, key=len), *coarse.trains[1:])))
