@@ -9,15 +9,21 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from spikeising._arrays import Floats, Ints
-from spikeising.spikes.geometry import MOST_CHANNELS_ON_ELECTRODE, shank_or_channel
+from spikeising.spikes.geometry import (
+    CHANNEL_ROW,
+    LONGEST_ELECTRODE,
+    MOST_CHANNELS_ON_ELECTRODE,
+    shank_or_channel,
+)
 
 _TETRODE_CHANNELS = 4
-_LONGEST_SMALL_SHANK = 200.0
+# Without a map, a shank of up to this many channels is masked whole. A larger group is a probe.
+MOST_CHANNELS_ON_SHANK = 32
 # No probe has channels this close, in µm. A map that does only counts them off.
 _FINEST_PITCH = 5.0
 _USUAL_PITCH = 20.0
 _TETRODE_IN_NAME = re.compile(r"(.*)(?:(?<![a-z])tt|TT|Sc)(\d+)")
-_ELECTRODE_THEN_UNIT = re.compile(r"(.*\d\D*?)[_ -]\d+|(.*\d)[a-zU](?:_wf)?")
+_ELECTRODE_THEN_UNIT = re.compile(r"(.*\d[a-z]?(?:_SS)?)[_ -]\d+|(.*\d)[a-zU](?:_wf)?")
 
 
 class Channels:
@@ -34,11 +40,15 @@ class Channels:
         self.shanks = pd.Series(shanks)
         self.positions = np.full((len(shanks), 2), np.nan)
         self._is_small: dict[Any, bool] = {}
-        for shank, rows in self.shanks.groupby(self.shanks).indices.items():
+        groups = self.shanks.groupby(self.shanks).indices
+        for shank, rows in groups.items():
             if positions is not None:
                 self.positions[rows] = _in_microns(np.asarray(positions, float)[rows])
-            is_long = np.ptp(self.positions[rows], axis=0).max() > _LONGEST_SMALL_SHANK
-            most = _TETRODE_CHANNELS if is_long else MOST_CHANNELS_ON_ELECTRODE
+            length, most = np.ptp(self.positions[rows], axis=0).max(), MOST_CHANNELS_ON_ELECTRODE
+            if length > LONGEST_ELECTRODE:
+                most = _TETRODE_CHANNELS
+            elif np.isnan(length) and len(groups) > 1:
+                most = MOST_CHANNELS_ON_SHANK
             self._is_small[shank] = len(rows) <= most
 
     def central(self, rows: Ints) -> int:
@@ -51,7 +61,7 @@ class Channels:
     def properties(
         self, main: Sequence[int | None], names: Any = None, shanks: Any = None
     ) -> dict[str, Any]:
-        """The ``electrode``, ``x_um`` and ``y_um`` of units with these main channels.
+        """The electrodes and places of units with these main channels.
 
         `names` are the channels' own numbers, if those are not their places in the list. `shanks`
         are the units' own, for those whose main channel is None.
@@ -65,10 +75,15 @@ class Channels:
         if shanks is not None:
             shank = shank.astype(object).where(rows >= 0, pd.Series(shanks, dtype=object))
         is_small = shank.astype(object).map(self._is_small).eq(True)
-        found = {"electrode": shank_or_channel(shank, channel, is_small)}
+        found = {"main_channel": channel}
+        # One large group may be all that a file knows, where the units' own columns know more.
+        if len(self._is_small) > 1 or is_small.any():
+            found["electrode"] = shank_or_channel(shank, channel, is_small)
         places = pd.DataFrame(self.positions, columns=["x_um", "y_um"]).reindex(rows)
         if places.notna().any(axis=None):
             found |= {str(name): column for name, column in places.items()}
+        elif not is_small.all():
+            found[CHANNEL_ROW] = pd.Series(rows).where((rows >= 0) & ~is_small)
         return found
 
 

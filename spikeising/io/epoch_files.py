@@ -41,7 +41,7 @@ def given_epochs(epochs: Any, spikes: Path | None, options: ReadOptions) -> Mapp
     if isinstance(epochs, str | os.PathLike):
         epochs = locate_table(Path(epochs), spikes, Path())
         if (found := _by_format(epochs)) is not None:
-            return found
+            return {name: each for name, each in found.items() if len(each)}
     if isinstance(epochs, Path | pd.DataFrame):
         return table_epochs(epochs, options)
     return labelled_epochs(epochs)
@@ -66,7 +66,7 @@ def _by_format(file: Path) -> Mapping[str, Any] | None:
     """The epochs of a file that is not a table."""
     for pattern, reader in _READERS.items():
         if files_like(file, pattern):
-            if not (found := reader(file)):
+            if not any(map(len, (found := reader(file)).values())):
                 raise InputError(
                     f"{file} holds no intervals with a start and a stop. Give a table with the "
                     "columns label, start and stop."

@@ -19,6 +19,7 @@ _UNLABELLED = "unlabelled"
 _CURATED = "quality group curationlabel curationlabels label labels"
 _AUTOMATIC = re.compile(r"(ks|kilosort)\d*label")
 _LIKE_A_LABEL = re.compile(r"label|quality|curat|class|type|tag|status|sort")
+_FILLER = re.compile(r"[ _](cluster|unit)$")
 _FLAGS = " ".join(f"{word} is{word}" for word in _NOISE)
 
 
@@ -26,7 +27,10 @@ def with_quality(units: pd.DataFrame) -> pd.DataFrame:
     """The table with ``quality``, if any column holds labels. Blanks defer to the next column."""
     labels = None
     for column in _label_columns(units):
-        labels = column if labels is None else labels.where(_is_decided(labels), column)
+        labels = column if labels is None else labels.where(_is_labelled(labels), column)
+        # Only a curator's word outranks a sorter's "noise", and nothing outranks a curator's.
+        is_open = _has_any(labels, {_UNSORTED}) | (bare_name(column.name) in _CURATED.split())
+        labels = labels.mask(is_open & _has_any(column, _NOISE) & ~_has_any(labels, _NOISE), column)
     for flag in columns_named(units, _FLAGS):
         if flag.dropna().isin([0, 1]).all():
             labels = pd.Series(None, units.index, object) if labels is None else labels
@@ -49,8 +53,11 @@ def _label_columns(units: pd.DataFrame) -> list["pd.Series[Any]"]:
         if pd.api.types.is_numeric_dtype(column):
             return False
         words, name = set().union(*_words(column)), bare_name(column.name)
-        if name in _CURATED.split() or _LIKE_A_LABEL.search(name):
+        if name in _CURATED.split() or _AUTOMATIC.fullmatch(name):
             return bool(words & (_NOISE | _NEURAL | {_UNSORTED}))
+        # Anything can be good or bad, such as a place field.
+        if _LIKE_A_LABEL.search(name):
+            return bool(words & (_NOISE | _NEURAL) - {"good", "bad"})
         # Alone, "noise" could be the stimulus that a unit prefers.
         return "noise" in words and bool(words & _NEURAL)
 
@@ -60,14 +67,15 @@ def _label_columns(units: pd.DataFrame) -> list["pd.Series[Any]"]:
 def _words(labels: "pd.Series[Any]") -> list[set[str]]:
     """Each unit's labels, of which a cell may hold several."""
     cells = ("" if pd.isna(cell) else str(cell).lower() for cell in labels)
-    return [{word.strip(" []'\"") for word in re.split("[,;]", cell)} - {""} for cell in cells]
+    words = ({word.strip(" []'\"") for word in re.split("[,;/]", cell)} for cell in cells)
+    return [{_FILLER.sub("", word) for word in each} - {"", "nan", "none"} for each in words]
 
 
 def _has_any(labels: "pd.Series[Any]", wanted: set[str]) -> "pd.Series[bool]":
     return pd.Series([bool(words & wanted) for words in _words(labels)], labels.index)
 
 
-def _is_decided(labels: "pd.Series[Any]") -> "pd.Series[bool]":
+def _is_labelled(labels: "pd.Series[Any]") -> "pd.Series[bool]":
     return pd.Series([bool(words) for words in _words(labels)], labels.index)
 
 

@@ -72,7 +72,7 @@ def read(
         do not tell.
     quality : str or list of str, optional
         Keep the units with these quality labels, or ``"all"``. The default is ``"good"`` for Phy,
-        Klusters, MClust and Plexon, wherever their units are saved, and otherwise all but noise.
+        Klusters, MClust (also within MATLAB files) and Plexon, and otherwise all but noise.
     variable : str, optional
         The MATLAB variable (such as ``"S"`` or ``"data.spikes"``), NWB units table or
         NIX block to read.

@@ -11,17 +11,22 @@ from spikeising.spikes.columns import bare_name, column_named, columns_named
 
 # Phy shows a unit on this many channels, so no larger group is within one neuron's reach.
 MOST_CHANNELS_ON_ELECTRODE = 12
+LONGEST_ELECTRODE = 200.0
+MAIN_CHANNELS = (
+    "peakchannel maxchannel mainchannel bestchannel maxwaveformch maxwaveformch1 channel chan ch"
+)
+# A channel's place in the list of a dense probe that has no map.
+CHANNEL_ROW = "channel_row"
 
-_PROBES = "probe imec"
+_PROBES = "probe imec device"
 _TETRODES = "tetrode tt tet trode ntrode stereotrode"
 _SHANKS = "electrodegroup spikegroup channelgroup shank sh group"
-MAIN_CHANNELS = "peakchannel maxchannel mainchannel bestchannel maxwaveformch channel chan ch"
 _X = "xum relx trilatx locationonelectrodex probehorizontalposition"
 _Y = (
     "yum rely trilaty locationonelectrodey probeverticalposition distancefromprobetipum "
     "meanrelativedepthum"
 )
-# No tetrode or small shank yields more units, or has channel numbers further apart.
+# No small shank yields more units, or has channel numbers further apart.
 _MOST_UNITS_ON_ELECTRODE = 50
 _WIDEST_CHANNEL_RANGE = 64
 # Channel numbers this high are a dense probe's. Neuropixels 1.0 has a channel every 10 µm.
@@ -39,16 +44,21 @@ class Neighbours(NamedTuple):
 
 def neighbours(units: pd.DataFrame, distance: float) -> Neighbours:
     """The pairs that share an electrode, and those within `distance` µm on one shank."""
-    probe, shank, electrode = column_named(units, _PROBES), _shanks(units), electrodes(units)
-    n = len(units)
+    n, probe, electrode = len(units), column_named(units, _PROBES), electrodes(units)
     same_electrode = _equal(electrode, n)
-    other_probe = _unequal(probe, n)
-    place = _places(units, electrode)
-    distances = cdist(place, place)
-    has_electrode = np.diag(same_electrode)
+    has_electrode = np.diag(same_electrode).copy()
+    places = _stated_places(units)
+    if electrode is not None and _is_only_the_channel(electrode, units):
+        has_electrode[:] = False
+        if np.isnan(places).all():
+            places = _channels_in_a_row(units)
+    if (tetrode := column_named(units, _TETRODES)) is not None:
+        same_electrode |= _equal(_within(probe, tetrode), n)
+        has_electrode |= tetrode.notna().to_numpy()
+    distances, other_probe = cdist(places, places), _unequal(probe, n)
+    is_close = ~other_probe & ~_unequal(_shanks(units), n) & (distances <= distance)
     known = other_probe | np.isfinite(distances) | np.outer(has_electrode, has_electrode)
-    is_close = ~other_probe & ~_unequal(shank, n) & (distances <= distance) & (distance > 0)
-    return Neighbours(same_electrode, is_close, known)
+    return Neighbours(same_electrode, is_close & (distance > 0), known)
 
 
 def electrodes(units: pd.DataFrame) -> "pd.Series[Any] | None":
@@ -91,14 +101,18 @@ def _inferred_electrodes(units: pd.DataFrame) -> "pd.Series[Any] | None":
     shank = _within(column_named(units, _PROBES), shank)
     if shank.nunique() == 1:
         return channel
-    is_small = shank.groupby(shank).transform("size") <= _MOST_UNITS_ON_ELECTRODE
-    is_small &= np.isnan(_stated_places(units)[:, 1])  # otherwise distance decides
-    if channel is None:
-        return shank.where(is_small)
-    by_shank = pd.to_numeric(channel, errors="coerce").groupby(shank)
-    is_small &= channel.groupby(shank).transform("nunique") <= MOST_CHANNELS_ON_ELECTRODE
-    is_small &= ~(by_shank.transform("max") - by_shank.transform("min") >= _WIDEST_CHANNEL_RANGE)
-    return shank_or_channel(shank, channel, is_small)
+    numbers = pd.Series(np.nan, units.index) if channel is None else _numbers(channel)
+    depths = pd.Series(_stated_places(units)[:, 1], units.index)
+
+    def spread(values: "pd.Series[float]") -> "pd.Series[float]":
+        return values.groupby(shank).transform("max") - values.groupby(shank).transform("min")
+
+    is_large = shank.groupby(shank).transform("size") > _MOST_UNITS_ON_ELECTRODE
+    is_large |= (spread(numbers) >= _WIDEST_CHANNEL_RANGE) | (spread(depths) > LONGEST_ELECTRODE)
+    n_channels = numbers.groupby(shank).transform("nunique")
+    is_large |= depths.notna() & (n_channels > MOST_CHANNELS_ON_ELECTRODE)
+    is_small = shank.notna() & ~is_large
+    return shank.where(is_small) if channel is None else shank_or_channel(shank, channel, is_small)
 
 
 def shank_or_channel(
@@ -122,20 +136,28 @@ def _stated_places(units: pd.DataFrame) -> Floats:
         x, y = column_named(units, "x"), column_named(units, "y depth depthum")
         if y is not None and not _numbers(y).max() - _numbers(y).min() >= _MICRONS_PER_CHANNEL:
             y = None  # millimetres
+    if y is None and column_named(units, "electrode") is None:
+        y = column_named(units, "depthum")
     if y is None:
         return np.full((len(units), 2), np.nan)
     return np.column_stack([np.zeros(len(units)) if x is None else _numbers(x), _numbers(y)])
 
 
-def _places(units: pd.DataFrame, electrode: "pd.Series[Any] | None") -> Floats:
-    """The stated places; without any, a dense probe's channels are taken to lie in a row."""
-    places, channel = _stated_places(units), column_named(units, MAIN_CHANNELS)
-    if channel is None or electrode is None or np.isfinite(places).any():
-        return places
-    is_own_electrode = channel.groupby(electrode).nunique().max() == 1
-    if not (is_own_electrode and _numbers(channel).max() >= _DENSE_PROBE_CHANNELS):
-        return places
-    return np.column_stack([np.zeros(len(units)), _MICRONS_PER_CHANNEL * _numbers(channel)])
+def _is_only_the_channel(electrode: "pd.Series[Any]", units: pd.DataFrame) -> bool:
+    """Whether the electrodes are single channels, of which it is not known which are adjacent."""
+    shank, channel = _shanks(units), column_named(units, MAIN_CHANNELS)
+    if channel is None or channel.groupby(electrode).nunique().max() > 1:
+        return False
+    return shank is None or bool(electrode.groupby(shank).nunique().max() > 1)
+
+
+def _channels_in_a_row(units: pd.DataFrame) -> Floats:
+    """Places for the units of a dense probe that has no map; NaN if it may be an array of wires."""
+    rows = units.get(CHANNEL_ROW)
+    if rows is None:
+        rows = _numbers(columns_named(units, MAIN_CHANNELS)[0])
+        rows = rows.where(np.full(len(rows), rows.max() >= _DENSE_PROBE_CHANNELS))
+    return np.column_stack([np.zeros(len(units)), _MICRONS_PER_CHANNEL * _numbers(rows)])
 
 
 def _numbers(column: "pd.Series[Any]") -> "pd.Series[float]":

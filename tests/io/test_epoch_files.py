@@ -99,3 +99,14 @@ def test_an_option_may_be_for_the_epochs_alone(tmp_path):
     assert by_rate.trains[0][-1] == by_unit.trains[0][-1] == 1.5
     with pytest.raises(si.InputError, match="Leave format= out"):
         si.read(SPIKES, format="phy")
+
+
+def test_an_empty_or_faulty_field_is_never_replaced_by_another(tmp_path):
+    def saved(name, struct):
+        return writers.save_mat(tmp_path / f"{name}.mat", {name: struct}, "5")
+
+    assert epochs_of({"REM": saved("a", {"ints": {"NREM": PAIRS, "REM": []}})}) == {"REM": []}
+    with pytest.raises(si.InputError, match=r"'b\.ints\.NREM'.*stops before it starts"):
+        epochs_of(saved("b", {"ints": {"NREM": PAIRS[:, ::-1], "WAKE": PAIRS}}))
+    with pytest.raises(si.InputError, match="holds no intervals"):
+        epochs_of(saved("ripples", {"timestamps": [], "detectorinfo": {"band": [130.0, 200.0]}}))

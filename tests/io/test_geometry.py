@@ -87,7 +87,7 @@ def test_discarded_clusters_do_not_decide_what_an_electrode_is(tmp_path):
 def nwb_probes(columns, n_probes=2):
     file = writers.nwb_file()
     device = file.create_device("headstage")
-    for name in set(columns(0)) - {"x", "y", "z", "rel_x", "rel_y"}:
+    for name in set(columns(0)) - {"x", "y", "z", "rel_x", "rel_y", "rel_z"}:
         file.add_electrode_column(name, "")
     for probe in range(n_probes):
         group = file.create_electrode_group(f"probe{'AB'[probe]}", "", "CA1", device)
@@ -143,7 +143,7 @@ def test_a_whole_nwb_probe_is_no_electrode(tmp_path):
             [1, 1, 1, 2, 2, 3, 3, 3],
         ),
         ("", [0, 1, 2, 0, 1, 0, 1, 2], range(8)),
-        ("the shank", [0, 0, 0, 1, 1, 2, 2, 2], [1, 1, 1, 2, 2, 3, 3, 3]),
+        ("the shank", [1, 1, 2, 3, 3, 4], [1, 1, 2, 3, 3, 4]),
     ],
 )
 def test_shank_id_may_count_clusters(tmp_path, description, numbers, shanks):
@@ -198,7 +198,7 @@ def test_cellexplorer_places_its_units(tmp_path, where, version):
         ("ST10_01 ST10_02 ST11_01", [1, 1, 2]),
         ("rat.4_1 rat.4_2 rat.5_1", [1, 1, 2]),
         ("Sc2_SS_01 Sc2_SS_02 Sc3_SS_01", [1, 1, 2]),
-        ("cell_1 cell_2 cell_3", [1, 2, 3]),
+        ("rat1_cell_1 rat1_cell_2 rat1_cell_3", [1, 2, 3]),
     ],
 )
 def test_mclust_names_tell_the_electrode(tmp_path, names, electrodes):
@@ -228,3 +228,34 @@ def test_neuroexplorer_tells_wires_and_unsorted_spikes(tmp_path, version, variab
 def test_a_real_neuroexplorer_file_names_its_channels():
     recording = si.read(recordings.folder("nex"))
     assert masked(recording) == alike([name[:-1] for name in recording.unit_ids]) != set()
+
+
+@pytest.mark.parametrize(
+    ("groups", "columns", "pairs"),
+    [
+        ([0] * 40, {}, CLOSE),
+        ([0] * 16 + [1] * 24, {}, alike([0, 0, 0, 1, 1])),
+        ([0] * 40, {"tetrode": [1, 1, 2, 2, 2]}, alike([1, 1, 2, 2, 2])),
+    ],
+    ids=["neighbouring channels", "whole shanks", "stated tetrodes"],
+)
+def test_nwb_without_positions(tmp_path, groups, columns, pairs):
+    file = writers.nwb_file()
+    device = file.create_device("headstage")
+    made = {k: file.create_electrode_group(f"g{k}", "", "CA1", device) for k in set(groups)}
+    for k in groups:
+        file.add_electrode(group=made[k], location="CA1")
+    for row in MAIN:
+        file.add_unit(spike_times=[0.5], electrodes=[row])
+    for name, values in columns.items():
+        file.add_unit_column(name, "", values)
+    assert masked(si.read(writers.save_nwb(tmp_path, file))) == pairs
+
+
+def test_nwb_channel_numbers_count_within_the_units_group(tmp_path):
+    file = nwb_probes(lambda k: {"rel_z": 20.0 * k})
+    file.add_unit_column("max_channel", "")
+    for probe, channel in zip("AAABBB", [2, 6, 15, 2, 5, -1], strict=True):
+        group = file.electrode_groups[f"probe{probe}"]
+        file.add_unit(spike_times=[0.5], electrode_group=group, max_channel=channel)
+    assert masked(si.read(writers.save_nwb(tmp_path, file))) == CLOSE

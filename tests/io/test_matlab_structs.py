@@ -50,7 +50,11 @@ def test_two_levels_are_tetrodes_and_units(saved):
         si.read(path)
     recording = si.read(path, time_unit="s")
     assert trains(recording) == {"1_1": [1.5, 2], "1_3": [3], "3_1": [4, 5]}
-    assert recording.units.to_dict("list") == {"electrode": [1, 1, 3], "meanrate": [0.2, 0.1, 0.2]}
+    assert recording.units[["electrode", "meanrate"]].values.tolist() == [
+        [1, 0.2],
+        [1, 0.1],
+        [3, 0.2],
+    ]
 
 
 def test_a_days_epochs_are_joined_and_days_are_not(saved):
@@ -79,3 +83,23 @@ def test_waveforms_are_not_offered_as_spikes(saved):
         shapes=waveforms, axis=writers.cells([range(40)] * 2), st=writers.cells([[1, 2.5], [3]])
     )
     assert trains(si.read(path, time_unit="s")) == {1: [1, 2.5], 2: [3]}
+
+
+def test_a_struct_array_is_a_level_too(saved):
+    def struct_array(*trains):
+        return np.array([[(np.reshape(each, (-1, 1)),) for each in trains]], [("time", object)])
+
+    path = saved(spikes=row(struct_array([1.5, 2.0], [3.0, 3.5]), struct_array([4.0, 5.0])))
+    assert trains(si.read(path, time_unit="s")) == {"1_1": [1.5, 2], "1_2": [3, 3.5], "2_1": [4, 5]}
+
+
+def test_trials_are_not_taken_for_units(saved):
+    trials = row(*(matclust(0.5, 1) | {"trial": k} for k in (1.0, 2.0)))
+    with pytest.raises(si.InputError, match="several trials or sessions"):
+        si.read(saved(spikes=row(trials, trials)), time_unit="s")
+
+
+def test_a_cluster_without_spikes_in_an_epoch_was_silent_there(saved):
+    sleep, run = row(row(frank(0, 1.5, 9), frank(0))), row(row(frank(20, 21, 29), frank(20, 22)))
+    recording = si.read(saved(spikes=row(row(sleep, run))))
+    assert si.binarize(recording, 1, "1").active_bins.tolist() == [2, 0]

@@ -24,6 +24,9 @@ def read_units(wanted=None, **columns):
         {"curation": ["accept", "artifact", "mua"]},
         {"ks2_label": ["good", "noise", "mua"]},
         {"bc_unitType": ["GOOD", "NOISE", "NON-SOMA"]},
+        {"label": ["good", "Noise cluster", "nan"]},
+        {"quality": ["good", "unsorted", "unsorted"], "decoder_label": ["noise", "noise", "sua"]},
+        {"quality": ["good"] * 3, "labels": [None, "noise/artifact", None]},
         {"verdict": ["good", "noise", "good"]},
         {"KSLabel": ["noise", "noise", "mua"], "group": ["good", None, None]},
         {"quality": [3, 3, 1], "group": ["good", "noise", "good"]},
@@ -37,6 +40,7 @@ def test_noise_is_left_out_in_any_convention(columns):
 
 def test_a_preferred_stimulus_is_no_quality():
     assert read_units(prefers=["tone", "noise", "click"]).n_units == 3
+    assert read_units(place_field_quality=["good", "bad", "bad"]).n_units == 3
 
 
 def test_the_rule_and_its_counts_are_recorded():

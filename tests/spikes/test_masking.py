@@ -72,6 +72,7 @@ def test_a_crowded_shank_is_no_electrode_and_changes_no_other():
 def test_pairs_of_unknown_closeness_are_counted():
     assert mask_of(poisson(4), {"electrode": [1, 1, 2, None]}).n_unlocated == 3
     assert mask_of(poisson(3), {"probe": [1, 1, 2]}).n_unlocated == 1
+    assert mask_of(poisson(3), {"channel": [1, 2, 9]}).n_unlocated == 3
 
 
 @pytest.mark.parametrize("spikes_per_run", [50, 10**6])

@@ -48,7 +48,7 @@ def read_spikeinterface(source: Any, options: ReadOptions) -> Contents:
     trains = dict(zip(as_unit_ids(sorting.unit_ids), times, strict=True))
     columns = {name: sorting.get_property(name) for name in sorting.get_property_keys()}
     properties = scalar_columns(columns, len(trains))
-    locations = [columns[n] for n in _LOCATIONS if np.ndim(columns.get(n, ())) == 2]
+    locations = [columns[n] for n in _LOCATIONS if np.shape(columns.get(n, ()))[1:] in ((2,), (3,))]
     if source is not sorting:
         properties |= _analyzer_places(source)
         if source.has_extension("unit_locations"):

@@ -42,29 +42,37 @@ def curation(path: Path, variables: Variables, uids: Any) -> dict[str, Any]:
     listed = np.atleast_1d(variables["cell_metrics.UID"])
     metrics = pd.DataFrame(mat_file.columns(variables["cell_metrics"], len(listed)))
     tags = [v for name, v in variables.items() if _NOISE_TAGS.fullmatch(name)]
-    if tagged := [each for each in tags if mat_file.is_vector(each)]:
-        # Tags count the cells in their order, from 1.
-        is_noise = np.isin(metrics.index + 1, np.hstack(tagged))
+    tagged = [each for each in tags if mat_file.is_vector(each)]
+    # Tags count the cells in their order, from 1.
+    is_noise = np.isin(metrics.index + 1, np.hstack([[], *tagged]))
+    if not set(listed) <= set(uids) or len(set(listed)) < len(listed):
+        if is_noise.any():
+            raise InputError(
+                f"The cell_metrics file beside {path} lists other units than it does, so its tags "
+                "cannot be applied. Run ProcessCellMetrics again, or move that file away."
+            )
+        return {}
+    if tagged:
         metrics["quality"] = np.where(is_noise, "noise", "good")
-    if sorted(listed) != sorted(uids):
-        raise InputError(
-            f"The cell_metrics file beside {path} lists other units than it does, so its tags "
-            "cannot be applied. Run ProcessCellMetrics again, or move that file away."
-        )
-    return {str(name): c for name, c in metrics.set_axis(listed).loc[list(uids)].items()}
+    return {str(name): c for name, c in metrics.set_axis(listed).reindex(list(uids)).items()}
+
+
+def _has_map(variables: Variables, struct: str) -> bool:
+    x, y = (np.size(variables.get(f"{struct}.{axis}", ())) for axis in "xy")
+    return x == y > 1
 
 
 def places(variables: Variables, properties: dict[str, Any]) -> dict[str, Any]:
     """The units' electrodes and positions, from the session's map of channels."""
     groups = next((variables[name] for name in _GROUPS if name in variables), None)
-    coordinates = next((n for n in _COORDINATES if np.size(variables.get(f"{n}.y", ())) > 1), None)
+    coordinates = next((n for n in _COORDINATES if _has_map(variables, n)), None)
     numbers = properties.get("maxWaveformCh1")
     if numbers is None and "maxWaveformCh" in properties:
         numbers = pd.Series(properties["maxWaveformCh"], dtype=float) + 1
     if numbers is None or (groups is None and coordinates is None):
         return {}
     members = [np.ravel(each).astype(int) for each in (groups if isinstance(groups, list) else [])]
-    if isinstance(groups, np.ndarray):
+    if isinstance(groups, np.ndarray) and groups.size:
         members = list(np.atleast_2d(groups).astype(int))
     positions = None
     if coordinates:

@@ -1,21 +1,36 @@
 """Time intervals in MATLAB files."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from spikeising.errors import InputError
 from spikeising.io import mat_file
 from spikeising.io.mat_file import Variables
 from spikeising.spikes.intervals import Intervals
 
+# Structs of settings hold pairs of numbers too, such as a filter's band.
+_SETTINGS = re.compile(r"(^|\.)(cfg|detector\w*|processinginfo)(\.|$)", re.IGNORECASE)
+
 
 def matlab_intervals(path: Path) -> dict[str, Any]:
     """The intervals of a known convention, in seconds; failing that, any bare starts and stops."""
-    variables = mat_file.load_variables(path)
-    found: dict[str, Any] = dict(_conventional(variables))
+    variables = {
+        name: value
+        for name, value in mat_file.load_variables(path).items()
+        if not _SETTINGS.search(name.rpartition(".")[0])
+    }
+    found: dict[str, Any] = {}
+    for name, bounds in _conventional(variables):
+        try:
+            found[name] = Intervals(bounds)
+        except InputError as error:
+            raise InputError(f"{path}, {name!r}: {error}") from None
     if not found and (epochs := session_epochs(variables)):
         return epochs
     found = found or {name: each.tolist() for name, each in variables.items() if _is_pairs(each)}
@@ -26,30 +41,30 @@ def matlab_intervals(path: Path) -> dict[str, Any]:
     }
 
 
-def _conventional(variables: Variables) -> Iterator[tuple[str, Intervals]]:
+def _conventional(variables: Variables) -> Iterator[tuple[str, Any]]:
     for name, value in variables.items():
         parent, _, field = name.rpartition(".")
-        if any(part in ("cfg", "detectorinfo", "detectorparams") for part in name.split(".")):
-            continue  # settings, which hold intervals of their own
-        if parent.endswith(".ints") and _is_pairs(value):  # buzcode's states
-            yield name, Intervals(value)
-        elif field in ("timestamps", "times") and _is_events(variables, parent, value):
-            yield parent, Intervals(value)
+        if parent.endswith(".ints"):  # buzcode's states
+            yield name, value
+        elif field in ("timestamps", "times") and _is_events(variables.get(parent, {}), value):
+            yield parent, value
         elif field == "tstart" and f"{parent}.tend" in variables:  # the van der Meer laboratory's
-            yield parent, Intervals(np.column_stack([value, variables[f"{parent}.tend"]]))
+            yield parent, list(zip_longest(*map(np.ravel, (value, variables[f"{parent}.tend"]))))
 
 
-def _is_events(variables: Variables, struct: str, value: Any) -> bool:
-    """Whether this is buzcode's struct of events, which have a start and a stop."""
-    marks = ("peaks", "detectorinfo", "detectorName", "detectorParms", "duration", "center")
-    return _is_pairs(value) and any(f"{struct}.{mark}" in variables for mark in marks)
+def _is_events(struct: Mapping[str, Any], times: Any) -> bool:
+    """Whether this is buzcode's struct of events, with a start and a stop each, or with none."""
+    is_marked = any(name.lower().startswith(("peaks", "detector", "center")) for name in struct)
+    return is_marked and (np.size(times) == 0 or np.shape(times)[-1:] == (2,))
 
 
 def _is_pairs(value: Any) -> bool:
     if not isinstance(value, np.ndarray) or value.dtype.kind not in "iuf":
         return False
-    is_shaped = value.ndim in (1, 2) and value.shape[-1] == 2
-    return is_shaped and bool(np.all(value[..., 0] <= value[..., 1]))
+    if value.ndim not in (1, 2) or value.shape[-1] != 2:
+        return False
+    # One reversed row among many is a mistake to be named, and no sign of another kind of matrix.
+    return bool(np.mean(value[..., 0] <= value[..., 1]) >= 0.5)
 
 
 def session_epochs(variables: Variables) -> dict[str, Intervals]:

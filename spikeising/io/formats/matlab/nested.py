@@ -62,15 +62,23 @@ def unit_structs(path: Path, variable: str) -> dict[Index, Struct]:
     with parsing(path, "a MATLAB file"):
         if h5py.is_hdf5(path):
             with h5py.File(path, "r") as file:
-                found = list(_structs_in_hdf5(file["/".join([name, *fields])], ()))
+                value = _from_hdf5(file[name])
         else:
             value = loadmat(path, variable_names=[name])[name]
-            for field in fields:
-                value = value[field].item()
-            found = list(_structs(value, ()))
-    structs = {k: each for k, each in found if k[: len(chosen)] == chosen and _time_field(each)}
+        for field in fields:
+            value = value[field].item()
+        found = {index: each for index, each in _structs(value, ()) if _time_field(each)}
+    has_arrays = any(index[-1] > 1 for index in found)
+    structs = {
+        index if has_arrays else index[:-1]: each
+        for index, each in found.items()
+        if index[: len(chosen)] == chosen
+    }
     if len({len(index) for index in structs}) != 1:
-        raise InputError(f"In {path}, {variable!r} does not hold its units at one depth of cells.")
+        raise InputError(
+            f"In {path}, {variable!r} does not hold structs with spike times at one depth of "
+            "cells. Save one struct per unit, with its times in a field called 'time'."
+        )
     return structs
 
 
@@ -83,28 +91,37 @@ def _require_row(shape: tuple[int, ...]) -> None:
 
 
 def _structs(value: Any, index: Index) -> Iterator[tuple[Index, Struct]]:
-    if value.dtype.names and value.size == 1:
-        yield index, {name: value[name].item() for name in value.dtype.names}
-    elif value.dtype.names or value.dtype == object:
+    """Each struct, by the indices of its cells and then its place in its struct array."""
+    if value.dtype.names or value.dtype == object:
         _require_row(value.shape)
-        for k, cell in enumerate(value.ravel(), 1):
-            yield from _structs(np.asarray(cell), (*index, k))
+        for k, item in enumerate(value.ravel(), 1):
+            if value.dtype.names:
+                yield (*index, k), {name: item[name] for name in value.dtype.names}
+            else:
+                yield from _structs(np.asarray(item), (*index, k))
 
 
-def _structs_in_hdf5(node: Any, index: Index) -> Iterator[tuple[Index, Struct]]:
-    def array(dataset: Any) -> Any:
-        if "MATLAB_empty" in dataset.attrs:
-            return np.zeros(0)
-        if dataset.attrs.get("MATLAB_class") == b"char":
-            return np.array("".join(map(chr, dataset[()].ravel())))
-        return dataset[()].T
-
+def _from_hdf5(node: Any) -> Any:
+    """A variable of version 7.3, as SciPy gives those of version 5."""
     if isinstance(node, h5py.Group):
-        yield index, {k: array(v) for k, v in node.items() if isinstance(v, h5py.Dataset)}
-    elif node.dtype == object:
-        _require_row(node.shape)
-        for k, reference in enumerate(node[()].ravel(), 1):
-            yield from _structs_in_hdf5(node.file[reference], (*index, k))
+        fields = {name: _from_hdf5(each) for name, each in node.items()}
+        # In a struct array, each field lists its values and has no class of its own.
+        is_array = not any("MATLAB_class" in each.attrs for each in node.values())
+        shape = next((each.shape for each in fields.values() if is_array), (1,))
+        structs = np.empty(shape, [(name, object) for name in fields])
+        for name, values in fields.items():
+            for k in np.ndindex(shape):
+                structs[name][k] = values[k] if is_array else values
+        return structs
+    if "MATLAB_empty" in node.attrs:
+        return np.zeros(0)
+    if node.attrs.get("MATLAB_class") == b"char":
+        return np.array("".join(map(chr, node[()].ravel())))
+    values = node[()].T
+    if values.dtype == object:
+        for k in np.ndindex(values.shape):
+            values[k] = _from_hdf5(node.file[values[k]])
+    return values
 
 
 def _time_field(struct: Struct) -> str | None:
@@ -116,7 +133,9 @@ def _time_field(struct: Struct) -> str | None:
 
 
 def _is_numeric(value: Any) -> bool:
-    return not isinstance(value, list | Mapping) and np.asarray(value).dtype.kind in "iuf"
+    if isinstance(value, list):  # the field of a struct array
+        return all(map(_is_numeric, value))
+    return not isinstance(value, Mapping) and np.asarray(value).dtype.kind in "iuf"
 
 
 def is_in_seconds(structs: Mapping[Index, Struct]) -> bool:
@@ -127,14 +146,20 @@ def is_in_seconds(structs: Mapping[Index, Struct]) -> bool:
 def _times(struct: Struct) -> Floats:
     field = str(_time_field(struct))
     values = np.asarray(struct[field], np.float64)
-    return values[:, 0] if field == "data" and values.size else values.squeeze()
+    if values.size == 0:
+        return np.zeros(0)
+    return values[:, 0] if field == "data" else values.squeeze()
 
 
 def nested_contents(structs: Mapping[Index, Struct], name: str, ticks: float) -> Contents:
     """The units, with the epochs of one day joined."""
     parts: dict[Index, dict[Index, Struct]] = defaultdict(dict)
+    firing = {index for index, struct in structs.items() if _times(struct).size}
+    real_parts, real_units = {index[:-2] for index in firing}, {index[-2:] for index in firing}
     for index, struct in structs.items():
-        if _times(struct).size:  # placeholders fill the numbers that no cluster has
+        # Placeholders fill the numbers that no cluster has. A silent cluster has its epoch's range.
+        is_silent = np.size(struct.get("timerange", ())) and index[-2:] in real_units
+        if index in firing or (is_silent and index[:-2] in real_parts):
             parts[index[:-2]][index[-2:]] = struct
     spans = {part: _span(list(units.values()), ticks) for part, units in parts.items()}
     is_one_day = len({part[:-1] for part in parts}) <= 1
@@ -158,7 +183,7 @@ def nested_contents(structs: Mapping[Index, Struct], name: str, ticks: float) ->
         fields = parts[own[0]][unit]
         row = {k: np.asarray(v).item() for k, v in fields.items() if np.size(v) == 1}
         row.pop(str(_time_field(fields)), None)
-        rows.append(row | ({"electrode": unit[0]} if len(unit) == 2 else {}))
+        rows.append(({"tetrode": unit[0]} if len(unit) == 2 else {}) | row)
         observed.append(Intervals([spans[part] for part in own]))
     properties = scalar_columns(dict(pd.DataFrame(rows).items()), len(rows))
     if len(parts) <= 1:

@@ -1,6 +1,7 @@
 """Spike times in MATLAB files: CellExplorer and buzcode structs, and cell arrays."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -52,7 +53,9 @@ def read_matlab(path: Path, options: ReadOptions) -> Contents:
     else:
         ticks, obeyed = _given_ticks(path, name, options), ["variable", *_CLOCK_OPTIONS]
     if structs:
-        return replace(nested.nested_contents(structs, name, ticks), obeyed=obeyed)
+        contents = nested.nested_contents(structs, name, ticks)
+        _require_one_session(path, name, contents.properties)
+        return replace(contents, obeyed=obeyed)
     return replace(_vectors(path, variables, name, ticks), obeyed=obeyed)
 
 
@@ -159,7 +162,7 @@ def _spike_labels(variables: Variables, name: str) -> Any:
     return None
 
 
-def _require_one_session(path: Path, name: str, properties: dict[str, Any]) -> None:
+def _require_one_session(path: Path, name: str, properties: Mapping[str, Any]) -> None:
     for field, values in properties.items():
         is_part = bare_name(field) in ("trial", "session", "batch") and len(set(values)) > 1
         if is_part or (field == "UID" and len(set(values)) < len(values)):

@@ -74,12 +74,13 @@ def _column(file: Path, n_spikes: int | None = None) -> Ints:
 
 def _quality(table: pd.DataFrame) -> list[str] | None:
     """The curator's labels if there are any, and otherwise the sorter's."""
-    for name in ("group", "KSLabel"):
+    for name in ("group", "KSLabel", "quality"):
         labels = [
             _UNSORTED if pd.isna(label) else str(label).strip().lower() or _UNSORTED
             for label in table.get(name, ())
         ]
-        if set(labels) - {_UNSORTED}:
+        # "quality" is SpikeInterface's name for the group, or else a rating of the curator's.
+        if "good" in labels if name == "quality" else set(labels) - {_UNSORTED}:
             if name == "KSLabel" and (unlabelled := table.index[table[name].isna()].tolist()):
                 warn(
                     f"Cluster {listing(unlabelled)} has no label from Kilosort, as after a merge "
@@ -115,7 +116,8 @@ def _places(folder: Path, clusters: Ints, table: pd.DataFrame) -> dict[str, Any]
         places = Channels(groups, None if positions is None else positions[:, :2])
         of_units = {"ch": numbers, "sh": shanks} | ({"probe": probes} if probes.any() else {})
         found = {name: [None if k is None else a[k] for k in main] for name, a in of_units.items()}
-        return found | places.properties(main, numbers)
+        found |= places.properties(main, numbers)
+        return {name: column for name, column in found.items() if name != "main_channel"}
 
 
 def _optional(folder: Path, *names: str) -> Any:
@@ -132,7 +134,7 @@ def _peak_channels(folder: Path, clusters: Ints) -> list[int | None] | None:
     # Sparse templates list their own few channels.
     listed = _optional(folder, "templates_ind", "template_ind")
     commonest = [np.bincount(each).argmax() for each in used.values()]
-    peaks = [(k, np.ptp(templates[k], axis=0).argmax()) for k in commonest]
+    peaks = [(k, np.ptp(np.nan_to_num(templates[k]), axis=0).argmax()) for k in commonest]
     return [int(peak if listed is None else listed[k, peak]) for k, peak in peaks]
 
 
