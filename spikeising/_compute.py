@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from threading import Event, local
@@ -15,6 +15,8 @@ from tqdm import tqdm
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_LISTENING_SECONDS = 0.1
 
 _thread = local()
 
@@ -65,9 +67,21 @@ def map_threads(
         if len(items) == 1 or thread_count() == 1 or hasattr(_thread, "abandoned"):
             return [run(item) for item in items]
         try:
-            return list(_pool(thread_count(), os.getpid()).map(run_in_pool, items))
+            pool = _pool(thread_count(), os.getpid())
+            futures = [pool.submit(run_in_pool, item) for item in items]
+            return [_interruptible_result(future) for future in futures]
+        except KeyboardInterrupt:
+            _pool.cache_clear()  # interrupted while starting a thread, a pool loses count of them
+            raise
         finally:
             abandoned.set()
+
+
+def _interruptible_result(future: Future[Result]) -> Result:
+    """A Ctrl-C that comes just before a thread goes to sleep is heard only when it next wakes."""
+    while not future.done():
+        wait([future], _LISTENING_SECONDS)
+    return future.result()
 
 
 @cache

@@ -1,3 +1,4 @@
+import _thread
 import os
 import signal
 import subprocess
@@ -8,7 +9,7 @@ import time
 import numba
 import pytest
 
-from spikeising._compute import checkpoint, kernel, map_threads
+from spikeising._compute import _pool, checkpoint, kernel, map_threads
 
 
 @pytest.fixture(autouse=True)
@@ -16,11 +17,16 @@ def two_threads(monkeypatch):
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 2)
 
 
-@pytest.mark.skipif(os.name != "posix", reason="signals a thread")
-def test_ctrl_c_stops_running_and_waiting_work(request):
+@pytest.fixture
+def hears_ctrl_c():
     # A run in the background starts out ignoring Ctrl-C.
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="signals a thread")
+def test_ctrl_c_stops_running_and_waiting_work(hears_ctrl_c):
     started, both_running, ended = [], threading.Barrier(2), threading.Semaphore(0)
 
     def endless(item):
@@ -39,6 +45,42 @@ def test_ctrl_c_stops_running_and_waiting_work(request):
     assert all(ended.acquire(timeout=30) for _ in range(2))
     assert map_threads(abs, [-1, -2, -3]) == [1, 2, 3]
     assert sorted(started) == [0, 1]
+
+
+def test_a_ctrl_c_that_does_not_wake_the_main_thread_is_heard(hears_ctrl_c):
+    ran_out = []
+
+    def endless(item):
+        time.sleep(0.2)  # until the main thread sleeps
+        if item == 0:
+            _thread.interrupt_main()  # marks the signal as received, and wakes nobody
+        for _ in range(10_000):
+            checkpoint()
+            time.sleep(0.001)
+        ran_out.append(item)
+
+    with pytest.raises(KeyboardInterrupt):
+        map_threads(endless, range(2))
+    assert not ran_out
+
+
+def test_a_ctrl_c_while_a_thread_starts_leaves_no_thread_too_many(monkeypatch):
+    start = threading.Thread.start
+
+    def interrupted_start(thread):
+        start(thread)
+        raise KeyboardInterrupt
+
+    def identity(item):
+        time.sleep(0.01)
+        return threading.get_ident()
+
+    _pool.cache_clear()
+    with monkeypatch.context() as patch:
+        patch.setattr(threading.Thread, "start", interrupted_start)
+        with pytest.raises(KeyboardInterrupt):
+            map_threads(identity, range(2))
+    assert len(set(map_threads(identity, range(12)))) <= 2
 
 
 def test_work_within_work_does_not_wait_for_its_own_threads():
