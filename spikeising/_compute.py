@@ -1,6 +1,7 @@
 """Compiled kernels, the threads that run them, and progress bars."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -17,6 +18,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _LISTENING_SECONDS = 0.1
+_NOTEBOOK_PACKAGES = {"ipykernel", "marimo"}
 
 _thread = local()
 
@@ -111,10 +113,17 @@ def serial_blas() -> AbstractContextManager[Any]:
 def progress_bar(description: str, total: int | None, unit: str) -> "tqdm[Any]":
     """A bar that appears only when work takes a while, and leaves no trace."""
     is_hidden = hasattr(_thread, "abandoned") or getattr(_thread, "hides_progress", False)
-    options: dict[str, Any] = {"disable": True} if is_hidden else {}  # or TQDM_DISABLE decides
+    # tqdm's own default lets TQDM_DISABLE decide.
+    options: dict[str, Any] = {"disable": True} if is_hidden or not _is_watched(sys.stderr) else {}
     return tqdm(
         desc=description, total=total, unit=unit, delay=2.0, leave=False, mininterval=0.5, **options
     )
+
+
+def _is_watched(stream: Any) -> bool:
+    """Whether a stream leads to a terminal or a notebook, rather than a log or a pipe."""
+    packages = {kind.__module__.partition(".")[0] for kind in type(stream).__mro__}
+    return bool(packages & _NOTEBOOK_PACKAGES) or (hasattr(stream, "isatty") and stream.isatty())
 
 
 @contextmanager

@@ -1,4 +1,5 @@
 import _thread
+import io
 import os
 import signal
 import subprocess
@@ -8,8 +9,9 @@ import time
 
 import numba
 import pytest
+from ipykernel.iostream import OutStream
 
-from spikeising._compute import _pool, checkpoint, kernel, map_threads
+from spikeising._compute import _pool, checkpoint, kernel, map_threads, progress_bar
 
 
 @pytest.fixture(autouse=True)
@@ -106,3 +108,28 @@ def test_a_kernel_with_nowhere_to_cache_still_runs():
     with pytest.raises(RuntimeError, match="no locator"):
         numba.njit(homeless, cache=True)
     assert kernel(homeless)(1) == 2
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+class Notebook(OutStream):
+    """Jupyter's stream, which is no terminal, without a kernel behind it."""
+
+    def __init__(self):
+        text = io.StringIO()
+        self._isatty, self.write, self.getvalue = False, text.write, text.getvalue
+        self.flush = self.close = text.flush
+
+
+@pytest.mark.skipif("TQDM_DISABLE" in os.environ, reason="bars are turned off")
+@pytest.mark.parametrize(
+    ("kind", "shows"), [(io.StringIO, False), (Terminal, True), (Notebook, True)]
+)
+def test_progress_shows_only_where_a_person_watches(monkeypatch, kind, shows):
+    monkeypatch.setattr(sys, "stderr", stream := kind())
+    with progress_bar("Working", 2, "step") as bar:
+        bar.refresh()
+    assert ("Working" in stream.getvalue()) == shows

@@ -9,8 +9,8 @@ from pathlib import Path
 from types import MappingProxyType
 
 import numpy as np
-from tqdm import tqdm
 
+from spikeising._compute import progress_bar
 from spikeising.errors import InputError, listing
 from spikeising.io.mat_file import load_variables
 from spikeising.io.reading import read
@@ -132,8 +132,10 @@ def fetch(name: str) -> Path:
     folder = Path(pooch.os_cache("spikeising")) / name
     if missing := [row for row in files if not _is_intact(folder, row)]:
         print(f"Downloading {name} to {folder}\n{DATASETS[name]}", file=sys.stderr)
-        for row in tqdm(missing, unit="file", leave=False, disable=None):
-            _download(folder, row)
+        with progress_bar("Downloading", len(missing), "file") as bar:
+            for row in missing:
+                _download(folder, row)
+                bar.update()
     return folder
 
 
@@ -166,8 +168,8 @@ def _download(folder: Path, row: Mapping[str, str]) -> None:
         ) from None
     except OSError as error:
         raise InputError(
-            f"Could not download {row['url']} ({error}). Check the connection, or set "
-            "SPIKEISING_DATA to a folder that holds a copy."
+            f"Could not download {row['url']} to {folder} ({error}). Check the connection and the "
+            "room on that disk, or set SPIKEISING_DATA to a folder that holds a copy."
         ) from error
     finally:
         logger.setLevel(level)
