@@ -1,8 +1,10 @@
 """What the figures share."""
 
+import io
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import matplotlib
@@ -18,6 +20,7 @@ MUTED = "#8C8C8C"
 POSITIVE, NEGATIVE = "#B2182B", "#2166AC"
 MOST_LABELLED_UNITS = 40
 
+_SIGNATURE = b"Matplotlib v"
 _EDITABLE_TEXT: Any = {"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none"}
 
 
@@ -38,9 +41,31 @@ def save(figure: Any, path: str | os.PathLike[str], **options: Any) -> None:
     first = first.flat[0] if hasattr(first, "flat") else first
     if not hasattr(first, "figure"):
         raise InputError("si.plot.save takes a figure or its axes, and then a path.")
-    (path := Path(path).expanduser()).parent.mkdir(parents=True, exist_ok=True)
+    path = Path(path).expanduser()
+    format = options.pop("format", None) or path.suffix[1:]
+    if not format:
+        format = matplotlib.rcParams["savefig.format"]
+        path = path.with_name(f"{path.name}.{format}")
     with matplotlib.rc_context(_EDITABLE_TEXT):
-        first.figure.figure.savefig(path, **{"dpi": 300, **options})
+        first.figure.figure.savefig(image := io.BytesIO(), format=format, **{"dpi": 300, **options})
+    _write_image(path, image.getvalue())
+
+
+def _write_image(path: Path, image: bytes) -> None:
+    """Replace only what Matplotlib drew, where the format tells, and only by a whole file."""
+    earlier = path.read_bytes() if path.is_file() else b""
+    if earlier and _SIGNATURE in image and _SIGNATURE not in earlier:
+        raise InputError(
+            f"Will not replace {path}, which is not a figure as Matplotlib saved it. Move or "
+            "delete it, or choose another name."
+        )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with TemporaryDirectory(prefix=".", dir=path.parent) as folder:
+            (temporary := Path(folder, path.name)).write_bytes(image)
+            temporary.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, f"Could not write {path}: {error.strerror}.") from None
 
 
 def new_figure(width: float, height: float) -> Figure:
