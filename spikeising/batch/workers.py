@@ -1,5 +1,6 @@
 """Running jobs on local processes or on a dask cluster."""
 
+import os
 from asyncio import CancelledError
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
@@ -10,6 +11,7 @@ import joblib
 
 from spikeising._compute import thread_count
 from spikeising.batch.job import Row, failure
+from spikeising.batch.lifeline import end_with_parent
 from spikeising.errors import InputError
 from spikeising.io.files import optional_package
 
@@ -37,7 +39,12 @@ def run_locally(tasks: Tasks, n_workers: int) -> Iterator[tuple[int, Row]]:
 def _on_processes(tasks: Tasks, n_workers: int) -> Iterator[tuple[int, Row]]:
     # Asked for one worker, joblib would use this process, and a crash would end the batch.
     n_threads = min(thread_count(), max(1, joblib.cpu_count() // n_workers))
-    with joblib.parallel_config("loky", inner_max_num_threads=n_threads):
+    with joblib.parallel_config(
+        "loky",
+        inner_max_num_threads=n_threads,
+        initializer=end_with_parent,
+        initargs=(os.getpid(),),
+    ):
         parallel = joblib.Parallel(max(n_workers, 2), return_as="generator_unordered", batch_size=1)
         calls = [joblib.delayed(_numbered)(*each) for each in tasks.items()]
         for group in [calls] if n_workers > 1 else [[call] for call in calls]:
