@@ -80,6 +80,32 @@ def test_bad_input_gives_one_message_and_no_files(run, tmp_path, arguments, caus
     assert not (tmp_path / "o").exists()
 
 
+@pytest.mark.parametrize(
+    ("arguments", "name"),
+    [
+        (["replay", SAMPLE, "--out", "."], "report.html"),
+        (["demo", "--out", "."], "replay.png"),
+        (["fit", SAMPLE, "--out", "."], "couplings.csv"),
+        (["fit", SAMPLE, "--out", "lfp.nc"], "lfp.nc"),
+    ],
+)
+def test_someone_elses_file_is_refused_before_any_work(run, tmp_path, arguments, name):
+    (tmp_path / name).write_text("mine")
+    code, out, err = run(*arguments)
+    assert (code, out) == (1, "")
+    assert f"Will not replace {name}" in err
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_rerun_replaces_its_own_files_until_one_is_edited(run, tmp_path):
+    for epoch in ("pre", "task"):
+        assert run("fit", SAMPLE, "--epoch", epoch, "--out", ".")[0] == 0
+    assert si.load("fit.nc").states.epoch == "task"
+    with (tmp_path / "fields.csv").open("a") as file:
+        file.write("my note\n")
+    assert "Will not replace fields.csv" in run("fit", SAMPLE, "--out", ".")[2]
+
+
 def test_replay_needs_only_the_folder_of_a_pfc_session(run):
     code, out, _ = run("replay", folder("pfc-200206"), "--out", "o")
     assert code == 0

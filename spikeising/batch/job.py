@@ -14,15 +14,15 @@ import numpy as np
 
 from spikeising._compute import hidden_progress
 from spikeising.batch.manifest import ANALYSIS, READING, Job
+from spikeising.batch.output import is_finished, receipt, write_recording
 from spikeising.errors import InputError, SpikeisingWarning
 from spikeising.inference.catalogue import method_name, method_settings, plain_data
-from spikeising.io.atomic import replacing
 from spikeising.io.epoch_files import locate_table
 from spikeising.io.reading import read
 from spikeising.replay.cohort import contrast
 from spikeising.replay.detection import detect_replay
 from spikeising.replay.verdict import ReplayResult
-from spikeising.report.folder import write_replay
+from spikeising.report.folder import replay_files
 from spikeising.spikes.conditions import select_where
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
@@ -30,7 +30,6 @@ from spikeising.spikes.times import bin_width_in_seconds
 
 Row = dict[str, Any]
 
-_RECEIPT = "done.json"
 # Warning filters and BLAS's threads belong to the process, which dask may share among jobs.
 _ONE_AT_A_TIME = Lock()
 
@@ -46,12 +45,10 @@ def run_job(job: Job, folder: Path, seed: int, controls: int) -> Row:
             reading_warnings, status = _drained(caught), "reused"
             if not is_finished(folder, key):
                 result = detect_replay(recording, **settings, rng=seed)
-                row, files = _row(result), write_replay(recording, result, folder, controls)
+                row, files = _row(result), replay_files(recording, result, controls)
                 row["warnings"], status = _drained(caught), "analysed"
-                receipt = {"key": key, "files": _checksums(folder, files), "row": plain_data(row)}
-                with replacing(folder / _RECEIPT) as temporary:
-                    temporary.write_text(json.dumps(receipt, indent=1), encoding="utf-8")
-            row = _receipt(folder)["row"]
+                write_recording(folder, files, key, row)
+            row = receipt(folder)["row"]
             told = " ".join([*reading_warnings, *row["warnings"]])
             return {**row, "warnings": told, "status": status, "key": key}
         except Exception as error:
@@ -62,12 +59,6 @@ def failure(error: BaseException | str) -> Row:
     """The row of a job that gave no result."""
     is_worded = isinstance(error, InputError | OSError | str)
     return {"status": "failed", "error": str(error) if is_worded else repr(error)}
-
-
-def is_finished(folder: Path, key: str) -> bool:
-    """Whether a folder holds the intact files of the analysis that `key` stands for."""
-    receipt = _receipt(folder)
-    return receipt.get("key") == key and _checksums(folder, receipt["files"]) == receipt["files"]
 
 
 def _drained(caught: list[warnings.WarningMessage]) -> list[str]:
@@ -140,19 +131,3 @@ def _code_hash() -> str:
     for file in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(file.read_bytes())
     return digest.hexdigest()
-
-
-def _receipt(folder: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads((folder / _RECEIPT).read_bytes()))
-    except (FileNotFoundError, ValueError):
-        return {}
-
-
-def _checksums(folder: Path, names: list[str]) -> dict[str, str]:
-    sums = {}
-    for name in names:
-        if (folder / name).is_file():
-            with (folder / name).open("rb") as file:
-                sums[name] = hashlib.file_digest(file, "sha256").hexdigest()
-    return sums

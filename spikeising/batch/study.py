@@ -13,20 +13,19 @@ import pandas as pd
 
 from spikeising._compute import progress_bar
 from spikeising._display import Summarised
-from spikeising.batch.job import Row, failure, is_finished, run_job
+from spikeising.batch.job import Row, failure, run_job
 from spikeising.batch.manifest import Job, read_manifest
+from spikeising.batch.output import SUMMARY, claimed, is_finished, write_study
 from spikeising.batch.workers import run_locally, run_on_cluster
 from spikeising.errors import InputError, listing
 from spikeising.inference.method import require_in_range
-from spikeising.io.atomic import replacing
 from spikeising.io.reading import existing_path
-from spikeising.io.storage import load, save
+from spikeising.io.storage import load
 from spikeising.replay.cohort import Cohort, cohort_of
 from spikeising.replay.verdict import ReplayResult
-from spikeising.report.folder import write_csv
+from spikeising.report.tables import as_csv
 from spikeising.spikes.intervals import Intervals
 
-_SUMMARY, _COHORT = "summary.csv", "cohort.nc"
 _COLUMNS: dict[str, Any] = {
     "animal": str,
     "status": str,
@@ -66,6 +65,7 @@ class Batch(Summarised):
     folder: Path
     _keys: Mapping[str, str]
     _notes: Sequence[str]
+    _summary_name: str
 
     @property
     def failed(self) -> dict[str, str]:
@@ -93,14 +93,22 @@ class Batch(Summarised):
             parts.append("\n".join(f"{name} failed: {why}" for name, why in self.failed.items()))
         counts = ", ".join(f"{n} {word}" for word, n in self.table["status"].value_counts().items())
         n_noted = ((done["warnings"] != "") | (done["cautions"] != "")).sum()
-        noted = f" {_SUMMARY} has cautions or warnings for {n_noted}." if n_noted else ""
+        noted = f" {self._summary_name} has cautions or warnings for {n_noted}." if n_noted else ""
         parts.append(f"Recordings: {counts}.{noted}")
         if self._notes:
             parts.append(f"The manifest's columns {listing(self._notes)} were not used.")
         if self.cohort is None:
             parts.append(f"There is no cohort test: {self.no_cohort}.")
+        elif self.failed:
+            parts.append(f"{self.cohort} Failed ones are not counted.")
         else:
-            parts.append(str(self.cohort) + " Failed ones are not counted." * bool(self.failed))
+            parts.append(str(self.cohort))
+        if self._summary_name != SUMMARY:
+            parts.append(
+                f"{SUMMARY} and any cohort.nc are still those of an earlier run, which had results "
+                f"that this one lacks. This run's table is in {self._summary_name}. Mend what "
+                "failed, or take it out of the manifest, and run again."
+            )
         return "\n\n".join(parts)
 
     def __repr__(self) -> str:
@@ -121,6 +129,7 @@ def run_batch(
 
     A recording that fails does not stop the others. Run again with the same `out`, a batch reuses
     each result whose spikes, epochs, settings and code are unchanged, and replaces the rest.
+    It never replaces a file that it did not write, nor an earlier summary by one of failures.
 
     Parameters
     ----------
@@ -154,29 +163,18 @@ def run_batch(
         source, {name: each for name, each in settings.items() if each is not None}
     )
     out = Path(out).expanduser().absolute()
-    if isinstance(source, Path) and source.resolve() == (out / _SUMMARY).resolve():
-        raise InputError(f"The results would replace the manifest {source}. Rename it.")
-    out.mkdir(parents=True, exist_ok=True)
-    for name in (_SUMMARY, _COHORT):  # if this run is killed, they must not speak for it
-        (out / name).unlink(missing_ok=True)
-
-    rows = _run(
-        jobs,
-        out,
-        partial(run_job, seed=int(seed), controls=int(controls)),
-        int(workers or joblib.cpu_count()),
-        scheduler,
-    )
-    table = _summary(jobs, rows)
-    with replacing(out / _SUMMARY) as temporary:
-        write_csv(table.reset_index(), temporary, index=False)
-    finished = [(job, row) for job, row in zip(jobs, rows, strict=True) if "cohort" in row]
+    folders = [out / _subfolder(job) for job in jobs]
+    run = partial(run_job, seed=int(seed), controls=int(controls))
+    with claimed(out, folders):
+        rows = _run(jobs, folders, run, int(workers or joblib.cpu_count()), scheduler)
+        table = _summary(jobs, rows)
+        finished = [(job, row) for job, row in zip(jobs, rows, strict=True) if "cohort" in row]
+        contrasts = [{"animal": job.animal, **row["cohort"]} for job, row in finished]
+        no_cohort = _why_no_cohort(finished)
+        cohort = None if no_cohort else cohort_of(contrasts)
+        summary_name = write_study(out, as_csv(table.reset_index(), index=False), cohort)
     keys = {job.name: row["key"] for job, row in finished}
-    if reason := _why_no_cohort(finished):
-        return Batch(table, None, reason, out, keys, notes)
-    cohort = cohort_of([{"animal": job.animal, **row["cohort"]} for job, row in finished])
-    save(cohort, out / _COHORT)
-    return Batch(table, cohort, None, out, keys, notes)
+    return Batch(table, cohort, no_cohort, out, keys, notes, summary_name)
 
 
 def _why_no_cohort(finished: list[tuple[Job, Row]]) -> str | None:
@@ -204,9 +202,8 @@ def _subfolder(job: Job) -> str:
 
 
 def _run(
-    jobs: list[Job], out: Path, run: Callable[..., Row], n_workers: int, scheduler: Any
+    jobs: list[Job], folders: list[Path], run: Callable[..., Row], n_workers: int, scheduler: Any
 ) -> list[Row]:
-    folders = [out / _subfolder(job) for job in jobs]
     tasks = {k: partial(run, job, folders[k]) for k, job in enumerate(jobs)}
     results = (
         run_locally(tasks, n_workers) if scheduler is None else run_on_cluster(tasks, scheduler)
@@ -214,8 +211,9 @@ def _run(
     rows = {}
     with progress_bar("Batch", len(jobs), "recording") as bar:
         for number, row in results:
-            is_lost = row["status"] != "failed" and not is_finished(folders[number], row["key"])
-            rows[number] = failure(f"Its worker does not share {out}.") if is_lost else row
+            folder = folders[number]
+            is_lost = row["status"] != "failed" and not is_finished(folder, row["key"])
+            rows[number] = failure(f"Its worker does not share {folder}.") if is_lost else row
             bar.update()
     return [rows[number] for number in tasks]
 

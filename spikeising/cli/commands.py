@@ -1,6 +1,7 @@
 """The subcommands."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,7 +19,9 @@ app = typer.Typer(
 
 _BIN_WIDTH = "25ms"
 
-Out = Annotated[Path, typer.Option(help="Folder for the results. Earlier results are replaced.")]
+Out = Annotated[
+    Path, typer.Option(help="Folder for the results. Only earlier results are replaced.")
+]
 RandomSeed = Annotated[int, typer.Option(min=0, help="Seed for everything random.")]
 Pre = Annotated[str, typer.Option(help="Label of the rest before the task.")]
 Task = Annotated[str, typer.Option(help="Label of the task.")]
@@ -78,10 +81,13 @@ def fit(
     seed: RandomSeed = 0,
 ) -> None:
     """Fit an Ising model to one epoch."""
-    from spikeising.report.folder import write_fit
+    from spikeising.report.folder import FIT_FILES, write_fit
 
     is_file = out.suffix == ".nc"
-    _require_writable(out.parent if is_file else out)
+    if is_file:
+        _require_writable(out.parent, [out.name])
+    else:
+        _require_writable(out, FIT_FILES)
     if not source.axes:
         states = si.binarize(_read(source), bin_width or _BIN_WIDTH, epoch)
     elif epoch is None:
@@ -94,7 +100,8 @@ def fit(
         si.save(result, out)
         typer.echo(f"Wrote {out}.")
     else:
-        typer.echo(f"Wrote {', '.join(write_fit(result, out))} to {out}.")
+        write_fit(result, out)
+        typer.echo(f"Wrote {', '.join(FIT_FILES)} to {out}.")
 
 
 @app.command()
@@ -113,7 +120,9 @@ def replay(
     seed: RandomSeed = 0,
 ) -> None:
     """Test a recording for assemblies that the task leaves reactivated."""
-    _require_writable(out)
+    from spikeising.report.folder import REPLAY_FILES
+
+    _require_writable(out, REPLAY_FILES)
     recording = _read(source)
     result = si.detect_replay(
         recording,
@@ -184,7 +193,9 @@ def demo(
     seed: RandomSeed = 0,
 ) -> None:
     """Plant an assembly in simulated spikes, and look for it."""
-    _require_writable(out)
+    from spikeising.report.folder import REPLAY_FILES
+
+    _require_writable(out, REPLAY_FILES)
     rates = {"task": 0.8, "post": 0.8 if with_replay else 0.0}
     simulation = si.simulate(assemblies=[si.PlantedAssembly(rates, participation=0.75)], rng=seed)
     recording = simulation.recording
@@ -214,16 +225,20 @@ def _members(units: tuple[Any, ...]) -> str:
     return ", ".join(map(str, units)) or "none"
 
 
-def _require_writable(out: Path) -> None:
+def _require_writable(out: Path, names: Iterable[str] = ()) -> None:
     """Fail before the analysis rather than after it."""
+    from spikeising.report.folder import require_free
+
     existing = next(each for each in (out.absolute(), *out.absolute().parents) if each.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise si.InputError(f"{existing} is not a folder that you can write in. Change --out.")
+    require_free(out, names)
 
 
 def _write(
     recording: "si.Recording", result: "si.ReplayResult", out: Path, controls: int | None
 ) -> None:
-    from spikeising.report.folder import write_replay  # keeps --help quick
+    from spikeising.report.folder import REPLAY_FILES, write_replay  # keeps --help quick
 
-    typer.echo(f"Wrote {', '.join(write_replay(recording, result, out, controls))} to {out}.")
+    write_replay(recording, result, out, controls)
+    typer.echo(f"Wrote {', '.join(REPLAY_FILES)} to {out}.")

@@ -8,17 +8,19 @@ import xarray as xr
 
 from spikeising._version import __version__
 from spikeising.errors import InputError
-from spikeising.io.atomic import replacing
 from spikeising.io.codecs import decode, encode
+from spikeising.io.ownership import FIRST_SEALED_FORMAT, write_sealed
+from spikeising.io.seal import seal_of, sealed
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _COMPRESS_FROM_BYTES = 4096
 
 
 def save(item: Any, path: str | os.PathLike[str]) -> None:
     """Write any of the package's results, or a model, recording or states, to a netCDF file.
 
-    The file appears whole or not at all, and replaces any that has its name.
+    The file appears whole or not at all. It replaces an earlier result of the same name, but no
+    other file.
 
     Examples
     --------
@@ -28,14 +30,18 @@ def save(item: Any, path: str | os.PathLike[str]) -> None:
     ...     load(f"{folder}/model.nc").h
     array([0.5])
     """
+    write_sealed(Path(path).expanduser(), as_netcdf(item))
+
+
+def as_netcdf(item: Any) -> bytes:
+    """The content of the file that `save` writes."""
     tree = encode(item)
     tree.attrs |= {"spikeising_format": FORMAT_VERSION, "spikeising_version": __version__}
     for node in tree.subtree:
         for variable in node.data_vars.values():
             if variable.dtype.kind in "bif" and variable.nbytes >= _COMPRESS_FROM_BYTES:
                 variable.encoding.update(zlib=True, shuffle=True, complevel=3)
-    with replacing(Path(path).expanduser()) as temporary:
-        tree.to_netcdf(temporary, engine="h5netcdf")
+    return sealed(tree.to_netcdf(engine="h5netcdf"))
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -43,9 +49,13 @@ def load(path: str | os.PathLike[str]) -> Any:
     path = Path(path).expanduser()
     if not path.is_file():
         raise InputError(f"{path} is not a file. Name a .nc file, such as a folder's result.nc.")
+    if (seal := seal_of(path)) == "broken":
+        raise _changed(path)
     try:
         with xr.open_datatree(path, engine="h5netcdf", phony_dims="sort") as tree:
             _require_known_format(path, tree)
+            if seal == "absent" and tree.attrs["spikeising_format"] >= FIRST_SEALED_FORMAT:
+                raise _changed(path)
             return decode(tree.load())
     except (InputError, PermissionError):
         raise
@@ -54,6 +64,13 @@ def load(path: str | os.PathLike[str]) -> Any:
             f"{path} is damaged, cut short or not a spikeising result ({error}). "
             "For spike data use si.read."
         ) from error
+
+
+def _changed(path: Path) -> InputError:
+    return InputError(
+        f"{path} is damaged, or was changed after it was saved: it does not match its checksum. "
+        "Restore it from a backup, or move it away and run the analysis again."
+    )
 
 
 def _require_known_format(path: Path, tree: xr.DataTree) -> None:

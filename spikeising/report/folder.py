@@ -1,75 +1,72 @@
 """The output folders of the commands."""
 
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack
-from functools import partial
+import io
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
+from spikeising.errors import InputError
 from spikeising.inference.result import Fit
-from spikeising.io.atomic import replacing
-from spikeising.io.storage import save
+from spikeising.io.ownership import predates_seals, require_replaceable, write_listed
+from spikeising.io.storage import as_netcdf, load
 from spikeising.plot.replay import replay_summary
 from spikeising.replay.verdict import ReplayResult
-from spikeising.report.page import write_report
+from spikeising.report.page import report_page
+from spikeising.report.tables import fit_tables, replay_tables
 from spikeising.spikes.recording import Recording
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+REPLAY_FILES = ("report.html", "result.nc", "assemblies.csv", "candidates.csv", "replay.png")
+FIT_FILES = ("fit.nc", "fields.csv", "couplings.csv")
+
+
+def require_free(folder: Path, names: Iterable[str]) -> None:
+    """Refuse a folder in which someone else's files have these names."""
+    require_replaceable([folder / name for name in names], _is_from_earlier_release)
+
+
+def replay_files(
+    recording: Recording, result: ReplayResult, controls: int | None
+) -> dict[str, bytes]:
+    """The content of the `REPLAY_FILES`. `controls` is as for the report."""
+    replay_summary(result, figure=Figure()).savefig(png := io.BytesIO(), format="png", dpi=150)
+    return {
+        "report.html": report_page(recording, result, controls),
+        "result.nc": as_netcdf(result),
+        **replay_tables(result),
+        "replay.png": png.getvalue(),
+    }
 
 
 def write_replay(
     recording: Recording, result: ReplayResult, folder: Path, controls: int | None
-) -> list[str]:
-    """Write a replay test's files, and return their names. `controls` is as for the report."""
-    table = result.table
-    table = table.assign(units=[" | ".join(map(str, units)) for units in table["units"]])
-    assemblies = table.iloc[: len(result.assemblies)].drop(columns="failed")
-    writers: dict[str, Callable[[Path], object]] = {
-        "report.html": partial(write_report, recording, result, controls=controls),
-        "result.nc": partial(save, result),
-        "assemblies.csv": partial(write_csv, assemblies),
-        "candidates.csv": partial(write_csv, table),
-        "replay.png": partial(replay_summary(result, figure=Figure()).savefig, dpi=150),
-    }
-    return _write_together(folder, writers)
+) -> None:
+    """Write the `REPLAY_FILES`."""
+    write_listed(folder, replay_files(recording, result, controls), _is_from_earlier_release)
 
 
-def write_fit(fit: Fit, folder: Path) -> list[str]:
-    """Write a fit's files, and return their names."""
-    ids = pd.Index(fit.model.unit_ids)
-    i, j = np.triu_indices(len(ids), 1)
-    fields = {"unit": ids, "h": fit.model.h, "firing_probability": fit.states.moments().firing}
-    couplings = {"unit_i": ids[i], "unit_j": ids[j], "J": fit.model.J[i, j]}
-    couplings |= {
-        name: getattr(fit, name)[i, j] for name in ("J_error", "never_coactive", "floored")
-    }
-    writers: dict[str, Callable[[Path], object]] = {
-        "fit.nc": partial(save, fit),
-        "fields.csv": partial(write_csv, pd.DataFrame(fields), index=False),
-        "couplings.csv": partial(write_csv, pd.DataFrame(couplings), index=False),
-    }
-    return _write_together(folder, writers)
+def write_fit(fit: Fit, folder: Path) -> None:
+    """Write the `FIT_FILES`."""
+    write_listed(folder, {"fit.nc": as_netcdf(fit), **fit_tables(fit)}, _is_from_earlier_release)
 
 
-def _write_together(folder: Path, writers: Mapping[str, Callable[[Path], object]]) -> list[str]:
-    """No file replaces an earlier one until all have been written."""
-    with ExitStack() as stack:
-        for name, write in writers.items():
-            write(stack.enter_context(replacing(folder / name)))
-    return list(writers)
-
-
-def write_csv(table: pd.DataFrame, path: Path, index: bool = True) -> None:
-    """Write a table in which no text can act as a spreadsheet's formula."""
-    texts = table.select_dtypes(exclude=["number", "bool"])
-    safe = {str(name): column.map(_as_text) for name, column in texts.items()}
-    table.assign(**safe).to_csv(path, float_format="%.6g", index=index)
-
-
-def _as_text(cell: Any) -> Any:
-    is_formula = isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS)
-    return "'" + cell if is_formula else cell
+def _is_from_earlier_release(path: Path) -> bool:
+    """Release 0.2.0 listed no checksums, so its tables are compared with the result beside them."""
+    if path.suffix in (".nc", ".html"):
+        return predates_seals(path)
+    saved = path.with_name("fit.nc" if path.name in FIT_FILES else "result.nc")
+    if not saved.is_file():
+        return False
+    if path.suffix == ".png":
+        return predates_seals(saved) and b"Software\0Matplotlib" in path.read_bytes()
+    try:
+        match load(saved):
+            case Fit() as fit:
+                tables = fit_tables(fit)
+            case ReplayResult() as result:
+                tables = replay_tables(result)
+            case _:
+                return False
+    except InputError:
+        return False
+    return tables.get(path.name, b"").splitlines() == path.read_bytes().splitlines()

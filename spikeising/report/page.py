@@ -15,7 +15,8 @@ from matplotlib.figure import Figure
 from spikeising import plot
 from spikeising.errors import InputError
 from spikeising.inference.method import require_in_range
-from spikeising.io.atomic import replacing
+from spikeising.io.ownership import require_replaceable, write_sealed
+from spikeising.io.seal import sealed
 from spikeising.plot.matrices import colour_limit, draw_matrix
 from spikeising.plot.style import assembly_colour
 from spikeising.plot.subjects import masked, titled_fits
@@ -63,6 +64,14 @@ def write_report(
     require_result(result, "write_report")
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is a web page, so end its name in .html, unlike {path}.")
+    require_replaceable([path := Path(path).expanduser()])  # before the controls take their time
+    write_sealed(path, report_page(recording, result, controls))
+
+
+def report_page(
+    recording: Recording, result: ReplayResult, controls: Controls | int | None
+) -> bytes:
+    """The content of the file that `write_report` writes."""
     analysed = result.analysed_part(recording)
     checked = _controls(recording, result, controls)
     try:
@@ -93,8 +102,7 @@ def write_report(
         paragraph=paragraph,
         references=references.splitlines(),
     )
-    with replacing(Path(path).expanduser()) as temporary:
-        temporary.write_text(page, encoding="utf-8")
+    return sealed(page.encode())
 
 
 def _controls(

@@ -1,0 +1,153 @@
+"""A batch's output folder: who may write in it, and what a new run may replace."""
+
+import csv
+import hashlib
+import io
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from spikeising.errors import InputError
+from spikeising.inference.catalogue import plain_data
+from spikeising.io.ownership import (
+    checksum,
+    is_replaceable,
+    predates_seals,
+    require_replaceable,
+    write_listed,
+)
+from spikeising.io.storage import as_netcdf
+from spikeising.replay.cohort import Cohort
+from spikeising.report.folder import REPLAY_FILES
+
+SUMMARY, FAILED_SUMMARY = "summary.csv", "failed-run.csv"
+_COHORT, _EARLIER_COHORT = "cohort.nc", "earlier-cohort.nc"
+_RECEIPT, _RESULT, _LOCK = "done.json", "result.nc", ".spikeising-lock"
+_UNLISTED_SUMMARY_HEADER = (
+    b"name,animal,status,verdict,p_value,n_assemblies,n_units,bin_width,method,contrast,cautions,"
+    b"warnings,error,folder"
+)
+
+
+@contextmanager
+def claimed(out: Path, folders: Sequence[Path]) -> Iterator[None]:
+    """Hold `out` for one batch, unless that would put someone else's files at risk."""
+    damaged = [folder / _RESULT for folder in folders if _has_damaged_result(folder)]
+    paths = [out / name for name in (SUMMARY, FAILED_SUMMARY, _COHORT, _EARLIER_COHORT)]
+    paths += [folder / name for folder in folders for name in (*REPLAY_FILES, _RECEIPT)]
+    require_replaceable([path for path in paths if path not in damaged], _is_from_earlier_release)
+    out.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(out / _LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(
+            f"Another batch is writing to {out}. Wait for it to end, or write somewhere else."
+        ) from None
+    try:
+        for path in damaged:
+            path.replace(path.with_name(f"damaged-{checksum(path)[:8]}-{path.name}"))
+        if (out / SUMMARY).exists():  # list it now, while the receipts still vouch for it
+            write_listed(out, {SUMMARY: (out / SUMMARY).read_bytes()}, _is_from_earlier_release)
+        yield
+    finally:
+        lock.release()
+
+
+def write_recording(
+    folder: Path, files: Mapping[str, bytes], key: str, row: Mapping[str, Any]
+) -> None:
+    """Write one recording's files, and last the receipt that lets a later run reuse them."""
+    checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    text = json.dumps({"key": key, "files": checksums, "row": plain_data(row)}, indent=1)
+    write_listed(folder, {**files, _RECEIPT: text.encode()}, _is_from_earlier_release)
+
+
+def receipt(folder: Path) -> dict[str, Any]:
+    """The ``key``, ``files`` and ``row`` of the analysis in a folder; empty if there is none."""
+    try:
+        found = dict(json.loads((folder / _RECEIPT).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
+    return found if found.keys() == {"key", "files", "row"} else {}
+
+
+def is_finished(folder: Path, key: str) -> bool:
+    """Whether a folder holds the intact files of the analysis that `key` stands for."""
+    found = receipt(folder)
+    return found.get("key") == key and all(
+        (folder / name).is_file() and checksum(folder / name) == digest
+        for name, digest in found["files"].items()
+    )
+
+
+def write_study(out: Path, summary: bytes, cohort: Cohort | None) -> str:
+    """Write the summary and the cohort test, and return the name that the summary got.
+
+    If failures would take the place of earlier results, only `FAILED_SUMMARY` is written.
+    """
+    if (out / SUMMARY).exists() and _loses_results((out / SUMMARY).read_bytes(), summary):
+        write_listed(out, {FAILED_SUMMARY: summary}, _is_from_earlier_release)
+        return FAILED_SUMMARY
+    files, outdated = {SUMMARY: summary}, [out / FAILED_SUMMARY]
+    if cohort is not None:
+        files[_COHORT] = as_netcdf(cohort)
+    elif (out / _COHORT).exists():  # it must neither be lost nor speak for this run
+        files[_EARLIER_COHORT] = (out / _COHORT).read_bytes()
+        outdated.append(out / _COHORT)
+    write_listed(out, files, _is_from_earlier_release)
+    for path in filter(is_replaceable, outdated):
+        path.unlink(missing_ok=True)
+    return SUMMARY
+
+
+def _loses_results(earlier: bytes, summary: bytes) -> bool:
+    """Whether a result is missing by accident, rather than by a change of the manifest."""
+    succeeded_before, failed_before = _outcomes(earlier)
+    succeeded, failed = _outcomes(summary)
+    return bool(succeeded_before - succeeded) and bool(failed - failed_before or not succeeded)
+
+
+def _outcomes(summary: bytes) -> tuple[set[str], set[str]]:
+    rows = _rows(summary)
+    failed = {row["name"] for row in rows if row["status"] == "failed"}
+    return {row["name"] for row in rows} - failed, failed
+
+
+def _rows(summary: bytes) -> list[dict[str, str]]:
+    return list(csv.DictReader(io.StringIO(summary.decode(errors="replace"), newline="")))
+
+
+def _has_damaged_result(folder: Path) -> bool:
+    """Nobody can use such a file, so it is set aside and made again, rather than refused."""
+    path = folder / _RESULT
+    is_there = bool(receipt(folder)) and path.is_file()
+    return is_there and not is_replaceable(path, _is_from_earlier_release)
+
+
+def _is_from_earlier_release(path: Path) -> bool:
+    """Release 0.2.0 kept no list of its files, but its receipts say what they held."""
+    if path.name == SUMMARY:
+        content = path.read_bytes()
+        return content.splitlines()[0] == _UNLISTED_SUMMARY_HEADER and all(
+            _agrees_with_receipt(row, path.parent) for row in _rows(content)
+        )
+    if found := receipt(path.parent):
+        return path.name == _RECEIPT or found["files"].get(path.name) == checksum(path)
+    return predates_seals(path)
+
+
+def _agrees_with_receipt(row: Mapping[str, str], out: Path) -> bool:
+    if row["status"] == "failed":
+        return row["verdict"] == row["folder"] == ""
+    told = receipt(out / (row["folder"] or "")).get("row")
+    return (
+        told is not None
+        and row["status"] in ("analysed", "reused")
+        and (row["p_value"] or "nan") == f"{told['p_value']:.6g}"
+        and all(row[name] == str(told[name]) for name in ("verdict", "n_assemblies", "cautions"))
+    )

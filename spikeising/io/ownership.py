@@ -1,0 +1,92 @@
+"""Which files may be replaced: those that the package wrote, and nobody has changed since.
+
+Results and reports prove that by their seal. Tables and images have no room for one, so their
+folder keeps a hidden list of checksums.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+import h5py
+
+from spikeising.errors import InputError, listing
+from spikeising.io.atomic import write_whole
+from spikeising.io.seal import seal_of
+
+FIRST_SEALED_FORMAT = 3
+_LIST = ".spikeising-files"
+# Later reports name their generator after the first <meta>, so they never match.
+_UNSEALED_REPORT = (
+    b'<!doctype html><html lang="en"><head><meta charset="utf-8">'
+    b'<meta name="viewport" content="width=device-width, initial-scale=1">'
+    b'<meta http-equiv="Content-Security-Policy" content="default-src \'none\'; img-src data:; '
+    b"style-src 'unsafe-inline'\"><title>Replay analysis: "
+)
+
+Recogniser = Callable[[Path], bool]
+
+
+def predates_seals(path: Path) -> bool:
+    """Whether a file is a result or a report of release 0.2.0 or earlier."""
+    with path.open("rb") as file:
+        if file.read(1000).translate(None, b"\r\n").startswith(_UNSEALED_REPORT):
+            return True
+    try:
+        with h5py.File(path, "r") as file:
+            return bool(file.attrs["spikeising_format"] < FIRST_SEALED_FORMAT)
+    except (OSError, KeyError, TypeError, ValueError, RuntimeError):
+        return False
+
+
+def is_replaceable(path: Path, recognises: Recogniser = predates_seals) -> bool:
+    """Whether writing here loses nobody's work. `recognises` judges a file with no checksum."""
+    if not path.is_file():
+        return not path.exists()
+    if path.stat().st_size == 0 or seal_of(path) == "intact":
+        return True
+    listed = {digest for digest, name in _listed(path.parent) if name == path.name}
+    return checksum(path) in listed if listed else recognises(path)
+
+
+def require_replaceable(paths: Iterable[Path], recognises: Recogniser = predates_seals) -> None:
+    """Refuse to write over what is not the package's own."""
+    foreign = [path for path in paths if not is_replaceable(path, recognises)]
+    if folders := [path for path in foreign if path.is_dir()]:
+        raise InputError(f"{folders[0]} is a folder. Move it, or name another file to write.")
+    if foreign:
+        raise InputError(
+            f"Will not replace {listing(foreign, quote=False)}: not written by spikeising, or "
+            "changed since. Move or delete what is there, or write somewhere else."
+        )
+
+
+def write_sealed(path: Path, content: bytes) -> None:
+    """Write one file that carries its own seal."""
+    require_replaceable([path])
+    write_whole({path: content})
+
+
+def write_listed(folder: Path, contents: Mapping[str, bytes], recognises: Recogniser) -> None:
+    """Write files together, and list them as the package's own."""
+    paths = {folder / name: content for name, content in contents.items()}
+    require_replaceable(paths, recognises)
+    # The list is replaced first, and covers the old files too, in case the process is killed.
+    entries = [(digest, name) for digest, name in _listed(folder) if name not in contents]
+    entries += [(checksum(path), path.name) for path in paths if path.exists()]
+    entries += [(hashlib.sha256(content).hexdigest(), name) for name, content in contents.items()]
+    lines = "".join(f"{digest}  {name}\n" for digest, name in dict.fromkeys(entries))
+    write_whole({folder / _LIST: lines.encode(), **paths})
+
+
+def checksum(path: Path) -> str:
+    """A file's SHA-256."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _listed(folder: Path) -> list[tuple[str, str]]:
+    if not (folder / _LIST).is_file():
+        return []
+    lines = (folder / _LIST).read_text(encoding="utf-8", errors="replace").splitlines()
+    return [line.partition("  ")[::2] for line in lines]

@@ -1,0 +1,46 @@
+"""Results as CSV files."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spikeising.inference.result import Fit
+from spikeising.replay.verdict import ReplayResult
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def replay_tables(result: ReplayResult) -> dict[str, bytes]:
+    """The content of a replay test's tables, by file name."""
+    table = result.table
+    table = table.assign(units=[" | ".join(map(str, units)) for units in table["units"]])
+    assemblies = table.iloc[: len(result.assemblies)].drop(columns="failed")
+    return {"assemblies.csv": as_csv(assemblies), "candidates.csv": as_csv(table)}
+
+
+def fit_tables(fit: Fit) -> dict[str, bytes]:
+    """The content of a fit's tables, by file name."""
+    ids = pd.Index(fit.model.unit_ids)
+    i, j = np.triu_indices(len(ids), 1)
+    fields = {"unit": ids, "h": fit.model.h, "firing_probability": fit.states.moments().firing}
+    couplings = {"unit_i": ids[i], "unit_j": ids[j], "J": fit.model.J[i, j]}
+    couplings |= {
+        name: getattr(fit, name)[i, j] for name in ("J_error", "never_coactive", "floored")
+    }
+    return {
+        "fields.csv": as_csv(pd.DataFrame(fields), index=False),
+        "couplings.csv": as_csv(pd.DataFrame(couplings), index=False),
+    }
+
+
+def as_csv(table: pd.DataFrame, index: bool = True) -> bytes:
+    """A table in which no text can act as a spreadsheet's formula."""
+    texts = table.select_dtypes(exclude=["number", "bool"])
+    safe = {str(name): column.map(_as_text) for name, column in texts.items()}
+    return table.assign(**safe).to_csv(float_format="%.6g", index=index).encode()
+
+
+def _as_text(cell: Any) -> Any:
+    is_formula = isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS)
+    return "'" + cell if is_formula else cell

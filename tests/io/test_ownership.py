@@ -1,0 +1,88 @@
+"""Nobody else's file is replaced."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+import xarray as xr
+from matplotlib.figure import Figure
+
+import spikeising as si
+from spikeising.io.ownership import require_replaceable, write_listed
+from spikeising.report import page
+from spikeising.report.folder import REPLAY_FILES, require_free
+from tests import references as ref
+
+FIXTURES = Path(__file__).parent / "saved"
+EARLIER_OUTPUT = Path(__file__).parent / "output-0.2.0"
+
+
+def refusal(name):
+    return pytest.raises(si.InputError, match=f"Will not replace .*{name}")
+
+
+def test_save_replaces_only_results_and_empty_files(tmp_path):
+    (path := tmp_path / "a.nc").touch()
+    si.save(ref.triangle(), path)
+    si.save(ref.random_model(4, seed=0), path)
+    assert si.load(path).n_units == 4
+    shutil.copy(FIXTURES / "version-2-cohort.nc", path)
+    si.save(ref.triangle(), path)
+
+    xr.load_dataset(path).assign(note=1).to_netcdf(tmp_path / "edited.nc", engine="h5netcdf")
+    xr.Dataset({"lfp": 1}).to_netcdf(tmp_path / "lfp.nc", engine="h5netcdf")
+    (tmp_path / "spikes.csv").write_text("unit,time\n")
+    for name in ("edited.nc", "lfp.nc", "spikes.csv"):
+        before = (tmp_path / name).read_bytes()
+        with refusal(name):
+            si.save(ref.triangle(), tmp_path / name)
+        assert (tmp_path / name).read_bytes() == before
+
+
+def test_an_edited_report_is_refused_before_the_controls(
+    sample, sample_result, tmp_path, monkeypatch
+):
+    si.write_report(sample, sample_result, path := tmp_path / "report.html", controls=0)
+    require_replaceable([path])
+    monkeypatch.setattr(page, "replay_controls", None)
+    whole = path.read_bytes()
+    for edited in (whole.replace(b"<h2>Methods", b"<h2>Our methods"), whole + b"<p>Note"):
+        path.write_bytes(edited)
+        with refusal("report.html"):
+            si.write_report(sample, sample_result, path)
+
+
+def test_a_figure_replaces_only_a_figure(tmp_path):
+    for name in ("a.pdf", "a.png", "a.svg"):
+        for _ in range(2):
+            si.plot.save(Figure((1, 1)), tmp_path / name)
+        (tmp_path / name).write_bytes(b"drawn by hand")
+        with refusal(name):
+            si.plot.save(Figure((1, 1)), tmp_path / name)
+
+
+def test_a_write_that_is_cut_short_leaves_every_file_the_packages_own(tmp_path, monkeypatch):
+    def write(content):
+        write_listed(tmp_path, {"a.csv": content, "b.csv": content}, lambda path: False)
+
+    def stop_at_b(temporary, path, replace=Path.replace):
+        if path.name == "b.csv":
+            raise KeyboardInterrupt
+        replace(temporary, path)
+
+    write(b"first")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        patch.setattr(Path, "replace", stop_at_b)
+        write(b"second")
+    write(b"third")
+    assert (tmp_path / "b.csv").read_bytes() == b"third"
+
+
+def test_output_of_the_last_release_is_recognised_unless_edited(tmp_path):
+    folder = shutil.copytree(EARLIER_OUTPUT / "replay", tmp_path / "out")
+    shutil.copy(FIXTURES / "version-1-replay.nc", folder / "result.nc")
+    require_free(folder, REPLAY_FILES)
+    table = folder / "candidates.csv"
+    table.write_text(table.read_text().replace("reactivated", "doubtful"))
+    with refusal("candidates.csv"):
+        require_free(folder, REPLAY_FILES)
