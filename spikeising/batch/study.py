@@ -13,10 +13,11 @@ import pandas as pd
 
 from spikeising._compute import progress_bar
 from spikeising._display import Summarised
+from spikeising.batch.cluster import run_on_cluster
 from spikeising.batch.job import Row, failure, run_job
 from spikeising.batch.manifest import Job, read_manifest
 from spikeising.batch.output import SUMMARY, claimed, is_finished, write_study
-from spikeising.batch.workers import run_locally, run_on_cluster
+from spikeising.batch.workers import run_locally
 from spikeising.errors import InputError, listing
 from spikeising.inference.method import require_in_range
 from spikeising.io.reading import existing_path

@@ -1,23 +1,18 @@
-"""Running jobs on local processes or on a dask cluster."""
+"""Running jobs on local processes."""
 
 import os
-from asyncio import CancelledError
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
-from contextlib import nullcontext
-from typing import Any
 
 import joblib
 
 from spikeising._compute import thread_count
 from spikeising.batch.job import Row, failure
 from spikeising.batch.lifeline import end_with_parent
-from spikeising.errors import InputError
-from spikeising.io.files import optional_package
 
 Tasks = Mapping[int, Callable[[], Row]]
 
-_DIED = "Its worker died, most likely for lack of memory."
+DIED = "Its worker died, most likely for lack of memory."
 
 
 def run_locally(tasks: Tasks, n_workers: int) -> Iterator[tuple[int, Row]]:
@@ -33,7 +28,7 @@ def run_locally(tasks: Tasks, n_workers: int) -> Iterator[tuple[int, Row]]:
             try:
                 yield from _on_processes({number: task}, 1)
             except BrokenExecutor:
-                yield number, failure(_DIED)
+                yield number, failure(DIED)
 
 
 def _on_processes(tasks: Tasks, n_workers: int) -> Iterator[tuple[int, Row]]:
@@ -53,30 +48,3 @@ def _on_processes(tasks: Tasks, n_workers: int) -> Iterator[tuple[int, Row]]:
 
 def _numbered(number: int, task: Callable[[], Row]) -> tuple[int, Row]:
     return number, task()
-
-
-def run_on_cluster(tasks: Tasks, scheduler: Any) -> Iterator[tuple[int, Row]]:
-    """As `run_locally`, given a dask client, or a cluster or address to connect to."""
-    distributed = optional_package("distributed", "cluster")
-    try:
-        is_client = isinstance(scheduler, distributed.Client)
-        connection = (
-            nullcontext(scheduler)
-            if is_client
-            else distributed.Client(scheduler, set_as_default=False)
-        )
-    except (OSError, ValueError, TypeError) as error:
-        raise InputError(f"Could not reach the dask scheduler {scheduler!r} ({error}).") from None
-    with connection as client:
-        futures = {client.submit(task, pure=False): number for number, task in tasks.items()}
-        try:
-            for future in distributed.as_completed(futures, loop=client.loop):
-                try:
-                    row = future.result()
-                except distributed.KilledWorker:
-                    row = failure(_DIED)
-                except (Exception, CancelledError) as error:  # such as a worker without the package
-                    row = failure(error)
-                yield futures[future], row
-        finally:
-            client.cancel(list(futures))
