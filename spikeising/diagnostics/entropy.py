@@ -12,12 +12,14 @@ from spikeising.errors import InputError
 from spikeising.inference.method import as_moments
 from spikeising.inference.result import Fit, require_fit
 from spikeising.models.annealing import Measured, anneal
-from spikeising.models.enumeration import MAX_ENUMERATED_UNITS, enumerate_states
+from spikeising.models.enumeration import MAX_ENUMERATED_UNITS
 from spikeising.spikes.patterns import merge_patterns
 from spikeising.spikes.states import States
 
 # Patterns seen once measure how much is unseen, and so how far the data's entropy may be off.
 _LARGEST_DOUBT = 0.1
+# Approximate methods match the firing rates only this well, even where they are at their best.
+_LARGEST_EXCESS_ENTROPY = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +65,9 @@ def information(
 ) -> Information:
     """Measure a fit's ln Z, entropy and likelihood.
 
+    A model that runs away, or whose entropy is above that of independent units, is refused: fit
+    with ``method="boltzmann"`` instead.
+
     Parameters
     ----------
     fit : Fit
@@ -83,12 +88,18 @@ def information(
     require_fit(fit, "information")
     model, p = fit.model, as_moments(fit.data).firing
     if model.n_units <= MAX_ENUMERATED_UNITS if exact is None else exact:
-        probabilities, value = enumerate_states(model.h, model.J)
+        probabilities, value = model.enumerated()
         log_z, entropy = Measured(value), Measured(float(entr(probabilities).sum()))
     else:
         with serial_blas():
             log_z, entropy = anneal(model, logit(p), np.random.default_rng(rng))
     independent = float(np.sum(entr(p) + entr(1 - p)))
+    if entropy.value - 4 * entropy.error > independent * (1 + _LARGEST_EXCESS_ENTROPY):
+        raise InputError(
+            f"The fitted model has an entropy of {entropy.value:.3g} nats, above the "
+            f"{independent:.3g} of independent units, so it does not have the data's firing rates. "
+            "Fit the states with si.fit(states, 'boltzmann'), or 'exact' for up to 20 units."
+        )
     likelihood = Measured(model.mean_log_weight(fit.data) - log_z.value, log_z.error)
     unseen, share = None, None
     if held_out is not None:

@@ -12,13 +12,11 @@ from spikeising._compute import kernel
 from spikeising._display import Summarised
 from spikeising.inference.fresh_chains import N_CHAINS, fresh_draws, root_mean_square, z_scores
 from spikeising.inference.result import Fit, require_fit
+from spikeising.models.runaway import DataActivity
 from spikeising.spikes.states import States
 from spikeising.spikes.units import PAIR_DIMS, unit_coords
 
 _TRIPLET_UNITS = 50
-_BUSY_QUANTILE = 0.999
-_RUNAWAY_BUSY_SHARE = 0.02
-_RUNAWAY_ACTIVITY = 1.5
 _MIXED_R_HAT = 1.1
 
 
@@ -69,16 +67,12 @@ class GoodnessOfFit(Summarised):
     def runs_away(self) -> bool:
         """Whether the model falls into activity far above the data's.
 
-        That is, it spends over 2% of its time above the data's 99.9th percentile of active
-        units, or has 1.5 times as many on average.
+        That is, it has more active units on average, and: 1.5 times as many; or over 2% of its
+        time, or a fifth more of its firing, well above the data's 99.9th percentile of them.
         """
         data, model = self.statistics["activity"].values
-        busy = np.arange(len(data)) > np.searchsorted(np.cumsum(data), _BUSY_QUANTILE)
-        in_data, in_model = self._mean_activity
-        return not self.within_sampling_error and bool(
-            model[busy].sum() > max(_RUNAWAY_BUSY_SHARE, 20 / self.n_bins)
-            or in_model > _RUNAWAY_ACTIVITY * in_data
-        )
+        in_data = DataActivity.of_distribution(data, self.n_bins)
+        return not self.within_sampling_error and in_data.is_left_by(model)
 
     @property
     def _mean_activity(self) -> Floats:

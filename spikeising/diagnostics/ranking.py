@@ -17,6 +17,7 @@ from spikeising.inference.method import Method, require_states
 from spikeising.inference.prediction import log_pseudolikelihood
 from spikeising.inference.result import Fit
 from spikeising.inference.selection import hold_out
+from spikeising.models.ising import IsingModel
 from spikeising.spikes.blocks import block_edges
 from spikeising.spikes.patterns import merge_patterns
 from spikeising.spikes.states import States
@@ -45,9 +46,9 @@ def compare_methods(
     pandas.DataFrame
         One row per method, the best first. ``score`` is the held-out log pseudo-likelihood in
         nats per bin, ``gain`` its excess over independent units and ``gain_error`` the standard
-        error of that over blocks; then ``seconds``, ``converged``, and the settings ``chosen``
-        from the training bins. A good score does not show that a model can be sampled: ask
-        `goodness_of_fit`.
+        error of that over blocks; then ``seconds``, ``converged``, whether the model
+        ``runs_away`` when sampled, and the settings ``chosen`` from the training bins. The score
+        needs neither samples nor Z, so it holds for a model that runs away too.
 
     Examples
     --------
@@ -84,11 +85,16 @@ def compare_methods(
                 "gain_error": np.sqrt(np.sum(deviations**2) * len(gains) / max(len(gains) - 1, 1)),
                 "seconds": seconds,
                 "converged": fit.converged,
+                "runs_away": _runs_away(fit.model),
                 "chosen": fit.chosen,
             }
             bar.update()
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
     return table.sort_values("score", ascending=False)
+
+
+def _runs_away(model: IsingModel) -> bool:
+    return bool(model.data_activity and model.data_activity.is_left_by(model.sampled_activity))
 
 
 def _labelled(

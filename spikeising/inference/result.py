@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ from spikeising.inference.catalogue import method_name, method_settings
 from spikeising.inference.jackknife import refitting_uncertainty
 from spikeising.inference.method import HasUncertainty, Method, Uncertainty, as_moments
 from spikeising.models.ising import IsingModel
+from spikeising.models.runaway import DataActivity
 from spikeising.spikes.moments import Moments
 from spikeising.spikes.states import States
 from spikeising.spikes.units import PAIR_DIMS, UnitId
@@ -60,6 +61,13 @@ class Fit(Summarised):
     floored: Bools
     details: Mapping[str, Any]
     seed: int
+
+    def __post_init__(self) -> None:
+        if isinstance(self.data, States):
+            activity = DataActivity.of_bins(self.data.n_active)
+        else:
+            activity = DataActivity.of_moments(self.data)
+        object.__setattr__(self, "model", replace(self.model, data_activity=activity))
 
     @property
     def converged(self) -> bool:

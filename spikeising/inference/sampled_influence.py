@@ -12,6 +12,7 @@ from spikeising.inference.features import as_features, block_deviations, feature
 from spikeising.inference.fresh_chains import fresh_draws
 from spikeising.inference.preconditioner import Preconditioner
 from spikeising.models.ising import IsingModel
+from spikeising.models.runaway import DataActivity, distribution
 from spikeising.spikes.patterns import merge_patterns
 from spikeising.spikes.states import States
 
@@ -30,7 +31,12 @@ def sampled_influence(
     """
     n = states.n_units
     batches = [batch.matrix for batch in fresh_draws(model, states, rng, _SAMPLES_PER_BIN)]
-    patterns = merge_patterns(States(sparse.vstack(batches, format="csr"), states.unit_ids))
+    samples = States(sparse.vstack(batches, format="csr"), states.unit_ids)
+    DataActivity.of_bins(states.n_active).require_kept_by(
+        distribution(samples.n_active),
+        "Its error bars come from samples too. Fit with method='pseudolikelihood' for those.",
+    )
+    patterns = merge_patterns(samples)
     features = feature_matrix(patterns, n)
     shares = (patterns.counts / patterns.counts.sum()).astype(np.float32)
     prior = as_features(l2 / states.n_bins * (1 - np.eye(n)))

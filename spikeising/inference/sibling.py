@@ -14,6 +14,7 @@ from spikeising.inference.catalogue import letters
 from spikeising.inference.method import Uncertainty
 from spikeising.inference.pseudolikelihood import require_strength
 from spikeising.inference.selection import Settings, climb, fold_masks
+from spikeising.models.potts import PottsModel
 from spikeising.spikes.samples import Samples
 from spikeising.spikes.units import UnitId
 
@@ -30,6 +31,10 @@ class SiblingFit(Summarised, ABC):
     shortfall: str | None
     details: Mapping[str, Any]
     seed: int
+
+    def __post_init__(self) -> None:
+        if isinstance(self.model, PottsModel):  # a Gaussian model has only one mode
+            object.__setattr__(self, "model", self.model.fitted_to(self.data))
 
     @classmethod
     @abstractmethod

@@ -28,6 +28,7 @@ from spikeising.io.records import decode_record, encode_record
 from spikeising.models.gaussian import GaussianModel
 from spikeising.models.ising import IsingModel
 from spikeising.models.potts import PottsModel
+from spikeising.models.runaway import DataActivity
 from spikeising.models.tree_bound import TreeBound
 from spikeising.replay.activity import Activation
 from spikeising.replay.classical import ClassicalMeasures
@@ -201,11 +202,13 @@ def _parameters(model: IsingModel) -> dict[str, Any]:
 
 
 def _encode_model(model: IsingModel) -> xr.DataTree:
-    return _node(_parameters(model), model.unit_ids)
+    return _node(_parameters(model), model.unit_ids, data_activity=model.data_activity)
 
 
 def _decode_model(tree: xr.DataTree) -> IsingModel:
-    return IsingModel(_array(tree, "h"), _array(tree, "J"), _unit_ids(tree))
+    activity = _facts(tree).get("data_activity")
+    h, J = _array(tree, "h"), _array(tree, "J")
+    return IsingModel(h, J, _unit_ids(tree), data_activity=activity and DataActivity(*activity))
 
 
 def _encode_fit(fit: Fit) -> xr.DataTree:

@@ -9,6 +9,7 @@ from spikeising._arrays import Floats
 from spikeising._compute import progress_bar
 from spikeising.errors import warn
 from spikeising.models.ising import IsingModel
+from spikeising.models.runaway import distribution
 from spikeising.models.sampling import Chains
 
 _N_CHAINS = 1000
@@ -31,6 +32,7 @@ class _Run(NamedTuple):
     log_z: Measured
     entropy: Measured
     effective_chains: float
+    activity: Floats
 
 
 def anneal(
@@ -40,12 +42,14 @@ def anneal(
 
     Chains move slowly from independent units with `start_fields` to the model. They can miss a
     mode of high activity, which only ever lowers ln Z, so a second run starts from half the
-    units firing. It is used instead if it finds clearly more.
+    units firing. It is used instead if it finds clearly more. A fitted model that
+    runs away is refused.
     """
     near = _run(model, start_fields, rng)
     far = _run(model, np.zeros(model.n_units), rng)
     margin = 4 * np.hypot(near.log_z.error, far.log_z.error)
     best = far if far.log_z.value > near.log_z.value + margin else near
+    model.require_no_runaway(best.activity)
     if best.effective_chains < _FEWEST_EFFECTIVE_CHAINS:
         warn(
             f"The estimate of ln Z rests on {best.effective_chains:.0f} of {_N_CHAINS} chains, so "
@@ -63,8 +67,12 @@ def _run(model: IsingModel, start: Floats, rng: np.random.Generator) -> _Run:
             log_weights += _log_weight(x, model.h - start, model.J) / _N_STEPS
             x = chains.draw(start + beta * (model.h - start), beta * model.J, 1)
             bar.update()
-    draws = (chains.draw(model.h, model.J, 1, thin=2) for _ in range(_N_ENERGY_DRAWS))
-    per_chain = np.mean([_log_weight(x, model.h, model.J) for x in draws], axis=0)
+    energies, n_active = [], []
+    for _ in range(_N_ENERGY_DRAWS):
+        x = chains.draw(model.h, model.J, 1, thin=2)
+        energies.append(_log_weight(x, model.h, model.J))
+        n_active.append(np.diff(x.indptr))
+    per_chain = np.mean(energies, axis=0)
 
     shares = softmax(log_weights)
     log_z = float(logsumexp(log_weights) - np.log(_N_CHAINS))
@@ -75,6 +83,7 @@ def _run(model: IsingModel, start: Floats, rng: np.random.Generator) -> _Run:
         Measured(log_z, float(np.linalg.norm(log_z_influence))),
         Measured(log_z - mean, float(np.linalg.norm(entropy_influence))),
         float(1 / np.sum(shares**2)),
+        distribution(np.concatenate(n_active), np.tile(shares, _N_ENERGY_DRAWS)),
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,19 @@ from numpy.typing import ArrayLike
 from spikeising._arrays import Floats, Seed, read_only
 from spikeising.errors import InputError
 from spikeising.models.enumeration import all_active_probabilities, enumerate_states
+from spikeising.models.runaway import FEWEST_JUDGED_DRAWS, DataActivity, distribution
 from spikeising.models.sampling import Chains
 from spikeising.spikes.grid import MAX_BINS
 from spikeising.spikes.moments import Moments
 from spikeising.spikes.states import States
 from spikeising.spikes.units import PAIR_DIMS, UnitIds, as_unit_ids, unit_coords
+
+_RUNAWAY_REMEDY = (
+    "Fit the states with si.fit(states, 'boltzmann'), which takes up to 500 units; if that is how "
+    "this fit was made, go on with start=fit, or select fewer units. To study the model as it is, "
+    "use si.IsingModel(model.h, model.J)."
+)
+_N_JUDGING_CHAINS = 1000
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -31,6 +40,9 @@ class IsingModel:
         log-odds.
     unit_ids : sequence, optional
         By default 0, 1, 2, ...
+    data_activity : DataActivity, optional
+        Set by `spikeising.fit`. If the model runs away from it, whatever needs samples or Z is
+        refused.
 
     Examples
     --------
@@ -44,12 +56,21 @@ class IsingModel:
     h: Floats
     J: Floats
     unit_ids: UnitIds
+    data_activity: DataActivity | None
 
-    def __init__(self, h: ArrayLike, J: ArrayLike, unit_ids: Iterable[Any] | None = None) -> None:
+    def __init__(
+        self,
+        h: ArrayLike,
+        J: ArrayLike,
+        unit_ids: Iterable[Any] | None = None,
+        *,
+        data_activity: DataActivity | None = None,
+    ) -> None:
         h, J = _checked_parameters(h, J)
         object.__setattr__(self, "h", read_only(h))
         object.__setattr__(self, "J", read_only(J))
         object.__setattr__(self, "unit_ids", as_unit_ids(unit_ids, len(h)))
+        object.__setattr__(self, "data_activity", data_activity)
 
     @classmethod
     def from_spin(
@@ -70,11 +91,30 @@ class IsingModel:
 
     def probabilities(self) -> Floats:
         """The probability of each of the 2^N states; bit i of the index is unit i. N ≤ 24."""
-        return enumerate_states(self.h, self.J)[0]
+        return self.enumerated()[0]
 
     def log_partition(self) -> float:
         """ln Z, exactly. N ≤ 24."""
-        return enumerate_states(self.h, self.J)[1]
+        return self.enumerated()[1]
+
+    def enumerated(self) -> tuple[Floats, float]:
+        """`probabilities` and `log_partition`, from one pass over the states."""
+        probabilities, log_z = enumerate_states(self.h, self.J)
+        if self.data_activity:
+            n_active = np.bitwise_count(np.arange(len(probabilities), dtype=np.uint32))
+            self.require_no_runaway(distribution(n_active, probabilities))
+        return probabilities, log_z
+
+    def require_no_runaway(self, activity: Floats) -> None:
+        """Refuse a fitted model, given its probability of each number of active units."""
+        if self.data_activity:
+            self.data_activity.require_kept_by(activity, _RUNAWAY_REMEDY)
+
+    @cached_property
+    def sampled_activity(self) -> Floats:
+        """The probability of each number of active units, from a sample of fixed seed."""
+        draws = self._draw(FEWEST_JUDGED_DRAWS, 0, _N_JUDGING_CHAINS, burn_in=500, thin=5)
+        return distribution(draws.n_active)
 
     def moments(self) -> Moments:
         """Firing and co-firing probabilities, exactly. N ≤ 24."""
@@ -97,7 +137,7 @@ class IsingModel:
         burn_in: int = 500,
         thin: int = 5,
     ) -> States:
-        """Draw states by Gibbs sampling.
+        """Draw states by Gibbs sampling. A fitted model that runs away is refused.
 
         Parameters
         ----------
@@ -118,6 +158,15 @@ class IsingModel:
                 raise InputError(
                     f"{name} must be an integer from {least} to {MAX_BINS:,}, not {count!r}."
                 )
+        states = self._draw(n_samples, rng, n_chains, burn_in, thin)
+        if self.data_activity:
+            is_enough = self.data_activity.can_judge(states.n_active)
+            self.require_no_runaway(
+                distribution(states.n_active) if is_enough else self.sampled_activity
+            )
+        return states
+
+    def _draw(self, n_samples: int, rng: Seed, n_chains: int, burn_in: int, thin: int) -> States:
         n_chains = min(n_chains, n_samples)
         chains = Chains.from_fields(self.h, n_chains, np.random.default_rng(rng))
         chains.advance(self.h, self.J, burn_in)

@@ -1,21 +1,27 @@
 """The Potts model: an Ising model whose units have q states."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
 from scipy.special import logsumexp, softmax
 
-from spikeising._arrays import Floats, Seed, read_only
+from spikeising._arrays import Floats, Ints, Seed, read_only
 from spikeising.errors import InputError
 from spikeising.models.potts_sampling import sweep
+from spikeising.models.runaway import FEWEST_JUDGED_DRAWS, DataActivity, distribution
 from spikeising.spikes.samples import Samples, require_few_enough_cells
 from spikeising.spikes.units import PAIR_DIMS, STATE_DIMS, as_unit_ids, unit_coords
 
 MAX_STATES = 64
 MAX_ENUMERATED = 2**24
 _N_CHAINS = 1000
+_RUNAWAY_REMEDY = (
+    "Fit with si.fit_potts(data, 'boltzmann'); if that is how this fit was made, raise max_rounds "
+    "or select fewer units. To study the model as it is, use si.PottsModel(model.h, model.J)."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +37,9 @@ class PottsModel:
     J : array_like, shape (N, N, q, q)
         With ``J[i, j, a, b] == J[j, i, b, a]``, and ``J[i, i]`` zero.
     unit_ids : sequence, optional
+    data_activity, usual_states : optional
+        Set by `spikeising.fit_potts`. A unit is active when it is out of its usual state. If the
+        model runs away from the data's activity, whatever needs samples or Z is refused.
 
     Examples
     --------
@@ -44,6 +53,8 @@ class PottsModel:
     h: Floats
     J: Floats
     unit_ids: Any = None
+    data_activity: DataActivity | None = None
+    usual_states: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         h, J = read_only(self.h), np.asarray(self.J, np.float64)
@@ -58,6 +69,16 @@ class PottsModel:
             raise InputError("J needs J[i, j, a, b] == J[j, i, b, a], and J[i, i] zero.")
         ids = as_unit_ids(self.unit_ids, len(h))
         vars(self).update(h=h, J=read_only((J + mirrored) / 2), unit_ids=ids)
+        if self.data_activity:  # a file gives back a plain tuple
+            vars(self).update(data_activity=DataActivity(*self.data_activity))
+
+    def fitted_to(self, data: Samples) -> "PottsModel":
+        """The same model, knowing how active its data were."""
+        usual = tuple(
+            int(np.bincount(column.astype(np.uint8)).argmax()) for column in data.matrix.T
+        )
+        activity = DataActivity.of_bins(_n_active(data, usual))
+        return replace(self, data_activity=activity, usual_states=usual)
 
     @classmethod
     def from_matrix(cls, h: Floats, W: Floats, unit_ids: Any) -> "PottsModel":
@@ -96,7 +117,7 @@ class PottsModel:
         rows = np.einsum("ijab,jb->ija", self.J, weights)
         J, h = self.J - rows[..., None], self.h + rows.sum(axis=1)
         J -= np.einsum("ijab,ia->ijb", J, weights)[:, :, None]
-        return PottsModel(h - np.sum(h * weights, axis=1, keepdims=True), J, self.unit_ids)
+        return replace(self, h=h - np.sum(h * weights, axis=1, keepdims=True), J=J)
 
     def coupling_strength(self, *, apc: bool = False) -> Floats:
         """The Frobenius norm of each pair's couplings in the zero-sum gauge, shape (N, N).
@@ -131,17 +152,37 @@ class PottsModel:
             total = total[..., None] + self.h[j]
             for i in range(j):
                 total += self.J[i, j].reshape(q, *[1] * (j - i - 1), q)
+        if self.data_activity:
+            is_active = [(np.arange(q) != usual).astype(np.uint8) for usual in self.usual_states]
+            n_active = reduce(np.add.outer, is_active).ravel()
+            activity = distribution(n_active, softmax(total.ravel()))
+            self.data_activity.require_kept_by(activity, _RUNAWAY_REMEDY)
         return total
 
     def sample(self, n: int, *, burn_in: int = 500, thin: int = 5, rng: Seed = None) -> Samples:
         """Draw `n` states by Gibbs sampling, one chain after another.
 
         Chains start with each unit in the state that it prefers when all others are in state 0.
-        They make `burn_in` sweeps first, and `thin` sweeps between draws.
+        They make `burn_in` sweeps first, and `thin` sweeps between draws. A fitted model that runs
+        away is refused.
         """
         if n < 1 or thin < 1 or burn_in < 0:
             raise InputError("n and thin must be at least 1, and burn_in at least 0.")
         require_few_enough_cells((n, self.n_units))
+        samples = self._draw(n, burn_in, thin, rng)
+        if self.data_activity:
+            n_active = _n_active(samples, self.usual_states)
+            is_enough = self.data_activity.can_judge(n_active)
+            activity = distribution(n_active) if is_enough else self._sampled_activity
+            self.data_activity.require_kept_by(activity, _RUNAWAY_REMEDY)
+        return samples
+
+    @cached_property
+    def _sampled_activity(self) -> Floats:
+        draws = self._draw(FEWEST_JUDGED_DRAWS, burn_in=500, thin=5, rng=0)
+        return distribution(_n_active(draws, self.usual_states))
+
+    def _draw(self, n: int, burn_in: int, thin: int, rng: Seed) -> Samples:
         generator, W = np.random.default_rng(rng), self.matrix
         start = (self.h + self.J[:, :, :, 0].sum(axis=1)).argmax(axis=1).astype(np.uint8)
         x = np.tile(start, (min(n, _N_CHAINS), 1))
@@ -163,3 +204,7 @@ class PottsModel:
 
     def __repr__(self) -> str:
         return f"<PottsModel: {self.n_units} units of {self.q} states>"
+
+
+def _n_active(samples: Samples, usual_states: tuple[int, ...]) -> Ints:
+    return np.asarray(np.count_nonzero(samples.matrix != np.array(usual_states, np.uint8), axis=1))
