@@ -117,8 +117,8 @@ def precision(covariance: Floats, unit_ids: UnitIds) -> Floats:
         null_space = vectors[:, values <= max(values[0], _SINGULAR)]
         involved = np.flatnonzero(np.abs(null_space).max(axis=1) > 1e-6)
         raise InputError(
-            f"The covariance is singular: units {listing(unit_ids[i] for i in involved)} are "
-            "duplicates or determine each other, as happens with fewer bins than units. Drop "
+            f"The covariance is singular: units {listing(unit_ids[i] for i in involved)} "
+            "are determined by each other, as happens with fewer bins than units. Drop "
             "some of them, or give the method some shrinkage, such as shrinkage=0.1."
         )
     upper = np.triu(lapack.dpotri(factor)[0])

@@ -8,7 +8,8 @@ from spikeising._arrays import Seed, read_only, resolve_seed
 from spikeising._compute import serial_blas
 from spikeising.errors import InputError, listing, warn
 from spikeising.inference.catalogue import as_method, method_name, plain_data
-from spikeising.inference.method import Estimate, Method, Resumable, Tunable
+from spikeising.inference.duplicates import perfectly_correlated, warn_of_duplicates
+from spikeising.inference.method import Estimate, Method, Resumable, Tunable, as_moments
 from spikeising.inference.result import Fit, require_fit
 from spikeising.spikes.moments import Moments
 from spikeising.spikes.states import States
@@ -25,7 +26,8 @@ def fit(
     """Fit an Ising model.
 
     A unit that is always silent or always active has no finite field. It is left out with a
-    warning, and listed in ``fit.excluded``.
+    warning, and listed in ``fit.excluded``. So is a unit that is an exact copy or the exact
+    opposite of an earlier one, since the pair has no finite coupling.
 
     Parameters
     ----------
@@ -54,7 +56,7 @@ def fit(
 
 
 def units_to_leave_out(data: States | Moments) -> dict[UnitId, str]:
-    """Check what a user gave as data, and warn of its `constant_units`."""
+    """Check what a user gave as data, and warn of its constant and its duplicate units."""
     if not isinstance(data, States | Moments):
         raise InputError(
             f"Expected States or Moments, not {type(data).__name__}. Use si.binarize on a "
@@ -68,7 +70,9 @@ def units_to_leave_out(data: States | Moments) -> dict[UnitId, str]:
         )
     if excluded:
         warn(f"Left out unit {listing(excluded)}: always silent or always active.")
-    return excluded
+    duplicates = perfectly_correlated(as_moments(data).correlation, data.unit_ids)
+    warn_of_duplicates(duplicates)
+    return excluded | duplicates
 
 
 def constant_units(data: States | Moments) -> dict[UnitId, str]:

@@ -37,7 +37,8 @@ def test_the_share_of_multi_information_matches_planted_truth():
     rng = np.random.default_rng(0)
     x = rng.random((50_000, 5)) < 0.5
     x[:, 2] = x[:, 0] ^ x[:, 1]  # one bit that no pair shows
-    x[:, 4] = x[:, 3]  # and one that a pair does
+    x[1:, 4] = x[1:, 3]  # and one that a pair does
+    x[0, 4] = ~x[0, 3]  # an exact copy would be left out
     share = si.information(si.fit(si.States.from_array(x), "exact")).multi_information_share
     assert share.value == pytest.approx(0.5, abs=0.01)
 

@@ -136,7 +136,8 @@ def test_a_graph_must_use_the_unit_ids():
 
 def test_a_singular_covariance_names_the_units():
     x = ref.exact_samples(ref.random_model(4, seed=0), 500, seed=0).to_array()
-    moments = si.States.from_array(x[:, [0, 1, 2, 3, 1]], unit_ids="abcde").moments()
-    with pytest.raises(si.InputError, match="units 'b', 'e' are"):
+    x[:, 2] &= 1 - x[:, 1]
+    moments = si.States.from_array(np.c_[x, x[:, 1] + x[:, 2]], unit_ids="abcde").moments()
+    with pytest.raises(si.InputError, match="units 'b', 'c', 'e' are"):
         si.fit(moments, "mean_field")
     assert si.fit(moments, si.Bethe(shrinkage=0.1)).model.J[1, 4] > 3

@@ -186,7 +186,11 @@ def test_counts_have_the_edges_of_states(sample):
         ([[0, 10**9]], {}, "64 states"),
         ([[0, 1]], {"method": "bethe"}, "Unknown method"),
         ([[0, 1]], {"pseudocount": 0.5}, "no setting 'pseudocount'"),
-        ([[0, 0], [1, 1]], {"method": "mean_field", "pseudocount": 0}, "Raise pseudocount"),
+        (
+            [[0, 0, 0], [1, 0, 1], [0, 1, 1]],
+            {"method": "mean_field", "pseudocount": 0},
+            "Raise pseudocount",
+        ),
     ],
 )
 def test_bad_requests_name_the_remedy(x, options, cause):

@@ -9,6 +9,7 @@ import numpy as np
 from spikeising._arrays import Floats, Ints, pair_matrix, upper_pairs
 from spikeising._compute import serial_blas
 from spikeising.errors import InputError, listing, warn
+from spikeising.inference.duplicates import perfectly_correlated, warn_of_duplicates
 from spikeising.inference.gaussian import estimators
 from spikeising.inference.jackknife import jackknife
 from spikeising.inference.method import Uncertainty
@@ -112,7 +113,10 @@ class GaussianFit(SiblingFit):
 
 
 def fit_gaussian(data: Any, method: str = "maximum_likelihood", **settings: Any) -> GaussianFit:
-    """Fit a Gaussian graphical model. A unit that never varies is left out, with a warning.
+    """Fit a Gaussian graphical model.
+
+    A unit that never varies, or that repeats an earlier one on any scale, is left out with a
+    warning.
 
     Parameters
     ----------
@@ -137,7 +141,11 @@ def fit_gaussian(data: Any, method: str = "maximum_likelihood", **settings: Any)
         raise InputError("No unit varies, so nothing can be fitted.")
     if excluded:
         warn(f"Left out unit {listing(excluded)}: always the same value.")
-    return GaussianFit.together([samples], requested, excluded, 0)[0]
+    with serial_blas():
+        duplicates = perfectly_correlated(_standardised(samples.matrix)[2], samples.unit_ids)
+    duplicates = {unit: why for unit, why in duplicates.items() if unit not in excluded}
+    warn_of_duplicates(duplicates)
+    return GaussianFit.together([samples], requested, excluded | duplicates, 0)[0]
 
 
 def _standardised(matrix: Any) -> tuple[Floats, Floats, Floats]:

@@ -9,6 +9,7 @@ import numpy as np
 from spikeising._arrays import Bools, Floats, Ints, Seed, resolve_seed
 from spikeising._compute import serial_blas
 from spikeising.errors import InputError, warn
+from spikeising.inference.duplicates import relabelled, warn_of_duplicates
 from spikeising.inference.jackknife import jackknife
 from spikeising.inference.method import Uncertainty, require_in_range
 from spikeising.inference.potts import boltzmann, closed_forms, pseudolikelihood
@@ -45,7 +46,7 @@ class PottsFit(SiblingFit):
     settings, requested : mapping
         The method, q and the other settings, as used and as given.
     data : Samples
-    shortfall, converged, chosen, details, seed
+    excluded, shortfall, converged, chosen, details, seed
         As in `Fit`.
     """
 
@@ -59,8 +60,9 @@ class PottsFit(SiblingFit):
         excluded: Mapping[UnitId, str],
         seed: int,
     ) -> list[Self]:
-        """See `SiblingFit`. No unit needs to be left out."""
-        datasets = [data.select(datasets[0].unit_ids) for data in datasets]
+        """See `SiblingFit`."""
+        units = [unit for unit in datasets[0].unit_ids if unit not in excluded]
+        datasets = [data.select(units) for data in datasets]
         q = requested["q"] or max(2, *(int(data.cap or data.matrix.max()) + 1 for data in datasets))
         _require_size(datasets[0].n_units, q)
         fits = []
@@ -75,7 +77,9 @@ class PottsFit(SiblingFit):
                 if shortfall:
                     warn(f"The {settings['method']} fit did not converge. {shortfall}")
                 model = PottsModel(found.h, found.J, data.unit_ids).to_gauge("reference")
-                fits.append(cls(model, settings, requested, data, {}, shortfall, details, seed))
+                fits.append(
+                    cls(model, settings, requested, data, excluded, shortfall, details, seed)
+                )
         return fits
 
     @property
@@ -136,6 +140,8 @@ def fit_potts(
 ) -> PottsFit:
     """Fit a Potts model. A state that a unit never takes counts as seen in half a bin.
 
+    A unit that repeats an earlier one, even with its states renamed, is left out with a warning.
+
     Parameters
     ----------
     data : Samples, or array_like of shape (n_samples, n_units)
@@ -175,7 +181,10 @@ def fit_potts(
                 f"The data reach {x.max()}, and q={q} allows {q - 1}. To cap counts, give q to "
                 "si.bin_counts, or use np.minimum."
             )
-    return PottsFit.together([samples], {**requested, "q": q and int(q)}, {}, resolve_seed(rng))[0]
+    excluded = relabelled(samples)
+    warn_of_duplicates(excluded)
+    requested["q"] = q and int(q)
+    return PottsFit.together([samples], requested, excluded, resolve_seed(rng))[0]
 
 
 def _require_size(n_units: int, q: int) -> None:
