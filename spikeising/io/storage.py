@@ -1,9 +1,11 @@
 """Saving and loading results as netCDF."""
 
+import io
 import os
 from pathlib import Path
 from typing import Any
 
+import h5netcdf  # type: ignore[import-untyped]
 import xarray as xr
 
 from spikeising._version import __version__
@@ -41,7 +43,12 @@ def as_netcdf(item: Any) -> bytes:
         for variable in node.data_vars.values():
             if variable.dtype.kind in "bif" and variable.nbytes >= _COMPRESS_FROM_BYTES:
                 variable.encoding.update(zlib=True, shuffle=True, complevel=3)
-    return sealed(tree.to_netcdf(engine="h5netcdf"))
+    # In memory, to_netcdf fails wherever a dask client is at hand.
+    with h5netcdf.File(content := io.BytesIO(), "w", decode_vlen_strings=True) as file:
+        for node in tree.subtree:
+            store = xr.backends.H5NetCDFStore(file, group=node.path, mode="w")
+            node.to_dataset(inherit=False).dump_to_store(store)
+    return sealed(content.getbuffer())
 
 
 def load(path: str | os.PathLike[str]) -> Any:
