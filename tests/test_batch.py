@@ -1,17 +1,23 @@
 import dataclasses
 import os
-import signal
+import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
+from unittest import mock
 
 import pandas as pd
+import psutil
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_worker
 
 import spikeising as si
-from spikeising.batch.job import _fingerprint
+from spikeising.batch import study
+from spikeising.batch.cluster import run_on_cluster
+from spikeising.batch.job import _fingerprint, run_job
 from spikeising.batch.manifest import read_manifest
 from spikeising.batch.study import _why_no_cohort
 from spikeising.batch.workers import run_locally
@@ -33,14 +39,30 @@ def write_session(folder, seed):
     (folder / "epochs.csv").write_text("pre,0,200\ntask,200,500\npost,500,750\n")
 
 
+@pytest.fixture(scope="module", autouse=True)
+def quick_workers():
+    """Drawing takes nine tenths of a job, and only the command's test needs it."""
+
+    def run_without_figures(*arguments, **options):
+        blank = {"report_page": lambda *_: b"page", "replay_summary": lambda _, figure: figure}
+        with mock.patch.multiple("spikeising.report.folder", **blank):
+            return run_job(*arguments, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(study, "run_job", run_without_figures)
+        # Workers are kept from batch to batch only if their threads stay the same.
+        patch.setattr("spikeising.batch.workers.thread_count", lambda: 1)
+        yield
+
+
 @pytest.fixture(scope="module")
 def manifest(tmp_path_factory):
-    study = tmp_path_factory.mktemp("study")
+    root = tmp_path_factory.mktemp("study")
     for k in range(N):
-        write_session(study / f"day{k}", k)
+        write_session(root / f"day{k}", k)
     rows = "".join(f"day{k},rat {k}\n" for k in range(N))
-    (study / "manifest.csv").write_text(f"path,animal\nnowhere,rat 0\n{rows}")
-    return study / "manifest.csv"
+    (root / "manifest.csv").write_text(f"path,animal\nnowhere,rat 0\n{rows}")
+    return root / "manifest.csv"
 
 
 @pytest.fixture(scope="module")
@@ -48,11 +70,31 @@ def batch(manifest, tmp_path_factory):
     return si.run_batch(manifest, tmp_path_factory.mktemp("out"), workers=2)
 
 
-def assert_same_findings(a, b):
+@pytest.fixture(scope="module")
+def short_manifest(manifest):
+    """The bad recording and two good ones."""
+    path = manifest.with_name("short.csv")
+    path.write_text("\n".join(manifest.read_text().splitlines()[:4]))
+    return path
+
+
+@pytest.fixture
+def out(batch, tmp_path):
+    """A copy of the batch's results, to run into again."""
+    return shutil.copytree(batch.folder, tmp_path / "out")
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
+
+
+def assert_same_findings(part, whole):
+    a, b = part.table, whole.table.iloc[:3]
     pd.testing.assert_frame_equal(
-        a.table.drop(columns="status"), b.table.drop(columns="status"), check_exact=True
+        a.drop(columns="status"), b.drop(columns="status"), check_exact=True
     )
-    assert (a.result("day1").fits["post"].model.J == b.result("day1").fits["post"].model.J).all()
+    first, second = (each.result("day1").fits["post"].model.J for each in (part, whole))
+    assert (first == second).all()
 
 
 def test_a_batch_is_the_single_analyses_and_survives_a_bad_recording(batch, manifest):
@@ -69,31 +111,122 @@ def test_a_batch_is_the_single_analyses_and_survives_a_bad_recording(batch, mani
     ]
 
 
-def test_a_dask_cluster_gives_the_same_results(batch, manifest, tmp_path):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
-    with LocalCluster(n_workers=1, threads_per_worker=2, **options) as cluster:
-        by_address = si.run_batch(manifest, tmp_path / "out", scheduler=cluster.scheduler_address)
+def local_cluster(folder, **options):
+    return LocalCluster(host="127.0.0.1", dashboard_address=None, local_directory=folder, **options)
+
+
+def test_a_dask_cluster_gives_the_same_results(batch, short_manifest, tmp_path):
+    run = partial(si.run_batch, short_manifest, tmp_path / "out")
+    with local_cluster(tmp_path, n_workers=1, threads_per_worker=2) as cluster:
+        by_address = run(scheduler=cluster.scheduler_address)
         with Client(cluster) as client:
-            again = si.run_batch(manifest, tmp_path / "out", scheduler=client)
+            again = run(scheduler=client)
     assert_same_findings(by_address, batch)
     assert set(again.table.status) == {"failed", "reused"}
 
 
-@pytest.mark.skipif(os.name != "posix", reason="kills a process group")
-def test_a_killed_run_resumes_without_redoing_or_losing_work(batch, manifest, tmp_path):
-    command = [sys.executable, "-m", "spikeising", "batch", manifest, "--out", tmp_path]
-    with subprocess.Popen([*command, "--workers", "1"], start_new_session=True) as process:
-        while process.poll() is None and not list(tmp_path.glob("*/*/done.json")):
-            time.sleep(0.01)
-        os.killpg(process.pid, signal.SIGKILL)
-    finished = {
-        file.parent.name: file.stat().st_mtime_ns for file in tmp_path.glob("*/*/done.json")
-    }
-    assert 0 < len(finished) < N
+def test_a_cluster_blames_only_the_task_that_kills_its_worker(tmp_path):
+    def healthy(mark):
+        mark.mkdir()  # fails if the task is ever started twice
+        time.sleep(0.3)
+        return {"status": "fine"}
 
-    resumed = si.run_batch(manifest, tmp_path)
-    assert set(resumed.table.index[resumed.table.status == "reused"]) == set(finished)
+    tasks = {0: partial(os._exit, 1)} | {k: partial(healthy, tmp_path / str(k)) for k in (1, 2)}
+    with local_cluster(tmp_path, n_workers=1, threads_per_worker=4) as cluster:
+        rows = dict(run_on_cluster(tasks, cluster))
+    assert [rows[k]["status"] for k in tasks] == ["failed", "fine", "fine"]
+    assert "worker died" in rows[0]["error"]
+
+
+def test_an_adaptive_cluster_grows_and_its_late_workers_get_work(tmp_path):
+    def meet(number):
+        (tmp_path / f"{number}.started").touch()
+        wait_until(lambda: len(list(tmp_path.glob("*.started"))) == 2)
+        return {"worker": get_worker().address}
+
+    options = {"n_workers": 0, "threads_per_worker": 4, "processes": False, "protocol": "tcp://"}
+    with local_cluster(tmp_path, **options) as cluster, ThreadPoolExecutor() as pool:
+        adaptive = cluster.adapt(minimum=0, maximum=1, interval="50ms", wait_count=1000)
+        rows = pool.submit(dict, run_on_cluster({k: partial(meet, k) for k in (0, 1)}, cluster))
+        wait_until(lambda: list(tmp_path.glob("*.started")))
+        adaptive.stop()
+        cluster.scale(2)
+        assert len({row["worker"] for row in rows.result().values()}) == 2
+
+
+def wait_until(condition):
+    for _ in range(12_000):
+        if condition():
+            return
+        time.sleep(0.01)
+    raise AssertionError("waited in vain")
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_a_run_holds_its_folder_until_killed_and_then_resumes(batch, short_manifest, tmp_path):
+    command = [sys.executable, "-m", "spikeising", "batch", short_manifest, "--out", tmp_path]
+    with subprocess.Popen([*command, "--workers", "1"]) as process:
+        try:
+            wait_until(lambda: list(tmp_path.glob("recordings/*/done.json")))
+            workers = psutil.Process(process.pid).children(recursive=True)
+            with pytest.raises(si.InputError, match="Another batch is writing"):
+                si.run_batch(short_manifest, tmp_path)
+        finally:
+            process.kill()
+    assert workers
+    wait_until(lambda: all(map(has_ended, workers)))
+    assert [file.parent.name for file in tmp_path.glob("*/*/done.json")] == ["day0"]
+
+    resumed = si.run_batch(short_manifest, tmp_path, workers=2)
+    assert resumed.table.status.tolist() == ["failed", "reused", "analysed"]
     assert_same_findings(resumed, batch)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["summary.csv", "cohort.nc", "recordings/day1/candidates.csv", "recordings/day1/done.json"],
+)
+def test_a_file_of_the_users_stops_a_batch_before_it_starts(manifest, out, name, monkeypatch):
+    with (out / name).open("ab") as file:
+        file.write(b"my own note")
+    before = contents(out)
+    monkeypatch.setattr(study, "_run", None)
+    with pytest.raises(si.InputError, match=f"Will not replace .*{Path(name).name}"):
+        si.run_batch(manifest, out)
+    assert contents(out) == before
+
+
+def test_failures_never_take_the_place_of_results(manifest, out):
+    before = contents(out)
+    paths = [manifest.parent / name for name in ("nowhere", "day0", "dya1")]
+    one_typo = pd.DataFrame({"path": paths, "name": [path.name for path in paths]})
+    for table in (one_typo, one_typo[:1]):
+        assert "still those of an earlier run" in str(si.run_batch(table, out, workers=2))
+        assert contents(out).items() > before.items()
+    assert pd.read_csv(out / "failed-run.csv").status.tolist() == ["failed"]
+
+    # Fewer recordings, no animals and no new failure: meant, so the summary is replaced.
+    si.run_batch(one_typo[:2], out, workers=2)
+    assert pd.read_csv(out / "summary.csv").status.tolist() == ["failed", "reused"]
+    assert sorted(path.name for path in out.glob("[!.]*.*")) == ["earlier-cohort.nc", "summary.csv"]
+    assert (out / "earlier-cohort.nc").read_bytes() == before[out / "cohort.nc"]
+
+
+def test_output_without_a_list_of_files_is_known_by_its_receipts(manifest, out):
+    for path in list(out.rglob(".spikeising-files")):  # as release 0.2.0 left it
+        path.unlink()
+    summary = (out / "summary.csv").read_text()
+    (out / "summary.csv").write_text(summary.replace("reactivated", "doubtful", 1))
+    with pytest.raises(si.InputError, match=r"Will not replace \S*summary.csv:"):
+        si.run_batch(manifest, out)
+    (out / "summary.csv").write_text(summary)
+    assert set(si.run_batch(manifest, out, workers=2).table.status) == {"failed", "reused"}
 
 
 def test_changes_are_never_answered_from_old_results(tmp_path):
@@ -115,6 +248,7 @@ def test_changes_are_never_answered_from_old_results(tmp_path):
     assert [status(post="typo"), status()] == ["failed", "reused"]
     result.write_bytes(b"damaged")
     assert status() == "analysed"
+    assert [file.read_bytes() for file in result.parent.glob("damaged-*")] == [b"damaged"]
 
 
 def test_whatever_decides_a_result_changes_its_fingerprint(sample):
