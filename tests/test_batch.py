@@ -221,7 +221,9 @@ def test_failures_never_take_the_place_of_results(manifest, out):
 def test_output_without_a_list_of_files_is_known_by_its_receipts(manifest, out):
     for path in list(out.rglob(".spikeising-files")):  # as release 0.2.0 left it
         path.unlink()
-    summary = (out / "summary.csv").read_text()
+    columns = "name animal status verdict p_value n_assemblies n_units bin_width method contrast"
+    columns += " cautions warnings error folder"
+    summary = pd.read_csv(out / "summary.csv", dtype=str)[columns.split()].to_csv(index=False)
     (out / "summary.csv").write_text(summary.replace("reactivated", "doubtful", 1))
     with pytest.raises(si.InputError, match=r"Will not replace \S*summary.csv:"):
         si.run_batch(manifest, out)

@@ -7,6 +7,7 @@ import pytest
 from scipy.special import comb, entr
 
 import spikeising as si
+from spikeising.models.runaway import DataActivity
 from tests import recordings
 from tests import references as ref
 
@@ -85,6 +86,22 @@ def test_a_rare_mode_that_holds_much_of_the_firing_is_a_runaway():
     assert activity @ k < 1.5 * states.n_active.mean()
     with refusal():
         si.information(si.fit(states, method))
+
+
+@pytest.mark.parametrize(
+    ("shares", "n_bins", "is_runaway"),
+    [
+        ({20: 0.95, 60: 0.05}, 10_000, True),
+        ({20: 0.99, 60: 0.01}, 10_000, False),
+        ({20: 0.95, 60: 0.05}, 200, False),
+        ({20: 0.5, 21: 0.5}, 10_000, False),
+        ({10: 0.5, 30: 0.5}, 10_000, False),
+    ],
+    ids=["second mode", "seldom", "too few bins to tell", "slight bias", "only more spread"],
+)
+def test_what_runs_away_from_twenty_active_units(shares, n_bins, is_runaway):
+    model = np.bincount([*shares], [*shares.values()])
+    assert DataActivity.of_bins(np.full(n_bins, 20)).is_left_by(model) == is_runaway
 
 
 def test_saved_fits_and_models_remember_their_data(tmp_path):
