@@ -70,6 +70,7 @@ def test_the_users_folder_comes_first_and_is_checked_but_never_changed(
 @pytest.mark.parametrize("name", ["ca1-R050", "ca1-R042"])
 def test_the_published_files_give_the_known_epochs(name):
     known, loaded = si.read(recordings.folder(name)), si.datasets.load(name)
-    assert loaded.source == known.source
+    assert (loaded.source, loaded.unit_ids) == (known.source, known.unit_ids)
+    assert si.datasets.load(name, quality="all").n_units == {"ca1-R050": 128, "ca1-R042": 107}[name]
     for role in ("pre", "task", "post"):
         assert list(loaded.epochs[role]) == [pytest.approx(*known.epochs[role], abs=1e-6)]

@@ -3,7 +3,7 @@
 import os
 import sys
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import MappingProxyType
@@ -37,6 +37,8 @@ _ADDRESSES = {
     "/0204b1e8f5a6f4f9c4c69e3a1868ee674ff7c6bf/Tutorial2/Data",
 }
 
+Quality = str | Collection[str] | None
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -45,29 +47,31 @@ class Dataset:
     description: str
     credit: str
     terms: str
-    read: Callable[[Path], Recording] = field(repr=False)
+    read: Callable[[Path, Quality], Recording] = field(repr=False)
 
     def __str__(self) -> str:
         return f"{self.description}\nCredit: {self.credit}\nTerms: {self.terms}"
 
 
-def _read_r050(folder: Path) -> Recording:
+def _read_r050(folder: Path, quality: Quality) -> Recording:
     # From the laboratory's session keys.
     epochs = {
         "pre": (4371.442104, 5872.369604),
         "task": (5879.163104, 8056.698604),
         "post": (8062.073104, 8976.760604),
     }
-    return read(folder, format="mclust", epochs=epochs)
+    return read(folder, format="mclust", epochs=epochs, quality=quality)
 
 
-def _read_r042(folder: Path) -> Recording:
+def _read_r042(folder: Path, quality: Quality) -> Recording:
     keys = load_variables(folder / "ExpKeys.mat")["ExpKeys"]
     epochs = {"pre": keys["prerecord"], "task": keys["task"], "post": keys["postrecord"]}
-    return read(folder / "Spikes.mat", epochs=epochs)
+    return read(folder / "Spikes.mat", epochs=epochs, quality=quality)
 
 
-def _read_retina(folder: Path) -> Recording:
+def _read_retina(folder: Path, quality: Quality) -> Recording:
+    if quality not in (None, "all"):
+        raise InputError("These units have no quality labels. Leave quality= out.")
     # Each cell begins with the marker 4000 and one header value.
     values = np.loadtxt(folder / "dati2-berry.dat")
     cells = np.split(values, np.flatnonzero(values == 4000))[1:]
@@ -80,13 +84,13 @@ _MOTIVATIONAL_T = 'van der Meer laboratory, "Motivational T" experiment (github.
 DATASETS: Mapping[str, Dataset] = MappingProxyType(
     {
         "ca1-R050": Dataset(
-            "Rat CA1: 92 units in rest, a T-maze and rest again.",
+            "Rat CA1: 92 good and 36 questionable units in rest, a T-maze and rest again.",
             _MOTIVATIONAL_T,
             "MIT licence",
             _read_r050,
         ),
         "ca1-R042": Dataset(
-            "Rat CA1: 107 units, 40 of them questionable, in rest, a T-maze and rest again.",
+            "Rat CA1: 67 good and 40 questionable units in rest, a T-maze and rest again.",
             _MOTIVATIONAL_T,
             "MIT licence",
             _read_r042,
@@ -102,16 +106,18 @@ DATASETS: Mapping[str, Dataset] = MappingProxyType(
 )
 
 
-def load(name: str) -> Recording:
+def load(name: str, *, quality: Quality = None) -> Recording:
     """A data set as a recording, with its epochs.
 
     Parameters
     ----------
     name : {"ca1-R050", "ca1-R042", "retina-40"}
         ``print(si.datasets.DATASETS[name])`` shows whom to credit, and the terms of use.
+    quality : str or list of str, optional
+        As for `spikeising.read`. ``"all"`` adds the questionable units.
     """
     folder = fetch(name)
-    return DATASETS[name].read(folder)
+    return DATASETS[name].read(folder, quality)
 
 
 def fetch(name: str) -> Path:
