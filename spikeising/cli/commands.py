@@ -27,7 +27,12 @@ Pre = Annotated[str, typer.Option(help="Label of the rest before the task.")]
 Task = Annotated[str, typer.Option(help="Label of the task.")]
 Post = Annotated[str, typer.Option(help="Label of the rest after the task.")]
 MinSpikes = Annotated[int, typer.Option(help="Spikes a unit needs in every epoch.")]
-MaskElectrodes = Annotated[bool, typer.Option(help="Take no evidence from pairs on one electrode.")]
+MaskElectrodes = Annotated[
+    bool, typer.Option(help="Take no evidence from pairs that a sorter could have confused.")
+]
+MaskDistance = Annotated[
+    float, typer.Option(min=0, help="Mask units this close on one probe, in micrometres.")
+]
 Repeats = Annotated[
     int | None,
     typer.Option(min=0, help="Repeats of each control in the report; replay does 5 unless slow."),
@@ -116,6 +121,7 @@ def replay(
     method: MethodName = "pseudolikelihood",
     min_spikes: MinSpikes = 50,
     mask_electrodes: MaskElectrodes = True,
+    mask_distance: MaskDistance = 100.0,
     controls: Repeats = None,
     seed: RandomSeed = 0,
 ) -> None:
@@ -133,6 +139,7 @@ def replay(
         bin_width=bin_width,
         min_spikes=min_spikes,
         mask_electrodes=mask_electrodes,
+        mask_distance=mask_distance,
         rng=seed,
     )
     typer.echo(f"\n{result}\n")
@@ -151,6 +158,7 @@ def batch(
     method: MethodName = "pseudolikelihood",
     min_spikes: MinSpikes = 50,
     mask_electrodes: MaskElectrodes = True,
+    mask_distance: MaskDistance = 100.0,
     controls: Repeats = 0,
     workers: Annotated[
         int | None, typer.Option(min=1, help="Local processes. By default, one per core.")
@@ -176,6 +184,7 @@ def batch(
         method=method,
         min_spikes=min_spikes,
         mask_electrodes=mask_electrodes,
+        mask_distance=mask_distance,
         **reading,
     )
     typer.echo(f"{result}\n\nThe results are in {out}.")
