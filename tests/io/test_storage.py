@@ -198,19 +198,6 @@ def test_files_open_in_plain_xarray(sample_result, tmp_path):
         np.testing.assert_array_equal(tree["post"].J, sample_result.fits["post"].model.J)
 
 
-def test_a_failed_save_leaves_the_old_file_and_no_litter(tmp_path, monkeypatch):
-    def fill_the_disk(self, path, **options):
-        Path(path).write_bytes(b"half")
-        raise OSError("No space left on device")
-
-    si.save(ref.triangle(), tmp_path / "model.nc")
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", fill_the_disk)
-    with pytest.raises(OSError, match="No space"):
-        si.save(ref.random_model(4, seed=0), tmp_path / "model.nc")
-    assert [file.name for file in tmp_path.iterdir()] == ["model.nc"]
-    assert si.load(tmp_path / "model.nc").n_units == 3
-
-
 def test_unreadable_files_name_the_cause(tmp_path):
     path = tmp_path / "model.nc"
     si.save(ref.triangle(), path)

@@ -63,11 +63,13 @@ def test_a_few_units_may_fall_silent_together(sample):
 @pytest.mark.parametrize("quality", [None, "all"])
 def test_a_real_task_was_recorded_only_in_its_runs_and_waits(quality):
     folder = recordings.folder("ca1-R042")
+    recording = si.read(folder, quality=quality)
     with pytest.warns(si.SpikeisingWarning, match="pauses of the recording"):
-        binned = si.binarize(si.read(folder, quality=quality), epoch="task").intervals
+        binned = si.binarize(recording, epoch="task").intervals
     noted = si.read(folder, epochs=folder / "metadata.mat").epochs
     recorded = noted["trial_iv"] | noted["rest_iv"]
-    assert (binned & noted["rest_iv"]).duration > 0.95 * noted["rest_iv"].duration
+    spikes = np.concatenate(recording.trains)
+    assert binned.contains(spikes).sum() == recording.epochs["task"].contains(spikes).sum()
     assert (binned - recorded).duration < 0.05 * binned.duration
 
 
