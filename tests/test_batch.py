@@ -111,6 +111,22 @@ def test_a_batch_is_the_single_analyses_and_survives_a_bad_recording(batch, mani
     ]
 
 
+def test_the_summary_gives_each_recordings_quality_rule_and_counts(tmp_path):
+    write_session(tmp_path / "day", 0)
+    spikes = pd.read_csv(tmp_path / "day/spikes.csv")
+    labels = spikes.unit.map({0: "noise", 1: "mua"}).fillna("good")
+    spikes.assign(group=labels, tetrode=spikes.unit // 2).to_csv(
+        tmp_path / "day/spikes.csv", index=False
+    )
+    rows = pd.DataFrame({"name": ["a", "b"], "path": tmp_path / "day", "quality": [None, "good"]})
+    assert "all but noise" in str(si.run_batch(rows, tmp_path / "out", workers=2, min_spikes=1))
+    summary = pd.read_csv(tmp_path / "out/summary.csv")
+    assert summary[["quality_filter", "kept", "left_out", "masked_pairs"]].values.tolist() == [
+        ["all but noise", "1 mua, 18 good", "1 noise", "9 electrode"],
+        ["good", "18 good", "1 noise, 1 mua", "9 electrode"],
+    ]
+
+
 def local_cluster(folder, **options):
     return LocalCluster(host="127.0.0.1", dashboard_address=None, local_directory=folder, **options)
 
@@ -263,6 +279,8 @@ def test_whatever_decides_a_result_changes_its_fingerprint(sample):
         (sample, {"method": si.Pseudolikelihood(l2=0.3)}, 0),
         (sample.select(range(19)), {}, 0),
         (dataclasses.replace(sample, units=sample.units.assign(electrode=range(20))), {}, 0),
+        (dataclasses.replace(sample, units=sample.units.assign(y_um=range(20))), {}, 0),
+        (dataclasses.replace(sample, notes=("The report repeats this.",)), {}, 0),
         (si.Recording.from_spike_times(moved, time_unit="s", epochs=sample.epochs), {}, 0),
     ]
     assert len({_fingerprint(*each) for each in variants}) == len(variants)

@@ -25,6 +25,7 @@ from spikeising.replay.verdict import ReplayResult
 from spikeising.report.folder import replay_files
 from spikeising.spikes.conditions import select_where
 from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.quality import counted
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.times import bin_width_in_seconds
 
@@ -79,11 +80,16 @@ def _read(job: Job) -> Recording:
 
 
 def _row(result: ReplayResult) -> Row:
+    used = result.quality_filter
     return {
         "verdict": result.verdict,
         "p_value": result.candidates[0].p_value if result.candidates else np.nan,
         "n_assemblies": len(result.assemblies),
         "n_units": len(result.unit_ids),
+        "quality_filter": used.rule if used else "",
+        "kept": counted(used.kept) if used else "",
+        "left_out": counted(used.left_out) if used else "",
+        "masked_pairs": counted({rule: n for rule, n in result.mask.counts.items() if n}),
         "cautions": " | ".join(dict.fromkeys(each.check for each in result.cautions)),
         "bin_width": result.bin_width,
         "method": method_name(method := result.fits["task"].requested),
@@ -115,7 +121,8 @@ def _fingerprint(recording: Recording, settings: Mapping[str, Any], seed: int) -
         "seed": seed,
         "source": recording.source,
         "units": [recording.unit_ids, [len(train) for train in recording.trains]],
-        "electrodes": None if recording.electrodes is None else recording.electrodes.tolist(),
+        "properties": recording.units.to_csv(),
+        "reading": [recording.notes, recording.quality_filter, list(recording.known_to_run)],
         "epochs": {name: list(each) for name, each in recording.epochs.items()},
         "observed": [list(each) for each in recording.observed or ()],
     }

@@ -34,6 +34,10 @@ _COLUMNS: dict[str, Any] = {
     "p_value": float,
     "n_assemblies": "Int64",
     "n_units": "Int64",
+    "quality_filter": str,
+    "kept": str,
+    "left_out": str,
+    "masked_pairs": str,
     "bin_width": float,
     "method": str,
     "contrast": float,
@@ -88,8 +92,9 @@ class Batch(Summarised):
 
     def __str__(self) -> str:
         done = self.table[self.table["status"] != "failed"]
-        shown = done[["animal", "verdict", "p_value", "n_assemblies", "n_units"]].reset_index()
-        parts = [shown.to_string(index=False, float_format="{:.2g}".format)] if len(done) else []
+        shown = done[["animal", "verdict", "p_value", "n_assemblies", "n_units", "quality_filter"]]
+        table = shown.reset_index().to_string(index=False, float_format="{:.2g}".format)
+        parts = [table] if len(done) else []
         if self.failed:
             parts.append("\n".join(f"{name} failed: {why}" for name, why in self.failed.items()))
         counts = ", ".join(f"{n} {word}" for word, n in self.table["status"].value_counts().items())

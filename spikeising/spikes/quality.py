@@ -12,9 +12,10 @@ class QualityFilter(NamedTuple):
     left_out: Mapping[str, int]
 
     def __str__(self) -> str:
-        kept, left_out = (_counted(each) for each in (self.kept, self.left_out))
+        kept, left_out = (counted(each) for each in (self.kept, self.left_out))
         return f"Quality filter: {self.rule}. Kept {kept}; left out {left_out}."
 
 
-def _counted(counts: Mapping[str, int]) -> str:
+def counted(counts: Mapping[str, int]) -> str:
+    """Counts in words, such as "3 good, 2 mua"."""
     return ", ".join(f"{n} {label}" for label, n in counts.items()) or "none"
