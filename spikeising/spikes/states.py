@@ -61,6 +61,7 @@ class States(Binned, Summarised):
         unit_ids: Iterable[Any] | None = None,
         bin_width: Any = None,
         spin: bool = False,
+        counts: bool = False,
     ) -> "States":
         """Wrap a matrix that is already binary.
 
@@ -74,6 +75,8 @@ class States(Binned, Summarised):
             In seconds. With it, the bins are taken to follow each other from time 0.
         spin : bool
             The values are −1 and +1.
+        counts : bool
+            The values are numbers of spikes, and any above zero is an active bin.
 
         Examples
         --------
@@ -92,6 +95,8 @@ class States(Binned, Summarised):
             warn(
                 f"Took this as {x.shape[0]} bins × {x.shape[1]} units. If it is not, transpose it."
             )
+        if spin and counts:
+            raise InputError("Give spin=True or counts=True, not both.")
         if spin:
             x = x if isinstance(x, np.ndarray) else x.toarray()
             _require_values(x, (-1, 1), "With spin=True every value is -1 or 1.")
@@ -99,7 +104,15 @@ class States(Binned, Summarised):
         matrix = sparse.csr_array(x.astype(np.float32) if x.dtype == np.float16 else x, copy=True)
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
-        _require_values(matrix.data, (1,), "For counts pass x > 0, and for ±1 pass spin=True.")
+        if counts:
+            _require_counts(matrix.data)
+            matrix.data[:] = 1
+        _require_values(
+            matrix.data,
+            (1,),
+            "If they are numbers of spikes, give counts=True, and any above zero is an active "
+            "bin. If they are ±1, give spin=True.",
+        )
         width = None if bin_width is None else bin_width_in_seconds(bin_width)
         times = None if width is None else np.arange(x.shape[0]) * width
         return cls(matrix.astype(np.int32), as_unit_ids(unit_ids, x.shape[1]), width, times)
@@ -157,6 +170,15 @@ def weighted_coincidences(indptr: Ints, indices: Ints, weights: Floats, n_units:
             for b in range(start, a + np.uint64(1)):
                 row[np.uint64(indices[b])] += weight
     return sums + sums.T - np.diag(np.diag(sums))
+
+
+def _require_counts(values: NDArray[Any]) -> None:
+    other = np.unique(values[~np.isfinite(values) | (values < 0) | (values != np.floor(values))])
+    if other.size:
+        raise InputError(
+            f"Counts are whole numbers from 0, but these include {listing(other.tolist())}. "
+            "Save the matrix as numbers of spikes, or as zeros and ones."
+        )
 
 
 def _require_values(values: NDArray[Any], allowed: tuple[int, ...], remedy: str) -> None:
