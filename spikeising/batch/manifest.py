@@ -11,21 +11,39 @@ from typing import Any
 
 import pandas as pd
 
+from spikeising._numbers import is_number, read_number
 from spikeising.errors import InputError, listing
 from spikeising.inference.catalogue import METHODS, as_method, method_name
+from spikeising.io.columns import checked_columns, columns_from_text
 from spikeising.io.tables.layout import Schema
-from spikeising.io.tables.table import Table, read_table
-from spikeising.spikes.times import bin_width_in_seconds
+from spikeising.io.tables.table import Table, plain_text, read_table
+from spikeising.io.time_words import is_unit, name_and_unit
+from spikeising.spikes.times import bin_width_in_seconds, number_and_unit, rate_in_hertz
 
 _YES_OR_NO = dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
+
+
+def _count(cell: str) -> int:
+    number = read_number(cell, doubt_points=True)
+    if not number.is_integer():
+        raise ValueError(cell)
+    return int(number)
+
+
+def _duration(cell: str) -> str:
+    """The cell with a plain number, which `bin_width_in_seconds` then reads."""
+    number, unit = number_and_unit(cell)
+    return f"{read_number(number):.15g}{unit}" if is_number(number) else cell
+
 
 # Each setting, and how to read it from a cell.
 READING: dict[str, Callable[[str], Any]] = {
     "epochs": str,
     "time_unit": str,
-    "sampling_rate": lambda cell: float(cell.replace(",", ".")),
+    "sampling_rate": rate_in_hertz,
     "format": str,
     "variable": str,
+    "columns": columns_from_text,
     "quality": str,
     "select": lambda cell: cell.split("&"),
 }
@@ -34,8 +52,8 @@ ANALYSIS: dict[str, Callable[[str], Any]] = {
     "task": str,
     "post": str,
     "method": str,
-    "bin_width": lambda cell: cell.replace(",", "."),
-    "min_spikes": lambda cell: int(float(cell)),
+    "bin_width": _duration,
+    "min_spikes": _count,
     "mask_electrodes": lambda cell: _YES_OR_NO[cell.lower()],
 }
 _SETTINGS = READING | ANALYSIS
@@ -43,7 +61,7 @@ _NAMES = {name: name.replace("_", "") for name in _SETTINGS} | {
     "path": "path paths folder file directory recording",
     "name": "name session",
     "animal": "animal animalid subject subjectid rat mouse",
-    "sampling_rate": "samplingrate samplingratehz samplerate",
+    "sampling_rate": "sampl(e|ing)(rate|freq|frequency)(k?hz)?",
     "bin_width": "binwidth binsize bin bins",
     "epochs": "epochs epochfile epochsfile",
 }
@@ -76,6 +94,11 @@ def read_manifest(
     """A job for each row, whose settings outrank the defaults; and the columns not used."""
     if unknown := defaults.keys() - _SETTINGS.keys():
         raise InputError(f"Unknown setting {listing(unknown)}. Use {listing(_SETTINGS, 20)}.")
+    defaults = dict(defaults)
+    if isinstance(defaults.get("sampling_rate"), str):  # these two are typed on the command line
+        defaults["sampling_rate"] = rate_in_hertz(defaults["sampling_rate"])
+    if isinstance(defaults.get("columns"), list):
+        defaults["columns"] = columns_from_text("&".join(defaults["columns"]))
     _check(defaults)
     table = read_table(source, _SCHEMA)
     notes = _unused_columns(table)
@@ -83,7 +106,7 @@ def read_manifest(
     jobs = []
     for line, row in table.rows.iterrows():
         try:
-            jobs.append(_job(_cells(table, row), base, defaults, "animal" in table.layout.columns))
+            jobs.append(_job(_cells(table, row), base, defaults, "animal" in table.layout.roles))
         except InputError as error:
             raise InputError(f"{table.name}, {table.row_word} {line}: {error}") from None
     counts = Counter(job.folder_name.casefold() for job in jobs)
@@ -105,13 +128,27 @@ def read_manifest(
 
 def _cells(table: Table, row: "pd.Series[Any]") -> dict[str, str]:
     cells = {}
-    for role, column in table.layout.columns.items():
+    for role, (column,) in table.layout.roles.items():
         cell = row[column]
         if isinstance(cell, float) and cell.is_integer():  # a frame's integers, beside gaps
             cell = int(cell)
         if pd.notna(cell) and (text := str(cell).strip()):
-            cells[role] = text + table.layout.time_units.get(role, "") * (role == "bin_width")
+            if role == "bin_width" and table.layout.separator == ";":
+                read_number(number_and_unit(text)[0], doubt_points=True)  # refuses 1.000
+            if role in ("bin_width", "sampling_rate") and is_number(text):
+                text += _heading_unit(table, role)
+            cells[role] = text
     return cells
+
+
+def _heading_unit(table: Table, role: str) -> str:
+    """The unit in a column's name, or in a header row above it."""
+    names, (column,) = table.layout.names, table.layout.roles[role]
+    above = [row[column] for row in table.layout.remarks if len(row) == len(names)]
+    if role == "sampling_rate":
+        return "kHz" if "khz" in " ".join([names[column], *above]).lower() else ""
+    units = (name_and_unit(cell)[1] for cell in [names[column], *filter(is_unit, above)])
+    return next(filter(None, units), "")
 
 
 def _job(cells: dict[str, str], base: Path, defaults: Mapping[str, Any], has_animals: bool) -> Job:
@@ -122,16 +159,19 @@ def _job(cells: dict[str, str], base: Path, defaults: Mapping[str, Any], has_ani
     for role in cells.keys() & _SETTINGS.keys():
         try:
             own[role] = _SETTINGS[role](cells[role])
+        except InputError:
+            raise
         except (KeyError, ValueError, OverflowError):
             raise InputError(f"{cells[role]!r} is not a value of {role}.") from None
     _check(own)
     path = base / Path(cells["path"]).expanduser()
     name = cells.get("name", cells["path"])
-    return Job(name, cells.get("animal", ""), path, base, {**defaults, **own})
+    return Job(name, plain_text(cells.get("animal", "")), path, base, {**defaults, **own})
 
 
 def _check(settings: Mapping[str, Any]) -> None:
     """Catch now what would otherwise fail once for every recording."""
+    checked_columns(settings.get("columns"))
     if "bin_width" in settings:
         bin_width_in_seconds(settings["bin_width"])
     if "method" in settings and method_name(as_method(settings["method"])) not in METHODS:
@@ -140,7 +180,7 @@ def _check(settings: Mapping[str, Any]) -> None:
 
 def _unused_columns(table: Table) -> list[str]:
     """The user's own notes. A misspelt setting must not pass for one."""
-    used = table.layout.columns.values()
+    used = [columns[0] for columns in table.layout.roles.values()]
     notes = [name for column, name in enumerate(table.layout.names) if name and column not in used]
     for name in notes:
         if name.lower() in ("seed", "controls", "workers"):

@@ -31,6 +31,7 @@ def read_states(
     bin_width: Any = None,
     unit_ids: Iterable[Any] | None = None,
     spin: bool = False,
+    counts: bool = False,
 ) -> States:
     """Read a matrix that is already binned.
 
@@ -44,7 +45,7 @@ def read_states(
         guessed. Repeats are laid end to end.
     variable : str, optional
         Which array, if the file has several.
-    bin_width, unit_ids, spin
+    bin_width, unit_ids, spin, counts
         As in `States.from_array`.
 
     Examples
@@ -55,7 +56,8 @@ def read_states(
     if is_from("elephant", path):
         return _from_elephant(path, unit_ids)
     order = _axis_order(axes)
-    matrix = _load(existing_path(path), variable) if isinstance(path, str | os.PathLike) else path
+    is_file = isinstance(path, str | os.PathLike)
+    matrix = _load(existing_path(path), variable, counts) if is_file else path
     if not (sparse.issparse(matrix) or isinstance(matrix, pd.DataFrame)):
         try:
             matrix = np.asarray(matrix)
@@ -68,7 +70,9 @@ def read_states(
         matrix = matrix.transpose(order).reshape(-1, matrix.shape[order[-1]])
     elif order == [1, 0]:
         matrix = matrix.T
-    return States.from_array(matrix, unit_ids=unit_ids, bin_width=bin_width, spin=spin)
+    return States.from_array(
+        matrix, unit_ids=unit_ids, bin_width=bin_width, spin=spin, counts=counts
+    )
 
 
 def _axis_order(axes: str | Sequence[str] | None) -> list[int]:
@@ -83,7 +87,7 @@ def _axis_order(axes: str | Sequence[str] | None) -> list[int]:
     return [names.index(name) for name in _AXES if name in names]
 
 
-def _load(path: Path, variable: str | None) -> Any:
+def _load(path: Path, variable: str | None, counts: bool) -> Any:
     path = only_file(path, r".*\.(mat|np[yz])")
     suffix = path.suffix.lower()
     if suffix == ".npy":
@@ -99,7 +103,7 @@ def _load(path: Path, variable: str | None) -> Any:
                 return matrix
             arrays = {name: archive[name] for name in archive if variable in (None, name)}
     else:
-        return read_matrix(path)
+        return read_matrix(path, counts)
     found = [n for n, x in arrays.items() if getattr(x, "ndim", 0) >= 2 and variable in (None, n)]
     if len(found) != 1:
         named = "" if variable is None else f" named {variable!r}"

@@ -6,25 +6,22 @@ from typing import Any
 import numpy as np
 
 from spikeising._arrays import Floats
+from spikeising._numbers import is_number, read_number
 from spikeising.errors import InputError
 
-_TICKS_PER_SECOND = {
+# Ticks per second, by each spelling of a unit.
+TIME_UNITS = {
     name: ticks
     for names, ticks in [
         ("s sec secs second seconds", 1.0),
-        ("ms msec millisecond milliseconds", 1e3),
-        ("us µs μs usec microsecond microseconds", 1e6),
+        ("ms msec msecs millisec millisecond milliseconds", 1e3),
+        ("us µs μs usec μsec microsec microsecond microseconds", 1e6),
         ("ns nanosecond nanoseconds", 1e9),
         ("min mins minute minutes", 1 / 60),
-        ("h hour hours", 1 / 3600),
+        ("h hr hrs hour hours", 1 / 3600),
     ]
     for name in names.split()
 }
-
-
-def is_time_unit(name: str) -> bool:
-    """Whether `name` spells a unit of time."""
-    return name.lower() in _TICKS_PER_SECOND
 
 
 def ticks_per_second(time_unit: Any = None, sampling_rate: Any = None) -> float | None:
@@ -35,6 +32,8 @@ def ticks_per_second(time_unit: Any = None, sampling_rate: Any = None) -> float 
             "Give sampling_rate if the times are sample numbers, and time_unit otherwise."
         )
     if sampling_rate is not None:
+        if isinstance(sampling_rate, str):
+            sampling_rate = rate_in_hertz(sampling_rate)
         rate = float(sampling_rate.rescale("Hz") if has_unit(sampling_rate) else sampling_rate)
         if not 0 < rate < np.inf:
             raise InputError(f"sampling_rate must be a positive number of Hz, not {rate}.")
@@ -43,9 +42,25 @@ def ticks_per_second(time_unit: Any = None, sampling_rate: Any = None) -> float 
         return None
     if has_unit(time_unit):
         return 1 / float(as_seconds(time_unit))
-    if not is_time_unit(str(time_unit)):
+    if str(time_unit).lower() not in TIME_UNITS:
         raise InputError(f"Unknown time unit {time_unit!r}. Use 's', 'ms', 'us', 'ns' or 'min'.")
-    return _TICKS_PER_SECOND[time_unit.lower()]
+    return TIME_UNITS[time_unit.lower()]
+
+
+def rate_in_hertz(text: str) -> float:
+    """Read a sampling rate such as "30000" or "30 kHz". "30.000" is refused, as is "30,000"."""
+    number, unit = number_and_unit(text)
+    if not is_number(number) or unit.lower() not in ("", "hz", "khz"):
+        raise InputError(f"{text!r} is not a value of sampling_rate. Write it like 30000.")
+    if unit.lower() == "khz":
+        return 1000 * read_number(number)
+    return read_number(number, doubt_points=True)
+
+
+def number_and_unit(text: str) -> tuple[str, str]:
+    """Split text such as "25 ms" before the letters at its end."""
+    number = re.sub(r"[^\W\d]*$", "", text.strip())
+    return number.strip(), text.strip()[len(number) :]
 
 
 def is_from(package: str, value: object) -> bool:
@@ -96,10 +111,10 @@ def bin_width_in_seconds(bin_width: Any) -> float:
     """Read a bin width given in seconds, as a quantity, or as text such as ``"25 ms"``."""
     unit = None
     if isinstance(bin_width, str):
-        parts = re.fullmatch(r"\s*(-?\d*\.?\d+(?:e-?\d+)?)\s*([^\W\d]+)?\s*", bin_width)
-        if parts is None:
+        number, letters = number_and_unit(bin_width)
+        if not is_number(number):
             raise InputError(f"Cannot read the bin width {bin_width!r}. Write it like '25ms'.")
-        bin_width, unit = float(parts[1]), parts[2]
+        bin_width, unit = read_number(number), letters or None
     seconds = as_seconds(bin_width, ticks_per_second(unit) or 1.0)
     if seconds.ndim or not 0 < seconds < np.inf:
         raise InputError(f"The bin width must be one positive duration, not {bin_width!r}.")

@@ -65,3 +65,54 @@ def test_a_text_matrix_that_is_cut_short_is_refused(tmp_path):
     (tmp_path / "a.csv").write_text("0,1,1\n1,0,0\n1,0")
     with pytest.raises(si.InputError, match="cut short"):
         si.read_states(tmp_path / "a.csv", axes="bins,units")
+
+
+@pytest.mark.parametrize("header", ["", "a,b,c\n", "Rat 5\n\na,b,c\n"])
+@pytest.mark.parametrize(
+    "row", [",1,0", "NA,1,0", "x,1,0", "1,x,0", "1,,0", "0,2,1", "5,2,1", "0;1;0", "1,0", "1,0,"]
+)
+def test_an_odd_first_row_is_refused(tmp_path, header, row):
+    (tmp_path / "a.csv").write_text(f"{header}{row}\n0,1,0\n1,1,0\n0,0,1\n1,0,0\n")
+    with pytest.raises(si.InputError):
+        si.read_states(tmp_path / "a.csv", axes="bins,units")
+
+
+@pytest.mark.parametrize(
+    "text", ["a,b,c\n0,1,\n1,0,\n", "a,b,c\n0,,1\n1,,0\n", "a,1,0\nb,0,1,1\nc,1,1,0\n"]
+)
+def test_a_unit_without_all_its_values_is_not_dropped(tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(si.InputError, match="lacks a value"):
+        si.read_states(tmp_path / "a.csv", axes="bins,units")
+
+
+@pytest.mark.parametrize("name", sorted(WRITERS.keys() - {"7.mat"}))
+def test_counts_are_active_above_zero(tmp_path, name):
+    WRITERS[name](tmp_path / name, 3 * X)
+    with pytest.raises(si.InputError, match="give counts=True"):
+        si.read_states(tmp_path / name, axes="bins,units")
+    states = si.read_states(tmp_path / name, axes="bins,units", counts=True)
+    np.testing.assert_array_equal(states.to_array(), X)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("0,1\n0.5,2\n", "whole numbers from 0"),
+        ("0,1\n-1,1\n", "whole numbers from 0"),
+        ("3,7,12\n0,1,2\n0,0,1\n", "first row .* names or counts"),
+        ("bin,a\n" + "".join(f"{k},1\n" for k in range(6)), "first column .* names or counts"),
+    ],
+)
+def test_what_may_not_be_counts_is_refused(tmp_path, text, cause):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(si.InputError, match=cause):
+        si.read_states(tmp_path / "a.csv", axes="bins,units", counts=True)
+
+
+def test_names_are_told_from_values_and_must_fit_the_columns(tmp_path):
+    (tmp_path / "a.csv").write_text("0,0;1,0\n1,0;0,0\n")
+    assert si.read_states(tmp_path / "a.csv", axes="bins,units").n_bins == 2
+    (tmp_path / "a.csv").write_text("a,b\n0,1,0\n1,1,0\n")
+    with pytest.raises(si.InputError, match="2 names for 3 columns"):
+        si.read_states(tmp_path / "a.csv", axes="bins,units")

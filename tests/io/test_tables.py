@@ -95,11 +95,11 @@ def test_ways_to_write_an_epoch(read, epochs):
         ({"spikes": "unit;time_s\n1;1,234\n"}, "decimals or thousands"),
         ({"spikes": "unit;time_s\n1;1,5\n1;2.5\n"}, "mixes decimal"),
         ({"spikes": "3,100\n4,200\n", "time_unit": "ms"}, "either column"),
-        ({"spikes": "tetrode,unit,time_s\n1,1,0.5\n2,1,0.7\n"}, "more than one electrode"),
-        ({"spikes": "Channel,Unit,Timestamp (s)\n1,1,0.5\n2,1,0.7\n"}, "more than one electrode"),
+        ({"spikes": "tetrode,unit,time_s\n1,1,0.5\n2,1,0.7\n"}, "more than one tetrode"),
+        ({"spikes": "Channel,Unit,Timestamp (s)\n1,1,0.5\n2,1,0.7\n"}, "more than one Channel"),
         ({"spikes": "unit,trial,time_s\n1,1,0.5\n1,1,0.9\n1,2,0.7\n"}, "clocks probably restart"),
         ({"spikes": SPIKES + "#N/A,3.5\n"}, "line 6: the unit is missing"),
-        ({"spikes": "unit;time_ms\n1;987\n1;1.234\n"}, "line 3: the point could mark"),
+        ({"spikes": "unit;time_ms\n1;987\n1;1.234\n"}, "line 3: The point could mark"),
         ({"spikes": "1,0.1\n1,0.2\n" + SPIKES}, "rows above its header"),
         ({"spikes": "1,0.1\n" + SPIKES}, "rows above its header"),
         ({"spikes": "unit,time_s,x\n1,0.1,2\nunit,time_s,x\n1,0.2,2\n"}, "line 3"),
@@ -110,7 +110,7 @@ def test_ways_to_write_an_epoch(read, epochs):
         ({"epochs": "what,who,start,stop\npre,me,0,2\n"}, "not all recognised"),
         ({"epochs": "day,label,start,stop\n1,pre,0,2\n2,pre,0,3\n"}, "differ in 'day' overlap"),
         ({"spikes": "unit,time_s,Area\n1,0.5,CA1\n1,0.6,PFC\n"}, "more than one Area"),
-        ({"spikes": "unit,time_s,tetrode_id\n1,0.5,1\n1,0.6,2\n"}, "more than one electrode"),
+        ({"spikes": "unit,time_s,tetrode_id\n1,0.5,1\n1,0.6,2\n"}, "more than one tetrode_id"),
         ({"spikes": "unit,trial_no,time_s\n1,1,0.5\n1,1,0.9\n1,2,0.7\n"}, "clocks probably"),
         ({"spikes": SPIKES + "Total,5.0\n"}, "line 6: this sums up"),
         ({"variable": "S"}, "for MATLAB and NIX"),
@@ -219,3 +219,20 @@ def test_a_table_given_as_one_epoch_keeps_to_its_label_and_its_unit(read, tmp_pa
     in_ms = pd.DataFrame({"unit": [1, 1], "time": [500.0, 9e5]})
     with pytest.raises(si.InputError, match="If the epochs are in seconds"):
         si.read(in_ms, time_unit="ms", epochs={"sws": pd.DataFrame([[0, 900]])})
+
+
+def test_another_columns_decimal_mark_makes_no_thousands(read):
+    assert read('unit,time_s,wires\n1,1.234,"1,2"\n').spike_times(1).tolist() == [1.234]
+    with pytest.raises(si.InputError, match="decimals or thousands"):
+        read("unit;time_s;depth\n1;1.234;12,5\n")
+
+
+def test_accents_are_the_same_however_they_are_encoded(read):
+    assert read("unit,time_s\n\u00e9,0.5\ne\u0301,0.7\n").unit_ids == ("\u00e9",)
+
+
+def test_every_column_with_one_value_per_unit_keeps_its_name_and_kind(read):
+    units = read("unit,time_s,Wire,x,kind\n1,0.5,3,NA, a\n\n1,0.6,,,a\n2,0.7,4,1.5,\n").units
+    assert read("unit,time_s,ok\n1,0.5,TRUE\n2,0.7,FALSE\n").select(ok=True).unit_ids == (1,)
+    expected = {"Wire": [3, 4], "x": [None, 1.5], "kind": ["a", None]}
+    pd.testing.assert_frame_equal(units, pd.DataFrame(expected, units.index))

@@ -1,6 +1,8 @@
 """Tables with one row per interval of an epoch."""
 
+import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,29 +10,39 @@ import numpy as np
 import pandas as pd
 
 from spikeising._arrays import Floats
+from spikeising._numbers import is_number
 from spikeising.errors import InputError, listing
+from spikeising.io.columns import EPOCH_ROLES, advice, checked_columns
 from spikeising.io.contents import ReadOptions
-from spikeising.io.tables.layout import SAMPLES, Schema, is_number
+from spikeising.io.mixtures.clocks import names_sessions
+from spikeising.io.mixtures.epochs import NOTES, require_one_clock
+from spikeising.io.stated_units import stated_ticks, unit_columns
+from spikeising.io.tables.layout import Schema
 from spikeising.io.tables.table import Table, read_table
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.times import ticks_per_second
 
+LABEL_NAMES = [
+    *("label", "labels", "epoch", "epochs", "epochname", "name", "phase", "state", "stage"),
+    *("condition", "tag", "tags", "trialtype", "sessiontype"),
+]
+# These may as well hold a number that is measured, so they count only if they hold text.
+_TEXT_LABELS = "label|epoch|state|stage|phase|descr|behav|event|type|period|task"
+_STAGE = "(sleep|brain|behaviou?r(al)?|vigilance)?(state|stage)(label|code)? sleepscore"
+_OF = "(t|time|epoch|interval|period|state|stage|phase|bout|event|trial|ripple|swr|sleep|segment)"
+_BOUND = "({0})s?(t|ts|times?|timestamps?|at)? " + _OF + "({0})s?(times?)?"
 _SCHEMA = Schema(
     names={
-        "label": "label labels epoch epochs epochname name phase state stage condition tag tags "
-        "trialtype sessiontype",
-        "session": "session day recording animal subject rat mouse",
-        "unit": "unit units timeunit",
-        "start": "start starts starttime tstart begin onset from",
-        "stop": "stop stops stoptime tstop end ends endtime tend offset to",
-        "duration": "duration durations length",
+        "label": f"labels? epoch(label|type) {' '.join(LABEL_NAMES)} {_STAGE} (epoch)?code",
+        "start": _BOUND.format("start|begin|beginning") + " " + _BOUND.format("onset|from|on|t0"),
+        "stop": _BOUND.format("stop|end|finish") + " " + _BOUND.format("offset|to|until|off|t1"),
+        "duration": f"{_OF}?(durations?|dur) {_OF}?length",
     },
     required=[{"start", "stop"}, {"start", "duration"}],
     text_roles={"label"},
     bare_widths={3: 1, 2: 0},
     example="label,start (s),stop (s)",
 )
-LABEL_NAMES = _SCHEMA.names["label"].split()
 
 
 def table_epochs(source: Path | pd.DataFrame, options: ReadOptions) -> dict[str, Any]:
@@ -38,92 +50,91 @@ def table_epochs(source: Path | pd.DataFrame, options: ReadOptions) -> dict[str,
 
     An epoch is an `Intervals` if the table states its time unit, and otherwise bare pairs.
     """
-    table = read_table(source, _SCHEMA)
-    bounds, has_unit = _bounds(table, options)
-    labels = _labels(table) or [str(row + 1) for row in range(len(bounds))]
+    _, labels, bounds, has_unit = _read(source, options)
     spellings: dict[str, str] = {}
     pairs = defaultdict(list)
-    for label, pair in zip(labels, bounds.tolist(), strict=True):
+    for row, pair in enumerate(bounds.tolist()):
+        label = labels[row] if labels else str(row + 1)
         pairs[spellings.setdefault(label.casefold(), label)].append(pair)
     return {label: Intervals(each) if has_unit else each for label, each in pairs.items()}
 
 
 def table_intervals(source: Path | pd.DataFrame, options: ReadOptions, name: str) -> Any:
     """One epoch, as in `table_epochs`: the rows labelled `name`, or all if labels do not differ."""
-    table = read_table(source, _SCHEMA)
-    bounds, has_unit = _bounds(table, options)
-    labels = np.array([label.casefold() for label in _labels(table)])
+    table, labels, bounds, has_unit = _read(source, options)
+    labels = [label.casefold() for label in labels]
     if len(set(labels)) > 1:
         if name.casefold() not in labels:
             raise InputError(
-                f"{table.name} has the labels {listing(sorted(set(labels.tolist())))}, so its rows "
+                f"{table.name} has the labels {listing(sorted(set(labels)))}, so its rows "
                 f"are not all {name!r}. Give it as epochs= itself, or name the epoch by a label."
             )
-        bounds = bounds[labels == name.casefold()]
+        bounds = bounds[np.array(labels) == name.casefold()]
     return Intervals(bounds) if has_unit else bounds.tolist()
 
 
-def _labels(table: Table) -> list[str]:
-    """The column that is headed as labels, or else the only one of text; or none."""
-    columns = table.layout.columns or _columns_by_content(table)
-    if "label" in columns:
-        return list(table.text(columns["label"], "label"))
-    taken = [column for role, column in columns.items() if role != "session"]
-    texts = [
-        k
-        for k in range(len(table.layout.names))
-        if k not in taken
-        and table.is_scalar(k)
-        and not all(is_number(str(cell).strip()) for cell in table.rows[k].dropna())
-    ]
-    if len(texts) > 1:
-        raise InputError(
-            f"{table.name} has the columns {listing(table.layout.names)}, which are not all "
-            "recognised. Head the names of the epochs 'label'."
-        )
-    return list(table.text(texts[0], "label")) if texts else []
+def _read(
+    source: Path | pd.DataFrame, options: ReadOptions
+) -> tuple[Table, list[str], Floats, bool]:
+    """Each row's label, start and stop, and whether the table's own unit has made them seconds."""
+    chosen = checked_columns(options.columns, EPOCH_ROLES)
+    if {"stop", "duration"} <= chosen.keys():
+        raise InputError("In columns=, give either 'stop' or 'duration'.")
+    table = read_table(source, _SCHEMA, chosen)
+    roles = dict(table.layout.roles) if any(table.layout.names) else _roles_by_content(table)
+    table = replace(table, layout=replace(table.layout, roles=roles))
+    if "label" not in chosen and (label := _label_column(table, options)):
+        roles["label"] = label
+    parts = [table.text(k, "label") for k in roles.get("label", ())]
+    labels = ["_".join(each) for each in zip(*parts, strict=True)]
 
-
-def _bounds(table: Table, options: ReadOptions) -> tuple[Floats, bool]:
-    """Start and stop of each row, and whether the table's own unit has made them seconds."""
-    columns = table.layout.columns or _columns_by_content(table)
-    end = "stop" if "stop" in columns else "duration"
-    stated = table.layout.time_units
-    shared_unit = stated.get("start") or stated.get(end)
-    if shared_unit is None and "unit" in columns:
-        shared_unit, *others = table.text(columns["unit"], "time unit").unique()
-        if others:
-            raise InputError(f"{table.name} has several time units. Give all its times in one.")
-
-    def times(role: str) -> Floats:
-        values = table.numbers(columns[role], role).astype(np.float64)
-        return values / _ticks(stated.get(role, shared_unit), options)
-
-    starts = times("start")
-    stops = times(end) + (starts if end == "duration" else 0)
+    end = "stop" if "stop" in roles and "duration" not in chosen else "duration"
+    start_ticks, end_ticks = (stated_ticks(table, r, options.sampling_rate) for r in ("start", end))
+    stated = start_ticks or (end_ticks if end == "stop" else None)
+    ticks = stated or ticks_per_second(options.time_unit) or 1.0
+    # Times without a unit stay as they are, for the recording to check the one that was given.
+    per_second = 1.0 if stated else ticks
+    starts = table.numbers(roles["start"][0], "start").astype(float) / (ticks / per_second)
+    ends = table.numbers(roles[end][0], end).astype(float) / ((end_ticks or ticks) / per_second)
+    stops = starts + ends if end == "duration" else ends
     if (stops < starts).any():
-        table.refuse(stops < starts, columns[end], "the interval stops before it starts")
-    if "session" in columns:
-        table.require_one_clock(columns["session"], starts, stops)
-    return np.column_stack([starts, stops]), shared_unit is not None
+        table.refuse(stops < starts, roles[end][0], "the interval stops before it starts")
+    bounds = np.column_stack([starts, stops])
+    require_one_clock(table, labels, bounds / per_second, options.columns)
+    return table, labels, bounds, stated is not None
 
 
-def _ticks(stated_unit: str | None, options: ReadOptions) -> float:
-    if stated_unit != SAMPLES:
-        return ticks_per_second(stated_unit) or 1.0
-    if (rate := ticks_per_second(sampling_rate=options.sampling_rate)) is None:
-        raise InputError("The epochs are in sample numbers. Give sampling_rate= in Hz.")
-    return rate
+def _label_column(table: Table, options: ReadOptions) -> list[int]:
+    """The column that is headed as labels, or else the one of text that is not notes."""
+    names, units = table.layout.names, unit_columns(table)
+    texts = [k for k in table.others() if k not in units and table.values(k).dtype.kind == "O"]
+    if headed := table.layout.roles.get("label"):
+        # Sleep scoring numbers its epochs, and names their stage in another column.
+        is_count = table.values(headed[0]).dtype.kind != "O" and names[headed[0]].lower() == "epoch"
+        stages = _SCHEMA.matches("label", [n if k in texts else "" for k, n in enumerate(names)])
+        return stages[:1] if is_count and stages else headed
+    if len(texts) > 1 or any(table.values(k).hasnans for k in texts):
+        likely = [k for k in texts if re.search(_TEXT_LABELS, names[k], re.IGNORECASE)]
+        texts = [k for k in texts if not (NOTES.search(names[k]) or names_sessions(names[k]))]
+        texts = likely or [k for k in texts if names[k]]
+    if len(texts) > 1:
+        example = advice(options.columns, label=[names[texts[0]]])
+        raise InputError(
+            f"{table.name} has the columns {listing(names[k] for k in texts)}, which are not all "
+            f"recognised. Say which names the epochs, as in {example}."
+        )
+    return texts
 
 
-def _columns_by_content(table: Table) -> dict[str, int]:
-    if table.layout.width == 2:
-        return {"start": 0, "stop": 1}
-    is_text = [not is_number(str(cell).strip()) for cell in table.rows.iloc[0, :3]]
-    if sum(is_text) != 1:
+def _roles_by_content(table: Table) -> dict[str, list[int]]:
+    """Without a header, the start and the stop are the only two columns of numbers."""
+    roles = dict(table.layout.roles)
+    numbers = [[k] for k in table.others() if is_number(str(table.rows[k].iloc[0]))]
+    ends = [] if "duration" in roles else ["stop"]
+    missing = [role for role in ("start", *ends) if role not in roles]
+    if missing and len(numbers) != len(missing):
         raise InputError(
             f"{table.name} has no header, and no column of epoch names. "
             f"Add a first line such as {_SCHEMA.example!r}."
         )
-    start, stop = (k for k in range(3) if not is_text[k])
-    return {"label": is_text.index(True), "start": start, "stop": stop}
+    return roles | dict(zip(missing, numbers, strict=False))

@@ -3,35 +3,26 @@
 import csv
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
+from spikeising._numbers import is_number
 from spikeising.errors import InputError, listing
+from spikeising.io.columns import Choices, places, require_chosen
 from spikeising.io.properties import bare_name
-from spikeising.spikes.times import is_time_unit
+from spikeising.io.time_words import is_unit, name_and_unit
 
 WHITESPACE = r"\s+"
-SAMPLES = "samples"
-# A comma comes last because it may also be a decimal mark.
-_SEPARATORS = ("\t", ";", "|", WHITESPACE, ",")
-_NUMBER = re.compile(r"[-+]?(\d+|\d*[.,]\d+|\d+\.)(e[-+]?\d+)?|nan|inf", re.IGNORECASE)
+_SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
 
 
 @dataclass(frozen=True)
 class Schema:
     """What a kind of table holds.
 
-    Attributes
-    ----------
-    names : mapping of role to str
-        The column names that can fill each role, space-separated, the preferred ones first.
-    required : sequence of set of str
-        A header must fill all the roles of one of these sets.
-    text_roles : set of str
-        Roles whose cells keep their spelling, so that "01" is not "1".
-    bare_widths : mapping of int to int
-        The numbers of columns that a table without a header can have, and how many may be text.
-    example : str
-        A header to show in messages.
+    `names` has patterns for the names of each role's column, space-separated, the preferred first.
+    A header fills one of the `required` sets of roles. Cells of `text_roles` keep their spelling,
+    so that "01" is not "1". `bare_widths` has the numbers of columns that a table without a header
+    can have, and how many of them may be text. `example` is a header to show in messages.
     """
 
     names: Mapping[str, str]
@@ -41,62 +32,127 @@ class Schema:
     example: str
 
     @property
-    def number_roles(self) -> set[str]:
+    def time_roles(self) -> set[str]:
         """The required roles that are not text."""
         return set().union(*self.required) - self.text_roles
+
+    def matches(self, role: str, names: Sequence[str]) -> list[int]:
+        """The columns that are named as the role's, in the best way that any is."""
+        spellings = [(k, name_and_unit(name)[0]) for k, name in enumerate(names)]
+        if role in self.time_roles:  # "start.1" is a second start
+            spellings += [(k, name.rstrip("0123456789")) for k, name in spellings]
+        else:  # "tetrode_id" is a tetrode
+            spellings += enumerate(map(bare_name, names))
+        for pattern in self.names[role].split():
+            if found := sorted({k for k, name in spellings if re.fullmatch(pattern, name)}):
+                return found
+        return []
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Where a table's data starts, and what its header says. Without a header, no columns."""
+    """Where a table's data start, its names (empty without a header), and each role's columns."""
 
-    separator: str
-    n_lines_above: int
-    width: int
     names: Sequence[str]
-    columns: Mapping[str, int]
-    time_units: Mapping[str, str]
+    roles: Mapping[str, list[int]] = field(default_factory=dict)
+    separator: str = ","
+    n_lines_above: int = 0
+    remarks: Sequence[Sequence[str]] = ()  # the cells of titles, and of further header rows
+
+    def title(self, column: int) -> str:
+        """What messages and ``columns=`` call a column."""
+        return self.names[column] or f"column {column + 1}"
 
 
-def find_layout(name: str, lines: Sequence[str], schema: Schema) -> Layout:
+def find_layout(name: str, lines: Sequence[str], schema: Schema, chosen: Choices) -> Layout:
     """Work out the layout from a file's first lines, passing over titles and empty rows."""
-    if headers := list(_headers(lines, schema)):
-        # A title such as "Spike time of each unit" can pass for a header.
-        shares = [len(each.columns) / each.width for each in headers[:2]]
-        is_title = shares[0] < shares[-1] and not _has_rows_above(headers[1], lines, schema)
-        layout = headers[is_title]
-        if _has_rows_above(layout, lines, schema):
+    # A title such as "Spike time of each unit" can pass for a header, but ranks lower.
+    if headers := list(_headers(lines, schema, chosen)):
+        layout = max(headers, key=lambda each: each[0])[1]
+        times = [k[0] for role, k in layout.roles.items() if role in schema.time_roles]
+        full = [row for row in layout.remarks if len(row) == len(layout.names) and times]
+        data = [row for row in full if all(is_number(row[k]) for k in times)]
+        numbers = [cell for row in data for cell in row if is_number(cell)]
+        if len(numbers) > 1 or not all(map(str.isdigit, numbers)):  # "Rat 5" is a title
             raise InputError(
                 f"{name} has rows above its header, line {layout.n_lines_above}. Move it up."
             )
         return layout
     for number, line in enumerate(lines):
-        for separator in _SEPARATORS:
-            if _is_data(cells := _trimmed(split(line, separator)), schema):
-                _refuse_unknown_header(name, lines[:number], separator, len(cells), schema)
-                return Layout(separator, number, len(cells), (), {}, {})
-    first = next((line.strip()[:60] for line in lines if line.strip()), None)
-    found = f"begins with {first!r}" if first else "is empty"
-    raise InputError(f"{name} {found}. Expected a table with a header such as {schema.example!r}.")
+        # A comma comes last because it may also be a decimal mark.
+        for separator in sorted(_SEPARATORS, key=lambda each: each == ","):
+            cells = trimmed(split(line, separator))
+            n_text = len(cells) - sum(map(is_number, cells))
+            is_data = n_text <= schema.bare_widths.get(len(cells), -1)
+            if is_data and not any(cell.endswith(",") for cell in cells):
+                above = [split(each, separator) for each in lines[:number]]
+                # Reading by position under unknown names could take a duration for a stop.
+                for row in reversed(above):
+                    if sum(map(bool, row)) == len(cells) or (row[1:] and is_number(row[0])):
+                        raise _unrecognised(name, row, schema, chosen)
+                roles = _roles([""] * len(cells), [], schema, chosen)
+                return Layout([""] * len(cells), roles, separator, number, above)
+    rows = [split(line[:200], each) for line in lines[:10] for each in _SEPARATORS[:-1]]
+    if not any(map(any, rows)):
+        raise InputError(f"{name} is empty. Expected a header such as {schema.example!r}.")
+    raise _unrecognised(name, max(rows, key=lambda row: sum(map(bool, row))), schema, chosen)
 
 
-def header_layout(
-    cells: Sequence[str], schema: Schema, separator: str = ",", n_lines_above: int = 0
-) -> Layout | None:
-    """The layout under these column names, if they are a header of this schema."""
-    columns, time_units = _match_header(cells, schema)
-    if not any(roles <= columns.keys() for roles in schema.required):
-        return None
-    return Layout(separator, n_lines_above, len(cells), cells, columns, time_units)
+def named_layout(
+    names: Sequence[str], first_row: Sequence[str], schema: Schema, chosen: Choices
+) -> Layout:
+    """The layout of a frame."""
+    roles = _roles(names, first_row, schema, chosen)
+    if not any(each <= roles.keys() for each in schema.required):
+        raise _unrecognised("The table", names, schema, chosen)
+    return Layout(names, roles)
 
 
-def _headers(lines: Sequence[str], schema: Schema) -> Iterator[Layout]:
-    for number, line in enumerate(lines, 1):
-        for separator in ("\t", ";", "|", ",", WHITESPACE):
-            cells = split(line.lstrip("#%"), separator)
-            if layout := header_layout(cells, schema, separator, number):
-                yield layout
-                break
+def settled(name: str, layout: Layout, schema: Schema, chosen: Choices) -> Layout:
+    """Check that each chosen name is one column's, and that each other role has only one."""
+    titles = [layout.title(k) for k in range(len(layout.names))]
+    require_chosen(name, titles, chosen)
+    found = {role: columns for role, columns in layout.roles.items() if role not in chosen}
+    for role, columns in found.items():
+        units = [name_and_unit(titles[k])[1] for k in columns]  # times may be given in two units
+        is_repeat = role in schema.time_roles and units[0] in units[1:]
+        if is_repeat or titles.count(titles[columns[0]]) > 1:
+            raise InputError(
+                f"{name} has the columns {listing(titles[k] for k in columns)}, but a row has "
+                f"only one {role}. Move the others to rows of their own, or remove them."
+            )
+    return replace(layout, roles={**layout.roles, **{r: k[:1] for r, k in found.items()}})
+
+
+def _roles(
+    names: Sequence[str], first_row: Sequence[str], schema: Schema, chosen: Choices
+) -> dict[str, list[int]]:
+    """The columns that were chosen for each role, or else that are named for it."""
+    titles = [name or f"column {k + 1}" for k, name in enumerate(names)]
+    roles = {
+        role: [k for name in each for k in places(titles, name)] for role, each in chosen.items()
+    }
+    # A column "unit" that holds "ms" is no neuron's.
+    taken = {k for k, c in enumerate(first_row[: len(names)]) if is_unit(c) and len(c) > 1}
+    taken = {k for k in taken if "unit" in names[k].lower() and schema.time_roles}.union(
+        *roles.values()
+    )
+    free = ["" if k in taken else name for k, name in enumerate(names)]
+    roles |= {role: schema.matches(role, free) for role in schema.names if role not in chosen}
+    return {role: columns for role, columns in roles.items() if columns}
+
+
+def _unrecognised(name: str, header: Sequence[str], schema: Schema, chosen: Choices) -> InputError:
+    """The error for names that do not fill the roles."""
+    remedy = f"Give it a header such as {schema.example!r}"
+    if schema.time_roles:
+        roles = {role: "NAME" for role in schema.names if role in schema.required[0]}
+        remedy += f", with the true unit, or say which is which with columns={roles}"
+    asked = f" You named {listing(n for each in chosen.values() for n in each)}." if chosen else ""
+    return InputError(
+        f"{name} has the columns {listing(filter(None, header), 20)}, which are not all "
+        f"recognised.{asked} {remedy}."
+    )
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -108,69 +164,29 @@ def split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def is_number(cell: str) -> bool:
-    """Whether a cell is a number, with a decimal point or comma."""
-    return _NUMBER.fullmatch(cell) is not None
+def trimmed(cells: list[str]) -> list[str]:
+    """A row without the empty cells at its end."""
+    return cells[: max((k + 1 for k, cell in enumerate(cells) if cell), default=0)]
 
 
-def _match_header(cells: Sequence[str], schema: Schema) -> tuple[dict[str, int], dict[str, str]]:
-    parsed = [_name_and_unit(cell) for cell in cells]
-    columns, time_units = {}, {}
-    for role, synonyms in schema.names.items():
-        matches = [
-            k for name in synonyms.split() for k, (found, _) in enumerate(parsed) if found == name
-        ]
-        if not matches and role not in schema.number_roles:
-            matches = [k for k, cell in enumerate(cells) if bare_name(cell) in synonyms.split()]
-        if matches:
-            columns[role] = matches[0]
-            if unit := parsed[matches[0]][1]:
-                time_units[role] = unit
-    return columns, time_units
-
-
-def _name_and_unit(cell: str) -> tuple[str, str | None]:
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", cell).lower())
-    unit = None
-    if words and (is_time_unit(words[-1]) or words[-1] in ("sample", SAMPLES)):
-        unit = words.pop()
-        words = [word for word in words if word != "in"] or ["time"]
-    return "".join(words), SAMPLES if unit == "sample" else unit
-
-
-def _trimmed(cells: list[str]) -> list[str]:
-    while cells and not cells[-1]:
-        cells = cells[:-1]
-    return cells
-
-
-def _is_data(cells: list[str], schema: Schema) -> bool:
-    cells = _trimmed(cells)
-    has_stray_comma = any(cell.endswith(",") for cell in cells)
-    n_text = len(cells) - sum(map(is_number, cells))
-    return n_text <= schema.bare_widths.get(len(cells), -1) and not has_stray_comma
-
-
-def _has_rows_above(header: Layout, lines: Sequence[str], schema: Schema) -> bool:
-    """One line with one whole number, such as "Rat 5", is a title. More is data."""
-    times = [column for role, column in header.columns.items() if role in schema.number_roles]
-    numbers: list[str] = []
-    for line in lines[: header.n_lines_above - 1]:
-        row = split(line, header.separator)
-        if len(row) == header.width and all(is_number(row[column]) for column in times):
-            numbers += filter(is_number, row)
-    return len(numbers) > 1 or not all(map(str.isdigit, numbers))
-
-
-def _refuse_unknown_header(
-    name: str, above: Sequence[str], separator: str, width: int, schema: Schema
-) -> None:
-    """Reading by position under unknown names could take, say, a duration for a stop."""
-    rows = [[cell for cell in split(line, separator) if cell] for line in above]
-    rows = [row for row in rows if row]
-    if rows and len(rows[-1]) == width:
-        raise InputError(
-            f"{name} has the columns {listing(rows[-1])}, which are not all recognised. "
-            f"Rename them like {schema.example!r}, with their true unit; for ticks of a clock, "
-            "write 'time (samples)' and give sampling_rate=."
-        )
+def _headers(
+    lines: Sequence[str], schema: Schema, chosen: Choices
+) -> Iterator[tuple[tuple[float, ...], Layout]]:
+    """Each way to take a line for the header, with a rank."""
+    for separator in _SEPARATORS:
+        rows = [split(line.lstrip("#%"), separator) for line in lines]
+        filled = [k for k, row in enumerate(rows) if any(row)]
+        for place, k in enumerate(filled):
+            if len(rows[k]) < len(schema.required[0]) + sum(map(is_number, rows[k])):
+                continue
+            below = [rows[each] for each in filled[place + 1 : place + 3]] or [[]]
+            roles = _roles(rows[k], below[-1], schema, chosen)
+            if not any(each <= roles.keys() for each in schema.required):
+                continue
+            times = [each[0] for role, each in roles.items() if role in schema.time_roles]
+            last, remarks = k, rows[:k]
+            if times and any(map(is_unit, below[0])) and not any(map(is_number, below[0])):
+                last, remarks = filled[place + 1], [*remarks, below.pop(0)]
+            fits = all(is_number("".join(row[t : t + 1])) for row in below[:1] for t in times)
+            rank = fits, separator != WHITESPACE, len(roles), -k
+            yield rank, Layout(rows[k], roles, separator, last + 1, remarks)

@@ -1,57 +1,90 @@
-"""Text files that hold one binary matrix."""
+"""Text files that hold one binned matrix."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
 
+from spikeising._numbers import is_missing, is_number, read_number
 from spikeising.errors import InputError
-from spikeising.io.files import parsing
-from spikeising.io.tables.layout import WHITESPACE, is_number, split
-from spikeising.io.tables.rows import ENCODING
-from spikeising.io.tables.table import first_lines
-
-_TRUTH = {"false": "0", "true": "1"}
+from spikeising.io.tables.layout import WHITESPACE, Layout, split, trimmed
+from spikeising.io.tables.table import first_lines, parse
 
 
-def read_matrix(path: Path) -> pd.DataFrame:
+def read_matrix(path: Path, counts: bool = False) -> pd.DataFrame:
     """Read rows of numbers. Names along the top or down the left side label them."""
-    with parsing(path, "a table of numbers"):
-        lines = first_lines(path, max_length=None)
-        last = next((line for line in reversed(lines) if line.strip()), "")
-        separator = next((each for each in "\t;," if each in last), WHITESPACE)
-        rows = [split(line, separator) for line in lines]
-        top = next((k for k, row in enumerate(rows) if _is_data(row)), None)
-        if top is None:
-            raise InputError(f"{path} has no rows of zeros and ones.")
-        header = next((row for row in reversed(rows[:top]) if any(row)), [])
-        has_header = len(header) == len(rows[top]) and any(header[1:])
-        has_index = not (is_number(rows[top][0]) or rows[top][0].lower() in _TRUTH) or (
-            has_header and not header[0]
+    with first_lines(str(path), path) as lines:
+        # A low row tells the shape, so that an odd first row cannot.
+        low = [line for line in lines if line.strip(",; \t")][-2:] or ["0"]
+        separator = next((each for each in "\t;," if each in low[-1]), WHITESPACE)
+        last = max((split(line, separator) for line in reversed(low)), key=len)
+        layout, has_index = _layout(path, lines, separator, last)
+        table = parse(str(path), path, lines, layout, [0] if has_index else [])
+    matrix = table.rows.iloc[:, int(has_index) : len(layout.names)]
+    if (is_short := matrix.isna().any(axis="columns")).any():
+        raise InputError(f"{table.place(is_short)} lacks a value. The file may be cut short.")
+    for k in matrix.select_dtypes(exclude=["number", "bool"]).columns.tolist():
+        matrix[k] = table.numbers(int(k), "value")
+    index = pd.Index(list(table.text(0, "name"))) if has_index else pd.RangeIndex(len(matrix))
+    if has_index and not index.is_unique and any(_is_value(str(name)) for name in index):
+        raise InputError(f"The first column of {path} is neither names nor values. Correct it.")
+    _require_clear_names(path, layout, counts, None if has_index else matrix[0])
+    names = list(layout.names[int(has_index) :]) if any(layout.names) else range(matrix.shape[1])
+    return pd.DataFrame(matrix.to_numpy(float), index, names)
+
+
+def _layout(path: Path, lines: list[str], separator: str, last: list[str]) -> tuple[Layout, bool]:
+    """Only titles and one row of names stand above the data. Also, whether rows have names."""
+    width, has_index = len(trimmed(last)), _is_word(last[0]) and any(last[1:])
+    header: list[str] = []
+    for top, line in enumerate(lines):
+        if not (row := trimmed(split(line, separator))):
+            continue
+        # R gives the names of the rows no heading.
+        names = ["", *row] if has_index and len(row) == width - 1 > 1 else row
+        is_title = _is_word(row[0]) and len(row) != width and not re.match(r"[\d.]+[;,\s]+\d", line)
+        if not header and width <= len(names) <= len(last) and _are_names(names, has_index):
+            header = names
+        elif header or not is_title or (has_index and any(map(_is_value, row))):
+            above = trimmed(split(lines[top - 1], separator)) if top and not header else []
+            if abs(len(above) - width) == 1 < len(above) and " " not in lines[top - 1]:
+                raise InputError(
+                    f"{path} has {len(above)} names for {width} columns. Correct them."
+                )
+            has_index = has_index or header[:1] == [""]
+            return Layout(header or [""] * width, {}, separator, top), has_index
+    raise InputError(f"{path} has no rows of zeros and ones.")
+
+
+def _require_clear_names(
+    path: Path, layout: Layout, counts: bool, first_column: "pd.Series[float] | None"
+) -> None:
+    """Refuse numbers along the top or the side that could be names as well as values."""
+    at_left = (
+        counts and first_column is not None and 4 < len(first_column) == first_column.nunique()
+    )
+    ids = [read_number(name, ".") for name in layout.names if is_number(name)]
+    is_odd = ids != sorted(ids) and min(ids) <= 1
+    if at_left or (len(ids) == len(layout.names) and (counts or is_odd)):
+        raise InputError(
+            f"The first {'column' if at_left else 'row'} of {path} could be names or counts. "
+            "Remove it if it is names, and otherwise add names with letters before it."
         )
-        table = pd.read_csv(
-            path,
-            sep=separator,
-            encoding=ENCODING,
-            skiprows=top,
-            header=None,
-            dtype={0: str} if has_index else None,
-            decimal="." if separator == "," or "," not in last else ",",
-        ).dropna(how="all")
-    if has_header:
-        table.columns = pd.Index(header)  # pandas would have renamed any repeats
-    if has_index:
-        table = table.iloc[:, 1:].set_axis(table.iloc[:, 0])
-    table = table.dropna(axis="columns", how="all")
-    if table.isna().any(axis=None):
-        raise InputError(f"{path} has empty cells or rows of unequal length. It may be cut short.")
-    if not has_header:
-        table.columns = pd.RangeIndex(table.shape[1])
-    return table if has_index else table.reset_index(drop=True)
 
 
-def _is_data(row: list[str]) -> bool:
-    """Numbers that are states, or that repeat as names cannot. The first cell may be a name."""
-    cells = [_TRUTH.get(cell.lower(), cell).replace(",", ".") for cell in row[1:] if cell]
-    if not cells or not all(map(is_number, cells)):
-        return False
-    return set(map(float, cells)) <= {-1, 0, 1} or len({row[0], *cells}) <= len(cells)
+def _are_names(row: list[str], has_index: bool) -> bool:
+    """Words, or different numbers that one wrong cell in a row of states cannot explain."""
+    cells = row[1:] if has_index or not row[0] else row
+    n_states = sum(read_number(cell.replace(",", "."), ".") in (-1, 0, 1) for cell in cells)
+    if not all(map(is_number, cells)):
+        return not n_states and all(_is_word(cell) or is_number(cell) for cell in cells)
+    is_numbering = len(row) > 2 and cells == [str(k) for k in range(len(cells))]
+    return is_numbering or (len(set(cells)) == len(cells) > n_states + 1)
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or cell.lower() in ("true", "false")
+
+
+def _is_word(cell: str) -> bool:
+    return not (_is_value(cell) or is_missing(cell))

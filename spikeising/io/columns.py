@@ -1,0 +1,81 @@
+"""The option ``columns=``, which says what a table's columns hold."""
+
+import ast
+import re
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from spikeising.errors import InputError, listing
+
+IGNORE, IGNORE_IN_EPOCHS = "ignore", "ignore_in_epochs"
+SPIKE_ROLES = ("unit", "time", IGNORE)
+EPOCH_ROLES = ("label", "start", "stop", "duration", IGNORE_IN_EPOCHS)
+_SEVERAL = ("unit", "label", IGNORE, IGNORE_IN_EPOCHS)
+
+Choices = Mapping[str, list[str]]
+
+
+def checked_columns(columns: Any, roles: Collection[str] = SPIKE_ROLES + EPOCH_ROLES) -> Choices:
+    """Check the whole option, and give the names chosen for each of `roles`."""
+    if not isinstance(columns, Mapping | None):
+        raise InputError(f"Give columns={{'unit': 'NAME'}} or the like, not {columns!r}.")
+    choices = {}
+    for role, given in (columns or {}).items():
+        if role not in SPIKE_ROLES + EPOCH_ROLES:
+            raise InputError(
+                f"Unknown role {role!r} in columns=. Use {listing(SPIKE_ROLES + EPOCH_ROLES)}."
+            )
+        names = list(given) if isinstance(given, list | tuple) else [given]
+        if not names or (len(names) > 1 and role not in _SEVERAL):
+            raise InputError(f"In columns=, give {role!r} one column, not {given!r}.")
+        choices[role] = [str(name) for name in names]
+    return {role: names for role, names in choices.items() if role in roles}
+
+
+def places(titles: Sequence[str], name: str) -> list[int]:
+    """The columns of this name, or else of this name but for case and punctuation."""
+    wanted, *bare = (re.sub(r"[\W_]", "", each.casefold()) for each in (name, *titles))
+    exact = [k for k, title in enumerate(titles) if title == name]
+    return exact or [k for k, title in enumerate(bare) if title == wanted]
+
+
+def require_chosen(table: str, titles: Sequence[str], chosen: Choices) -> None:
+    """Refuse a name that is not exactly one column's, or that has several roles."""
+    names = [name for each in chosen.values() for name in each]
+    found = [places(titles, name) for name in names]
+    for name, columns in zip(names, found, strict=True):
+        if len(columns) != 1 or found.count(columns) > 1:
+            raise InputError(
+                f"{table} has the columns {listing(titles, 20)}. In columns=, {name!r} must name "
+                "exactly one of them, for one role."
+            )
+
+
+def advice(columns: Any, **more: list[str]) -> str:
+    """The whole option to give next, with `more` names added to those already given."""
+    choices = dict(checked_columns(columns))
+    for role, names in more.items():
+        choices[role] = list(dict.fromkeys([*names, *choices.get(role, [])]))
+    return f"columns={ {role: n[0] if len(n) == 1 else n for role, n in choices.items()} }"
+
+
+def columns_from_text(text: str) -> Choices:
+    """Read ``unit=tetrode,cluster&time=t``, or the option as Python spells it."""
+    with suppress(SyntaxError, ValueError):
+        return checked_columns(ast.literal_eval(text.strip().removeprefix("columns=")))
+    choices = {}
+    for part in text.split("&"):
+        role, _, names = (each.strip() for each in part.partition("="))
+        if not names:
+            raise InputError(f"Write columns like unit=Cell or unit=tetrode,cluster, not {part!r}.")
+        choices[role] = re.split(r"\s*,\s*", names) if role in _SEVERAL else [names]
+    return checked_columns(choices)
+
+
+def columns_as_text(choices: Choices) -> str:
+    """The reverse of `columns_from_text`. Names match whatever their punctuation."""
+    return "&".join(
+        f"{role}={','.join(re.sub('[,&]', ' ', name) for name in names)}"
+        for role, names in choices.items()
+    )

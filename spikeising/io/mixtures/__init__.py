@@ -1,0 +1,1 @@
+"""Telling when a table holds several neurons under one id, or several clocks."""

@@ -1,0 +1,94 @@
+"""Spike tables in which one id stands for several neurons, or for spikes on several clocks.
+
+A column that varies within a unit may separate neurons or clocks, and is refused unless something
+shows that it does not. Names decide only what the content leaves open.
+"""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from spikeising._arrays import Floats, Ints
+from spikeising.io.properties import bare_name
+
+_PLACES = re.compile(
+    "electrode|tetrode|tt|shank|channel|chan|ch|probe|(brain)?(area|region)|structure|hemisphere"
+    "|(electrode|channel|spike)?group|animal|subject|rat|mouse"
+)
+_OF_A_SPIKE = re.compile(
+    r"\bamp|peak|max|best|main|width|snr|template|burst|ripple|theta|state|stage|behav|speed"
+    r"|\bpos(ition)?\b|\bpc ?\d|^(is|in|has) "
+)
+_REFRACTORY = 0.002  # seconds
+_MANY_VALUES, _MANY_FRACTIONS = 32, 16
+
+
+def separates(name: str, cells: "pd.Series[Any]", units: Ints, seconds: Floats) -> bool:
+    """Whether a column that varies within units may tell different neurons or clocks apart."""
+    is_place = _PLACES.fullmatch(bare_name(name)) is not None
+    is_filled = cells.notna().to_numpy()
+    if is_filled.mean() < 0.5 and not is_place and not is_filled[0]:  # notes on a few spikes
+        return False
+    cells = cells.ffill().bfill()  # a day may be written only in its first row
+    parts = pd.factorize(cells)[0]
+    by_time = np.argsort(seconds, kind="stable")
+    if not is_place and not _are_interleaved(parts[by_time]):  # trials or states on one clock
+        return False
+    by_unit = by_time[np.argsort(units[by_time], kind="stable")]
+    is_same_unit = np.diff(units[by_unit]) == 0
+    gaps = np.diff(seconds[by_unit])[is_same_unit & (np.diff(parts[by_unit]) != 0)]
+    if _are_refractory(gaps) or _stays_near(cells, units):
+        return False
+    n_changes = np.count_nonzero(np.diff(parts[by_time]))
+    is_grouped = 1.5 * np.count_nonzero(np.diff(parts)) < n_changes
+    if is_place or is_grouped:
+        return True
+    by_chance = len(parts) * (1 - np.sum((np.bincount(parts) / len(parts)) ** 2))
+    is_crowded = np.count_nonzero(gaps < _REFRACTORY) > 0.1 * len(parts) + 10
+    return not (
+        n_changes < by_chance / 4  # it follows the time, as a position does
+        or (_has_many_values(cells, int(parts.max()) + 1) and not is_crowded)
+        or _OF_A_SPIKE.search(name.lower().replace("_", " "))
+    )
+
+
+def restarts(train: NDArray[Any]) -> bool:
+    """Whether a unit's rows are a few long runs, each in order of time, over the same time."""
+    runs = np.cumsum(np.r_[0, train[1:] < train[:-1]])
+    if runs[-1] + 1 > len(train) / 10:  # in no particular order
+        return False
+    n_changes = np.count_nonzero(np.diff(runs[np.argsort(train, kind="stable")]))
+    return bool(n_changes > max(len(train) / 10, 4 * runs[-1] + 4))
+
+
+def _are_interleaved(parts: Ints) -> bool:
+    """Whether, in order of time, values come back and often last for a single spike."""
+    lengths = np.diff(np.flatnonzero(np.r_[True, np.diff(parts) != 0, True]))
+    return bool(len(lengths) > parts.max() + 1 and np.mean(lengths == 1) > 0.2)
+
+
+def _are_refractory(gaps: Floats) -> bool:
+    """Whether the parts of a unit wait for each other, as only one neuron's spikes do."""
+    expected = np.count_nonzero((gaps >= 5 * _REFRACTORY) & (gaps < 25 * _REFRACTORY)) / 20
+    return bool(expected >= 10 and np.count_nonzero(gaps < _REFRACTORY) < expected / 4)
+
+
+def _stays_near(cells: "pd.Series[Any]", units: Ints) -> bool:
+    """Whether most units wobble, each about its own value. Ids given afresh recur everywhere."""
+    if cells.dtype.kind not in "iuf":
+        return False
+    by_unit = cells.groupby(units)
+    ranges = by_unit.max() - by_unit.min()
+    return bool((ranges > 0).mean() > 0.5 and ranges.max() < (cells.max() - cells.min()) / 2)
+
+
+def _has_many_values(cells: "pd.Series[Any]", n_values: int) -> bool:
+    """Whether there are more values than there would be electrodes or sessions."""
+    if n_values > max(8, len(cells) / 3):
+        return True
+    if cells.dtype.kind not in "iuf":
+        return False
+    return n_values > (_MANY_FRACTIONS if (cells % 1 > 0).any() else _MANY_VALUES)
