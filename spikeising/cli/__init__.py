@@ -1,6 +1,7 @@
 """The ``spikeising`` command."""
 
 import re
+import shlex
 import sys
 import warnings
 
@@ -10,16 +11,26 @@ from spikeising.cli.commands import app
 from spikeising.errors import InputError
 
 _PYTHON_KEYWORD = re.compile(
-    r"\b(time_unit|sampling_rate|epochs|format|quality|method|variable|axes)=(?=(')?)"
+    r"\b(time_unit|sampling_rate|epochs|format|quality|method|variable|axes|columns)=(?=(')?)"
 )
+# A mapping of quoted names, which may themselves hold braces.
+_COLUMNS = re.compile(r"""columns=\{(?:'[^']*'|"[^"]*"|[^'"}])*\}""")
+_FLAG = re.compile(r"\b(spin|counts)=True")
+
+
+def _columns_option(found: re.Match[str]) -> str:
+    from spikeising.io.columns import columns_as_text, columns_from_text  # keeps --help quick
+
+    return f"--columns {shlex.quote(columns_as_text(columns_from_text(found[0])))}"
 
 
 def _tell(kind: str, message: object) -> None:
     """Print to standard error, with Python's keywords spelled as this command's options."""
+    text = _COLUMNS.sub(_columns_option, str(message))
     text = _PYTHON_KEYWORD.sub(
-        lambda found: "--" + found[1].replace("_", "-") + (" " if found[2] else ""), str(message)
+        lambda found: "--" + found[1].replace("_", "-") + (" " if found[2] else ""), text
     )
-    text = text.replace(" to si.read_states", "").replace("spin=True", "--spin")
+    text = _FLAG.sub(r"--\1", text.replace(" to si.read_states", ""))
     typer.echo(f"{kind}: {text}", err=True)
 
 

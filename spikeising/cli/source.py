@@ -31,12 +31,19 @@ class Source:
         str | None, typer.Option(help="s, ms or us, for times whose file does not say.")
     ] = None
     sampling_rate: Annotated[
-        float | None, typer.Option(help="In Hz, when spike times are sample numbers.")
+        str | None, typer.Option(metavar="HZ", help="When spike times are sample numbers.")
     ] = None
     format: Annotated[
         str | None, typer.Option(help="phy, klusters, nwb, table, ... if the names do not tell.")
     ] = None
     variable: Annotated[str | None, typer.Option(help="MATLAB variable or NIX block.")] = None
+    columns: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="What a table's columns hold, as in time=t_spike, unit=tetrode,cluster or "
+            "ignore=notes. Repeatable."
+        ),
+    ] = None
     quality: Annotated[
         list[str] | None, typer.Option(help="Keep units with this label, or 'all'. Repeatable.")
     ] = None
@@ -50,15 +57,23 @@ class Source:
         str | None, typer.Option(help="For a binned matrix: bins,units or units,bins.")
     ] = None
     spin: Annotated[bool, typer.Option("--spin", help="The binned matrix holds -1 and 1.")] = False
+    counts: Annotated[
+        bool | None,
+        typer.Option("--counts", help="The binned matrix holds counts; any above 0 is active."),
+    ] = None
 
     def read(self) -> "Reading":
         """The spike times."""
-        from spikeising.io.contents import ReadOptions  # keeps --help quick
+        from spikeising.io.columns import columns_from_text  # keeps --help quick
+        from spikeising.io.contents import ReadOptions
         from spikeising.io.reading import read_in_full
         from spikeising.spikes.conditions import select_where
+        from spikeising.spikes.times import rate_in_hertz
 
         self.require_spikes()
-        options = ReadOptions(self.time_unit, self.sampling_rate, self.variable)
+        rate = None if self.sampling_rate is None else rate_in_hertz(self.sampling_rate)
+        columns = columns_from_text("&".join(self.columns)) if self.columns else None
+        options = ReadOptions(self.time_unit, rate, self.variable, columns)
         reading = read_in_full(self.path, self.epochs, self.format, self.quality, options)
         for condition in self.select or ():
             reading = reading._replace(recording=select_where(reading.recording, condition))
@@ -66,16 +81,31 @@ class Source:
 
     def require_spikes(self) -> None:
         """Refuse a binned matrix."""
-        if self.axes or self.spin:
-            raise InputError("--axes and --spin describe a binned matrix, but this needs spikes.")
+        if self.axes or self.spin or self.counts:
+            raise InputError(
+                "--axes, --spin and --counts describe a binned matrix, but this needs spikes."
+            )
 
     def read_states(self, bin_width: str | None) -> "si.States":
         """The binned matrix."""
-        for name in ("epochs", "time_unit", "sampling_rate", "format", "quality", "select"):
+        for name in (
+            "epochs",
+            "time_unit",
+            "sampling_rate",
+            "format",
+            "columns",
+            "quality",
+            "select",
+        ):
             if getattr(self, name) is not None:
                 raise InputError(f"--{name.replace('_', '-')} does not apply to a binned matrix.")
         return si.read_states(
-            self.path, axes=self.axes, variable=self.variable, bin_width=bin_width, spin=self.spin
+            self.path,
+            axes=self.axes,
+            variable=self.variable,
+            bin_width=bin_width,
+            spin=self.spin,
+            counts=bool(self.counts),
         )
 
 
