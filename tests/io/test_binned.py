@@ -69,7 +69,21 @@ def test_a_text_matrix_that_is_cut_short_is_refused(tmp_path):
 
 @pytest.mark.parametrize("header", ["", "a,b,c\n", "Rat 5\n\na,b,c\n"])
 @pytest.mark.parametrize(
-    "row", [",1,0", "NA,1,0", "x,1,0", "1,x,0", "1,,0", "0,2,1", "5,2,1", "0;1;0", "1,0", "1,0,"]
+    "row",
+    [
+        ",1,0",
+        "NA,1,0",
+        "x,1,0",
+        "1,x,0",
+        "1,,0",
+        "0,2,1",
+        "1,2,0",
+        "0,1,7",
+        "5,2,1",
+        "0;1;0",
+        "1,0",
+        "1,0,",
+    ],
 )
 def test_an_odd_first_row_is_refused(tmp_path, header, row):
     (tmp_path / "a.csv").write_text(f"{header}{row}\n0,1,0\n1,1,0\n0,0,1\n1,0,0\n")
@@ -108,6 +122,17 @@ def test_what_may_not_be_counts_is_refused(tmp_path, text, cause):
     (tmp_path / "a.csv").write_text(text)
     with pytest.raises(si.InputError, match=cause):
         si.read_states(tmp_path / "a.csv", axes="bins,units", counts=True)
+
+
+def test_a_gap_among_the_names_makes_no_names_of_a_unit(tmp_path):
+    (tmp_path / "a.csv").write_text(",b,c\n0,1,0\n1,1,0\n0,0,1\n")
+    with pytest.raises(si.InputError, match="neither names nor values"):
+        si.read_states(tmp_path / "a.csv", axes="bins,units")
+
+
+def test_values_are_spins_or_counts():
+    with pytest.raises(si.InputError, match="not both"):
+        si.read_states([[1, -1], [-1, 1]], axes="bins,units", spin=True, counts=True)
 
 
 def test_names_are_told_from_values_and_must_fit_the_columns(tmp_path):

@@ -46,6 +46,24 @@ def test_one_id_that_recurs_on_a_neighbouring_wire_is_enough():
         si.read(table.assign(unit=table.unit.replace(4, 3)))
 
 
+def test_many_wires_with_quiet_neurons_are_no_measurement():
+    table = parts("wire", range(40), rate=0.5).sort_values("time_s")
+    with pytest.raises(si.InputError, match="more than one wire"):
+        si.read(table)
+
+
+@pytest.mark.parametrize("name", ["tetrode", "quality"])
+def test_some_columns_may_never_change_within_a_unit(name):
+    with pytest.raises(si.InputError, match=f"more than one {name}"):
+        si.read(spikes().assign(**{name: lambda t: np.where(t.time_s < 100, "a", "b")}))
+
+
+def test_a_column_that_follows_the_time_may_flicker():
+    table = spikes(rate=30)
+    side = (table.time_s // 10 % 2 == 0) ^ (np.random.default_rng(0).random(len(table)) < 0.01)
+    assert si.read(table.assign(x=side)).n_units == 4
+
+
 def test_a_harmless_name_does_not_excuse_a_clock_that_restarts():
     with pytest.raises(si.InputError, match="more than one stage"):
         si.read(parts("stage", ["pre", "post"]))
@@ -73,6 +91,7 @@ HARMLESS = {
     "trial": lambda t, rng: t.time_s // 2,
     "recurring state": lambda t, rng: np.where(t.time_s % 20 < 7, "wake", "sleep"),
     "position": lambda t, rng: (t.time_s % 1 * 15).astype(int),
+    "short trial": lambda t, rng: t.time_s // 0.1,
     "notes": lambda t, rng: rng.choice(["odd", "check", *[None] * 200], len(t)),
 }
 
@@ -118,6 +137,11 @@ def epochs(tmp_path):
 def test_epochs_of_several_recordings_are_refused(epochs, rows):
     with pytest.raises(si.InputError, match=r"differ in 'x'.*'ignore_in_epochs': 'x'"):
         epochs(rows)
+
+
+def test_days_may_not_share_time_even_if_their_epochs_differ(epochs):
+    with pytest.raises(si.InputError, match="differ in 'date'"):
+        epochs("mon,pre,0,60 tue,task,10,90", "date,label,start,stop")
 
 
 def test_epochs_that_start_over_are_refused_without_any_column(epochs):

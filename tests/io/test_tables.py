@@ -113,6 +113,7 @@ def test_ways_to_write_an_epoch(read, epochs):
         ({"spikes": "unit,time_s,tetrode_id\n1,0.5,1\n1,0.6,2\n"}, "more than one tetrode_id"),
         ({"spikes": "unit,trial_no,time_s\n1,1,0.5\n1,1,0.9\n1,2,0.7\n"}, "clocks probably"),
         ({"spikes": SPIKES + "Total,5.0\n"}, "line 6: this sums up"),
+        ({"spikes": "1,\n2,0.5\n", "time_unit": "s"}, "not all recognised"),
         ({"variable": "S"}, "for MATLAB and NIX"),
         ({"spikes": "unit,time_s\n"}, "no rows"),
         ({"spikes": ""}, "is empty"),

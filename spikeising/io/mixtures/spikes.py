@@ -23,7 +23,7 @@ _OF_A_SPIKE = re.compile(
     r"|\bpos(ition)?\b|\bpc ?\d|^(is|in|has) "
 )
 _REFRACTORY = 0.002  # seconds
-_MANY_VALUES, _MANY_FRACTIONS = 32, 16
+_FEW_VALUES, _MOST_ELECTRODES = 16, 1024
 
 
 def separates(name: str, cells: "pd.Series[Any]", units: Ints, seconds: Floats) -> bool:
@@ -50,7 +50,7 @@ def separates(name: str, cells: "pd.Series[Any]", units: Ints, seconds: Floats) 
     is_crowded = np.count_nonzero(gaps < _REFRACTORY) > 0.1 * len(parts) + 10
     return not (
         n_changes < by_chance / 4  # it follows the time, as a position does
-        or (_has_many_values(cells, int(parts.max()) + 1) and not is_crowded)
+        or (_is_measured(cells, int(parts.max()) + 1) and not is_crowded)
         or _OF_A_SPIKE.search(name.lower().replace("_", " "))
     )
 
@@ -85,10 +85,11 @@ def _stays_near(cells: "pd.Series[Any]", units: Ints) -> bool:
     return bool((ranges > 0).mean() > 0.5 and ranges.max() < (cells.max() - cells.min()) / 2)
 
 
-def _has_many_values(cells: "pd.Series[Any]", n_values: int) -> bool:
-    """Whether there are more values than there would be electrodes or sessions."""
+def _is_measured(cells: "pd.Series[Any]", n_values: int) -> bool:
+    """Whether the values are too many for electrodes or sessions, or thin out as a measure's do."""
     if n_values > max(8, len(cells) / 3):
         return True
-    if cells.dtype.kind not in "iuf":
+    if cells.dtype.kind not in "iuf" or n_values <= _FEW_VALUES:
         return False
-    return n_values > (_MANY_FRACTIONS if (cells % 1 > 0).any() else _MANY_VALUES)
+    tenths = np.histogram(cells[np.isfinite(cells)], 10)[0] / len(cells)
+    return bool(n_values > _MOST_ELECTRODES or min(tenths[0], tenths[-1]) < 0.01)
