@@ -64,6 +64,13 @@ def test_a_column_that_follows_the_time_may_flicker():
     assert si.read(table.assign(x=side)).n_units == 4
 
 
+def test_trials_follow_each_other_or_are_folded_onto_one_clock():
+    table = spikes(rate=10).assign(x=lambda t: t.time_s // 0.1)
+    assert si.read(table.iloc[:8]).n_spikes == 8
+    with pytest.raises(si.InputError, match="more than one x"):
+        si.read(table.assign(time_s=table.time_s % 0.1).sort_values("time_s"))
+
+
 def test_a_harmless_name_does_not_excuse_a_clock_that_restarts():
     with pytest.raises(si.InputError, match="more than one stage"):
         si.read(parts("stage", ["pre", "post"]))

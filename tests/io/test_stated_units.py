@@ -45,7 +45,7 @@ def test_a_unit_above_the_header(task, title):
         "Rat 5, 30 min of sleep",
         "Rat 5 slept for 30 minutes",
         "Recorded in MS",
-        "Rat 5 in second box",
+        "Rat 5 in sample box",
         "Session length (min),45",
         "Session length,45,min",
         "Bin width: 25 ms",
