@@ -1,8 +1,9 @@
 """Compiled kernels, the threads that run them, and progress bars."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from threading import Event, local
@@ -15,6 +16,9 @@ from tqdm import tqdm
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_LISTENING_SECONDS = 0.1
+_NOTEBOOK_PACKAGES = {"ipykernel", "marimo"}
 
 _thread = local()
 
@@ -65,9 +69,21 @@ def map_threads(
         if len(items) == 1 or thread_count() == 1 or hasattr(_thread, "abandoned"):
             return [run(item) for item in items]
         try:
-            return list(_pool(thread_count(), os.getpid()).map(run_in_pool, items))
+            pool = _pool(thread_count(), os.getpid())
+            futures = [pool.submit(run_in_pool, item) for item in items]
+            return [_interruptible_result(future) for future in futures]
+        except KeyboardInterrupt:
+            _pool.cache_clear()  # interrupted while starting a thread, a pool loses count of them
+            raise
         finally:
             abandoned.set()
+
+
+def _interruptible_result(future: Future[Result]) -> Result:
+    """A Ctrl-C that comes just before a thread goes to sleep is heard only when it next wakes."""
+    while not future.done():
+        wait([future], _LISTENING_SECONDS)
+    return future.result()
 
 
 @cache
@@ -97,10 +113,17 @@ def serial_blas() -> AbstractContextManager[Any]:
 def progress_bar(description: str, total: int | None, unit: str) -> "tqdm[Any]":
     """A bar that appears only when work takes a while, and leaves no trace."""
     is_hidden = hasattr(_thread, "abandoned") or getattr(_thread, "hides_progress", False)
-    options: dict[str, Any] = {"disable": True} if is_hidden else {}  # or TQDM_DISABLE decides
+    # tqdm's own default lets TQDM_DISABLE decide.
+    options: dict[str, Any] = {"disable": True} if is_hidden or not _is_watched(sys.stderr) else {}
     return tqdm(
         desc=description, total=total, unit=unit, delay=2.0, leave=False, mininterval=0.5, **options
     )
+
+
+def _is_watched(stream: Any) -> bool:
+    """Whether a stream leads to a terminal or a notebook, rather than a log or a pipe."""
+    packages = {kind.__module__.partition(".")[0] for kind in type(stream).__mro__}
+    return bool(packages & _NOTEBOOK_PACKAGES) or (hasattr(stream, "isatty") and stream.isatty())
 
 
 @contextmanager

@@ -1,22 +1,19 @@
 """Signs that a recording could mislead the replay test."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from scipy.sparse.csgraph import connected_components
+from scipy.ndimage import binary_dilation
 
-from spikeising._arrays import Floats, Ints
+from spikeising._arrays import Ints
 from spikeising.errors import listing
 from spikeising.spikes.blocks import BLOCK_SECONDS
-from spikeising.spikes.recording import Recording
+from spikeising.spikes.masking import PairMask
 from spikeising.spikes.states import States
-from spikeising.spikes.units import UnitIds, short_names
+from spikeising.spikes.units import UnitIds, positions, short_names
 
 _ENOUGH_BLOCKS = 10
-_DUPLICATE_SECONDS = 0.001
-_DUPLICATE_SHARE = 0.3
 _UNIT_RATE_RATIO = 3.0
 _POPULATION_RATE_RATIO = 1.5
 _QUIET_WINDOW_SECONDS = 0.1
@@ -31,51 +28,19 @@ class Caution(NamedTuple):
     units: UnitIds = ()
 
 
-def duplicate_pairs(recording: Recording, epochs: Mapping[str, States]) -> list[tuple[int, int]]:
-    """Positions of units that share 30% of the sparser one's spikes, to within 1 ms."""
-    together = sum(states.coincidences() for states in epochs.values())
-    active, n_bins = np.diag(together), sum(states.n_bins for states in epochs.values())
-    excess = together - np.outer(active, active) / n_bins
-    suspects = np.argwhere(
-        np.triu(excess > _DUPLICATE_SHARE / 2 * np.minimum.outer(active, active), 1)
-    )
-    trains = recording.trains
-    return [
-        (i, j) for i, j in suspects.tolist() if _shared(trains[i], trains[j]) > _DUPLICATE_SHARE
-    ]
-
-
-def _shared(a: Floats, b: Floats) -> float:
-    sparser, denser = sorted((a, b), key=len)
-    before, after = np.searchsorted(
-        denser, [sparser - _DUPLICATE_SECONDS, sparser + _DUPLICATE_SECONDS]
-    )
-    return float(np.mean(after > before))
-
-
-def recording_sites(
-    n_units: int, electrodes: "pd.Series[Any] | None", duplicates: list[tuple[int, int]]
-) -> Ints:
-    """A label per unit, shared by units that a spike sorter could have confused."""
-    linked = np.eye(n_units, dtype=bool)
-    if electrodes is not None:
-        codes = pd.factorize(electrodes)[0]  # -1 where unknown
-        linked |= (codes[:, None] == codes) & (codes >= 0)
-    for i, j in duplicates:
-        linked[i, j] = True
-    return np.asarray(connected_components(linked, directed=False)[1])
-
-
 def cautions_for(
-    epochs: Mapping[str, States], duplicates: list[tuple[int, int]]
+    epochs: Mapping[str, States], mask: PairMask, assemblies: Sequence[UnitIds] = ()
 ) -> tuple[Caution, ...]:
-    """Run every check on the states of pre, task and post."""
+    """Run every check on the states of pre, task and post.
+
+    The events of reactivated `assemblies` are the finding, and no sign that a member's rate is off.
+    """
     return (
         *_order(epochs),
         *_few_blocks(epochs),
-        *duplicate_caution(epochs["task"].unit_ids, duplicates),
-        *_drift(epochs),
-        *_unlike_rests(epochs["pre"], epochs["post"]),
+        *duplicate_caution(mask),
+        *_drift(epochs, assemblies),
+        *_unlike_rests(epochs["pre"], epochs["post"], assemblies),
     )
 
 
@@ -99,22 +64,21 @@ def _few_blocks(epochs: Mapping[str, States]) -> Iterator[Caution]:
             )
 
 
-def duplicate_caution(unit_ids: UnitIds, duplicates: list[tuple[int, int]]) -> Iterator[Caution]:
-    """The caution about `duplicate_pairs`, if there are any."""
-    if duplicates:
-        units = tuple(unit_ids[i] for i in np.unique(duplicates))
+def duplicate_caution(mask: PairMask) -> Iterator[Caution]:
+    """The caution about a mask's duplicates, if there are any."""
+    if units := mask.duplicates:
         yield Caution(
             "duplicates",
-            f"Units {_listed(units, unit_ids)} share spikes to within 1 ms, and may be one neuron "
-            "sorted twice. Their pairs carry no evidence.",
+            f"Units {_listed(units, mask.unit_ids)} share spikes to within 1 ms, and may be one "
+            "neuron sorted twice. Their pairs carry no evidence.",
             units,
         )
 
 
-def _drift(epochs: Mapping[str, States]) -> Iterator[Caution]:
+def _drift(epochs: Mapping[str, States], assemblies: Sequence[UnitIds]) -> Iterator[Caution]:
     for role in ("pre", "post"):  # in the task, rates follow behaviour
         states = epochs[role]
-        if units := _changed_units(*states.halves()):
+        if units := _changed_units(*states.halves(), assemblies):
             yield Caution(
                 "drift",
                 f"Within {role}, the rate of unit {_listed(units, states.unit_ids)} changes over "
@@ -123,14 +87,14 @@ def _drift(epochs: Mapping[str, States]) -> Iterator[Caution]:
             )
 
 
-def _unlike_rests(pre: States, post: States) -> Iterator[Caution]:
+def _unlike_rests(pre: States, post: States, assemblies: Sequence[UnitIds]) -> Iterator[Caution]:
     ratio = post.n_active.mean() / pre.n_active.mean()
     advice = "Compare the same sleep state before and after."
     if not 1 / _POPULATION_RATE_RATIO < ratio < _POPULATION_RATE_RATIO:
         yield Caution(
             "rates", f"The population fires {ratio:.2g} times as much in post as in pre. {advice}"
         )
-    if units := _changed_units(pre, post):
+    if units := _changed_units(pre, post, assemblies):
         yield Caution(
             "unit rates",
             f"From pre to post, the rate of unit {_listed(units, pre.unit_ids)} changes over "
@@ -146,14 +110,24 @@ def _unlike_rests(pre: States, post: States) -> Iterator[Caution]:
         )
 
 
-def _changed_units(a: States, b: States) -> UnitIds:
+def _changed_units(a: States, b: States, assemblies: Sequence[UnitIds]) -> UnitIds:
     """Units whose share of the activity differs by a large factor, beyond counting noise."""
-    counts = np.array([a.active_bins, b.active_bins]) + 1
-    change = np.log(counts[1] / counts[0])
+    counts, n_bins = np.stack([_background_activity(each, assemblies) for each in (a, b)], 1) + 1
+    change = np.diff(np.log(counts / n_bins), axis=0)[0]
     change -= np.median(change)
     noise = np.sqrt((1 / counts).sum(axis=0))
     changed = np.abs(change) - 2 * noise > np.log(_UNIT_RATE_RATIO)
     return tuple(a.unit_ids[i] for i in np.flatnonzero(changed))
+
+
+def _background_activity(states: States, assemblies: Sequence[UnitIds]) -> Ints:
+    """Each unit's active bins, and all its bins; for a member, away from the others' spikes."""
+    counts = np.array([states.active_bins, np.full(states.n_units, states.n_bins)])
+    for members in assemblies:
+        x = states.select(members).matrix.toarray() > 0
+        is_away = ~binary_dilation(x.sum(axis=1, keepdims=True) > x, np.ones((3, 1), bool))
+        counts[:, positions(states.unit_ids, members)] = (x & is_away).sum(0), is_away.sum(0)
+    return counts
 
 
 def _quiet_share(states: States) -> float:

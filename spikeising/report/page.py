@@ -15,10 +15,11 @@ from matplotlib.figure import Figure
 from spikeising import plot
 from spikeising.errors import InputError
 from spikeising.inference.method import require_in_range
-from spikeising.io.atomic import replacing
-from spikeising.plot.matrices import colour_limit, draw_matrix, masked
+from spikeising.io.ownership import require_replaceable, write_sealed
+from spikeising.io.seal import sealed
+from spikeising.plot.matrices import colour_limit, draw_matrix
 from spikeising.plot.style import assembly_colour
-from spikeising.plot.subjects import titled_fits
+from spikeising.plot.subjects import masked, titled_fits
 from spikeising.replay.activity import activation
 from spikeising.replay.classical import classical_measures
 from spikeising.replay.controls import NULL_CONTROLS, Controls, replay_controls
@@ -63,6 +64,14 @@ def write_report(
     require_result(result, "write_report")
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is a web page, so end its name in .html, unlike {path}.")
+    require_replaceable([path := Path(path).expanduser()])  # before the controls take their time
+    write_sealed(path, report_page(recording, result, controls))
+
+
+def report_page(
+    recording: Recording, result: ReplayResult, controls: Controls | int | None
+) -> bytes:
+    """The content of the file that `write_report` writes."""
     analysed = result.analysed_part(recording)
     checked = _controls(recording, result, controls)
     try:
@@ -93,8 +102,7 @@ def write_report(
         paragraph=paragraph,
         references=references.splitlines(),
     )
-    with replacing(Path(path).expanduser()) as temporary:
-        temporary.write_text(page, encoding="utf-8")
+    return sealed(page.encode())
 
 
 def _controls(
@@ -121,7 +129,7 @@ def _panel(description: str, width: float, height: float, draw: Callable[..., An
 
 def _matrices(result: ReplayResult) -> Iterator[_Panel]:
     titled, groups = titled_fits(result, None)
-    matrices = [masked(fit.model.J, result.sites) for _, fit in titled]
+    matrices = [masked(fit.model.J, result.mask) for _, fit in titled]
     limit = colour_limit(*matrices)
 
     def draw(title: str, matrix: Any, ax: Any) -> None:
@@ -137,7 +145,7 @@ def _networks(result: ReplayResult) -> Iterator[_Panel]:
     (titled, groups), layout = titled_fits(result, None), plot.network_layout(result)
 
     def draw(title: str, fit: Any, ax: Any) -> None:
-        plot.network(fit, groups=groups, layout=layout, ax=ax).set_title(title)
+        plot.network(fit, groups=groups, layout=layout, mask=result.mask, ax=ax).set_title(title)
 
     for role, (title, fit) in zip(result.fits, titled, strict=True):
         yield _panel(f"Coupling network of {role}", 4, 4.4, partial(draw, title, fit))

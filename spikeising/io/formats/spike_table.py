@@ -23,10 +23,11 @@ from spikeising.io.contents import (
 from spikeising.io.files import only_file
 from spikeising.io.mixtures.clocks import names_sessions, spans_overlap
 from spikeising.io.mixtures.spikes import restarts, separates
-from spikeising.io.properties import bare_name, scalar_columns
+from spikeising.io.properties import scalar_columns
 from spikeising.io.stated_units import stated_ticks, unit_columns
 from spikeising.io.tables.layout import Schema
 from spikeising.io.tables.table import Table, read_table
+from spikeising.spikes.columns import bare_name
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.times import ticks_per_second
 from spikeising.spikes.units import UnitId, as_unit_ids
@@ -42,6 +43,7 @@ _SCHEMA = Schema(
     bare_widths={2: 1},
     example="unit,time (s)",
 )
+_OBEYED = ("time_unit", "sampling_rate", "columns")
 _SAMPLE_ROWS = 10_000
 
 
@@ -77,7 +79,7 @@ def read_spike_table(
             train.sort()  # rows may come in any order
     order = sorted(trains, key=lambda code: natural_order(ids[code]))
     in_order = {name: per_unit.iloc[order].tolist() for name, per_unit in properties.items()}
-    return Contents({ids[code]: trains[code] for code in order}, ticks, in_order)
+    return Contents({ids[code]: trains[code] for code in order}, ticks, in_order, obeyed=_OBEYED)
 
 
 def _row_per_unit(
@@ -104,7 +106,9 @@ def _row_per_unit(
         codes, names = _units(table)
         ids = [names[code] for code in codes]
     by_unit = dict(zip(as_unit_ids(ids), trains, strict=True))
-    return Contents(by_unit, ticks, scalar_columns(columns, len(ids)), observed=observed)
+    return Contents(
+        by_unit, ticks, scalar_columns(columns, len(ids)), observed=observed, obeyed=_OBEYED
+    )
 
 
 def _units(table: Table) -> tuple[Any, list[UnitId]]:

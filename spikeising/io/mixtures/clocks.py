@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from spikeising._arrays import Floats
-from spikeising.io.properties import bare_name
+from spikeising.spikes.columns import bare_name
 
 _SESSIONS = "trials?|sweep|segment|block|session|day|date|recording"
 

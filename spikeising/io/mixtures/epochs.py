@@ -10,8 +10,8 @@ from spikeising._arrays import Floats
 from spikeising.errors import InputError
 from spikeising.io.columns import advice
 from spikeising.io.mixtures.clocks import spans_overlap
-from spikeising.io.properties import bare_name
 from spikeising.io.tables.table import Table
+from spikeising.spikes.columns import bare_name
 
 NOTES = re.compile(r"note|comment|remark|descr|annot|observ", re.IGNORECASE)
 # Two rows cannot show what a column is, so names settle the common ones.

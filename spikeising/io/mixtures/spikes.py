@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from spikeising._arrays import Floats, Ints
-from spikeising.io.properties import bare_name
+from spikeising.spikes.columns import bare_name
 
 _PLACES = re.compile(
     "electrode|tetrode|tt|shank|channel|chan|ch|probe|(brain)?(area|region)|structure|hemisphere"

@@ -1,0 +1,98 @@
+"""Which part of an epoch was really recorded. Time that was not is no silence."""
+
+import numpy as np
+
+from spikeising.errors import InputError, listing, warn
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.pauses import EXPECTED_SPIKES, SHORTEST_PAUSE, running_time
+from spikeising.spikes.recording import Recording
+from spikeising.spikes.times import edge_tolerance
+
+# More silence than this would shift every coupling by over 0.05.
+_TOLERATED_FRACTION = 0.05
+_SHORTEST_OVERRUN, _LONGEST_OVERRUN = 2.0, 20.0
+_MOST_UNOBSERVED = 0.1
+_STATE_IT = "If the units were being recorded then, say so in Python: rec.with_observed(...)."
+
+
+def recorded_part(recording: Recording, wanted: Intervals, width: float, label: str) -> Intervals:
+    """The part of an epoch that was recorded, to within a bin's `width`; or an error."""
+    epoch = _observed_part(recording, wanted, width, label)
+    running = running_time(recording.trains, recording.known_to_run)
+    if not (recording.n_spikes and epoch & running):
+        return epoch  # an empty epoch has its own message
+    _require_no_overrun(epoch, running, recording.n_spikes, label)
+    return _without_pauses(epoch, running, width, label)
+
+
+def _observed_part(recording: Recording, wanted: Intervals, slack: float, label: str) -> Intervals:
+    """The part in which the source says that all units were observed."""
+    if recording.observed is None:
+        return wanted
+    span = recording.span
+    recorded = wanted & span if (wanted - span).duration > slack else wanted
+    partial = {each for each in set(recording.observed) if (recorded - each).duration > slack}
+    if partial:
+        pairs = zip(recording.unit_ids, recording.observed, strict=True)
+        units = [unit for unit, observed in pairs if observed in partial]
+        raise InputError(
+            f"{label} includes time at which unit {listing(units)} was not being recorded, which "
+            "is not the same as silence. Leave those units out, or keep the epoch within the time "
+            f"that all share, {recording.shared_time}; in Python that is rec.shared_time."
+        )
+    if wanted and not recorded:
+        raise InputError(
+            f"{label} is empty: it lies outside the time that the source says was observed, "
+            f"{span}. Check that epochs and spikes share one clock and time unit."
+        )
+    if recorded is not wanted:
+        lost = wanted.duration - recorded.duration
+        n_wanted, n_kept = (
+            sum(e.contains(t).sum() for t in recording.trains) for e in (wanted, recorded)
+        )
+        if n_wanted - n_kept > max(_MOST_UNOBSERVED * n_wanted, EXPECTED_SPIKES):
+            raise InputError(
+                f"{label} has {lost:g} s that the source says were not observed, or not valid, "
+                f"yet {1 - n_kept / n_wanted:.0%} of its spikes fall there. Keep the epoch within "
+                f"the observed time, {span}. {_STATE_IT}"
+            )
+        warn(f"{label} has {lost:g} s outside the recording, which were left out.")
+    return recorded
+
+
+def _require_no_overrun(epoch: Intervals, running: Intervals, n_spikes: int, label: str) -> None:
+    first, last = running.starts[0], running.stops[-1]
+    beyond = (epoch - (first, last)).duration
+    tolerated = np.clip(_TOLERATED_FRACTION * epoch.duration, _SHORTEST_OVERRUN, _LONGEST_OVERRUN)
+    if beyond > tolerated and beyond * n_spikes / running.duration > EXPECTED_SPIKES:
+        raise InputError(
+            f"{label} has {beyond:.0f} s beyond the spikes, which run from {first:.1f} to "
+            f"{last:.1f} s. That is not silence: correct its limits, and check that epochs and "
+            f"spikes share one clock and time unit. {_STATE_IT}"
+        )
+
+
+def _without_pauses(epoch: Intervals, running: Intervals, width: float, label: str) -> Intervals:
+    """The epoch without the bins that lie within a pause. The other bins stay where they were."""
+    pauses = np.column_stack([running.stops[:-1], running.starts[1:]])
+    pauses = pauses[[(epoch & pause).duration > _SHORTEST_OVERRUN for pause in pauses]]
+    if not len(pauses):
+        return epoch
+    origins = epoch.starts[np.maximum(epoch.starts.searchsorted(pauses, "right") - 1, 0)]
+    bins = np.floor((pauses - origins + edge_tolerance(pauses.min(), pauses.max())) / width)
+    edges = origins + (bins + np.array([1, 0])) * width
+    kept = epoch - Intervals(edges[edges[:, 0] < edges[:, 1]])
+    lost = epoch.duration - kept.duration
+    start, stop = pauses[np.diff(pauses).argmax()]
+    found = (
+        f"{label} has {lost:.0f} s in which no unit fires, the longest stretch from {start:.1f} "
+        f"to {stop:.1f} s."
+    )
+    # Bursts between true silences, as in a culture, look like brief trials that alone were kept.
+    if np.median(running.stops - running.starts) < SHORTEST_PAUSE:
+        raise InputError(
+            f"{found} If only trials were recorded, give them as the epoch's intervals. {_STATE_IT}"
+        )
+    if lost > 0:
+        warn(f"{found} They were left out, as pauses of the recording. {_STATE_IT}")
+    return kept
