@@ -14,10 +14,10 @@ import pandas as pd
 from spikeising._numbers import is_number, read_number
 from spikeising.errors import InputError, listing
 from spikeising.inference.catalogue import METHODS, as_method, method_name
-from spikeising.io.columns import checked_columns, columns_from_text
+from spikeising.io.tables.columns import checked_columns, columns_from_text
 from spikeising.io.tables.layout import Schema
 from spikeising.io.tables.table import Table, plain_text, read_table
-from spikeising.io.time_words import is_unit, name_and_unit
+from spikeising.io.tables.time_words import is_unit, name_and_unit
 from spikeising.spikes.times import bin_width_in_seconds, number_and_unit, rate_in_hertz
 
 _YES_OR_NO = dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)

@@ -19,7 +19,10 @@ _FLAG = re.compile(r"\b(spin|counts)=True")
 
 
 def _columns_option(found: re.Match[str]) -> str:
-    from spikeising.io.columns import columns_as_text, columns_from_text  # keeps --help quick
+    from spikeising.io.tables.columns import (  # keeps --help quick
+        columns_as_text,
+        columns_from_text,
+    )
 
     return f"--columns {shlex.quote(columns_as_text(columns_from_text(found[0])))}"
 

@@ -64,9 +64,9 @@ class Source:
 
     def read(self) -> "Reading":
         """The spike times."""
-        from spikeising.io.columns import columns_from_text  # keeps --help quick
         from spikeising.io.contents import ReadOptions
         from spikeising.io.reading import read_in_full
+        from spikeising.io.tables.columns import columns_from_text  # keeps --help quick
         from spikeising.spikes.conditions import select_where
         from spikeising.spikes.times import rate_in_hertz
 

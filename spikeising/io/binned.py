@@ -14,8 +14,8 @@ from scipy import sparse
 from spikeising.errors import InputError, listing
 from spikeising.io import mat_file
 from spikeising.io.files import load_array, only_file, parsing
+from spikeising.io.formats.matrix import read_matrix
 from spikeising.io.reading import existing_path
-from spikeising.io.tables.matrix import read_matrix
 from spikeising.spikes.binned import require_few_enough_units
 from spikeising.spikes.states import States
 from spikeising.spikes.times import as_seconds, is_from

@@ -12,9 +12,9 @@ from spikeising.io import mat_file
 from spikeising.io.contents import ReadOptions
 from spikeising.io.files import files_like
 from spikeising.io.formats import events, neo_files, pfc
+from spikeising.io.formats.epoch_table import table_epochs, table_intervals
 from spikeising.io.formats.matlab.intervals import matlab_intervals
 from spikeising.io.formats.nwb import units as nwb
-from spikeising.io.tables.epochs import table_epochs, table_intervals
 from spikeising.spikes.neo_objects import labelled_epochs
 from spikeising.spikes.times import as_seconds, is_from
 

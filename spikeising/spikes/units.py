@@ -16,7 +16,6 @@ UnitIds: TypeAlias = tuple[UnitId, ...]
 
 PAIR_DIMS = ("unit_i", "unit_j")
 STATE_DIMS = ("state_i", "state_j")
-ELECTRODE_NAMES = ("electrode", "tetrode", "tt", "shank", "channel", "chan", "ch")
 
 
 def as_unit_ids(ids: Iterable[Any] | None, n_units: int | None = None) -> UnitIds:

@@ -27,7 +27,7 @@ def test_spins_must_be_declared():
 @pytest.mark.parametrize(
     ("x", "cause"),
     [
-        ([[0, 2]], "x > 0"),
+        ([[0, 2]], "counts=True"),
         ([[0, np.nan]], "nan"),
         ([0, 1], "shape"),
         (np.ones((3, 6000)), "transp"),

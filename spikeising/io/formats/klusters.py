@@ -13,9 +13,9 @@ from spikeising._arrays import Ints
 from spikeising.errors import InputError, listing, warn
 from spikeising.io.contents import Contents, ReadOptions, split_by_label
 from spikeising.io.files import files_like, parsing
+from spikeising.io.formats.epoch_table import table_epochs
 from spikeising.io.formats.events import event_intervals
 from spikeising.io.formats.sample_clock import SAMPLE_CLOCK, sampling_rate
-from spikeising.io.tables.epochs import table_epochs
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.units import UnitId
 

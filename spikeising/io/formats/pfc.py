@@ -8,8 +8,8 @@ import numpy as np
 from spikeising.errors import InputError
 from spikeising.io.contents import Contents, ReadOptions
 from spikeising.io.files import files_like, only_file, parsing
+from spikeising.io.formats.epoch_table import table_intervals
 from spikeising.io.formats.spike_table import read_spike_table
-from spikeising.io.tables.epochs import table_intervals
 from spikeising.spikes.intervals import Intervals, bounds_in_seconds
 
 FILES = r".+_SpikeData\.dat"

@@ -12,7 +12,6 @@ import pandas as pd
 from spikeising._arrays import Floats
 from spikeising._numbers import is_number, read_number
 from spikeising.errors import InputError
-from spikeising.io.columns import IGNORE, SPIKE_ROLES, advice, checked_columns
 from spikeising.io.contents import (
     Contents,
     ReadOptions,
@@ -24,8 +23,9 @@ from spikeising.io.files import only_file
 from spikeising.io.mixtures.clocks import names_sessions, spans_overlap
 from spikeising.io.mixtures.spikes import restarts, separates
 from spikeising.io.properties import scalar_columns
-from spikeising.io.stated_units import stated_ticks, unit_columns
+from spikeising.io.tables.columns import IGNORE, SPIKE_ROLES, advice, checked_columns
 from spikeising.io.tables.layout import Schema
+from spikeising.io.tables.stated_units import stated_ticks, unit_columns
 from spikeising.io.tables.table import Table, read_table
 from spikeising.spikes.columns import bare_name
 from spikeising.spikes.intervals import Intervals

@@ -8,8 +8,8 @@ import pandas as pd
 
 from spikeising._arrays import Floats
 from spikeising.errors import InputError
-from spikeising.io.columns import advice
 from spikeising.io.mixtures.clocks import spans_overlap
+from spikeising.io.tables.columns import advice
 from spikeising.io.tables.table import Table
 from spikeising.spikes.columns import bare_name
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 
 from spikeising._numbers import is_number
 from spikeising.errors import InputError, listing
-from spikeising.io.columns import Choices, places, require_chosen
-from spikeising.io.time_words import is_unit, name_and_unit
+from spikeising.io.tables.columns import Choices, places, require_chosen
+from spikeising.io.tables.time_words import is_unit, name_and_unit
 from spikeising.spikes.columns import bare_name
 
 WHITESPACE = r"\s+"

@@ -19,8 +19,8 @@ from pandas.api.types import is_list_like
 from spikeising._arrays import Floats
 from spikeising._numbers import is_missing, is_number, read_number, shown_marks
 from spikeising.errors import InputError, listing
-from spikeising.io.columns import Choices
 from spikeising.io.files import parsing
+from spikeising.io.tables.columns import Choices
 from spikeising.io.tables.layout import Layout, Schema, find_layout, named_layout, settled, split
 
 _ENCODING = "utf-8-sig"

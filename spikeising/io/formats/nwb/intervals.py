@@ -9,8 +9,8 @@ import pandas as pd
 
 from spikeising._arrays import Floats, Ints
 from spikeising.errors import warn
+from spikeising.io.formats.epoch_table import LABEL_NAMES
 from spikeising.io.formats.nwb.columns import rows, texts
-from spikeising.io.tables.epochs import LABEL_NAMES
 from spikeising.spikes.columns import columns_named
 from spikeising.spikes.intervals import Intervals
 

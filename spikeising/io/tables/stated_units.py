@@ -8,7 +8,7 @@ from spikeising._numbers import is_number
 from spikeising.errors import InputError, listing
 from spikeising.io.tables.layout import Layout
 from spikeising.io.tables.table import Table
-from spikeising.io.time_words import SAMPLES, is_unit, name_and_unit, units_in_prose
+from spikeising.io.tables.time_words import SAMPLES, is_unit, name_and_unit, units_in_prose
 from spikeising.spikes.times import TIME_UNITS, ticks_per_second
 
 # A unit, and the column that it is for: None for all times.

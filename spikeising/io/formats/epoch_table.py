@@ -12,12 +12,12 @@ import pandas as pd
 from spikeising._arrays import Floats
 from spikeising._numbers import is_number
 from spikeising.errors import InputError, listing
-from spikeising.io.columns import EPOCH_ROLES, advice, checked_columns
 from spikeising.io.contents import ReadOptions
 from spikeising.io.mixtures.clocks import names_sessions
 from spikeising.io.mixtures.epochs import NOTES, require_one_clock
-from spikeising.io.stated_units import stated_ticks, unit_columns
+from spikeising.io.tables.columns import EPOCH_ROLES, advice, checked_columns
 from spikeising.io.tables.layout import Schema
+from spikeising.io.tables.stated_units import stated_ticks, unit_columns
 from spikeising.io.tables.table import Table, read_table
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.times import ticks_per_second
