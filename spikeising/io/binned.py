@@ -18,7 +18,7 @@ from spikeising.io.formats.matrix import read_matrix
 from spikeising.io.reading import existing_path
 from spikeising.spikes.binned import require_few_enough_units
 from spikeising.spikes.states import States
-from spikeising.spikes.times import as_seconds, is_from
+from spikeising.spikes.times import as_seconds, bin_width_in_seconds, is_from
 
 _AXES = ("repeats", "bins", "units")
 
@@ -53,10 +53,23 @@ def read_states(
     >>> read_states([[0, 1, 1], [1, 0, 0]], axes="units,bins", bin_width="20ms")
     <States: 3 bins of 20 ms × 2 units>
     """
-    if is_from("elephant", path):
-        return _from_elephant(path, unit_ids)
-    order = _axis_order(axes)
     is_file = isinstance(path, str | os.PathLike)
+    if variable is not None and not is_file:
+        raise InputError("variable= chooses among the arrays of a file. Leave it out.")
+    if is_from("elephant", path):
+        states = _from_elephant(path, unit_ids)
+        width = states.bin_width if bin_width is None else bin_width_in_seconds(bin_width)
+        if (
+            spin
+            or (axes and _axis_order(axes) != [1, 0])
+            or not np.isclose(width or 0, states.bin_width or 0)
+        ):
+            raise InputError(
+                f"A BinnedSpikeTrain holds counts of units × bins of {states.bin_width:g} s. "
+                "Leave out axes=, bin_width= and spin=."
+            )
+        return states
+    order = _axis_order(axes)
     matrix = _load(existing_path(path), variable, counts) if is_file else path
     if not (sparse.issparse(matrix) or isinstance(matrix, pd.DataFrame)):
         try:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -29,37 +29,47 @@ _READERS: dict[str, Callable[[Path], Mapping[str, Any]]] = {
 }
 
 
-def given_epochs(epochs: Any, spikes: Path | None, options: ReadOptions) -> Mapping[str, Any]:
+class GivenEpochs(NamedTuple):
     """Each epoch as `Intervals` if its time unit is known, and otherwise as bare pairs."""
+
+    named: Mapping[str, Any]
+    has_table: bool = False
+
+
+def given_epochs(epochs: Any, spikes: Path | None, options: ReadOptions) -> GivenEpochs:
+    """Read what was given as ``epochs=``, or else the table that lies with the spikes."""
     if epochs is None:
         epochs = _own_table(spikes) or {}
     if isinstance(epochs, Mapping):
-        return {name: _one_epoch(each, str(name), spikes, options) for name, each in epochs.items()}
+        each = [_one_epoch(given, name, spikes, options) for name, given in epochs.items()]
+        named = {name: pairs for one in each for name, pairs in one.named.items()}
+        return GivenEpochs(named, any(one.has_table for one in each))
     if is_from("pynapple", epochs):
         starts, stops = as_seconds(epochs).T
         epochs = epochs.metadata.assign(start_s=starts, stop_s=stops)
     if isinstance(epochs, str | os.PathLike):
         epochs = locate_table(Path(epochs), spikes, Path())
         if (found := _by_format(epochs)) is not None:
-            return {name: each for name, each in found.items() if len(each)}
+            return GivenEpochs({name: each for name, each in found.items() if len(each)})
     if isinstance(epochs, Path | pd.DataFrame):
-        return table_epochs(epochs, options)
-    return labelled_epochs(epochs)
+        return GivenEpochs(table_epochs(epochs, options), has_table=True)
+    return GivenEpochs(labelled_epochs(epochs))
 
 
-def _one_epoch(given: Any, name: str, spikes: Path | None, options: ReadOptions) -> Any:
+def _one_epoch(given: Any, name: Any, spikes: Path | None, options: ReadOptions) -> GivenEpochs:
     if isinstance(given, str | os.PathLike):
         given = locate_table(Path(given), spikes, Path())
         if (found := _by_format(given)) is not None:
-            alike = [each for each in found if each.casefold() == name.casefold()] or list(found)
-            if len(alike) > 1:
+            alike = [each for each in found if each.casefold() == str(name).casefold()]
+            if len(choices := alike or list(found)) > 1:
                 raise InputError(
                     f"{given} has the epochs {listing(found, 20)}, and none is {name!r}. Give it "
                     "as epochs= itself, or name the epoch by one of these."
                 )
-            return found[alike[0]]
-    is_table = isinstance(given, Path | pd.DataFrame)
-    return table_intervals(given, options, name) if is_table else given
+            return GivenEpochs({name: found[choices[0]]})
+    if isinstance(given, Path | pd.DataFrame):
+        return GivenEpochs({name: table_intervals(given, options, str(name))}, has_table=True)
+    return GivenEpochs({name: given})
 
 
 def _by_format(file: Path) -> Mapping[str, Any] | None:

@@ -2,16 +2,15 @@
 
 import os
 from collections.abc import Collection, Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from spikeising.errors import InputError, collected_warnings
+from spikeising.errors import InputError, collected_warnings, listing
 from spikeising.io.contents import Contents, ReadOptions
-from spikeising.io.epoch_files import given_epochs
+from spikeising.io.epoch_files import GivenEpochs, given_epochs
 from spikeising.io.formats.catalogue import choose_format
+from spikeising.io.tables.columns import EPOCH_ROLES, SPIKE_ROLES, checked_columns
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.times import has_unit, ticks_per_second
@@ -23,7 +22,7 @@ _WHY_UNUSED = {
     "time_unit": _OWN_CLOCK,
     "sampling_rate": _OWN_CLOCK,
     "variable": "It is for MATLAB, NWB and NIX files.",
-    "columns": "It is for tables.",
+    "columns": "It names the columns of a table of spikes.",
 }
 
 
@@ -109,39 +108,47 @@ def read_in_full(
         contents = reader(path or source, options)
         if not contents.trains:
             raise InputError(f"{path or 'The ' + type(source).__name__} holds no spikes.")
-        for option in _unheeded(options, contents):
-            if not _changes_epochs(option, epochs, given, path, options):
-                raise InputError(
-                    f"{option}= was given, but neither the format {name!r} nor the epochs use "
-                    f"it. {_WHY_UNUSED[option]} Leave it out."
-                )
-        recording = contents.recording(quality).with_epochs(given, options.time_unit)
+        if options.sampling_rate is not None and _count_samples(epochs, path, options):
+            contents = replace(contents, obeyed=[*contents.obeyed, "sampling_rate"])
+        _require_obeyed(options, name, contents, given)
+        recording = contents.recording(quality).with_epochs(given.named, options.time_unit)
     return Reading(replace(recording, notes=tuple(notes)), name)
 
 
-def _unheeded(options: ReadOptions, contents: Contents) -> list[str]:
-    """The options that the reader made no use of, unless they merely say what it did."""
-    agreeing = {
-        "time_unit": ticks_per_second(options.time_unit) in (1, contents.ticks_per_second),
-        "sampling_rate": ticks_per_second(None, options.sampling_rate) == contents.ticks_per_second,
-    }
-    given = [each.name for each in fields(options) if getattr(options, each.name) is not None]
-    return [name for name in given if name not in contents.obeyed and not agreeing.get(name)]
-
-
-def _changes_epochs(
-    option: str, epochs: Any, found: Mapping[str, Any], path: Path | None, options: ReadOptions
-) -> bool:
-    """Whether the epochs would be different without an option."""
-    if option == "time_unit":
-        return not all(isinstance(each, Intervals) or has_unit(each) for each in found.values())
+def _count_samples(epochs: Any, path: Path | None, options: ReadOptions) -> bool:
+    """Whether the epochs are sample numbers, and so cannot be read without the rate."""
     try:
-        without = given_epochs(epochs, path, replace(options, **{option: None}))
+        given_epochs(epochs, path, replace(options, sampling_rate=None))
     except InputError:
         return True
-    return without.keys() != found.keys() or not all(
-        np.array_equal(without[name], each) for name, each in found.items()
+    return False
+
+
+def _require_obeyed(
+    options: ReadOptions, format: str, contents: Contents, epochs: GivenEpochs
+) -> None:
+    """Refuse an option that nothing used, unless it merely says what was done anyway."""
+    has_bare_epochs = not all(
+        isinstance(each, Intervals) or has_unit(each) for each in epochs.named.values()
     )
+    own_ticks = contents.ticks_per_second
+    is_used = {
+        "time_unit": has_bare_epochs or ticks_per_second(options.time_unit) in (None, 1, own_ticks),
+        "sampling_rate": ticks_per_second(sampling_rate=options.sampling_rate) in (None, own_ticks),
+        "variable": options.variable is None,
+        "columns": not checked_columns(options.columns, SPIKE_ROLES),
+    }
+    for option, used in is_used.items():
+        if not used and option not in contents.obeyed:
+            raise InputError(
+                f"{option}= was given, but neither the format {format!r} nor the epochs use it. "
+                f"{_WHY_UNUSED[option]} Leave it out."
+            )
+    if (roles := checked_columns(options.columns, EPOCH_ROLES)) and not epochs.has_table:
+        raise InputError(
+            f"columns= names the {listing(roles)} of a table of epochs, but none was read. Give "
+            "the table with epochs=, or leave that out."
+        )
 
 
 def existing_path(given: str | os.PathLike[str]) -> Path:

@@ -110,3 +110,19 @@ def test_an_empty_or_faulty_field_is_never_replaced_by_another(tmp_path):
         epochs_of(saved("b", {"ints": {"NREM": PAIRS[:, ::-1], "WAKE": PAIRS}}))
     with pytest.raises(si.InputError, match="holds no intervals"):
         epochs_of(saved("ripples", {"timestamps": [], "detectorinfo": {"band": [130.0, 200.0]}}))
+
+
+def test_columns_of_epochs_need_a_table_of_epochs(tmp_path):
+    table = pd.DataFrame({"what": ["a"], "start": [0], "stop": [1]})
+    path = writers.nwb(tmp_path, [[100, 30_000]])
+    assert list(si.read(path, epochs=table, columns={"label": "what"}).epochs) == ["a"]
+    with pytest.raises(si.InputError, match="'label' of a table of epochs, but none was read"):
+        si.read(SPIKES, columns={"label": "what"})
+
+
+def test_nwb_epochs_are_named_by_any_spelling_of_their_column(tmp_path):
+    file = writers.nwb_file()
+    for name in ("protocol_type", "notes"):
+        file.add_epoch_column(name, "")
+    file.add_epoch(0.0, 1.0, protocol_type="rest", notes="calm")
+    assert epochs_of(writers.save_nwb(tmp_path, file)) == {"rest": [[0, 1]]}

@@ -100,6 +100,9 @@ def test_elephants_counts_become_states_at_their_own_times():
     states = si.read_states(BinnedSpikeTrain(trains, bin_size=1375 * pq.ms))
     assert states.to_array().tolist() == [[1, 1], [1, 0]]
     assert list(states.intervals) == [(0.25, 3)]
+    for option in ({"bin_width": 0.5}, {"axes": "bins,units"}, {"spin": True}, {"variable": "x"}):
+        with pytest.raises(si.InputError, match="Leave"):
+            si.read_states(BinnedSpikeTrain(trains, bin_size=1375 * pq.ms), **option)
 
 
 def test_units_are_selected_by_any_property():

@@ -27,7 +27,7 @@ LABEL_NAMES = [
     *("condition", "tag", "tags", "trialtype", "sessiontype"),
 ]
 # These may as well hold a number that is measured, so they count only if they hold text.
-_TEXT_LABELS = "label|epoch|state|stage|phase|descr|behav|event|type|period|task"
+TEXT_LABELS = "label|epoch|state|stage|phase|descr|behav|event|type|period|task"
 _STAGE = "(sleep|brain|behaviou?r(al)?|vigilance)?(state|stage)(label|code)? sleepscore"
 _OF = "(t|time|epoch|interval|period|state|stage|phase|bout|event|trial|ripple|swr|sleep|segment)"
 _BOUND = "({0})s?(t|ts|times?|timestamps?|at)? " + _OF + "({0})s?(times?)?"
@@ -114,7 +114,7 @@ def _label_column(table: Table, options: ReadOptions) -> list[int]:
         stages = _SCHEMA.matches("label", [n if k in texts else "" for k, n in enumerate(names)])
         return stages[:1] if is_count and stages else headed
     if len(texts) > 1 or any(table.values(k).hasnans for k in texts):
-        likely = [k for k in texts if re.search(_TEXT_LABELS, names[k], re.IGNORECASE)]
+        likely = [k for k in texts if re.search(TEXT_LABELS, names[k], re.IGNORECASE)]
         texts = [k for k in texts if not (NOTES.search(names[k]) or names_sessions(names[k]))]
         texts = likely or [k for k in texts if names[k]]
     if len(texts) > 1:
