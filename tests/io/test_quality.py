@@ -135,3 +135,8 @@ def test_mclusts_units_get_one_rule_as_files_and_in_matlab(tmp_path):
     saved = writers.save_mat(tmp_path / "S.mat", {"S": struct}, "5")
     expected = ("good", {"good": 2}, {"questionable": 1})
     assert si.read(tmp_path).quality_filter == si.read(saved).quality_filter == expected
+
+
+def test_phys_tables_may_have_decimal_commas(tmp_path):
+    (writers.phy(tmp_path, TRAINS) / "cluster_info.tsv").write_text("id;depth\n0;12,5\n2;40\n")
+    assert si.read(tmp_path).units["depth"].dropna().to_dict() == {0: 12.5, 2: 40}

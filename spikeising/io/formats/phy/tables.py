@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spikeising._numbers import is_number, read_number, shown_marks
 from spikeising.errors import InputError, warn
 from spikeising.io.files import files_like, parsing
 
@@ -78,4 +79,12 @@ def _table(file: Path) -> pd.DataFrame:
         ids = table.pop("cluster_id").astype(np.int64)
     if ids.duplicated().any():
         raise InputError(f"{file} lists cluster {ids[ids.duplicated()].iloc[0]} twice. Keep one.")
-    return table.set_index(ids)
+    return table.apply(_as_numbers).set_index(ids)
+
+
+def _as_numbers(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """A column that a spreadsheet saved with decimal commas, as numbers."""
+    texts = [cell for cell in column if isinstance(cell, str)]
+    if shown_marks(texts) != {","} or not all(map(is_number, texts)):
+        return column
+    return column.map(lambda cell: read_number(cell, ","), na_action="ignore").astype(float)
