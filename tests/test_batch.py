@@ -341,3 +341,8 @@ def test_rows_outrank_defaults_and_names_stay_text(tmp_path):
 def test_a_doubtful_manifest_is_refused_before_any_work(tmp_path, text, cause):
     with pytest.raises(si.InputError, match=cause):
         jobs_of(tmp_path, text)
+
+
+def test_a_manifest_sets_the_masks_distance(tmp_path):
+    jobs = jobs_of(tmp_path, "path;mask_distance\na;62,5 µm\nb;\n", mask_distance=80)
+    assert [job.settings["mask_distance"] for job in jobs] == [62.5, 80]

@@ -30,6 +30,13 @@ def _count(cell: str) -> int:
     return int(number)
 
 
+def _distance(cell: str) -> float:
+    number = read_number(re.sub(r"\s*[uµμ]m$", "", cell), doubt_points=True)
+    if not number >= 0:
+        raise ValueError(cell)
+    return number
+
+
 def _duration(cell: str) -> str:
     """The cell with a plain number, which `bin_width_in_seconds` then reads."""
     number, unit = number_and_unit(cell)
@@ -55,6 +62,7 @@ ANALYSIS: dict[str, Callable[[str], Any]] = {
     "bin_width": _duration,
     "min_spikes": _count,
     "mask_electrodes": lambda cell: _YES_OR_NO[cell.lower()],
+    "mask_distance": _distance,
 }
 _SETTINGS = READING | ANALYSIS
 _NAMES = {name: name.replace("_", "") for name in _SETTINGS} | {

@@ -34,6 +34,7 @@ def _tell(kind: str, message: object) -> None:
         lambda found: "--" + found[1].replace("_", "-") + (" " if found[2] else ""), text
     )
     text = _FLAG.sub(r"--\1", text.replace(" to si.read_states", ""))
+    text = text.replace("mask_electrodes=False", "--no-mask-electrodes")
     typer.echo(f"{kind}: {text}", err=True)
 
 
