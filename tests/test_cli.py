@@ -130,7 +130,7 @@ def test_info_shows_epochs_and_rates(run, sample):
         (lambda t: t.assign(time=t.time * 30_000), "", "Check the time unit"),
         (lambda t: t.assign(time=t.time / 1000), "", "Check the time unit"),
         (lambda t: pd.concat([t, t[t.unit == 2].assign(unit=99)]), "", "Units 2, 99 share spikes"),
-        (lambda t: t[(t.time < 100) | (t.time > 200)], "", "No unit fires for 100 s"),
+        (lambda t: t[(t.time < 100) | (t.time > 200)], "", "100 s in which no unit fires"),
         (lambda t: t, "pre,0,400\ntask,300,600\npost,600,900", "overlap for 100 s"),
         (lambda t: t, "pre,0,300\nnap,5000,6000", "'nap' is empty"),
     ],

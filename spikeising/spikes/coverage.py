@@ -83,7 +83,7 @@ def _without_pauses(epoch: Intervals, running: Intervals, width: float, label: s
     edges = origins + (bins + np.array([1, 0])) * width
     kept = epoch - Intervals(edges[edges[:, 0] < edges[:, 1]])
     lost = epoch.duration - kept.duration
-    start, stop = pauses[np.diff(pauses).argmax()]
+    start, stop = max(epoch & pauses, key=lambda pause: pause[1] - pause[0])
     found = (
         f"{label} has {lost:.0f} s in which no unit fires, the longest stretch from {start:.1f} "
         f"to {stop:.1f} s."
