@@ -192,6 +192,17 @@ def test_files_of_format_version_2_open_whole():
     assert result.checksum == 3765892270  # which that release's controls hold
 
 
+def test_files_of_format_version_3_open_whole():
+    result = si.load(FIXTURES / "version-3-replayresult.nc")
+    assert result.mask.table.values.tolist() == [[0, 1, "electrode"], [2, 3, "distance"]]
+    assert (result.mask.distance, result.quality_filter.kept) == (100, {"unlabelled": 20})
+    assert result.assemblies[0].units == (2, 5, 11, 14, 17)
+    recording = si.load(FIXTURES / "version-3-recording.nc")
+    assert recording.quality_filter == ("all but noise", {"good": 2}, {"noise": 1})
+    assert recording.notes == ("1 spike times are repeats, in unit 'a'.",)
+    assert list(recording.known_to_run) == [(0, 2)]
+
+
 def test_files_open_in_plain_xarray(sample_result, tmp_path):
     si.save(sample_result, tmp_path / "result.nc")
     with xr.open_datatree(tmp_path / "result.nc") as tree:
