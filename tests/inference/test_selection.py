@@ -45,8 +45,7 @@ def test_repeating_each_bin_does_not_fool_cross_validation():
 
 
 @pytest.mark.parametrize("epoch", ["pre", "task", "post", "retina"])
-@pytest.mark.filterwarnings("ignore:Left out unit", "ignore:No unit fires for 73 s")
-@pytest.mark.filterwarnings("ignore:.*pauses of the recording")
+@pytest.mark.filterwarnings("ignore:Left out unit", "ignore:.*pauses of the recording")
 def test_every_closed_form_beats_independent_units_on_real_spikes(epoch):
     states = (
         recordings.retina40() if epoch == "retina" else si.binarize(recordings.r042(), epoch=epoch)
