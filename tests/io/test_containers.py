@@ -199,6 +199,13 @@ def test_an_observed_duration_of_zero_is_a_placeholder(tmp_path):
     assert si.binarize(recording, 0.5, "task").to_array().ravel().tolist() == [0, 1] * 3
 
 
+def test_a_unit_with_spikes_and_no_observed_time_takes_the_others(tmp_path):
+    file = writers.nwb_file()
+    file.add_unit(spike_times=A, obs_intervals=[[0.0, 0.0]])
+    file.add_unit(spike_times=B, obs_intervals=[[0.0, 3.0]])
+    assert list(si.read(writers.save_nwb(tmp_path, file)).shared_time) == [(0, 3)]
+
+
 def test_spikes_outside_the_observed_time_do_not_raise_the_rate(tmp_path):
     file = writers.nwb_file()
     file.add_unit(spike_times=np.arange(0.1, 600, 0.2), obs_intervals=[[0.0, 100.0]])

@@ -259,3 +259,10 @@ def test_nwb_channel_numbers_count_within_the_units_group(tmp_path):
         group = file.electrode_groups[f"probe{probe}"]
         file.add_unit(spike_times=[0.5], electrode_group=group, max_channel=channel)
     assert masked(si.read(writers.save_nwb(tmp_path, file))) == CLOSE
+
+
+def test_units_that_list_the_same_four_channels_share_a_tetrode(tmp_path):
+    file = nwb_probes(lambda k: {}, n_probes=1)
+    for first in (0, 0, 4, 8, 8):
+        file.add_unit(spike_times=[0.5], electrodes=list(range(first, first + 4)))
+    assert masked(si.read(writers.save_nwb(tmp_path, file))) == {(0, 1), (3, 4)}

@@ -186,3 +186,9 @@ def test_klusters_files_without_a_shank_number_have_no_electrode(tmp_path):
     recording = si.read(tmp_path, sampling_rate=1000)
     assert (recording.unit_ids, recording.electrodes) == ((2, 3), None)
     assert recording.spike_times(2).tolist() == [0.1, 0.4]
+
+
+def test_klusters_files_of_all_shanks_do_not_repeat_the_shanks_own(klusters):
+    (klusters / "day.1.res").write_text("100\n")
+    (klusters / "day.1.clu").write_text("1\n2\n")
+    assert si.read(klusters).unit_ids == ("1_2", "1_3", "2_2", "2_3")

@@ -90,3 +90,10 @@ def test_a_member_leaves_the_group_together_with_its_neighbours(sample_result):
     assert CofiringChange(pre, post, usable).rise(members).weakest_p_without_one_member < 0.01
     usable[members[0], members[1:4]] = usable[members[1:4], members[0]] = False
     assert CofiringChange(pre, post, usable).rise(members).weakest_p_without_one_member == 1
+
+
+def test_a_group_on_two_electrodes_is_no_candidate(sample):
+    electrodes = np.arange(20)
+    electrodes[list(MEMBERS)] = 2, 2, 2, 5, 5
+    result = si.detect_replay(rebuilt(sample, electrode=electrodes), rng=0)
+    assert not [each for each in result.candidates if set(each.units) <= set(MEMBERS)]

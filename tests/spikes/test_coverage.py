@@ -153,3 +153,15 @@ def test_one_finely_timed_unit_does_not_hide_the_rounding(sample):
     coarse = rebuilt(sample, lambda t: np.round(t, 1))
     with pytest.raises(si.InputError, match="rounded to 100 ms"):
         si.binarize(replace(coarse, trains=(max(sample.trains, key=len), *coarse.trains[1:])))
+
+
+def test_silences_that_sparse_units_leave_by_chance_are_silence():
+    trains = np.sort(np.random.default_rng(0).uniform(0, 900, (8, 60)))
+    sparse = si.Recording.from_spike_times(list(trains), time_unit="s")
+    assert si.binarize(sparse, epoch=[(0, 1000)]).n_bins == 40_000
+
+
+def test_rounding_shows_where_no_two_spikes_are_one_step_apart():
+    ticks = np.cumsum(np.random.default_rng(0).integers(3, 40, 300))
+    with pytest.raises(si.InputError, match="rounded to 10 ms"):
+        si.binarize(si.Recording.from_spike_times([ticks], sampling_rate=100))

@@ -58,11 +58,20 @@ def test_the_distance_can_be_set(distance, n_masked):
         ({"channel": [3, 4, 5, 96]}, set()),
         ({"shank": [0, 0, 1, 1], "channel": [0, 7, 8, 110]}, {(0, 1)}),
         ({"shank": [0, 0, 0]}, set()),
+        ({"depth_um": [600, 650, 900]}, {(0, 1)}),
+        ({"depth_um": [600, 650, 900], "electrode": [1, 2, 3]}, set()),
         ({"group": ["pyramidal", "pyramidal", "basket"]}, set()),
     ],
 )
 def test_which_properties_place_a_unit(units, pairs):
     assert set(by_geometry(**units)) == pairs
+
+
+@pytest.mark.parametrize(("n_channels", "is_whole"), [(12, True), (13, False)])
+def test_a_short_shank_is_one_electrode_unless_it_is_dense(n_channels, is_whole):
+    channels = np.arange(n_channels + 1)
+    found = by_geometry(shank=channels // n_channels, channel=channels, y_um=15 * channels)
+    assert ((0, n_channels - 1) in found) == is_whole
 
 
 def test_a_crowded_shank_is_no_electrode_and_changes_no_other():
