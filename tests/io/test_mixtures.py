@@ -71,9 +71,25 @@ def test_trials_follow_each_other_or_are_folded_onto_one_clock():
         si.read(table.assign(time_s=table.time_s % 0.1).sort_values("time_s"))
 
 
-def test_a_harmless_name_does_not_excuse_a_clock_that_restarts():
+@pytest.mark.parametrize("order", ORDERS.values(), ids=ORDERS)
+def test_a_harmless_name_does_not_excuse_a_clock_that_restarts(order):
     with pytest.raises(si.InputError, match="more than one stage"):
-        si.read(parts("stage", ["pre", "post"]))
+        si.read(order(parts("stage", ["pre", "post"])))
+
+
+@pytest.mark.parametrize(("name", "refractory"), [("channel", 0), ("peak", 0.003)])
+def test_two_neurons_on_neighbouring_channels_are_no_wobble(name, refractory):
+    table = parts(name, [0, 1], refractory=refractory).sort_values("time_s")
+    with pytest.raises(si.InputError, match=f"more than one {name}"):
+        si.read(table.assign(**{name: table[name] + 4 * table.unit}))
+
+
+def test_a_blank_may_stand_for_another_electrode():
+    table = pd.concat([spikes(), spikes(1, n_units=2).assign(x="right")]).sort_values("time_s")
+    with pytest.raises(si.InputError, match="'x' is blank for part of a unit's spikes"):
+        si.read(table)
+    tracked = spikes().assign(x=lambda t: t.time_s.round().where(t.time_s % 20 < 12))
+    assert si.read(tracked).n_units == 4
 
 
 def test_sessions_with_their_own_ids_are_still_on_two_clocks():

@@ -21,7 +21,7 @@ from spikeising.io.contents import (
 )
 from spikeising.io.files import only_file
 from spikeising.io.mixtures.clocks import names_sessions, spans_overlap
-from spikeising.io.mixtures.spikes import restarts, separates
+from spikeising.io.mixtures.spikes import blanks_separate, restarts, separates
 from spikeising.io.properties import scalar_columns
 from spikeising.io.tables.columns import IGNORE, SPIKE_ROLES, advice, checked_columns
 from spikeising.io.tables.layout import Schema
@@ -199,6 +199,12 @@ def _properties(
                 f"{table.name}: rows that differ in {name!r} overlap in time, so their clocks "
                 "probably restart. Add each one's start to its times, or split the table. If all "
                 f"are on one clock, give {ignoring}."
+            )
+        if cells.hasnans and blanks_separate(name, cells, units, times / ticks):
+            raise InputError(
+                f"{table.name}: {name!r} is blank for part of a unit's spikes, which may be "
+                "another neuron's or on another clock. Fill it in. If it only describes them, give "
+                f"{ignoring}."
             )
         is_text = cells.dtype == "category"
         values, owners = (cells.cat.codes if is_text else cells).to_numpy(), units

@@ -18,9 +18,9 @@ _PLACES = re.compile(
     "electrode|tetrode|tt|shank|channel|chan|ch|probe|(brain)?(area|region)|structure|hemisphere"
     "|(electrode|channel|spike)?group|animal|subject|rat|mouse"
 )
+# Not a state or a position, which belong to the time and so must follow it.
 _OF_A_SPIKE = re.compile(
-    r"\bamp|peak|max|best|main|width|snr|template|burst|ripple|theta|state|stage|behav|speed"
-    r"|\bpos(ition)?\b|\bpc ?\d|^(is|in|has) "
+    r"\bamp|peak|max|best|main|width|snr|template|burst|\bpc ?\d|^(is|in|has) "
 )
 _REFRACTORY = 0.002  # seconds
 _FEW_VALUES, _MOST_ELECTRODES = 16, 1024
@@ -39,12 +39,19 @@ def separates(name: str, cells: "pd.Series[Any]", units: Ints, seconds: Floats) 
         return False
     by_unit = by_time[np.argsort(units[by_time], kind="stable")]
     is_same_unit = np.diff(units[by_unit]) == 0
-    gaps = np.diff(seconds[by_unit])[is_same_unit & (np.diff(parts[by_unit]) != 0)]
-    if _are_refractory(gaps) or _stays_near(cells, units):
+    is_same_part = np.diff(parts[by_unit]) == 0
+    gaps, own_gaps = (
+        np.diff(seconds[by_unit])[is_same_unit & m] for m in (~is_same_part, is_same_part)
+    )
+    if _are_refractory(gaps):
+        return False
+    # Each part keeps a refractory period, but not with the others.
+    if is_place or (_are_refractory(own_gaps) and np.count_nonzero(gaps < _REFRACTORY) >= 10):
+        return True
+    if _stays_near(cells, units):
         return False
     n_changes = np.count_nonzero(np.diff(parts[by_time]))
-    is_grouped = 1.5 * np.count_nonzero(np.diff(parts)) < n_changes
-    if is_place or is_grouped:
+    if 1.5 * np.count_nonzero(np.diff(parts)) < n_changes:  # it groups the rows
         return True
     by_chance = len(parts) * (1 - np.sum((np.bincount(parts) / len(parts)) ** 2))
     is_crowded = np.count_nonzero(gaps < _REFRACTORY) > 0.1 * len(parts) + 10
@@ -52,6 +59,17 @@ def separates(name: str, cells: "pd.Series[Any]", units: Ints, seconds: Floats) 
         n_changes < by_chance / 4  # it follows the time, as a position does
         or (_is_measured(cells, int(parts.max()) + 1) and not is_crowded)
         or _OF_A_SPIKE.search(name.lower().replace("_", " "))
+    )
+
+
+def blanks_separate(name: str, cells: "pd.Series[Any]", units: Ints, seconds: Floats) -> bool:
+    """Whether a column is blank for a good part of a unit, as after joining unlike tables."""
+    is_blank = cells.isna()
+    blank_fraction = is_blank.groupby(units).transform("mean")
+    n_filled = (~is_blank).groupby(units).transform("sum")
+    is_split = (blank_fraction.between(0.05, 0.95) & (n_filled > 2)).to_numpy()
+    return bool(is_split.any()) and separates(
+        name, is_blank[is_split], units[is_split], seconds[is_split]
     )
 
 
