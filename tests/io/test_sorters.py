@@ -188,7 +188,8 @@ def test_klusters_files_without_a_shank_number_have_no_electrode(tmp_path):
     assert recording.spike_times(2).tolist() == [0.1, 0.4]
 
 
-def test_klusters_files_of_all_shanks_do_not_repeat_the_shanks_own(klusters):
-    (klusters / "day.1.res").write_text("100\n")
-    (klusters / "day.1.clu").write_text("1\n2\n")
-    assert si.read(klusters).unit_ids == ("1_2", "1_3", "2_2", "2_3")
+def test_klusters_files_of_all_shanks_do_not_repeat_the_shanks_own(tmp_path):
+    writers.klusters(tmp_path, TRAINS, name="day")
+    (tmp_path / "day.res").write_text("100\n")
+    (tmp_path / "day.clu").write_text("1\n2\n")
+    assert si.read(tmp_path).unit_ids == ("1_2", "1_3", "2_2", "2_3")

@@ -5,6 +5,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import spikeising as si
+from spikeising.replay.candidates import find_candidates
 from spikeising.replay.cofiring import CofiringChange
 
 CHAIN = (3, 4, 6, 8)
@@ -92,8 +93,9 @@ def test_a_member_leaves_the_group_together_with_its_neighbours(sample_result):
     assert CofiringChange(pre, post, usable).rise(members).weakest_p_without_one_member == 1
 
 
-def test_a_group_on_two_electrodes_is_no_candidate(sample):
-    electrodes = np.arange(20)
-    electrodes[list(MEMBERS)] = 2, 2, 2, 5, 5
-    result = si.detect_replay(rebuilt(sample, electrode=electrodes), rng=0)
-    assert not [each for each in result.candidates if set(each.units) <= set(MEMBERS)]
+@pytest.mark.parametrize(("n_electrodes", "n_candidates"), [(2, 0), (3, 1)])
+def test_a_candidate_spans_three_electrodes(n_electrodes, n_candidates):
+    model = si.IsingModel(np.full(12, -3.0), np.pad(1 - np.eye(6), (0, 6)))
+    electrodes = np.r_[np.arange(6) % n_electrodes, 6:12]
+    fit = si.fit(model.sample(20_000, rng=0))
+    assert len(find_candidates(fit, electrodes[:, None] != electrodes)) == n_candidates
