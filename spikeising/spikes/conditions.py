@@ -20,8 +20,7 @@ def select_where(recording: Recording, condition: str) -> Recording:
     if parts is None:
         raise InputError(f"Write a selection like area=CA1 or 'depth<900', not {condition!r}.")
     name, sign, value = parts.groups()
-    is_id = name == "unit" and name not in recording.units
-    column = recording.units.index.to_series() if is_id else recording.unit_property(name)
+    column = recording.units.index.to_series() if name == "unit" else recording.unit_property(name)
     present = listing(column.dropna().unique().tolist())
     absent = []
     if sign in _COMPARISONS:

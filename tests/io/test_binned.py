@@ -141,3 +141,11 @@ def test_names_are_told_from_values_and_must_fit_the_columns(tmp_path):
     (tmp_path / "a.csv").write_text("a,b\n0,1,0\n1,1,0\n")
     with pytest.raises(si.InputError, match="2 names for 3 columns"):
         si.read_states(tmp_path / "a.csv", axes="bins,units")
+
+
+def test_a_column_of_times_is_no_unit(tmp_path):
+    pd.DataFrame(X, columns=["a", "b", "c"]).rename_axis("t").reset_index().to_csv(
+        tmp_path / "a.csv"
+    )
+    with pytest.raises(si.InputError, match="column 't' only rises"):
+        si.read_states(tmp_path / "a.csv", axes="bins,units", counts=True)

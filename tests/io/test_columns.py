@@ -11,6 +11,7 @@ import pytest
 import spikeising as si
 from spikeising.batch.manifest import read_manifest
 from spikeising.cli import main
+from spikeising.spikes.conditions import select_where
 
 SPIKES = "unit,time_s\n1,0.5\n2,9.5\n"
 ODD = "Who,When (ms),unit\n7,500,a\n8,9500,a\n"
@@ -133,3 +134,16 @@ def test_a_manifest_chooses_columns_for_a_row_or_for_all():
     ]
     with pytest.raises(si.InputError, match="Unknown role 'cell'"):
         read_manifest(table, {"columns": {"cell": "id"}})
+
+
+@pytest.mark.parametrize(("name", "stages"), [("vigilance", ["W", "N"]), ("Score", [1, 2])])
+def test_sleep_scoring_is_named_by_its_stages_not_its_count(name, stages):
+    table = pd.DataFrame({"Epoch": range(8), "Start": range(8), "Duration": 1, name: stages * 4})
+    epochs = si.read(pd.DataFrame({"unit": [1], "time_s": [0.5]}), epochs=table).epochs
+    assert {key: each.duration for key, each in epochs.items()} == {str(each): 4 for each in stages}
+
+
+def test_a_selection_goes_by_the_ids_that_several_columns_make():
+    table = pd.DataFrame({"tetrode": [1, 2], "unit": [1, 1], "time_s": [0.5, 0.7]})
+    recording = si.read(table, columns={"unit": ["tetrode", "unit"]})
+    assert select_where(recording, "unit=2_1").unit_ids == ("2_1",)

@@ -79,6 +79,9 @@ def test_a_title_that_states_no_unit(task, title):
         ",,,ms\nlabel,start,stop,latency\ntask,120,180,4",
         "label,start,stop,latency,latency unit\ntask,120,180,4,ms",
         "label,start,stop,area\ntask,120,180,MS",
+        "label,start,stop,notes\ntask,120,180,lap times in ms",
+        "label,start,stop,pulse,unit\ntask,120,180,5,ms",
+        "label,start,stop,duration (min)\ntask,120,180,1",
     ],
 )
 def test_each_unit_is_for_its_own_columns(task, text):
@@ -102,6 +105,11 @@ def test_a_start_without_a_unit_takes_the_option_and_the_duration_its_own():
         ("Times in frames\nlabel,start,stop\ntask,2,3", "'frames'"),
         ("label,start,stop,time unit\ntask,2,3,days", "'days'"),
         ("label,start,stop,unit\ntask,2,3,cs", "'cs'"),
+        ("label,start,stop,scorer\ntask,2,3,ms", "'scorer' holds 'ms'. If that is the unit"),
+        ("label,start,stop,duration (min)\ntask,2,3,1", "last 60 s, but from start to stop 1 s"),
+        ("label,start,stop\ntask,2,3\n# times in minutes", "move it above the header"),
+        ("label,start,stop\ntask,00:02:00,00:03:00", "on a clock to seconds"),
+        ("label,start,stop\npre,0,900\ntask,1.000,1.900", "decimals or thousands"),
         ("Times in samples\nlabel,start,stop\ntask,2,3", "sampling_rate="),
     ],
 )

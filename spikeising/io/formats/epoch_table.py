@@ -65,9 +65,11 @@ def table_intervals(source: Path | pd.DataFrame, options: ReadOptions, name: str
     labels = [label.casefold() for label in labels]
     if len(set(labels)) > 1:
         if name.casefold() not in labels:
+            titles = [table.layout.title(k) for k in table.layout.roles["label"]]
             raise InputError(
                 f"{table.name} has the labels {listing(sorted(set(labels)))}, so its rows "
-                f"are not all {name!r}. Give it as epochs= itself, or name the epoch by a label."
+                f"are not all {name!r}. Give it as epochs= itself, or name the epoch by a label. "
+                f"To take every row, give {advice(options.columns, ignore_in_epochs=titles)}."
             )
         bounds = bounds[np.array(labels) == name.casefold()]
     return Intervals(bounds) if has_unit else bounds.tolist()
@@ -99,9 +101,24 @@ def _read(
     stops = starts + ends if end == "duration" else ends
     if (stops < starts).any():
         table.refuse(stops < starts, roles[end][0], "the interval stops before it starts")
+    if end == "stop" and "duration" in roles and not stated:
+        _require_same_durations(table, (stops - starts) / per_second, options)
     bounds = np.column_stack([starts, stops])
     require_one_clock(table, labels, bounds / per_second, options.columns)
     return table, labels, bounds, stated is not None
+
+
+def _require_same_durations(table: Table, seconds: Floats, options: ReadOptions) -> None:
+    """A duration with a unit shows whether the start and the stop were read in the right one."""
+    column = table.layout.roles["duration"][0]
+    ticks = stated_ticks(table, "duration", options.sampling_rate)
+    if ticks and (listed := table.values(column)).dtype.kind in "iuf":
+        own, read = listed.sum() / ticks, seconds[listed.notna()].sum()
+        if max(own, read) > 10 * min(own, read):
+            raise InputError(
+                f"{table.name}: by {table.layout.title(column)!r} the rows last {own:g} s, but "
+                f"from start to stop {read:g} s. Give their unit too, as in 'start (min)'."
+            )
 
 
 def _label_column(table: Table, options: ReadOptions) -> list[int]:
@@ -112,6 +129,13 @@ def _label_column(table: Table, options: ReadOptions) -> list[int]:
         # Sleep scoring numbers its epochs, and names their stage in another column.
         is_count = table.values(headed[0]).dtype.kind != "O" and names[headed[0]].lower() == "epoch"
         stages = _SCHEMA.matches("label", [n if k in texts else "" for k, n in enumerate(names)])
+        stages += [
+            k
+            for k in table.others()
+            if (k in texts or re.search("stage|state|score", names[k], re.IGNORECASE))
+            and 1 < table.values(k).nunique() <= min(10, len(table.rows) / 3)
+            and not table.values(k).hasnans
+        ]
         return stages[:1] if is_count and stages else headed
     if len(texts) > 1 or any(table.values(k).hasnans for k in texts):
         likely = [k for k in texts if re.search(TEXT_LABELS, names[k], re.IGNORECASE)]

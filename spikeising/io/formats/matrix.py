@@ -29,6 +29,12 @@ def read_matrix(path: Path, counts: bool = False) -> pd.DataFrame:
     if has_index and not index.is_unique and any(_is_value(str(name)) for name in index):
         raise InputError(f"The first column of {path} is neither names nor values. Correct it.")
     _require_clear_names(path, layout, counts, None if has_index else matrix[0])
+    first = matrix.iloc[:, 0].astype(float)
+    if len(first) > 4 and (first.diff().iloc[1:] > 0).all() and any(layout.names):
+        raise InputError(
+            f"In {path}, the column {layout.title(int(has_index))!r} only rises, as times or the "
+            "numbers of rows do. Remove it."
+        )
     names = list(layout.names[int(has_index) :]) if any(layout.names) else range(matrix.shape[1])
     return pd.DataFrame(matrix.to_numpy(float), index, names)
 

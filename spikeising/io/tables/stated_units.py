@@ -6,6 +6,7 @@ from typing import Any
 
 from spikeising._numbers import is_number
 from spikeising.errors import InputError, listing
+from spikeising.io.tables.columns import IGNORE, IGNORE_IN_EPOCHS, advice
 from spikeising.io.tables.layout import Layout
 from spikeising.io.tables.table import Table
 from spikeising.io.tables.time_words import SAMPLES, is_unit, name_and_unit, units_in_prose
@@ -14,7 +15,10 @@ from spikeising.spikes.times import TIME_UNITS, ticks_per_second
 # A unit, and the column that it is for: None for all times.
 _Statement = tuple[int | None, str]
 
-_ALL_TIMES = re.compile(r"(?<![a-z])times\b|time.?units?|all ", re.IGNORECASE)
+_ALL_TIMES = re.compile(
+    r"(^\W*|[,;.:(] *|\b(the|start|stop|end|spike|epoch) )times\b|time.?units?|\ball ", re.I
+)
+_NAMES_A_UNIT = re.compile(r"unit|scale|time|clock|^$")
 _OTHER_QUANTITY = re.compile(r"latenc|width|\bbin|window|precision|resolution", re.IGNORECASE)
 _ALSO_NAMES = ("ns", "h", "S", "H", "MS", "US", "NS")  # such as of a type of cell
 _SAMPLE_ROWS = 100
@@ -65,7 +69,17 @@ def _statements(table: Table) -> Iterator[_Statement]:
         subject = re.sub("units?", "", parsed[k][0])  # as in "latency unit"
         others = (j for j, (name, _) in enumerate(parsed) if j != k and name == subject != "")
         about = next(others, None)
+        follows_a_measure = k - 1 in table.others() and table.values(k - 1).dtype.kind in "iuf"
+        if about is None and not subject and follows_a_measure and "start" in table.layout.roles:
+            about = k - 1
         for cell in map(str, table.values(k).dropna().unique()):
+            if len(cell) <= 3 and not _NAMES_A_UNIT.search(parsed[k][0]):  # perhaps initials
+                role = IGNORE_IN_EPOCHS if "start" in table.layout.roles else IGNORE
+                raise InputError(
+                    f"{table.name}: the column {table.layout.title(k)!r} holds {cell!r}. If that "
+                    "is the unit of the times, head it 'time unit'. If not, give "
+                    f"{advice(None, **{role: [table.layout.title(k)]})}."
+                )
             yield about, name_and_unit(cell)[1] or cell
     for k in table.others():  # a note beside the table
         cells = table.rows[k].iloc[:_SAMPLE_ROWS].dropna()

@@ -22,6 +22,7 @@ from spikeising.errors import InputError, listing
 from spikeising.io.files import parsing
 from spikeising.io.tables.columns import Choices
 from spikeising.io.tables.layout import Layout, Schema, find_layout, named_layout, settled, split
+from spikeising.io.tables.time_words import units_in_prose
 
 _ENCODING = "utf-8-sig"
 _HEAD_LINES = 100
@@ -38,6 +39,7 @@ class Table:
     layout: Layout
     rows: pd.DataFrame
     row_word: str = "line"
+    doubts_points: bool = False  # whether 1.234 could be a thousand and more
 
     def others(self) -> list[int]:
         """The columns of single values that have no role. A frame's cells may hold lists."""
@@ -92,7 +94,12 @@ class Table:
         """Raise an error about the first bad cell."""
         cell = self.rows[column][np.asarray(is_bad)].iloc[0]
         found = "" if pd.isna(cell) else f" ({str(cell)!r})"
-        raise InputError(f"{self.place(is_bad)}: {problem}{found}. Correct or remove it.")
+        remedy, row = "Correct or remove it", self.rows[np.asarray(is_bad)].iloc[0].dropna()
+        if any(units_in_prose(" ".join(map(str, row)))):
+            remedy = "If that line states the time unit, move it above the header"
+        elif re.fullmatch(r"\d+(:\d\d)+([.,]\d+)?", str(cell)):
+            remedy = "Convert times on a clock to seconds"
+        raise InputError(f"{self.place(is_bad)}: {problem}{found}. {remedy}.")
 
     def _labels(self, column: int) -> "pd.Categorical[str]":
         cells = self.rows[column].astype("category").array
@@ -109,7 +116,7 @@ class Table:
         numbers = {}
         for text in texts:
             try:
-                numbers[text] = read_number(text, mark, doubt_points=self.layout.separator == ";")
+                numbers[text] = read_number(text, mark, doubt_points=self.doubts_points)
             except InputError as error:
                 raise InputError(f"{self.place(cells == text)}: {error}") from None
             if np.isnan(numbers[text]) and is_number(text):
@@ -155,6 +162,9 @@ def parse(
     sample = [split(line, layout.separator) for line in head[layout.n_lines_above :]]
     marks = shown_marks({cell for row in sample for k, cell in enumerate(row) if k not in labels})
     decimal = marks.pop() if len(marks) == 1 else None
+    times = [k[0] for role, k in layout.roles.items() if role in ("time", "start", "stop")]
+    cells = [row[k] for row in sample for k in times if k < len(row)]
+    doubts_points = layout.separator == ";" or _look_grouped(cells)
     labels = {*labels, *(k for row in sample[:1] for k, c in enumerate(row) if c[:1].isalpha())}
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         rows = pd.read_csv(
@@ -164,7 +174,7 @@ def parse(
             skiprows=layout.n_lines_above,
             names=range(max([len(layout.names), *map(len, sample)])),
             dtype=dict.fromkeys(labels, "category"),
-            decimal=decimal or (_NO_MARK if layout.separator == ";" else "."),  # 1.234 is in doubt
+            decimal=decimal or (_NO_MARK if doubts_points else "."),
             thousands=_NO_MARK_EITHER,  # with one, pandas keeps the categories "01" and "1" apart
             skipinitialspace=any(' "' in line for line in head),
             keep_default_na=False,
@@ -175,14 +185,23 @@ def parse(
     empty = rows
     for k in np.argsort([dtype.kind == "O" for dtype in rows.dtypes]):  # numbers are quick to check
         if not empty.empty:
-            cells = empty[k]
-            empty = empty[_is_blank(cells) if cells.dtype.kind == "O" else cells.isna()]
-    table = Table(name, layout, rows.drop(empty.index) if len(empty) else rows)
+            column = empty[k]
+            empty = empty[_is_blank(column) if column.dtype.kind == "O" else column.isna()]
+    table = Table(
+        name, layout, rows.drop(empty.index) if len(empty) else rows, "line", doubts_points
+    )
     for k in range(len(layout.names), rows.shape[1]):
         if not (is_blank := _is_blank(table.rows[k])).all():
             problem = "there are more cells than columns, perhaps from a decimal comma"
             table.refuse(~is_blank, k, problem)
     return table
+
+
+def _look_grouped(times: list[str]) -> bool:
+    """Whether points begin only where whole numbers would pass 999, as in 994, 1.092."""
+    whole = [int(cell) for cell in times if re.fullmatch(r"[1-9]\d\d", cell)]
+    pointed = [float(cell) for cell in times if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", cell)]
+    return bool(whole and pointed) and min(pointed) < max(whole) and not shown_marks(times)
 
 
 def _is_blank(cells: "pd.Series[Any]") -> "pd.Series[bool]":
