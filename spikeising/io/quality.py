@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from typing import Any
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -66,8 +67,8 @@ def _label_columns(units: pd.DataFrame) -> list["pd.Series[Any]"]:
 
 def _words(labels: "pd.Series[Any]") -> list[set[str]]:
     """Each unit's labels, of which a cell may hold several."""
-    cells = ("" if pd.isna(cell) else str(cell).lower() for cell in labels)
-    words = ({word.strip(" []'\"") for word in re.split("[,;/]", cell)} for cell in cells)
+    cells = ("" if pd.isna(cell) else normalize("NFKC", str(cell)).lower() for cell in labels)
+    words = ({word.strip(" \t\n\0.[]'\"") for word in re.split("[,;/]", cell)} for cell in cells)
     return [{_FILLER.sub("", word) for word in each} - {"", "nan", "none"} for each in words]
 
 

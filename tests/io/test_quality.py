@@ -140,3 +140,11 @@ def test_mclusts_units_get_one_rule_as_files_and_in_matlab(tmp_path):
 def test_phys_tables_may_have_decimal_commas(tmp_path):
     (writers.phy(tmp_path, TRAINS) / "cluster_info.tsv").write_text("id;depth\n0;12,5\n2;40\n")
     assert si.read(tmp_path).units["depth"].dropna().to_dict() == {0: 12.5, 2: 40}
+
+
+def test_a_label_counts_however_it_was_typed(tmp_path):
+    rows = "0\tGood.\n1\tｇｏｏｄ\n2\tgoodish\n"
+    (writers.phy(tmp_path, TRAINS) / "cluster_group.tsv").write_text("id\tgroup\n" + rows, "utf-8")
+    assert si.read(tmp_path).unit_ids == (0, 1)
+    spikes = {"unit": [1, 1, 2], "time_s": [0.5, 0.6, 0.7], "group": ["Noise", "noise", "good"]}
+    assert si.read(pd.DataFrame(spikes)).unit_ids == (2,)

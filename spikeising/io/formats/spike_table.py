@@ -192,7 +192,7 @@ def _properties(
         glance = table.rows[column].iloc[:_SAMPLE_ROWS]
         if column in time_units or glance.nunique() > 0.9 * _SAMPLE_ROWS >= len(ids) * 2:
             continue
-        cells = table.values(column)
+        cells = _in_one_case(table.values(column))
         ignoring = advice(options.columns, ignore=[name])
         if names_sessions(name) and spans_overlap(cells, times, times):
             raise InputError(
@@ -229,6 +229,17 @@ def _properties(
                 f"give {ignoring}."
             )
     return properties
+
+
+def _in_one_case(cells: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Text with "Good" and "good" spelt alike."""
+    if cells.dtype != "category":
+        return cells
+    texts = cells.cat.categories
+    spelling = {text.casefold(): text for text in texts}
+    if len(spelling) == len(texts):
+        return cells
+    return cells.map({text: spelling[text.casefold()] for text in texts}).astype("category")
 
 
 def _whole_if_possible(values: "pd.Series[Any]") -> "pd.Series[Any]":
