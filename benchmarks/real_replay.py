@@ -11,7 +11,7 @@ from benchmarks.workers import run_cases
 from spikeising.replay.controls import split_at_random
 from tests import recordings
 
-NAMES = ("r050", "r042", "pfc")
+NAMES = ("r050", "r042_good", "r042", "pfc")
 N_SPLITS = 50
 
 

@@ -30,6 +30,11 @@ def r042():
 
 
 @cache
+def r042_good():
+    return si.read(folder("ca1-R042"))
+
+
+@cache
 def pfc():
     return si.read(folder("pfc-200206"))
 
