@@ -12,7 +12,7 @@ import pandas as pd
 
 import spikeising as si
 from benchmarks.workers import run_cases
-from spikeising.inference.catalogue import METHODS
+from spikeising.inference.registry import METHODS
 
 N_PIECES = 60
 N_FITTED = 8

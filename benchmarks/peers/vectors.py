@@ -4,7 +4,7 @@ import re
 
 import numba
 
-from spikeising.inference import conditionals, hessians
+from spikeising.inference.logistic import conditionals, hessians
 from spikeising.models import sampling
 
 KERNELS = conditionals._add_sums, hessians._add_patterns, sampling._gibbs

@@ -16,7 +16,7 @@ from spikeising._compute import hidden_progress
 from spikeising.batch.manifest import ANALYSIS, READING, Job
 from spikeising.batch.output import is_finished, receipt, write_recording
 from spikeising.errors import InputError, SpikeisingWarning
-from spikeising.inference.catalogue import method_name, method_settings, plain_data
+from spikeising.inference.registry import method_name, method_settings, plain_data
 from spikeising.io.epoch_files import locate_table
 from spikeising.io.reading import read
 from spikeising.replay.cohort import contrast

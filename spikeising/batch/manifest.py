@@ -13,7 +13,7 @@ import pandas as pd
 
 from spikeising._numbers import is_number, read_number
 from spikeising.errors import InputError, listing
-from spikeising.inference.catalogue import METHODS, as_method, method_name
+from spikeising.inference.registry import METHODS, as_method, method_name
 from spikeising.io.tables.columns import checked_columns, columns_from_text
 from spikeising.io.tables.layout import Schema
 from spikeising.io.tables.table import Table, plain_text, read_table

@@ -12,7 +12,7 @@ from typing import Any
 import filelock
 
 from spikeising.errors import InputError
-from spikeising.inference.catalogue import plain_data
+from spikeising.inference.registry import plain_data
 from spikeising.io.ownership import (
     checksum,
     is_replaceable,

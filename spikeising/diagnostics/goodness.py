@@ -10,7 +10,12 @@ import xarray as xr
 from spikeising._arrays import Floats, Ints, Seed, upper_pairs
 from spikeising._compute import kernel
 from spikeising._display import Summarised
-from spikeising.inference.fresh_chains import N_CHAINS, fresh_draws, root_mean_square, z_scores
+from spikeising.inference.ising.boltzmann.fresh_chains import (
+    N_CHAINS,
+    fresh_draws,
+    root_mean_square,
+    z_scores,
+)
 from spikeising.inference.result import Fit, require_fit
 from spikeising.models.runaway import DataActivity
 from spikeising.spikes.states import States

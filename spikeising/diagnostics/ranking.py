@@ -10,13 +10,13 @@ import pandas as pd
 from spikeising._arrays import Floats, Seed, resolve_seed
 from spikeising._compute import progress_bar
 from spikeising.errors import InputError
-from spikeising.inference.boltzmann import MAX_BOLTZMANN_UNITS
-from spikeising.inference.catalogue import METHODS, as_method, method_name
+from spikeising.inference.cross_validation import hold_out
 from spikeising.inference.fitting import fit_together, units_to_leave_out
+from spikeising.inference.ising.boltzmann.learning import MAX_BOLTZMANN_UNITS
 from spikeising.inference.method import Method, require_states
 from spikeising.inference.prediction import log_pseudolikelihood
+from spikeising.inference.registry import METHODS, as_method, method_name
 from spikeising.inference.result import Fit
-from spikeising.inference.selection import hold_out
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.blocks import block_edges
 from spikeising.spikes.patterns import merge_patterns

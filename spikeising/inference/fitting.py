@@ -7,9 +7,9 @@ import numpy as np
 from spikeising._arrays import Seed, read_only, resolve_seed
 from spikeising._compute import serial_blas
 from spikeising.errors import InputError, listing, warn
-from spikeising.inference.catalogue import as_method, method_name, plain_data
 from spikeising.inference.duplicates import perfectly_correlated, warn_of_duplicates
 from spikeising.inference.method import Estimate, Method, Resumable, Tunable, as_moments
+from spikeising.inference.registry import as_method, method_name, plain_data
 from spikeising.inference.result import Fit, require_fit
 from spikeising.spikes.moments import Moments
 from spikeising.spikes.states import States

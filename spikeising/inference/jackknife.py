@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from spikeising._arrays import Floats, Ints, upper_pairs
+from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood, fisher_variance
 from spikeising.inference.method import Method, Uncertainty
-from spikeising.inference.pseudolikelihood import Pseudolikelihood, fisher_variance
 from spikeising.spikes.binned import Binned
 from spikeising.spikes.blocks import block_edges
 from spikeising.spikes.moments import Moments

@@ -4,7 +4,7 @@ import numpy as np
 
 from spikeising._arrays import Floats, Ints
 from spikeising._compute import kernel
-from spikeising.inference import conditionals
+from spikeising.inference.logistic import conditionals
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.patterns import Patterns
 

@@ -14,9 +14,9 @@ from spikeising._arrays import Bools, Floats, pair_matrix, read_only
 from spikeising._compute import serial_blas
 from spikeising._display import Summarised
 from spikeising.errors import InputError
-from spikeising.inference.catalogue import method_name, method_settings
 from spikeising.inference.jackknife import refitting_uncertainty
 from spikeising.inference.method import HasUncertainty, Method, Uncertainty, as_moments
+from spikeising.inference.registry import method_name, method_settings
 from spikeising.models.ising import IsingModel
 from spikeising.models.runaway import DataActivity
 from spikeising.spikes.moments import Moments

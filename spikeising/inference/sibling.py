@@ -10,10 +10,10 @@ import numpy as np
 from spikeising._arrays import Bools, Floats, Ints
 from spikeising._display import Summarised
 from spikeising.errors import InputError, listing
-from spikeising.inference.catalogue import letters
+from spikeising.inference.cross_validation import Settings, climb, fold_masks
+from spikeising.inference.ising.pseudolikelihood import require_strength
 from spikeising.inference.method import Uncertainty
-from spikeising.inference.pseudolikelihood import require_strength
-from spikeising.inference.selection import Settings, climb, fold_masks
+from spikeising.inference.registry import letters
 from spikeising.models.potts import PottsModel
 from spikeising.spikes.samples import Samples
 from spikeising.spikes.units import UnitId

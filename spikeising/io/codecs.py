@@ -20,9 +20,9 @@ from spikeising._arrays import read_only
 from spikeising.diagnostics.entropy import Information
 from spikeising.diagnostics.goodness import GoodnessOfFit
 from spikeising.errors import InputError, listing
-from spikeising.inference.catalogue import method_name, method_settings, plain_data, restore_method
 from spikeising.inference.gaussian.fitting import GaussianFit
 from spikeising.inference.potts.fitting import PottsFit
+from spikeising.inference.registry import method_name, method_settings, plain_data, restore_method
 from spikeising.inference.result import Fit
 from spikeising.io.records import decode_record, encode_record
 from spikeising.models.gaussian import GaussianModel

@@ -1,8 +1,8 @@
 """Which methods' verdicts have a known and safe error rate; see benchmarks/calibration.py."""
 
-from spikeising.inference.catalogue import METHODS, method_name, method_settings
+from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood
 from spikeising.inference.method import Method
-from spikeising.inference.pseudolikelihood import Pseudolikelihood
+from spikeising.inference.registry import METHODS, method_name, method_settings
 
 # A prior shrinks a short epoch's couplings more than a long one's, so it must be weak.
 REPLAY_L2 = 0.4

@@ -14,8 +14,8 @@ from scipy.special import stdtr
 from spikeising._arrays import Floats, Ints, read_only, upper_pairs
 from spikeising._display import Summarised
 from spikeising.errors import InputError, listing, warn
-from spikeising.inference.catalogue import method_name, method_settings
 from spikeising.inference.fitting import fit_together
+from spikeising.inference.registry import method_name, method_settings
 from spikeising.inference.result import Fit, require_fit
 from spikeising.inference.sibling import SiblingFit
 from spikeising.replay.epoch_checks import require_disjoint

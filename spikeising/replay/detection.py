@@ -9,10 +9,10 @@ import numpy as np
 
 from spikeising._arrays import Seed, resolve_seed
 from spikeising.errors import InputError, collected_warnings
-from spikeising.inference.catalogue import as_method
 from spikeising.inference.fitting import constant_units, fit_together
+from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood
 from spikeising.inference.method import Method, require_in_range
-from spikeising.inference.pseudolikelihood import Pseudolikelihood
+from spikeising.inference.registry import as_method
 from spikeising.inference.result import Fit
 from spikeising.replay.calibration import REPLAY_L2, why_uncalibrated
 from spikeising.replay.candidates import has_usable_triangle

@@ -4,7 +4,7 @@ import numpy as np
 
 from spikeising._arrays import Floats, upper_pairs
 from spikeising.inference.fitting import constant_units, fit_together
-from spikeising.inference.pseudolikelihood import Pseudolikelihood
+from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood
 from spikeising.inference.result import Fit
 from spikeising.replay.block_test import block_difference
 from spikeising.spikes.states import States

@@ -1,7 +1,7 @@
 """A methods paragraph, from the settings that a result really used."""
 
 from spikeising.errors import InputError, listing
-from spikeising.inference.catalogue import method_name, method_settings
+from spikeising.inference.registry import method_name, method_settings
 from spikeising.inference.result import Fit
 from spikeising.replay.controls import Controls
 from spikeising.replay.verdict import LEVEL, ReplayResult, require_result

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import spikeising as si
-from spikeising.inference.ensemble import WeightedEnsemble
+from spikeising.inference.ising.boltzmann.ensemble import WeightedEnsemble
 from tests import recordings
 from tests import references as ref
 

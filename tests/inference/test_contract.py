@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import spikeising as si
-from spikeising.inference.catalogue import METHODS
+from spikeising.inference.registry import METHODS
 from tests import recordings
 from tests import references as ref
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import spikeising as si
-from spikeising.inference.catalogue import METHODS
+from spikeising.inference.registry import METHODS
 from tests import references as ref
 
 X = ref.exact_samples(ref.random_model(3, seed=0, field=-1), 3000, seed=0).to_array()

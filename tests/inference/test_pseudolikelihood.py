@@ -5,8 +5,9 @@ from sklearn.linear_model import LogisticRegression
 
 import spikeising as si
 from spikeising._compute import serial_blas
-from spikeising.inference import conditionals, prediction
-from spikeising.inference.hessians import Hessians
+from spikeising.inference import prediction
+from spikeising.inference.logistic import conditionals
+from spikeising.inference.logistic.hessians import Hessians
 from spikeising.spikes.patterns import merge_patterns
 from tests import recordings
 from tests import references as ref

@@ -7,7 +7,7 @@ import numpy as np
 from spikeising._arrays import Floats
 from spikeising._compute import map_threads
 from spikeising.errors import InputError
-from spikeising.inference.newton import lasso_minimum
+from spikeising.inference.logistic.newton import lasso_minimum
 
 _SINGULAR = 1e-10
 _MAX_STEPS = 500

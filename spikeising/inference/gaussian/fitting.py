@@ -9,11 +9,11 @@ import numpy as np
 from spikeising._arrays import Floats, Ints, pair_matrix, upper_pairs
 from spikeising._compute import serial_blas
 from spikeising.errors import InputError, listing, warn
+from spikeising.inference.cross_validation import Settings, geometric_grid
 from spikeising.inference.duplicates import perfectly_correlated, warn_of_duplicates
 from spikeising.inference.gaussian import estimators
 from spikeising.inference.jackknife import jackknife
 from spikeising.inference.method import Uncertainty
-from spikeising.inference.selection import Settings, geometric_grid
 from spikeising.inference.sibling import SiblingFit, full_settings, tuned
 from spikeising.models.gaussian import GaussianModel
 from spikeising.spikes.samples import Samples, as_samples

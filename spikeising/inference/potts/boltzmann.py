@@ -7,8 +7,13 @@ from scipy.special import softmax
 
 from spikeising._arrays import Floats
 from spikeising._compute import progress_bar
-from spikeising.inference.ensemble import resample
-from spikeising.inference.fresh_chains import N_CHAINS, SamplingError, root_mean_square, z_scores
+from spikeising.inference.ising.boltzmann.ensemble import resample
+from spikeising.inference.ising.boltzmann.fresh_chains import (
+    N_CHAINS,
+    SamplingError,
+    root_mean_square,
+    z_scores,
+)
 from spikeising.inference.potts.encoding import Indicators, between_units, with_own_blocks
 from spikeising.inference.potts.pseudolikelihood import prior_precision
 from spikeising.models.potts import PottsModel

@@ -9,13 +9,13 @@ import numpy as np
 from spikeising._arrays import Bools, Floats, Ints, Seed, resolve_seed
 from spikeising._compute import serial_blas
 from spikeising.errors import InputError, warn
+from spikeising.inference.cross_validation import Settings, geometric_grid
 from spikeising.inference.duplicates import relabelled, warn_of_duplicates
+from spikeising.inference.ising.pseudolikelihood import DEFAULT_L2
 from spikeising.inference.jackknife import jackknife
 from spikeising.inference.method import Uncertainty, require_in_range
 from spikeising.inference.potts import boltzmann, closed_forms, pseudolikelihood
 from spikeising.inference.potts.encoding import Indicators
-from spikeising.inference.pseudolikelihood import DEFAULT_L2
-from spikeising.inference.selection import Settings, geometric_grid
 from spikeising.inference.sibling import SiblingFit, full_settings, tuned
 from spikeising.models.potts import MAX_STATES, PottsModel
 from spikeising.spikes.samples import Samples, as_samples

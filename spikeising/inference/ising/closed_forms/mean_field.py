@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import logit
 
 from spikeising._arrays import Bools
-from spikeising.inference.closed_form import ClosedForm, Solution, precision
+from spikeising.inference.ising.closed_forms.base import ClosedForm, Solution, precision
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.moments import Moments
 

@@ -7,14 +7,18 @@ from typing import Any
 import numpy as np
 
 from spikeising.errors import InputError, listing
-from spikeising.inference.boltzmann import Boltzmann
-from spikeising.inference.exact import Exact
-from spikeising.inference.independent import Independent
-from spikeising.inference.mean_field import TAP, MeanField
+from spikeising.inference.ising.boltzmann.learning import Boltzmann
+from spikeising.inference.ising.closed_forms.mean_field import TAP, MeanField
+from spikeising.inference.ising.closed_forms.pair_expansions import (
+    DensityConsistency,
+    IndependentPair,
+    SessakMonasson,
+)
+from spikeising.inference.ising.closed_forms.reweighted import TRW, Bethe
+from spikeising.inference.ising.exact import Exact
+from spikeising.inference.ising.independent import Independent
+from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood
 from spikeising.inference.method import Estimate, Method
-from spikeising.inference.pair_expansions import DensityConsistency, IndependentPair, SessakMonasson
-from spikeising.inference.pseudolikelihood import Pseudolikelihood
-from spikeising.inference.reweighted import TRW, Bethe
 from spikeising.spikes.moments import Moments
 from spikeising.spikes.states import States
 

@@ -7,7 +7,7 @@ import xarray as xr
 
 from spikeising.errors import InputError
 from spikeising.inference.fitting import fit_together, units_to_leave_out
-from spikeising.inference.pseudolikelihood import Pseudolikelihood, largest_l1
+from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood, largest_l1
 from spikeising.spikes.states import States
 
 

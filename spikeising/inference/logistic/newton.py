@@ -5,9 +5,9 @@ from scipy.linalg import lapack
 
 from spikeising._arrays import Floats, Ints
 from spikeising._compute import kernel
-from spikeising.inference import conditionals
-from spikeising.inference.hessians import Hessians
-from spikeising.inference.regression import Regressions
+from spikeising.inference.logistic import conditionals
+from spikeising.inference.logistic.hessians import Hessians
+from spikeising.inference.logistic.regression import Regressions
 
 _LAST_STEP = 1e-5
 _LARGEST_STEP = 2.0

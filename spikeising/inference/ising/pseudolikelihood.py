@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from spikeising._arrays import Floats, Ints, pair_positions, upper_pairs
-from spikeising.inference import newton, quasi_newton
-from spikeising.inference.hessians import Hessians
+from spikeising.inference.cross_validation import choose_settings, geometric_grid
+from spikeising.inference.logistic import newton, quasi_newton
+from spikeising.inference.logistic.hessians import Hessians
+from spikeising.inference.logistic.regression import Regressions, map_regressions
 from spikeising.inference.method import Estimate, Uncertainty, require_in_range, require_states
 from spikeising.inference.prediction import fit_fields
-from spikeising.inference.regression import Regressions, map_regressions
-from spikeising.inference.selection import choose_settings, geometric_grid
 from spikeising.models.graphs import adjacency
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.blocks import block_edges

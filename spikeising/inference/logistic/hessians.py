@@ -6,7 +6,7 @@ from scipy.linalg import lapack
 from spikeising._arrays import Floats, Ints
 from spikeising._compute import checkpoint, kernel
 from spikeising._vectors import WIDTH, load, store, zero_rows
-from spikeising.inference import conditionals
+from spikeising.inference.logistic import conditionals
 from spikeising.spikes.patterns import Patterns
 
 

@@ -8,9 +8,9 @@ from scipy import sparse
 from spikeising._arrays import Floats, pair_matrix
 from spikeising._compute import progress_bar
 from spikeising.errors import warn
-from spikeising.inference.features import as_features, block_deviations, feature_matrix
-from spikeising.inference.fresh_chains import fresh_draws
-from spikeising.inference.preconditioner import Preconditioner
+from spikeising.inference.ising.boltzmann.fresh_chains import fresh_draws
+from spikeising.inference.ising.boltzmann.preconditioner import Preconditioner
+from spikeising.inference.ising.features import as_features, block_deviations, feature_matrix
 from spikeising.models.ising import IsingModel
 from spikeising.models.runaway import DataActivity, distribution
 from spikeising.spikes.patterns import merge_patterns

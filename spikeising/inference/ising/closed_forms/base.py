@@ -10,10 +10,10 @@ from scipy.linalg import lapack
 
 from spikeising._arrays import Bools, Floats, upper_pairs
 from spikeising.errors import InputError, listing
+from spikeising.inference.cross_validation import choose_settings
+from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood, fisher_variance
 from spikeising.inference.jackknife import jackknife, moments_without
 from spikeising.inference.method import Estimate, Uncertainty, as_moments, require_in_range
-from spikeising.inference.pseudolikelihood import Pseudolikelihood, fisher_variance
-from spikeising.inference.selection import choose_settings
 from spikeising.models.graphs import adjacency
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.moments import Moments

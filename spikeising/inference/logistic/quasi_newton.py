@@ -9,8 +9,8 @@ from collections import deque
 import numpy as np
 
 from spikeising._arrays import Floats, Ints
-from spikeising.inference import conditionals
-from spikeising.inference.regression import Regressions
+from spikeising.inference.logistic import conditionals
+from spikeising.inference.logistic.regression import Regressions
 
 _MEMORY = 10
 _LARGEST_STEP = 1.0

@@ -7,9 +7,13 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from spikeising._arrays import Bools, Floats
-from spikeising.inference.closed_form import ClosedForm, Solution, precision
+from spikeising.inference.ising.closed_forms.base import ClosedForm, Solution, precision
+from spikeising.inference.ising.closed_forms.pair_tables import (
+    floor_covariance,
+    mutual_information,
+    reweighted_pairs,
+)
 from spikeising.inference.method import require_in_range
-from spikeising.inference.pair_tables import floor_covariance, mutual_information, reweighted_pairs
 from spikeising.models import graphs
 from spikeising.spikes.moments import Moments
 

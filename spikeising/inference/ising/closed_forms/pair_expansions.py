@@ -5,9 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spikeising._arrays import Bools, Floats
-from spikeising.inference.closed_form import ClosedForm, Solution, precision
+from spikeising.inference.ising.closed_forms.base import ClosedForm, Solution, precision
+from spikeising.inference.ising.closed_forms.pair_tables import (
+    bethe_fields,
+    floor_covariance,
+    reweighted_pairs,
+)
 from spikeising.inference.method import Estimate
-from spikeising.inference.pair_tables import bethe_fields, floor_covariance, reweighted_pairs
 from spikeising.inference.prediction import fit_fields
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.moments import Moments

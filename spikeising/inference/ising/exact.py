@@ -8,14 +8,14 @@ import numpy as np
 from scipy.special import logit
 
 from spikeising._arrays import Bools, Floats, pair_matrix
-from spikeising.inference.features import as_features, block_deviations
-from spikeising.inference.method import Estimate, Uncertainty, as_moments, require_states
-from spikeising.inference.pseudolikelihood import (
+from spikeising.inference.ising.features import as_features, block_deviations
+from spikeising.inference.ising.pseudolikelihood import (
     DEFAULT_L2,
     Pseudolikelihood,
     Strength,
     require_strength,
 )
+from spikeising.inference.method import Estimate, Uncertainty, as_moments, require_states
 from spikeising.models.enumeration import (
     all_active_probabilities,
     enumerate_states,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from spikeising._arrays import Floats, Ints
-from spikeising.inference import conditionals
+from spikeising.inference.logistic import conditionals
 from spikeising.models.sampling import Chains
 from spikeising.spikes.patterns import Patterns
 from spikeising.spikes.states import States

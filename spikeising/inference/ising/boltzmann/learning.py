@@ -9,18 +9,18 @@ import numpy as np
 from spikeising._arrays import Floats
 from spikeising._compute import progress_bar
 from spikeising.errors import InputError
-from spikeising.inference.ensemble import WeightedEnsemble
-from spikeising.inference.fresh_chains import SamplingError, sampled_cofiring
-from spikeising.inference.method import Estimate, Uncertainty, require_in_range, require_states
-from spikeising.inference.preconditioner import Preconditioner
-from spikeising.inference.pseudolikelihood import (
+from spikeising.inference.ising.boltzmann.ensemble import WeightedEnsemble
+from spikeising.inference.ising.boltzmann.fresh_chains import SamplingError, sampled_cofiring
+from spikeising.inference.ising.boltzmann.preconditioner import Preconditioner
+from spikeising.inference.ising.boltzmann.sampled_influence import sampled_influence
+from spikeising.inference.ising.pseudolikelihood import (
     DEFAULT_L2,
     Pseudolikelihood,
     Strength,
     fisher_variance,
     require_strength,
 )
-from spikeising.inference.sampled_influence import sampled_influence
+from spikeising.inference.method import Estimate, Uncertainty, require_in_range, require_states
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.moments import Moments
 from spikeising.spikes.states import States

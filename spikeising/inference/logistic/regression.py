@@ -8,7 +8,7 @@ import numpy as np
 
 from spikeising._arrays import Bools, Floats, Ints
 from spikeising._compute import map_threads
-from spikeising.inference import conditionals
+from spikeising.inference.logistic import conditionals
 from spikeising.spikes.patterns import Patterns, merge_patterns
 from spikeising.spikes.states import States, weighted_coincidences
 

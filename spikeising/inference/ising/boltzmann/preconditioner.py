@@ -3,8 +3,8 @@
 import numpy as np
 
 from spikeising._arrays import Floats
-from spikeising.inference import conditionals
-from spikeising.inference.hessians import Hessians
+from spikeising.inference.logistic import conditionals
+from spikeising.inference.logistic.hessians import Hessians
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.patterns import merge_patterns
 from spikeising.spikes.states import States

@@ -1,0 +1,1 @@
+"""Approximations that need only the moments."""

@@ -1,0 +1,1 @@
+"""The solver of each unit's logistic regression on the others."""
