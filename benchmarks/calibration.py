@@ -48,7 +48,7 @@ def outcome(name, seed, n_units=40, minutes=(20, 30), method="pseudolikelihood",
     warnings.simplefilter("ignore")
     recording, planted = simulate(name, seed, n_units, minutes)
     # This study decides which methods are calibrated, so it needs every method's verdict.
-    with patch("spikeising.replay.detection.why_uncalibrated", return_value=None):
+    with patch("spikeising.replay.analysis.why_uncalibrated", return_value=None):
         result = si.detect_replay(recording, method=method, rng=seed)
     best = max((f1(a.units, p) for a in result.assemblies for p in planted), default=0)
     is_hit = bool(result.assemblies) if name in NULLS | LIMITS else best > 0.5

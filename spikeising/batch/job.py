@@ -19,9 +19,9 @@ from spikeising.errors import InputError, SpikeisingWarning
 from spikeising.inference.registry import method_name, method_settings, plain_data
 from spikeising.io.epoch_files import locate_table
 from spikeising.io.reading import read
+from spikeising.replay.analysis import detect_replay
 from spikeising.replay.cohort import contrast
-from spikeising.replay.detection import detect_replay
-from spikeising.replay.verdict import ReplayResult
+from spikeising.replay.result import ReplayResult
 from spikeising.report.folder import replay_files
 from spikeising.spikes.conditions import select_where
 from spikeising.spikes.intervals import Intervals

@@ -23,7 +23,7 @@ from spikeising.inference.method import require_in_range
 from spikeising.io.reading import existing_path
 from spikeising.io.storage import load
 from spikeising.replay.cohort import Cohort, cohort_of
-from spikeising.replay.verdict import ReplayResult
+from spikeising.replay.result import ReplayResult
 from spikeising.report.tables import as_csv
 from spikeising.spikes.intervals import Intervals
 

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from spikeising._arrays import read_only
+from spikeising.comparison.couplings import Comparison
 from spikeising.diagnostics.entropy import Information
 from spikeising.diagnostics.goodness import GoodnessOfFit
 from spikeising.errors import InputError, listing
@@ -30,13 +31,12 @@ from spikeising.models.ising import IsingModel
 from spikeising.models.potts import PottsModel
 from spikeising.models.runaway import DataActivity
 from spikeising.models.tree_bound import TreeBound
-from spikeising.replay.activity import Activation
-from spikeising.replay.classical import ClassicalMeasures
 from spikeising.replay.cohort import Cohort
-from spikeising.replay.comparison import Comparison
 from spikeising.replay.controls import Controls
 from spikeising.replay.data_checks import Caution
-from spikeising.replay.verdict import ROLES, Assembly, ReplayResult
+from spikeising.replay.measures.activity import Activation
+from spikeising.replay.measures.classical import ClassicalMeasures
+from spikeising.replay.result import ROLES, Assembly, ReplayResult
 from spikeising.simulation.population import Simulation
 from spikeising.spikes.binned import Binning
 from spikeising.spikes.intervals import Intervals

@@ -19,8 +19,8 @@ from spikeising.plot.style import (
     unit_labels,
 )
 from spikeising.plot.subjects import masked
-from spikeising.replay.judgement import random_group_scores
-from spikeising.replay.verdict import Assembly, ReplayResult, require_result
+from spikeising.replay.assemblies.significance import random_group_scores
+from spikeising.replay.result import Assembly, ReplayResult, require_result
 
 _MOST_ROWS = 10
 

@@ -13,7 +13,7 @@ from spikeising.models.gaussian import GaussianModel
 from spikeising.models.ising import IsingModel
 from spikeising.models.potts import PottsModel
 from spikeising.plot.style import plain
-from spikeising.replay.verdict import Assembly, ReplayResult
+from spikeising.replay.result import Assembly, ReplayResult
 from spikeising.spikes.masking import PairMask
 from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions
 

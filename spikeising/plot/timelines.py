@@ -21,7 +21,7 @@ from spikeising.plot.style import (
     unit_labels,
 )
 from spikeising.plot.subjects import as_groups, members_first
-from spikeising.replay.activity import Activation
+from spikeising.replay.measures.activity import Activation
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
 

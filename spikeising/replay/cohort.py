@@ -13,8 +13,8 @@ from spikeising._compute import progress_bar
 from spikeising._display import Summarised
 from spikeising.errors import InputError
 from spikeising.inference.fitting import constant_units, fit_together
-from spikeising.replay.judgement import judge_candidates
-from spikeising.replay.verdict import LEVEL, ROLES, TESTS, Assembly, ReplayResult, require_result
+from spikeising.replay.assemblies.significance import judge_candidates
+from spikeising.replay.result import LEVEL, ROLES, TESTS, Assembly, ReplayResult, require_result
 
 FEWEST_ANIMALS = 5
 _MOST_ENUMERATED_ANIMALS = 18

@@ -13,9 +13,9 @@ from spikeising._compute import progress_bar
 from spikeising._display import Summarised
 from spikeising.errors import InputError, SpikeisingWarning
 from spikeising.inference.method import require_in_range
-from spikeising.replay.candidates import mostly_shared
-from spikeising.replay.detection import detect_replay
-from spikeising.replay.verdict import ReplayResult, require_result
+from spikeising.replay.analysis import detect_replay
+from spikeising.replay.assemblies.candidates import mostly_shared
+from spikeising.replay.result import ReplayResult, require_result
 from spikeising.spikes.blocks import BLOCK_SECONDS
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording

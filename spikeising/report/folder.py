@@ -11,7 +11,7 @@ from spikeising.inference.result import Fit
 from spikeising.io.ownership import predates_seals, require_replaceable, write_listed
 from spikeising.io.storage import as_netcdf, load
 from spikeising.plot.replay import replay_summary
-from spikeising.replay.verdict import ReplayResult
+from spikeising.replay.result import ReplayResult
 from spikeising.report.page import report_page
 from spikeising.report.tables import fit_tables, replay_tables
 from spikeising.spikes.recording import Recording

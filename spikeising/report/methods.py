@@ -4,7 +4,7 @@ from spikeising.errors import InputError, listing
 from spikeising.inference.registry import method_name, method_settings
 from spikeising.inference.result import Fit
 from spikeising.replay.controls import Controls
-from spikeising.replay.verdict import LEVEL, ReplayResult, require_result
+from spikeising.replay.result import LEVEL, ReplayResult, require_result
 from spikeising.spikes.blocks import block_edges
 from spikeising.spikes.units import short_names
 

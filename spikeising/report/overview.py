@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spikeising.comparison.epochs import require_disjoint
 from spikeising.errors import InputError, SpikeisingWarning, listing
 from spikeising.inference.fitting import constant_units
+from spikeising.replay.analysis import DEFAULT_MIN_SPIKES
 from spikeising.replay.data_checks import cautions_for, duplicate_caution
-from spikeising.replay.detection import DEFAULT_MIN_SPIKES
-from spikeising.replay.epoch_checks import require_disjoint
-from spikeising.replay.verdict import ROLES
+from spikeising.replay.result import ROLES
 from spikeising.spikes.binning import binarize
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.masking import mask_pairs

@@ -20,10 +20,10 @@ from spikeising.io.seal import sealed
 from spikeising.plot.matrices import colour_limit, draw_matrix
 from spikeising.plot.style import assembly_colour
 from spikeising.plot.subjects import masked, titled_fits
-from spikeising.replay.activity import activation
-from spikeising.replay.classical import classical_measures
 from spikeising.replay.controls import NULL_CONTROLS, Controls, replay_controls
-from spikeising.replay.verdict import LEVEL, TESTS, ReplayResult, require_result
+from spikeising.replay.measures.activity import activation
+from spikeising.replay.measures.classical import classical_measures
+from spikeising.replay.result import LEVEL, TESTS, ReplayResult, require_result
 from spikeising.report.methods import methods_paragraph
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.units import short_names

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from spikeising.inference.result import Fit
-from spikeising.replay.verdict import ReplayResult
+from spikeising.replay.result import ReplayResult
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare, ttest_ind
 
-from spikeising.replay.block_test import block_difference
-from spikeising.replay.cofiring import CofiringChange
-from spikeising.replay.coupling_change import CouplingChange, _random_groups
+from spikeising.replay.assemblies.cofiring import CofiringChange
+from spikeising.replay.assemblies.coupling_change import CouplingChange, _random_groups
+from spikeising.stats.differences import block_difference
 from tests import references as ref
 
 MEMBERS = np.array([2, 5, 10, 13])

@@ -5,8 +5,8 @@ import pytest
 from matplotlib.figure import Figure
 
 import spikeising as si
-from spikeising.replay.candidates import find_candidates
-from spikeising.replay.cofiring import CofiringChange
+from spikeising.replay.assemblies.candidates import find_candidates
+from spikeising.replay.assemblies.cofiring import CofiringChange
 
 CHAIN = (3, 4, 6, 8)
 MEMBERS = (2, 5, 11, 14, 17)

@@ -7,10 +7,10 @@ import pytest
 from scipy import stats
 
 import spikeising as si
-from spikeising.replay.block_test import Difference, block_difference
-from spikeising.replay.cofiring import CofiringChange
-from spikeising.replay.coupling_change import CouplingChange
-from spikeising.replay.verdict import ROLES
+from spikeising.replay.assemblies.cofiring import CofiringChange
+from spikeising.replay.assemblies.coupling_change import CouplingChange
+from spikeising.replay.result import ROLES
+from spikeising.stats.differences import Difference, block_difference
 from tests import references as ref
 
 

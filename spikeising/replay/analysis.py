@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from spikeising._arrays import Seed, resolve_seed
+from spikeising.comparison.epochs import require_disjoint
 from spikeising.errors import InputError, collected_warnings
 from spikeising.inference.fitting import constant_units, fit_together
 from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood
 from spikeising.inference.method import Method, require_in_range
 from spikeising.inference.registry import as_method
 from spikeising.inference.result import Fit
+from spikeising.replay.assemblies.candidates import has_usable_triangle
+from spikeising.replay.assemblies.significance import judge_candidates
 from spikeising.replay.calibration import REPLAY_L2, why_uncalibrated
-from spikeising.replay.candidates import has_usable_triangle
 from spikeising.replay.data_checks import Caution, cautions_for
-from spikeising.replay.epoch_checks import require_disjoint
-from spikeising.replay.judgement import judge_candidates
-from spikeising.replay.verdict import ROLES, TESTS, Assembly, ReplayResult, Verdict
+from spikeising.replay.result import ROLES, TESTS, Assembly, ReplayResult, Verdict
 from spikeising.spikes.binning import DEFAULT_BIN_WIDTH, binarize
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.masking import DEFAULT_MASK_DISTANCE, mask_pairs

@@ -11,8 +11,12 @@ import xarray as xr
 from spikeising._arrays import Bools, Floats, Seed, pair_matrix, resolve_seed, upper_pairs
 from spikeising._compute import serial_blas
 from spikeising._display import Summarised
-from spikeising.replay.ica import ica_patterns, reactivation_strength, spike_count_correlation
-from spikeising.replay.verdict import ROLES, ReplayResult, require_result
+from spikeising.replay.measures.ica import (
+    ica_patterns,
+    reactivation_strength,
+    spike_count_correlation,
+)
+from spikeising.replay.result import ROLES, ReplayResult, require_result
 from spikeising.spikes.binning import count_spikes
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.units import PAIR_DIMS, UnitIds, positions, unit_coords

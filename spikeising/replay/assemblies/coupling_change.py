@@ -6,7 +6,7 @@ import numpy as np
 
 from spikeising._arrays import Bools, Floats, Ints, pair_matrix, upper_pairs
 from spikeising.inference.result import Fit
-from spikeising.replay.block_test import Difference, block_difference
+from spikeising.stats.differences import Difference, block_difference
 
 _RELABELLINGS_PER_BATCH = 2500
 _MAX_BATCHES = 20

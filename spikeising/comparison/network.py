@@ -6,8 +6,8 @@ from spikeising._arrays import Floats, upper_pairs
 from spikeising.inference.fitting import constant_units, fit_together
 from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood
 from spikeising.inference.result import Fit
-from spikeising.replay.block_test import block_difference
 from spikeising.spikes.states import States
+from spikeising.stats.differences import block_difference
 
 # About ten coincidences. With fewer, a coupling's bias depends on the epoch's length.
 _LARGEST_VARIANCE = 0.1

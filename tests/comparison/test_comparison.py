@@ -3,8 +3,8 @@ import pytest
 from scipy.stats import false_discovery_control
 
 import spikeising as si
-from spikeising.replay.multiplicity import benjamini_hochberg, holm
-from spikeising.replay.network_test import network_p_value
+from spikeising.comparison.network import network_p_value
+from spikeising.stats.corrections import benjamini_hochberg, holm
 from tests import references as ref
 
 MODEL = ref.random_model(10, seed=0, spread=0.3)

@@ -12,7 +12,7 @@ from spikeising._arrays import Floats, Ints
 from spikeising._display import Summarised
 from spikeising.errors import InputError, listing
 from spikeising.inference.method import require_in_range
-from spikeising.replay.verdict import Assembly
+from spikeising.replay.result import Assembly
 from spikeising.spikes.coverage import recorded_part
 from spikeising.spikes.grid import Grid
 from spikeising.spikes.intervals import Intervals

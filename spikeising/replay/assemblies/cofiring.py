@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from spikeising._arrays import Bools, Floats, Ints
-from spikeising.replay.block_test import block_difference
 from spikeising.spikes.blocks import block_edges
 from spikeising.spikes.states import States
+from spikeising.stats.differences import block_difference
 
 _RATE_WINDOW_SECONDS = 10.0
 

@@ -7,12 +7,12 @@ import numpy as np
 from spikeising._arrays import Bools, Floats
 from spikeising._compute import serial_blas
 from spikeising.inference.result import Fit
-from spikeising.replay.candidates import find_candidates
-from spikeising.replay.cofiring import CofiringChange
-from spikeising.replay.coupling_change import CouplingChange
-from spikeising.replay.multiplicity import holm
-from spikeising.replay.verdict import LEVEL, ROLES, Assembly, ReplayResult, Verdict
+from spikeising.replay.assemblies.candidates import find_candidates
+from spikeising.replay.assemblies.cofiring import CofiringChange
+from spikeising.replay.assemblies.coupling_change import CouplingChange
+from spikeising.replay.result import LEVEL, ROLES, Assembly, ReplayResult, Verdict
 from spikeising.spikes.units import positions
+from spikeising.stats.corrections import holm
 
 
 def judge_candidates(fits: Mapping[str, Fit], usable: Bools, seed: int) -> tuple[Assembly, ...]:

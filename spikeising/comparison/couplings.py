@@ -13,16 +13,16 @@ from scipy.special import stdtr
 
 from spikeising._arrays import Floats, Ints, read_only, upper_pairs
 from spikeising._display import Summarised
+from spikeising.comparison.epochs import require_disjoint
+from spikeising.comparison.network import network_p_value
 from spikeising.errors import InputError, listing, warn
 from spikeising.inference.fitting import fit_together
 from spikeising.inference.registry import method_name, method_settings
 from spikeising.inference.result import Fit, require_fit
 from spikeising.inference.sibling import SiblingFit
-from spikeising.replay.epoch_checks import require_disjoint
-from spikeising.replay.multiplicity import benjamini_hochberg, holm
-from spikeising.replay.network_test import network_p_value
 from spikeising.spikes.binned import Binned
 from spikeising.spikes.units import PAIR_DIMS, STATE_DIMS, UnitIds, unit_coords
+from spikeising.stats.corrections import benjamini_hochberg, holm
 
 AnyFit: TypeAlias = Fit | SiblingFit
 

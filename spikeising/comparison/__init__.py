@@ -1,0 +1,1 @@
+"""How the fits of two epochs differ."""

@@ -1,0 +1,1 @@
+"""Finding the task's groups, and testing their change."""

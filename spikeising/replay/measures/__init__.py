@@ -1,0 +1,1 @@
+"""Descriptions of reactivation, which are not tests."""

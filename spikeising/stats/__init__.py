@@ -1,0 +1,1 @@
+"""Estimates with errors, and corrections for many tests."""
