@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 import spikeising as si
 from benchmarks.peers.timing import Row, require, timed
 from spikeising._compute import thread_count
-from spikeising.spikes.patterns import merge_patterns
+from spikeising.spikes.binned.patterns import merge_patterns
 from tests import recordings
 
 TOLERANCE = 1e-3

@@ -25,8 +25,8 @@ from spikeising.replay.result import ReplayResult
 from spikeising.report.folder import replay_files
 from spikeising.spikes.conditions import select_where
 from spikeising.spikes.intervals import Intervals
-from spikeising.spikes.quality import counted
 from spikeising.spikes.recording import Recording
+from spikeising.spikes.sorting.quality import counted
 from spikeising.spikes.times import bin_width_in_seconds
 
 Row = dict[str, Any]

@@ -13,14 +13,14 @@ import filelock
 
 from spikeising.errors import InputError
 from spikeising.inference.registry import plain_data
-from spikeising.io.ownership import (
+from spikeising.io.results.ownership import (
     checksum,
     is_replaceable,
     predates_seals,
     require_replaceable,
     write_listed,
 )
-from spikeising.io.storage import as_netcdf
+from spikeising.io.results.storage import as_netcdf
 from spikeising.replay.cohort import Cohort
 from spikeising.report.folder import REPLAY_FILES
 

@@ -21,7 +21,7 @@ from spikeising.batch.workers import run_locally
 from spikeising.errors import InputError, listing
 from spikeising.inference.method import require_in_range
 from spikeising.io.reading import existing_path
-from spikeising.io.storage import load
+from spikeising.io.results.storage import load
 from spikeising.replay.cohort import Cohort, cohort_of
 from spikeising.replay.result import ReplayResult
 from spikeising.report.tables import as_csv

@@ -20,7 +20,7 @@ from spikeising.inference.fitting import fit_together
 from spikeising.inference.registry import method_name, method_settings
 from spikeising.inference.result import Fit, require_fit
 from spikeising.inference.sibling import SiblingFit
-from spikeising.spikes.binned import Binned
+from spikeising.spikes.binned.base import Binned
 from spikeising.spikes.units import PAIR_DIMS, STATE_DIMS, UnitIds, unit_coords
 from spikeising.stats.corrections import benjamini_hochberg, holm
 

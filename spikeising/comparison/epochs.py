@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import combinations
 
 from spikeising.errors import InputError
-from spikeising.spikes.binned import Binned
+from spikeising.spikes.binned.base import Binned
 
 # Epoch tables are often rounded, so that neighbours overlap by a hair.
 _NEGLIGIBLE_SECONDS = 1e-3

@@ -6,7 +6,7 @@ from spikeising._arrays import Floats, upper_pairs
 from spikeising.inference.fitting import constant_units, fit_together
 from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood
 from spikeising.inference.result import Fit
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.states import States
 from spikeising.stats.differences import block_difference
 
 # About ten coincidences. With fewer, a coupling's bias depends on the epoch's length.

@@ -13,8 +13,8 @@ from spikeising.inference.method import as_moments
 from spikeising.inference.result import Fit, require_fit
 from spikeising.models.annealing import Measured, anneal
 from spikeising.models.enumeration import MAX_ENUMERATED_UNITS
-from spikeising.spikes.patterns import merge_patterns
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.patterns import merge_patterns
+from spikeising.spikes.binned.states import States
 
 # Patterns seen once measure how much is unseen, and so how far the data's entropy may be off.
 _LARGEST_DOUBT = 0.1

@@ -18,7 +18,7 @@ from spikeising.inference.ising.boltzmann.fresh_chains import (
 )
 from spikeising.inference.result import Fit, require_fit
 from spikeising.models.runaway import DataActivity
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.states import States
 from spikeising.spikes.units import PAIR_DIMS, unit_coords
 
 _TRIPLET_UNITS = 50

@@ -18,9 +18,9 @@ from spikeising.inference.prediction import log_pseudolikelihood
 from spikeising.inference.registry import METHODS, as_method, method_name
 from spikeising.inference.result import Fit
 from spikeising.models.ising import IsingModel
-from spikeising.spikes.blocks import block_edges
-from spikeising.spikes.patterns import merge_patterns
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.blocks import block_edges
+from spikeising.spikes.binned.patterns import merge_patterns
+from spikeising.spikes.binned.states import States
 
 _MOST_UNITS = {"exact": 20, "boltzmann": MAX_BOLTZMANN_UNITS}
 _WARM_UP = States.from_array([[0, 0], [0, 1], [1, 0], [1, 1]] * 10)

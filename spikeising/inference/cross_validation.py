@@ -10,11 +10,11 @@ from spikeising._arrays import Bools, Floats
 from spikeising.errors import InputError
 from spikeising.inference.prediction import log_pseudolikelihood
 from spikeising.models.ising import IsingModel
-from spikeising.spikes.binned import Binned
-from spikeising.spikes.blocks import block_edges
-from spikeising.spikes.moments import Moments
-from spikeising.spikes.patterns import merge_patterns
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.base import Binned
+from spikeising.spikes.binned.blocks import block_edges
+from spikeising.spikes.binned.moments import Moments
+from spikeising.spikes.binned.patterns import merge_patterns
+from spikeising.spikes.binned.states import States
 
 N_FOLDS = 5
 

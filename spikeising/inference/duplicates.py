@@ -6,7 +6,7 @@ import numpy as np
 
 from spikeising._arrays import Floats
 from spikeising.errors import listing, warn
-from spikeising.spikes.samples import Samples
+from spikeising.spikes.binned.samples import Samples
 from spikeising.spikes.units import UnitId, UnitIds
 
 # Above rounding error, and below the effect of one differing bin in the longest epoch.

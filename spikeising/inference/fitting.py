@@ -11,8 +11,8 @@ from spikeising.inference.duplicates import perfectly_correlated, warn_of_duplic
 from spikeising.inference.method import Estimate, Method, Resumable, Tunable, as_moments
 from spikeising.inference.registry import as_method, method_name, plain_data
 from spikeising.inference.result import Fit, require_fit
-from spikeising.spikes.moments import Moments
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.moments import Moments
+from spikeising.spikes.binned.states import States
 from spikeising.spikes.units import UnitId
 
 

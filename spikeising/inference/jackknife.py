@@ -8,10 +8,10 @@ import numpy as np
 from spikeising._arrays import Floats, Ints, upper_pairs
 from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood, fisher_variance
 from spikeising.inference.method import Method, Uncertainty
-from spikeising.spikes.binned import Binned
-from spikeising.spikes.blocks import block_edges
-from spikeising.spikes.moments import Moments
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.base import Binned
+from spikeising.spikes.binned.blocks import block_edges
+from spikeising.spikes.binned.moments import Moments
+from spikeising.spikes.binned.states import States
 
 
 def jackknife(

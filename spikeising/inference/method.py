@@ -9,8 +9,8 @@ import numpy as np
 from spikeising._arrays import Bools, Floats
 from spikeising.errors import InputError
 from spikeising.models.ising import IsingModel
-from spikeising.spikes.moments import Moments
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.moments import Moments
+from spikeising.spikes.binned.states import States
 
 
 @dataclass(frozen=True, eq=False)

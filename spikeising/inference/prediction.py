@@ -6,7 +6,7 @@ from spikeising._arrays import Floats, Ints
 from spikeising._compute import kernel
 from spikeising.inference.logistic import conditionals
 from spikeising.models.ising import IsingModel
-from spikeising.spikes.patterns import Patterns
+from spikeising.spikes.binned.patterns import Patterns
 
 _LARGEST_LOG = 300.0
 

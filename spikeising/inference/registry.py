@@ -19,8 +19,8 @@ from spikeising.inference.ising.exact import Exact
 from spikeising.inference.ising.independent import Independent
 from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood
 from spikeising.inference.method import Estimate, Method
-from spikeising.spikes.moments import Moments
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.moments import Moments
+from spikeising.spikes.binned.states import States
 
 METHODS: Mapping[str, type[Method]] = {
     "pseudolikelihood": Pseudolikelihood,

@@ -19,8 +19,8 @@ from spikeising.inference.method import HasUncertainty, Method, Uncertainty, as_
 from spikeising.inference.registry import method_name, method_settings
 from spikeising.models.ising import IsingModel
 from spikeising.models.runaway import DataActivity
-from spikeising.spikes.moments import Moments
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.moments import Moments
+from spikeising.spikes.binned.states import States
 from spikeising.spikes.units import PAIR_DIMS, UnitId
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from spikeising.inference.ising.pseudolikelihood import require_strength
 from spikeising.inference.method import Uncertainty
 from spikeising.inference.registry import letters
 from spikeising.models.potts import PottsModel
-from spikeising.spikes.samples import Samples
+from spikeising.spikes.binned.samples import Samples
 from spikeising.spikes.units import UnitId
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from spikeising._arrays import Floats, Ints
-from spikeising.spikes.geometry import (
+from spikeising.spikes.sorting.geometry import (
     CHANNEL_ROW,
     LONGEST_ELECTRODE,
     MOST_CHANNELS_ON_ELECTRODE,

@@ -14,9 +14,9 @@ from scipy import sparse
 from spikeising._arrays import Ints
 from spikeising.errors import InputError
 from spikeising.io.quality import filter_by_quality, with_quality
-from spikeising.spikes.geometry import electrodes
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
+from spikeising.spikes.sorting.geometry import electrodes
 from spikeising.spikes.times import as_seconds
 from spikeising.spikes.trains import checksum
 from spikeising.spikes.units import UnitId, as_unit_ids

@@ -10,7 +10,7 @@ import pandas as pd
 
 from spikeising.errors import InputError, listing, warn
 from spikeising.spikes.columns import bare_name, columns_named
-from spikeising.spikes.quality import QualityFilter
+from spikeising.spikes.sorting.quality import QualityFilter
 
 _NOISE = {"noise", "reject", "rejected", "artifact", "artefact", "bad"}
 _NEURAL = {"good", "mua", "sua", "accept", "accepted", "questionable"}

@@ -9,7 +9,7 @@ from scipy import linalg
 
 from spikeising._arrays import Floats, Seed, read_only
 from spikeising.errors import InputError
-from spikeising.spikes.samples import Samples, require_few_enough_cells
+from spikeising.spikes.binned.samples import Samples, require_few_enough_cells
 from spikeising.spikes.units import PAIR_DIMS, as_unit_ids, unit_coords
 
 

@@ -14,9 +14,9 @@ from spikeising.errors import InputError
 from spikeising.models.enumeration import all_active_probabilities, enumerate_states
 from spikeising.models.runaway import FEWEST_JUDGED_DRAWS, DataActivity, distribution
 from spikeising.models.sampling import Chains
-from spikeising.spikes.grid import MAX_BINS
-from spikeising.spikes.moments import Moments
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.grid import MAX_BINS
+from spikeising.spikes.binned.moments import Moments
+from spikeising.spikes.binned.states import States
 from spikeising.spikes.units import PAIR_DIMS, UnitIds, as_unit_ids, unit_coords
 
 _RUNAWAY_REMEDY = (

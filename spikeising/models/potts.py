@@ -12,7 +12,7 @@ from spikeising._arrays import Floats, Ints, Seed, read_only
 from spikeising.errors import InputError
 from spikeising.models.potts_sampling import sweep
 from spikeising.models.runaway import FEWEST_JUDGED_DRAWS, DataActivity, distribution
-from spikeising.spikes.samples import Samples, require_few_enough_cells
+from spikeising.spikes.binned.samples import Samples, require_few_enough_cells
 from spikeising.spikes.units import PAIR_DIMS, STATE_DIMS, as_unit_ids, unit_coords
 
 MAX_STATES = 64

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from spikeising._arrays import Floats
 from spikeising.errors import InputError
-from spikeising.spikes.moments import Moments
+from spikeising.spikes.binned.moments import Moments
 
 # In fewer draws, one long burst of a sound model can pass for a runaway.
 FEWEST_JUDGED_DRAWS = 100_000

@@ -11,8 +11,8 @@ from spikeising._arrays import Bools, Floats
 from spikeising.errors import InputError
 from spikeising.models import graphs
 from spikeising.models.ising import IsingModel
-from spikeising.spikes.moments import Moments
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.moments import Moments
+from spikeising.spikes.binned.states import States
 
 if TYPE_CHECKING:
     import networkx as nx

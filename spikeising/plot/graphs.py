@@ -20,7 +20,7 @@ from spikeising.plot.style import (
     unit_labels,
 )
 from spikeising.plot.subjects import masked, members_first, pair_values, titled_fits
-from spikeising.spikes.masking import PairMask
+from spikeising.spikes.sorting.masking import PairMask
 from spikeising.spikes.units import UnitId
 
 Layout = Mapping[UnitId, Any]

@@ -14,7 +14,7 @@ from spikeising.models.ising import IsingModel
 from spikeising.models.potts import PottsModel
 from spikeising.plot.style import plain
 from spikeising.replay.result import Assembly, ReplayResult
-from spikeising.spikes.masking import PairMask
+from spikeising.spikes.sorting.masking import PairMask
 from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions
 
 

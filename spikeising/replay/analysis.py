@@ -20,11 +20,11 @@ from spikeising.replay.assemblies.significance import judge_candidates
 from spikeising.replay.calibration import REPLAY_L2, why_uncalibrated
 from spikeising.replay.data_checks import Caution, cautions_for
 from spikeising.replay.result import ROLES, TESTS, Assembly, ReplayResult, Verdict
-from spikeising.spikes.binning import DEFAULT_BIN_WIDTH, binarize
+from spikeising.spikes.binned.binning import DEFAULT_BIN_WIDTH, binarize
+from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
-from spikeising.spikes.masking import DEFAULT_MASK_DISTANCE, mask_pairs
 from spikeising.spikes.recording import Recording
-from spikeising.spikes.states import States
+from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE, mask_pairs
 from spikeising.spikes.units import UnitId
 
 DEFAULT_MIN_SPIKES = 50

@@ -16,7 +16,7 @@ from spikeising.inference.method import require_in_range
 from spikeising.replay.analysis import detect_replay
 from spikeising.replay.assemblies.candidates import mostly_shared
 from spikeising.replay.result import ReplayResult, require_result
-from spikeising.spikes.blocks import BLOCK_SECONDS
+from spikeising.spikes.binned.blocks import BLOCK_SECONDS
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.times import bin_width_in_seconds

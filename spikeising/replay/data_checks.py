@@ -8,9 +8,9 @@ from scipy.ndimage import binary_dilation
 
 from spikeising._arrays import Ints
 from spikeising.errors import listing
-from spikeising.spikes.blocks import BLOCK_SECONDS
-from spikeising.spikes.masking import PairMask
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.blocks import BLOCK_SECONDS
+from spikeising.spikes.binned.states import States
+from spikeising.spikes.sorting.masking import PairMask
 from spikeising.spikes.units import UnitIds, positions, short_names
 
 _ENOUGH_BLOCKS = 10

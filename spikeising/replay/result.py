@@ -16,9 +16,9 @@ from spikeising.inference.registry import method_name, method_settings
 from spikeising.inference.result import Fit
 from spikeising.replay.data_checks import Caution
 from spikeising.spikes.intervals import Intervals
-from spikeising.spikes.masking import PairMask
-from spikeising.spikes.quality import QualityFilter
 from spikeising.spikes.recording import Recording, require_recording
+from spikeising.spikes.sorting.masking import PairMask
+from spikeising.spikes.sorting.quality import QualityFilter
 from spikeising.spikes.units import UnitId, UnitIds, short_names
 
 Verdict: TypeAlias = Literal[

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from spikeising.errors import InputError
 from spikeising.inference.result import Fit
-from spikeising.io.ownership import predates_seals, require_replaceable, write_listed
-from spikeising.io.storage import as_netcdf, load
+from spikeising.io.results.ownership import predates_seals, require_replaceable, write_listed
+from spikeising.io.results.storage import as_netcdf, load
 from spikeising.plot.replay import replay_summary
 from spikeising.replay.result import ReplayResult
 from spikeising.report.page import report_page

@@ -5,7 +5,7 @@ from spikeising.inference.registry import method_name, method_settings
 from spikeising.inference.result import Fit
 from spikeising.replay.controls import Controls
 from spikeising.replay.result import LEVEL, ReplayResult, require_result
-from spikeising.spikes.blocks import block_edges
+from spikeising.spikes.binned.blocks import block_edges
 from spikeising.spikes.units import short_names
 
 _METHODS = {

@@ -15,11 +15,11 @@ from spikeising.inference.fitting import constant_units
 from spikeising.replay.analysis import DEFAULT_MIN_SPIKES
 from spikeising.replay.data_checks import cautions_for, duplicate_caution
 from spikeising.replay.result import ROLES
-from spikeising.spikes.binning import binarize
+from spikeising.spikes.binned.binning import binarize
+from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
-from spikeising.spikes.masking import mask_pairs
 from spikeising.spikes.recording import Recording
-from spikeising.spikes.states import States
+from spikeising.spikes.sorting.masking import mask_pairs
 from spikeising.spikes.times import bin_width_in_seconds
 from spikeising.spikes.units import short_names
 

@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from spikeising import plot
 from spikeising.errors import InputError
 from spikeising.inference.method import require_in_range
-from spikeising.io.ownership import require_replaceable, write_sealed
-from spikeising.io.seal import sealed
+from spikeising.io.results.ownership import require_replaceable, write_sealed
+from spikeising.io.results.seal import sealed
 from spikeising.plot.matrices import colour_limit, draw_matrix
 from spikeising.plot.style import assembly_colour
 from spikeising.plot.subjects import masked, titled_fits

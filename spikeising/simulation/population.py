@@ -14,7 +14,7 @@ from spikeising.errors import InputError, listing
 from spikeising.simulation import processes
 from spikeising.simulation.design import DEFAULT_EPOCHS, PlantedAssembly, SimulatedEpoch
 from spikeising.simulation.processes import STEP
-from spikeising.spikes.binned import require_few_enough_units
+from spikeising.spikes.binned.base import require_few_enough_units
 from spikeising.spikes.recording import Recording
 
 _THETA_HZ = 8.0

@@ -10,11 +10,11 @@ import pandas as pd
 from spikeising._arrays import Floats
 from spikeising._display import Summarised
 from spikeising.errors import InputError, collected_warnings, listing, warn
-from spikeising.spikes import geometry
 from spikeising.spikes.intervals import Intervals, bounds_in_seconds
 from spikeising.spikes.neo_objects import NeoContent, pack_neo, unpack_neo
 from spikeising.spikes.pauses import running_time
-from spikeising.spikes.quality import QualityFilter
+from spikeising.spikes.sorting import geometry
+from spikeising.spikes.sorting.quality import QualityFilter
 from spikeising.spikes.times import has_unit, ticks_per_second
 from spikeising.spikes.trains import by_unit, checked_trains, checksum
 from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions

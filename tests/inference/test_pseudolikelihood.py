@@ -8,7 +8,7 @@ from spikeising._compute import serial_blas
 from spikeising.inference import prediction
 from spikeising.inference.logistic import conditionals
 from spikeising.inference.logistic.hessians import Hessians
-from spikeising.spikes.patterns import merge_patterns
+from spikeising.spikes.binned.patterns import merge_patterns
 from tests import recordings
 from tests import references as ref
 

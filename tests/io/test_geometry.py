@@ -8,7 +8,7 @@ import pytest
 from spikeinterface import core as spikeinterface
 
 import spikeising as si
-from spikeising.spikes.geometry import neighbours
+from spikeising.spikes.sorting.geometry import neighbours
 from tests import recordings
 from tests.io import writers
 from tests.io.writers import cells

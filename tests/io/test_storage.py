@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import spikeising as si
-from spikeising.io.codecs import _CODECS
+from spikeising.io.results.codecs import _CODECS
 from tests import references as ref
 
 FIXTURES = Path(__file__).parent / "saved"

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import spikeising as si
-from spikeising.spikes.binning import count_spikes
+from spikeising.spikes.binned.binning import count_spikes
 
 build = si.Recording.from_spike_times
 
@@ -103,8 +103,8 @@ def test_sample_numbers_taken_for_seconds_are_refused_before_allocating(seconds)
 
 @pytest.mark.parametrize("spikes_per_run", [7, 100, 10**6])
 def test_counts_do_not_depend_on_how_the_work_is_cut(monkeypatch, spikes_per_run):
-    monkeypatch.setattr("spikeising.spikes.grid._SPIKES_PER_RUN", spikes_per_run)
-    monkeypatch.setattr("spikeising.spikes.binning._MOST_LOST", 1)
+    monkeypatch.setattr("spikeising.spikes.binned.grid._SPIKES_PER_RUN", spikes_per_run)
+    monkeypatch.setattr("spikeising.spikes.binned.binning._MOST_LOST", 1)
     rng = np.random.default_rng(0)
     ticks = [np.sort(rng.choice(3000, n, replace=False)) for n in (0, 40, 900)]
     pairs = np.sort(rng.choice(np.arange(100, 2900), 120, replace=False)).reshape(-1, 2)

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import spikeising as si
-from spikeising.spikes import coincidences
-from spikeising.spikes.masking import mask_pairs
+from spikeising.spikes.sorting import coincidences
+from spikeising.spikes.sorting.masking import mask_pairs
 from tests import recordings
 
 WHOLE = si.Intervals([(0, 600)])

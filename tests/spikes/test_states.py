@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 import spikeising as si
-from spikeising.spikes.patterns import merge_patterns
+from spikeising.spikes.binned.patterns import merge_patterns
 
 X = (np.random.default_rng(0).random((3000, 7)) < np.linspace(0.05, 0.8, 7)).astype(np.uint8)
 

@@ -16,7 +16,7 @@ from spikeising.inference.jackknife import jackknife
 from spikeising.inference.method import Uncertainty
 from spikeising.inference.sibling import SiblingFit, full_settings, tuned
 from spikeising.models.gaussian import GaussianModel
-from spikeising.spikes.samples import Samples, as_samples
+from spikeising.spikes.binned.samples import Samples, as_samples
 from spikeising.spikes.units import UnitId
 
 _DEFAULTS: Mapping[str, Settings] = {

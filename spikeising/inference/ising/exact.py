@@ -23,8 +23,8 @@ from spikeising.models.enumeration import (
 )
 from spikeising.models.graphs import adjacency
 from spikeising.models.ising import IsingModel
-from spikeising.spikes.moments import Moments
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.moments import Moments
+from spikeising.spikes.binned.states import States
 
 if TYPE_CHECKING:
     import networkx as nx

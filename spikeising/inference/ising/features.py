@@ -9,9 +9,9 @@ from scipy import sparse
 
 from spikeising._arrays import Floats, Ints, upper_pairs
 from spikeising._compute import kernel
-from spikeising.spikes.blocks import block_edges
-from spikeising.spikes.patterns import Patterns
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.blocks import block_edges
+from spikeising.spikes.binned.patterns import Patterns
+from spikeising.spikes.binned.states import States
 
 
 def as_features(matrix: NDArray[Any]) -> NDArray[Any]:

@@ -7,9 +7,9 @@ from scipy.special import logit
 
 from spikeising.inference.method import Estimate, Uncertainty, as_moments
 from spikeising.models.ising import IsingModel
-from spikeising.spikes.blocks import block_edges
-from spikeising.spikes.moments import Moments
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.blocks import block_edges
+from spikeising.spikes.binned.moments import Moments
+from spikeising.spikes.binned.states import States
 
 
 @dataclass(frozen=True, eq=False)

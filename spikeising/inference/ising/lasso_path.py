@@ -8,7 +8,7 @@ import xarray as xr
 from spikeising.errors import InputError
 from spikeising.inference.fitting import fit_together, units_to_leave_out
 from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood, largest_l1
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.states import States
 
 
 def l1_path(states: States, l1: Iterable[float] | None = None, *, l2: float = 0.0) -> xr.Dataset:

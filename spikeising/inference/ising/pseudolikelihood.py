@@ -17,10 +17,10 @@ from spikeising.inference.method import Estimate, Uncertainty, require_in_range,
 from spikeising.inference.prediction import fit_fields
 from spikeising.models.graphs import adjacency
 from spikeising.models.ising import IsingModel
-from spikeising.spikes.blocks import block_edges
-from spikeising.spikes.moments import Moments
-from spikeising.spikes.patterns import merge_patterns
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.blocks import block_edges
+from spikeising.spikes.binned.moments import Moments
+from spikeising.spikes.binned.patterns import merge_patterns
+from spikeising.spikes.binned.states import States
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -15,7 +15,7 @@ from spikeising._arrays import Floats, Ints
 from spikeising._compute import checkpoint, kernel, map_threads
 from spikeising._vectors import WIDTH, load, minimum, store, zero_rows
 from spikeising.models.ising import IsingModel
-from spikeising.spikes.patterns import Patterns
+from spikeising.spikes.binned.patterns import Patterns
 
 Result = TypeVar("Result")
 

@@ -7,7 +7,7 @@ from spikeising._arrays import Floats, Ints
 from spikeising._compute import checkpoint, kernel
 from spikeising._vectors import WIDTH, load, store, zero_rows
 from spikeising.inference.logistic import conditionals
-from spikeising.spikes.patterns import Patterns
+from spikeising.spikes.binned.patterns import Patterns
 
 
 class Hessians:

@@ -9,8 +9,8 @@ import numpy as np
 from spikeising._arrays import Bools, Floats, Ints
 from spikeising._compute import map_threads
 from spikeising.inference.logistic import conditionals
-from spikeising.spikes.patterns import Patterns, merge_patterns
-from spikeising.spikes.states import States, weighted_coincidences
+from spikeising.spikes.binned.patterns import Patterns, merge_patterns
+from spikeising.spikes.binned.states import States, weighted_coincidences
 
 # Keeps the correlations invertible when units are duplicates.
 _SHRINKAGE = 0.05

@@ -18,7 +18,7 @@ from spikeising.inference.potts import boltzmann, closed_forms, pseudolikelihood
 from spikeising.inference.potts.encoding import Indicators
 from spikeising.inference.sibling import SiblingFit, full_settings, tuned
 from spikeising.models.potts import MAX_STATES, PottsModel
-from spikeising.spikes.samples import Samples, as_samples
+from spikeising.spikes.binned.samples import Samples, as_samples
 from spikeising.spikes.units import UnitId
 
 MAX_UNITS_TIMES_STATES = 6000

@@ -13,8 +13,8 @@ from spikeising.errors import InputError
 from spikeising.inference.method import Uncertainty
 from spikeising.inference.potts.encoding import Indicators
 from spikeising.models.potts import PottsModel
-from spikeising.spikes.blocks import block_edges
-from spikeising.spikes.samples import Samples
+from spikeising.spikes.binned.blocks import block_edges
+from spikeising.spikes.binned.samples import Samples
 
 _MAX_STEPS = 2000
 # Of the gradient, in standard errors of each weight.

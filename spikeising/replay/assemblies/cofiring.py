@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from spikeising._arrays import Bools, Floats, Ints
-from spikeising.spikes.blocks import block_edges
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.blocks import block_edges
+from spikeising.spikes.binned.states import States
 from spikeising.stats.differences import block_difference
 
 _RATE_WINDOW_SECONDS = 10.0

@@ -13,8 +13,8 @@ from spikeising._display import Summarised
 from spikeising.errors import InputError, listing
 from spikeising.inference.method import require_in_range
 from spikeising.replay.result import Assembly
-from spikeising.spikes.coverage import recorded_part
-from spikeising.spikes.grid import Grid
+from spikeising.spikes.binned.coverage import recorded_part
+from spikeising.spikes.binned.grid import Grid
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.times import as_seconds, bin_width_in_seconds

@@ -17,7 +17,7 @@ from spikeising.replay.measures.ica import (
     spike_count_correlation,
 )
 from spikeising.replay.result import ROLES, ReplayResult, require_result
-from spikeising.spikes.binning import count_spikes
+from spikeising.spikes.binned.binning import count_spikes
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.units import PAIR_DIMS, UnitIds, positions, unit_coords
 

@@ -5,8 +5,8 @@ import numpy as np
 from spikeising._arrays import Floats, Ints
 from spikeising.inference.logistic import conditionals
 from spikeising.models.sampling import Chains
-from spikeising.spikes.patterns import Patterns
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.patterns import Patterns
+from spikeising.spikes.binned.states import States
 
 _NEGLIGIBLE = 1e-12
 

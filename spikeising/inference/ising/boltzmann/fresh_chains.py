@@ -8,7 +8,7 @@ import numpy as np
 from spikeising._arrays import Floats, upper_pairs
 from spikeising.models.ising import IsingModel
 from spikeising.models.sampling import Chains
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.states import States
 
 N_CHAINS = 1000
 _MIN_SAMPLES = 200_000

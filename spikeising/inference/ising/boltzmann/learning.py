@@ -22,8 +22,8 @@ from spikeising.inference.ising.pseudolikelihood import (
 )
 from spikeising.inference.method import Estimate, Uncertainty, require_in_range, require_states
 from spikeising.models.ising import IsingModel
-from spikeising.spikes.moments import Moments
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.moments import Moments
+from spikeising.spikes.binned.states import States
 
 if TYPE_CHECKING:
     from tqdm import tqdm

@@ -6,8 +6,8 @@ from spikeising._arrays import Floats
 from spikeising.inference.logistic import conditionals
 from spikeising.inference.logistic.hessians import Hessians
 from spikeising.models.ising import IsingModel
-from spikeising.spikes.patterns import merge_patterns
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.patterns import merge_patterns
+from spikeising.spikes.binned.states import States
 
 
 class Preconditioner:

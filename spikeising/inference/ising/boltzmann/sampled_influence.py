@@ -13,8 +13,8 @@ from spikeising.inference.ising.boltzmann.preconditioner import Preconditioner
 from spikeising.inference.ising.features import as_features, block_deviations, feature_matrix
 from spikeising.models.ising import IsingModel
 from spikeising.models.runaway import DataActivity, distribution
-from spikeising.spikes.patterns import merge_patterns
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.patterns import merge_patterns
+from spikeising.spikes.binned.states import States
 
 _SAMPLES_PER_BIN = 5
 _TOLERANCE = 0.02

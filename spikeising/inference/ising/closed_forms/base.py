@@ -16,8 +16,8 @@ from spikeising.inference.jackknife import jackknife, moments_without
 from spikeising.inference.method import Estimate, Uncertainty, as_moments, require_in_range
 from spikeising.models.graphs import adjacency
 from spikeising.models.ising import IsingModel
-from spikeising.spikes.moments import Moments
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.moments import Moments
+from spikeising.spikes.binned.states import States
 from spikeising.spikes.units import UnitIds
 
 if TYPE_CHECKING:

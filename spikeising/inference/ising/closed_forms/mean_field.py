@@ -8,7 +8,7 @@ from scipy.special import logit
 from spikeising._arrays import Bools
 from spikeising.inference.ising.closed_forms.base import ClosedForm, Solution, precision
 from spikeising.models.ising import IsingModel
-from spikeising.spikes.moments import Moments
+from spikeising.spikes.binned.moments import Moments
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,9 +14,9 @@ from spikeising.inference.ising.closed_forms.pair_tables import (
 from spikeising.inference.method import Estimate
 from spikeising.inference.prediction import fit_fields
 from spikeising.models.ising import IsingModel
-from spikeising.spikes.moments import Moments
-from spikeising.spikes.patterns import merge_patterns
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.moments import Moments
+from spikeising.spikes.binned.patterns import merge_patterns
+from spikeising.spikes.binned.states import States
 
 
 @dataclass(frozen=True, eq=False)

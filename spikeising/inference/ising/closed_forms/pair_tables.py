@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import logit, xlogy
 
 from spikeising._arrays import Bools, Floats
-from spikeising.spikes.moments import Moments
+from spikeising.spikes.binned.moments import Moments
 
 # Exact moments are floored as if from this many bins, which only keeps the logarithms finite.
 _BINS_OF_EXACT_MOMENTS = 1e12

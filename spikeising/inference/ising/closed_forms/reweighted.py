@@ -15,7 +15,7 @@ from spikeising.inference.ising.closed_forms.pair_tables import (
 )
 from spikeising.inference.method import require_in_range
 from spikeising.models import graphs
-from spikeising.spikes.moments import Moments
+from spikeising.spikes.binned.moments import Moments
 
 
 @dataclass(frozen=True, eq=False)

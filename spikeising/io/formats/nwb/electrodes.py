@@ -8,7 +8,7 @@ import pandas as pd
 from spikeising.io.channels import MOST_CHANNELS_ON_SHANK, Channels
 from spikeising.io.formats.nwb.columns import rows, scalar_cells
 from spikeising.spikes.columns import column_named
-from spikeising.spikes.geometry import MAIN_CHANNELS
+from spikeising.spikes.sorting.geometry import MAIN_CHANNELS
 
 _TETRODE_CHANNELS = 4
 _POSITIONS = (

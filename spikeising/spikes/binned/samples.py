@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from spikeising.errors import InputError
-from spikeising.spikes.binned import Binned, require_few_enough_units
+from spikeising.spikes.binned.base import Binned, require_few_enough_units
 from spikeising.spikes.times import bin_width_in_seconds
 from spikeising.spikes.units import as_unit_ids
 

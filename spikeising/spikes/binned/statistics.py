@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from spikeising.spikes.binning import DEFAULT_BIN_WIDTH, binarize
+from spikeising.spikes.binned.binning import DEFAULT_BIN_WIDTH, binarize
+from spikeising.spikes.binned.states import States
 from spikeising.spikes.recording import Recording, require_recording
-from spikeising.spikes.states import States
 from spikeising.spikes.units import PAIR_DIMS, unit_coords
 
 

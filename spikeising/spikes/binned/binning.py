@@ -7,14 +7,14 @@ from scipy import sparse
 
 from spikeising._arrays import Floats
 from spikeising.errors import InputError
-from spikeising.spikes.binned import Binning, require_few_enough_units
-from spikeising.spikes.coverage import recorded_part
-from spikeising.spikes.grid import MAX_BINS, Grid
+from spikeising.spikes.binned.base import Binning, require_few_enough_units
+from spikeising.spikes.binned.coverage import recorded_part
+from spikeising.spikes.binned.grid import MAX_BINS, Grid
+from spikeising.spikes.binned.samples import Samples, require_few_enough_cells
+from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.resolution import time_step
-from spikeising.spikes.samples import Samples, require_few_enough_cells
-from spikeising.spikes.states import States
 from spikeising.spikes.times import bin_width_in_seconds, edge_tolerance
 from spikeising.spikes.trains import only_whole_numbers
 

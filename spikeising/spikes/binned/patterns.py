@@ -6,7 +6,7 @@ import numpy as np
 
 from spikeising._arrays import Floats, Ints
 from spikeising._compute import kernel
-from spikeising.spikes.states import States
+from spikeising.spikes.binned.states import States
 
 
 class Patterns(NamedTuple):

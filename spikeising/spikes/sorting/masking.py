@@ -10,11 +10,15 @@ import pandas as pd
 from spikeising._arrays import Bools, Ints, read_only, upper_pairs
 from spikeising._display import Summarised
 from spikeising.errors import InputError
-from spikeising.spikes.coincidences import DUPLICATE_FRACTION, WINDOW_SECONDS, double_counted
-from spikeising.spikes.geometry import neighbours
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.resolution import time_step
+from spikeising.spikes.sorting.coincidences import (
+    DUPLICATE_FRACTION,
+    WINDOW_SECONDS,
+    double_counted,
+)
+from spikeising.spikes.sorting.geometry import neighbours
 from spikeising.spikes.units import UnitId, UnitIds, positions
 
 # Kilosort's reach in its search for double-counted spikes, and SpyKING CIRCUS's for a template.

@@ -25,7 +25,7 @@ from spikeising.inference.gaussian.fitting import GaussianFit
 from spikeising.inference.potts.fitting import PottsFit
 from spikeising.inference.registry import method_name, method_settings, plain_data, restore_method
 from spikeising.inference.result import Fit
-from spikeising.io.records import decode_record, encode_record
+from spikeising.io.results.records import decode_record, encode_record
 from spikeising.models.gaussian import GaussianModel
 from spikeising.models.ising import IsingModel
 from spikeising.models.potts import PottsModel
@@ -38,14 +38,14 @@ from spikeising.replay.measures.activity import Activation
 from spikeising.replay.measures.classical import ClassicalMeasures
 from spikeising.replay.result import ROLES, Assembly, ReplayResult
 from spikeising.simulation.population import Simulation
-from spikeising.spikes.binned import Binning
+from spikeising.spikes.binned.base import Binning
+from spikeising.spikes.binned.moments import Moments
+from spikeising.spikes.binned.samples import Samples
+from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
-from spikeising.spikes.masking import RULES, PairMask
-from spikeising.spikes.moments import Moments
-from spikeising.spikes.quality import QualityFilter
 from spikeising.spikes.recording import Recording
-from spikeising.spikes.samples import Samples
-from spikeising.spikes.states import States
+from spikeising.spikes.sorting.masking import RULES, PairMask
+from spikeising.spikes.sorting.quality import QualityFilter
 from spikeising.spikes.units import PAIR_DIMS, UnitIds, as_unit_ids, unit_coords
 
 _SPIKE_COUNTS = ("binned_spikes", "dropped_spikes", "outside_spikes")

@@ -13,8 +13,8 @@ from spikeising._arrays import Floats, Ints
 from spikeising._compute import kernel, map_threads, thread_count
 from spikeising._display import Summarised
 from spikeising.errors import InputError, listing, warn
-from spikeising.spikes.binned import Binned, require_few_enough_units
-from spikeising.spikes.moments import Moments
+from spikeising.spikes.binned.base import Binned, require_few_enough_units
+from spikeising.spikes.binned.moments import Moments
 from spikeising.spikes.times import bin_width_in_seconds
 from spikeising.spikes.units import as_unit_ids
 

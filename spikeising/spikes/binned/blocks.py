@@ -3,7 +3,7 @@
 import numpy as np
 
 from spikeising._arrays import Ints
-from spikeising.spikes.binned import Binned
+from spikeising.spikes.binned.base import Binned
 
 BLOCK_SECONDS = 30.0
 _MIN_BLOCKS = 10

@@ -10,9 +10,9 @@ import xarray as xr
 
 from spikeising._version import __version__
 from spikeising.errors import InputError
-from spikeising.io.codecs import decode, encode
-from spikeising.io.ownership import FIRST_SEALED_FORMAT, write_sealed
-from spikeising.io.seal import seal_of, sealed
+from spikeising.io.results.codecs import decode, encode
+from spikeising.io.results.ownership import FIRST_SEALED_FORMAT, write_sealed
+from spikeising.io.results.seal import seal_of, sealed
 
 FORMAT_VERSION = 3
 _COMPRESS_FROM_BYTES = 4096

@@ -1,0 +1,1 @@
+"""From spike times to states and counts, and their statistics."""
