@@ -20,7 +20,7 @@ from spikeising.inference.registry import method_name, method_settings, plain_da
 from spikeising.io.epoch_files import locate_table
 from spikeising.io.reading import read
 from spikeising.replay.analysis import detect_replay
-from spikeising.replay.cohort import contrast
+from spikeising.replay.cohort import contrast, pooling_facts
 from spikeising.replay.result import ReplayResult
 from spikeising.report.folder import replay_files
 from spikeising.spikes.conditions import select_where
@@ -91,12 +91,7 @@ def _row(result: ReplayResult) -> Row:
         "left_out": counted(used.left_out) if used else "",
         "masked_pairs": counted({rule: n for rule, n in result.mask.counts.items() if n}),
         "cautions": " | ".join(dict.fromkeys(each.check for each in result.cautions)),
-        "bin_width": result.bin_width,
-        "method": method_name(method := result.fits["task"].requested),
-        "method_settings": method_settings(method),
-        "source": result.source,
-        "post": list(result.epochs["post"]),
-        "units": result.unit_ids,
+        **pooling_facts(result),
         "cohort": contrast(result),
     }
 

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +21,9 @@ from spikeising.errors import InputError, listing
 from spikeising.inference.method import require_in_range
 from spikeising.io.reading import existing_path
 from spikeising.io.results.storage import load
-from spikeising.replay.cohort import Cohort, cohort_of
+from spikeising.replay.cohort import Cohort, cohort_of, why_not_poolable
 from spikeising.replay.result import ReplayResult
 from spikeising.report.tables import as_csv
-from spikeising.spikes.intervals import Intervals
 
 _COLUMNS: dict[str, Any] = {
     "animal": str,
@@ -188,19 +186,7 @@ def _why_no_cohort(finished: list[tuple[Job, Row]]) -> str | None:
         return "every recording failed"
     if not finished[0][0].animal:
         return "the manifest has no column 'animal'"
-    for (a, first), (b, second) in combinations(finished, 2):
-        both = f"{a.name!r} and {b.name!r}"
-        if any(first[name] != second[name] for name in ("bin_width", "method", "method_settings")):
-            return f"{both} differ in bin width or method"
-        if first["source"] == second["source"]:
-            if a.animal != b.animal:
-                return f"{both} are one recording, under two animals"
-            if (
-                set(first["units"]) & set(second["units"])
-                and Intervals(first["post"]) & second["post"]
-            ):
-                return f"{both} share units and time of one recording"
-    return None
+    return why_not_poolable((repr(job.name), job.animal, row) for job, row in finished)
 
 
 def _subfolder(job: Job) -> str:

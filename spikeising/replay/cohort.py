@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,10 @@ from spikeising._compute import progress_bar
 from spikeising._display import Summarised
 from spikeising.errors import InputError
 from spikeising.inference.fitting import constant_units, fit_together
+from spikeising.inference.registry import method_name, method_settings
 from spikeising.replay.assemblies.significance import judge_candidates
 from spikeising.replay.result import LEVEL, ROLES, TESTS, Assembly, ReplayResult, require_result
+from spikeising.spikes.intervals import Intervals
 
 FEWEST_ANIMALS = 5
 _MOST_ENUMERATED_ANIMALS = 18
@@ -94,7 +97,15 @@ def cohort_test(results: Mapping[Any, ReplayResult | Iterable[ReplayResult]]) ->
     ]
     for _, result in listed:
         require_result(result, "cohort_test", needs_verdict=True)
-    _require_one_owner((animal, result.source) for animal, result in listed)
+    named = [
+        (f"result {number} ({animal!r})", animal, pooling_facts(result))
+        for number, (animal, result) in enumerate(listed, 1)
+    ]
+    if reason := why_not_poolable(named):
+        raise InputError(
+            f"These cannot form a cohort: {reason}. List each recording once, under its own "
+            "animal, and analyse them all alike."
+        )
     rows = []
     with progress_bar("Cohort", len(listed), "recording") as bar:
         for animal, result in listed:
@@ -109,15 +120,32 @@ def cohort_of(rows: list[dict[str, Any]]) -> Cohort:
     return Cohort(recordings, sign_flip_p_value(_animal_means(recordings).to_numpy()))
 
 
-def _require_one_owner(animals_and_sources: Iterable[tuple[Any, int | None]]) -> None:
-    """Refuse a recording that is listed under two animals."""
-    owners: dict[int | None, Any] = {}
-    for animal, source in animals_and_sources:
-        if owners.setdefault(source, animal) != animal:
-            raise InputError(
-                f"{owners[source]!r} and {animal!r} have the same recording. "
-                "List each recording under its own animal only."
-            )
+def pooling_facts(result: ReplayResult) -> dict[str, Any]:
+    """What `why_not_poolable` needs to know of a result, as plain data."""
+    method = result.fits["task"].requested
+    return {
+        "bin_width": result.bin_width,
+        "method": method_name(method),
+        "method_settings": method_settings(method),
+        "source": result.source,
+        "post": list(result.epochs["post"]),
+        "units": result.unit_ids,
+    }
+
+
+def why_not_poolable(recordings: Iterable[tuple[str, Any, Mapping[str, Any]]]) -> str | None:
+    """Why recordings (each a name, an animal and `pooling_facts`) are unlike or not distinct."""
+    for (name_a, animal_a, a), (name_b, animal_b, b) in combinations(recordings, 2):
+        both = f"{name_a} and {name_b}"
+        is_same_method = all(a[name] == b[name] for name in ("method", "method_settings"))
+        if not (is_same_method and np.isclose(a["bin_width"], b["bin_width"])):
+            return f"{both} differ in bin width or method"
+        if a["source"] == b["source"]:
+            if animal_a != animal_b:
+                return f"{both} are the same recording, under two animals"
+            if set(a["units"]) & set(b["units"]) and Intervals(a["post"]) & b["post"]:
+                return f"{both} share units and time of one recording"
+    return None
 
 
 def _animal_means(recordings: pd.DataFrame) -> "pd.Series[float]":
