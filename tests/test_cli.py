@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 
 import spikeising as si
+from spikeising.batch.job import _read
+from spikeising.batch.manifest import read_manifest
 from spikeising.cli import main
 from tests.recordings import SAMPLE, folder
 
@@ -175,3 +177,15 @@ def test_importing_the_package_loads_nothing_heavy():
     check = "import spikeising, sys; print({'numba', 'numpy', 'xarray'} & set(sys.modules))"
     result = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True)
     assert result.stdout.strip() == "set()"
+
+
+def test_the_advice_on_true_silence_can_be_followed_here_and_in_a_batch(run, tmp_path):
+    (tmp_path / "e.csv").write_text("long,600,1000\n")
+    command = "fit", SAMPLE, "--epochs", "e.csv", "--epoch", "long", "--out", "fit.nc"
+    assert "--observed START:STOP" in run(*command)[2]
+    assert "like 0:900" in run(*command, "--observed", "0-1000")[2]
+    assert run(*command, "--observed", "0:1000")[0] == 0
+    assert si.load("fit.nc").n_bins == 16_000
+    rows = pd.DataFrame({"path": SAMPLE, "name": ["a", "b"], "observed": ["0:1000", None]})
+    jobs, _ = read_manifest(rows, {"observed": "0:2000"})
+    assert [_read(job).span.duration for job in jobs] == [1000, 2000]

@@ -70,10 +70,12 @@ def _drained(caught: list[warnings.WarningMessage]) -> list[str]:
 
 def _read(job: Job) -> Recording:
     options = {name: job.settings[name] for name in READING if name in job.settings}
-    conditions = options.pop("select", None) or ()
+    conditions, observed = options.pop("select", None) or (), options.pop("observed", None)
     if isinstance(options.get("epochs"), str | Path) and job.path.exists():
         options["epochs"] = locate_table(Path(options["epochs"]), job.path, job.base)
     recording = read(job.path, **options)
+    if observed is not None:
+        recording = recording.with_observed(observed)
     for condition in [conditions] if isinstance(conditions, str) else conditions:
         recording = select_where(recording, condition)
     return recording

@@ -18,6 +18,7 @@ from spikeising.io.tables.columns import checked_columns, columns_from_text
 from spikeising.io.tables.layout import Schema
 from spikeising.io.tables.table import Table, plain_text, read_table
 from spikeising.io.tables.time_words import is_unit, name_and_unit
+from spikeising.spikes.intervals import intervals_from_text
 from spikeising.spikes.times import bin_width_in_seconds, number_and_unit, rate_in_hertz
 
 _YES_OR_NO = dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
@@ -53,6 +54,7 @@ READING: dict[str, Callable[[str], Any]] = {
     "columns": columns_from_text,
     "quality": str,
     "select": lambda cell: cell.split("&"),
+    "observed": intervals_from_text,
 }
 ANALYSIS: dict[str, Callable[[str], Any]] = {
     "pre": str,
@@ -103,10 +105,12 @@ def read_manifest(
     if unknown := defaults.keys() - _SETTINGS.keys():
         raise InputError(f"Unknown setting {listing(unknown)}. Use {listing(_SETTINGS, 20)}.")
     defaults = dict(defaults)
-    if isinstance(defaults.get("sampling_rate"), str):  # these two are typed on the command line
+    if isinstance(defaults.get("sampling_rate"), str):  # these are typed on the command line
         defaults["sampling_rate"] = rate_in_hertz(defaults["sampling_rate"])
     if isinstance(defaults.get("columns"), list):
         defaults["columns"] = columns_from_text("&".join(defaults["columns"]))
+    if isinstance(defaults.get("observed"), str):
+        defaults["observed"] = intervals_from_text(defaults["observed"])
     _check(defaults)
     table = read_table(source, _SCHEMA)
     notes = _unused_columns(table)

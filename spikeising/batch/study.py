@@ -151,8 +151,9 @@ def run_batch(
     seed : int
         The `rng` of every recording.
     **settings
-        For the rows that do not give their own: the keywords of `read` and `detect_replay`, and
-        ``select``, a list of conditions such as ``"area=CA1"``.
+        For the rows that do not give their own: the keywords of `read` and `detect_replay`;
+        ``select``, a list of conditions such as ``"area=CA1"``, and ``observed``, for
+        `Recording.with_observed`.
     """
     require_in_range("seed", seed, 0)
     require_in_range("controls", controls, 0)

@@ -35,6 +35,7 @@ def _tell(kind: str, message: object) -> None:
     )
     text = _FLAG.sub(r"--\1", text.replace(" to si.read_states", ""))
     text = text.replace("mask_electrodes=False", "--no-mask-electrodes")
+    text = text.replace("rec.with_observed([(START, STOP)])", "--observed START:STOP")
     typer.echo(f"{kind}: {text}", err=True)
 
 

@@ -53,6 +53,10 @@ class Source:
             help="Keep units by a property, as in area=CA1,CA3 or 'depth<900'. Repeatable."
         ),
     ] = None
+    observed: Annotated[
+        str | None,
+        typer.Option(help="Seconds in which all units were recorded, as in 0:900, silent or not."),
+    ] = None
     axes: Annotated[
         str | None, typer.Option(help="For a binned matrix: bins,units or units,bins.")
     ] = None
@@ -68,6 +72,7 @@ class Source:
         from spikeising.io.reading import read_in_full
         from spikeising.io.tables.columns import columns_from_text  # keeps --help quick
         from spikeising.spikes.conditions import select_where
+        from spikeising.spikes.intervals import intervals_from_text
         from spikeising.spikes.times import rate_in_hertz
 
         self.require_spikes()
@@ -75,6 +80,9 @@ class Source:
         columns = columns_from_text("&".join(self.columns)) if self.columns else None
         options = ReadOptions(self.time_unit, rate, self.variable, columns)
         reading = read_in_full(self.path, self.epochs, self.format, self.quality, options)
+        if self.observed is not None:
+            observed = intervals_from_text(self.observed)
+            reading = reading._replace(recording=reading.recording.with_observed(observed))
         for condition in self.select or ():
             reading = reading._replace(recording=select_where(reading.recording, condition))
         return reading
@@ -96,6 +104,7 @@ class Source:
             "columns",
             "quality",
             "select",
+            "observed",
         ):
             if getattr(self, name) is not None:
                 raise InputError(f"--{name.replace('_', '-')} does not apply to a binned matrix.")

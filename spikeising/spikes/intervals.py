@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from spikeising._arrays import Bools, Floats, read_only
+from spikeising._numbers import is_number, read_number
 from spikeising.errors import InputError, listing
 from spikeising.spikes.times import as_seconds
 
@@ -134,6 +135,14 @@ def bounds_in_seconds(pairs: Any, ticks: float = 1.0) -> Floats:
             "Give the table to si.read as epochs=, which reads them by name."
         )
     return as_seconds(pairs, ticks)
+
+
+def intervals_from_text(text: str) -> Intervals:
+    """Read seconds typed as ``0:900`` or ``0:900&1200:2000``."""
+    pairs = [part.split(":") for part in text.split("&")]
+    if not all(len(pair) == 2 and all(map(is_number, pair)) for pair in pairs):
+        raise InputError(f"Write the start and the stop in seconds, like 0:900, not {text!r}.")
+    return Intervals([[read_number(each) for each in pair] for pair in pairs])
 
 
 def _merged(bounds: Floats) -> Floats:

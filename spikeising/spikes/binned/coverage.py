@@ -12,7 +12,7 @@ from spikeising.spikes.times import edge_tolerance
 _TOLERATED_FRACTION = 0.05
 _SHORTEST_OVERRUN, _LONGEST_OVERRUN = 2.0, 20.0
 _MOST_UNOBSERVED = 0.1
-_STATE_IT = "If the units were being recorded then, say so in Python: rec.with_observed(...)."
+_STATE_IT = "If the units were being recorded then, say so with rec.with_observed([(START, STOP)])."
 
 
 def recorded_part(recording: Recording, wanted: Intervals, width: float, label: str) -> Intervals:
