@@ -4,13 +4,13 @@ import io
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from spikeising._atomic import write_whole
 from spikeising.errors import InputError
 from spikeising.spikes.units import UnitId, short_names
 
@@ -59,13 +59,7 @@ def _write_image(path: Path, image: bytes) -> None:
             f"Will not replace {path}, which is not a figure as Matplotlib saved it. Move or "
             "delete it, or choose another name."
         )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with TemporaryDirectory(prefix=".", dir=path.parent) as folder:
-            (temporary := Path(folder, path.name)).write_bytes(image)
-            temporary.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, f"Could not write {path}: {error.strerror}.") from None
+    write_whole({path: image})
 
 
 def new_figure(width: float, height: float) -> Figure:
