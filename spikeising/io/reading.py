@@ -108,7 +108,8 @@ def read_in_full(
         contents = reader(path or source, options)
         if not contents.trains:
             raise InputError(f"{path or 'The ' + type(source).__name__} holds no spikes.")
-        if options.sampling_rate is not None and _count_samples(epochs, path, options):
+        is_rate_unused = not (options.sampling_rate is None or "sampling_rate" in contents.obeyed)
+        if is_rate_unused and _count_samples(epochs, path, options):
             contents = replace(contents, obeyed=[*contents.obeyed, "sampling_rate"])
         _require_obeyed(options, name, contents, given)
         recording = contents.recording(quality).with_epochs(given.named, options.time_unit)
