@@ -119,7 +119,8 @@ def _plain(value: Any) -> str:
 
 def _rates(recording: Recording) -> list[float]:
     if recording.observed is None:
-        return [len(train) / (recording.span.duration or np.nan) for train in recording.trains]
+        duration = recording.span.duration or np.nan
+        return [len(train) / duration for train in recording.trains]
     pairs = zip(recording.trains, recording.observed, strict=True)
     return [time.contains(train).sum() / (time.duration or np.nan) for train, time in pairs]
 
