@@ -16,7 +16,7 @@ from spikeising.spikes.sorting.geometry import (
     shank_or_channel,
 )
 
-_TETRODE_CHANNELS = 4
+TETRODE_CHANNELS = 4
 # Without a map, a shank of up to this many channels is masked whole. A larger group is a probe.
 MOST_CHANNELS_ON_SHANK = 32
 # No probe has channels this close, in µm. A map that does only counts them off.
@@ -46,7 +46,7 @@ class Channels:
                 self.positions[rows] = _in_microns(np.asarray(positions, float)[rows])
             length, most = np.ptp(self.positions[rows], axis=0).max(), MOST_CHANNELS_ON_ELECTRODE
             if length > LONGEST_ELECTRODE:
-                most = _TETRODE_CHANNELS
+                most = TETRODE_CHANNELS
             elif np.isnan(length) and len(groups) > 1:
                 most = MOST_CHANNELS_ON_SHANK
             self._is_small[shank] = len(rows) <= most

@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spikeising.io.channels import MOST_CHANNELS_ON_SHANK, Channels
+from spikeising.io.channels import MOST_CHANNELS_ON_SHANK, TETRODE_CHANNELS, Channels
 from spikeising.io.formats.nwb.columns import rows, scalar_cells
 from spikeising.spikes.columns import column_named
 from spikeising.spikes.sorting.geometry import MAIN_CHANNELS
 
-_TETRODE_CHANNELS = 4
 _POSITIONS = (
     ["rel_x", "rel_y", "rel_z"],
     ["probe_horizontal_position", "probe_vertical_position"],
@@ -49,11 +48,11 @@ def _by_electrodes(table: Any, units: Any, properties: dict[str, Any]) -> dict[s
         return {}
     found: dict[str, Any] = {"electrode_group": groups}
     sizes = channels.shanks.value_counts()
-    if sizes.max() > _TETRODE_CHANNELS and _are_tetrodes(listed):
+    if sizes.max() > TETRODE_CHANNELS and _are_tetrodes(listed):
         return found | {"electrode": [columns["id"][each.min()] for each in listed]}
     if any(row is not None for row in main):
         return found | channels.properties(main, columns["id"], groups)
-    if len(sizes) == 1 and sizes.max() > _TETRODE_CHANNELS:
+    if len(sizes) == 1 and sizes.max() > TETRODE_CHANNELS:
         return found
     shanks = [each if sizes.get(each, 0) <= MOST_CHANNELS_ON_SHANK else None for each in groups]
     return found | {"electrode": shanks}
@@ -64,7 +63,7 @@ def _are_tetrodes(listed: list[Any]) -> bool:
     distinct = {frozenset(each.tolist()) for each in listed}
     n_channels = len(frozenset().union(*distinct))
     is_shared = len(distinct) < len(listed)
-    are_few = all(1 < len(each) <= _TETRODE_CHANNELS for each in distinct)
+    are_few = all(1 < len(each) <= TETRODE_CHANNELS for each in distinct)
     return is_shared and are_few and sum(map(len, distinct)) == n_channels
 
 
