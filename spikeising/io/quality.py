@@ -9,7 +9,7 @@ from unicodedata import normalize
 import pandas as pd
 
 from spikeising.errors import InputError, listing, warn
-from spikeising.spikes.columns import bare_name, columns_named
+from spikeising.spikes.columns import bare_name, column_named, columns_named
 from spikeising.spikes.sorting.quality import QualityFilter
 
 _NOISE = {"noise", "reject", "rejected", "artifact", "artefact", "bad"}
@@ -38,7 +38,7 @@ def with_quality(units: pd.DataFrame) -> pd.DataFrame:
             labels = labels.mask(flag.isin([1]), "noise")
     if labels is None:
         return units
-    stated = next(iter(columns_named(units, "quality")), None)
+    stated = column_named(units, "quality")
     if stated is not None and not _has_any(stated, _NOISE | _NEURAL).any():
         # A rating on the laboratory's own scale stands, except for noise.
         labels = stated.astype(str).where(stated.notna()).mask(_has_any(labels, _NOISE), "noise")
