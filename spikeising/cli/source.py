@@ -36,7 +36,9 @@ class Source:
     format: Annotated[
         str | None, typer.Option(help="phy, klusters, nwb, table, ... if the names do not tell.")
     ] = None
-    variable: Annotated[str | None, typer.Option(help="MATLAB variable or NIX block.")] = None
+    variable: Annotated[
+        str | None, typer.Option(help="MATLAB variable, NWB units table or NIX block.")
+    ] = None
     columns: Annotated[
         list[str] | None,
         typer.Option(
