@@ -127,6 +127,16 @@ def test_nwb_positions_count_within_a_probe(tmp_path, columns, link):
     assert masked(si.read(writers.save_nwb(tmp_path, file))) == CLOSE
 
 
+@pytest.mark.parametrize("names", [("one", "other"), ("other", "one")])
+def test_of_two_nwb_columns_of_electrodes_the_first_counts(tmp_path, names):
+    file = nwb_probes(COORDINATES["relative"])
+    for name in names:
+        file.add_unit_column(name, "", table=file.electrodes)
+    for row in [2, 6, 15, 42, 45]:
+        file.add_unit(spike_times=[0.5], electrodes=[row], **{names[0]: row, names[1]: 0})
+    assert masked(si.read(writers.save_nwb(tmp_path, file))) == CLOSE
+
+
 def test_a_whole_nwb_probe_is_no_electrode(tmp_path):
     file = nwb_probes(COORDINATES["relative"])
     for name in ["probeA", "probeA", "probeB"]:

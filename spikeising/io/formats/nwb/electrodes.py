@@ -92,7 +92,9 @@ def _stated_channels(
     units: Any, properties: dict[str, Any], electrodes: pd.DataFrame, groups: list[Any]
 ) -> list[Any]:
     """The row of each unit's main channel, from a column that points to it, names or numbers it."""
-    for name in properties.keys() & set(units.colnames) - {"electrodes"}:
+    for name in units.colnames:
+        if name == "electrodes" or name not in properties:
+            continue
         if "group" in getattr(getattr(units[name], "table", None), "colnames", ()):
             return list(properties[name])
     stated = column_named(pd.DataFrame(properties), MAIN_CHANNELS)
