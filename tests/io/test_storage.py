@@ -1,4 +1,5 @@
 import dataclasses
+import json
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from scipy import sparse
 import spikeising as si
 from spikeising.io.results.codecs import _CODECS
 from tests import references as ref
+from tests.io.saved_values import at, digest
 
 FIXTURES = Path(__file__).parent / "saved"
 
@@ -153,6 +155,14 @@ def test_a_property_that_would_not_come_back_is_refused(tmp_path):
         )
 
 
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.nc")), ids=lambda path: path.stem)
+def test_every_saved_file_has_the_values_that_its_release_read(path):
+    expected, item = json.loads((FIXTURES / "values.json").read_text())[path.name], si.load(path)
+    if expected.pop("sites", None):  # now a mask, which the tests below check
+        del expected["mask_electrodes"]
+    assert {name: digest(at(item, name)) for name in expected} == expected
+
+
 def test_files_of_format_version_1_open_whole():
     recording, comparison, result = (
         si.load(FIXTURES / f"version-1-{name}.nc") for name in ("recording", "comparison", "replay")
@@ -168,8 +178,11 @@ def test_files_of_format_version_1_open_whole():
 
 
 def test_files_of_format_version_2_open_whole():
-    saved = {type(item).__name__: item for item in map(si.load, FIXTURES.glob("version-2-*.nc"))}
-    assert len(saved) == 12
+    saved = {}
+    for path in FIXTURES.glob("version-2-*.nc"):
+        with h5py.File(path) as file:
+            saved[file.attrs["kind"]] = si.load(path)
+    assert len(saved) == 21
     potts, gaussian = saved["PottsFit"], saved["GaussianFit"]
     np.testing.assert_allclose(si.fit_potts(potts.data).model.J, potts.model.J, atol=1e-3)
     np.testing.assert_allclose(si.fit_gaussian(gaussian.data).model.J, gaussian.model.J)
