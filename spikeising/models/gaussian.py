@@ -9,12 +9,13 @@ from scipy import linalg
 
 from spikeising._arrays import Floats, Seed, read_only
 from spikeising.errors import InputError
+from spikeising.models.base import Model, Scale
 from spikeising.spikes.binned.samples import Samples, require_few_enough_cells
 from spikeising.spikes.units import PAIR_DIMS, as_unit_ids, unit_coords
 
 
 @dataclass(frozen=True, eq=False)
-class GaussianModel:
+class GaussianModel(Model):
     """P(x) ∝ exp(−(x − mean)ᵀ precision (x − mean) / 2).
 
     Parameters
@@ -30,6 +31,8 @@ class GaussianModel:
     array([[1. , 0.5],
            [0.5, 1. ]])
     """
+
+    SCALE = Scale("partial_correlation", "Partial correlation", 0.1)
 
     mean: Floats
     precision: Floats
@@ -53,13 +56,13 @@ class GaussianModel:
         )
 
     @property
-    def n_units(self) -> int:
-        """Number of units."""
-        return len(self.mean)
+    def couplings(self) -> Floats:
+        """The partial correlations of pairs, which unlike `J` do not scale with firing rates."""
+        return self.partial_correlations - np.eye(self.n_units)
 
     @property
     def J(self) -> Floats:
-        """The couplings: minus the precision, off its diagonal. They depend on the data's unit."""
+        """Minus the precision, off its diagonal. It depends on the data's unit."""
         return np.diag(np.diag(self.precision)) - self.precision
 
     @property

@@ -1,7 +1,7 @@
 """The pairwise model of 0/1 population states."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from spikeising._arrays import Floats, Seed, read_only
 from spikeising.errors import InputError
+from spikeising.models.base import Model
 from spikeising.models.enumeration import all_active_probabilities, enumerate_states
 from spikeising.models.runaway import FEWEST_JUDGED_DRAWS, DataActivity, distribution
 from spikeising.models.sampling import Chains
@@ -28,7 +29,7 @@ _N_JUDGING_CHAINS = 1000
 
 
 @dataclass(frozen=True, eq=False, init=False)
-class IsingModel:
+class IsingModel(Model):
     """P(x) ∝ exp(Σ_i h_i x_i + Σ_{i<j} J_ij x_i x_j), with each x_i in {0, 1}.
 
     Parameters
@@ -85,9 +86,15 @@ class IsingModel:
         return self.h / 2 + self.J.sum(axis=1) / 4, self.J / 4
 
     @property
-    def n_units(self) -> int:
-        """Number of units."""
-        return len(self.h)
+    def couplings(self) -> Floats:
+        """J."""
+        return self.J
+
+    def fitted_to(self, data: States | Moments) -> "IsingModel":
+        """The same model, knowing how active its data were."""
+        if isinstance(data, States):
+            return replace(self, data_activity=DataActivity.of_bins(data.n_active))
+        return replace(self, data_activity=DataActivity.of_moments(data))
 
     def probabilities(self) -> Floats:
         """The probability of each of the 2^N states; bit i of the index is unit i. N ≤ 24."""

@@ -10,6 +10,8 @@ from scipy.special import logsumexp, softmax
 
 from spikeising._arrays import Floats, Ints, Seed, read_only
 from spikeising.errors import InputError
+from spikeising.models.base import Model, Scale
+from spikeising.models.pairs import Pairs
 from spikeising.models.potts_sampling import sweep
 from spikeising.models.runaway import FEWEST_JUDGED_DRAWS, DataActivity, distribution
 from spikeising.spikes.binned.samples import Samples, require_few_enough_cells
@@ -25,7 +27,7 @@ _RUNAWAY_REMEDY = (
 
 
 @dataclass(frozen=True, eq=False)
-class PottsModel:
+class PottsModel(Model):
     """P(σ) ∝ exp(Σ_i h_i(σ_i) + Σ_{i<j} J_ij(σ_i, σ_j)), with each σ_i in 0, ..., q − 1.
 
     Many parameters give the same probabilities, and a *gauge* picks one set. Fits are in the
@@ -49,6 +51,8 @@ class PottsModel:
     array([[ 0.25, -0.25],
            [-0.25,  0.25]])
     """
+
+    SCALE = Scale("J", "Coupling strength (log odds)", 1.0)
 
     h: Floats
     J: Floats
@@ -92,9 +96,19 @@ class PottsModel:
         return self.J.transpose(0, 2, 1, 3).reshape(self.h.size, self.h.size)
 
     @property
-    def n_units(self) -> int:
-        """Number of units."""
-        return len(self.h)
+    def pairs(self) -> Pairs:
+        """Each two units, in each two states other than 0."""
+        return Pairs(self.unit_ids, n_states=self.q)
+
+    @property
+    def couplings(self) -> Floats:
+        """J."""
+        return self.J
+
+    @property
+    def pair_strength(self) -> Floats:
+        """The `coupling_strength`."""
+        return self.coupling_strength()
 
     @property
     def q(self) -> int:
