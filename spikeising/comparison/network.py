@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from spikeising._arrays import Floats, upper_pairs
 from spikeising.inference.fitting import constant_units, fit_together
 from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood
 from spikeising.inference.result import Fit
 from spikeising.spikes.binned.states import States
-from spikeising.stats.differences import block_difference
+from spikeising.stats.contrast import change
 
 # About ten coincidences. With fewer, a coupling's bias depends on the epoch's length.
 _LARGEST_VARIANCE = 0.1
@@ -34,13 +33,11 @@ def network_p_value(before: States, after: States) -> float:
 
 
 def _recurrence(learning: tuple[Fit, Fit], testing: tuple[Fit, Fit]) -> float:
-    def change(fits: tuple[Fit, Fit]) -> Floats:
-        return upper_pairs(fits[1].model.J - fits[0].model.J)
-
-    uncertainties = [fit.uncertainty for fit in learning]
+    before, after = learning
+    uncertainties = before.uncertainty, after.uncertainty
     well_measured = np.max([each.fisher_variance for each in uncertainties], 0) < _LARGEST_VARIANCE
-    pattern = well_measured * change(learning) / sum(each.variance for each in uncertainties)
+    variance = sum(each.variance for each in uncertainties)
+    pattern = well_measured * (after.couplings - before.couplings) / variance
     before, after = testing
-    influences = before.uncertainty.influence @ pattern, after.uncertainty.influence @ pattern
     n_bins = before.states.n_bins, after.states.n_bins
-    return block_difference(float(pattern @ change(testing)), influences, n_bins).p_value
+    return change(before.contrast(pattern, "a"), after.contrast(pattern, "b"), n_bins).p_value

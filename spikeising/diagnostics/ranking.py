@@ -21,6 +21,7 @@ from spikeising.models.ising import IsingModel
 from spikeising.spikes.binned.blocks import block_edges
 from spikeising.spikes.binned.patterns import merge_patterns
 from spikeising.spikes.binned.states import States
+from spikeising.stats.contrast import block_variance
 
 _MOST_UNITS = {"exact": 20, "boltzmann": MAX_BOLTZMANN_UNITS}
 _WARM_UP = States.from_array([[0, 0], [0, 1], [1, 0], [1, 1]] * 10)
@@ -82,7 +83,7 @@ def compare_methods(
             rows[label] = {
                 "score": scores.sum(),
                 "gain": gains.sum(),
-                "gain_error": np.sqrt(np.sum(deviations**2) * len(gains) / max(len(gains) - 1, 1)),
+                "gain_error": np.sqrt(block_variance(deviations)),
                 "seconds": seconds,
                 "converged": fit.converged,
                 "runs_away": _runs_away(fit.model),

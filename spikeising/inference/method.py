@@ -11,6 +11,7 @@ from spikeising.errors import InputError
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.binned.moments import Moments
 from spikeising.spikes.binned.states import States
+from spikeising.stats.contrast import block_variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +64,7 @@ class Uncertainty:
     @property
     def variance(self) -> Floats:
         """The larger of each coupling's block and Fisher variances, shape (n_pairs,)."""
-        n_blocks = len(self.influence)
-        squares = np.einsum("bp,bp->p", self.influence, self.influence, dtype=np.float64)
-        return np.asarray(np.maximum(squares * n_blocks / (n_blocks - 1), self.fisher_variance))
+        return np.maximum(block_variance(self.influence), self.fisher_variance)
 
 
 @runtime_checkable

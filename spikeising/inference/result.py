@@ -1,8 +1,8 @@
 """A fitted model, with the record of how it was made."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -18,10 +18,10 @@ from spikeising.inference.jackknife import refitting_uncertainty
 from spikeising.inference.method import HasUncertainty, Method, Uncertainty, as_moments
 from spikeising.inference.registry import method_name, method_settings
 from spikeising.models.ising import IsingModel
-from spikeising.models.runaway import DataActivity
 from spikeising.spikes.binned.moments import Moments
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.units import PAIR_DIMS, UnitId
+from spikeising.stats.contrast import Contrast
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -63,11 +63,7 @@ class Fit(Summarised):
     seed: int
 
     def __post_init__(self) -> None:
-        if isinstance(self.data, States):
-            activity = DataActivity.of_bins(self.data.n_active)
-        else:
-            activity = DataActivity.of_moments(self.data)
-        object.__setattr__(self, "model", replace(self.model, data_activity=activity))
+        object.__setattr__(self, "model", self.model.fitted_to(self.data))
 
     @property
     def converged(self) -> bool:
@@ -110,6 +106,17 @@ class Fit(Summarised):
             if isinstance(self.method, HasUncertainty):
                 return self.method.uncertainty(self.states, self.model, rng)
             return refitting_uncertainty(self.method, self.states, rng)
+
+    @property
+    def couplings(self) -> Floats:
+        """The model's couplings as one vector, in the order of ``model.pairs``."""
+        return self.model.pairs.listed(self.model.couplings)
+
+    def contrast(self, weights: Floats, epoch: Hashable) -> Contrast:
+        """The weighted sum of the `couplings`. Contrasts of one `epoch` share its blocks."""
+        influence = self.uncertainty.influence
+        by_block = (influence @ weights.astype(influence.dtype)).astype(np.float64)
+        return Contrast(float(weights @ self.couplings), {epoch: by_block})
 
     @property
     def J_error(self) -> Floats:

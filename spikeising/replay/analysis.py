@@ -96,7 +96,8 @@ def detect_replay(
     states = {role: fit.states for role, fit in fits.items()}
     during = states["pre"].intervals | states["task"].intervals | states["post"].intervals
     mask = mask_pairs(analysed, during, mask_distance, only_duplicates=not mask_electrodes)
-    candidates, obstacle = judge_candidates(fits, mask.usable, seed), None
+    pairs = fits["task"].model.pairs.without(mask.masked)
+    candidates, obstacle = judge_candidates(fits, pairs, seed), None
     if not has_usable_triangle(mask.usable):
         obstacle = (
             "a group needs three units that a sorter could not have confused, and of any three "

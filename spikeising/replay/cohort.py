@@ -166,9 +166,9 @@ def contrast(result: ReplayResult) -> dict[str, Any]:
             else fit_together([states], fit.method, excluded, result.seed)[0]
             for states, fit in zip(epochs, (result.fits[role] for role in ROLES), strict=True)
         ]
-        usable = result.mask.select(unit for unit in result.unit_ids if unit not in excluded).usable
+        pairs = fits[0].model.pairs.without(result.mask.select(fits[0].model.unit_ids).masked)
         true, swapped = (
-            _evidence(judge_candidates(dict(zip(roles, fits, strict=True)), usable, result.seed))
+            _evidence(judge_candidates(dict(zip(roles, fits, strict=True)), pairs, result.seed))
             for roles in (ROLES, ROLES[::-1])
         )
     evidence = {"evidence": true, "swapped_evidence": swapped, "contrast": true - swapped}

@@ -14,6 +14,7 @@ from spikeising._version import __version__
 from spikeising.errors import InputError
 from spikeising.inference.registry import method_name, method_settings
 from spikeising.inference.result import Fit
+from spikeising.models.pairs import Pairs
 from spikeising.replay.data_checks import Caution
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
@@ -138,6 +139,11 @@ class ReplayResult(Summarised):
     def unit_ids(self) -> UnitIds:
         """The units that were analysed."""
         return self.fits["task"].model.unit_ids
+
+    @property
+    def pairs(self) -> Pairs:
+        """The couplings, with the `mask`."""
+        return self.fits["task"].model.pairs.without(self.mask.masked)
 
     @property
     def bin_width(self) -> float:

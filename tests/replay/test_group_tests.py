@@ -3,33 +3,22 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from scipy.stats import chisquare, ttest_ind
+from scipy.stats import chisquare
 
 from spikeising.replay.assemblies.cofiring import CofiringChange
 from spikeising.replay.assemblies.coupling_change import CouplingChange, _random_groups
-from spikeising.stats.differences import block_difference
 from tests import references as ref
 
 MEMBERS = np.array([2, 5, 10, 13])
 
 
-def test_the_block_test_is_welchs_when_that_is_the_more_cautious():
-    rng = np.random.default_rng(0)
-    pre, post = rng.normal(0, 3, 10), rng.normal(1, 1, 40)
-    influences = tuple((each - each.mean()) / len(each) for each in (pre, post))
-    found = block_difference(post.mean() - pre.mean(), influences, (10, 40))
-    assert found.p_value == pytest.approx(
-        ttest_ind(post, pre, equal_var=False, alternative="greater").pvalue
-    )
-
-
 def test_the_effect_agrees_with_plain_weighted_least_squares(sample_result):
     pre, post = sample_result.fits["pre"], sample_result.fits["post"]
     n = pre.model.n_units
-    sites = np.arange(n) // 2
+    electrodes = np.arange(n) // 2
     i, j = np.triu_indices(n, 1)
     error = np.sqrt(pre.uncertainty.fisher_variance + post.uncertainty.fisher_variance + 0.01)
-    usable = sites[i] != sites[j]
+    usable = electrodes[i] != electrodes[j]
 
     def regress(columns, values, pairs):
         scale = pairs / error
@@ -40,9 +29,9 @@ def test_the_effect_agrees_with_plain_weighted_least_squares(sample_result):
     loading = regress(units, pre.model.J + post.model.J, usable & ~inside)
     design = np.c_[units, loading[i] * loading[j], inside * error / error[inside].mean()]
     expected = regress(design, post.model.J - pre.model.J, usable)[-1]
-    assert CouplingChange(pre, post, sites[:, None] != sites, [MEMBERS]).effect(
-        MEMBERS
-    ).value == pytest.approx(expected)
+    pairs = pre.model.pairs.without(electrodes[:, None] == electrodes)
+    theta = CouplingChange(pre, post, pairs, [MEMBERS]).effect(MEMBERS)
+    assert theta.value == pytest.approx(expected)
 
 
 def test_excess_cofiring_agrees_with_counting_pair_by_pair(sample_result):

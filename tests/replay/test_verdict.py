@@ -10,7 +10,6 @@ import spikeising as si
 from spikeising.replay.assemblies.cofiring import CofiringChange
 from spikeising.replay.assemblies.coupling_change import CouplingChange
 from spikeising.replay.result import ROLES
-from spikeising.stats.differences import Difference, block_difference
 from tests import references as ref
 
 
@@ -32,7 +31,11 @@ def three_groups():
 
 
 SPOILED = {
-    "change": (CouplingChange, "effect", lambda found: found._replace(error=10 * found.value)),
+    "change": (
+        CouplingChange,
+        "effect",
+        lambda found: found.with_error_of_at_least(10 * found.value),
+    ),
     "specificity": (CouplingChange, "specificity", lambda found: 0.06),
     "cofiring": (CofiringChange, "rise", lambda found: found._replace(p_value=0.06)),
     "group_wide": (
@@ -88,10 +91,6 @@ def test_the_fourth_test_is_corrected_over_those_that_reach_it(three_groups, mon
     assert second.p_value == 0.06
 
 
-def test_the_interval_is_students_at_95_percent():
-    assert Difference(1.0, 0.5, 7.0).interval == pytest.approx(stats.t.interval(0.95, 7, 1, 0.5))
-
-
 def test_a_candidates_interval_is_that_of_its_test(sample_result):
     best = sample_result.candidates[0]
     assert best.effect == pytest.approx((best.effect_low + best.effect_high) / 2)
@@ -99,15 +98,6 @@ def test_a_candidates_interval_is_that_of_its_test(sample_result):
     half_width = best.effect_high - best.effect
     p = [stats.t.sf(best.effect / half_width * stats.t.ppf(0.975, df), df) for df in (18, 9)]
     assert p[0] <= best.p_change <= p[1]
-
-
-def test_a_short_steady_epoch_is_given_the_variance_of_the_long_one():
-    rng = np.random.default_rng(0)
-    pre, post = rng.normal(0, 0.1, 10), rng.normal(0.5, 2, 40)
-    influences = tuple((each - each.mean()) / len(each) for each in (pre, post))
-    found = block_difference(post.mean() - pre.mean(), influences, (10, 40))
-    assert found.value / found.error == pytest.approx(stats.ttest_ind(post, pre).statistic)
-    assert found.freedom == pytest.approx(stats.ttest_ind(post, pre, equal_var=False).df)
 
 
 def test_a_cohort_compares_the_equal_parts_of_the_rests_nearest_the_task(three_groups):

@@ -9,7 +9,7 @@ from scipy import sparse
 from spikeising._arrays import Bools, Floats, Ints
 from spikeising.spikes.binned.blocks import block_edges
 from spikeising.spikes.binned.states import States
-from spikeising.stats.differences import block_difference
+from spikeising.stats.contrast import Contrast, change
 
 _RATE_WINDOW_SECONDS = 10.0
 
@@ -22,14 +22,15 @@ class _Counts(NamedTuple):
     across: Floats
     expected_across: Floats
     seconds: Floats
+    role: str
 
     def ratio(self, weights: Floats) -> float:
         """Observed over expected coincidences between members and outsiders."""
         observed, expected = (each.sum(axis=0) for each in (self.across, self.expected_across))
         return float(observed @ weights.sum(axis=1) / max(expected @ weights.sum(axis=1), 1e-12))
 
-    def excess(self, weights: Floats, ratio: float | None = None) -> tuple[float, Floats]:
-        """Weighted excess coincidences per second, and each block's share of their error.
+    def excess(self, weights: Floats, ratio: float | None = None) -> Contrast:
+        """Weighted excess coincidences per second.
 
         Expected counts are scaled by `ratio`, by default this epoch's own.
         """
@@ -44,14 +45,15 @@ class _Counts(NamedTuple):
         excess, duration = within - ratio * expected, self.seconds.sum()
         rate = excess.sum() / duration
         deviations = excess - expected.sum() * through_ratio - rate * self.seconds
-        return float(rate), deviations / duration
+        return Contrast(float(rate), {self.role: deviations / duration})
 
 
 class _Epoch:
     """One rest, arranged for counting any group's coincidences."""
 
-    def __init__(self, states: States) -> None:
+    def __init__(self, states: States, role: str) -> None:
         assert states.bin_width is not None
+        self._role = role
         self._by_unit, self._n_active = states.matrix.tocsc(), states.n_active
         self._edges = edges = block_edges(states)
         self._seconds = np.diff(edges) * states.bin_width
@@ -78,6 +80,7 @@ class _Epoch:
             across=np.array([outsiders[block] @ x[block] for block in blocks]),
             expected_across=np.einsum("bwi,bw->bi", scaled, scaled_outsiders),
             seconds=self._seconds,
+            role=self._role,
         )
 
 
@@ -102,7 +105,8 @@ class CofiringChange:
     """
 
     def __init__(self, pre: States, post: States, usable: Bools) -> None:
-        self._epochs, self._n_bins = (_Epoch(pre), _Epoch(post)), (pre.n_bins, post.n_bins)
+        self._epochs = _Epoch(pre, "pre"), _Epoch(post, "post")
+        self._n_bins = pre.n_bins, post.n_bins
         self._usable = usable
         self._active_bins = pre.active_bins + post.active_bins
 
@@ -121,8 +125,8 @@ class CofiringChange:
             return np.asarray(2 * weights / weights.sum())
 
         def p_value(weights: Floats, ratio: float | None = None) -> float:
-            (before, pre), (after, post) = (each.excess(weights, ratio) for each in counts)
-            return block_difference(after - before, (pre, post), self._n_bins).p_value
+            before, after = (each.excess(weights, ratio) for each in counts)
+            return change(before, after, self._n_bins).p_value
 
         def p_value_among(kept: Bools) -> float:
             return p_value(pair_weights(kept)) if usable[np.ix_(kept, kept)].any() else 1.0
@@ -130,8 +134,8 @@ class CofiringChange:
         whole = pair_weights(np.ones(len(members), bool))
         common_ratio = sum(each.ratio(whole) for each in counts) / 2
         return CofiringRise(
-            before=counts[0].excess(whole)[0],
-            after=counts[1].excess(whole)[0],
+            before=counts[0].excess(whole).value,
+            after=counts[1].excess(whole).value,
             p_value=max(p_value(whole), p_value(whole, common_ratio)),
             weakest_p_without_one_member=max(map(p_value_among, np.unique(usable, axis=0))),
         )

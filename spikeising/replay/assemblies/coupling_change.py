@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spikeising._arrays import Bools, Floats, Ints, pair_matrix, upper_pairs
+from spikeising._arrays import Floats, Ints
 from spikeising.inference.result import Fit
-from spikeising.stats.differences import Difference, block_difference
+from spikeising.models.pairs import Pairs
+from spikeising.stats.contrast import Contrast, change
 
 _RELABELLINGS_PER_BATCH = 2500
 _MAX_BATCHES = 20
@@ -27,14 +28,11 @@ class CouplingChange:
     errors. So s_ij is that error, scaled to average 1 over the group.
     """
 
-    def __init__(self, pre: Fit, post: Fit, usable: Bools, groups: Sequence[Ints]) -> None:
-        self._n = n = pre.model.n_units
-        self._uncertainties = pre.uncertainty, post.uncertainty
-        self._n_bins = pre.states.n_bins, post.states.n_bins
-        self._change = post.model.J - pre.model.J
+    def __init__(self, pre: Fit, post: Fit, pairs: Pairs, groups: Sequence[Ints]) -> None:
+        self._n, self._pre, self._post, self._pairs = pre.model.n_units, pre, post, pairs
         self._fisher = pre.uncertainty.fisher_variance + post.uncertainty.fisher_variance
-        fisher = pair_matrix(self._fisher, n)
-        self._usable = usable & (fisher > 0)
+        fisher = pairs.full(self._fisher)
+        self._usable = pairs.usable & (fisher > 0)
         self._weights = self._usable / (fisher + _VARIANCE_OFFSET)
         self._shape = self._usable * np.sqrt(fisher + _VARIANCE_OFFSET)
         self._solver = _unit_term_solver(self._weights)
@@ -45,8 +43,8 @@ class CouplingChange:
         loading = _unit_term_solver(outside) @ (outside * (pre.model.J + post.model.J)).sum(axis=1)
         self._shared = self._without_unit_terms(np.outer(loading, loading))
         self._shared /= max(np.sqrt(np.sum(self._weights * self._shared**2)), 1e-150)
-        error = pair_matrix(np.sqrt(pre.uncertainty.variance + post.uncertainty.variance), n)
-        self._z = self._residual(self._change) / np.where(self._usable, error, np.inf)
+        error = pairs.full(np.sqrt(pre.uncertainty.variance + post.uncertainty.variance))
+        self._z = self._residual(post.model.J - pre.model.J) / np.where(self._usable, error, np.inf)
 
     def _without_unit_terms(self, values: Floats) -> Floats:
         terms = self._solver @ (self._weights * values).sum(axis=1)
@@ -57,20 +55,19 @@ class CouplingChange:
         values = self._without_unit_terms(values)
         return np.asarray(values - np.sum(self._weights * self._shared * values) * self._shared)
 
-    def effect(self, members: Ints) -> Difference:
+    def effect(self, members: Ints) -> Contrast:
         """θ, with its error from the blocks of both epochs or, if larger, Fisher's."""
         block, inside = np.ix_(members, members), np.zeros((self._n, self._n))
         inside[block] = self._shape[block] / self._shape[block][self._usable[block]].mean()
         residual = self._residual(inside)
-        contrast = upper_pairs(self._weights * residual)
-        information = contrast @ upper_pairs(residual)
+        weights = self._pairs.listed(self._weights * residual)
+        information = weights @ self._pairs.listed(residual)
         if information < 1e-9:  # the unit terms explain all that the group could
-            return Difference(0.0, 0.0, 1.0)
-        contrast /= information
-        pre, post = (each.influence @ contrast.astype(np.float32) for each in self._uncertainties)
-        theta = float(contrast @ upper_pairs(self._change))
-        found = block_difference(theta, (pre, post), self._n_bins)
-        return found._replace(error=max(found.error, float(np.sqrt(contrast**2 @ self._fisher))))
+            return Contrast(0.0, {})
+        weights /= information
+        before, after = self._pre.contrast(weights, "pre"), self._post.contrast(weights, "post")
+        theta = change(before, after, (self._pre.states.n_bins, self._post.states.n_bins))
+        return theta.with_error_of_at_least(float(np.sqrt(weights**2 @ self._fisher)))
 
     def specificity(self, members: Ints, rng: np.random.Generator) -> float:
         """The p-value of the group's summed standardised change, among random groups."""

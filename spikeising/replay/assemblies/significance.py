@@ -4,9 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from spikeising._arrays import Bools, Floats
+from spikeising._arrays import Floats
 from spikeising._compute import serial_blas
 from spikeising.inference.result import Fit
+from spikeising.models.pairs import Pairs
 from spikeising.replay.assemblies.candidates import find_candidates
 from spikeising.replay.assemblies.cofiring import CofiringChange
 from spikeising.replay.assemblies.coupling_change import CouplingChange
@@ -15,16 +16,16 @@ from spikeising.spikes.units import positions
 from spikeising.stats.corrections import holm
 
 
-def judge_candidates(fits: Mapping[str, Fit], usable: Bools, seed: int) -> tuple[Assembly, ...]:
+def judge_candidates(fits: Mapping[str, Fit], pairs: Pairs, seed: int) -> tuple[Assembly, ...]:
     """Find the task's groups and test each one's change, the best supported first."""
     pre, task, post = (fits[role] for role in ROLES)
     rng = np.random.default_rng(seed)
     with serial_blas():
-        candidates = find_candidates(task, usable)
+        candidates = find_candidates(task, pairs.usable)
         if not candidates:
             return ()
-        couplings = CouplingChange(pre, post, usable, [members for members, _ in candidates])
-        cofiring = CofiringChange(pre.states, post.states, usable)
+        couplings = CouplingChange(pre, post, pairs, [members for members, _ in candidates])
+        cofiring = CofiringChange(pre.states, post.states, pairs.usable)
         effects = [couplings.effect(members) for members, _ in candidates]
         p_specificity = [couplings.specificity(members, rng) for members, _ in candidates]
         rises = [cofiring.rise(members) for members, _ in candidates]
@@ -63,7 +64,7 @@ def random_group_scores(result: ReplayResult, candidate: int) -> tuple[float, Fl
     groups = [positions(result.unit_ids, each.units) for each in result.candidates]
     with serial_blas():
         pre, post = result.fits["pre"], result.fits["post"]
-        couplings = CouplingChange(pre, post, result.mask.usable, groups)
+        couplings = CouplingChange(pre, post, result.pairs, groups)
         return couplings.null(groups[candidate], np.random.default_rng(result.seed))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from spikeising._arrays import Bools, Floats, Seed, pair_matrix, resolve_seed, upper_pairs
+from spikeising._arrays import Floats, Seed, resolve_seed
 from spikeising._compute import serial_blas
 from spikeising._display import Summarised
 from spikeising.replay.measures.ica import (
@@ -102,10 +102,10 @@ def classical_measures(
     require_result(result, "classical_measures")
     recording = result.analysed_part(recording)
     counts = {role: count_spikes(recording, window, result.epochs[role])[0] for role in ROLES}
-    usable = upper_pairs(result.mask.usable)
+    pairs = result.pairs
     with serial_blas():
-        pre, task, post = (upper_pairs(spike_count_correlation(counts[r]))[usable] for r in ROLES)
-        total, matrix = _potentiation(result, usable)
+        pre, task, post = (pairs.counted(spike_count_correlation(counts[r])) for r in ROLES)
+        total, matrix = _potentiation(result)
         labelled = xr.Dataset({"matrix": (PAIR_DIMS, matrix)}, unit_coords(result.unit_ids))
         return ClassicalMeasures(
             explained_variance=_partial_correlation(task, post, pre) ** 2,
@@ -143,13 +143,13 @@ def _ica(recording: Recording, result: ReplayResult, seed: int) -> xr.Dataset:
     return xr.Dataset(variables, coords).sortby("time")
 
 
-def _potentiation(result: ReplayResult, usable: Bools) -> tuple[float, Floats]:
-    pre, task, post = (upper_pairs(result.fits[role].model.J) for role in ROLES)
-    counted = usable & (task > pre)
+def _potentiation(result: ReplayResult) -> tuple[float, Floats]:
+    pre, task, post = (result.fits[role].model.J for role in ROLES)
+    counted = result.pairs.usable & (task > pre)
     for role, J in (("task", task), ("post", post)):
-        counted &= np.abs(J) > _RELIABLE_Z * upper_pairs(result.fits[role].J_error)
+        counted &= np.abs(J) > _RELIABLE_Z * result.fits[role].J_error
     rise = (post - pre) * counted
-    return float(rise.sum()), pair_matrix(np.maximum(rise, 0), len(result.unit_ids))
+    return float(result.pairs.listed(rise).sum()), np.maximum(rise, 0)
 
 
 def _leading_group(matrix: Floats, unit_ids: UnitIds) -> UnitIds:

@@ -1,0 +1,125 @@
+"""Estimates whose errors come from their spread over blocks of time."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from spikeising._arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """A number, such as a weighted sum of couplings, and how each block of time moves it.
+
+    Contrasts can be added, subtracted and scaled. Those from one epoch then share their errors
+    block by block, and those from different epochs are independent.
+
+    Attributes
+    ----------
+    value : float
+    influence : mapping of epoch to ndarray of shape (n_blocks,)
+        What each block adds to the error of the value.
+
+    Examples
+    --------
+    >>> x = np.array([1.0, 2.0, 6.0])
+    >>> mean = Contrast(x.mean(), {"rest": (x - x.mean()) / len(x)})
+    >>> round(mean.standard_error, 2), (mean - mean).standard_error
+    (1.53, 0.0)
+    """
+
+    value: float
+    influence: Mapping[Hashable, Floats]
+
+    def __add__(self, other: "Contrast") -> "Contrast":
+        influence = dict(self.influence)
+        for epoch, blocks in other.influence.items():
+            influence[epoch] = influence.get(epoch, 0.0) + blocks
+        return Contrast(self.value + other.value, influence)
+
+    def __mul__(self, factor: float) -> "Contrast":
+        scaled = {epoch: factor * blocks for epoch, blocks in self.influence.items()}
+        return Contrast(factor * self.value, scaled)
+
+    def __sub__(self, other: "Contrast") -> "Contrast":
+        return self + other * -1.0
+
+    @staticmethod
+    def mean(contrasts: "Iterable[Contrast]") -> "Contrast":
+        """The average of some contrasts."""
+        listed = list(contrasts)
+        return sum(listed[1:], listed[0]) * (1 / len(listed))
+
+    @property
+    def standard_error(self) -> float:
+        """From the spread over each epoch's blocks."""
+        return float(np.sqrt(self._variances.sum()))
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        """Welch's."""
+        return float(welch_degrees_of_freedom(self._variances, self._n_blocks))
+
+    @property
+    def p_value(self) -> float:
+        """One-sided, for a value above zero."""
+        error = self.standard_error
+        return float(stdtr(self.degrees_of_freedom, -self.value / error)) if error > 0 else 1.0
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% confidence interval."""
+        half_width = float(stdtrit(self.degrees_of_freedom, 0.975)) * self.standard_error
+        return self.value - half_width, self.value + half_width
+
+    def with_error_of_at_least(self, least: float) -> "Contrast":
+        """The same contrast, with its influences enlarged if its standard error is smaller."""
+        error = self.standard_error
+        if not 0 < error < least:
+            return self
+        return Contrast(self.value, (self * (least / error)).influence)
+
+    def through_time(self, epoch: Hashable, sizes: Floats) -> Floats:
+        """The value that each block alone would give, to first order, from the blocks' sizes."""
+        return np.asarray(self.value + self.influence[epoch] * sizes.sum() / sizes)
+
+    @property
+    def _variances(self) -> Floats:
+        return np.array([block_variance(blocks) for blocks in self.influence.values()])
+
+    @property
+    def _n_blocks(self) -> list[int]:
+        return [len(blocks) for blocks in self.influence.values()]
+
+
+def change(before: Contrast, after: Contrast, n_bins: tuple[int, int]) -> Contrast:
+    """The change in one quantity between two epochs, with at least the `pooled_variance`."""
+    difference = after - before
+    variances = np.array([after.standard_error, before.standard_error]) ** 2
+    pooled = pooled_variance(variances, difference._n_blocks, n_bins[::-1])
+    return difference.with_error_of_at_least(float(np.sqrt(pooled)))
+
+
+def block_variance(influence: Floats) -> Floats:
+    """The variance of estimates, from their blocks' influences along the first axis."""
+    squares = np.einsum("b...,b...->...", influence, influence, dtype=np.float64)
+    return np.asarray(squares * len(influence) / max(len(influence) - 1, 1))
+
+
+def pooled_variance(variances: Floats, n_blocks: Any, n_bins: Any) -> Floats:
+    """The variance of a difference if both epochs, along the first axis, vary alike per bin.
+
+    A short epoch can miss rare events altogether, and then its own blocks look deceptively steady.
+    """
+    per_bin = np.average(variances.T * n_bins, axis=-1, weights=np.subtract(n_blocks, 1))
+    return np.asarray(per_bin * np.sum(np.divide(1, n_bins)))
+
+
+def welch_degrees_of_freedom(variances: Floats, n_blocks: Any) -> Floats:
+    """Those of a sum of independent estimates, whose variances lie along the first axis."""
+    spread = np.sum(variances.T**2 / np.maximum(np.subtract(n_blocks, 1), 1), axis=-1)
+    degrees = variances.sum(axis=0) ** 2 / np.where(spread > 0, spread, np.inf)
+    return np.asarray(np.maximum(degrees, 1))
