@@ -12,7 +12,7 @@ import pandas as pd
 
 import spikeising as si
 from benchmarks.workers import run_cases
-from spikeising.inference.registry import METHODS
+from spikeising.inference.ising.family import ISING
 
 N_PIECES = 60
 N_FITTED = 8
@@ -41,7 +41,7 @@ def coverage(name, seed):
 
 
 def main():
-    cases = product([name for name in METHODS if name != "independent"], range(3))
+    cases = product([name for name in ISING.methods if name != "independent"], range(3))
     table = pd.DataFrame(run_cases(coverage, cases)).groupby("method", sort=False).sum()
     print(table.assign(percent=(100 * table.covered / table.intervals).round(1)))
 

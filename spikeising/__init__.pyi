@@ -14,8 +14,8 @@ from .errors import InputError as InputError
 from .errors import SpikeisingWarning as SpikeisingWarning
 from .inference.cross_validation import hold_out as hold_out
 from .inference.fitting import fit as fit
-from .inference.gaussian.fitting import GaussianFit as GaussianFit
-from .inference.gaussian.fitting import fit_gaussian as fit_gaussian
+from .inference.fitting import fit_gaussian as fit_gaussian
+from .inference.fitting import fit_potts as fit_potts
 from .inference.ising.boltzmann.learning import Boltzmann as Boltzmann
 from .inference.ising.closed_forms.mean_field import TAP as TAP
 from .inference.ising.closed_forms.mean_field import MeanField as MeanField
@@ -30,9 +30,9 @@ from .inference.ising.lasso_path import l1_path as l1_path
 from .inference.ising.pseudolikelihood import Pseudolikelihood as Pseudolikelihood
 from .inference.method import Estimate as Estimate
 from .inference.method import Method as Method
-from .inference.potts.fitting import PottsFit as PottsFit
-from .inference.potts.fitting import fit_potts as fit_potts
 from .inference.result import Fit as Fit
+from .inference.result import GaussianFit as GaussianFit
+from .inference.result import PottsFit as PottsFit
 from .io.binned import read_states as read_states
 from .io.reading import read as read
 from .io.results.storage import load as load

@@ -16,7 +16,8 @@ from spikeising._compute import hidden_progress
 from spikeising.batch.manifest import ANALYSIS, READING, Job
 from spikeising.batch.output import is_finished, receipt, write_recording
 from spikeising.errors import InputError, SpikeisingWarning
-from spikeising.inference.registry import method_name, method_settings, plain_data
+from spikeising.inference.registry import method_name
+from spikeising.inference.settings import method_settings, plain_data
 from spikeising.io.epoch_files import locate_table
 from spikeising.io.reading import read
 from spikeising.replay.analysis import detect_replay

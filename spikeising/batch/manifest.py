@@ -13,7 +13,8 @@ import pandas as pd
 
 from spikeising._numbers import is_number, read_number
 from spikeising.errors import InputError, listing
-from spikeising.inference.registry import METHODS, as_method, method_name
+from spikeising.inference.ising.family import ISING
+from spikeising.inference.registry import as_method, method_name
 from spikeising.io.tables.columns import checked_columns, columns_from_text
 from spikeising.io.tables.layout import Schema
 from spikeising.io.tables.table import Table, plain_text, read_table
@@ -186,7 +187,7 @@ def _check(settings: Mapping[str, Any]) -> None:
     checked_columns(settings.get("columns"))
     if "bin_width" in settings:
         bin_width_in_seconds(settings["bin_width"])
-    if "method" in settings and method_name(as_method(settings["method"])) not in METHODS:
+    if "method" in settings and method_name(as_method(settings["method"])) not in ISING.methods:
         raise InputError("A batch takes only built-in methods, whose changes it can detect.")
 
 

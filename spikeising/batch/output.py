@@ -12,7 +12,7 @@ from typing import Any
 import filelock
 
 from spikeising.errors import InputError
-from spikeising.inference.registry import plain_data
+from spikeising.inference.settings import plain_data
 from spikeising.io.results.ownership import (
     checksum,
     is_replaceable,

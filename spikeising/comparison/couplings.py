@@ -4,27 +4,26 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from scipy.special import stdtr
 
-from spikeising._arrays import Floats, Ints, read_only, upper_pairs
+from spikeising._arrays import Floats, read_only
 from spikeising._display import Summarised
 from spikeising.comparison.epochs import require_disjoint
 from spikeising.comparison.network import network_p_value
 from spikeising.errors import InputError, listing, warn
 from spikeising.inference.fitting import fit_together
-from spikeising.inference.registry import method_name, method_settings
+from spikeising.inference.ising.family import ISING
 from spikeising.inference.result import Fit, require_fit
-from spikeising.inference.sibling import SiblingFit
-from spikeising.spikes.binned.base import Binned
-from spikeising.spikes.units import PAIR_DIMS, STATE_DIMS, UnitIds, unit_coords
+from spikeising.inference.settings import method_settings
+from spikeising.models.pairs import Pairs
+from spikeising.spikes.units import UnitIds, unit_coords
+from spikeising.stats.contrast import pooled_variance, welch_degrees_of_freedom
 from spikeising.stats.corrections import benjamini_hochberg, holm
-
-AnyFit: TypeAlias = Fit | SiblingFit
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +43,7 @@ class Comparison(Summarised):
         Two-sided p-values, and their Benjamini–Hochberg adjustment over all pairs and contrasts.
     """
 
-    fits: Mapping[str, AnyFit]
+    fits: Mapping[str, Fit[Any]]
     error: Floats
     p_value: Floats
     q_value: Floats
@@ -52,7 +51,7 @@ class Comparison(Summarised):
     @property
     def unit_ids(self) -> UnitIds:
         """The compared units."""
-        return next(iter(self.fits.values())).model.unit_ids
+        return self._pairs.unit_ids
 
     @property
     def contrasts(self) -> list[tuple[str, str]]:
@@ -62,16 +61,10 @@ class Comparison(Summarised):
     @property
     def table(self) -> pd.DataFrame:
         """One row per pair and contrast, the clearest changes first."""
-        rows, columns, *states = self._index
-        ids, values = pd.Index(self.unit_ids), self._values()
+        labels, values = self._pairs.labels, self._values()
         parts = [
-            pd.DataFrame(
-                {"unit_i": ids[rows], "unit_j": ids[columns]}
-                | dict(zip(STATE_DIMS, states, strict=False))
-                | {"before": before, "after": after}
-                | {name: each[k] for name, each in values.items()}
-            )
-            for k, (before, after) in enumerate(self.contrasts)
+            labels.assign(before=a, after=b, **{name: each[k] for name, each in values.items()})
+            for k, (a, b) in enumerate(self.contrasts)
         ]
         return pd.concat(parts).sort_values("p_value", kind="stable", ignore_index=True)
 
@@ -82,34 +75,27 @@ class Comparison(Summarised):
         It asks whether the pattern of change in the epochs' first halves recurs in their second
         halves. The halves are fitted by pseudo-likelihood, when this is first used.
         """
-        fits = {name: fit for name, fit in self.fits.items() if isinstance(fit, Fit)}
-        if not fits:
-            raise InputError("The test of the whole network is for Ising fits. See the table.")
+        fits = self.fits
+        require_fit(next(iter(fits.values())), "The test of the whole network", ISING)
         p = np.array([network_p_value(fits[a].states, fits[b].states) for a, b in self.contrasts])
         return pd.DataFrame(self.contrasts, columns=["before", "after"]).assign(p_value=holm(p))
 
     def to_xarray(self) -> xr.Dataset:
         """The columns of `table` as matrices, along a dimension ``contrast``."""
-        n, (i, j, *states) = len(self.unit_ids), self._index
-        sizes = dict.fromkeys(PAIR_DIMS, n)
-        sizes |= {
-            dim: each.max(initial=0) + 1 for dim, each in zip(STATE_DIMS, states, strict=False)
-        }
-        variables = {}
+        pairs, variables = self._pairs, {}
         for name, rows in self._values().items():
-            full: Any = np.full((len(rows), *sizes.values()), float("_value" in name))
-            full[:, i, j, *states] = full[:, j, i, *states[::-1]] = rows
-            variables[name] = ("contrast", *sizes), full
+            fill = 1 if name in ("p_value", "q_value") else 0
+            variables[name] = ("contrast", *pairs.dims), [pairs.full(row, fill) for row in rows]
         labels = [f"{after} - {before}" for before, after in self.contrasts]
         return xr.Dataset(variables, {**unit_coords(self.unit_ids), "contrast": labels})
 
     @property
-    def _index(self) -> tuple[Ints, ...]:
-        first = next(iter(self.fits.values()))
-        return np.triu_indices(len(self.unit_ids), 1) if isinstance(first, Fit) else first.index
+    def _pairs(self) -> Pairs:
+        pairs: Pairs = next(iter(self.fits.values())).model.pairs
+        return pairs
 
     def _values(self) -> dict[str, Floats]:
-        J = np.array([[_couplings(self.fits[name]) for name in each] for each in self.contrasts])
+        J = np.array([[self.fits[name].couplings for name in each] for each in self.contrasts])
         before, after = J[:, 0], J[:, 1]
         return {
             "J_before": before,
@@ -129,7 +115,7 @@ class Comparison(Summarised):
         return f"<Comparison: {np.sum(q <= 0.05)} of {q.size:,} couplings changed at q ≤ 0.05>"
 
 
-def compare(*fits: AnyFit, names: Sequence[str] | None = None) -> Comparison:
+def compare(*fits: Fit[Any], names: Sequence[str] | None = None) -> Comparison:
     """Test each coupling for a change between two or more fits.
 
     A coupling depends on which other units are in the model. So if one fit had to leave a unit
@@ -141,8 +127,8 @@ def compare(*fits: AnyFit, names: Sequence[str] | None = None) -> Comparison:
 
     Parameters
     ----------
-    *fits : Fit, PottsFit or GaussianFit
-        In order of time.
+    *fits : Fit
+        Of one family, in order of time.
     names : list of str, optional
         By default, the names of the fitted epochs.
 
@@ -154,7 +140,7 @@ def compare(*fits: AnyFit, names: Sequence[str] | None = None) -> Comparison:
     <Comparison: 1 of 1 couplings changed at q ≤ 0.05>
     """
     named = _named(fits, names)
-    require_disjoint({name: _binned(fit) for name, fit in named.items()})
+    require_disjoint({name: fit.bins for name, fit in named.items()})
     first = fits[0]
     for other in fits[1:]:
         _require_alike(first, other)
@@ -168,46 +154,27 @@ def compare(*fits: AnyFit, names: Sequence[str] | None = None) -> Comparison:
     return Comparison(named, read_only(error), read_only(p), read_only(q))
 
 
-def _couplings(fit: AnyFit) -> Floats:
-    return upper_pairs(fit.model.J) if isinstance(fit, Fit) else fit.couplings
-
-
-def _binned(fit: AnyFit) -> Binned:
-    return fit.states if isinstance(fit, Fit) else fit.data
-
-
-def _test_changes(before: AnyFit, after: AnyFit) -> tuple[Floats, Floats]:
+def _test_changes(before: Fit[Any], after: Fit[Any]) -> tuple[Floats, Floats]:
     """Each change's standard error, and its p-value by Welch's test."""
     first, second = before.uncertainty, after.uncertainty
-    parts = np.array([first.variance, second.variance])
-    if isinstance(before, SiblingFit) and isinstance(after, SiblingFit):
-        # A short epoch can miss a rare event altogether, and then looks deceptively sure. If
-        # nothing changed, its variance per bin is the other's.
-        n_bins = np.array([[before.data.n_bins], [after.data.n_bins]])
-        parts = np.maximum(parts, parts[n_bins.argmax()] * n_bins.max() / n_bins)
-        parts *= before.is_informed & after.is_informed
-    variance = parts.sum(axis=0)
-    change = _couplings(after) - _couplings(before)
-    free = variance > 0  # not so outside a known graph, or for a state that was never seen
-    spread = sum(
-        part[free] ** 2 / (len(each.influence) - 1)
-        for part, each in zip(parts, (first, second), strict=True)
-    )
-    p = np.ones(len(change))
-    p[free] = 2 * stdtr(variance[free] ** 2 / spread, -np.abs(change[free]) / variance[free] ** 0.5)
-    return np.sqrt(variance), p
+    parts = np.array([first.variance, second.variance]) * (first.is_informed & second.is_informed)
+    n_blocks = [len(first.influence), len(second.influence)]
+    pooled = pooled_variance(parts, n_blocks, [before.n_bins, after.n_bins])
+    # It is zero outside a known graph, and for a state that was never seen.
+    error = np.sqrt(np.maximum(parts.sum(axis=0), pooled))
+    t = (after.couplings - before.couplings) / np.where(error > 0, error, np.inf)
+    return error, 2 * stdtr(welch_degrees_of_freedom(parts, n_blocks), -np.abs(t))
 
 
-def _named(fits: Sequence[AnyFit], names: Sequence[str] | None) -> dict[str, AnyFit]:
+def _named(fits: Sequence[Fit[Any]], names: Sequence[str] | None) -> dict[str, Fit[Any]]:
     for fit in fits:
-        if not isinstance(fit, SiblingFit):
-            require_fit(fit, "compare")
-        if type(fit) is not type(fits[0]):
+        require_fit(fit, "compare")
+        if fit.family.name != fits[0].family.name:
             raise InputError("The fits are of different kinds of model. Fit them all alike.")
     if len(fits) < 2:
         raise InputError("compare needs at least two fits.")
     if names is None:
-        names = [epoch for fit in fits if (epoch := _binned(fit).epoch)]
+        names = [epoch for fit in fits if (epoch := fit.bins.epoch)]
         if len(set(names)) < len(fits):
             names = [f"fit {number}" for number in range(1, len(fits) + 1)]
     if len(set(names)) != len(fits) or len(names) != len(fits):
@@ -215,23 +182,19 @@ def _named(fits: Sequence[AnyFit], names: Sequence[str] | None) -> dict[str, Any
     return dict(zip(map(str, names), fits, strict=True))
 
 
-def _refit_alike(fits: Sequence[Any]) -> Sequence[AnyFit]:
+def _refit_alike(fits: Sequence[Fit[Any]]) -> Sequence[Fit[Any]]:
     excluded = {unit: why for fit in reversed(fits) for unit, why in fit.excluded.items()}
     if excluded.keys() >= set(fits[0].model.unit_ids):
         raise InputError("No unit is active in all the fits, so there is nothing to compare.")
     if any(fit.excluded.keys() != excluded.keys() for fit in fits):
         warn(f"Fitted every epoch again without unit {listing(excluded)}, which some of them lack.")
-    together = fit_together if isinstance(fits[0], Fit) else fits[0].together
-    return together([fit.data for fit in fits], fits[0].requested, excluded, fits[0].seed)
+    return fit_together([fit.data for fit in fits], fits[0].requested, excluded, fits[0].seed)
 
 
-def _require_alike(a: AnyFit, b: AnyFit) -> None:
+def _require_alike(a: Fit[Any], b: Fit[Any]) -> None:
     if getattr(a.data, "cap", None) != getattr(b.data, "cap", None):
         raise InputError("The counts were capped differently. Bin them all with one q.")
-    methods = [
-        (method_name(f.method), method_settings(f.requested)) if isinstance(f, Fit) else f.requested
-        for f in (a, b)
-    ]
+    methods = [(fit.settings["method"], method_settings(fit.requested)) for fit in (a, b)]
     if methods[0] != methods[1]:
         raise InputError(
             f"The fits used different methods or settings ({a.requested} and {b.requested}), "

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from spikeising.inference.fitting import constant_units, fit_together
+from spikeising.inference.fitting import fit_together
 from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood
 from spikeising.inference.result import Fit
+from spikeising.inference.unusable_units import constant_units
 from spikeising.spikes.binned.states import States
 from spikeising.stats.contrast import change
 

@@ -9,6 +9,7 @@ from spikeising._arrays import Floats, Seed
 from spikeising._compute import serial_blas
 from spikeising._display import Summarised
 from spikeising.errors import InputError
+from spikeising.inference.ising.family import ISING
 from spikeising.inference.method import as_moments
 from spikeising.inference.result import Fit, require_fit
 from spikeising.models.annealing import Measured, anneal
@@ -85,7 +86,7 @@ def information(
     >>> print(information(fit).entropy)
     1.3863
     """
-    require_fit(fit, "information")
+    require_fit(fit, "information", ISING)
     model, p = fit.model, as_moments(fit.data).firing
     if model.n_units <= MAX_ENUMERATED_UNITS if exact is None else exact:
         probabilities, value = model.enumerated()

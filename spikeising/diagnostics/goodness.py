@@ -16,6 +16,7 @@ from spikeising.inference.ising.boltzmann.fresh_chains import (
     root_mean_square,
     z_scores,
 )
+from spikeising.inference.ising.family import ISING
 from spikeising.inference.result import Fit, require_fit
 from spikeising.models.runaway import DataActivity
 from spikeising.spikes.binned.states import States
@@ -125,7 +126,7 @@ def goodness_of_fit(fit: Fit, *, rng: Seed = None) -> GoodnessOfFit:
     >>> goodness_of_fit(si.fit(states, "independent"), rng=0)
     <GoodnessOfFit: outside sampling error>
     """
-    require_fit(fit, "goodness_of_fit")
+    require_fit(fit, "goodness_of_fit", ISING)
     states = fit.states
     busiest = np.sort(np.argsort(-states.active_bins, kind="stable")[:_TRIPLET_UNITS])
     data = _probabilities(states, busiest)

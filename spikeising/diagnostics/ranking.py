@@ -13,9 +13,10 @@ from spikeising.errors import InputError
 from spikeising.inference.cross_validation import hold_out
 from spikeising.inference.fitting import fit_together, units_to_leave_out
 from spikeising.inference.ising.boltzmann.learning import MAX_BOLTZMANN_UNITS
+from spikeising.inference.ising.family import ISING
+from spikeising.inference.ising.prediction import log_pseudolikelihood
 from spikeising.inference.method import Method, require_states
-from spikeising.inference.prediction import log_pseudolikelihood
-from spikeising.inference.registry import METHODS, as_method, method_name
+from spikeising.inference.registry import as_ising_method, method_name
 from spikeising.inference.result import Fit
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.binned.blocks import block_edges
@@ -59,8 +60,8 @@ def compare_methods(
     ['bethe', 'independent']
     """
     training, test = hold_out(require_states(states, "compare_methods"))
-    excluded, seed = units_to_leave_out(training), resolve_seed(rng)
-    [baseline] = fit_together([training], as_method("independent"), excluded, seed)
+    excluded, seed = units_to_leave_out(training, ISING), resolve_seed(rng)
+    [baseline] = fit_together([training], as_ising_method("independent"), excluded, seed)
     test = test.select(baseline.model.unit_ids)
     edges = block_edges(test)
     blocks = [merge_patterns(test.select_bins(slice(*ends))) for ends in pairwise(edges)]
@@ -70,7 +71,7 @@ def compare_methods(
 
     labelled = _labelled(methods, test.n_units)
     for name in ("pseudolikelihood", "bethe"):  # so that no method is charged for compiling
-        fit_together([_WARM_UP], as_method(name), {}, seed)
+        fit_together([_WARM_UP], as_ising_method(name), {}, seed)
     baseline_scores, rows = block_scores(baseline), {}
     with progress_bar("Comparing methods", len(labelled), "method") as bar:
         for label, method in labelled.items():
@@ -102,11 +103,13 @@ def _labelled(
     methods: Iterable[str | Method] | Mapping[str, str | Method] | None, n_units: int
 ) -> dict[str, Method]:
     if methods is None:
-        methods = [name for name in METHODS if n_units <= _MOST_UNITS.get(name, n_units)]
+        methods = [name for name in ISING.methods if n_units <= _MOST_UNITS.get(name, n_units)]
     if isinstance(methods, Mapping):
-        labelled = {label: as_method(method) for label, method in methods.items()}
+        labelled = {label: as_ising_method(method) for label, method in methods.items()}
     else:
-        listed = [as_method(each) for each in ([methods] if isinstance(methods, str) else methods)]
+        listed = [
+            as_ising_method(each) for each in ([methods] if isinstance(methods, str) else methods)
+        ]
         names = [method_name(method) for method in listed]
         labels = [n if names.count(n) == 1 else repr(m) for n, m in zip(names, listed, strict=True)]
         labelled = dict(zip(labels, listed, strict=True))

@@ -1,24 +1,22 @@
 """Choosing settings by how well they predict held-out blocks of time."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, cached_property
-from typing import Any
+from dataclasses import replace
+from functools import cache
+from typing import Any, TypeVar
 
 import numpy as np
 
 from spikeising._arrays import Bools, Floats
 from spikeising.errors import InputError
-from spikeising.inference.prediction import log_pseudolikelihood
-from spikeising.models.ising import IsingModel
 from spikeising.spikes.binned.base import Binned
 from spikeising.spikes.binned.blocks import block_edges
-from spikeising.spikes.binned.moments import Moments
-from spikeising.spikes.binned.patterns import merge_patterns
 from spikeising.spikes.binned.states import States
 
 N_FOLDS = 5
 
-Settings = Mapping[str, Any]
+Settings = TypeVar("Settings", bound=Any)
+Data = TypeVar("Data", bound=Binned)
 
 
 def fold_masks(states: Binned) -> list[Bools]:
@@ -47,57 +45,34 @@ def hold_out(states: States) -> tuple[States, States]:
     return states.select_bins(~test), states.select_bins(test)
 
 
-class Fold:
-    """One split of an epoch into training and held-out bins."""
-
-    def __init__(self, states: States, held_out: Bools) -> None:
-        self.training = states.select_bins(~held_out)
-        self._held_out = merge_patterns(states.select_bins(held_out))
-
-    @cached_property
-    def moments(self) -> Moments:
-        """The moments of the training bins."""
-        return self.training.moments()
-
-    def score(self, model: IsingModel) -> float:
-        """Summed log pseudo-likelihood of the held-out bins."""
-        return log_pseudolikelihood(self._held_out, model)
-
-
-def folds_of(states: States) -> list[Fold]:
-    """All folds of an epoch, on the units that vary in every training set."""
-    masks = fold_masks(states)
-    usable = np.full(states.n_units, len(masks) > 1)
-    for mask in masks:
-        remaining = states.active_bins - states.select_bins(mask).active_bins
-        usable &= (remaining > 0) & (remaining < np.count_nonzero(~mask))
-    if not usable.any():
-        return []
-    states = states.select(states.unit_ids[i] for i in np.flatnonzero(usable))
-    return [Fold(states, mask) for mask in masks]
-
-
-def choose_settings(
-    epochs: Sequence[States],
+def cross_validated(
+    method: Settings,
     grid: Mapping[str, Sequence[Any]],
-    fit_fold: Callable[[Settings, Fold], IsingModel],
+    epochs: Sequence[Data],
+    scorer: Callable[[Data, Data], Callable[[Settings], float]],
 ) -> Settings:
-    """The point of a grid with the best held-out pseudo-likelihood, summed over the epochs."""
-    folds = [fold for states in epochs for fold in folds_of(states)]
-    return climb(grid, lambda at: sum(fold.score(fit_fold(at, fold)) for fold in folds))
+    """The method with the grid's settings that score best, summed over all folds of the epochs.
 
-
-def climb(grid: Mapping[str, Sequence[Any]], score_at: Callable[[Settings], float]) -> Settings:
-    """The best point of a grid, found from its middle along one ordered axis at a time."""
+    `scorer` takes a training and a held-out part, and gives the score of any method. The search
+    climbs from the middle of the grid, along one ordered axis at a time.
+    """
+    if not grid:
+        return method
+    folds = [
+        scorer(data.select_bins(~mask), data.select_bins(mask))
+        for data in epochs
+        for mask in fold_masks(data)
+    ]
     sizes = [len(values) for values in grid.values()]
 
-    def settings_at(point: tuple[int, ...]) -> Settings:
-        return {name: values[k] for (name, values), k in zip(grid.items(), point, strict=True)}
+    def method_at(point: tuple[int, ...]) -> Settings:
+        settings = {name: values[k] for (name, values), k in zip(grid.items(), point, strict=True)}
+        return replace(method, **settings)
 
     @cache
     def score(point: tuple[int, ...]) -> float:
         try:
-            return score_at(settings_at(point))
+            return sum(fold(method_at(point)) for fold in folds)
         except InputError:  # too little regularisation for these data
             return -np.inf
 
@@ -107,7 +82,7 @@ def climb(grid: Mapping[str, Sequence[Any]], score_at: Callable[[Settings], floa
         for axis, size in enumerate(sizes):
             steps = [k for k in range(best[axis] - 2, best[axis] + 3) if 0 <= k < size]
             best = max([best, *((*best[:axis], k, *best[axis + 1 :]) for k in steps)], key=score)
-    return settings_at(best)
+    return method_at(best)
 
 
 def geometric_grid(low: float, high: float) -> list[float]:

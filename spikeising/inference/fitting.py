@@ -1,23 +1,29 @@
-"""The entry point for fitting."""
+"""The entry points for fitting."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any, cast
 
 import numpy as np
 
 from spikeising._arrays import Seed, read_only, resolve_seed
 from spikeising._compute import serial_blas
 from spikeising.errors import InputError, listing, warn
-from spikeising.inference.duplicates import perfectly_correlated, warn_of_duplicates
-from spikeising.inference.method import Estimate, Method, Resumable, Tunable, as_moments
-from spikeising.inference.registry import as_method, method_name, plain_data
+from spikeising.inference.family import Family
+from spikeising.inference.gaussian.family import GAUSSIAN
+from spikeising.inference.method import Estimate, Method, Resumable, Tunable
+from spikeising.inference.potts.family import POTTS
+from spikeising.inference.registry import as_method, family_of, method_name
 from spikeising.inference.result import Fit, require_fit
+from spikeising.inference.settings import plain_data
+from spikeising.models.gaussian import GaussianModel
+from spikeising.models.potts import PottsModel
+from spikeising.spikes.binned.base import Binned
 from spikeising.spikes.binned.moments import Moments
-from spikeising.spikes.binned.states import States
 from spikeising.spikes.units import UnitId
 
 
 def fit(
-    data: States | Moments,
+    data: Binned | Moments,
     method: str | Method = "pseudolikelihood",
     *,
     start: Fit | None = None,
@@ -37,7 +43,7 @@ def fit(
         ``"pseudolikelihood"``, ``"boltzmann"``, ``"exact"`` or ``"independent"``; one of the closed
         forms ``"mean_field"``, ``"tap"``, ``"independent_pair"``, ``"sessak_monasson"``,
         ``"density_consistency"``, ``"bethe"`` and ``"trw"``; or a settings object such as
-        ``Pseudolikelihood(l2=0.4)``.
+        ``Pseudolikelihood(l2=0.4)``. The ``method`` of a fit of any family repeats that fit.
     start : Fit, optional
         An earlier fit of the same units for Boltzmann learning to go on from.
     rng : int or numpy.random.Generator, optional
@@ -51,43 +57,97 @@ def fit(
     <Fit: pseudolikelihood, 2 units, 200,000 bins, converged>
     """
     method = as_method(method)
-    excluded = units_to_leave_out(data)
+    family = family_of(method)
+    data = family.checked(data)
+    excluded = units_to_leave_out(data, family)
     return fit_together([data], method, excluded, resolve_seed(rng), start)[0]
 
 
-def units_to_leave_out(data: States | Moments) -> dict[UnitId, str]:
-    """Check what a user gave as data, and warn of its constant and its duplicate units."""
-    if not isinstance(data, States | Moments):
+def fit_potts(
+    data: Any,
+    method: str = "pseudolikelihood",
+    *,
+    q: int | None = None,
+    rng: Seed = None,
+    **settings: Any,
+) -> Fit[PottsModel]:
+    """Fit a Potts model. A state that a unit never takes counts as seen in half a bin.
+
+    A unit that repeats an earlier one, even with its states renamed, is left out with a warning.
+    The model is in the reference gauge of state 0.
+
+    Parameters
+    ----------
+    data : Samples, or array_like of shape (n_samples, n_units)
+        Whole numbers from 0, such as those of ``si.bin_counts(rec, 0.1, q=4)``.
+    method : {"pseudolikelihood", "boltzmann", "mean_field", "independent"}
+    q : int, optional
+        The number of states. By default that of `bin_counts`, or one more than the largest value.
+    rng : int or numpy.random.Generator, optional
+    **settings
+        ``l2`` (1 by default, or ``"cv"``) for pseudo-likelihood and Boltzmann learning, which for
+        q = 2 is the Ising model's; ``max_rounds`` for Boltzmann learning; and for mean field,
+        ``pseudocount``, the weight from 0 to 1 of uniform frequencies (by default ``"cv"``).
+
+    Examples
+    --------
+    >>> import spikeising as si
+    >>> fit_potts(si.bin_counts(si.read("data"), 0.1, "task", q=3))
+    <Fit: Potts, pseudolikelihood, 20 units, 3,000 bins, converged>
+    """
+    return cast(Fit[PottsModel], fit(data, POTTS.method(method, q=q, **settings), rng=rng))
+
+
+def fit_gaussian(
+    data: Any, method: str = "maximum_likelihood", **settings: Any
+) -> Fit[GaussianModel]:
+    """Fit a Gaussian graphical model.
+
+    A unit that never varies, or that repeats an earlier one on any scale, is left out with a
+    warning.
+
+    Parameters
+    ----------
+    data : Samples, or array_like of shape (n_bins, n_units)
+    method : {"maximum_likelihood", "graphical_lasso", "pseudolikelihood"}
+    **settings
+        ``alpha`` is the lasso penalty per bin on standardised data, as in scikit-learn, or ``"cv"``
+        to choose it on held-out blocks. By default it is ``"cv"`` for the graphical lasso and 0
+        for pseudo-likelihood.
+
+    Examples
+    --------
+    >>> import spikeising as si
+    >>> samples = si.GaussianModel([0, 0], [[2, -1], [-1, 2]]).sample(10_000, rng=0)
+    >>> fit_gaussian(samples).model.partial_correlations.round(1)
+    array([[1. , 0.5],
+           [0.5, 1. ]])
+    """
+    return cast(Fit[GaussianModel], fit(data, GAUSSIAN.method(method, **settings), rng=0))
+
+
+def units_to_leave_out(data: Binned | Moments, family: Family) -> dict[UnitId, str]:
+    """The constant and the repeated units of a user's data, with a warning."""
+    constant = family.constant_units(data)
+    if len(constant) == data.n_units:
         raise InputError(
-            f"Expected States or Moments, not {type(data).__name__}. Use si.binarize on a "
-            "recording, or si.States.from_array on a bins × units matrix."
-        )
-    excluded = constant_units(data)
-    if len(excluded) == data.n_units:
-        raise InputError(
-            "Every unit is always silent or always active, so nothing can be fitted. "
+            "Every unit always has the same value, so nothing can be fitted. "
             "Check the time unit and the bin width."
         )
-    if excluded:
-        warn(f"Left out unit {listing(excluded)}: always silent or always active.")
-    duplicates = perfectly_correlated(as_moments(data).correlation, data.unit_ids)
-    warn_of_duplicates(duplicates)
-    return excluded | duplicates
-
-
-def constant_units(data: States | Moments) -> dict[UnitId, str]:
-    """The units that never change state, each with a reason for the record."""
-    firing = data.active_bins / data.n_bins if isinstance(data, States) else data.firing
-    where = f" in {data.epoch}" if isinstance(data, States) and data.epoch else ""
-    return {
-        unit: ("silent" if p <= 0 else "always active") + where
-        for unit, p in zip(data.unit_ids, firing, strict=True)
-        if not 0 < p < 1
-    }
+    if constant:
+        warn(f"Left out unit {listing(constant)}: always the same value.")
+    repeated = {u: why for u, why in family.repeated_units(data).items() if u not in constant}
+    if repeated:
+        named = listing([f"{unit!r} ({why})" for unit, why in repeated.items()], quote=False)
+        warn(
+            f"Left out unit {named}: such a pair has no finite coupling. Check whether one neuron "
+            "is listed twice."
+        )
+    return constant | repeated
 
 
 def fit_together(
-    datasets: Sequence[States | Moments],
+    datasets: Sequence[Binned | Moments],
     requested: Method,
     excluded: Mapping[UnitId, str],
     seed: int,
@@ -96,7 +156,7 @@ def fit_together(
     """Fit several epochs alike: the same units, in the same order, with the same settings."""
     units = tuple(unit for unit in datasets[0].unit_ids if unit not in excluded)
     datasets = [data if data.unit_ids == units else data.select(units) for data in datasets]
-    epochs = [data for data in datasets if isinstance(data, States)]
+    epochs = [data for data in datasets if isinstance(data, Binned)]
     with serial_blas():
         method = requested.tuned(epochs) if epochs and isinstance(requested, Tunable) else requested
         estimates = [_estimate(data, method, start, seed) for data in datasets]
@@ -104,11 +164,12 @@ def fit_together(
     return [
         Fit(
             model=estimate.model,
+            family=family_of(method),
             method=method,
             requested=requested,
             data=data,
             excluded=dict(excluded),
-            shortfall=estimate.shortfall,
+            convergence_message=estimate.convergence_message,
             floored=read_only(nowhere if estimate.floored is None else estimate.floored, bool),
             details=plain_data(estimate.details),
             seed=seed,
@@ -117,20 +178,34 @@ def fit_together(
     ]
 
 
-def _estimate(data: States | Moments, method: Method, start: Fit | None, seed: int) -> Estimate:
-    rng = np.random.default_rng(seed)
+def _estimate(data: Binned | Moments, method: Method, start: Fit | None, seed: int) -> Estimate:
+    rng, name = np.random.default_rng(seed), method_name(method)
     if start is None:
         estimate = method.estimate(data, rng)
     else:
-        require_fit(start, "start=")
+        require_fit(start, "start=", family_of(method))
         if not isinstance(method, Resumable):
-            raise InputError(f"{method_name(method)} takes no start. Give method='boltzmann'.")
+            raise InputError(f"{name} takes no start. Give method='boltzmann'.")
         if start.model.unit_ids != data.unit_ids:
             raise InputError("start= must be a fit of the same units, in the same order.")
         estimate = method.resume(data, Estimate(start.model, details=start.details), rng)
-    if estimate.model.unit_ids != data.unit_ids:
-        raise InputError(f"{method_name(method)} must give its model unit_ids=data.unit_ids.")
-    if estimate.shortfall:
-        where = f" of {data.epoch}" if isinstance(data, States) and data.epoch else ""
-        warn(f"The {method_name(method)} fit{where} did not converge. {estimate.shortfall}")
+    _require_sound_model(estimate.model, data, method)
+    if estimate.convergence_message:
+        where = f" of {data.epoch}" if isinstance(data, Binned) and data.epoch else ""
+        warn(f"The {name} fit{where} did not converge. {estimate.convergence_message}")
     return estimate
+
+
+def _require_sound_model(model: Any, data: Binned | Moments, method: Method) -> None:
+    """Catch the slips of a lab's own method or family."""
+    name, kind = method_name(method), family_of(method).model
+    if not isinstance(model, kind):
+        raise InputError(
+            f"{name} must give an instance of {kind.__name__}, or register its family."
+        )
+    if model.unit_ids != data.unit_ids:
+        raise InputError(f"{name} must give its model unit_ids=data.unit_ids.")
+    if not (model.pairs.directed or np.allclose(model.pair_strength, model.pair_strength.T)):
+        raise InputError(
+            f"{name} gave asymmetric couplings, so its model's pairs must be directed."
+        )

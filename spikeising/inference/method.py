@@ -1,17 +1,19 @@
 """What a fitting method is, and what it returns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Protocol, runtime_checkable
+from dataclasses import InitVar, dataclass, field
+from functools import cached_property
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 
 from spikeising._arrays import Bools, Floats
 from spikeising.errors import InputError
-from spikeising.models.ising import IsingModel
 from spikeising.spikes.binned.moments import Moments
 from spikeising.spikes.binned.states import States
 from spikeising.stats.contrast import block_variance
+
+Strength = float | Literal["cv"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,33 +22,53 @@ class Estimate:
 
     Attributes
     ----------
-    model : IsingModel
-    shortfall : str or None
-        If the method did not converge: how far it got, and what to try.
+    model : IsingModel, or a model of another family
+    convergence_message : str or None
+        If the method did not converge: how far it got, and what to try. Also called ``shortfall``.
     details : mapping
         Numbers and text worth keeping, such as the number of steps. They must suit JSON.
     floored : ndarray of bool, shape (N, N), or None
         Pairs whose coupling was set by a floor rather than by the data.
     """
 
-    model: IsingModel
-    shortfall: str | None = None
+    model: Any
+    convergence_message: str | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
     floored: Bools | None = None
+    shortfall: InitVar[str | None] = None
+
+    def __post_init__(self, shortfall: str | None) -> None:
+        message = self.convergence_message or shortfall
+        vars(self).update(convergence_message=message, shortfall=message)
 
 
 @runtime_checkable
 class Method(Protocol):
     """A frozen dataclass of settings with one function. Pass your own to `spikeising.fit`."""
 
-    def estimate(self, data: States | Moments, rng: np.random.Generator) -> Estimate:
-        """Fit a model to data in which every unit is sometimes active and sometimes silent."""
+    def estimate(self, data: Any, rng: np.random.Generator) -> Estimate:
+        """Fit a model to states, moments or samples in which every unit varies."""
         ...
 
 
 @dataclass(frozen=True, eq=False)
+class RecordedMethod:
+    """Stands in for a lab's own method in a loaded result, since files hold no code."""
+
+    name: str
+    settings: Mapping[str, Any]
+
+    def estimate(self, data: Any, rng: np.random.Generator) -> Estimate:
+        """Refuse to fit."""
+        raise InputError(
+            f"This needs a refit by {self.name}, which is not part of spikeising. "
+            "Call si.fit(fit.data, method=...) with that method, and use the new fit."
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class Uncertainty:
-    """How the couplings i < j would vary if the recording were repeated.
+    """How the couplings would vary if the recording were repeated.
 
     Attributes
     ----------
@@ -56,12 +78,20 @@ class Uncertainty:
     fisher_variance : ndarray, shape (n_pairs,)
         The variance if bins were independent. It stays honest for a pair with too few
         coincidences for the blocks to show any spread.
+    is_informed : ndarray of bool, shape (n_pairs,), or True
+        Whether the data say anything about each coupling.
     """
 
     influence: Floats
     fisher_variance: Floats
+    is_informed: Bools | bool = True
 
-    @property
+    @classmethod
+    def of_fixed_couplings(cls, n_blocks: int, n_pairs: int) -> "Uncertainty":
+        """None at all."""
+        return cls(np.zeros((n_blocks, n_pairs)), np.zeros(n_pairs))
+
+    @cached_property
     def variance(self) -> Floats:
         """The larger of each coupling's block and Fisher variances, shape (n_pairs,)."""
         return np.maximum(block_variance(self.influence), self.fisher_variance)
@@ -71,10 +101,8 @@ class Uncertainty:
 class HasUncertainty(Protocol):
     """A method with a quicker way to its error bars than a refit without each block."""
 
-    def uncertainty(
-        self, states: States, model: IsingModel, rng: np.random.Generator
-    ) -> Uncertainty:
-        """The uncertainty of `model`, which this method fitted to `states`."""
+    def uncertainty(self, data: Any, model: Any, rng: np.random.Generator, /) -> Uncertainty:
+        """The uncertainty of `model`, which this method fitted to `data`."""
         ...
 
 
@@ -82,7 +110,7 @@ class HasUncertainty(Protocol):
 class Tunable(Protocol):
     """A method that can choose some of its settings from the data."""
 
-    def tuned(self, epochs: Sequence[States]) -> Method:
+    def tuned(self, epochs: Sequence[Any]) -> Method:
         """The method with its open settings fixed, at one choice for all these epochs."""
         ...
 
@@ -91,9 +119,7 @@ class Tunable(Protocol):
 class Resumable(Protocol):
     """A method that can go on from an earlier answer."""
 
-    def resume(
-        self, data: States | Moments, earlier: Estimate, rng: np.random.Generator
-    ) -> Estimate:
+    def resume(self, data: Any, earlier: Estimate, rng: np.random.Generator) -> Estimate:
         """Improve on `earlier`, whose model has the same units as the data."""
         ...
 
@@ -119,3 +145,9 @@ def require_in_range(name: str, value: Any, low: float, high: float = np.inf) ->
     if not (is_number and np.isfinite(value) and low <= value <= high):
         limits = f"from {low:g} to {high:g}" if high < np.inf else f"of at least {low:g}"
         raise InputError(f"{name} must be a number {limits}, not {value!r}.")
+
+
+def require_strength(name: str, value: Any, low: float = 0, high: float = np.inf) -> None:
+    """Refuse a penalty that is neither ``"cv"`` nor a number from `low` to `high`."""
+    if not (isinstance(value, str) and value == "cv"):
+        require_in_range(f"{name}, unless it is 'cv',", value, low, high)

@@ -1,120 +1,61 @@
-"""The methods by name, and their settings as plain data."""
+"""The model families, and through them every method."""
 
-import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
+from spikeising.errors import InputError
+from spikeising.inference.family import Family
+from spikeising.inference.gaussian.family import GAUSSIAN
+from spikeising.inference.ising.family import ISING
+from spikeising.inference.ising.pseudolikelihood import DEFAULT_L2, Pseudolikelihood
+from spikeising.inference.method import Method, RecordedMethod
+from spikeising.inference.potts.family import POTTS
+from spikeising.inference.settings import graph_from_plain_data
 
-from spikeising.errors import InputError, listing
-from spikeising.inference.ising.boltzmann.learning import Boltzmann
-from spikeising.inference.ising.closed_forms.mean_field import TAP, MeanField
-from spikeising.inference.ising.closed_forms.pair_expansions import (
-    DensityConsistency,
-    IndependentPair,
-    SessakMonasson,
-)
-from spikeising.inference.ising.closed_forms.reweighted import TRW, Bethe
-from spikeising.inference.ising.exact import Exact
-from spikeising.inference.ising.independent import Independent
-from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood
-from spikeising.inference.method import Estimate, Method
-from spikeising.spikes.binned.moments import Moments
-from spikeising.spikes.binned.states import States
-
-METHODS: Mapping[str, type[Method]] = {
-    "pseudolikelihood": Pseudolikelihood,
-    "boltzmann": Boltzmann,
-    "exact": Exact,
-    "independent": Independent,
-    "mean_field": MeanField,
-    "tap": TAP,
-    "independent_pair": IndependentPair,
-    "sessak_monasson": SessakMonasson,
-    "density_consistency": DensityConsistency,
-    "bethe": Bethe,
-    "trw": TRW,
-}
+# A method's bare name means that of the first family that has it.
+FAMILIES = [ISING, POTTS, GAUSSIAN]
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class RecordedMethod:
-    """Stands in for a lab's own method in a loaded result, since files hold no code."""
-
-    name: str
-    settings: Mapping[str, Any]
-
-    def estimate(self, data: States | Moments, rng: np.random.Generator) -> Estimate:
-        """Refuse to fit."""
-        raise InputError(
-            f"This needs a refit by {self.name}, which is not part of spikeising. "
-            "Call si.fit(fit.data, method=...) with that method, and use the new fit."
-        )
-
-
-def as_method(method: str | Method) -> Method:
-    """Look a name up, ignoring case and punctuation, or check a settings object."""
-    if isinstance(method, str):
-        for name, kind in METHODS.items():
-            if letters(name) == letters(method):
-                return kind()
-    elif isinstance(method, type):
+def as_method(method: str | Method, default_l2: float = DEFAULT_L2) -> Method:
+    """Look a name up, or check a settings object. `default_l2` is for pseudo-likelihood."""
+    if isinstance(method, type):
         raise InputError(f"Pass an instance of the method: {method.__name__}(), with brackets.")
-    elif isinstance(method, Method):
-        return method
-    raise InputError(f"Unknown method {method!r}. Use one of {listing(METHODS, len(METHODS))}.")
+    if not isinstance(method, Method):
+        family = next((each for each in FAMILIES if each.method_called(method)), ISING)
+        method = family.method(method)
+    return method.with_default(default_l2) if isinstance(method, Pseudolikelihood) else method
 
 
-def letters(name: str) -> str:
-    """A method's name without case or punctuation."""
-    return "".join(filter(str.isalnum, name.lower()))
+def as_ising_method(method: str | Method, default_l2: float = DEFAULT_L2) -> Method:
+    """`as_method`, for analyses that need an Ising model."""
+    found = as_method(method, default_l2)
+    if (family := family_of(found)) is not ISING:
+        raise InputError(f"{method!r} fits a {family.name} model, and this needs an Ising model.")
+    return found
+
+
+def family_of(method: Method) -> Family:
+    """The family that lists a method. A lab's own method is for the Ising model."""
+    return next((each for each in FAMILIES if isinstance(method, (*each.methods.values(),))), ISING)
+
+
+def family_called(name: str) -> Family:
+    """The family of a saved fit."""
+    for family in FAMILIES:
+        if family.name == name:
+            return family
+    raise InputError(f"This is a fit of the model family {name!r}, which is not registered here.")
 
 
 def method_name(method: Method) -> str:
-    """A built-in method's name in `METHODS`, or another one's full class name."""
-    if isinstance(method, RecordedMethod):
-        return method.name
-    names = {kind: name for name, kind in METHODS.items()}
-    return names.get(type(method), f"{type(method).__module__}.{type(method).__qualname__}")
+    """A built-in method's name, or another one's full class name."""
+    return family_of(method).name_of(method)
 
 
-def method_settings(method: Method) -> dict[str, Any]:
-    """A method's settings in a form that suits JSON."""
-    if isinstance(method, RecordedMethod):
-        return dict(method.settings)
-    if not dataclasses.is_dataclass(method):
-        return {}
-    return {f.name: plain_data(getattr(method, f.name)) for f in dataclasses.fields(method)}
-
-
-def plain_data(value: Any) -> Any:
-    """A value as JSON can hold it; anything unfamiliar becomes its repr."""
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    if isinstance(value, list | tuple):
-        return [plain_data(item) for item in value]
-    if isinstance(value, Mapping):
-        return {str(key): plain_data(item) for key, item in value.items()}
-    if hasattr(value, "nodes") and hasattr(value, "edges"):
-        nodes = list(value.nodes)
-        index = {node: position for position, node in enumerate(nodes)}
-        return {
-            "nodes": plain_data(nodes),
-            "edges": [[index[i], index[j]] for i, j in value.edges()],
-        }
-    return value if isinstance(value, str | int | float | None) else repr(value)
-
-
-def restore_method(name: str, settings: Mapping[str, Any]) -> Method:
+def restore_method(family: Family, name: str, settings: Mapping[str, Any]) -> Method:
     """The inverse of `method_name` and `method_settings`."""
-    if name not in METHODS:
+    if name not in family.methods:
         return RecordedMethod(name, settings)
-    settings = dict(settings)
     if settings.get("graph") is not None:
-        import networkx as nx
-
-        nodes, edges = settings["graph"]["nodes"], settings["graph"]["edges"]
-        nodes = [tuple(node) if isinstance(node, list) else node for node in nodes]
-        settings["graph"] = graph = nx.empty_graph(nodes)
-        graph.add_edges_from((nodes[i], nodes[j]) for i, j in edges)
-    return METHODS[name](**settings)
+        settings = {**settings, "graph": graph_from_plain_data(settings["graph"])}
+    return family.method(name, **settings)

@@ -4,21 +4,24 @@ import json
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from typing_extensions import TypeVar
 
-from spikeising._arrays import Bools, Floats, pair_matrix, read_only
+from spikeising._arrays import Bools, Floats, read_only
 from spikeising._compute import serial_blas
 from spikeising._display import Summarised
 from spikeising.errors import InputError
+from spikeising.inference.family import Family
 from spikeising.inference.jackknife import refitting_uncertainty
-from spikeising.inference.method import HasUncertainty, Method, Uncertainty, as_moments
-from spikeising.inference.registry import method_name, method_settings
+from spikeising.inference.method import HasUncertainty, Method, Uncertainty
+from spikeising.inference.settings import method_settings
+from spikeising.models.base import Model
 from spikeising.models.ising import IsingModel
-from spikeising.spikes.binned.moments import Moments
+from spikeising.spikes.binned.base import Binned
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.units import PAIR_DIMS, UnitId
 from spikeising.stats.contrast import Contrast
@@ -26,23 +29,27 @@ from spikeising.stats.contrast import Contrast
 if TYPE_CHECKING:
     import networkx as nx
 
+FittedModel = TypeVar("FittedModel", bound=Model, default=IsingModel)
+
 
 @dataclass(frozen=True, eq=False)
-class Fit(Summarised):
-    """A fitted model, with the record of how it was made.
+class Fit(Summarised, Generic[FittedModel]):
+    """A fitted model of any family, with the record of how it was made.
 
     Attributes
     ----------
-    model : IsingModel
+    model : IsingModel, PottsModel or GaussianModel
+    family : Family
+        Its ``name`` is ``"Ising"``, ``"Potts"`` or ``"Gaussian"``.
     method : Method
         The method, with the settings that were used.
     requested : Method
         The method as it was given, before any settings were chosen from the data.
-    data : States or Moments
+    data : States, Moments or Samples
         What was fitted, without the excluded units.
     excluded : mapping of unit id to str
         Units that were left out, and why.
-    shortfall : str or None
+    convergence_message : str or None
         If the fit did not converge: how far it got, and what to try.
     floored : ndarray of bool, shape (N, N)
         Pairs whose coupling was set by a closed form's floor rather than by the data.
@@ -52,12 +59,13 @@ class Fit(Summarised):
         Pass it as `rng` to repeat the fit.
     """
 
-    model: IsingModel
+    model: FittedModel
+    family: Family
     method: Method
     requested: Method
-    data: States | Moments
+    data: Any
     excluded: Mapping[UnitId, str]
-    shortfall: str | None
+    convergence_message: str | None
     floored: Bools
     details: Mapping[str, Any]
     seed: int
@@ -68,49 +76,67 @@ class Fit(Summarised):
     @property
     def converged(self) -> bool:
         """Whether the method reached its goal."""
-        return self.shortfall is None
+        return self.convergence_message is None
+
+    @property
+    def shortfall(self) -> str | None:
+        """The `convergence_message`."""
+        return self.convergence_message
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The name of the ``method``, and the settings that were used."""
+        return {"method": self.family.name_of(self.method), **method_settings(self.method)}
 
     @property
     def chosen(self) -> dict[str, Any]:
-        """The settings that were chosen on held-out blocks of time."""
+        """The settings that were chosen from the data."""
         given, used = method_settings(self.requested), method_settings(self.method)
         return {name: value for name, value in used.items() if value != given.get(name)}
 
     @property
     def n_bins(self) -> int | None:
         """Number of bins fitted; None for exact moments."""
-        return self.data.n_bins
+        n_bins: int | None = self.data.n_bins
+        return n_bins
 
     @property
     def bin_width(self) -> float | None:
         """In seconds, if known."""
-        return self.data.bin_width if isinstance(self.data, States) else None
+        return self.data.bin_width if isinstance(self.data, Binned) else None
 
     @property
-    def states(self) -> States:
-        """The fitted states; an error if only moments were given."""
-        if not isinstance(self.data, States):
+    def bins(self) -> Binned:
+        """The fitted states or samples; an error if only moments were given."""
+        if not isinstance(self.data, Binned):
             raise InputError("This needs the bins behind the fit. Fit states instead of moments.")
         return self.data
 
     @property
-    def never_coactive(self) -> Bools:
-        """Pairs that never fired together, shape (N, N). The data only bound their coupling."""
-        return np.asarray(as_moments(self.data).cofiring == 0)
+    def states(self) -> States:
+        """The `bins`, if they are 0/1 states."""
+        if not isinstance(bins := self.bins, States):
+            raise InputError(f"This needs a fit of 0/1 states, not a {self.family.name} fit.")
+        return bins
 
-    @cached_property
-    def uncertainty(self) -> Uncertainty:
-        """Block influences and Fisher variances of the couplings, computed on first use."""
-        rng = np.random.default_rng([self.seed, 1])
-        with serial_blas():
-            if isinstance(self.method, HasUncertainty):
-                return self.method.uncertainty(self.states, self.model, rng)
-            return refitting_uncertainty(self.method, self.states, rng)
+    @property
+    def never_coactive(self) -> Bools:
+        """Pairs of an Ising fit that never fired together. The data only bound their coupling."""
+        return np.asarray(self.to_xarray().never_coactive)
 
     @property
     def couplings(self) -> Floats:
         """The model's couplings as one vector, in the order of ``model.pairs``."""
         return self.model.pairs.listed(self.model.couplings)
+
+    @cached_property
+    def uncertainty(self) -> Uncertainty:
+        """Block influences and Fisher variances of the `couplings`, computed on first use."""
+        rng = np.random.default_rng([self.seed, 1])
+        with serial_blas():
+            if isinstance(self.method, HasUncertainty):
+                return self.method.uncertainty(self.bins, self.model, rng)
+            return refitting_uncertainty(self.family, self.method, self.bins, self.model, rng)
 
     def contrast(self, weights: Floats, epoch: Hashable) -> Contrast:
         """The weighted sum of the `couplings`. Contrasts of one `epoch` share its blocks."""
@@ -119,32 +145,57 @@ class Fit(Summarised):
         return Contrast(float(weights @ self.couplings), {epoch: by_block})
 
     @property
+    def standard_error(self) -> Floats:
+        """Of each entry of ``model.couplings``, allowing for correlated bins."""
+        return read_only(self.model.pairs.full(np.sqrt(self.uncertainty.variance)))
+
+    @property
     def J_error(self) -> Floats:
-        """Standard error of each coupling, shape (N, N), allowing for correlated bins."""
-        return read_only(pair_matrix(np.sqrt(self.uncertainty.variance), self.model.n_units))
+        """The `standard_error` of an Ising or Potts model's J."""
+        return self._standard_error_of("J")
+
+    @property
+    def partial_correlation_error(self) -> Floats:
+        """The `standard_error` of a Gaussian model's partial correlations."""
+        return self._standard_error_of("partial_correlation")
+
+    def _standard_error_of(self, name: str) -> Floats:
+        if (own := self.model.SCALE.name) != name:
+            raise AttributeError(f"This fit has standard errors for {own}, not for {name}.")
+        return self.standard_error
 
     def to_networkx(self, min_z: float = 3.0) -> "nx.Graph[UnitId]":
         """The couplings that lie at least `min_z` standard errors from zero, as a graph.
 
-        Nodes are unit ids, with ``h`` and ``firing_probability``. Edges have ``weight`` (J),
-        ``error`` and ``z``. Floored pairs are left out. ``networkx.write_graphml`` can save it.
+        Nodes are unit ids, with the numbers that `to_xarray` has for each unit. Edges have
+        ``weight`` (the coupling), its standard ``error`` and ``z``. Of a Potts pair's couplings,
+        that with the largest z is given, with its ``state_i`` and ``state_j``. Floored pairs are
+        left out. ``networkx.write_graphml`` can save it.
         """
         import networkx as nx
 
-        ids, J, error = self.model.unit_ids, self.model.J, self.J_error
-        graph: nx.Graph[UnitId] = nx.Graph(method=method_name(self.method))
-        for unit, h, p in zip(ids, self.model.h, as_moments(self.data).firing, strict=True):
-            graph.add_node(unit, h=float(h), firing_probability=float(p))
-        reliable = (J != 0) & (error > 0) & (np.abs(J) >= min_z * error) & ~self.floored
-        for i, j in np.argwhere(np.triu(reliable)):
-            weight, spread = float(J[i, j]), float(error[i, j])
-            graph.add_edge(ids[i], ids[j], weight=weight, error=spread, z=weight / spread)
+        pairs, dataset = self.model.pairs, self.to_xarray()
+        kind = nx.DiGraph if pairs.directed else nx.Graph
+        graph: nx.Graph[UnitId] = kind(method=self.settings["method"])
+        by_unit = {name: each.values for name, each in dataset.items() if each.dims == ("unit",)}
+        for k, unit in enumerate(pairs.unit_ids):
+            graph.add_node(unit, **{str(name): float(each[k]) for name, each in by_unit.items()})
+        error = np.sqrt(self.uncertainty.variance) * self.uncertainty.is_informed
+        z = self.couplings / np.where(error > 0, error, np.inf)
+        edges = pairs.labels.assign(weight=self.couplings, error=error, z=z)
+        edges = edges[(z != 0) & (np.abs(z) >= min_z) & ~pairs.listed(self.floored)]
+        clearest = edges.sort_values("z", key=abs).drop_duplicates(list(PAIR_DIMS), keep="last")
+        rows: list[Any] = clearest.sort_index().to_dict("records")
+        graph.add_edges_from((row.pop("unit_i"), row.pop("unit_j"), row) for row in rows)
         return graph
 
     def to_xarray(self) -> xr.Dataset:
-        """``h``, ``J``, ``floored`` and ``never_coactive``, with the provenance as attributes."""
+        """The model's parameters and ``floored``, with the provenance as attributes.
+
+        An Ising fit also has ``firing_probability`` and ``never_coactive``.
+        """
         provenance = {
-            "method": method_name(self.method),
+            "method": self.settings["method"],
             "settings": json.dumps(method_settings(self.method)),
             "chosen": json.dumps(self.chosen),
             "converged": int(self.converged),
@@ -153,34 +204,38 @@ class Fit(Summarised):
             "excluded": json.dumps(list(self.excluded.items())),
             "details": json.dumps(dict(self.details)),
         }
+        of_data = self.family.describe(self.data) if self.family.describe else {}
         return (
             self.model.to_xarray()
-            .assign(
-                floored=(PAIR_DIMS, self.floored), never_coactive=(PAIR_DIMS, self.never_coactive)
-            )
+            .assign(floored=(PAIR_DIMS, self.floored), **of_data)
             .assign_attrs({key: value for key, value in provenance.items() if value is not None})
         )
 
     def _summary(self) -> tuple[str, pd.DataFrame | None]:
-        i, j = np.triu_indices(self.model.n_units, 1)
-        top = np.argsort(-np.abs(self.model.J[i, j]), kind="stable")[:5]
-        ids, i, j = pd.Index(self.model.unit_ids), i[top], j[top]
-        table = pd.DataFrame({"J": self.model.J[i, j]}, [ids[i], ids[j]])
+        table = self.model.pairs.labels.assign(**{self.model.SCALE.name: self.couplings})
+        largest = table.iloc[np.argsort(-np.abs(self.couplings), kind="stable")[:5]]
         settings = method_settings(self.method)
         simple = [f"{k}={v}" for k, v in settings.items() if isinstance(v, str | int | float)]
-        lines = [repr(self)[1:-1], f"Settings: {', '.join(simple) or 'none'}", self.shortfall]
-        text = "\n".join(filter(None, [*lines, "The largest couplings:"]))
-        return text, table.rename_axis(list(PAIR_DIMS)).reset_index()
+        lines = [repr(self)[1:-1], f"Settings: {', '.join(simple) or 'none'}"]
+        text = "\n".join(filter(None, [*lines, self.convergence_message, "The largest couplings:"]))
+        return text, largest.reset_index(drop=True)
 
     def __repr__(self) -> str:
-        notes = [method_name(self.method), f"{self.model.n_units} units"]
+        notes = [] if isinstance(self.model, IsingModel) else [self.family.name]
+        notes += [self.settings["method"], f"{self.model.n_units} units"]
         notes += [f"{len(self.excluded)} left out"] if self.excluded else []
         notes += [f"{self.n_bins:,} bins"] if self.n_bins else []
         notes += ["converged" if self.converged else "NOT converged"]
         return f"<Fit: {', '.join(notes)}>"
 
 
-def require_fit(value: object, function: str) -> None:
-    """Refuse anything but a fit."""
+# The manual's names for what `fit_potts` and `fit_gaussian` give.
+PottsFit = GaussianFit = Fit
+
+
+def require_fit(value: object, function: str, family: Family | None = None) -> None:
+    """Refuse anything but a fit, and if a family is given, a fit of another."""
     if not isinstance(value, Fit):
         raise InputError(f"{function} takes results of si.fit, not {type(value).__name__}.")
+    if family and value.family.name != family.name:
+        raise InputError(f"{function} takes {family.name} fits, not a {value.family.name} fit.")

@@ -19,14 +19,14 @@ from spikeising.plot.style import (
     panels_or_new,
     unit_labels,
 )
-from spikeising.plot.subjects import masked, members_first, pair_values, titled_fits
+from spikeising.plot.subjects import masked, members_first, titled_fits
 from spikeising.spikes.sorting.masking import PairMask
 from spikeising.spikes.units import UnitId
 
 Layout = Mapping[UnitId, Any]
 
 _EDGES_PER_UNIT = 3
-_POINTS_PER_LOG_ODDS = 1.3
+_STRONG_EDGE = 1.3
 _WIDEST_EDGE = 4.0
 
 
@@ -38,7 +38,7 @@ def network_layout(fits: Any, *, groups: Any = None) -> Layout:
     """
     titled, marked = titled_fits(fits, groups)
     ids = titled[0][1].model.unit_ids
-    strength = np.mean([pair_values(fit.model)[0] for _, fit in titled], axis=0)
+    strength = np.mean([fit.model.pair_strength for _, fit in titled], axis=0)
     strength = np.nan_to_num(masked(strength, getattr(fits, "mask", None)))
     graph = nx.from_numpy_array(strength * (strength > np.quantile(strength, 0.9)))
     communities = nx.community.louvain_communities(graph, seed=0)
@@ -52,7 +52,7 @@ def network_layout(fits: Any, *, groups: Any = None) -> Layout:
 
 
 def network(
-    fit: Fit,
+    fit: Fit[Any],
     *,
     groups: Any = None,
     layout: Layout | None = None,
@@ -79,11 +79,11 @@ def network(
     require_fit(fit, "network (for a whole result, use networks)")
     _, marked = titled_fits([fit], groups)
     layout = network_layout([fit], groups=marked) if layout is None else layout
-    graph, n = fit.to_networkx(min_z), fit.model.n_units
+    graph, n, scale = fit.to_networkx(min_z), fit.model.n_units, fit.model.SCALE
     if (mask := mask or getattr(groups, "mask", None)) is not None:
         graph.remove_edges_from(mask.table[["unit_i", "unit_j"]].to_numpy().tolist())
     edges = sorted(graph.edges(data=True), key=lambda e: abs(e[2]["z"]))[-_EDGES_PER_UNIT * n :]
-    weights = np.array([edge["weight"] for *_, edge in edges])
+    weights = np.array([edge["weight"] for *_, edge in edges]) / scale.strong
     own = member_colours(marked)
     is_inner = np.array([any({a, b} <= set(each) for each in marked) for a, b, _ in edges], bool)
 
@@ -93,7 +93,7 @@ def network(
         lines = LineCollection(
             [_arc(layout[edges[k][0]], layout[edges[k][1]]) for k in np.flatnonzero(chosen)],
             colors=np.where(weights[chosen] > 0, POSITIVE, NEGATIVE).tolist(),
-            linewidths=np.minimum(_POINTS_PER_LOG_ODDS * np.abs(weights[chosen]), _WIDEST_EDGE),
+            linewidths=np.minimum(_STRONG_EDGE * np.abs(weights[chosen]), _WIDEST_EDGE),
             alpha=alpha,
             zorder=1,
         )
@@ -111,11 +111,11 @@ def network(
     for unit in graph if n <= MOST_LABELLED_UNITS else [*own][:MOST_LABELLED_UNITS]:
         _label_outward(ax, names[unit], np.asarray(layout[unit]), centre)
 
-    keys = [Line2D([], [], color=c, linewidth=_POINTS_PER_LOG_ODDS) for c in (POSITIVE, NEGATIVE)]
-    shown = f"{len(edges)} of " * (len(edges) < graph.number_of_edges())
+    keys = [Line2D([], [], color=c, linewidth=_STRONG_EDGE) for c in (POSITIVE, NEGATIVE)]
+    shown = f"{len(edges)} of " if len(edges) < graph.number_of_edges() else ""
     title = f"{shown}{graph.number_of_edges()} couplings with |z| ≥ {min_z:g}"
     style: Any = {"frameon": False, "ncols": 2, "fontsize": 8, "title_fontsize": 8}
-    labels = ["J = 1", "J = −1"]
+    labels = [f"{scale.name.replace('_', ' ')} = {sign}{scale.strong:g}" for sign in ("", "−")]
     ax.legend(keys, labels, title=title, loc="upper center", bbox_to_anchor=(0.5, 0.02), **style)
     ax.margins(0.08 + 0.02 * min(max(map(len, names.values())), 10))
     ax.set_aspect("equal")

@@ -8,7 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from spikeising._arrays import Floats, upper_pairs
+from spikeising._arrays import Floats
+from spikeising.errors import InputError
+from spikeising.models.base import Model
 from spikeising.plot.style import (
     MOST_LABELLED_UNITS,
     assembly_colour,
@@ -16,7 +18,7 @@ from spikeising.plot.style import (
     panels_or_new,
     unit_labels,
 )
-from spikeising.plot.subjects import as_groups, masked, members_first, pair_values, titled_fits
+from spikeising.plot.subjects import as_groups, masked, members_first, titled_fits
 from spikeising.spikes.units import UnitIds, positions
 
 _COLOUR_BAR: Any = {"extend": "both", "shrink": 0.85}
@@ -45,7 +47,9 @@ def couplings(
     ax : matplotlib.axes.Axes, optional
     """
     model = getattr(model, "model", model)
-    matrix, label = pair_values(model)
+    if not isinstance(model, Model):
+        raise InputError("This figure takes one model or fit. For several, use epoch_couplings.")
+    matrix, label = model.pair_strength, model.SCALE.label
     marked, ax = as_groups(groups, model.unit_ids), axes_or_new(ax)
     image = draw_matrix(ax, matrix, model.unit_ids, marked, limit or colour_limit(matrix))
     ax.figure.colorbar(image, ax=ax, label=label, **_COLOUR_BAR)
@@ -67,18 +71,18 @@ def epoch_couplings(
     """
     titled, marked = titled_fits(fits, groups)
     mask = getattr(fits, "mask", None)
-    matrices = [masked(pair_values(fit.model)[0], mask) for _, fit in titled]
+    matrices = [masked(fit.model.pair_strength, mask) for _, fit in titled]
     limit, panels = limit or colour_limit(*matrices), panels_or_new(axes, len(titled))
     for ax, (title, fit), matrix in zip(panels, titled, matrices, strict=True):
         image = draw_matrix(ax, matrix, fit.model.unit_ids, marked, limit)
         ax.set_title(title)
-    ax.figure.colorbar(image, ax=panels, label=pair_values(fit.model)[1], **_COLOUR_BAR)
+    ax.figure.colorbar(image, ax=panels, label=fit.model.SCALE.label, **_COLOUR_BAR)
     return panels
 
 
 def colour_limit(*matrices: Floats) -> float:
     """A limit that a few extreme couplings cannot stretch."""
-    sizes = np.abs(np.nan_to_num([upper_pairs(matrix) for matrix in matrices]))
+    sizes = np.abs(np.nan_to_num([each[~np.eye(len(each), dtype=bool)] for each in matrices]))
     return float(np.quantile(sizes, 0.99) or sizes.max()) if sizes.any() else 1.0
 
 
@@ -116,6 +120,10 @@ def draw_matrix(
         ax.tick_params(length=0, labelsize=min(9, 200 / n))
     else:
         ax.set(xticks=[], yticks=[])
-    notes = [f"{n} units"] + ["members first" + " and enlarged" * is_enlarged] * bool(groups)
-    ax.set_xlabel(", ".join(notes) + "\ngrey: masked pairs" * bool(np.isnan(matrix).any()))
+    label = f"{n} units"
+    if groups:
+        label += ", members first and enlarged" if is_enlarged else ", members first"
+    if np.isnan(matrix).any():
+        label += "\ngrey: masked pairs"
+    ax.set_xlabel(label)
     return image

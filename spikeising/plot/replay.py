@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from spikeising._arrays import upper_pairs
 from spikeising.errors import InputError
 from spikeising.plot.matrices import colour_limit, draw_matrix, epoch_couplings
 from spikeising.plot.style import (
@@ -69,12 +68,12 @@ def changes(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
     """
     require_result(result, "changes")
     ax = axes_or_new(ax, (4.8, 4.4))
-    pre, task, post = (upper_pairs(masked(f.model.J, result.mask)) for f in result.fits.values())
+    pre, task, post = (result.pairs.counted(fit.model.J) for fit in result.fits.values())
     many = len(pre) > 2000
     ax.scatter(task - pre, post - pre, 2 if many else 10, MUTED, alpha=0.5, lw=0, rasterized=many)
     for index, assembly in enumerate(result.assemblies):
         is_member = np.array([unit in assembly.units for unit in result.unit_ids])
-        within = upper_pairs(np.outer(is_member, is_member))
+        within = result.pairs.counted(np.outer(is_member, is_member))
         x, y, colour = (task - pre)[within], (post - pre)[within], assembly_colour(index)
         ax.scatter(x, y, 26, colour, marker="os^Dv"[index % 5], lw=0, label=f"Assembly {index + 1}")
     if result.assemblies:

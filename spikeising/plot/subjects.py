@@ -8,10 +8,6 @@ import numpy as np
 from spikeising._arrays import Floats
 from spikeising.errors import InputError
 from spikeising.inference.result import require_fit
-from spikeising.inference.sibling import SiblingFit
-from spikeising.models.gaussian import GaussianModel
-from spikeising.models.ising import IsingModel
-from spikeising.models.potts import PottsModel
 from spikeising.plot.style import plain
 from spikeising.replay.result import Assembly, ReplayResult
 from spikeising.spikes.sorting.masking import PairMask
@@ -26,17 +22,6 @@ def as_groups(groups: Any, unit_ids: UnitIds) -> list[UnitIds]:
     if not all(isinstance(each, Iterable) and not isinstance(each, str) for each in members):
         raise InputError("groups is a list of groups. For one group, give [[a, b, c]].")
     return [as_unit_ids(unit_ids[k] for k in positions(unit_ids, each)) for each in members]
-
-
-def pair_values(model: Any) -> tuple[Floats, str]:
-    """One number for each pair of any kind of model, and what to call it."""
-    if isinstance(model, IsingModel):
-        return model.J, "Coupling J (log odds)"
-    if isinstance(model, PottsModel):
-        return model.coupling_strength(), "Coupling strength (log odds)"
-    if isinstance(model, GaussianModel):
-        return model.partial_correlations - np.eye(model.n_units), "Partial correlation"
-    raise InputError("This figure takes one model or fit. For several, use epoch_couplings.")
 
 
 def masked(matrix: Floats, mask: PairMask | None) -> Floats:
@@ -57,8 +42,7 @@ def titled_fits(fits: Any, groups: Any) -> tuple[list[tuple[str, Any]], list[Uni
     named = list(held.items()) if isinstance(held, Mapping) else [(None, fit) for fit in held]
     titled = []
     for number, (name, fit) in enumerate(named, 1):
-        if not isinstance(fit, SiblingFit):
-            require_fit(fit, "This figure")
+        require_fit(fit, "This figure")
         if fit.model.unit_ids != named[0][1].model.unit_ids:
             raise InputError("The fits have different units. Draw si.compare(*fits) instead.")
         epoch = getattr(fit.data, "epoch", None)

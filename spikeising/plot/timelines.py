@@ -81,7 +81,9 @@ def raster(
     ax.tick_params(axis="y", length=0)
     ax.set(xlim=(start, stop), ylim=(edges[-1], 0))
     _mark_epochs(ax, recording.epochs, start, stop)
-    label = f"{n} units" + ", members first" * bool(marked) + "\n(shade: relative rate)" * is_dense
+    label = f"{n} units, members first" if marked else f"{n} units"
+    if is_dense:
+        label += "\n(shade: relative rate)"
     return tidy(ax, "Time (s)", label)
 
 
@@ -128,7 +130,8 @@ def activation(
         for k, name in enumerate(known):
             levels = np.full(len(epochs[name]), activity.rates["chance_rate"][name])
             bounds = epochs[name].starts, epochs[name].stops
-            ax.hlines(levels, *bounds, colors="black", ls="--", lw=1, label="By chance" * (k == 0))
+            key = "" if k else "By chance"
+            ax.hlines(levels, *bounds, colors="black", ls="--", lw=1, label=key)
         ax.legend(frameon=False, ncols=2, loc="upper left")
         ax.set_ylim(0, 1.25 * ax.get_ylim()[1])
         label = "Joint events (Hz)"

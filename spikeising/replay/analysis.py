@@ -10,11 +10,11 @@ import numpy as np
 from spikeising._arrays import Seed, resolve_seed
 from spikeising.comparison.epochs import require_disjoint
 from spikeising.errors import InputError, collected_warnings
-from spikeising.inference.fitting import constant_units, fit_together
-from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood
+from spikeising.inference.fitting import fit_together
 from spikeising.inference.method import Method, require_in_range
-from spikeising.inference.registry import as_method
+from spikeising.inference.registry import as_ising_method
 from spikeising.inference.result import Fit
+from spikeising.inference.unusable_units import constant_units
 from spikeising.replay.assemblies.candidates import has_usable_triangle
 from spikeising.replay.assemblies.significance import judge_candidates
 from spikeising.replay.calibration import REPLAY_L2, why_uncalibrated
@@ -59,7 +59,7 @@ def detect_replay(
     pre, task, post : str or Intervals
         The three epochs, which may not overlap. Use the same sleep state before and after.
     method : str or Method
-        How to fit each epoch. ``"pseudolikelihood"`` here means ``Pseudolikelihood(l2=0.4)``.
+        How to fit each epoch. Pseudo-likelihood has ``l2=0.4`` here, unless you give another.
         A method whose error rate is not known to be safe gives effect sizes and no verdict.
     bin_width : float, quantity or str
         Seconds, ``25 * pq.ms`` or ``"25ms"``.
@@ -82,9 +82,7 @@ def detect_replay(
     """
     require_in_range("min_spikes", min_spikes, 1)
     require_in_range("mask_distance", mask_distance, 0, 100_000)
-    fitter = as_method(method)
-    if isinstance(method, str) and isinstance(fitter, Pseudolikelihood):
-        fitter = Pseudolikelihood(l2=REPLAY_L2)
+    fitter = as_ising_method(method, REPLAY_L2)
     epochs = dict(zip(ROLES, (pre, task, post), strict=True))
     with collected_warnings() as binning_notes:
         states = {role: binarize(recording, bin_width, epoch) for role, epoch in epochs.items()}

@@ -1,8 +1,10 @@
 """Which methods' verdicts have a known and safe error rate; see benchmarks/calibration.py."""
 
+from spikeising.inference.ising.family import ISING
 from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood
 from spikeising.inference.method import Method
-from spikeising.inference.registry import METHODS, method_name, method_settings
+from spikeising.inference.registry import method_name
+from spikeising.inference.settings import method_settings
 
 # A prior shrinks a short epoch's couplings more than a long one's, so it must be weak.
 REPLAY_L2 = 0.4
@@ -24,6 +26,6 @@ def why_uncalibrated(method: Method) -> str | None:
         )
     if name not in _CALIBRATED_AT_DEFAULTS:
         return f"the rate of false positives with {name} has not been shown to be safe"
-    if method_settings(method) != method_settings(METHODS[name]()):
+    if method_settings(method) != method_settings(ISING.methods[name]()):
         return f"{name} is calibrated only with its default settings"
     return None

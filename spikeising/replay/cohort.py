@@ -13,8 +13,10 @@ from spikeising._arrays import Floats
 from spikeising._compute import progress_bar
 from spikeising._display import Summarised
 from spikeising.errors import InputError
-from spikeising.inference.fitting import constant_units, fit_together
-from spikeising.inference.registry import method_name, method_settings
+from spikeising.inference.fitting import fit_together
+from spikeising.inference.registry import method_name
+from spikeising.inference.settings import method_settings
+from spikeising.inference.unusable_units import constant_units
 from spikeising.replay.assemblies.significance import judge_candidates
 from spikeising.replay.result import LEVEL, ROLES, TESTS, Assembly, ReplayResult, require_result
 from spikeising.spikes.intervals import Intervals

@@ -12,8 +12,9 @@ from scipy.sparse.csgraph import connected_components
 from spikeising._display import Summarised
 from spikeising._version import __version__
 from spikeising.errors import InputError
-from spikeising.inference.registry import method_name, method_settings
+from spikeising.inference.registry import method_name
 from spikeising.inference.result import Fit
+from spikeising.inference.settings import method_settings
 from spikeising.models.pairs import Pairs
 from spikeising.replay.data_checks import Caution
 from spikeising.spikes.intervals import Intervals

@@ -1,8 +1,9 @@
 """A methods paragraph, from the settings that a result really used."""
 
 from spikeising.errors import InputError, listing
-from spikeising.inference.registry import method_name, method_settings
+from spikeising.inference.registry import method_name
 from spikeising.inference.result import Fit
+from spikeising.inference.settings import method_settings
 from spikeising.replay.controls import Controls
 from spikeising.replay.result import LEVEL, ReplayResult, require_result
 from spikeising.spikes.binned.blocks import block_edges

@@ -11,7 +11,7 @@ import pandas as pd
 
 from spikeising.comparison.epochs import require_disjoint
 from spikeising.errors import InputError, SpikeisingWarning, listing
-from spikeising.inference.fitting import constant_units
+from spikeising.inference.unusable_units import constant_units
 from spikeising.replay.analysis import DEFAULT_MIN_SPIKES
 from spikeising.replay.data_checks import cautions_for, duplicate_caution
 from spikeising.replay.result import ROLES

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from spikeising.inference.result import Fit
@@ -21,16 +20,19 @@ def replay_tables(result: ReplayResult) -> dict[str, bytes]:
 
 def fit_tables(fit: Fit) -> dict[str, bytes]:
     """The content of a fit's tables, by file name."""
-    ids = pd.Index(fit.model.unit_ids)
-    i, j = np.triu_indices(len(ids), 1)
-    fields = {"unit": ids, "h": fit.model.h, "firing_probability": fit.states.moments().firing}
-    couplings = {"unit_i": ids[i], "unit_j": ids[j], "J": fit.model.J[i, j]}
-    couplings |= {
-        name: getattr(fit, name)[i, j] for name in ("J_error", "never_coactive", "floored")
+    model, pairs = fit.model, fit.model.pairs
+    fields = {
+        "unit": model.unit_ids,
+        "h": model.h,
+        "firing_probability": fit.states.moments().firing,
     }
+    extras = {name: getattr(fit, name) for name in ("J_error", "never_coactive", "floored")}
+    couplings = pairs.labels.assign(
+        J=fit.couplings, **{k: pairs.listed(v) for k, v in extras.items()}
+    )
     return {
         "fields.csv": as_csv(pd.DataFrame(fields), index=False),
-        "couplings.csv": as_csv(pd.DataFrame(couplings), index=False),
+        "couplings.csv": as_csv(couplings, index=False),
     }
 
 

@@ -8,15 +8,17 @@ import numpy as np
 import pytest
 
 import spikeising as si
-from spikeising.inference.registry import METHODS
+from spikeising.inference.ising.family import ISING
 from tests import recordings
 from tests import references as ref
 
 WEAK = ref.random_model(5, seed=0, field=-0.8, spread=0.15)
 STATES = ref.exact_samples(WEAK, 60_000, seed=0)
 
-each_method = pytest.mark.parametrize("method", METHODS)
-each_pairwise_method = pytest.mark.parametrize("method", [m for m in METHODS if m != "independent"])
+each_method = pytest.mark.parametrize("method", ISING.methods)
+each_pairwise_method = pytest.mark.parametrize(
+    "method", [m for m in ISING.methods if m != "independent"]
+)
 
 
 @each_pairwise_method
@@ -64,7 +66,9 @@ def test_degenerate_states_get_finite_couplings_and_errors(method, x):
     assert np.isfinite(fit.J_error).all()
 
 
-@pytest.mark.parametrize("kind", [kind for kind in METHODS.values() if hasattr(kind, "graph")])
+@pytest.mark.parametrize(
+    "kind", [kind for kind in ISING.methods.values() if hasattr(kind, "graph")]
+)
 def test_a_known_graph_fixes_the_other_couplings_at_zero(kind):
     graph = nx.cycle_graph(6)
     model = ref.spin_model_on(graph, np.random.default_rng(0), coupling=0.05, field=0.3)

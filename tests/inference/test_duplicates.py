@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import spikeising as si
-from spikeising.inference.registry import METHODS
+from spikeising.inference.ising.family import ISING
 from tests import references as ref
 
 X = ref.exact_samples(ref.random_model(3, seed=0, field=-1), 3000, seed=0).to_array()
@@ -13,7 +13,7 @@ def naming(text):
     return pytest.warns(si.SpikeisingWarning, match=text)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ISING.methods)
 def test_copies_and_opposites_are_named_and_change_no_coupling(method):
     states = si.States.from_array(np.c_[X, X[:, 0], 1 - X[:, 1], X[:, 0]], unit_ids="abcdef")
     with naming(r"'d' \(a copy of unit 'a'\), 'e' \(the opposite of unit 'b'\), 'f' \(a copy"):

@@ -83,7 +83,7 @@ def test_more_units_than_bins_need_the_lasso():
     assert np.linalg.eigvalsh(si.fit_gaussian(x, "graphical_lasso").model.precision)[0] > 0
 
 
-def test_siblings_are_drawn_but_not_mixed_with_ising_fits(sample):
+def test_other_families_are_drawn_but_not_mixed_with_ising_fits(sample):
     counts = si.bin_counts(sample, 0.1, "task", q=3)
     gaussian, potts = si.fit_gaussian(counts), si.fit_potts(counts, "mean_field")
     drawn = [si.plot.couplings(fit).images[0].get_array()[2, 5] for fit in (gaussian, potts)]

@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 
 import spikeising as si
 from spikeising._compute import serial_blas
-from spikeising.inference import prediction
+from spikeising.inference.ising import prediction
 from spikeising.inference.logistic import conditionals
 from spikeising.inference.logistic.hessians import Hessians
 from spikeising.spikes.binned.patterns import merge_patterns

@@ -30,7 +30,8 @@ def test_intervals_cover_the_large_sample_value_when_bins_are_correlated(method)
 @pytest.mark.parametrize("method", ["pseudolikelihood", "exact", "bethe"])
 def test_influences_agree_with_refitting(method):
     fit = si.fit(sticky_states(0), method)
-    refitted = refitting_uncertainty(fit.method, fit.data, np.random.default_rng(0)).influence
+    rng = np.random.default_rng(0)
+    refitted = refitting_uncertainty(fit.family, fit.method, fit.data, fit.model, rng).influence
     assert np.linalg.norm(fit.uncertainty.influence - refitted) < 0.05 * np.linalg.norm(refitted)
 
 

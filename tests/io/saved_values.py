@@ -56,7 +56,7 @@ def _plain(value):
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, Mapping):
-        return {name: _plain(each) for name, each in value.items()}
+        return {name: _plain(value[name]) for name in sorted(value)}
     if np.iterable(value) and not isinstance(value, str):
         return [_plain(each) for each in value]
     return value

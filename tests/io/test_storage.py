@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import spikeising as si
-from spikeising.io.results.codecs import _CODECS
+from spikeising.inference.settings import method_settings
+from spikeising.io.results.layouts import LAYOUTS
 from tests import references as ref
 from tests.io.saved_values import at, digest
 
@@ -22,6 +23,8 @@ FIXTURES = Path(__file__).parent / "saved"
 
 
 def assert_same(a, b):
+    if a is b:
+        return
     assert type(a) is type(b) or isinstance(a, float) == isinstance(b, float) is True
     if dataclasses.is_dataclass(a):
         for field in dataclasses.fields(a):
@@ -96,7 +99,7 @@ def every_result(ids, epoch_names, note, seed):
     result = si.detect_replay(recording, *epoch_names, min_spikes=1, rng=seed)
     fit = result.fits["task"]
     counts = [si.bin_counts(recording, 0.5, name, q=3) for name in epoch_names[:2]]
-    siblings = [[fitter(each) for each in counts] for fitter in (si.fit_potts, si.fit_gaussian)]
+    families = [[fitter(each) for each in counts] for fitter in (si.fit_potts, si.fit_gaussian)]
     return [
         simulation,
         recording,
@@ -115,7 +118,7 @@ def every_result(ids, epoch_names, note, seed):
         si.cohort_test({note: result}),
         counts[0],
         counts[0].binning,
-        *(each for fits in siblings for each in (fits[0], fits[0].model, si.compare(*fits))),
+        *(each for fits in families for each in (fits[0], fits[0].model, si.compare(*fits))),
     ]
 
 
@@ -129,7 +132,7 @@ def test_every_result_comes_back_whole_whatever_its_names(
 ):
     path = tmp_path_factory.mktemp("saved") / "item.nc"
     results = every_result(ids, epochs, note, seed)
-    assert {type(each).__name__ for each in results} == set(_CODECS)
+    assert {type(each).__name__ for each in results} == set(LAYOUTS)
     for item in results:
         si.save(item, path)
         assert_same(si.load(path), item)
@@ -160,6 +163,9 @@ def test_every_saved_file_has_the_values_that_its_release_read(path):
     expected, item = json.loads((FIXTURES / "values.json").read_text())[path.name], si.load(path)
     if expected.pop("sites", None):  # now a mask, which the tests below check
         del expected["mask_electrodes"]
+    for name in [name for name in expected if name.endswith("requested")]:  # once a mapping
+        fit = at(item, name.rpartition(".")[0]) if "." in name else item
+        assert expected.pop(name) == digest(fit.settings | method_settings(fit.requested))
     assert {name: digest(at(item, name)) for name in expected} == expected
 
 

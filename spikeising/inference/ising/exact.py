@@ -12,10 +12,15 @@ from spikeising.inference.ising.features import as_features, block_deviations
 from spikeising.inference.ising.pseudolikelihood import (
     DEFAULT_L2,
     Pseudolikelihood,
+)
+from spikeising.inference.method import (
+    Estimate,
     Strength,
+    Uncertainty,
+    as_moments,
+    require_states,
     require_strength,
 )
-from spikeising.inference.method import Estimate, Uncertainty, as_moments, require_states
 from spikeising.models.enumeration import (
     all_active_probabilities,
     enumerate_states,
@@ -87,12 +92,12 @@ class Exact:
             while (trial := likelihood.loss(theta + step))[0] > loss + 1e-12:
                 step /= 2
             theta, (loss, probabilities) = theta + step, trial
-        shortfall = (
+        message = (
             f"The couplings were still changing after {_MAX_STEPS} steps. Raise l2, and give "
             "moments their n_bins: a pair that never fires together needs a prior."
         )
         model = IsingModel(*_parameters(theta, n), data.unit_ids)
-        return Estimate(model, shortfall, {"steps": _MAX_STEPS})
+        return Estimate(model, message, {"steps": _MAX_STEPS})
 
     def uncertainty(
         self, states: States, model: IsingModel, rng: np.random.Generator

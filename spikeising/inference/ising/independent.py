@@ -32,5 +32,4 @@ class Independent:
         self, states: States, model: IsingModel, rng: np.random.Generator
     ) -> Uncertainty:
         """None, since the couplings are fixed."""
-        n_pairs = model.n_units * (model.n_units - 1) // 2
-        return Uncertainty(np.zeros((len(block_edges(states)) - 1, n_pairs)), np.zeros(n_pairs))
+        return Uncertainty.of_fixed_couplings(len(block_edges(states)) - 1, len(model.pairs))

@@ -7,6 +7,7 @@ import xarray as xr
 
 from spikeising.errors import InputError
 from spikeising.inference.fitting import fit_together, units_to_leave_out
+from spikeising.inference.ising.family import ISING
 from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood, largest_l1
 from spikeising.spikes.binned.states import States
 
@@ -33,7 +34,7 @@ def l1_path(states: States, l1: Iterable[float] | None = None, *, l2: float = 0.
     >>> l1_path(states, [1000, 1]).n_couplings.values
     array([0, 1])
     """
-    excluded = units_to_leave_out(states)
+    excluded = units_to_leave_out(ISING.checked(states), ISING)
     if l1 is None:
         l1 = np.geomspace(1.0001, 1e-3, 20) * max(largest_l1(states), 1e-6)
     weights = [float(weight) for weight in l1]

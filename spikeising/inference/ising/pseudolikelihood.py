@@ -4,17 +4,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from threading import Lock
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from spikeising._arrays import Floats, Ints, pair_positions, upper_pairs
-from spikeising.inference.cross_validation import choose_settings, geometric_grid
+from spikeising.inference.cross_validation import geometric_grid
+from spikeising.inference.ising.prediction import best_predicting, fit_fields
 from spikeising.inference.logistic import newton, quasi_newton
 from spikeising.inference.logistic.hessians import Hessians
 from spikeising.inference.logistic.regression import Regressions, map_regressions
-from spikeising.inference.method import Estimate, Uncertainty, require_in_range, require_states
-from spikeising.inference.prediction import fit_fields
+from spikeising.inference.method import (
+    Estimate,
+    Strength,
+    Uncertainty,
+    require_in_range,
+    require_states,
+    require_strength,
+)
 from spikeising.models.graphs import adjacency
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.binned.blocks import block_edges
@@ -26,7 +33,6 @@ if TYPE_CHECKING:
     import networkx as nx
 
 DEFAULT_L2 = 1.0
-Strength = float | Literal["cv"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,14 +45,15 @@ class Pseudolikelihood:
     Parameters
     ----------
     l2 : float or "cv", optional
-        Precision of the Gaussian prior on each coupling; 1/C in scikit-learn. By default 1, or
-        0 when `l1` is used. ``"cv"`` chooses it by cross-validation over blocks of time.
+        Precision of the Gaussian prior on each coupling; 1/C in scikit-learn. ``"cv"`` chooses it
+        by cross-validation over blocks of time. Left open, it is 1 in `spikeising.fit` and 0.4 in
+        `spikeising.detect_replay`; or 0 when `l1` is used.
     l1 : float or "cv"
         Weight of the lasso penalty. A coupling is exactly zero when both regressions drop it.
     graph : networkx.Graph, optional
         The pairs that may be coupled, with unit ids as nodes. By default, all pairs.
     max_steps : int
-        Steps allowed to L-BFGS, and then to Newton's method if that has not settled.
+        Steps allowed to L-BFGS, and then to Newton's method if that has not converged.
 
     Examples
     --------
@@ -63,11 +70,17 @@ class Pseudolikelihood:
     max_steps: int = 60
 
     def __post_init__(self) -> None:
-        if self.l2 is None:
-            object.__setattr__(self, "l2", 0.0 if self.l1 else DEFAULT_L2)
-        require_strength("l2", self.l2)
+        require_strength("l2", self.l2 or 0)
         require_strength("l1", self.l1)
         require_in_range("max_steps", self.max_steps, 1)
+
+    def with_default(self, l2: float) -> "Pseudolikelihood":
+        """The method with this `l2`, if that was left open and there is no lasso."""
+        return replace(self, l2=0.0 if self.l1 else l2) if self.l2 is None else self
+
+    @property
+    def _l2(self) -> float:
+        return float(self.with_default(DEFAULT_L2).l2 or 0)
 
     def tuned(self, epochs: Sequence[States]) -> "Pseudolikelihood":
         """Choose the strengths that are ``"cv"``; see `Tunable`."""
@@ -76,13 +89,7 @@ class Pseudolikelihood:
             grid["l2"] = geometric_grid(0.01, 1000)
         if self.l1 == "cv":
             grid["l1"] = geometric_grid(0.05, max(1.0, *map(largest_l1, epochs)))
-        if not grid:
-            return self
-        rng = np.random.default_rng(0)
-        best = choose_settings(
-            epochs, grid, lambda at, fold: replace(self, **at).estimate(fold.training, rng).model
-        )
-        return replace(self, **best)
+        return best_predicting(self, grid, epochs)
 
     def estimate(self, data: States | Moments, rng: np.random.Generator) -> Estimate:
         """Fit a model; see `Method`."""
@@ -98,19 +105,19 @@ class Pseudolikelihood:
         map_regressions(fill, states, patterns, edges, f"Fitting {states.epoch or 'states'}")
         J = (J + J.T) / 2
         model = IsingModel(fit_fields(patterns, J, h), J, states.unit_ids)
-        shortfall = None
-        if n_unsettled := np.count_nonzero(n_steps == 0):
+        message = None
+        if n_unconverged := np.count_nonzero(n_steps == 0):
             unpenalised = "l2: a pair that never fires together needs it"
-            remedy = "max_steps" if self.l1 or self.l2 else unpenalised
-            shortfall = (
-                f"The couplings of {n_unsettled} units were still changing after "
+            remedy = "max_steps" if self.l1 or self._l2 else unpenalised
+            message = (
+                f"The couplings of {n_unconverged} units were still changing after "
                 f"{self.max_steps} steps. Raise {remedy}."
             )
-        steps = self.max_steps if shortfall else int(n_steps.max())
-        return Estimate(model, shortfall, {"steps": steps})
+        steps = self.max_steps if message else int(n_steps.max())
+        return Estimate(model, message, {"steps": steps})
 
     def _solve(self, problem: Regressions) -> tuple[Floats, Ints]:
-        l1, l2, max_steps = float(self.l1), float(self.l2 or 0), int(self.max_steps)
+        l1, l2, max_steps = float(self.l1), self._l2, int(self.max_steps)
         if l1 or not l2:
             return newton.solve(problem, problem.independent_weights(), l1, l2, max_steps)
         weights, n_steps = quasi_newton.solve(problem, l2, max_steps)
@@ -134,7 +141,7 @@ class Pseudolikelihood:
         def fill(problem: Regressions) -> None:
             lanes, columns = problem.lanes, problem.columns
             weights = np.vstack([model.J[np.ix_(columns, problem.units)], model.h[problem.units]])
-            hessians = Hessians(problem.patterns, weights, lanes, float(self.l2 or 0))
+            hessians = Hessians(problem.patterns, weights, lanes, self._l2)
             scores = np.array([problem.score(weights, *ends).T for ends in pairwise(edges)])
             scores -= shares[:, None, None] * scores.sum(axis=0)
             for lane, unit in enumerate(problem.units):
@@ -151,17 +158,12 @@ class Pseudolikelihood:
         return Uncertainty(influence.T, upper_pairs(variance + variance.T) / 2)
 
 
-def require_strength(name: str, value: Any) -> None:
-    """Refuse a penalty that is neither ``"cv"`` nor a number from 0 up."""
-    if not (isinstance(value, str) and value == "cv"):
-        require_in_range(f"{name}, unless it is 'cv',", value, 0)
-
-
 def largest_l1(states: States) -> float:
     """The lasso weight from which every coupling is zero."""
     return float(np.abs(upper_pairs(states.moments().covariance)).max(initial=0) * states.n_bins)
 
 
-def fisher_variance(states: States, method: Pseudolikelihood, rng: np.random.Generator) -> Floats:
+def fisher_variance(states: States, rng: np.random.Generator, **settings: Any) -> Floats:
     """How well the data fix each coupling, for methods that cannot say, shape (n_pairs,)."""
+    method = Pseudolikelihood(**settings)
     return method.uncertainty(states, method.estimate(states, rng).model, rng).fisher_variance

@@ -14,6 +14,7 @@ from spikeising.inference.ising.boltzmann.fresh_chains import (
     root_mean_square,
     z_scores,
 )
+from spikeising.inference.method import Estimate
 from spikeising.inference.potts.encoding import Indicators, between_units, with_own_blocks
 from spikeising.inference.potts.pseudolikelihood import prior_precision
 from spikeising.models.potts import PottsModel
@@ -31,8 +32,8 @@ _SAMPLES_PER_BIN = 20
 
 def estimate(
     data: Indicators, start: PottsModel, l2: float, max_rounds: int, rng: np.random.Generator
-) -> tuple[PottsModel, dict[str, Any], bool]:
-    """The model, the figures of its last check, and whether only the prior keeps them up."""
+) -> Estimate:
+    """Learn in rounds of growing effort, until fresh chains match the data."""
     learner, model = _Learner(data, l2, rng), start.to_gauge("reference", data.usual)
     with progress_bar("Boltzmann learning", None, "step") as bar:
         for effort in range(max_rounds):
@@ -43,8 +44,7 @@ def estimate(
             at_optimum = max(learner.error(sampled + pull)) < _NOTHING_TO_LEARN
             if max(error) <= _CLEAR_PASS or at_optimum:
                 break
-    details = {"rounds": effort + 1, "rms_z_rates": error.rates, "rms_z_pairs": error.pairs}
-    return model, details, at_optimum
+    return error.judged(model, effort + 1, at_optimum, "Raise max_rounds.")
 
 
 class _Learner:

@@ -10,7 +10,7 @@ from scipy.special import log_softmax, softmax
 from spikeising._arrays import Floats, pair_positions
 from spikeising._compute import checkpoint, map_threads
 from spikeising.errors import InputError
-from spikeising.inference.method import Uncertainty
+from spikeising.inference.method import Estimate, Uncertainty
 from spikeising.inference.potts.encoding import Indicators
 from spikeising.models.potts import PottsModel
 from spikeising.spikes.binned.blocks import block_edges
@@ -31,14 +31,18 @@ def prior_precision(l2: float, q: int) -> float:
     return 16 * l2 * (1 - 1 / q) ** 2
 
 
-def estimate(data: Indicators, l2: float) -> tuple[PottsModel, int]:
-    """Average each pair's two regressions and fit the fields again. Count the unsettled units."""
+def estimate(data: Indicators, l2: float) -> Estimate:
+    """Average each pair's two regressions and fit the fields again."""
     n, q, precision = data.n, data.q, prior_precision(l2, data.q)
     answers = map_threads(lambda unit: _regress(data, unit, precision), range(n), "Fitting")
     W = np.hstack([columns for columns, _ in answers])
     W = (W + W.T) / 2
     h = map_threads(lambda i: _fields(data, i, data.times(W[:, i * q : (i + 1) * q])), range(n))
-    return PottsModel.from_matrix(np.array(h), W, None), sum(not ok for _, ok in answers)
+    n_unconverged = sum(not converged for _, converged in answers)
+    message = f"The couplings of {n_unconverged} units were still changing. Raise l2."
+    return Estimate(
+        PottsModel.from_matrix(np.array(h), W, None), message if n_unconverged else None
+    )
 
 
 def _targets(data: Indicators, unit: int) -> Floats:
@@ -92,7 +96,7 @@ def _fields(data: Indicators, unit: int, inputs: Floats) -> Floats:
 
 
 def uncertainty(samples: Samples, model: PottsModel, l2: float) -> Uncertainty:
-    """As for the Ising model. The couplings are listed by pair, then by two states other than 0."""
+    """As for the Ising model. A coupling is informed if both units took its state, and state 0."""
     n, q, r = model.n_units, model.q, model.q - 1
     if (n * r + 1) * r > _MOST_WEIGHTS_FOR_ERRORS:
         raise InputError(
@@ -132,4 +136,6 @@ def uncertainty(samples: Samples, model: PottsModel, l2: float) -> Uncertainty:
     for unit, parts in enumerate(map_threads(regression_errors, range(n), "Error bars")):
         pairs = pair_positions(unit, np.delete(np.arange(n), unit), n)
         total[:, pairs] += np.concatenate(parts, axis=1) / 2
-    return Uncertainty(total[1:].reshape(len(blocks), -1), total[0].ravel().astype(np.float64))
+    seen, (i, j, a, b) = (data.counts > 0) & (data.counts[:, :1] > 0), model.pairs.index
+    influence, fisher = total[1:].reshape(len(blocks), -1), total[0].ravel().astype(np.float64)
+    return Uncertainty(influence, fisher, is_informed=seen[i, a] & seen[j, b])

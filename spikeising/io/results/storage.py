@@ -10,11 +10,11 @@ import xarray as xr
 
 from spikeising._version import __version__
 from spikeising.errors import InputError
-from spikeising.io.results.codecs import decode, encode
 from spikeising.io.results.ownership import FIRST_SEALED_FORMAT, write_sealed
 from spikeising.io.results.seal import seal_of, sealed
+from spikeising.io.results.serialiser import decode, encode
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _COMPRESS_FROM_BYTES = 4096
 
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from spikeising._arrays import Floats, upper_pairs
+from spikeising.inference.method import Estimate
+from spikeising.models.base import Model
 from spikeising.models.ising import IsingModel
 from spikeising.models.sampling import Chains
 from spikeising.spikes.binned.states import States
@@ -28,6 +30,16 @@ class SamplingError(NamedTuple):
         """Compare two co-firing matrices."""
         z = z_scores(model, data, n_bins)
         return cls(root_mean_square(np.diag(z)), root_mean_square(upper_pairs(z)))
+
+    def judged(self, model: Model, n_rounds: int, at_optimum: bool, remedy: str) -> Estimate:
+        """The estimate of a model with these errors. `at_optimum` means that it cannot improve."""
+        message = (
+            f"The model is not within sampling error of the data: RMS z is {self.rates:.2f} for "
+            f"rates and {self.pairs:.2f} for pairs, and both should be at most 1. "
+            + ("The prior holds it there: lower l2." if at_optimum else remedy)
+        )
+        details = {"rounds": n_rounds, "rms_z_rates": self.rates, "rms_z_pairs": self.pairs}
+        return Estimate(model, message if max(self) > 1 else None, details)
 
 
 def root_mean_square(values: Floats) -> float:

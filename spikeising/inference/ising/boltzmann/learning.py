@@ -16,11 +16,16 @@ from spikeising.inference.ising.boltzmann.sampled_influence import sampled_influ
 from spikeising.inference.ising.pseudolikelihood import (
     DEFAULT_L2,
     Pseudolikelihood,
-    Strength,
     fisher_variance,
+)
+from spikeising.inference.method import (
+    Estimate,
+    Strength,
+    Uncertainty,
+    require_in_range,
+    require_states,
     require_strength,
 )
-from spikeising.inference.method import Estimate, Uncertainty, require_in_range, require_states
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.binned.moments import Moments
 from spikeising.spikes.binned.states import States
@@ -109,8 +114,8 @@ class Boltzmann:
                 at_optimum = max(remaining) < _NOTHING_TO_LEARN
                 if max(error) <= _CLEAR_PASS or at_optimum:
                     break
-        details = {"rounds": effort + 1, "rms_z_rates": error.rates, "rms_z_pairs": error.pairs}
-        return Estimate(model, _shortfall(error, at_optimum), details)
+        remedy = "To go on, fit again with start= this fit."
+        return error.judged(model, effort + 1, at_optimum, remedy)
 
     def uncertainty(
         self, states: States, model: IsingModel, rng: np.random.Generator
@@ -119,7 +124,7 @@ class Boltzmann:
         l2 = max(float(self.l2), _LEAST_SAMPLED_L2)
         return Uncertainty(
             sampled_influence(states, model, l2, rng),
-            fisher_variance(states, Pseudolikelihood(l2), rng),
+            fisher_variance(states, rng, l2=l2),
         )
 
     @property
@@ -163,17 +168,3 @@ def _checked(data: States | Moments) -> States:
             f"{data.n_units}. Use method='pseudolikelihood', or select fewer units."
         )
     return require_states(data, "Boltzmann learning")
-
-
-def _shortfall(error: SamplingError, at_optimum: bool) -> str | None:
-    if max(error) <= 1:
-        return None
-    remedy = (
-        "The prior holds it there: lower l2."
-        if at_optimum
-        else "To go on, fit again with start= this fit."
-    )
-    return (
-        f"The model is not within sampling error of the data: RMS z is {error.rates:.2f} for "
-        f"rates and {error.pairs:.2f} for pairs, and both should be at most 1. {remedy}"
-    )

@@ -2,17 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import lapack
 
-from spikeising._arrays import Bools, Floats, upper_pairs
+from spikeising._arrays import Bools, Floats, Ints
 from spikeising.errors import InputError, listing
-from spikeising.inference.cross_validation import choose_settings
-from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood, fisher_variance
-from spikeising.inference.jackknife import jackknife, moments_without
+from spikeising.inference.ising.prediction import best_predicting
+from spikeising.inference.ising.pseudolikelihood import fisher_variance
+from spikeising.inference.jackknife import jackknife
 from spikeising.inference.method import Estimate, Uncertainty, as_moments, require_in_range
 from spikeising.models.graphs import adjacency
 from spikeising.models.ising import IsingModel
@@ -70,13 +70,7 @@ class ClosedForm(ABC):
         """Choose the settings, unless some were given; see `Tunable`."""
         if any(getattr(self, f.name) is not None for f in fields(self) if f.name != "graph"):
             return self
-        rng = np.random.default_rng(0)
-        best = choose_settings(
-            epochs,
-            self.GRID,
-            lambda at, fold: replace(self, **at).estimate(fold.moments, rng).model,
-        )
-        return replace(self, **best)
+        return best_predicting(self, self.GRID, epochs, States.moments)
 
     def estimate(self, data: States | Moments, rng: np.random.Generator) -> Estimate:
         """Fit a model; see `Method`."""
@@ -91,14 +85,14 @@ class ClosedForm(ABC):
         counts, edges = states.coincidences(), adjacency(self.graph, states.unit_ids)
 
         def couplings_without(block: slice) -> Floats:
-            moments = moments_without(states, counts, block)
+            moments = _moments_without(states, counts, block)
             return self.solve(self._shrunk(moments), edges).J
 
         # Shrinkage scales weak couplings, and with them their errors.
-        gain = (1 - (self.shrinkage or 0.0)) * upper_pairs(edges)
+        gain = (1 - (self.shrinkage or 0.0)) * model.pairs.listed(edges)
         return Uncertainty(
-            jackknife(states, couplings_without),
-            gain**2 * fisher_variance(states, Pseudolikelihood(graph=self.graph), rng),
+            jackknife(states, couplings_without, model.pairs),
+            gain**2 * fisher_variance(states, rng, graph=self.graph),
         )
 
     def _shrunk(self, moments: Moments) -> Moments:
@@ -106,6 +100,22 @@ class ClosedForm(ABC):
         np.fill_diagonal(excess, 0)
         cofiring = moments.cofiring - (self.shrinkage or 0.0) * excess
         return Moments(cofiring, moments.n_bins, moments.unit_ids)
+
+
+def _moments_without(states: States, coincidences: Ints, bins: slice) -> Moments:
+    """The moments of all but some bins, given the coincidences of the whole.
+
+    A unit that varies only within those bins is made independent of the others.
+    """
+    left_out = states.select_bins(bins)
+    n_bins = states.n_bins - left_out.n_bins
+    cofiring = (coincidences - left_out.coincidences()) / n_bins
+    p = np.diag(cofiring).copy()
+    constant = (p == 0) | (p == 1)
+    p[constant] = np.diag(coincidences)[constant] / states.n_bins
+    cofiring = np.where(constant[:, None] | constant, np.outer(p, p), cofiring)
+    np.fill_diagonal(cofiring, p)
+    return Moments(cofiring, n_bins, states.unit_ids)
 
 
 def precision(covariance: Floats, unit_ids: UnitIds) -> Floats:

@@ -11,8 +11,8 @@ from spikeising.inference.ising.closed_forms.pair_tables import (
     floor_covariance,
     reweighted_pairs,
 )
+from spikeising.inference.ising.prediction import fit_fields
 from spikeising.inference.method import Estimate
-from spikeising.inference.prediction import fit_fields
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.binned.moments import Moments
 from spikeising.spikes.binned.patterns import merge_patterns

@@ -1,14 +1,50 @@
 """How well a model predicts each unit from the others, and the fields that predict best."""
 
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
 import numpy as np
 
 from spikeising._arrays import Floats, Ints
 from spikeising._compute import kernel
+from spikeising.inference.cross_validation import Settings, cross_validated, fold_masks
 from spikeising.inference.logistic import conditionals
 from spikeising.models.ising import IsingModel
-from spikeising.spikes.binned.patterns import Patterns
+from spikeising.spikes.binned.patterns import Patterns, merge_patterns
+from spikeising.spikes.binned.states import States
 
 _LARGEST_LOG = 300.0
+
+
+def best_predicting(
+    method: Settings,
+    grid: Mapping[str, Sequence[Any]],
+    epochs: Sequence[States],
+    prepare: Callable[[States], Any] = lambda states: states,
+) -> Settings:
+    """The method with the grid's settings of best held-out pseudo-likelihood.
+
+    `prepare` turns each training set into what the method is given.
+    """
+
+    def scorer(training: States, held_out: States) -> Callable[[Settings], float]:
+        data, patterns, rng = prepare(training), merge_patterns(held_out), np.random.default_rng(0)
+        return lambda each: log_pseudolikelihood(patterns, each.estimate(data, rng).model)
+
+    parts = [
+        states.select(units) for states in epochs if grid and (units := _always_varying(states))
+    ]
+    return cross_validated(method, grid, parts, scorer)
+
+
+def _always_varying(states: States) -> list[Any]:
+    """The units that vary in every training set."""
+    masks = fold_masks(states)
+    varies = np.full(states.n_units, len(masks) > 1)
+    for mask in masks:
+        remaining = states.active_bins - states.select_bins(mask).active_bins
+        varies &= (remaining > 0) & (remaining < np.count_nonzero(~mask))
+    return [states.unit_ids[i] for i in np.flatnonzero(varies)]
 
 
 def fit_fields(patterns: Patterns, J: Floats, start: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """The Ising, Potts and Gaussian networks of one recording, and Potts contacts of a protein.
 
-python -m benchmarks.siblings
+python -m benchmarks.families
 """
 
 from pathlib import Path
@@ -13,7 +13,7 @@ import pandas as pd
 import spikeising as si
 from tests import recordings
 
-FIGURE = Path(__file__).parents[1] / "docs" / "figures" / "siblings.png"
+FIGURE = Path(__file__).parents[1] / "docs" / "figures" / "families.png"
 WIDTH, Q, N_TOP = 0.1, 4, 100
 
 

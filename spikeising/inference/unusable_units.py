@@ -1,16 +1,32 @@
-"""Units that only repeat another. Their coupling is infinite, and would distort the others."""
-
-from collections.abc import Mapping
+"""Units that have no finite parameters: those that never change, and those that repeat another."""
 
 import numpy as np
 
 from spikeising._arrays import Floats
-from spikeising.errors import listing, warn
+from spikeising.inference.method import as_moments
+from spikeising.spikes.binned.moments import Moments
 from spikeising.spikes.binned.samples import Samples
+from spikeising.spikes.binned.states import States
 from spikeising.spikes.units import UnitId, UnitIds
 
 # Above rounding error, and below the effect of one differing bin in the longest epoch.
 _TOLERANCE = 1e-10
+
+
+def constant_units(data: States | Moments) -> dict[UnitId, str]:
+    """The units that never change state, each with a reason for the record."""
+    firing = data.active_bins / data.n_bins if isinstance(data, States) else data.firing
+    where = f" in {data.epoch}" if isinstance(data, States) and data.epoch else ""
+    return {
+        unit: ("silent" if p <= 0 else "always active") + where
+        for unit, p in zip(data.unit_ids, firing, strict=True)
+        if not 0 < p < 1
+    }
+
+
+def repeated_units(data: States | Moments) -> dict[UnitId, str]:
+    """The units whose states are a copy or the opposite of an earlier unit's."""
+    return perfectly_correlated(as_moments(data).correlation, data.unit_ids)
 
 
 def perfectly_correlated(correlation: Floats, unit_ids: UnitIds) -> dict[UnitId, str]:
@@ -22,7 +38,7 @@ def perfectly_correlated(correlation: Floats, unit_ids: UnitIds) -> dict[UnitId,
     return found
 
 
-def relabelled(samples: Samples) -> dict[UnitId, str]:
+def relabelled_units(samples: Samples) -> dict[UnitId, str]:
     """The units that vary, and whose states are an earlier unit's under the same or other names."""
     found: dict[UnitId, str] = {}
     originals: dict[bytes, UnitId] = {}
@@ -33,13 +49,3 @@ def relabelled(samples: Samples) -> dict[UnitId, str]:
         if original != unit and len(first_bins) > 1:
             found[unit] = f"a copy of unit {original!r}"
     return found
-
-
-def warn_of_duplicates(duplicates: Mapping[UnitId, str]) -> None:
-    """Name the units that were left out, and those that they repeat."""
-    if duplicates:
-        named = listing([f"{unit!r} ({why})" for unit, why in duplicates.items()], quote=False)
-        warn(
-            f"Left out unit {named}: such a pair has no finite coupling. Check whether one neuron "
-            "is listed twice."
-        )

@@ -1,0 +1,294 @@
+"""The names under which each kind of object is stored.
+
+This is the file format: docs/result-files.md describes it, and any change needs a new version.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from xarray import Variable
+
+from spikeising._arrays import read_only
+from spikeising.comparison.couplings import Comparison
+from spikeising.diagnostics.entropy import Information
+from spikeising.diagnostics.goodness import GoodnessOfFit
+from spikeising.errors import InputError
+from spikeising.inference.registry import family_called, restore_method
+from spikeising.inference.result import Fit
+from spikeising.inference.settings import method_settings, plain_data
+from spikeising.io.results.tagged_json import tagged, untagged
+from spikeising.models.base import Model
+from spikeising.models.gaussian import GaussianModel
+from spikeising.models.ising import IsingModel
+from spikeising.models.potts import PottsModel
+from spikeising.models.runaway import DataActivity
+from spikeising.models.tree_bound import TreeBound
+from spikeising.replay.cohort import Cohort
+from spikeising.replay.controls import Controls
+from spikeising.replay.data_checks import Caution
+from spikeising.replay.measures.activity import Activation
+from spikeising.replay.measures.classical import ClassicalMeasures
+from spikeising.replay.result import ROLES, Assembly, ReplayResult
+from spikeising.simulation.population import Simulation
+from spikeising.spikes.binned.base import Binning
+from spikeising.spikes.binned.moments import Moments
+from spikeising.spikes.binned.samples import Samples
+from spikeising.spikes.binned.states import States
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.recording import Recording
+from spikeising.spikes.sorting.masking import PairMask
+from spikeising.spikes.sorting.quality import QualityFilter
+from spikeising.spikes.units import PAIR_DIMS
+
+Stored = dict[str, Any]
+
+
+class Layout(NamedTuple):
+    """A class, the function that gives its values by their stored names, and its inverse."""
+
+    type: type
+    store: Callable[[Any], Stored]
+    restore: Callable[[Stored], Any]
+
+
+class _Names(dict[str, str]):
+    """The attribute for each stored name. After renaming one, give ``stored_name="new_name"``."""
+
+    def __init__(self, unchanged: str, **renamed: str) -> None:
+        super().__init__({name: name for name in unchanged.split()} | renamed)
+
+    def of(self, item: Any, convert: Callable[[Any], Any] = lambda value: value) -> Stored:
+        return {name: convert(getattr(item, attribute)) for name, attribute in self.items()}
+
+    def arguments(self, stored: Stored, convert: Callable[[Any], Any] = lambda value: value) -> Any:
+        return {attribute: convert(stored[name]) for name, attribute in self.items()}
+
+
+def _record(kind: type, unchanged: str, **renamed: str) -> Layout:
+    """The layout of a class whose attributes are stored as they are."""
+    names = _Names(unchanged, **renamed)
+    return Layout(
+        kind, lambda item: names.of(item, tagged), lambda at: kind(**names.arguments(at, untagged))
+    )
+
+
+_SPIKE_COUNTS = _Names("binned_spikes dropped_spikes outside_spikes")
+_FIT = _Names("details seed data", shortfall="convergence_message")
+_PAIR_TESTS = _Names("error p_value q_value")
+_REPLAY = _Names("min_spikes mask_electrodes seed version obstacle")
+_ASSEMBLY = _Names(
+    "verdict p_value weight effect effect_low effect_high cofiring_pre cofiring_post "
+    "p_change p_specificity p_cofiring p_group_wide"
+)
+
+
+def _store_recording(recording: Recording) -> Stored:
+    return {
+        "unit": recording.unit_ids,
+        "spike_time": Variable("spike", np.concatenate(recording.trains)),
+        "n_spikes": Variable("unit", [len(train) for train in recording.trains]),
+        "properties": [_store_property(name, column) for name, column in recording.units.items()],
+        "epochs": {name: list(each) for name, each in recording.epochs.items()},
+        "observed": recording.observed and [list(each) for each in recording.observed],
+        "source": recording.source,
+        "notes": recording.notes,
+        "quality_filter": recording.quality_filter,
+        "known_to_run": list(recording.known_to_run),
+    }
+
+
+def _store_property(name: Any, column: "pd.Series[Any]") -> tuple[Any, str, list[Any]]:
+    values = plain_data(column.astype(object).where(column.notna(), None).tolist())
+    try:
+        restored = pd.Series(values, column.index, str(column.dtype))
+    except (TypeError, ValueError):
+        restored = None
+    if restored is None or not restored.dropna().equals(column.dropna()):
+        raise InputError(
+            f"The unit property {name!r} cannot be saved as it is. Only numbers, booleans and "
+            f"text can: convert it, as in rec.units[{name!r}] = rec.units[{name!r}].astype(str)."
+        )
+    return name, str(column.dtype), values
+
+
+def _restore_recording(at: Stored) -> Recording:
+    index = pd.Index(at["unit"], name="unit")
+    columns = {name: pd.Series(values, index, dtype) for name, dtype, values in at["properties"]}
+    recording = Recording(
+        at["unit"],
+        tuple(map(read_only, np.split(at["spike_time"], np.cumsum(at["n_spikes"])[:-1]))),
+        pd.DataFrame(columns, index),
+        {},
+        at["observed"] and tuple(map(Intervals, at["observed"])),
+        at["source"],
+        tuple(at["notes"]),
+        at["quality_filter"] and QualityFilter(*at["quality_filter"]),
+        Intervals(at["known_to_run"]),
+    )
+    return recording.with_epochs(at["epochs"])
+
+
+def _store_states(states: States) -> Stored:
+    stored: Stored = {
+        "unit": states.unit_ids,
+        "n_active": Variable("bin", states.n_active),
+        "active_unit": Variable("activation", states.matrix.indices),
+        "bin_width": states.bin_width,
+        "binning": None,
+        "source": states.source,
+    }
+    if states.bin_times is not None:
+        stored["bin_time"] = Variable("bin", states.bin_times)
+    if binning := states.binning:
+        stored |= _SPIKE_COUNTS.of(binning, partial(Variable, "unit"))
+        stored["binning"] = {"epoch": binning.epoch, "intervals": list(binning.intervals)}
+    return stored
+
+
+def _restore_states(at: Stored) -> States:
+    indices, indptr = at["active_unit"].copy(), np.cumsum(np.r_[0, at["n_active"]])
+    shape = len(indptr) - 1, len(at["unit"])
+    matrix = sparse.csr_array((np.ones(len(indices), np.int32), indices, indptr), shape=shape)
+    matrix.check_format(full_check=True)  # the kernels trust these indices
+    binning = None
+    if origin := at["binning"]:
+        intervals = Intervals(origin["intervals"])
+        binning = Binning(origin["epoch"], intervals, **_SPIKE_COUNTS.arguments(at))
+    return States(matrix, at["unit"], at["bin_width"], at.get("bin_time"), binning, at["source"])
+
+
+def _store_moments(moments: Moments) -> Stored:
+    cofiring = Variable(PAIR_DIMS, moments.cofiring)
+    return {"unit": moments.unit_ids, "cofiring": cofiring, "n_bins": moments.n_bins}
+
+
+def _parameters(model: Model, names: tuple[str, ...]) -> Stored:
+    dataset = model.to_xarray()
+    return {"unit": model.unit_ids} | {name: dataset[name].variable for name in names}
+
+
+def _store_ising_model(model: IsingModel) -> Stored:
+    return _parameters(model, ("h", "J")) | {"data_activity": model.data_activity}
+
+
+def _restore_ising_model(at: Stored) -> IsingModel:
+    activity = at["data_activity"] and DataActivity(*at["data_activity"])
+    return IsingModel(at["h"], at["J"], at["unit"], data_activity=activity)
+
+
+def _store_fit(fit: Fit[Any]) -> Stored:
+    return {
+        **_parameters(fit.model, fit.family.parameters),
+        **_FIT.of(fit),
+        "floored": Variable(PAIR_DIMS, fit.floored),
+        "family": fit.family.name,
+        "method": fit.family.name_of(fit.method),
+        "settings": method_settings(fit.method),
+        "requested": method_settings(fit.requested),
+        "excluded": list(fit.excluded.items()),
+    }
+
+
+def _restore_fit(at: Stored) -> Fit[Any]:
+    family = family_called(at["family"])
+    return Fit(
+        model=family.model(*(at[name] for name in family.parameters), at["unit"]),
+        family=family,
+        method=restore_method(family, at["method"], at["settings"]),
+        requested=restore_method(family, at["method"], at["requested"]),
+        excluded=dict(at["excluded"]),
+        floored=at["floored"],
+        **_FIT.arguments(at),
+    )
+
+
+def _store_comparison(comparison: Comparison) -> Stored:
+    return {
+        "unit": comparison.unit_ids,
+        "names": list(comparison.fits),
+        **_PAIR_TESTS.of(comparison, partial(Variable, ("contrast", "pair"))),
+        **{f"fit_{k}": fit for k, fit in enumerate(comparison.fits.values())},
+    }
+
+
+def _restore_comparison(at: Stored) -> Comparison:
+    fits = {name: at[f"fit_{k}"] for k, name in enumerate(at["names"])}
+    return Comparison(fits, **_PAIR_TESTS.arguments(at))
+
+
+def _store_replay(result: ReplayResult) -> Stored:
+    rows, unit_ids = [_ASSEMBLY.of(each) for each in result.candidates], result.unit_ids
+    member = np.array([[u in each.units for u in unit_ids] for each in result.candidates], bool)
+    return {
+        "unit": unit_ids,
+        **{name: Variable("candidate", [row[name] for row in rows]) for name in _ASSEMBLY},
+        "member": Variable(("candidate", "unit"), member.reshape(-1, len(unit_ids))),
+        "mask_rule": Variable(PAIR_DIMS, result.mask.rule),
+        "mask_distance": result.mask.distance,
+        "n_unlocated": result.mask.n_unlocated,
+        "cautions": result.cautions,
+        "quality_filter": result.quality_filter,
+        **_REPLAY.of(result),
+        **result.fits,
+    }
+
+
+def _restore_replay(at: Stored) -> ReplayResult:
+    unit_ids, evidence = at["unit"], _ASSEMBLY.arguments(at, np.ndarray.tolist)
+    candidates = tuple(
+        Assembly(
+            units=tuple(unit_ids[i] for i in np.flatnonzero(member)),
+            **{name: values[k] for name, values in evidence.items()},
+        )
+        for k, member in enumerate(at["member"])
+    )
+    rule = read_only(at["mask_rule"], np.int8)
+    return ReplayResult(
+        candidates=candidates,
+        fits={role: at[role] for role in ROLES},
+        mask=PairMask(unit_ids, rule, at["mask_distance"], at["n_unlocated"]),
+        cautions=tuple(Caution(check, text, tuple(units)) for check, text, units in at["cautions"]),
+        quality_filter=at["quality_filter"] and QualityFilter(*at["quality_filter"]),
+        **_REPLAY.arguments(at),
+    )
+
+
+LAYOUTS = {
+    "Recording": Layout(Recording, _store_recording, _restore_recording),
+    "States": Layout(States, _store_states, _restore_states),
+    "Moments": Layout(
+        Moments, _store_moments, lambda at: Moments(at["cofiring"], at["n_bins"], at["unit"])
+    ),
+    "IsingModel": Layout(IsingModel, _store_ising_model, _restore_ising_model),
+    "Fit": Layout(Fit, _store_fit, _restore_fit),
+    "Comparison": Layout(Comparison, _store_comparison, _restore_comparison),
+    "ReplayResult": Layout(ReplayResult, _store_replay, _restore_replay),
+    "Activation": _record(Activation, "units strength events event_times rates window"),
+    "Binning": _record(Binning, "epoch intervals", **_SPIKE_COUNTS),
+    "Samples": _record(Samples, "matrix unit_ids bin_width bin_times binning source cap"),
+    "GaussianModel": _record(GaussianModel, "mean precision unit_ids"),
+    "PottsModel": _record(PottsModel, "h J unit_ids data_activity usual_states"),
+    "ClassicalMeasures": _record(
+        ClassicalMeasures,
+        "explained_variance reverse_explained_variance ica potentiation potentiation_matrix "
+        "potentiated_group coactivation",
+    ),
+    "Cohort": _record(Cohort, "recordings p_value"),
+    "Controls": _record(Controls, "table analysis"),
+    "GoodnessOfFit": _record(
+        GoodnessOfFit, "statistics n_bins r_hat activity_from_silence activity_from_data"
+    ),
+    "Information": _record(
+        Information,
+        "log_partition entropy independent_entropy log_likelihood held_out_log_likelihood "
+        "multi_information_share",
+    ),
+    "Simulation": _record(Simulation, "recording assemblies"),
+    "TreeBound": _record(
+        TreeBound, "model log_partition firing cofiring edge_weights valid_weights converged"
+    ),
+}

@@ -1,0 +1,54 @@
+"""From what earlier versions of the format stored, to what the current one does."""
+
+from math import comb
+from typing import Any
+
+import numpy as np
+
+from spikeising.io.results.tagged_json import untagged
+from spikeising.spikes.sorting.masking import RULES
+
+# What a file means by lacking a name that a later version added.
+_ABSENT: dict[str, dict[str, Any]] = {
+    "Recording": {"notes": (), "quality_filter": None, "known_to_run": ()},
+    "IsingModel": {"data_activity": None},
+    "PottsModel": {"data_activity": None, "usual_states": ()},
+    "Controls": {"analysis": None},
+    "Fit": {"family": "Ising"},
+    "ReplayResult": {"version": "0.1.0", "quality_filter": None},
+}
+
+
+def migrated(kind: str, stored: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """A group's kind and stored values, as the current version has them."""
+    if kind in ("PottsFit", "GaussianFit"):
+        return "Fit", _as_fit(kind.removesuffix("Fit"), stored)
+    if "site" in stored:
+        stored |= _mask_of_electrodes(stored)
+    return kind, _ABSENT.get(kind, {}) | stored
+
+
+def _as_fit(family: str, stored: dict[str, Any]) -> dict[str, Any]:
+    """Versions 2 and 3 had a kind for each of these families, with the model as a group."""
+    stored = {name: untagged(value) for name, value in stored.items()}
+    model, method = stored["model"], stored["settings"].pop("method")
+    del stored["requested"]["method"]
+    parameters = {name: each.values for name, each in model.to_xarray().items()}
+    floored = np.zeros((model.n_units, model.n_units), bool)
+    floored.flags.writeable = False
+    return (
+        stored
+        | parameters
+        | {"family": family, "method": method, "floored": floored, "unit": model.unit_ids}
+    )
+
+
+def _mask_of_electrodes(stored: dict[str, Any]) -> dict[str, Any]:
+    """Versions 1 and 2 gave one number, ``site``, to an electrode's units and to duplicates."""
+    numbers, by_electrode = stored["site"], stored["mask_electrodes"]
+    named = {u for check, _, units in stored["cautions"] if check == "duplicates" for u in units}
+    is_twin = np.array([unit in named or not by_electrode for unit in stored["unit"]])
+    rule = np.where(np.outer(is_twin, is_twin), RULES.index("duplicate"), RULES.index("electrode"))
+    rule *= (numbers[:, None] == numbers) & ~np.eye(len(numbers), dtype=bool)
+    n_unlocated = 0 if by_electrode else comb(len(numbers), 2)
+    return {"mask_rule": rule, "mask_distance": 0.0, "n_unlocated": n_unlocated}

@@ -1,0 +1,56 @@
+"""Tables, intervals and mappings as JSON that says what they are."""
+
+from collections.abc import Mapping
+from dataclasses import is_dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from spikeising.errors import InputError
+from spikeising.models.annealing import Measured
+from spikeising.spikes.intervals import Intervals
+
+
+def tagged(value: Any) -> Any:
+    """The value as JSON can hold it. Results and arrays, which get groups, stay as they are."""
+    if is_dataclass(value) or isinstance(value, np.ndarray | xr.DataArray | xr.Dataset):
+        return value
+    return _as_json(value)
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, Measured | Intervals):
+        return {type(value).__name__: _as_json(list(value))}
+    if isinstance(value, pd.DataFrame):
+        columns: list[Any] = [value.index, *(column for _, column in value.items())]
+        return {"DataFrame": [[c.name, str(c.dtype), _as_json(c.tolist())] for c in columns]}
+    if isinstance(value, Mapping):
+        return {"dict": _as_json(list(value.items()))}
+    if isinstance(value, list | tuple):
+        return [_as_json(each) for each in value]
+    plain = value.item() if isinstance(value, np.generic) else value
+    if not isinstance(plain, str | int | float | None):
+        raise InputError(f"{value!r} cannot be saved. Use text or numbers as labels.")
+    return plain
+
+
+def untagged(value: Any) -> Any:
+    """The inverse of `tagged`."""
+    match value:
+        case list():
+            return tuple(map(untagged, value))
+        case {"Measured": numbers}:
+            return Measured(*numbers)
+        case {"dict": items}:
+            return dict(untagged(items))
+        case {"Intervals": pairs}:
+            return Intervals(pairs)
+        case {"DataFrame": columns}:
+            index, *series = (
+                pd.Series(list(untagged(cells)), dtype=dtype, name=name)
+                for name, dtype, cells in columns
+            )
+            return pd.concat(series, axis="columns").set_axis(pd.Index(index))
+    return value
