@@ -189,3 +189,32 @@ def test_the_advice_on_true_silence_can_be_followed_here_and_in_a_batch(run, tmp
     rows = pd.DataFrame({"path": SAMPLE, "name": ["a", "b"], "observed": ["0:1000", None]})
     jobs, _ = read_manifest(rows, {"observed": "0:2000"})
     assert [_read(job).span.duration for job in jobs] == [1000, 2000]
+
+
+@pytest.mark.parametrize(
+    "name", ["format=x", "counts=True", "columns={1}", "mask_electrodes=False to si.read_states"]
+)
+def test_the_users_own_text_is_quoted_unchanged(run, tmp_path, name):
+    assert run("info", name)[2] == f"Error: {name} does not exist. Check the path.\n"
+    (tmp_path / "a.csv").write_text(f"{name},when\n1,0.5\n")
+    err = run("info", "a.csv")[2]
+    assert f"has the columns {name!r}, 'when'" in err
+    assert "with --columns 'unit=NAME&time=NAME'." in err
+
+
+@pytest.mark.filterwarnings("always::spikeising.SpikeisingWarning")
+def test_warnings_and_findings_name_the_commands_options(run, tmp_path):
+    rows = "".join(f"{k % 2},{k}\n" for k in range(1, 500))
+    (tmp_path / "whole.csv").write_text(f"unit,time_s\n{rows}")
+    _, out, err = run("info", "whole.csv")
+    for text in (out, err):
+        assert "give --time-unit ms or --sampling-rate." in " ".join(text.split())
+
+
+def test_a_batch_gives_advice_in_the_spelling_of_whoever_started_it(run, tmp_path):
+    (tmp_path / "bare.csv").write_text("unit,time\n1,0.5\n")
+    (tmp_path / "study.csv").write_text("path,animal\nbare.csv,rat\n")
+    code, out, _ = run("batch", "study.csv", "--out", "o")
+    assert code == 1
+    assert "give --time-unit or --sampling-rate." in out
+    assert "give time_unit= or sampling_rate=." in si.run_batch("study.csv", "p").failed["bare.csv"]

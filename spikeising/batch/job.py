@@ -15,7 +15,7 @@ import numpy as np
 from spikeising._compute import hidden_progress
 from spikeising.batch.manifest import ANALYSIS, READING, Job
 from spikeising.batch.output import is_finished, receipt, write_recording
-from spikeising.errors import InputError, SpikeisingWarning
+from spikeising.errors import InputError, Interface, SpikeisingWarning, using_interface
 from spikeising.inference.registry import method_name
 from spikeising.inference.settings import method_settings, plain_data
 from spikeising.io.epoch_files import locate_table
@@ -36,9 +36,17 @@ Row = dict[str, Any]
 _ONE_AT_A_TIME = Lock()
 
 
-def run_job(job: Job, folder: Path, seed: int, controls: int) -> Row:
-    """The job's row of the summary. Whatever goes wrong is reported there, not raised."""
-    with _ONE_AT_A_TIME, hidden_progress(), warnings.catch_warnings(record=True) as caught:
+def run_job(job: Job, folder: Path, seed: int, controls: int, interface: Interface) -> Row:
+    """The job's row of the summary. Whatever goes wrong is reported there, not raised.
+
+    Advice is worded for `interface`, that of whoever started the batch.
+    """
+    with (
+        _ONE_AT_A_TIME,
+        using_interface(interface),
+        hidden_progress(),
+        warnings.catch_warnings(record=True) as caught,
+    ):
         warnings.simplefilter("always", SpikeisingWarning)
         try:
             recording = _read(job)

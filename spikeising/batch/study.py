@@ -17,7 +17,7 @@ from spikeising.batch.job import Row, failure, run_job
 from spikeising.batch.manifest import Job, read_manifest
 from spikeising.batch.output import SUMMARY, claimed, is_finished, write_study
 from spikeising.batch.workers import run_locally
-from spikeising.errors import InputError, listing
+from spikeising.errors import InputError, current_interface, listing
 from spikeising.inference.method import require_in_range
 from spikeising.io.reading import existing_path
 from spikeising.io.results.storage import load
@@ -169,7 +169,7 @@ def run_batch(
     )
     out = Path(out).expanduser().absolute()
     folders = [out / _subfolder(job) for job in jobs]
-    run = partial(run_job, seed=int(seed), controls=int(controls))
+    run = partial(run_job, seed=int(seed), controls=int(controls), interface=current_interface())
     with claimed(out, folders):
         rows = _run(jobs, folders, run, int(workers or joblib.cpu_count()), scheduler)
         table = _summary(jobs, rows)

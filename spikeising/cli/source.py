@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import spikeising as si
-from spikeising.errors import InputError
+from spikeising.errors import InputError, option
 
 if TYPE_CHECKING:
     from spikeising.io.reading import Reading
@@ -109,7 +109,7 @@ class Source:
             "observed",
         ):
             if getattr(self, name) is not None:
-                raise InputError(f"--{name.replace('_', '-')} does not apply to a binned matrix.")
+                raise InputError(f"{option(name)} does not apply to a binned matrix.")
         return si.read_states(
             self.path,
             axes=self.axes,

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from spikeising.errors import InputError, listing
+from spikeising.errors import InputError, listing, option
 from spikeising.io import mat_file
 from spikeising.io.files import load_array, only_file, parsing
 from spikeising.io.formats.matrix import read_matrix
@@ -77,7 +77,9 @@ def read_states(
         except ValueError:
             raise InputError("The rows of the matrix differ in length.") from None
     if matrix.ndim != len(order):
-        raise InputError(f"axes={axes!r} names {len(order)} axes, but the shape is {matrix.shape}.")
+        raise InputError(
+            f"{option('axes', axes)} names {len(order)} axes, but the shape is {matrix.shape}."
+        )
     require_few_enough_units(matrix.shape[order[-1]])
     if len(order) == 3:
         matrix = matrix.transpose(order).reshape(-1, matrix.shape[order[-1]])
@@ -94,8 +96,8 @@ def _axis_order(axes: str | Sequence[str] | None) -> list[int]:
     names = [name.removesuffix("s") + "s" for name in names]
     if sorted(names) not in (sorted(_AXES), sorted(_AXES[1:])):
         raise InputError(
-            "Say what the matrix's axes hold, as in axes='bins,units', 'units,bins' or "
-            "'repeats,units,bins'."
+            f"Say what the matrix's axes hold, as in {option('axes', 'bins,units')}, "
+            "'units,bins' or 'repeats,units,bins'."
         )
     return [names.index(name) for name in _AXES if name in names]
 
@@ -121,7 +123,7 @@ def _load(path: Path, variable: str | None, counts: bool) -> Any:
     if len(found) != 1:
         named = "" if variable is None else f" named {variable!r}"
         held = f"the matrices {listing(found)}" if found else f"no matrix{named}"
-        raise InputError(f"{path} holds {held}. Choose one with variable=.")
+        raise InputError(f"{path} holds {held}. Choose one with {option('variable')}.")
     return arrays[found[0]]
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from spikeising.errors import InputError, listing
+from spikeising.errors import InputError, listing, option
 from spikeising.io import mat_file
 from spikeising.io.contents import ReadOptions
 from spikeising.io.files import files_like
@@ -102,7 +102,7 @@ def locate_table(table: Path, spikes: Path | None, base: Path) -> Path:
         raise InputError(f"The epochs table {table} does not exist. Check the path.")
     if len(found) == 2 and found[0].read_bytes() != found[1].read_bytes():
         raise InputError(
-            f"epochs={str(table)!r} could be {found[0].absolute()} or {found[1].absolute()}, "
-            "which differ. Give the full path."
+            f"{option('epochs', str(table))} could be {found[0].absolute()} or "
+            f"{found[1].absolute()}, which differ. Give the full path."
         )
     return found[0]

@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 import pandas as pd
 
-from spikeising.errors import InputError, listing, warn
+from spikeising.errors import InputError, listing, option, warn
 from spikeising.spikes.columns import bare_name, column_named, columns_named
 from spikeising.spikes.sorting.quality import QualityFilter
 
@@ -94,7 +94,7 @@ def filter_by_quality(
     elif "all" in wanted:
         keep, rule = pd.Series(True, units.index), "all"
     elif "quality" not in units:
-        raise InputError("The units have no quality labels. Leave quality= out.")
+        raise InputError(f"The units have no quality labels. Leave {option('quality')} out.")
     else:
         # A unit that is labelled both "mua" and "noise" is noise.
         keep = _has_any(names, wanted & _NOISE) | (_has_any(names, wanted) & ~is_noise)
@@ -105,6 +105,7 @@ def filter_by_quality(
     if not keep.any():
         raise InputError(
             f"No unit passes the quality filter ({rule}); the labels are "
-            f"{listing(names.unique())}. Choose among them with quality=, or give 'all'."
+            f"{listing(names.unique())}. Choose among them with {option('quality')}, "
+            "or give 'all'."
         )
     return keep, QualityFilter(rule, dict(Counter(names[keep])), dict(Counter(names[~keep])))

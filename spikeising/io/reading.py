@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from spikeising.errors import InputError, collected_warnings, listing
+from spikeising.errors import InputError, collected_warnings, listing, option
 from spikeising.io.contents import Contents, ReadOptions
 from spikeising.io.epoch_files import GivenEpochs, given_epochs
 from spikeising.io.formats.catalogue import choose_format
@@ -139,16 +139,16 @@ def _require_obeyed(
         "variable": options.variable is None,
         "columns": not checked_columns(options.columns, SPIKE_ROLES),
     }
-    for option, used in is_used.items():
-        if not used and option not in contents.obeyed:
+    for name, used in is_used.items():
+        if not used and name not in contents.obeyed:
             raise InputError(
-                f"{option}= was given, but neither the format {format!r} nor the epochs use it. "
-                f"{_WHY_UNUSED[option]} Leave it out."
+                f"{option(name)} was given, but neither the format {format!r} nor the epochs "
+                f"use it. {_WHY_UNUSED[name]} Leave it out."
             )
     if (roles := checked_columns(options.columns, EPOCH_ROLES)) and not epochs.has_table:
         raise InputError(
-            f"columns= names the {listing(roles)} of a table of epochs, but none was read. Give "
-            "the table with epochs=, or leave that out."
+            f"{option('columns')} names the {listing(roles)} of a table of epochs, but none was "
+            f"read. Give the table with {option('epochs')}, or leave that out."
         )
 
 

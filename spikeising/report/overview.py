@@ -128,10 +128,9 @@ def _rates(recording: Recording) -> list[float]:
 def _checklist(findings: list[str]) -> str:
     if not findings:
         return "Nothing looks suspicious."
-    lines = [
-        textwrap.fill(each, 100, initial_indent="- ", subsequent_indent="  ") for each in findings
-    ]
-    return "\n".join(["To check:", *dict.fromkeys(lines)])
+    # An option such as --time-unit must stay on one line.
+    item = textwrap.TextWrapper(100, "- ", subsequent_indent="  ", break_on_hyphens=False)
+    return "\n".join(["To check:", *dict.fromkeys(map(item.fill, findings))])
 
 
 def _rate_findings(recording: Recording) -> Iterator[str]:

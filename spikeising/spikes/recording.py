@@ -9,7 +9,7 @@ import pandas as pd
 
 from spikeising._arrays import Floats
 from spikeising._display import Summarised
-from spikeising.errors import InputError, collected_warnings, listing, warn
+from spikeising.errors import InputError, collected_warnings, listing, option, warn
 from spikeising.spikes.intervals import Intervals, bounds_in_seconds
 from spikeising.spikes.neo_objects import NeoContent, pack_neo, unpack_neo
 from spikeising.spikes.pauses import running_time
@@ -327,9 +327,10 @@ class _Epochs(dict[str, Intervals]):
         alike = [each for each in self if each.casefold() == str(name).casefold()]
         if len(alike) == 1:
             return self[alike[0]]
-        known = (
-            f"Its epochs are {listing(self)}." if self else "It has none: give them with epochs=."
-        )
+        if self:
+            known = f"Its epochs are {listing(self)}."
+        else:
+            known = f"It has none: give them with {option('epochs')}."
         raise UnknownEpochError(f"The recording has no epoch {name!r}. {known}")
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from spikeising._arrays import Floats
 from spikeising._numbers import is_number, read_number
-from spikeising.errors import InputError
+from spikeising.errors import InputError, by_interface, option
 
 # Ticks per second, by each spelling of a unit.
 TIME_UNITS = {
@@ -26,17 +26,20 @@ TIME_UNITS = {
 
 def ticks_per_second(time_unit: Any = None, sampling_rate: Any = None) -> float | None:
     """What bare times are divided by to give seconds, or None if neither argument says."""
+    rate_name = by_interface(python="sampling_rate", command_line="--sampling-rate")
     if time_unit is not None and sampling_rate is not None:
+        unit_name = by_interface(python="time_unit", command_line="--time-unit")
         raise InputError(
-            f"Both time_unit={time_unit!r} and sampling_rate={sampling_rate!r} were given. "
-            "Give sampling_rate if the times are sample numbers, and time_unit otherwise."
+            f"Both {option('time_unit', time_unit)} and {option('sampling_rate', sampling_rate)} "
+            f"were given. Give {rate_name} if the times are sample numbers, and {unit_name} "
+            "otherwise."
         )
     if sampling_rate is not None:
         if isinstance(sampling_rate, str):
             sampling_rate = rate_in_hertz(sampling_rate)
         rate = float(sampling_rate.rescale("Hz") if has_unit(sampling_rate) else sampling_rate)
         if not 0 < rate < np.inf:
-            raise InputError(f"sampling_rate must be a positive number of Hz, not {rate}.")
+            raise InputError(f"{rate_name} must be a positive number of Hz, not {rate}.")
         return rate
     if time_unit is None:
         return None

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spikeising._arrays import Floats
-from spikeising.errors import InputError, listing, warn
+from spikeising.errors import InputError, listing, option, warn
 from spikeising.spikes.times import as_seconds, has_unit
 from spikeising.spikes.units import UnitId, as_unit_ids
 
@@ -61,7 +61,7 @@ def checked_trains(given: Mapping[UnitId, Any], ticks: float) -> tuple[Floats, .
     if ticks == 1 and is_bare and only_whole_numbers(trains):
         warn(
             "Every spike time is a whole number of seconds. If they are milliseconds or "
-            "sample numbers, give time_unit='ms' or sampling_rate=."
+            f"sample numbers, give {option('time_unit', 'ms')} or {option('sampling_rate')}."
         )
     return tuple(trains)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from spikeising.errors import InputError, listing
+from spikeising.errors import InputError, by_interface, listing, option
 from spikeising.io import mat_file
 from spikeising.io.contents import Contents, ReadOptions
 from spikeising.io.files import files_like
@@ -44,13 +44,6 @@ _FORMATS = {
     "neuroexplorer": _Format(neo_files.read_neuroexplorer, 2, neo_files.NEUROEXPLORER_FILES),
     "plexon": _Format(neo_files.read_plexon, 2, neo_files.PLEXON_FILES),
 }
-_ADVICE = {
-    r".*\.(pkl|pickle|p|joblib)": "is a pickle, which is never opened because it could run any "
-    "code. If you trust it, load it yourself and pass the object to si.read",
-    r".*\.np[yz]": "holds bare arrays. For a binned matrix, give its axes= to si.read_states; for "
-    "spike times, load it and use si.Recording.from_spike_times",
-    r".*\.nc": "may be a saved result. Open it with si.load",
-}
 
 
 def choose_format(source: Any, name: str | None) -> tuple[str, Reader]:
@@ -74,18 +67,30 @@ def _recognised(path: Path) -> str:
     }
     best = [name for name, rank in matches.items() if rank == min(matches.values())]
     if len(best) > 1:
-        raise InputError(f"{path} could be {listing(best)}. Choose one with format=.")
+        raise InputError(f"{path} could be {listing(best)}. Choose one with {option('format')}.")
     if best:
         return best[0]
-    for pattern, advice in _ADVICE.items():
+    for pattern, advice in _advice_by_pattern().items():
         if path.is_file() and files_like(path, pattern):
             raise InputError(f"{path} {advice}.")
     if files_like(path, r"si_folder\.json|spikeinterface_info\.json"):
         raise InputError(f"{path} is SpikeInterface's. Load it with that, and pass it to si.read.")
     raise InputError(
         f"Cannot tell the format of {path}. Name the file of spikes, or the folder that directly "
-        f"holds the sorter's files, or give format=: one of {listing(_FORMATS, 20)}."
+        f"holds the sorter's files, or give {option('format')}: one of {listing(_FORMATS, 20)}."
     )
+
+
+def _advice_by_pattern() -> dict[str, str]:
+    """What to say of files that are known, but are no recording."""
+    axes = by_interface(python="axes= to si.read_states", command_line="--axes")
+    return {
+        r".*\.(pkl|pickle|p|joblib)": "is a pickle, which is never opened because it could run any "
+        "code. If you trust it, load it yourself and pass the object to si.read",
+        r".*\.np[yz]": f"holds bare arrays. For a binned matrix, give its {axes}; for "
+        "spike times, load it and use si.Recording.from_spike_times",
+        r".*\.nc": "may be a saved result. Open it with si.load",
+    }
 
 
 def _object_format(source: Any) -> tuple[str, Reader]:

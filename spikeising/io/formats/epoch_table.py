@@ -11,7 +11,7 @@ import pandas as pd
 
 from spikeising._arrays import Floats
 from spikeising._numbers import is_number
-from spikeising.errors import InputError, listing
+from spikeising.errors import InputError, listing, option
 from spikeising.io.contents import ReadOptions
 from spikeising.io.mixtures.clocks import names_sessions
 from spikeising.io.mixtures.epochs import NOTES, require_one_clock
@@ -81,7 +81,7 @@ def _read(
     """Each row's label, start and stop, and whether the table's own unit has made them seconds."""
     chosen = checked_columns(options.columns, EPOCH_ROLES)
     if {"stop", "duration"} <= chosen.keys():
-        raise InputError("In columns=, give either 'stop' or 'duration'.")
+        raise InputError(f"In {option('columns')}, give either 'stop' or 'duration'.")
     table = read_table(source, _SCHEMA, chosen)
     roles = dict(table.layout.roles) if any(table.layout.names) else _roles_by_content(table)
     table = replace(table, layout=replace(table.layout, roles=roles))

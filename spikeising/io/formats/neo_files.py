@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spikeising.errors import InputError, listing
+from spikeising.errors import InputError, listing, option
 from spikeising.io.channels import electrodes_in_names
 from spikeising.io.contents import Contents, ReadOptions
 from spikeising.io.files import only_file, optional_package, parsing
@@ -36,7 +36,8 @@ def read_nix(path: Path, options: ReadOptions) -> Contents:
     if options.variable not in named or len(named) < len(blocks):
         raise InputError(
             f"{path} holds the blocks {listing(block.name for block in blocks)}. Choose one by "
-            "its unique name with variable=, or read it with neo and pass it to si.read."
+            f"its unique name with {option('variable')}, or read it with neo and pass it to "
+            "si.read."
         )
     return replace(read_neo(named[options.variable], options), obeyed=["variable"])
 

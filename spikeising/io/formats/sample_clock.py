@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from spikeising.errors import InputError, warn
+from spikeising.errors import InputError, option, warn
 from spikeising.io.contents import ReadOptions
 from spikeising.spikes.times import ticks_per_second
 
@@ -18,7 +18,7 @@ def sampling_rate(stated: float | None, where: Path, options: ReadOptions) -> fl
         if stated is None or not 0 < stated < np.inf:
             raise InputError(
                 f"The spike times are sample numbers, but {where} is missing or gives no sampling "
-                "rate. Give sampling_rate= in Hz."
+                f"rate. Give {option('sampling_rate')} in Hz."
             )
         return stated
     if stated is not None and not np.isclose(given, stated, rtol=1e-3):

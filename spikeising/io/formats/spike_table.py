@@ -11,7 +11,7 @@ import pandas as pd
 
 from spikeising._arrays import Floats
 from spikeising._numbers import is_number, read_number
-from spikeising.errors import InputError
+from spikeising.errors import InputError, option
 from spikeising.io.contents import (
     Contents,
     ReadOptions,
@@ -143,7 +143,7 @@ def _columns_by_content(table: Table) -> dict[str, int]:
     if chosen:
         unit = chosen.get("unit", 1 - chosen.get("time", 0))
         if IGNORE in chosen or len(table.layout.roles.get("unit", ())) > 1:
-            raise InputError(f"{table.name} needs both its columns. Leave columns= out.")
+            raise InputError(f"{table.name} needs both its columns. Leave {option('columns')} out.")
         return {"unit": unit, "time": 1 - unit}
 
     def is_text(column: int, rows: Table) -> bool:
@@ -171,12 +171,13 @@ def _ticks_per_second(table: Table, options: ReadOptions) -> float:
     if ticks is None:
         raise InputError(
             f"{table.name}: the times have no time unit. Put it in the header, as in "
-            "'time (s)' or 'time (ms)', or give time_unit= or sampling_rate=."
+            f"'time (s)' or 'time (ms)', or give {option('time_unit')} or "
+            f"{option('sampling_rate')}."
         )
     if given and not np.isclose(given, ticks):
         raise InputError(
             f"{table.name} gives its times in units of {1 / ticks:g} s, which contradicts "
-            "time_unit= or sampling_rate=. Correct the one that is wrong."
+            f"{option('time_unit')} or {option('sampling_rate')}. Correct the one that is wrong."
         )
     return ticks
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from spikeising.errors import InputError, listing
+from spikeising.errors import InputError, by_interface, listing, option
 
 IGNORE, IGNORE_IN_EPOCHS = "ignore", "ignore_in_epochs"
 SPIKE_ROLES = ("unit", "time", IGNORE)
@@ -19,16 +19,17 @@ Choices = Mapping[str, list[str]]
 def checked_columns(columns: Any, roles: Collection[str] = SPIKE_ROLES + EPOCH_ROLES) -> Choices:
     """Check the whole option, and give the names chosen for each of `roles`."""
     if not isinstance(columns, Mapping | None):
-        raise InputError(f"Give columns={{'unit': 'NAME'}} or the like, not {columns!r}.")
+        raise InputError(f"Give {advice(None, unit=['NAME'])} or the like, not {columns!r}.")
     choices = {}
     for role, given in (columns or {}).items():
         if role not in SPIKE_ROLES + EPOCH_ROLES:
             raise InputError(
-                f"Unknown role {role!r} in columns=. Use {listing(SPIKE_ROLES + EPOCH_ROLES)}."
+                f"Unknown role {role!r} in {option('columns')}. "
+                f"Use {listing(SPIKE_ROLES + EPOCH_ROLES)}."
             )
         names = list(given) if isinstance(given, list | tuple) else [given]
         if not names or (len(names) > 1 and role not in _SEVERAL):
-            raise InputError(f"In columns=, give {role!r} one column, not {given!r}.")
+            raise InputError(f"In {option('columns')}, give {role!r} one column, not {given!r}.")
         choices[role] = [str(name) for name in names]
     return {role: names for role, names in choices.items() if role in roles}
 
@@ -47,8 +48,8 @@ def require_chosen(table: str, titles: Sequence[str], chosen: Choices) -> None:
     for name, columns in zip(names, found, strict=True):
         if len(columns) != 1 or found.count(columns) > 1:
             raise InputError(
-                f"{table} has the columns {listing(titles, 20)}. In columns=, {name!r} must name "
-                "exactly one of them, for one role."
+                f"{table} has the columns {listing(titles, 20)}. In {option('columns')}, "
+                f"{name!r} must name exactly one of them, for one role."
             )
 
 
@@ -57,7 +58,8 @@ def advice(columns: Any, **more: list[str]) -> str:
     choices = dict(checked_columns(columns))
     for role, names in more.items():
         choices[role] = list(dict.fromkeys([*names, *choices.get(role, [])]))
-    return f"columns={ {role: n[0] if len(n) == 1 else n for role, n in choices.items()} }"
+    mapping = {role: names[0] if len(names) == 1 else names for role, names in choices.items()}
+    return option("columns", by_interface(python=mapping, command_line=_as_text(choices)))
 
 
 def columns_from_text(text: str) -> Choices:
@@ -73,7 +75,7 @@ def columns_from_text(text: str) -> Choices:
     return checked_columns(choices)
 
 
-def columns_as_text(choices: Choices) -> str:
+def _as_text(choices: Choices) -> str:
     """The reverse of `columns_from_text`. Names match whatever their punctuation."""
     return "&".join(
         f"{role}={','.join(re.sub('[,&]', ' ', name) for name in names)}"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from spikeising._numbers import is_number
 from spikeising.errors import InputError, listing
-from spikeising.io.tables.columns import Choices, places, require_chosen
+from spikeising.io.tables.columns import Choices, advice, places, require_chosen
 from spikeising.io.tables.time_words import is_unit, name_and_unit
 from spikeising.spikes.columns import bare_name
 
@@ -146,8 +146,8 @@ def _unrecognised(name: str, header: Sequence[str], schema: Schema, chosen: Choi
     """The error for names that do not fill the roles."""
     remedy = f"Give it a header such as {schema.example!r}"
     if schema.time_roles:
-        roles = {role: "NAME" for role in schema.names if role in schema.required[0]}
-        remedy += f", with the true unit, or say which is which with columns={roles}"
+        roles = {role: ["NAME"] for role in schema.names if role in schema.required[0]}
+        remedy += f", with the true unit, or say which is which with {advice(None, **roles)}"
     asked = f" You named {listing(n for each in chosen.values() for n in each)}." if chosen else ""
     return InputError(
         f"{name} has the columns {listing(filter(None, header), 20)}, which are not all "

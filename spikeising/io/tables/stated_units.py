@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from spikeising._numbers import is_number
-from spikeising.errors import InputError, listing
+from spikeising.errors import InputError, listing, option
 from spikeising.io.tables.columns import IGNORE, IGNORE_IN_EPOCHS, advice
 from spikeising.io.tables.layout import Layout
 from spikeising.io.tables.table import Table
@@ -33,7 +33,7 @@ def stated_ticks(table: Table, role: str, sampling_rate: Any) -> float | None:
     if unknown := units - {*TIME_UNITS, *SAMPLES}:
         raise InputError(
             f"{table.name} gives times in {listing(unknown)}. Convert them to seconds, or call "
-            "them 'samples' and give their rate as sampling_rate=."
+            f"them 'samples' and give their rate as {option('sampling_rate')}."
         )
     if len({TIME_UNITS.get(unit) for unit in units}) > 1:
         raise InputError(
@@ -43,7 +43,9 @@ def stated_ticks(table: Table, role: str, sampling_rate: Any) -> float | None:
     if units.isdisjoint(SAMPLES):
         return TIME_UNITS[units.pop()] if units else None
     if sampling_rate is None:
-        raise InputError(f"{table.name} holds sample numbers. Give sampling_rate= in Hz.")
+        raise InputError(
+            f"{table.name} holds sample numbers. Give {option('sampling_rate')} in Hz."
+        )
     return ticks_per_second(sampling_rate=sampling_rate)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from spikeising._arrays import Floats
-from spikeising.errors import InputError
+from spikeising.errors import InputError, option
 from spikeising.spikes.binned.base import Binning, require_few_enough_units
 from spikeising.spikes.binned.coverage import recorded_part
 from spikeising.spikes.binned.grid import MAX_BINS, Grid
@@ -106,7 +106,8 @@ def count_spikes(
     if grid.n_bins > MAX_BINS / 100 and only_whole_numbers(recording.trains):
         raise InputError(
             f"{label} lasts {intervals.duration:g} s and every spike falls on a whole second, "
-            "so the times are not seconds. Read them with sampling_rate= or time_unit='ms'."
+            f"so the times are not seconds. Read them with {option('sampling_rate')} or "
+            f"{option('time_unit', 'ms')}."
         )
     _require_mostly_whole_bins(intervals, width, label)
     _require_fine_clock(time_step(recording.trains, intervals), width, label)

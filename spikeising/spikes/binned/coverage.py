@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spikeising.errors import InputError, listing, warn
+from spikeising.errors import InputError, by_interface, listing, warn
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.pauses import EXPECTED_SPIKES, SHORTEST_PAUSE, running_time
 from spikeising.spikes.recording import Recording
@@ -12,7 +12,6 @@ from spikeising.spikes.times import edge_tolerance
 _TOLERATED_FRACTION = 0.05
 _SHORTEST_OVERRUN, _LONGEST_OVERRUN = 2.0, 20.0
 _MOST_UNOBSERVED = 0.1
-_STATE_IT = "If the units were being recorded then, say so with rec.with_observed([(START, STOP)])."
 
 
 def recorded_part(recording: Recording, wanted: Intervals, width: float, label: str) -> Intervals:
@@ -23,6 +22,13 @@ def recorded_part(recording: Recording, wanted: Intervals, width: float, label: 
         return epoch  # an empty epoch has its own message
     _require_no_overrun(epoch, running, recording.n_spikes, label)
     return _without_pauses(epoch, running, width, label)
+
+
+def _how_to_state_it() -> str:
+    remedy = by_interface(
+        python="rec.with_observed([(START, STOP)])", command_line="--observed START:STOP"
+    )
+    return f"If the units were being recorded then, say so with {remedy}."
 
 
 def _observed_part(recording: Recording, wanted: Intervals, slack: float, label: str) -> Intervals:
@@ -54,7 +60,7 @@ def _observed_part(recording: Recording, wanted: Intervals, slack: float, label:
             raise InputError(
                 f"{label} has {lost:g} s that the source says were not observed, or not valid, "
                 f"yet {1 - n_kept / n_wanted:.0%} of its spikes fall there. Keep the epoch within "
-                f"the observed time, {span}. {_STATE_IT}"
+                f"the observed time, {span}. {_how_to_state_it()}"
             )
         warn(f"{label} has {lost:g} s outside the recording, which were left out.")
     return recorded
@@ -68,7 +74,7 @@ def _require_no_overrun(epoch: Intervals, running: Intervals, n_spikes: int, lab
         raise InputError(
             f"{label} has {beyond:.0f} s beyond the spikes, which run from {first:.1f} to "
             f"{last:.1f} s. That is not silence: correct its limits, and check that epochs and "
-            f"spikes share one clock and time unit. {_STATE_IT}"
+            f"spikes share one clock and time unit. {_how_to_state_it()}"
         )
 
 
@@ -91,8 +97,9 @@ def _without_pauses(epoch: Intervals, running: Intervals, width: float, label: s
     # Bursts between true silences, as in a culture, look like brief trials that alone were kept.
     if np.median(running.stops - running.starts) < SHORTEST_PAUSE:
         raise InputError(
-            f"{found} If only trials were recorded, give them as the epoch's intervals. {_STATE_IT}"
+            f"{found} If only trials were recorded, give them as the epoch's intervals. "
+            f"{_how_to_state_it()}"
         )
     if lost > 0:
-        warn(f"{found} They were left out, as pauses of the recording. {_STATE_IT}")
+        warn(f"{found} They were left out, as pauses of the recording. {_how_to_state_it()}")
     return kept

@@ -12,7 +12,7 @@ from scipy import sparse
 from spikeising._arrays import Floats, Ints
 from spikeising._compute import kernel, map_threads, thread_count
 from spikeising._display import Summarised
-from spikeising.errors import InputError, listing, warn
+from spikeising.errors import InputError, listing, option, warn
 from spikeising.spikes.binned.base import Binned, require_few_enough_units
 from spikeising.spikes.binned.moments import Moments
 from spikeising.spikes.times import bin_width_in_seconds
@@ -96,10 +96,10 @@ class States(Binned, Summarised):
                 f"Took this as {x.shape[0]} bins × {x.shape[1]} units. If it is not, transpose it."
             )
         if spin and counts:
-            raise InputError("Give spin=True or counts=True, not both.")
+            raise InputError(f"Give {option('spin', True)} or {option('counts', True)}, not both.")
         if spin:
             x = x if isinstance(x, np.ndarray) else x.toarray()
-            _require_values(x, (-1, 1), "With spin=True every value is -1 or 1.")
+            _require_values(x, (-1, 1), f"With {option('spin', True)} every value is -1 or 1.")
             x = x > 0
         matrix = sparse.csr_array(x.astype(np.float32) if x.dtype == np.float16 else x, copy=True)
         matrix.sum_duplicates()
@@ -110,8 +110,8 @@ class States(Binned, Summarised):
         _require_values(
             matrix.data,
             (1,),
-            "If they are numbers of spikes, give counts=True, and any above zero is an active "
-            "bin. If they are ±1, give spin=True.",
+            f"If they are numbers of spikes, give {option('counts', True)}, and any above zero is "
+            f"an active bin. If they are ±1, give {option('spin', True)}.",
         )
         width = None if bin_width is None else bin_width_in_seconds(bin_width)
         times = None if width is None else np.arange(x.shape[0]) * width

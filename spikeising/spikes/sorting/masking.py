@@ -9,7 +9,7 @@ import pandas as pd
 
 from spikeising._arrays import Bools, Ints, read_only, upper_pairs
 from spikeising._display import Summarised
-from spikeising.errors import InputError
+from spikeising.errors import InputError, option
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.resolution import time_step
@@ -120,7 +120,7 @@ def mask_pairs(
             f"The spike times are rounded to {1000 * step:.3g} ms, too coarsely to find the spikes "
             "that a sorter counted twice, and the units' electrodes are unknown. Export the times "
             "with more digits, or with each unit's electrode. If the sorting is beyond doubt, give "
-            "mask_electrodes=False."
+            f"{option('mask_electrodes', False)}."
         )
     window = WINDOW_SECONDS if is_too_coarse else max(step, WINDOW_SECONDS)
     is_sharp, is_duplicate = double_counted(

@@ -17,7 +17,7 @@ import pandas as pd
 from scipy.io import loadmat
 
 from spikeising._arrays import Floats
-from spikeising.errors import InputError, listing
+from spikeising.errors import InputError, listing, option
 from spikeising.io.contents import Contents
 from spikeising.io.files import parsing
 from spikeising.io.properties import scalar_columns
@@ -168,7 +168,7 @@ def nested_contents(structs: Mapping[Index, Struct], name: str, ticks: float) ->
         choices = [name + "".join(f"{{{k}}}" for k in each) for each in dict.fromkeys(prefixes)]
         raise InputError(
             f"{name!r} holds several days or clocks: {listing(choices)}. Choose one, as in "
-            f"variable={choices[0]!r}."
+            f"{option('variable', choices[0])}."
         )
 
     by_unit: dict[Index, list[Index]] = defaultdict(list)

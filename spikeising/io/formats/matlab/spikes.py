@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from spikeising.errors import InputError, listing
+from spikeising.errors import InputError, by_interface, listing, option
 from spikeising.io import mat_file
 from spikeising.io.contents import Contents, ReadOptions, split_by_label
 from spikeising.io.files import only_file
@@ -121,16 +121,19 @@ def _choose(path: Path, variables: Variables, wanted: str | None) -> str:
         if nested.holds_unit_structs(value) or (_is_trains(value) and _could_be_times(value))
     ]
     if len(found) > 1:
-        raise InputError(f"{path} could hold spikes in {listing(found)}. Choose with variable=.")
+        raise InputError(
+            f"{path} could hold spikes in {listing(found)}. Choose with {option('variable')}."
+        )
     if found:
         return found[0]
     for name, value in within.items():
         if isinstance(value, list) and value and all(map(_is_trains, value)):
             raise _grid_error(path, name)
+    axes = by_interface(python="axes= to si.read_states", command_line="--axes")
     raise InputError(
         f"{path} has no cell array with a vector of spike times per unit; it has "
-        f"{listing(within)}. Name the times with variable=. For a matrix of unit and "
-        "time, save it as a table; if it is already binned, give its axes= to si.read_states."
+        f"{listing(within)}. Name the times with {option('variable')}. For a matrix of unit and "
+        f"time, save it as a table; if it is already binned, give its {axes}."
     )
 
 
@@ -145,7 +148,8 @@ def _given_ticks(path: Path, name: str, options: ReadOptions) -> float:
     ticks = ticks_per_second(options.time_unit, options.sampling_rate)
     if ticks is None:
         raise InputError(
-            f"The times in {name!r} of {path} have no time unit. Give time_unit= or sampling_rate=."
+            f"The times in {name!r} of {path} have no time unit. "
+            f"Give {option('time_unit')} or {option('sampling_rate')}."
         )
     return ticks
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from spikeising.errors import InputError, listing, warn
+from spikeising.errors import InputError, listing, option, warn
 from spikeising.io.contents import Contents, ReadOptions
 from spikeising.io.files import only_file, optional_package, parsing
 from spikeising.io.formats.nwb.columns import rows, scalar_cells
@@ -64,7 +64,8 @@ def _units_table(file: Any, path: Path, wanted: str | None) -> Any:
     name = wanted or (next(iter(tables)) if len(tables) == 1 else "units")
     if name not in tables:
         raise InputError(
-            f"{path} has the units tables {listing(sorted(tables))}. Choose one with variable=."
+            f"{path} has the units tables {listing(sorted(tables))}. "
+            f"Choose one with {option('variable')}."
         )
     return tables[name]
 
