@@ -17,7 +17,7 @@ class SimulatedEpoch:
     asleep : bool
         Sleep alternates between UP and DOWN states. A task has theta and place fields.
     down_share : float
-        Share of sleep spent in DOWN states.
+        Fraction of sleep spent in DOWN states.
     gain : float
         Factor on every unit's rate.
     gain_sd : float
@@ -27,7 +27,7 @@ class SimulatedEpoch:
     ripple_rate : float
         Population bursts per second. Each lasts 60 ms and raises a typical unit's rate fivefold.
     lost_share : float
-        Share of spikes that the sorter misses.
+        Fraction of spikes that the sorter misses.
     """
 
     duration: float = 1500.0

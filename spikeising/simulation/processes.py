@@ -33,10 +33,10 @@ def slow_factor(n_steps: int, sd: float, tau: float, rng: np.random.Generator) -
     return np.repeat(factor, per_second)[:n_steps]
 
 
-def down_states(n_steps: int, share: float, rng: np.random.Generator) -> Bools:
+def down_states(n_steps: int, fraction: float, rng: np.random.Generator) -> Bools:
     """Silent periods of 200 ms on average, whose frequency drifts with sleep depth."""
     recovery = STEP / _DOWN_SECONDS
-    onset = recovery * share / (1 - share) * slow_factor(n_steps, 0.3, 120.0, rng)
+    onset = recovery * fraction / (1 - fraction) * slow_factor(n_steps, 0.3, 120.0, rng)
     return _switch(rng.random(n_steps), onset, recovery)
 
 

@@ -12,7 +12,7 @@ from spikeising.errors import InputError, listing, option, warn
 from spikeising.spikes.times import as_seconds, has_unit
 from spikeising.spikes.units import UnitId, as_unit_ids
 
-# Coarser than this, rounding moves a noticeable share of spikes into the wrong bin.
+# Coarser than this, rounding moves a noticeable fraction of spikes into the wrong bin.
 _COARSE_SECONDS = 5e-4
 
 

@@ -155,7 +155,7 @@ def _columns_by_content(table: Table) -> dict[str, int]:
             return not cells.str.contains(r"[.,]\d*[1-9]", na=False).any()
         return not (cells > np.floor(cells)).any()
 
-    glance = replace(table, rows=table.rows.iloc[:_SAMPLE_ROWS])  # it usually settles the matter
+    glance = replace(table, rows=table.rows.iloc[:_SAMPLE_ROWS])  # usually enough to decide
     for test, rows in ((is_text, glance), (is_whole, glance), (is_whole, table)):
         if (first := test(0, rows)) != test(1, rows):
             return {"unit": 0, "time": 1} if first else {"unit": 1, "time": 0}

@@ -14,7 +14,7 @@ from spikeising.io.tables.table import Table
 from spikeising.spikes.columns import bare_name
 
 NOTES = re.compile(r"note|comment|remark|descr|annot|observ", re.IGNORECASE)
-# Two rows cannot show what a column is, so names settle the common ones.
+# Two rows cannot show what a column is, so names decide the common ones.
 _OF_ONE_CLOCK = re.compile(r"chan|electrode|tetrode|shank|peak|ampl|power|^(id|index|n)$", re.I)
 _OF_RECORDINGS = ("session", "day", "date", "recording", "animal", "subject", "rat", "mouse")
 # Events such as ripples overlap by less than this, in seconds.

@@ -108,7 +108,7 @@ def named_layout(
     return Layout(names, roles)
 
 
-def settled(name: str, layout: Layout, schema: Schema, chosen: Choices) -> Layout:
+def checked_layout(name: str, layout: Layout, schema: Schema, chosen: Choices) -> Layout:
     """Check that each chosen name is one column's, and that each other role has only one."""
     titles = [layout.title(k) for k in range(len(layout.names))]
     require_chosen(name, titles, chosen)

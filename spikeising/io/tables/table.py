@@ -21,7 +21,14 @@ from spikeising._numbers import is_missing, is_number, read_number, shown_marks
 from spikeising.errors import InputError, listing
 from spikeising.io.files import parsing
 from spikeising.io.tables.columns import Choices
-from spikeising.io.tables.layout import Layout, Schema, find_layout, named_layout, settled, split
+from spikeising.io.tables.layout import (
+    Layout,
+    Schema,
+    checked_layout,
+    find_layout,
+    named_layout,
+    split,
+)
 from spikeising.io.tables.time_words import units_in_prose
 
 _ENCODING = "utf-8-sig"
@@ -140,7 +147,7 @@ def read_table(source: Path | pd.DataFrame, schema: Schema, chosen: Choices | No
         table = _text_table(str(source), source, schema, chosen)
     if table.rows.empty:
         raise InputError(f"{table.name} has a header but no rows.")
-    return replace(table, layout=settled(table.name, table.layout, schema, chosen))
+    return replace(table, layout=checked_layout(table.name, table.layout, schema, chosen))
 
 
 @contextmanager

@@ -21,7 +21,7 @@ def state_statistics(states: States) -> xr.Dataset:
         ``firing_probability`` (unit); ``cofiring_probability``, ``covariance`` and
         ``correlation`` (unit_i, unit_j); ``n_active_probability`` (n_active); and ``n_bins``.
         States cut from a recording also have ``rate`` in Hz and ``lost_spike_share`` (unit), the
-        share of a unit's spikes that fell in a bin that it had already marked;
+        fraction of a unit's spikes that fell in a bin that it had already marked;
         ``total_lost_spike_share``; ``duration``; and the ``dropped_time`` and ``dropped_spikes``
         of partial bins.
 

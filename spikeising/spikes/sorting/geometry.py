@@ -35,7 +35,7 @@ _MICRONS_PER_CHANNEL = 10.0
 
 
 class Neighbours(NamedTuple):
-    """Matrices over pairs of units. `known` marks those whose closeness the properties settle."""
+    """Matrices over pairs of units. `known` marks those whose closeness the properties decide."""
 
     same_electrode: Bools
     close: Bools
