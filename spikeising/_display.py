@@ -20,6 +20,7 @@ class Summarised:
         rows = ""
         if table is not None and not table.empty:
             rows = table.head(_MOST_ROWS).to_html(float_format="{:.3g}".format, border=0)
-            rows += f"<div>and {len(table) - _MOST_ROWS:,} more</div>" * (len(table) > _MOST_ROWS)
+            if len(table) > _MOST_ROWS:
+                rows += f"<div>and {len(table) - _MOST_ROWS:,} more</div>"
         # The classes keep MathJax from reading a name with dollar signs as a formula.
         return f"<div class='tex2jax_ignore mathjax_ignore'><b>{first}</b>{lines}{rows}</div>"

@@ -41,9 +41,11 @@ class Intervals:
                 f"Intervals are (start, stop) pairs, but the input has shape {bounds.shape}."
             )
         bounds = bounds.reshape(-1, 2)
-        for start, stop in bounds[~np.isfinite(bounds).all(axis=1)][:1]:
+        if not np.isfinite(bounds).all():
+            start, stop = bounds[~np.isfinite(bounds).all(axis=1)][0]
             raise InputError(f"The interval ({start}, {stop}) needs a finite start and stop.")
-        for start, stop in bounds[bounds[:, 1] < bounds[:, 0]][:1]:
+        if (is_reversed := bounds[:, 1] < bounds[:, 0]).any():
+            start, stop = bounds[is_reversed][0]
             raise InputError(
                 f"The interval ({start}, {stop}) stops before it starts. "
                 "Give (start, stop), not (start, duration)."

@@ -187,6 +187,6 @@ def _headers(
             last, remarks = k, rows[:k]
             if times and any(map(is_unit, below[0])) and not any(map(is_number, below[0])):
                 last, remarks = filled[place + 1], [*remarks, below.pop(0)]
-            fits = all(is_number("".join(row[t : t + 1])) for row in below[:1] for t in times)
+            fits = not below or all(t < len(below[0]) and is_number(below[0][t]) for t in times)
             rank = fits, separator != WHITESPACE, len(roles), -k
             yield rank, Layout(rows[k], roles, separator, last + 1, remarks)

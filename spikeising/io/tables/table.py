@@ -172,7 +172,8 @@ def parse(
     times = [k[0] for role, k in layout.roles.items() if role in ("time", "start", "stop")]
     cells = [row[k] for row in sample for k in times if k < len(row)]
     doubts_points = layout.separator == ";" or _look_grouped(cells)
-    labels = {*labels, *(k for row in sample[:1] for k, c in enumerate(row) if c[:1].isalpha())}
+    if sample:
+        labels = {*labels, *(k for k, cell in enumerate(sample[0]) if cell[:1].isalpha())}
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         rows = pd.read_csv(
             text if isinstance(text, Path) else io.StringIO(text),
