@@ -24,13 +24,19 @@ def texts(cell: Any) -> list[str]:
     return [text for i in items if (text := i.decode() if isinstance(i, bytes) else str(i))]
 
 
+def holds_text(column: Any) -> bool:
+    """Whether a column's cells are text, or lists of it."""
+    data = getattr(column, "target", column).data
+    return len(data) > 0 and isinstance(data[0], str | bytes)
+
+
 def scalar_cells(table: Any) -> dict[str, list[Any]]:
     """The columns with one value per row. Lists of labels are joined by commas."""
     columns = {}
     for name in table.colnames:
         column = table[name]
         data = getattr(column, "target", column).data
-        if hasattr(column, "target") and len(data) and isinstance(data[0], str | bytes):
+        if hasattr(column, "target") and holds_text(column):
             columns[name] = [",".join(texts(cell)) or None for cell in rows(column)]
         # So waveforms and per-spike columns are never loaded.
         elif np.shape(data) == (len(table),) and name != "spike_times":

@@ -10,7 +10,7 @@ import pandas as pd
 from spikeising._arrays import Floats, Ints
 from spikeising.errors import warn
 from spikeising.io.formats.epoch_table import LABEL_NAMES, TEXT_LABELS
-from spikeising.io.formats.nwb.columns import rows, texts
+from spikeising.io.formats.nwb.columns import holds_text, rows, texts
 from spikeising.spikes.columns import columns_named
 from spikeising.spikes.intervals import Intervals
 
@@ -73,9 +73,7 @@ def _bounds(table: Any, title: str) -> tuple[Floats, Ints]:
 def _holds_labels(table: Any, name: str) -> bool:
     if name.lower() in LABEL_NAMES:
         return True
-    data = getattr(table[name], "target", table[name]).data
-    is_text = len(data) > 0 and isinstance(data[0], str | bytes)
-    return is_text and re.search(TEXT_LABELS, name, re.IGNORECASE) is not None
+    return holds_text(table[name]) and re.search(TEXT_LABELS, name, re.IGNORECASE) is not None
 
 
 def _epochs(table: Any, title: str) -> dict[str, Intervals]:
