@@ -66,4 +66,9 @@ def is_grid_of_cells(path: Path, name: str) -> bool:
         return False
     with h5py.File(path, "r") as file:
         shape = getattr(file.get(name.replace(".", "/")), "shape", ())
+    return is_grid(shape)
+
+
+def is_grid(shape: tuple[int, ...]) -> bool:
+    """Whether an array of this shape is more than one row or one column."""
     return sum(length > 1 for length in shape) > 1

@@ -20,6 +20,7 @@ from spikeising._arrays import Floats
 from spikeising.errors import InputError, listing, option
 from spikeising.io.contents import Contents
 from spikeising.io.files import parsing
+from spikeising.io.mat_file import is_grid
 from spikeising.io.properties import scalar_columns
 from spikeising.spikes.columns import bare_name
 from spikeising.spikes.intervals import Intervals
@@ -82,18 +83,14 @@ def unit_structs(path: Path, variable: str) -> dict[Index, Struct]:
     return structs
 
 
-def _require_row(shape: tuple[int, ...]) -> None:
-    if sum(length > 1 for length in shape) > 1:
-        raise InputError(
-            "The cells are in rows and columns, perhaps units by trials. Save one struct per unit, "
-            "with all its times on one clock."
-        )
-
-
 def _structs(value: Any, index: Index) -> Iterator[tuple[Index, Struct]]:
     """Each struct, by the indices of its cells and then its place in its struct array."""
     if value.dtype.names or value.dtype == object:
-        _require_row(value.shape)
+        if is_grid(value.shape):
+            raise InputError(
+                "The cells are in rows and columns, perhaps units by trials. Save one struct per "
+                "unit, with all its times on one clock."
+            )
         for k, item in enumerate(value.ravel(), 1):
             if value.dtype.names:
                 yield (*index, k), {name: item[name] for name in value.dtype.names}
