@@ -21,7 +21,7 @@ _SPIKES_PER_RUN = 200_000
 _MOST_THREADS = 4
 
 
-def double_counted(trains: Sequence[Floats], window: float = WINDOW_SECONDS) -> tuple[Bools, Bools]:
+def double_counted(trains: Sequence[Floats], window: float) -> tuple[Bools, Bools]:
     """The pairs with a sharp peak of coincidences at zero lag, and those that are duplicates.
 
     The peak is judged against the lags just beside it, so that shared bursts and assemblies, which
