@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from spikeising.comparison.epochs import require_disjoint
-from spikeising.errors import InputError, SpikeisingWarning, listing
+from spikeising.errors import InputError, SpikeisingWarning, collected_warnings, listing
 from spikeising.inference.unusable_units import constant_units
 from spikeising.replay.analysis import DEFAULT_MIN_SPIKES
 from spikeising.replay.data_checks import cautions_for, duplicate_caution
@@ -157,13 +157,13 @@ def _epoch_findings(recording: Recording, counts: pd.DataFrame, bin_width: Any) 
     names: list[Any] = [roles[role] for role in ROLES] if len(roles) == len(ROLES) else [*counts]
     binned: dict[str, States] = {}
     for name in names or [None]:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", SpikeisingWarning)
+        unprinted = warnings.catch_warnings(action="ignore", category=SpikeisingWarning)
+        with unprinted, collected_warnings() as notes:
             try:
                 binned[name or _WHOLE] = binarize(recording, bin_width, name)
             except InputError as error:
-                yield str(error)
-        yield from (str(each.message) for each in caught)
+                notes.insert(0, str(error))
+        yield from notes
     if not binned:
         return
     covered = Intervals([pair for each in recording.epochs.values() for pair in each])
