@@ -19,12 +19,11 @@ from spikeising.errors import InputError, Interface, SpikeisingWarning, using_in
 from spikeising.inference.registry import method_name
 from spikeising.inference.settings import method_settings, plain_data
 from spikeising.io.epoch_files import locate_table
-from spikeising.io.reading import read
+from spikeising.io.reading_options import read_selection
 from spikeising.replay.analysis import detect_replay
 from spikeising.replay.cohort import contrast, pooling_facts
 from spikeising.replay.result import ReplayResult
 from spikeising.report.folder import replay_files
-from spikeising.spikes.conditions import select_where
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.sorting.quality import counted
@@ -80,15 +79,9 @@ def _drained(caught: list[warnings.WarningMessage]) -> list[str]:
 
 def _read(job: Job) -> Recording:
     options = {name: job.settings[name] for name in READING if name in job.settings}
-    conditions, observed = options.pop("select", None) or (), options.pop("observed", None)
     if isinstance(options.get("epochs"), str | Path) and job.path.exists():
         options["epochs"] = locate_table(Path(options["epochs"]), job.path, job.base)
-    recording = read(job.path, **options)
-    if observed is not None:
-        recording = recording.with_observed(observed)
-    for condition in [conditions] if isinstance(conditions, str) else conditions:
-        recording = select_where(recording, condition)
-    return recording
+    return read_selection(job.path, **options).recording
 
 
 def _row(result: ReplayResult) -> Row:

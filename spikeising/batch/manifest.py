@@ -15,6 +15,7 @@ from spikeising._numbers import is_number, read_number
 from spikeising.errors import InputError, listing
 from spikeising.inference.ising.family import ISING
 from spikeising.inference.registry import as_method, method_name
+from spikeising.io.reading_options import parsed_options
 from spikeising.io.tables.columns import checked_columns, columns_from_text
 from spikeising.io.tables.layout import Schema
 from spikeising.io.tables.table import Table, plain_text, read_table
@@ -105,13 +106,7 @@ def read_manifest(
     """A job for each row, whose settings outrank the defaults; and the columns not used."""
     if unknown := defaults.keys() - _SETTINGS.keys():
         raise InputError(f"Unknown setting {listing(unknown)}. Use {listing(_SETTINGS, 20)}.")
-    defaults = dict(defaults)
-    if isinstance(defaults.get("sampling_rate"), str):  # these are typed on the command line
-        defaults["sampling_rate"] = rate_in_hertz(defaults["sampling_rate"])
-    if isinstance(defaults.get("columns"), list):
-        defaults["columns"] = columns_from_text("&".join(defaults["columns"]))
-    if isinstance(defaults.get("observed"), str):
-        defaults["observed"] = intervals_from_text(defaults["observed"])
+    defaults = parsed_options(defaults)
     _check(defaults)
     table = read_table(source, _SCHEMA)
     notes = _unused_columns(table)

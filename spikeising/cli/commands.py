@@ -169,7 +169,6 @@ def batch(
     """Test every recording in a table of path and animal, and then the cohort."""
     _require_writable(out)
     source.require_spikes()
-    reading = {k: v for k, v in vars(source).items() if k not in ("path", "axes", "spin")}
     result = si.run_batch(
         source.path,
         out,
@@ -185,7 +184,7 @@ def batch(
         min_spikes=min_spikes,
         mask_electrodes=mask_electrodes,
         mask_distance=mask_distance,
-        **reading,
+        **source.spike_options,
     )
     typer.echo(f"{result}\n\nThe results are in {out}.")
     if result.failed:

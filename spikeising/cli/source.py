@@ -64,30 +64,22 @@ class Source:
     ] = None
     spin: Annotated[bool, typer.Option("--spin", help="The binned matrix holds -1 and 1.")] = False
     counts: Annotated[
-        bool | None,
+        bool,
         typer.Option("--counts", help="The binned matrix holds counts; any above 0 is active."),
-    ] = None
+    ] = False
+
+    @property
+    def spike_options(self) -> dict[str, Any]:
+        """The options that were given, apart from those that only a binned matrix takes."""
+        others = ("path", "axes", "spin", "counts")
+        return {k: v for k, v in vars(self).items() if k not in others and v is not None}
 
     def read(self) -> "Reading":
         """The spike times."""
-        from spikeising.io.contents import ReadOptions
-        from spikeising.io.reading import read_in_full
-        from spikeising.io.tables.columns import columns_from_text  # keeps --help quick
-        from spikeising.spikes.conditions import select_where
-        from spikeising.spikes.intervals import intervals_from_text
-        from spikeising.spikes.times import rate_in_hertz
+        from spikeising.io.reading_options import parsed_options, read_selection  # a quick --help
 
         self.require_spikes()
-        rate = None if self.sampling_rate is None else rate_in_hertz(self.sampling_rate)
-        columns = columns_from_text("&".join(self.columns)) if self.columns else None
-        options = ReadOptions(self.time_unit, rate, self.variable, columns)
-        reading = read_in_full(self.path, self.epochs, self.format, self.quality, options)
-        if self.observed is not None:
-            observed = intervals_from_text(self.observed)
-            reading = reading._replace(recording=reading.recording.with_observed(observed))
-        for condition in self.select or ():
-            reading = reading._replace(recording=select_where(reading.recording, condition))
-        return reading
+        return read_selection(self.path, **parsed_options(self.spike_options))
 
     def require_spikes(self) -> None:
         """Refuse a binned matrix."""
@@ -98,17 +90,8 @@ class Source:
 
     def read_states(self, bin_width: str | None) -> "si.States":
         """The binned matrix."""
-        for name in (
-            "epochs",
-            "time_unit",
-            "sampling_rate",
-            "format",
-            "columns",
-            "quality",
-            "select",
-            "observed",
-        ):
-            if getattr(self, name) is not None:
+        for name in self.spike_options:
+            if name != "variable":
                 raise InputError(f"{option(name)} does not apply to a binned matrix.")
         return si.read_states(
             self.path,
@@ -116,7 +99,7 @@ class Source:
             variable=self.variable,
             bin_width=bin_width,
             spin=self.spin,
-            counts=bool(self.counts),
+            counts=self.counts,
         )
 
 
