@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -218,3 +219,15 @@ def test_a_batch_gives_advice_in_the_spelling_of_whoever_started_it(run, tmp_pat
     assert code == 1
     assert "give --time-unit or --sampling-rate." in out
     assert "give time_unit= or sampling_rate=." in si.run_batch("study.csv", "p").failed["bare.csv"]
+
+
+@pytest.mark.parametrize("command", ["replay", "batch"])
+def test_analysis_options_reach_the_analysis(run, monkeypatch, command):
+    analyse = mock.Mock(side_effect=si.InputError("Far enough."))
+    monkeypatch.setattr(si, "detect_replay" if command == "replay" else "run_batch", analyse)
+    options = "--pre a --task b --post c --bin-width 10ms --method tap --min-spikes 7"
+    options += " --no-mask-electrodes --mask-distance 40"
+    assert "Far enough" in run(command, SAMPLE, "--out", "o", *options.split())[2]
+    expected = {"pre": "a", "task": "b", "post": "c", "bin_width": "10ms", "method": "tap"}
+    expected |= {"min_spikes": 7, "mask_electrodes": False, "mask_distance": 40}
+    assert analyse.call_args.kwargs.items() >= expected.items()

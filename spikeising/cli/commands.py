@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import spikeising as si
-from spikeising.cli.source import Source, takes_source
+from spikeising.cli.source import Source, expands_groups
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -23,16 +24,6 @@ Out = Annotated[
     Path, typer.Option(help="Folder for the results. Only earlier results are replaced.")
 ]
 RandomSeed = Annotated[int, typer.Option(min=0, help="Seed for everything random.")]
-Pre = Annotated[str, typer.Option(help="Label of the rest before the task.")]
-Task = Annotated[str, typer.Option(help="Label of the task.")]
-Post = Annotated[str, typer.Option(help="Label of the rest after the task.")]
-MinSpikes = Annotated[int, typer.Option(help="Spikes a unit needs in every epoch.")]
-MaskElectrodes = Annotated[
-    bool, typer.Option(help="Take no evidence from pairs that a sorter could have confused.")
-]
-MaskDistance = Annotated[
-    float, typer.Option(min=0, help="Mask units this close on one probe, in micrometres.")
-]
 Repeats = Annotated[
     int | None,
     typer.Option(min=0, help="Repeats of each control in the report; replay does 5 unless slow."),
@@ -44,6 +35,24 @@ BinWidth = Annotated[
     str | None,
     typer.Option(help="Seconds, or with a unit. 25ms for spikes; a matrix's own if known."),
 ]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """The options of `detect_replay`."""
+
+    pre: Annotated[str, typer.Option(help="Label of the rest before the task.")] = "pre"
+    task: Annotated[str, typer.Option(help="Label of the task.")] = "task"
+    post: Annotated[str, typer.Option(help="Label of the rest after the task.")] = "post"
+    bin_width: BinWidth = _BIN_WIDTH
+    method: MethodName = "pseudolikelihood"
+    min_spikes: Annotated[int, typer.Option(help="Spikes a unit needs in every epoch.")] = 50
+    mask_electrodes: Annotated[
+        bool, typer.Option(help="Take no evidence from pairs that a sorter could have confused.")
+    ] = True
+    mask_distance: Annotated[
+        float, typer.Option(min=0, help="Mask units this close on one probe, in micrometres.")
+    ] = 100.0
 
 
 def _show_version(wanted: bool) -> None:
@@ -62,7 +71,7 @@ def _options(
 
 
 @app.command()
-@takes_source
+@expands_groups
 def info(source: Source, bin_width: BinWidth = None) -> None:
     """Show the units, rates and epochs, and anything suspicious."""
     from spikeising.report.overview import describe_recording, describe_states
@@ -74,7 +83,7 @@ def info(source: Source, bin_width: BinWidth = None) -> None:
 
 
 @app.command()
-@takes_source
+@expands_groups
 def fit(
     source: Source,
     out: Annotated[Path, typer.Option(help="Folder for the results, or one .nc file.")],
@@ -110,55 +119,26 @@ def fit(
 
 
 @app.command()
-@takes_source
+@expands_groups
 def replay(
-    source: Source,
-    out: Out,
-    pre: Pre = "pre",
-    task: Task = "task",
-    post: Post = "post",
-    bin_width: BinWidth = _BIN_WIDTH,
-    method: MethodName = "pseudolikelihood",
-    min_spikes: MinSpikes = 50,
-    mask_electrodes: MaskElectrodes = True,
-    mask_distance: MaskDistance = 100.0,
-    controls: Repeats = None,
-    seed: RandomSeed = 0,
+    source: Source, out: Out, analysis: Analysis, controls: Repeats = None, seed: RandomSeed = 0
 ) -> None:
     """Test a recording for assemblies that the task leaves reactivated."""
     from spikeising.report.folder import REPLAY_FILES
 
     _require_writable(out, REPLAY_FILES)
     recording = _read(source)
-    result = si.detect_replay(
-        recording,
-        pre,
-        task,
-        post,
-        method=method,
-        bin_width=bin_width,
-        min_spikes=min_spikes,
-        mask_electrodes=mask_electrodes,
-        mask_distance=mask_distance,
-        rng=seed,
-    )
+    result = si.detect_replay(recording, **vars(analysis), rng=seed)
     typer.echo(f"\n{result}\n")
     _write(recording, result, out, controls)
 
 
 @app.command()
-@takes_source
+@expands_groups
 def batch(
     source: Source,
     out: Annotated[Path, typer.Option(help="Folder for the results. Valid ones are reused.")],
-    pre: Pre = "pre",
-    task: Task = "task",
-    post: Post = "post",
-    bin_width: BinWidth = _BIN_WIDTH,
-    method: MethodName = "pseudolikelihood",
-    min_spikes: MinSpikes = 50,
-    mask_electrodes: MaskElectrodes = True,
-    mask_distance: MaskDistance = 100.0,
+    analysis: Analysis,
     controls: Repeats = 0,
     workers: Annotated[
         int | None, typer.Option(min=1, help="Local processes. By default, one per core.")
@@ -176,14 +156,7 @@ def batch(
         scheduler=scheduler,
         controls=controls or 0,
         seed=seed,
-        pre=pre,
-        task=task,
-        post=post,
-        bin_width=bin_width,
-        method=method,
-        min_spikes=min_spikes,
-        mask_electrodes=mask_electrodes,
-        mask_distance=mask_distance,
+        **vars(analysis),
         **source.spike_options,
     )
     typer.echo(f"{result}\n\nThe results are in {out}.")

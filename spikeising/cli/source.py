@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -103,17 +103,25 @@ class Source:
         )
 
 
-def takes_source(command: Callable[..., None]) -> Callable[..., None]:
-    """Show typer the fields of `Source` in place of a command's first parameter."""
-    shared = inspect.signature(Source).parameters
-    _, *own = inspect.signature(command).parameters.values()
+def expands_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer the fields of each parameter that is a dataclass, such as `Source`."""
+    source, *own = inspect.signature(command).parameters.values()
+    groups = {}
+    shown: list[inspect.Parameter] = []
+    for parameter in (*own, source):  # the help lists the reading options last
+        if isinstance(group := parameter.annotation, type) and is_dataclass(group):
+            groups[parameter.name] = group
+            shown += inspect.signature(group).parameters.values()
+        else:
+            shown.append(parameter)
 
     @wraps(command)
     def wrapper(**given: Any) -> None:
-        source = Source(**{name: given.pop(name) for name in shared})
-        command(source, **given)
+        for name, group in groups.items():
+            given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
+        command(**given)
 
-    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in shown]
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {each.name: each.annotation for each in parameters}
     return wrapper
