@@ -21,6 +21,7 @@ from spikeising.batch.job import _fingerprint, run_job
 from spikeising.batch.manifest import read_manifest
 from spikeising.batch.study import _why_no_cohort
 from spikeising.batch.workers import run_locally
+from spikeising.cli import main
 
 EPOCHS = {
     "pre": si.SimulatedEpoch(200),
@@ -125,6 +126,17 @@ def test_the_summary_gives_each_recordings_quality_rule_and_counts(tmp_path):
         ["all but noise", "1 mua, 18 good", "1 noise", "9 electrode"],
         ["good", "18 good", "1 noise, 1 mua", "9 electrode"],
     ]
+
+
+def test_advice_is_spelt_for_whoever_started_the_batch(tmp_path, monkeypatch, capsys):
+    manifest, out = tmp_path / "study.csv", tmp_path / "out"
+    manifest.write_text("path,animal\nbare.csv,rat\n")
+    (tmp_path / "bare.csv").write_text("unit,time\n1,0.5\n")
+    monkeypatch.setattr(sys, "argv", ["spikeising", "batch", str(manifest), "--out", str(out)])
+    with pytest.raises(SystemExit, match="1"):
+        main()
+    assert "give --time-unit or --sampling-rate." in capsys.readouterr().out
+    assert "give time_unit= or sampling_rate=." in si.run_batch(manifest, out).failed["bare.csv"]
 
 
 def local_cluster(folder, **options):

@@ -212,15 +212,6 @@ def test_warnings_and_findings_name_the_commands_options(run, tmp_path):
         assert "give --time-unit ms or --sampling-rate." in " ".join(text.split())
 
 
-def test_a_batch_gives_advice_in_the_spelling_of_whoever_started_it(run, tmp_path):
-    (tmp_path / "bare.csv").write_text("unit,time\n1,0.5\n")
-    (tmp_path / "study.csv").write_text("path,animal\nbare.csv,rat\n")
-    code, out, _ = run("batch", "study.csv", "--out", "o")
-    assert code == 1
-    assert "give --time-unit or --sampling-rate." in out
-    assert "give time_unit= or sampling_rate=." in si.run_batch("study.csv", "p").failed["bare.csv"]
-
-
 @pytest.mark.parametrize("command", ["replay", "batch"])
 def test_analysis_options_reach_the_analysis(run, monkeypatch, command):
     analyse = mock.Mock(side_effect=si.InputError("Far enough."))
