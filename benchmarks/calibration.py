@@ -11,7 +11,6 @@ import argparse
 import json
 import warnings
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -20,6 +19,8 @@ from scipy.stats import binomtest, ttest_ind
 import spikeising as si
 from benchmarks.scenarios import FURTHER_REPLAYS, LIMITS, NULLS, REPLAYS, simulate
 from benchmarks.workers import each_result
+from spikeising.replay.analysis import analyse
+from spikeising.replay.design import ROLES, ReplayDesign
 
 RUNS = Path(__file__).parent / "runs"
 FIRST_SEED = 2000
@@ -48,8 +49,8 @@ def outcome(name, seed, n_units=40, minutes=(20, 30), method="pseudolikelihood",
     warnings.simplefilter("ignore")
     recording, planted = simulate(name, seed, n_units, minutes)
     # This study decides which methods are calibrated, so it needs every method's verdict.
-    with patch("spikeising.replay.analysis.why_uncalibrated", return_value=None):
-        result = si.detect_replay(recording, method=method, rng=seed)
+    design = ReplayDesign({role: role for role in ROLES}, method, seed=seed, trusts_method=True)
+    result = analyse(recording, design)
     best = max((f1(a.units, p) for a in result.assemblies for p in planted), default=0)
     is_hit = bool(result.assemblies) if name in NULLS | LIMITS else best > 0.5
     row = {"scenario": name, "seed": seed, "found": is_hit, "f1": best if is_hit else np.nan}

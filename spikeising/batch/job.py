@@ -1,7 +1,6 @@
 """One recording of a batch: analysed, or found to have been already."""
 
 import hashlib
-import inspect
 import json
 import warnings
 from collections.abc import Mapping
@@ -22,12 +21,12 @@ from spikeising.io.epoch_files import locate_table
 from spikeising.io.reading_options import read_selection
 from spikeising.replay.analysis import detect_replay
 from spikeising.replay.cohort import contrast, pooling_facts
+from spikeising.replay.design import ROLES, ReplayDesign
 from spikeising.replay.result import ReplayResult
 from spikeising.report.folder import replay_files
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.sorting.quality import counted
-from spikeising.spikes.times import bin_width_in_seconds
 
 Row = dict[str, Any]
 
@@ -101,24 +100,21 @@ def _row(result: ReplayResult) -> Row:
     }
 
 
-def _fingerprint(recording: Recording, settings: Mapping[str, Any], seed: int) -> str:
+def _fingerprint(recording: Recording, given: Mapping[str, Any], seed: int) -> str:
     """A hash of all that decides the result.
 
     It is of the spikes as read rather than of their files, whose dates prove nothing and whose
     folder may hold hundreds of gigabytes of raw signal.
     """
-    defaults = inspect.signature(detect_replay).parameters
-    spelt_out = {name: settings.get(name, defaults[name].default) for name in ANALYSIS}
-    spelt_out["bin_width"] = bin_width_in_seconds(spelt_out["bin_width"])
-    if not isinstance(method := settings.get("method", ""), str):
-        spelt_out["method"] = method_name(method), method_settings(method)
-    for role in ("pre", "task", "post"):
-        if not isinstance(settings.get(role, ""), str):
-            spelt_out[role] = np.asarray(Intervals(settings[role]))
+    epochs = {role: given.get(role, role) for role in ROLES}
+    design = ReplayDesign(epochs, **{k: v for k, v in given.items() if k not in ROLES}, seed=seed)
+    spelt_out = vars(design) | {
+        "method": (method_name(design.method), method_settings(design.method)),
+        "epochs": [e if isinstance(e, str) else list(Intervals(e)) for e in epochs.values()],
+    }
     facts = {
         "code": _code_hash(),
         "settings": spelt_out,
-        "seed": seed,
         "source": recording.source,
         "units": [recording.unit_ids, [len(train) for train in recording.trains]],
         "properties": recording.units.to_csv(),

@@ -8,28 +8,19 @@ from typing import Any
 import numpy as np
 
 from spikeising._arrays import Seed, resolve_seed
-from spikeising.comparison.epochs import require_disjoint
-from spikeising.errors import InputError, collected_warnings
-from spikeising.inference.fitting import fit_together
-from spikeising.inference.method import Method, require_in_range
-from spikeising.inference.registry import as_ising_method
+from spikeising.inference.method import Method
 from spikeising.inference.result import Fit
-from spikeising.inference.unusable_units import constant_units
-from spikeising.replay.assemblies.candidates import has_usable_triangle
+from spikeising.replay.assemblies.candidates import find_candidates, has_usable_triangle
 from spikeising.replay.assemblies.significance import judge_candidates
-from spikeising.replay.calibration import REPLAY_L2, why_uncalibrated
+from spikeising.replay.calibration import why_uncalibrated
 from spikeising.replay.data_checks import Caution, cautions_for
-from spikeising.replay.result import ROLES, TESTS, Assembly, ReplayResult, Verdict
-from spikeising.spikes.binned.binning import DEFAULT_BIN_WIDTH, binarize
-from spikeising.spikes.binned.states import States
+from spikeising.replay.design import DEFAULT_MIN_SPIKES, ROLES, FittedEpochs, ReplayDesign
+from spikeising.replay.result import TESTS, Assembly, ReplayResult, Verdict
+from spikeising.spikes.binned.binning import DEFAULT_BIN_WIDTH
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
-from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE, mask_pairs
-from spikeising.spikes.units import UnitId
+from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE
 
-DEFAULT_MIN_SPIKES = 50
-_MIN_UNITS = 6
-_MIN_SECONDS = 30.0
 _MIN_REST_SECONDS = 120.0
 # With fewer possible groups of its size, even the best cannot stand out.
 _MIN_GROUPS = 40
@@ -80,77 +71,56 @@ def detect_replay(
     >>> result.assemblies[0].units
     (2, 5, 11, 14, 17)
     """
-    require_in_range("min_spikes", min_spikes, 1)
-    require_in_range("mask_distance", mask_distance, 0, 100_000)
-    fitter = as_ising_method(method, REPLAY_L2)
     epochs = dict(zip(ROLES, (pre, task, post), strict=True))
-    with collected_warnings() as binning_notes:
-        states = {role: binarize(recording, bin_width, epoch) for role, epoch in epochs.items()}
-    require_disjoint(states)
-    excluded = _unusable_units(states, min_spikes)
-    seed = resolve_seed(rng)
-    fits = dict(zip(ROLES, fit_together([*states.values()], fitter, excluded, seed), strict=True))
-    analysed = recording.select(fits["task"].model.unit_ids)
-    states = {role: fit.states for role, fit in fits.items()}
-    during = states["pre"].intervals | states["task"].intervals | states["post"].intervals
-    mask = mask_pairs(analysed, during, mask_distance, only_duplicates=not mask_electrodes)
-    pairs = fits["task"].model.pairs.without(mask.masked)
-    candidates, obstacle = judge_candidates(fits, pairs, seed), None
-    if not has_usable_triangle(mask.usable):
-        obstacle = (
-            "a group needs three units that a sorter could not have confused, and of any three "
-            "here two are masked; if the sorting is beyond doubt, lower the mask's distance or "
-            "turn off the mask of electrodes"
-        )
-    elif not candidates:
-        obstacle = "no group of three or more units is reliably coupled in the task"
-    elif withheld := _withheld_verdict(fits, candidates):
-        candidates, obstacle = _without_tests(candidates, withheld[0]), withheld[1]
+    settings = method, bin_width, min_spikes, mask_electrodes, mask_distance, resolve_seed(rng)
+    return analyse(recording, ReplayDesign(epochs, *settings))
+
+
+def analyse(recording: Recording, design: ReplayDesign) -> ReplayResult:
+    """Fit the epochs, find the task's groups, and test them."""
+    fitted = design.fit(recording)
+    candidates, reason = _judged_groups(fitted, design)
     reactivated = [each.units for each in candidates if each.verdict == "reactivated assembly"]
+    states = {role: fit.states for role, fit in fitted.fits.items()}
     cautions = (
         *(Caution("reading", note) for note in recording.notes),
-        *(Caution("binning", note) for note in binning_notes),
-        *cautions_for(states, mask, reactivated),
+        *(Caution("binning", note) for note in fitted.notes),
+        *cautions_for(states, fitted.mask, reactivated),
     )
     return ReplayResult(
         candidates,
-        fits,
-        mask,
+        fitted.fits,
+        fitted.mask,
         cautions,
-        obstacle,
-        int(min_spikes),
-        bool(mask_electrodes),
-        seed,
+        reason,
+        design.min_spikes,
+        design.mask_electrodes,
+        design.seed,
         recording.quality_filter,
     )
 
 
-def _unusable_units(epochs: Mapping[str, States], min_spikes: int) -> dict[UnitId, str]:
-    """The units to leave out of all epochs, or an error if too little would remain."""
-    excluded: dict[UnitId, str] = {}
-    for role, states in epochs.items():
-        assert states.binning is not None
-        name, seconds = states.epoch or role, states.binning.intervals.duration
-        if seconds < _MIN_SECONDS:
-            raise InputError(
-                f"Epoch {name!r} lasts {seconds:g} s, and the test needs at least "
-                f"{_MIN_SECONDS:g} s. Check the epoch's limits and their time unit."
-            )
-        counts = zip(states.unit_ids, states.binning.binned_spikes, strict=True)
-        sparse = {unit: f"only {n} spikes in {name}" for unit, n in counts if n < min_spikes}
-        excluded = sparse | constant_units(states) | excluded
-    unit_ids = epochs["task"].unit_ids
-    if (n_usable := len(unit_ids) - len(excluded)) < _MIN_UNITS:
-        raise InputError(
-            f"Only {n_usable} of {len(unit_ids)} units have {min_spikes} spikes in every epoch, "
-            f"and the test needs {_MIN_UNITS}. Check the time unit of spikes and epochs; or use "
-            "longer epochs, more units or a lower min_spikes."
+def _judged_groups(
+    fitted: FittedEpochs, design: ReplayDesign
+) -> tuple[tuple[Assembly, ...], str | None]:
+    """The candidates with their verdicts, and the reason if they could not be tested."""
+    fits, pairs = fitted.fits, fitted.pairs
+    if not has_usable_triangle(pairs.usable):
+        return (), (
+            "a group needs three units that a sorter could not have confused, and of any three "
+            "here two are masked; if the sorting is beyond doubt, lower the mask's distance or "
+            "turn off the mask of electrodes"
         )
-    return {unit: excluded[unit] for unit in unit_ids if unit in excluded}
+    if not (groups := find_candidates(fits["task"], pairs.usable)):
+        return (), "no group of three or more units is reliably coupled in the task"
+    candidates = judge_candidates(groups, fits["pre"], fits["post"], pairs, design.seed)
+    if withheld := _withheld_verdict(fits, candidates, design):
+        return _without_tests(candidates, withheld[0]), withheld[1]
+    return candidates, None
 
 
 def _withheld_verdict(
-    fits: Mapping[str, Fit], candidates: Sequence[Assembly]
+    fits: Mapping[str, Fit], candidates: Sequence[Assembly], design: ReplayDesign
 ) -> tuple[Verdict, str] | None:
     """The verdict to give in place of the tests' own, and why, if they cannot be trusted here."""
     for role in ("pre", "post"):
@@ -164,7 +134,7 @@ def _withheld_verdict(
     for role, fit in fits.items():
         if not fit.converged:
             return "no verdict", f"the fit of {role} did not converge"
-    if reason := why_uncalibrated(fits["task"].requested):
+    if not design.trusts_method and (reason := why_uncalibrated(design.method)):
         return "no verdict", f"{reason}, so only effect sizes are given"
     return None
 

@@ -17,8 +17,10 @@ from spikeising.inference.fitting import fit_together
 from spikeising.inference.registry import method_name
 from spikeising.inference.settings import method_settings
 from spikeising.inference.unusable_units import constant_units
+from spikeising.replay.assemblies.candidates import find_candidates
 from spikeising.replay.assemblies.significance import judge_candidates
-from spikeising.replay.result import LEVEL, ROLES, TESTS, Assembly, ReplayResult, require_result
+from spikeising.replay.design import ROLES
+from spikeising.replay.result import LEVEL, TESTS, Assembly, ReplayResult, require_result
 from spikeising.spikes.intervals import Intervals
 
 FEWEST_ANIMALS = 5
@@ -169,18 +171,15 @@ def contrast(result: ReplayResult) -> dict[str, Any]:
             for states, fit in zip(epochs, (result.fits[role] for role in ROLES), strict=True)
         ]
         pairs = fits[0].model.pairs.without(result.mask.select(fits[0].model.unit_ids).masked)
-        true, swapped = (
-            _evidence(judge_candidates(dict(zip(roles, fits, strict=True)), pairs, result.seed))
-            for roles in (ROLES, ROLES[::-1])
-        )
+        if groups := find_candidates(fits[1], pairs.usable):
+            true = _evidence(judge_candidates(groups, fits[0], fits[2], pairs, result.seed))
+            swapped = _evidence(judge_candidates(groups, fits[2], fits[0], pairs, result.seed))
     evidence = {"evidence": true, "swapped_evidence": swapped, "contrast": true - swapped}
     return {"n_candidates": len(result.candidates), **evidence, "obstacle": result.obstacle or ""}
 
 
 def _evidence(candidates: tuple[Assembly, ...]) -> float:
     """The weighted mean z-score of each candidate's weakest test, where that is positive."""
-    if not candidates:
-        return np.nan
     weakest = [max(getattr(each, f"p_{test}") for test in TESTS) for each in candidates]
     z = np.clip(-ndtri(np.array(weakest)), 0, _LARGEST_Z)
     return float(z @ [each.weight for each in candidates])

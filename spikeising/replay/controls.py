@@ -13,8 +13,9 @@ from spikeising._compute import progress_bar
 from spikeising._display import Summarised
 from spikeising.errors import InputError, SpikeisingWarning
 from spikeising.inference.method import require_in_range
-from spikeising.replay.analysis import detect_replay
+from spikeising.replay.analysis import analyse
 from spikeising.replay.assemblies.candidates import mostly_shared
+from spikeising.replay.design import ReplayDesign
 from spikeising.replay.result import ReplayResult, require_result
 from spikeising.spikes.binned.blocks import BLOCK_SECONDS
 from spikeising.spikes.intervals import Intervals
@@ -89,7 +90,8 @@ class Controls(Summarised):
 class _Run(NamedTuple):
     control: str
     setting: Any
-    changes: dict[str, Any]
+    recording: Recording
+    design: ReplayDesign
     sought: Sequence[UnitIds] | None = None
 
 
@@ -133,22 +135,12 @@ def replay_controls(
         require_in_range("A planted rate", rate, 0, 100)
     widths = [bin_width_in_seconds(width) for width in bin_widths]
     recording, generator = result.analysed_part(recording), np.random.default_rng(rng)
-    arguments = {
-        "recording": recording,
-        **result.epochs,
-        "method": result.fits["task"].requested,
-        "bin_width": result.bin_width,
-        "min_spikes": result.min_spikes,
-        "mask_electrodes": result.mask_electrodes,
-        "mask_distance": result.mask.distance,
-        "rng": result.seed,
-    }
     runs = _runs(recording, result, n_repeats, widths, planted_rates, generator)
     n_runs = 1 + len(widths) + n_repeats * (3 + len(planted_rates))
     rows = []
     with progress_bar("Controls", n_runs, "run") as bar:
         for run in runs:
-            rows.append(_outcome(run, arguments | run.changes))
+            rows.append(_outcome(run))
             bar.update()
     return Controls(pd.DataFrame(rows), result.checksum)
 
@@ -161,27 +153,31 @@ def _runs(
     planted_rates: Sequence[float],
     rng: np.random.Generator,
 ) -> Iterator[_Run]:
-    epochs = result.epochs
-    yield _Run("rests swapped", "", {"pre": epochs["post"], "post": epochs["pre"]})
+    design, epochs = result.design, result.epochs
+
+    def with_rests(pre: Intervals, post: Intervals) -> ReplayDesign:
+        return replace(design, epochs={**epochs, "pre": pre, "post": post})
+
+    yield _Run("rests swapped", "", recording, with_rests(epochs["post"], epochs["pre"]))
     for role in ("pre", "post") * n_repeats:
-        first, second = split_at_random(epochs[role], rng)
-        yield _Run("one rest split", role, {"pre": first, "post": second})
-    for _ in range(n_repeats):
         yield _Run(
-            "task relabelled", "", {"recording": _relabelled(recording, epochs["task"], rng)}
+            "one rest split", role, recording, with_rests(*split_at_random(epochs[role], rng))
         )
+    for _ in range(n_repeats):
+        yield _Run("task relabelled", "", _relabelled(recording, epochs["task"], rng), design)
+    found = [each.units for each in result.assemblies]
     for width in widths:
-        yield _Run("bin width", width, {"bin_width": width}, [a.units for a in result.assemblies])
+        yield _Run("bin width", width, recording, replace(design, bin_width=width), found)
     for rate in list(planted_rates) * n_repeats:
         planted, members = _planted(recording, result, rate, rng)
-        yield _Run("planted", rate, {"recording": planted}, [members])
+        yield _Run("planted", rate, planted, design, [members])
 
 
-def _outcome(run: _Run, arguments: dict[str, Any]) -> dict[str, Any]:
+def _outcome(run: _Run) -> dict[str, Any]:
     row = {"control": run.control, "setting": run.setting}
     try:
         with warnings.catch_warnings(action="ignore", category=SpikeisingWarning):
-            result = detect_replay(**arguments)
+            result = analyse(run.recording, run.design)
     except InputError as error:  # half a rest may leave too little data
         empty = {"verdict": "untestable", "p_value": np.nan, "assemblies": (), "found": False}
         return row | empty | {"note": str(error)}

@@ -17,6 +17,7 @@ from spikeising.inference.result import Fit
 from spikeising.inference.settings import method_settings
 from spikeising.models.pairs import Pairs
 from spikeising.replay.data_checks import Caution
+from spikeising.replay.design import FittedEpochs, ReplayDesign
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.sorting.masking import PairMask
@@ -31,7 +32,6 @@ Verdict: TypeAlias = Literal[
     "no verdict",
 ]
 
-ROLES = ("pre", "task", "post")
 LEVEL = 0.05
 TESTS = ("change", "specificity", "cofiring", "group_wide")
 
@@ -144,7 +144,7 @@ class ReplayResult(Summarised):
     @property
     def pairs(self) -> Pairs:
         """The couplings, with the `mask`."""
-        return self.fits["task"].model.pairs.without(self.mask.masked)
+        return FittedEpochs(self.fits, self.mask).pairs
 
     @property
     def bin_width(self) -> float:
@@ -156,6 +156,15 @@ class ReplayResult(Summarised):
         """The time that was analysed as ``"pre"``, ``"task"`` and ``"post"``."""
         binnings = {role: fit.states.binning for role, fit in self.fits.items()}
         return {role: binning.intervals for role, binning in binnings.items() if binning}
+
+    @property
+    def design(self) -> ReplayDesign:
+        """The epochs and settings, to repeat the analysis with."""
+        masking = self.mask_electrodes, self.mask.distance
+        method = self.fits["task"].requested
+        return ReplayDesign(
+            self.epochs, method, self.bin_width, self.min_spikes, *masking, self.seed
+        )
 
     @property
     def source(self) -> int | None:

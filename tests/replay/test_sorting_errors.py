@@ -74,12 +74,12 @@ def test_networks_do_not_draw_masked_pairs(on_a_probe):
 
 
 def test_controls_keep_the_distance(on_a_probe, monkeypatch):
-    def spy(**arguments):
-        distances.add(arguments["mask_distance"])
+    def spy(recording, design):
+        distances.add(design.mask_distance)
         return on_a_probe[1]
 
     distances = set()
-    monkeypatch.setattr("spikeising.replay.controls.detect_replay", spy)
+    monkeypatch.setattr("spikeising.replay.controls.analyse", spy)
     si.replay_controls(*on_a_probe, n_repeats=1)
     assert distances == {50}
 

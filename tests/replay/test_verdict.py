@@ -1,5 +1,6 @@
 """Each guard of the verdict must be able to stop it, and each number has an independent value."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -7,9 +8,10 @@ import pytest
 from scipy import stats
 
 import spikeising as si
+from spikeising.replay.analysis import analyse
 from spikeising.replay.assemblies.cofiring import CofiringChange
 from spikeising.replay.assemblies.coupling_change import CouplingChange
-from spikeising.replay.result import ROLES
+from spikeising.replay.design import ROLES
 from tests import references as ref
 
 
@@ -147,3 +149,25 @@ def test_potentiation_agrees_with_a_sum_over_pairs(three_groups):
     leading = np.abs(np.linalg.svd((rises + rises.T).clip(0) + 100 * np.eye(len(rises)))[0][:, 0])
     members = np.array(result.unit_ids)[leading >= 0.4 * leading.max()]
     assert measures.potentiated_group == tuple(members)
+
+
+def test_a_methods_name_and_its_default_settings_mean_the_same(sample, sample_result):
+    result = si.detect_replay(sample, method=si.Pseudolikelihood(), rng=0)
+    assert (result.candidates, result.checksum) == (
+        sample_result.candidates,
+        sample_result.checksum,
+    )
+    assert result.fits["task"].method.l2 == 0.4
+    assert si.fit(result.fits["task"].states, si.Pseudolikelihood()).method.l2 == 1
+
+
+def test_a_result_is_repeated_from_its_design(sample):
+    settings = {"bin_width": "50ms", "min_spikes": 200, "mask_electrodes": False, "rng": 5}
+    result = si.detect_replay(sample, method="bethe", **settings)
+    assert str(analyse(sample, result.design)) == str(result)
+
+
+def test_only_a_design_that_trusts_an_unmeasured_method_gets_its_verdict(sample):
+    result = si.detect_replay(sample, method="tap", rng=0)
+    trusting = analyse(sample, replace(result.design, trusts_method=True))
+    assert (result.verdict, trusting.verdict) == ("no verdict", "reactivated assembly")

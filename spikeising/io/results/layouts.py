@@ -30,9 +30,10 @@ from spikeising.models.tree_bound import TreeBound
 from spikeising.replay.cohort import Cohort
 from spikeising.replay.controls import Controls
 from spikeising.replay.data_checks import Caution
+from spikeising.replay.design import ROLES
 from spikeising.replay.measures.activity import Activation
 from spikeising.replay.measures.classical import ClassicalMeasures
-from spikeising.replay.result import ROLES, Assembly, ReplayResult
+from spikeising.replay.result import Assembly, ReplayResult
 from spikeising.simulation.population import Simulation
 from spikeising.spikes.binned.base import Binning
 from spikeising.spikes.binned.moments import Moments

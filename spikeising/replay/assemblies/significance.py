@@ -1,6 +1,6 @@
-"""From three fits to a verdict on each candidate."""
+"""The four tests of each candidate, and their correction."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,22 +8,20 @@ from spikeising._arrays import Floats
 from spikeising._compute import serial_blas
 from spikeising.inference.result import Fit
 from spikeising.models.pairs import Pairs
-from spikeising.replay.assemblies.candidates import find_candidates
+from spikeising.replay.assemblies.candidates import Candidate
 from spikeising.replay.assemblies.cofiring import CofiringChange
 from spikeising.replay.assemblies.coupling_change import CouplingChange
-from spikeising.replay.result import LEVEL, ROLES, Assembly, ReplayResult, Verdict
+from spikeising.replay.result import LEVEL, Assembly, ReplayResult, Verdict
 from spikeising.spikes.units import positions
 from spikeising.stats.corrections import holm
 
 
-def judge_candidates(fits: Mapping[str, Fit], pairs: Pairs, seed: int) -> tuple[Assembly, ...]:
-    """Find the task's groups and test each one's change, the best supported first."""
-    pre, task, post = (fits[role] for role in ROLES)
+def judge_candidates(
+    candidates: Sequence[Candidate], pre: Fit, post: Fit, pairs: Pairs, seed: int
+) -> tuple[Assembly, ...]:
+    """Test the change of groups that were chosen without the rests, the best supported first."""
     rng = np.random.default_rng(seed)
     with serial_blas():
-        candidates = find_candidates(task, pairs.usable)
-        if not candidates:
-            return ()
         couplings = CouplingChange(pre, post, pairs, [members for members, _ in candidates])
         cofiring = CofiringChange(pre.states, post.states, pairs.usable)
         effects = [couplings.effect(members) for members, _ in candidates]
@@ -38,7 +36,7 @@ def judge_candidates(fits: Mapping[str, Fit], pairs: Pairs, seed: int) -> tuple[
     p_group_wide[changed] = holm(p_group_wide[changed])
     assemblies = [
         Assembly(
-            units=tuple(task.model.unit_ids[i] for i in members),
+            units=tuple(pairs.unit_ids[i] for i in members),
             verdict=_verdict(changed[k], p_group_wide[k] <= LEVEL),
             p_value=float(max(p_changed[k], p_group_wide[k])),
             weight=weight,

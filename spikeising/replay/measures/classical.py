@@ -11,12 +11,13 @@ import xarray as xr
 from spikeising._arrays import Floats, Seed, resolve_seed
 from spikeising._compute import serial_blas
 from spikeising._display import Summarised
+from spikeising.replay.design import ROLES
 from spikeising.replay.measures.ica import (
     ica_patterns,
     reactivation_strength,
     spike_count_correlation,
 )
-from spikeising.replay.result import ROLES, ReplayResult, require_result
+from spikeising.replay.result import ReplayResult, require_result
 from spikeising.spikes.binned.binning import count_spikes
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.units import PAIR_DIMS, UnitIds, positions, unit_coords
