@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol, runtime_checkable
 import numpy as np
 
 from spikeising._arrays import Bools, Floats
-from spikeising.errors import InputError
+from spikeising.errors import InputError, option
 from spikeising.spikes.binned.moments import Moments
 from spikeising.spikes.binned.states import States
 from spikeising.stats.contrast import block_variance
@@ -135,7 +135,7 @@ def require_states(data: States | Moments, purpose: str) -> States:
         return data
     raise InputError(
         f"{purpose} needs states, not {type(data).__name__}. Pass states; for moments alone, use "
-        "a closed form such as method='bethe'."
+        f"a closed form such as {option('method', 'bethe')}."
     )
 
 

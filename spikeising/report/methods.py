@@ -5,17 +5,19 @@ from spikeising.inference.registry import method_name
 from spikeising.inference.result import Fit
 from spikeising.inference.settings import method_settings
 from spikeising.replay.controls import Controls
+from spikeising.replay.design import ROLES
 from spikeising.replay.result import LEVEL, ReplayResult, require_result
 from spikeising.spikes.binned.blocks import block_edges
 from spikeising.spikes.units import short_names
 
+# Each method's words, and its reference if any.
 _METHODS = {
-    "pseudolikelihood": "maximum pseudo-likelihood (Besag 1975)",
-    "boltzmann": "Boltzmann learning",
-    "exact": "exact maximum likelihood",
-    "mean_field": "the mean-field approximation",
-    "bethe": "the Bethe approximation",
-    "trw": "the tree-reweighted approximation (Sano 2022)",
+    "pseudolikelihood": ("maximum pseudo-likelihood", "Besag 1975"),
+    "boltzmann": ("Boltzmann learning", None),
+    "exact": ("exact maximum likelihood", None),
+    "mean_field": ("the mean-field approximation", None),
+    "bethe": ("the Bethe approximation", None),
+    "trw": ("the tree-reweighted approximation", "Sano 2022"),
 }
 _REFERENCES = {
     "Besag 1975": "Statistical analysis of non-lattice data. The Statistician 24:179",
@@ -30,6 +32,14 @@ _REFERENCES = {
 _BUDGETS = ("max_steps", "max_rounds")
 
 
+class _Citations(set[str]):
+    """The references that a text has cited so far."""
+
+    def __call__(self, key: str) -> str:
+        self.add(key)
+        return key
+
+
 def methods_paragraph(result: ReplayResult, controls: Controls | None = None) -> str:
     """Describe an analysis for a paper: a paragraph, and then its references.
 
@@ -41,21 +51,30 @@ def methods_paragraph(result: ReplayResult, controls: Controls | None = None) ->
     >>> methods_paragraph(si.detect_replay(si.read("data"), rng=0))[:46]
     'We tested for reactivated cell assemblies with'
     """
+    text, references = methods_and_references(result, controls)
+    return "\n".join([text, "", *references])
+
+
+def methods_and_references(
+    result: ReplayResult, controls: Controls | None
+) -> tuple[str, list[str]]:
+    """The two parts of the `methods_paragraph`."""
     require_result(result, "methods_paragraph")
     if controls is not None and getattr(controls, "analysis", 0) not in (None, result.checksum):
         raise InputError("controls must come from si.replay_controls on this very result.")
+    cite = _Citations()
     sentences = [
         f"We tested for reactivated cell assemblies with spikeising {result.version} (random seed "
-        f"{result.seed}), by comparing coupling networks across epochs (after Tavoni et al. 2017).",
+        f"{result.seed}), by comparing coupling networks across epochs (after "
+        f"{cite('Tavoni et al. 2017')}).",
         _data(result),
-        _fitting(result),
+        _fitting(result, cite),
         _masking(result),
-        _testing(result),
+        _testing(result, cite),
         _controls(controls),
     ]
-    text = " ".join(filter(None, sentences))
-    references = [f"{key}. {rest}." for key, rest in _REFERENCES.items() if key in text]
-    return "\n\n".join([text, "\n".join(references)])
+    references = [f"{key}. {rest}." for key, rest in _REFERENCES.items() if key in cite]
+    return " ".join(filter(None, sentences)), references
 
 
 def _data(result: ReplayResult) -> str:
@@ -76,10 +95,9 @@ def _data(result: ReplayResult) -> str:
             f"Of {len(names)} selected units, we kept the {n} that had {rule} and were not always "
             f"active (excluded: {word} {left_out})."
         )
-    order = [
-        each.message.partition(" Unless")[0] for each in result.cautions if each.check == "order"
-    ]
-    units = " ".join([*order, *_quality(result), units])
+    units = " ".join([*_quality(result), units])
+    if (in_time := sorted(ROLES, key=lambda role: result.epochs[role].starts[0])) != [*ROLES]:
+        units = f"In time, the epochs come in the order {', '.join(in_time)}. {units}"
     return (
         f"The epochs were {epoch('pre', 'the rest before the task')}, {epoch('task', 'the task')} "
         f"and {epoch('post', 'the rest after it')}. {units} A unit counted as active in a "
@@ -95,16 +113,19 @@ def _quality(result: ReplayResult) -> list[str]:
     return [f"We left out the sorted units that were labelled {counts}."]
 
 
-def _fitting(result: ReplayResult) -> str:
+def _fitting(result: ReplayResult, cite: _Citations) -> str:
     fit = result.fits["task"]
     name = method_name(fit.method)
+    method, reference = _METHODS.get(name, (f"the method {name}", None))
+    if reference:
+        method += f" ({cite(reference)})"
     seconds = [
         each.states.duration / (len(block_edges(each.states)) - 1) for each in result.fits.values()
     ]
     lengths = " to ".join(dict.fromkeys(f"{each:.0f}" for each in (min(seconds), max(seconds))))
     return (
-        "We fitted a pairwise maximum-entropy (Ising) model (Schneidman et al. 2006) of these 0/1 "
-        f"states to each epoch by {_METHODS.get(name, f'the method {name}')}{_settings(fit)}. "
+        f"We fitted a pairwise maximum-entropy (Ising) model ({cite('Schneidman et al. 2006')}) of "
+        f"these 0/1 states to each epoch by {method}{_settings(fit)}. "
         f"Standard errors came from the spread over blocks of about {lengths} s."
     )
 
@@ -141,7 +162,7 @@ def _masking(result: ReplayResult) -> str:
     return " ".join(sentences)
 
 
-def _testing(result: ReplayResult) -> str:
+def _testing(result: ReplayResult, cite: _Citations) -> str:
     search = (
         "Candidate assemblies were groups of three or more strongly coupled units, found in the "
         f"task alone (n = {len(result.candidates)})."
@@ -155,8 +176,8 @@ def _testing(result: ReplayResult) -> str:
         "coincidences rose beyond what firing rates and shared excitability explain, and (4) they "
         "did so without any one member and the units masked with it. The tests were one-sided. The "
         "largest p-value of the first three was corrected over all candidates by Holm's method "
-        "(Holm 1979), weighted by strength in the task, and the fourth over the candidates that "
-        f"passed, at a family-wise level of {LEVEL:g}."
+        f"({cite('Holm 1979')}), weighted by strength in the task, and the fourth over the candidates "
+        f"that passed, at a family-wise level of {LEVEL:g}."
     )
 
 
@@ -168,11 +189,14 @@ def _controls(controls: Controls | None) -> str:
     widths = [f"{1000 * width:g}" for width in table["setting"][table["control"] == "bin width"]]
     runs = [
         "with the rests swapped",
-        f"with one rest dealt at random into two (n = {counts.get('one rest split', 0)})",
+        f"with one rest split at random into two (n = {counts.get('one rest split', 0)})",
         f"with the units relabelled during the task (n = {counts.get('task relabelled', 0)})",
-        *[f"in bins of {', '.join(widths)} ms"] * bool(widths),
-        *[f"with planted assemblies (n = {counts.get('planted')})"] * ("planted" in counts),
     ]
+    if widths:
+        runs.append(f"in bins of {', '.join(widths)} ms")
+    if "planted" in counts:
+        runs.append(f"with planted assemblies (n = {counts['planted']})")
     text = f"As controls, we repeated the analysis {'; '.join(runs[:-1])}; and {runs[-1]}."
-    n_untested = table["verdict"].isin(["untestable", "no verdict"]).sum()
-    return text + f" Of these runs, {n_untested} could not be tested." * bool(n_untested)
+    if n_untested := table["verdict"].isin(["untestable", "no verdict"]).sum():
+        text += f" Of these runs, {n_untested} could not be tested."
+    return text

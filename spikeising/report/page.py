@@ -24,7 +24,7 @@ from spikeising.replay.controls import NULL_CONTROLS, Controls, replay_controls
 from spikeising.replay.measures.activity import activation
 from spikeising.replay.measures.classical import classical_measures
 from spikeising.replay.result import LEVEL, TESTS, ReplayResult, require_result
-from spikeising.report.methods import methods_paragraph
+from spikeising.report.methods import methods_and_references
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.units import short_names
 
@@ -78,7 +78,7 @@ def report_page(
         measures: Any = classical_measures(recording, result, rng=result.seed)
     except InputError as error:
         measures = str(error)
-    paragraph, _, references = methods_paragraph(result, checked).rpartition("\n\n")
+    paragraph, references = methods_and_references(result, checked)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("spikeising.report", ""),
         autoescape=True,
@@ -100,7 +100,7 @@ def report_page(
         evidence=list(_evidence(result)),
         timelines=list(_timelines(analysed, result)),
         paragraph=paragraph,
-        references=references.splitlines(),
+        references=references,
     )
     return sealed(page.encode())
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from spikeising._arrays import Floats
 from spikeising._compute import progress_bar
-from spikeising.errors import InputError
+from spikeising.errors import InputError, option
 from spikeising.inference.ising.boltzmann.ensemble import WeightedEnsemble
 from spikeising.inference.ising.boltzmann.fresh_chains import SamplingError, sampled_cofiring
 from spikeising.inference.ising.boltzmann.preconditioner import Preconditioner
@@ -165,6 +165,6 @@ def _checked(data: States | Moments) -> States:
     if data.n_units > MAX_BOLTZMANN_UNITS:
         raise InputError(
             f"Boltzmann learning is limited to {MAX_BOLTZMANN_UNITS} units, and there are "
-            f"{data.n_units}. Use method='pseudolikelihood', or select fewer units."
+            f"{data.n_units}. Use {option('method', 'pseudolikelihood')}, or select fewer units."
         )
     return require_states(data, "Boltzmann learning")

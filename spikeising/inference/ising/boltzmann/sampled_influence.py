@@ -7,7 +7,7 @@ from scipy import sparse
 
 from spikeising._arrays import Floats, pair_matrix
 from spikeising._compute import progress_bar
-from spikeising.errors import warn
+from spikeising.errors import option, warn
 from spikeising.inference.ising.boltzmann.fresh_chains import fresh_draws
 from spikeising.inference.ising.boltzmann.preconditioner import Preconditioner
 from spikeising.inference.ising.features import as_features, block_deviations, feature_matrix
@@ -34,7 +34,7 @@ def sampled_influence(
     samples = States(sparse.vstack(batches, format="csr"), states.unit_ids)
     DataActivity.of_bins(states.n_active).require_kept_by(
         distribution(samples.n_active),
-        "Its error bars come from samples too. Fit with method='pseudolikelihood' for those.",
+        f"Nor would its standard errors. Fit with {option('method', 'pseudolikelihood')} for those.",
     )
     patterns = merge_patterns(samples)
     features = feature_matrix(patterns, n)
