@@ -37,7 +37,7 @@ class Information(Summarised):
         Of the fitted data.
     held_out_log_likelihood : Measured or None
     multi_information_share : Measured or None
-        The model's gain in log-likelihood over independent units, as a share of the most that
+        The model's gain in log-likelihood over independent units, as a fraction of the most that
         any model could gain. None when the bins are too few to estimate the data's own entropy.
     """
 
@@ -55,7 +55,7 @@ class Information(Summarised):
             "Entropy of independent units": Measured(self.independent_entropy),
             "Log-likelihood": self.log_likelihood,
             "Held-out log-likelihood": self.held_out_log_likelihood or "no held_out given",
-            "Share of multi-information": self.multi_information_share
+            "Fraction of multi-information": self.multi_information_share
             or "too few bins for correlations this weak",
         }
         return "\n".join(f"{name:<30}{value}" for name, value in rows.items())
@@ -102,7 +102,7 @@ def information(
             "Fit the states with si.fit(states, 'boltzmann'), or 'exact' for up to 20 units."
         )
     likelihood = Measured(model.mean_log_weight(fit.data) - log_z.value, log_z.error)
-    unseen, share = None, None
+    unseen, fraction = None, None
     if held_out is not None:
         if (
             fit.bin_width
@@ -112,11 +112,11 @@ def information(
             raise InputError(f"held_out needs the fit's bin width, {fit.bin_width:g} s.")
         unseen = Measured(model.mean_log_weight(held_out) - log_z.value, log_z.error)
     if isinstance(fit.data, States):
-        share = _captured_share(merge_patterns(fit.data).counts, independent, likelihood)
-    return Information(log_z, entropy, independent, likelihood, unseen, share)
+        fraction = _captured_fraction(merge_patterns(fit.data).counts, independent, likelihood)
+    return Information(log_z, entropy, independent, likelihood, unseen, fraction)
 
 
-def _captured_share(counts: Floats, independent: float, likelihood: Measured) -> Measured | None:
+def _captured_fraction(counts: Floats, independent: float, likelihood: Measured) -> Measured | None:
     n_bins = counts.sum()
     # Grassberger's (2003) estimator, which corrects most of the bias of counting patterns.
     parity = (-1) ** counts * (digamma((counts + 1) / 2) - digamma(counts / 2)) / 2
@@ -125,7 +125,7 @@ def _captured_share(counts: Floats, independent: float, likelihood: Measured) ->
     doubt = (np.count_nonzero(counts == 1) + np.sqrt(len(counts))) / n_bins
     if doubt > _LARGEST_DOUBT * multi_information:
         return None
-    share = (independent + likelihood.value) / multi_information
+    fraction = (independent + likelihood.value) / multi_information
     return Measured(
-        float(share), float(np.hypot(likelihood.error, share * doubt) / multi_information)
+        float(fraction), float(np.hypot(likelihood.error, fraction * doubt) / multi_information)
     )

@@ -99,7 +99,7 @@ class Uncertainty:
 
 @runtime_checkable
 class HasUncertainty(Protocol):
-    """A method with a quicker way to its error bars than a refit without each block."""
+    """A method with a quicker way to its standard errors than a refit without each block."""
 
     def uncertainty(self, data: Any, model: Any, rng: np.random.Generator, /) -> Uncertainty:
         """The uncertainty of `model`, which this method fitted to `data`."""

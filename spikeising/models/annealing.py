@@ -74,16 +74,16 @@ def _run(model: IsingModel, start: Floats, rng: np.random.Generator) -> _Run:
         n_active.append(np.diff(x.indptr))
     per_chain = np.mean(energies, axis=0)
 
-    shares = softmax(log_weights)
+    fractions = softmax(log_weights)
     log_z = float(logsumexp(log_weights) - np.log(_N_CHAINS))
-    mean = float(shares @ per_chain)
-    log_z_influence = shares - 1 / _N_CHAINS
-    entropy_influence = log_z_influence - shares * (per_chain - mean)
+    mean = float(fractions @ per_chain)
+    log_z_influence = fractions - 1 / _N_CHAINS
+    entropy_influence = log_z_influence - fractions * (per_chain - mean)
     return _Run(
         Measured(log_z, float(np.linalg.norm(log_z_influence))),
         Measured(log_z - mean, float(np.linalg.norm(entropy_influence))),
-        float(1 / np.sum(shares**2)),
-        distribution(np.concatenate(n_active), np.tile(shares, _N_ENERGY_DRAWS)),
+        float(1 / np.sum(fractions**2)),
+        distribution(np.concatenate(n_active), np.tile(fractions, _N_ENERGY_DRAWS)),
     )
 
 

@@ -15,7 +15,7 @@ Bytes = NDArray[np.uint8]
 Words = NDArray[np.uint64]
 
 # A unit turns on when its field exceeds logit(u), for uniform u. The first byte of u brackets
-# logit(u) between two of these edges, which settles 255 updates in 256 without a logarithm.
+# logit(u) between two of these edges, which decides 255 updates in 256 without a logarithm.
 _LOGIT_EDGES = logit(np.arange(257) / 256)
 
 _BEYOND_ANY_FIELD = 2**31 - 1

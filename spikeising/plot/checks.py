@@ -80,4 +80,4 @@ def methods(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     right.set_yticks(rows, notes)
     right.tick_params(length=0)
     right.spines["right"].set_visible(False)
-    return tidy(ax, "Held-out gain over independent units (nats per bin, ± error)", "")
+    return tidy(ax, "Held-out gain over independent units (nats per bin, ± standard error)", "")

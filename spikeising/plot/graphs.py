@@ -128,7 +128,7 @@ def networks(
 ) -> list[Axes]:
     """Draw the `network` of each epoch, with one layout. A result's masked pairs are left out.
 
-    A longer epoch has smaller errors, and so more edges. To test for change use `compare`.
+    A longer epoch has smaller standard errors, and so more edges. To test for change use `compare`.
 
     Parameters
     ----------

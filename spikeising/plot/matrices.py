@@ -22,9 +22,9 @@ from spikeising.plot.subjects import as_groups, masked, members_first, titled_fi
 from spikeising.spikes.units import UnitIds, positions
 
 _COLOUR_BAR: Any = {"extend": "both", "shrink": 0.85}
-# Below this share of the units, the groups are too small to see, and are enlarged.
-_SMALLEST_SHARE = 0.08
-_ENLARGED_SHARE = 0.25
+# Below this fraction of the units, the groups are too small to see, and are enlarged.
+_SMALLEST_FRACTION = 0.08
+_ENLARGED_FRACTION = 0.25
 
 
 def couplings(
@@ -93,10 +93,10 @@ def draw_matrix(
     ordered = members_first(unit_ids, groups)
     order, n = positions(unit_ids, ordered), len(ordered)
     n_members = len({unit for group in groups for unit in group})
-    is_enlarged = 0 < n_members < _SMALLEST_SHARE * n and n > MOST_LABELLED_UNITS
+    is_enlarged = 0 < n_members < _SMALLEST_FRACTION * n and n > MOST_LABELLED_UNITS
     widths = np.ones(n, int)
     if is_enlarged:
-        widths[:n_members] = round(_ENLARGED_SHARE * n / n_members)
+        widths[:n_members] = round(_ENLARGED_FRACTION * n / n_members)
     cells, edges = np.repeat(order, widths), np.r_[0, np.cumsum(widths)] - 0.5
     colours = matplotlib.colormaps["RdBu_r"].with_extremes(bad="#BBBBBB")
     image = ax.imshow(

@@ -101,7 +101,7 @@ def null(
     chosen = next(
         (k for k, c in enumerate(result.candidates) if candidate in (None, c, k + 1)), None
     )
-    if chosen is None or result.obstacle:
+    if chosen is None or result.reason:
         raise InputError(f"The result has no such tested candidate. {result.headline}")
     observed, scores = random_group_scores(result, chosen)
     candidate, ax = result.candidates[chosen], axes_or_new(ax, (4.8, 3.2))

@@ -118,7 +118,7 @@ def activation(
         strength = activity.strength.values[shown].copy()
         strength[:-1][np.diff(times[shown]) > 2 * step] = np.nan  # no line across a gap
         ax.plot(times[shown], strength, color=colour, linewidth=0.9)
-        label = f"Share of members firing\nwithin {1000 * activity.window:g} ms"
+        label = f"Fraction of members firing\nwithin {1000 * activity.window:g} ms"
         ax.set_ylim(0, 1.05)
     else:
         edges = np.linspace(start, stop, _N_RATE_STEPS + 1)

@@ -38,7 +38,8 @@ class Cohort(Summarised):
     ----------
     recordings : pandas.DataFrame
         For each recording: its ``animal``, ``n_candidates``, the ``evidence`` in true order, the
-        ``swapped_evidence``, and their ``contrast``; NaN where an ``obstacle`` made it untestable.
+        ``swapped_evidence``, and their ``contrast``; NaN where it was untestable, with the reason
+        under ``obstacle``.
     p_value : float
         One-sided, from flipping the signs of the animals' mean contrasts.
     """
@@ -159,7 +160,7 @@ def _animal_means(recordings: pd.DataFrame) -> "pd.Series[float]":
 def contrast(result: ReplayResult) -> dict[str, Any]:
     """One recording's evidence in true order and with its rests swapped."""
     true, swapped = np.nan, np.nan
-    if result.obstacle is None:
+    if result.reason is None:
         pre, task, post = (result.fits[role].states for role in ROLES)
         n_bins = min(pre.n_bins, post.n_bins)  # keep the parts nearest the task
         epochs = [pre.select_bins(slice(-n_bins, None)), task, post.select_bins(slice(n_bins))]
@@ -175,7 +176,7 @@ def contrast(result: ReplayResult) -> dict[str, Any]:
             true = _evidence(judge_candidates(groups, fits[0], fits[2], pairs, result.seed))
             swapped = _evidence(judge_candidates(groups, fits[2], fits[0], pairs, result.seed))
     evidence = {"evidence": true, "swapped_evidence": swapped, "contrast": true - swapped}
-    return {"n_candidates": len(result.candidates), **evidence, "obstacle": result.obstacle or ""}
+    return {"n_candidates": len(result.candidates), **evidence, "obstacle": result.reason or ""}
 
 
 def _evidence(candidates: tuple[Assembly, ...]) -> float:

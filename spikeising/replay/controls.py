@@ -51,7 +51,7 @@ class Controls(Summarised):
 
     @property
     def sensitivity(self) -> "pd.Series[float]":
-        """Share of the planted assemblies that were found, by their event rate in post (Hz)."""
+        """Fraction of the planted assemblies that were found, by their event rate in post (Hz)."""
         planted = self.table[self.table["control"] == "planted"]
         return planted.groupby(planted["setting"].astype(float))["found"].mean()
 
@@ -74,7 +74,9 @@ class Controls(Summarised):
             same = ", matching the original" if run["found"] else other
             lines += [f"  {1000 * run['setting']:g} ms: {run['verdict']}{same}"]
         lines += [f"Planted assemblies of {_PLANTED_SIZE} units, by event rate in post:"]
-        lines += [f"  {rate:g} Hz: {share:.0%} found" for rate, share in self.sensitivity.items()]
+        lines += [
+            f"  {rate:g} Hz: {fraction:.0%} found" for rate, fraction in self.sensitivity.items()
+        ]
         if self.weakest_detectable is not None:
             lines += [
                 f"This recording can reveal reactivation from {self.weakest_detectable:g} Hz."
@@ -106,7 +108,7 @@ def replay_controls(
 ) -> Controls:
     """Repeat an analysis with its controls.
 
-    Three should find nothing: the rests swapped, the blocks of one rest dealt at random into
+    Three should find nothing: the rests swapped, the blocks of one rest randomly assigned to
     two, and the units relabelled during the task. Other bin widths show how robust a finding is.
     Assemblies planted into the recording's own spikes show how weak a reactivation it can reveal.
 
@@ -191,19 +193,19 @@ def _outcome(run: _Run) -> dict[str, Any]:
         "p_value": result.candidates[0].p_value if result.candidates else np.nan,
         "assemblies": groups,
         "found": found,
-        "note": result.obstacle or "",
+        "note": result.reason or "",
     }
 
 
 def split_at_random(epoch: Intervals, rng: np.random.Generator) -> tuple[Intervals, Intervals]:
-    """Deal an epoch's 30 s blocks into two epochs."""
+    """Randomly assign an epoch's 30 s blocks to two epochs."""
     blocks = [
         (start, min(start + BLOCK_SECONDS, stop))
         for first, stop in epoch
         for start in np.arange(first, stop, BLOCK_SECONDS)
     ]
-    dealt = rng.permutation(blocks)
-    return Intervals(dealt[::2]), Intervals(dealt[1::2])
+    shuffled = rng.permutation(blocks)
+    return Intervals(shuffled[::2]), Intervals(shuffled[1::2])
 
 
 def _relabelled(recording: Recording, task: Intervals, rng: np.random.Generator) -> Recording:

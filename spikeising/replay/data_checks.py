@@ -17,7 +17,7 @@ _ENOUGH_BLOCKS = 10
 _UNIT_RATE_RATIO = 3.0
 _POPULATION_RATE_RATIO = 1.5
 _QUIET_WINDOW_SECONDS = 0.1
-_QUIET_SHARE_CHANGE = 0.1
+_QUIET_FRACTION_CHANGE = 0.1
 
 
 class Caution(NamedTuple):
@@ -101,8 +101,8 @@ def _unlike_rests(pre: States, post: States, assemblies: Sequence[UnitIds]) -> I
             f"{_UNIT_RATE_RATIO:g}-fold against the population's. Check the sorting.",
             units,
         )
-    before, after = _quiet_share(pre), _quiet_share(post)
-    if abs(after - before) > _QUIET_SHARE_CHANGE:
+    before, after = _quiet_fraction(pre), _quiet_fraction(post)
+    if abs(after - before) > _QUIET_FRACTION_CHANGE:
         yield Caution(
             "silence",
             f"The population is nearly silent for {before:.0%} of pre and {after:.0%} of post. "
@@ -111,7 +111,7 @@ def _unlike_rests(pre: States, post: States, assemblies: Sequence[UnitIds]) -> I
 
 
 def _changed_units(a: States, b: States, assemblies: Sequence[UnitIds]) -> UnitIds:
-    """Units whose share of the activity differs by a large factor, beyond counting noise."""
+    """Units whose fraction of the activity differs by a large factor, beyond counting noise."""
     counts, n_bins = np.stack([_background_activity(each, assemblies) for each in (a, b)], 1) + 1
     change = np.diff(np.log(counts / n_bins), axis=0)[0]
     change -= np.median(change)
@@ -130,8 +130,8 @@ def _background_activity(states: States, assemblies: Sequence[UnitIds]) -> Ints:
     return counts
 
 
-def _quiet_share(states: States) -> float:
-    """Share of 100 ms windows with under a third of the mean activity."""
+def _quiet_fraction(states: States) -> float:
+    """Fraction of 100 ms windows with under a third of the mean activity."""
     size = max(1, round(_QUIET_WINDOW_SECONDS / (states.bin_width or 1.0)))
     activity = np.add.reduceat(states.n_active, np.arange(0, states.n_bins, size))
     return float(np.mean(activity < activity.mean() / 3))

@@ -48,7 +48,7 @@ class Assembly:
     p_value : float
         The overall p-value, corrected for the number of candidates.
     weight : float
-        Its share of the error budget, from its strength in the task.
+        Its fraction of the error budget, from its strength in the task.
     effect, effect_low, effect_high : float
         θ, the rise of the group's couplings from pre to post beyond that of its members' other
         couplings, with its 95% interval.
@@ -101,7 +101,7 @@ class ReplayResult(Summarised):
         The pairs that carry no evidence, because a sorter could have confused their units.
     cautions : tuple of Caution
         What the checks of the data found, and the warnings from reading and binning them.
-    obstacle : str or None
+    reason : str or None
         Why there is no test, when the verdict is ``"untestable"`` or ``"no verdict"``.
     min_spikes : int
         Spikes that a unit needed in every epoch.
@@ -119,12 +119,17 @@ class ReplayResult(Summarised):
     fits: Mapping[str, Fit]
     mask: PairMask
     cautions: tuple[Caution, ...]
-    obstacle: str | None
+    reason: str | None
     min_spikes: int
     mask_electrodes: bool
     seed: int
     quality_filter: QualityFilter | None = None
     version: str = __version__
+
+    @property
+    def obstacle(self) -> str | None:
+        """The `reason`."""
+        return self.reason
 
     @property
     def assemblies(self) -> list[Assembly]:
@@ -205,8 +210,8 @@ class ReplayResult(Summarised):
     @property
     def headline(self) -> str:
         """The verdict in one sentence."""
-        if self.obstacle:
-            return f"{self.verdict.capitalize()}: {self.obstacle}."
+        if self.reason:
+            return f"{self.verdict.capitalize()}: {self.reason}."
         among = f"among {_count(len(self.candidates), 'candidate group')} from the task"
         if self.assemblies:
             found = _count(len(self.assemblies), "reactivated assembly", "reactivated assemblies")
@@ -230,13 +235,13 @@ class ReplayResult(Summarised):
             if each.verdict == "change not shown to be group-wide":
                 lines += [f"  {number}. Units {members}: {each.verdict}"]
             elif each.verdict != "not detected":
-                p = "" if self.obstacle else f", one-sided p = {each.p_value:.2g}"
+                p = "" if self.reason else f", one-sided p = {each.p_value:.2g}"
                 lines += [
                     f"  {number}. Units {members}",
                     f"     couplings changed by {each.effect:+.2f} (95% interval "
                     f"{each.effect_low:.2f} to {each.effect_high:.2f}){p}",
                 ]
-        if not (self.obstacle or self.assemblies):
+        if not (self.reason or self.assemblies):
             lines += ["That is not evidence that there was no replay."]
         lines += [f"Caution: {caution.message}" for caution in self.cautions]
         lines += [
@@ -270,9 +275,7 @@ def require_result(value: object, function: str, needs_verdict: bool = False) ->
     if not isinstance(value, ReplayResult):
         raise InputError(f"{function} takes results of detect_replay, not {type(value).__name__}.")
     if needs_verdict and value.verdict == "no verdict":
-        raise InputError(
-            f"{function} needs a verdict, but {value.obstacle}. Use the default method."
-        )
+        raise InputError(f"{function} needs a verdict, but {value.reason}. Use the default method.")
 
 
 def _count(n: int, singular: str, plural: str | None = None) -> str:

@@ -167,8 +167,8 @@ def _testing(result: ReplayResult, cite: _Citations) -> str:
         "Candidate assemblies were groups of three or more strongly coupled units, found in the "
         f"task alone (n = {len(result.candidates)})."
     )
-    if result.obstacle:
-        return f"{search} No test was made, because {result.obstacle}."
+    if result.reason:
+        return f"{search} No test was made, because {result.reason}."
     return (
         f"{search} A candidate counted as reactivated if, from the first rest to the second, "
         "(1) its couplings rose beyond its members' other couplings and any change in shared "
@@ -176,8 +176,8 @@ def _testing(result: ReplayResult, cite: _Citations) -> str:
         "coincidences rose beyond what firing rates and shared excitability explain, and (4) they "
         "did so without any one member and the units masked with it. The tests were one-sided. The "
         "largest p-value of the first three was corrected over all candidates by Holm's method "
-        f"({cite('Holm 1979')}), weighted by strength in the task, and the fourth over the candidates "
-        f"that passed, at a family-wise level of {LEVEL:g}."
+        f"({cite('Holm 1979')}), weighted by strength in the task, and the fourth over the "
+        f"candidates that passed, at a family-wise level of {LEVEL:g}."
     )
 
 

@@ -155,7 +155,7 @@ def _evidence(result: ReplayResult) -> Iterator[_Panel]:
     yield _panel(
         "Changes in the task against changes in post", 4.2, 3.8, partial(plot.changes, result)
     )
-    tested = () if result.obstacle else result.assemblies or result.candidates[:1]
+    tested = () if result.reason else result.assemblies or result.candidates[:1]
     for number, each in enumerate(tested[:_MOST_DRAWN_ASSEMBLIES], 1):
         draw = partial(plot.null, result, each)
         yield _panel(f"Candidate {number} among random groups", 4.2, 3.8, draw)

@@ -8,7 +8,7 @@ from spikeising._arrays import Floats
 def holm(p_values: Floats, weights: Floats | None = None) -> Floats:
     """Adjusted p-values that control the chance of any false positive (Holm 1979).
 
-    `weights` share out the error budget, and must not depend on the p-values.
+    `weights` divide the error budget, and must not depend on the p-values.
     """
     weights = np.ones(len(p_values)) if weights is None else weights
     order = np.argsort(p_values / weights)

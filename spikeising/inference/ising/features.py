@@ -20,7 +20,7 @@ def as_features(matrix: NDArray[Any]) -> NDArray[Any]:
 
 
 def block_deviations(states: States) -> Floats:
-    """Each block's share of the error in the mean features, shape (n_blocks, n_features)."""
+    """Each block's fraction of the error in the mean features, shape (n_blocks, n_features)."""
     edges = block_edges(states)
     blocks = (states.select_bins(slice(*ends)) for ends in pairwise(edges))
     sums = np.array([as_features(block.coincidences()) for block in blocks]) / states.n_bins

@@ -134,8 +134,8 @@ class Pseudolikelihood:
         The lasso's selection is ignored: errors are those of couplings that are free to move.
         """
         n, edges = states.n_units, block_edges(states)
-        shares = np.diff(edges) / states.n_bins
-        influence = np.zeros((n * (n - 1) // 2, len(shares)), np.float32)
+        fractions = np.diff(edges) / states.n_bins
+        influence = np.zeros((n * (n - 1) // 2, len(fractions)), np.float32)
         variance, writing = np.zeros((n, n)), Lock()
 
         def fill(problem: Regressions) -> None:
@@ -143,7 +143,7 @@ class Pseudolikelihood:
             weights = np.vstack([model.J[np.ix_(columns, problem.units)], model.h[problem.units]])
             hessians = Hessians(problem.patterns, weights, lanes, self._l2)
             scores = np.array([problem.score(weights, *ends).T for ends in pairwise(edges)])
-            scores -= shares[:, None, None] * scores.sum(axis=0)
+            scores -= fractions[:, None, None] * scores.sum(axis=0)
             for lane, unit in enumerate(problem.units):
                 root, others = hessians.inverse_factor(lane), np.flatnonzero(columns != unit)
                 shifts = root @ (root.T @ scores[:, lane].T)
@@ -153,7 +153,7 @@ class Pseudolikelihood:
                     influence[pair_positions(unit, columns[others], n)] += halves
 
         neighbours = adjacency(self.graph, states.unit_ids)
-        map_regressions(fill, states, merge_patterns(states), neighbours, "Error bars")
+        map_regressions(fill, states, merge_patterns(states), neighbours, "Standard errors")
         # J_ij and J_ji rest on the same coincidences, so their mean is no more certain than each.
         return Uncertainty(influence.T, upper_pairs(variance + variance.T) / 2)
 

@@ -18,18 +18,18 @@ _STALE_DISTANCE = 0.15
 def solve(
     problem: Regressions, start: Floats, l1: float, l2: float, max_steps: int
 ) -> tuple[Floats, Ints]:
-    """The weights of each lane, and how many steps it took; 0 if it did not settle."""
+    """The weights of each lane, and how many steps it took; 0 if it did not converge."""
     searches = [_Search(weights.copy(), l1) for weights in start.T]
     n_steps = np.zeros(len(searches), int)
     for count in range(1, max_steps + 1):
-        unsettled = np.flatnonzero(n_steps == 0).tolist()
-        if not unsettled:
+        unconverged = np.flatnonzero(n_steps == 0).tolist()
+        if not unconverged:
             break
         trials = np.column_stack([search.weights + search.step for search in searches])
         gradients = problem.gradient(conditionals.expected(problem.patterns, trials), trials, l2)
-        is_stale = any(searches[lane].is_stale for lane in unsettled)
+        is_stale = any(searches[lane].is_stale for lane in unconverged)
         hessians = Hessians(problem.patterns, trials, problem.lanes, l2) if is_stale else None
-        for lane in unsettled:
+        for lane in unconverged:
             if searches[lane].advance(gradients[:, lane].copy(), hessians, lane):
                 n_steps[lane] = count
     return np.column_stack([search.weights for search in searches]), n_steps
@@ -52,7 +52,7 @@ class _Search:
         return self._is_slow or bool(distance > _STALE_DISTANCE)
 
     def advance(self, gradient: Floats, hessians: Hessians | None, lane: int) -> bool:
-        """Take or halve the pending step, given the gradient at its end. True once settled."""
+        """Take or halve the pending step, given the gradient at its end. True once converged."""
         end, l1 = self.weights + self.step, self._l1
         lasso = l1 and l1 * (np.abs(end[:-1]).sum() - np.abs(self.weights[:-1]).sum())
         # The slopes at both ends of a step tell, by the trapezoid rule, if it overshot.

@@ -23,7 +23,7 @@ _LARGEST_ERROR_BOUND = 5e-3
 
 
 def solve(problem: Regressions, l2: float, max_steps: int) -> tuple[Floats, Ints]:
-    """The weights of each lane, and how many steps it took; 0 if it did not settle.
+    """The weights of each lane, and how many steps it took; 0 if it did not converge.
 
     `l2` must be positive.
     """
@@ -53,12 +53,12 @@ def solve(problem: Regressions, l2: float, max_steps: int) -> tuple[Floats, Ints
             size = np.abs(step).max(axis=0)
             step *= _LARGEST_STEP / np.maximum(size, _LARGEST_STEP)
 
-            settles = (size < last_step) & (n_steps == 0)
+            converges = (size < last_step) & (n_steps == 0)
             if dtype is np.float64:
                 bound = np.abs(curvature.centred(gradient)).max(axis=0) / l2
-                settles &= accepted & (bound < _LARGEST_ERROR_BOUND)
-            n_steps[settles] = count
-            weights += step * settles
+                converges &= accepted & (bound < _LARGEST_ERROR_BOUND)
+            n_steps[converges] = count
+            weights += step * converges
             step *= n_steps == 0
     return weights, n_steps
 
@@ -100,14 +100,16 @@ class _InverseCurvature:
 
     def times(self, gradient: Floats) -> Floats:
         """The product with a gradient, by the two-loop recursion of L-BFGS."""
-        shares = []
+        projections = []
         for step, change, inverse in reversed(self._history):
-            shares.append(inverse * _dot(step, gradient))
-            gradient = gradient - shares[-1] * change
+            projections.append(inverse * _dot(step, gradient))
+            gradient = gradient - projections[-1] * change
         couplings = self._precision @ (self.centred(gradient) * self._scale)
         couplings = (couplings - self._own_part * couplings[self._own]) * self._scale
         field = gradient[-1] / self._field_curvature - _dot(self._centre, couplings)
         product = np.vstack([couplings, field])
-        for (step, change, inverse), share in zip(self._history, reversed(shares), strict=True):
-            product += step * (share - inverse * _dot(change, product))
+        for (step, change, inverse), projection in zip(
+            self._history, reversed(projections), strict=True
+        ):
+            product += step * (projection - inverse * _dot(change, product))
         return product

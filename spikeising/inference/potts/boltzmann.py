@@ -78,7 +78,7 @@ class _Learner:
         """One round. Returns the mean of its later iterates."""
         n_steps, rate = round(_FIRST_STEPS * growth), _FIRST_RATE / np.sqrt(growth)
         h, W = model.h.copy(), model.matrix.copy()
-        h_sum, W_sum, n_settling = np.zeros_like(h), np.zeros_like(W), n_steps // 3
+        h_sum, W_sum, n_burn_in = np.zeros_like(h), np.zeros_like(W), n_steps // 3
         for step in range(n_steps):
             sweep(self._x, h, W, 2, self._rng)
             mismatch = rate * (self._target - self._expected(h, W) - self.prior_pull(W))
@@ -90,11 +90,11 @@ class _Learner:
             W_step = np.clip((W_step + W_step.T) / 2, -_LARGEST_CHANGE, _LARGEST_CHANGE)
             h_step = np.clip(self._field_steps @ singles, -_LARGEST_CHANGE, _LARGEST_CHANGE)
             h, W = h + (h_step - W_step @ self._means).reshape(h.shape), W + W_step
-            if step >= n_settling:
+            if step >= n_burn_in:
                 h_sum += h
                 W_sum += W
             bar.update()
-        n_averaged = n_steps - n_settling
+        n_averaged = n_steps - n_burn_in
         return PottsModel.from_matrix(h_sum / n_averaged, W_sum / n_averaged, None)
 
     def prior_pull(self, W: Floats) -> Floats:

@@ -11,7 +11,7 @@ from scipy.special import log_softmax
 from spikeising._arrays import Floats
 from spikeising.models.potts import PottsModel
 
-# A state that a unit never takes counts as this share of one bin, to keep its field finite.
+# A state that a unit never takes counts as this fraction of one bin, to keep its field finite.
 _UNSEEN_COUNT = 0.5
 
 

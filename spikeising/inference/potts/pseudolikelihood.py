@@ -47,8 +47,8 @@ def estimate(data: Indicators, l2: float) -> Estimate:
 
 def _targets(data: Indicators, unit: int) -> Floats:
     unseen = data.unseen[unit]
-    shares = np.eye(data.q)[data.x[:, unit]] * (1 - unseen.sum()) + unseen
-    return np.asarray(shares * data.weights[:, None])
+    fractions = np.eye(data.q)[data.x[:, unit]] * (1 - unseen.sum()) + unseen
+    return np.asarray(fractions * data.weights[:, None])
 
 
 def _regress(data: Indicators, unit: int, precision: float) -> tuple[Floats, bool]:
@@ -100,8 +100,8 @@ def uncertainty(samples: Samples, model: PottsModel, l2: float) -> Uncertainty:
     n, q, r = model.n_units, model.q, model.q - 1
     if (n * r + 1) * r > _MOST_WEIGHTS_FOR_ERRORS:
         raise InputError(
-            f"Error bars are limited to {_MOST_WEIGHTS_FOR_ERRORS:,} weights per unit, and {n} "
-            f"units of {q} states have {(n * r + 1) * r:,}. Use a smaller q or fewer units."
+            f"Standard errors are limited to {_MOST_WEIGHTS_FOR_ERRORS:,} weights per unit, and "
+            f"{n} units of {q} states have {(n * r + 1) * r:,}. Use a smaller q or fewer units."
         )
     x, edges = samples.matrix.astype(np.uint8), block_edges(samples)
     data, (rows, units) = Indicators(x, q), np.nonzero(x)
@@ -133,7 +133,7 @@ def uncertainty(samples: Samples, model: PottsModel, l2: float) -> Uncertainty:
         return own_first[:, :unit].swapaxes(2, 3), own_first[:, unit:]
 
     total = np.zeros((len(edges), n * (n - 1) // 2, r, r), np.float32)
-    for unit, parts in enumerate(map_threads(regression_errors, range(n), "Error bars")):
+    for unit, parts in enumerate(map_threads(regression_errors, range(n), "Standard errors")):
         pairs = pair_positions(unit, np.delete(np.arange(n), unit), n)
         total[:, pairs] += np.concatenate(parts, axis=1) / 2
     seen, (i, j, a, b) = (data.counts > 0) & (data.counts[:, :1] > 0), model.pairs.index

@@ -80,7 +80,7 @@ def _record(kind: type, unchanged: str, **renamed: str) -> Layout:
 _SPIKE_COUNTS = _Names("binned_spikes dropped_spikes outside_spikes")
 _FIT = _Names("details seed data", shortfall="convergence_message")
 _PAIR_TESTS = _Names("error p_value q_value")
-_REPLAY = _Names("min_spikes mask_electrodes seed version obstacle")
+_REPLAY = _Names("min_spikes mask_electrodes seed version", obstacle="reason")
 _ASSEMBLY = _Names(
     "verdict p_value weight effect effect_low effect_high cofiring_pre cofiring_post "
     "p_change p_specificity p_cofiring p_group_wide"

@@ -12,14 +12,14 @@ from spikeising.inference.result import Fit
 
 _FEWEST_MEMBERS = 3
 _LINK_Z = 2.0
-_LINKED_SHARE = 0.6
-_STRENGTH_SHARE = 1 / 3
+_LINKED_FRACTION = 0.6
+_STRENGTH_FRACTION = 1 / 3
 # This much of the error budget is shared equally, so that no candidate goes untested.
-_EQUAL_SHARE = 0.1
+_EQUAL_FRACTION = 0.1
 
 
 class Candidate(NamedTuple):
-    """A group's unit positions, and its share of the error budget."""
+    """A group's unit positions, and its fraction of the error budget."""
 
     members: Ints
     weight: float
@@ -49,7 +49,9 @@ def find_candidates(task: Fit, usable: Bools) -> list[Candidate]:
         if not any(mostly_shared(members, other) for other in distinct):
             distinct.append(members)
     squares = np.array([network.assured_strength(members) ** 2 for members in distinct]) + 1e-12
-    weights = (1 - _EQUAL_SHARE) * squares / squares.sum() + _EQUAL_SHARE / max(len(distinct), 1)
+    weights = (1 - _EQUAL_FRACTION) * squares / squares.sum() + _EQUAL_FRACTION / max(
+        len(distinct), 1
+    )
     return list(map(Candidate, distinct, weights.tolist()))
 
 
@@ -132,5 +134,5 @@ def _qualified_strength(strengths: Floats, z: Floats, usable: Bools, members: In
             n_usable[unit] += usable[member, unit]
     strength = total / np.maximum(n_usable, 1)
     within = total[members].sum() / max(n_usable[members].sum(), 1)
-    qualifies = (n_links >= _LINKED_SHARE * n_usable) & (strength >= _STRENGTH_SHARE * within)
+    qualifies = (n_links >= _LINKED_FRACTION * n_usable) & (strength >= _STRENGTH_FRACTION * within)
     return np.where(qualifies & (n_usable >= 2), strength, -np.inf)

@@ -32,7 +32,7 @@ class Activation(Summarised):
     ----------
     units : tuple
     strength : xarray.DataArray
-        Share of the members that fire within the window centred on each ``time``.
+        Fraction of the members that fire within the window centred on each ``time``.
     events : Intervals
         The windows in which enough members fire, merged where they overlap.
     event_times : ndarray

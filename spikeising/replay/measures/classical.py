@@ -23,7 +23,7 @@ from spikeising.spikes.recording import Recording
 from spikeising.spikes.units import PAIR_DIMS, UnitIds, positions, unit_coords
 
 _RELIABLE_Z = 3.0
-_LEADING_SHARE = 0.4
+_LEADING_FRACTION = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,7 +157,7 @@ def _leading_group(matrix: Floats, unit_ids: UnitIds) -> UnitIds:
     if not matrix.any():
         return ()
     weights = np.abs(np.linalg.eigh(matrix)[1][:, -1])
-    return tuple(unit_ids[i] for i in np.flatnonzero(weights >= _LEADING_SHARE * weights.max()))
+    return tuple(unit_ids[i] for i in np.flatnonzero(weights >= _LEADING_FRACTION * weights.max()))
 
 
 def _coactivation(result: ReplayResult, counts: Mapping[str, Any]) -> pd.DataFrame:

@@ -56,9 +56,9 @@ def resample(
     """Which states the next chains copy, and their weights."""
     mass = np.bincount(n_active, weights)
     # Flatter than the mass, and leaning towards busy states since they hold more pairs.
-    share = (mass > _NEGLIGIBLE) * mass**0.3 * np.sqrt(1 + np.arange(len(mass)))
+    fraction = (mass > _NEGLIGIBLE) * mass**0.3 * np.sqrt(1 + np.arange(len(mass)))
     order = np.argsort(n_active.astype(np.uint16), kind="stable")
-    cumulative = np.cumsum((weights * (share / np.maximum(mass, _NEGLIGIBLE))[n_active])[order])
+    cumulative = np.cumsum((weights * (fraction / np.maximum(mass, _NEGLIGIBLE))[n_active])[order])
     comb = (np.arange(n_chains) + rng.random()) / n_chains * cumulative[-1]
     kept = order[np.searchsorted(cumulative[:-1], comb, side="right")]
     levels = n_active[kept]

@@ -147,17 +147,17 @@ class Boltzmann:
         target = states.moments().cofiring
         h: Floats = model.h.copy()
         J: Floats = model.J.copy()
-        h_sum, J_sum, n_settling = np.zeros_like(h), np.zeros_like(J), n_steps // 3
+        h_sum, J_sum, n_burn_in = np.zeros_like(h), np.zeros_like(J), n_steps // 3
         for step in range(n_steps):
             sampled = ensemble.step(h, J, _SWEEPS_PER_STEP, n_chains)
             gradient = target - sampled - float(self.l2) * J / states.n_bins
             h_step, J_step = preconditioner.step(rate * gradient, _LARGEST_CHANGE)
             h, J = h + h_step, J + J_step
-            if step >= n_settling:
+            if step >= n_burn_in:
                 h_sum += h
                 J_sum += J
             bar.update()
-        n_averaged = n_steps - n_settling
+        n_averaged = n_steps - n_burn_in
         return IsingModel(h_sum / n_averaged, J_sum / n_averaged, states.unit_ids)
 
 

@@ -34,18 +34,18 @@ def sampled_influence(
     samples = States(sparse.vstack(batches, format="csr"), states.unit_ids)
     DataActivity.of_bins(states.n_active).require_kept_by(
         distribution(samples.n_active),
-        f"Nor would its standard errors. Fit with {option('method', 'pseudolikelihood')} for those.",
+        f"Nor would its standard errors. Use {option('method', 'pseudolikelihood')} for them.",
     )
     patterns = merge_patterns(samples)
     features = feature_matrix(patterns, n)
-    shares = (patterns.counts / patterns.counts.sum()).astype(np.float32)
+    fractions = (patterns.counts / patterns.counts.sum()).astype(np.float32)
     prior = as_features(l2 / states.n_bins * (1 - np.eye(n)))
     preconditioner = Preconditioner(states, model, l2)
 
     def curvature(vectors: Floats) -> Floats:
         energies = np.asarray(features @ vectors.astype(np.float32))
-        energies -= shares @ energies
-        return np.asarray(features.T @ (shares[:, None] * energies) + prior[:, None] * vectors)
+        energies -= fractions @ energies
+        return np.asarray(features.T @ (fractions[:, None] * energies) + prior[:, None] * vectors)
 
     def precondition(vectors: Floats) -> Floats:
         steps = (preconditioner.step(pair_matrix(v[n:], n, v[:n])) for v in vectors.T)
@@ -61,7 +61,7 @@ def _conjugate_gradients(
     solution, residual = np.zeros(targets.shape), targets.copy()
     direction = precondition(residual)
     size = first_size = np.sum(residual * direction, axis=0)
-    with progress_bar("Error bars", None, "step") as bar:
+    with progress_bar("Standard errors", None, "step") as bar:
         for _ in range(_MAX_ITERATIONS):
             if size.sum() <= _TOLERANCE**2 * first_size.sum():
                 return solution
@@ -73,5 +73,5 @@ def _conjugate_gradients(
             previous, size = size, np.sum(residual * smoothed, axis=0)
             direction = smoothed + size / np.maximum(previous, 1e-300) * direction
             bar.update()
-    warn("The error bars did not converge, and may be too small. Check the fit's goodness.")
+    warn("The standard errors did not converge, and may be too small. Check the fit's goodness.")
     return solution

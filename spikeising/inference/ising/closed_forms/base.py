@@ -23,7 +23,7 @@ from spikeising.spikes.units import UnitIds
 if TYPE_CHECKING:
     import networkx as nx
 
-# Least share of a unit's variance that the other units may leave unexplained.
+# Least fraction of a unit's variance that the other units may leave unexplained.
 _SINGULAR = 1e-12
 
 
