@@ -1,7 +1,6 @@
 """Simulated recordings with and without replay, for measuring error rates."""
 
 import warnings
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -25,8 +24,12 @@ EXCITED = {"gain": 1.4, "gain_sd": 0.6}
 
 @dataclass(frozen=True)
 class Scenario:
-    """`rates` holds each assembly's events per second in (pre, task, post)."""
+    """`stream` sets its random numbers apart from the other scenarios'.
 
+    `rates` holds each assembly's events per second in (pre, task, post).
+    """
+
+    stream: int
     rates: tuple = ()
     pre: dict = field(default_factory=dict)
     post: dict = field(default_factory=dict)
@@ -40,63 +43,99 @@ class Scenario:
 
 
 NULLS = {
-    "no assembly": Scenario(),
-    "rates rescaled": Scenario(post=RESCALED),
-    "deeper sleep": Scenario(post=DEEPER),
-    "more excitable": Scenario(post=EXCITED),
-    "strong drift": Scenario(drift={"drift_sd": 0.6, "shared_drift_sd": 0.4}),
-    "task only": Scenario((TASK_ONLY,)),
-    "task only, deeper sleep": Scenario((TASK_ONLY,), post={**DEEPER, "gain_sd": 0.6}),
-    "task only, more ripples": Scenario((TASK_ONLY,), {"ripple_rate": 0.1}, {"ripple_rate": 0.5}),
-    "post only": Scenario((POST_ONLY,)),
-    "task only and post only, sharing two": Scenario((TASK_ONLY, POST_ONLY), n_shared_units=2),
-    "always": Scenario((ALWAYS,)),
-    "always, 5 min of pre": Scenario((ALWAYS,), pre={"duration": 300}),
-    "always, rates rescaled": Scenario((ALWAYS,), post=RESCALED),
-    "always, deeper and quieter": Scenario((ALWAYS,), post={**DEEPER, "gain": 0.7}),
-    "always, event rate wanders": Scenario((ALWAYS,), event_rate_sd=0.5),
-    "always, 30% of pre lost": Scenario((ALWAYS,), pre={"lost_share": 0.3}),
-    "always, fewer ripples": Scenario((ALWAYS,), {"ripple_rate": 0.5}, {"ripple_rate": 0.1}),
-    "always and task only, sharing two": Scenario((ALWAYS, TASK_ONLY), n_shared_units=2),
-    "always, ten more members in pre": Scenario((ALWAYS,), n_guests_in_pre=10),
-    "always, a member split": Scenario((ALWAYS,), sorter=split_a_member, device=tetrodes),
-    "always, contaminated": Scenario((ALWAYS,), sorter=contaminate, device=tetrodes),
-    "always, contaminated, Neuropixels": Scenario(
-        (ALWAYS,), sorter=contaminate, device=neuropixels
+    "no assembly": Scenario(3021201902),
+    "no assembly; rates change": Scenario(1682058977, post=RESCALED),
+    "no assembly; sleep deepens": Scenario(2603546841, post=DEEPER),
+    "no assembly; post is more excitable": Scenario(2841612640, post=EXCITED),
+    "no assembly; rates drift strongly": Scenario(
+        353196591, drift={"drift_sd": 0.6, "shared_drift_sd": 0.4}
     ),
-    "always, bursts split, Neuropixels": Scenario(
-        (ALWAYS,), sorter=split_bursts, device=neuropixels
+    "assembly in the task only": Scenario(3907571765, (TASK_ONLY,)),
+    "assembly in the task only; sleep deepens": Scenario(
+        810936890, (TASK_ONLY,), post={**DEEPER, "gain_sd": 0.6}
     ),
-    "always, contaminated, places unknown": Scenario(
-        (ALWAYS,), sorter=contaminate, device=unknown_places
+    "assembly in the task only; more ripples in post": Scenario(
+        4008409711, (TASK_ONLY,), {"ripple_rate": 0.1}, {"ripple_rate": 0.5}
+    ),
+    "assembly in post only": Scenario(1376658245, (POST_ONLY,)),
+    "task-only and post-only assemblies with two units in common": Scenario(
+        384745885, (TASK_ONLY, POST_ONLY), n_shared_units=2
+    ),
+    "lasting assembly": Scenario(2795781147, (ALWAYS,)),
+    "lasting assembly; pre lasts 5 min": Scenario(3170172088, (ALWAYS,), pre={"duration": 300}),
+    "lasting assembly; rates change": Scenario(2961063504, (ALWAYS,), post=RESCALED),
+    "lasting assembly; sleep is deeper and quieter": Scenario(
+        317399601, (ALWAYS,), post={**DEEPER, "gain": 0.7}
+    ),
+    "lasting assembly whose rate wanders": Scenario(3956603975, (ALWAYS,), event_rate_sd=0.5),
+    "lasting assembly; 30% of pre's spikes are lost": Scenario(
+        427245132, (ALWAYS,), pre={"lost_share": 0.3}
+    ),
+    "lasting assembly; fewer ripples in post": Scenario(
+        132995288, (ALWAYS,), {"ripple_rate": 0.5}, {"ripple_rate": 0.1}
+    ),
+    "lasting assembly with two units in a task-only one": Scenario(
+        1164925975, (ALWAYS, TASK_ONLY), n_shared_units=2
+    ),
+    "lasting assembly with ten more members in pre": Scenario(
+        1807861716, (ALWAYS,), n_guests_in_pre=10
+    ),
+    "lasting assembly; a member is split in two": Scenario(
+        4116593221, (ALWAYS,), sorter=split_a_member, device=tetrodes
+    ),
+    "lasting assembly; contaminated, on tetrodes": Scenario(
+        3494542613, (ALWAYS,), sorter=contaminate, device=tetrodes
+    ),
+    "lasting assembly; contaminated, on Neuropixels": Scenario(
+        2737207371, (ALWAYS,), sorter=contaminate, device=neuropixels
+    ),
+    "lasting assembly; bursts split, on Neuropixels": Scenario(
+        1098960026, (ALWAYS,), sorter=split_bursts, device=neuropixels
+    ),
+    "lasting assembly; contaminated, geometry unknown": Scenario(
+        3139076911, (ALWAYS,), sorter=contaminate, device=unknown_places
     ),
 }
 # No test can tell this from an assembly's sequence, so it is reported apart from the nulls.
 LIMITS = {
-    "always, bursts split, places unknown": Scenario(
-        (ALWAYS,), sorter=split_bursts, device=unknown_places
+    "lasting assembly; bursts split, geometry unknown": Scenario(
+        2286793131, (ALWAYS,), sorter=split_bursts, device=unknown_places
     ),
 }
 REPLAYS = {
-    "0/0.4/0.05": Scenario(((0, 0.4, 0.05),)),
-    "0/0.4/0.1": Scenario(((0, 0.4, 0.1),)),
-    "0/0.4/0.2": Scenario((REPLAYED,)),
-    "0/0.4/0.4": Scenario(((0, 0.4, 0.4),)),
-    "0/1/1": Scenario(((0, 1, 1),)),
-    "0/0.1/0.1": Scenario(((0, 0.1, 0.1),)),
-    "0.2/0.4/0.4": Scenario(((0.2, 0.4, 0.4),)),
-    "two of 0/0.4/0.2": Scenario((REPLAYED, REPLAYED)),
-    "0/0.4/0.2, rescaled and deeper": Scenario((REPLAYED,), post={**RESCALED, **DEEPER}),
-    "0/0.4/0.2, more excitable": Scenario((REPLAYED,), post=EXCITED),
-    "0/0.4/0.2, 5 min of pre": Scenario((REPLAYED,), pre={"duration": 300}),
+    "new assembly at 0.05 Hz": Scenario(1527327349, ((0, 0.4, 0.05),)),
+    "new assembly at 0.1 Hz": Scenario(2951292986, ((0, 0.4, 0.1),)),
+    "new assembly at 0.2 Hz": Scenario(920680832, (REPLAYED,)),
+    "new assembly at 0.4 Hz": Scenario(3749960885, ((0, 0.4, 0.4),)),
+    "new assembly at 1 Hz, as in the task": Scenario(4181280515, ((0, 1, 1),)),
+    "new assembly at 0.1 Hz, as in the task": Scenario(1728685898, ((0, 0.1, 0.1),)),
+    "old assembly doubles from 0.2 Hz": Scenario(84224270, ((0.2, 0.4, 0.4),)),
+    "two new assemblies at 0.2 Hz": Scenario(1855312043, (REPLAYED, REPLAYED)),
+    "new assembly at 0.2 Hz; rates change and sleep deepens": Scenario(
+        3024152684, (REPLAYED,), post={**RESCALED, **DEEPER}
+    ),
+    "new assembly at 0.2 Hz; post is more excitable": Scenario(
+        677791703, (REPLAYED,), post=EXCITED
+    ),
+    "new assembly at 0.2 Hz; pre lasts 5 min": Scenario(
+        1558006712, (REPLAYED,), pre={"duration": 300}
+    ),
 }
 FURTHER_REPLAYS = {
-    "two of 0/0.4/0.2, sharing two": Scenario((REPLAYED, REPLAYED), n_shared_units=2),
-    "0/0.4/0.2, more ripples": Scenario((REPLAYED,), {"ripple_rate": 0.1}, {"ripple_rate": 0.5}),
-    "0/0.4/0.2, fewer ripples": Scenario((REPLAYED,), {"ripple_rate": 0.5}, {"ripple_rate": 0.1}),
-    "0/0.4/0.2, 12 to 16 members": Scenario((REPLAYED,), sizes=(12, 16)),
-    "0/0.4/0.2, on tetrodes": Scenario((REPLAYED,), device=tetrodes),
-    "0/0.4/0.2, on Neuropixels": Scenario((REPLAYED,), device=neuropixels),
+    "two new assemblies at 0.2 Hz, with two units in common": Scenario(
+        3093864827, (REPLAYED, REPLAYED), n_shared_units=2
+    ),
+    "new assembly at 0.2 Hz; more ripples in post": Scenario(
+        2370399773, (REPLAYED,), {"ripple_rate": 0.1}, {"ripple_rate": 0.5}
+    ),
+    "new assembly at 0.2 Hz; fewer ripples in post": Scenario(
+        118321519, (REPLAYED,), {"ripple_rate": 0.5}, {"ripple_rate": 0.1}
+    ),
+    "new assembly at 0.2 Hz, of 12 to 16 members": Scenario(
+        2198694957, (REPLAYED,), sizes=(12, 16)
+    ),
+    "new assembly at 0.2 Hz, on tetrodes": Scenario(4094382045, (REPLAYED,), device=tetrodes),
+    "new assembly at 0.2 Hz, on Neuropixels": Scenario(2205406583, (REPLAYED,), device=neuropixels),
 }
 SCENARIOS = NULLS | LIMITS | REPLAYS | FURTHER_REPLAYS
 
@@ -104,7 +143,7 @@ SCENARIOS = NULLS | LIMITS | REPLAYS | FURTHER_REPLAYS
 def simulate(name, seed, n_units=40, minutes=(20, 30)):
     """A recording of a scenario, and the members of its assemblies."""
     scenario = SCENARIOS[name]
-    rng = np.random.default_rng([zlib.crc32(name.encode()), n_units, seed])
+    rng = np.random.default_rng([scenario.stream, n_units, seed])
     settings = {
         "pre": scenario.pre,
         "task": {"asleep": False, "rate_sd": 0.3},
