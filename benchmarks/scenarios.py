@@ -40,6 +40,7 @@ class Scenario:
     n_guests_in_pre: int = 0
     sorter: Callable | None = None
     device: Callable | None = None
+    place_cells: si.PlaceCells | None = None
 
 
 NULLS = {
@@ -137,7 +138,41 @@ FURTHER_REPLAYS = {
     "new assembly at 0.2 Hz, on tetrodes": Scenario(4094382045, (REPLAYED,), device=tetrodes),
     "new assembly at 0.2 Hz, on Neuropixels": Scenario(2205406583, (REPLAYED,), device=neuropixels),
 }
-SCENARIOS = NULLS | LIMITS | REPLAYS | FURTHER_REPLAYS
+
+MAPS = {
+    "no replay": si.PlaceCells({}),
+    "equal replay in both rests": si.PlaceCells({"pre": 0.15, "post": 0.15}),
+    "half the map inherited": si.PlaceCells({}, inherited=0.5),
+}
+CHANGES = {
+    "nothing changes": {},
+    "more ripples": {"pre": {"ripple_rate": 0.25}, "post": {"ripple_rate": 0.75}},
+    "fewer ripples": {"pre": {"ripple_rate": 0.75}, "post": {"ripple_rate": 0.25}},
+    "stronger ripples": {"post": {"ripple_gain": 1.5}},
+    "a quieter background": {"post": {"gain": 0.6}},
+    "rates change": {"post": RESCALED},
+    "30% of pre's spikes are lost": {"pre": {"lost_share": 0.3}},
+    "pre lasts 5 min": {"pre": {"duration": 300}},
+}
+_crossed = {
+    f"place cells, {name}; {change}": Scenario(100 * j + k, place_cells=cells, **epochs)
+    for j, (name, cells) in enumerate(MAPS.items())
+    for k, (change, epochs) in enumerate(CHANGES.items())
+}
+# The task's pattern was there before, and now comes more often. That is more of it per second.
+MULTIPLIED = {
+    name: each
+    for name, each in _crossed.items()
+    if "more ripples" in name and "no replay" not in name
+}
+PLACE_NULLS = {name: each for name, each in _crossed.items() if name not in MULTIPLIED}
+PLACE_REPLAYS = {
+    f"place cells, replay in {percent}% of ripples": Scenario(
+        1000 + percent, place_cells=si.PlaceCells({"post": percent / 100})
+    )
+    for percent in (5, 10, 20)
+}
+SCENARIOS = NULLS | LIMITS | REPLAYS | FURTHER_REPLAYS | PLACE_NULLS | MULTIPLIED | PLACE_REPLAYS
 
 
 def simulate(name, seed, n_units=40, minutes=(20, 30)):
@@ -172,7 +207,14 @@ def simulate(name, seed, n_units=40, minutes=(20, 30)):
             replace(lasting, rates={**lasting.rates, "pre": 0}),
             replace(lasting, rates={"pre": lasting.rates["pre"]}, units=larger),
         ]
-    simulation = si.simulate(n_units, epochs=epochs, assemblies=planted, **scenario.drift, rng=rng)
+    simulation = si.simulate(
+        n_units,
+        epochs=epochs,
+        assemblies=planted,
+        place_cells=scenario.place_cells,
+        **scenario.drift,
+        rng=rng,
+    )
     recording = simulation.recording
     if scenario.device:
         units, neighbours = scenario.device(n_units, rng)

@@ -55,6 +55,7 @@ from .replay.result import Assembly as Assembly
 from .replay.result import ReplayResult as ReplayResult
 from .report.methods import methods_paragraph as methods_paragraph
 from .report.page import write_report as write_report
+from .simulation.design import PlaceCells as PlaceCells
 from .simulation.design import PlantedAssembly as PlantedAssembly
 from .simulation.design import SimulatedEpoch as SimulatedEpoch
 from .simulation.population import Simulation as Simulation

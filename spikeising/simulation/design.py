@@ -24,10 +24,13 @@ class SimulatedEpoch:
         Log-SD of the fast fluctuation in excitability that the units share.
     rate_sd : float
         Log-SD of a factor on each unit's rate in this epoch.
-    ripple_rate : float
+    ripple_rate : float, optional
         Population bursts per second. Each lasts 60 ms and raises a typical unit's rate fivefold.
+        By default there are none; but see `PlaceCells`.
     lost_share : float
         Fraction of spikes that the sorter misses.
+    ripple_gain : float
+        Factor on the firing in ripples.
     """
 
     duration: float = 1500.0
@@ -36,16 +39,19 @@ class SimulatedEpoch:
     gain: float = 1.0
     gain_sd: float = 0.35
     rate_sd: float = 0.0
-    ripple_rate: float = 0.0
+    ripple_rate: float | None = None
     lost_share: float = 0.0
+    ripple_gain: float = 1.0
 
     def __post_init__(self) -> None:
         if not 1 <= self.duration <= 86_400:
             raise InputError(f"duration must be from 1 to 86,400 seconds, not {self.duration}.")
         if not (0 <= self.down_share < 1 and 0 <= self.lost_share < 1):
             raise InputError("down_share and lost_share must be at least 0 and below 1.")
-        if min(self.gain, self.gain_sd, self.rate_sd, self.ripple_rate) < 0:
-            raise InputError("gain, gain_sd, rate_sd and ripple_rate cannot be negative.")
+        if min(self.gain, self.gain_sd, self.rate_sd, self.ripple_rate or 0, self.ripple_gain) < 0:
+            raise InputError(
+                "gain, gain_sd, rate_sd, ripple_rate and ripple_gain cannot be negative."
+            )
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,46 @@ class PlantedAssembly:
             raise InputError(f"participation must be from 0 to 1, not {self.participation}.")
         if min(self.jitter, self.rate_sd, *self.rates.values()) < 0:
             raise InputError("rates, jitter and rate_sd cannot be negative.")
+
+
+@dataclass(frozen=True)
+class PlaceCells:
+    """A hippocampus, in which reactivation is spread over the whole network.
+
+    Rates are sparse, apart from a few interneurons. Of the other cells, 60% have a field on a
+    track that is run to and fro while awake, with theta phase precession. Sleep has ripples of 60
+    to 200 ms, by default 0.5 per second. Each replays a stretch of this track or of an old one,
+    forward or reversed, or recruits cells by their excitability alone. An epoch's ``gain`` then
+    acts only on the firing outside fields and ripples.
+
+    Parameters
+    ----------
+    replay : mapping of epoch name to float
+        Fraction of the ripples that replay the track; none in epochs that are not named.
+    decay : float, optional
+        Seconds in which that fraction falls to 1/e, from the start of each rest.
+    ordered : bool
+        Whether a replay's cells fire in the order of their fields.
+    inherited : float
+        Fraction of the cells whose field, or lack of one, is that of the old track.
+    old_replay : float
+        Fraction of the ripples that replay the old track, in every rest.
+    """
+
+    replay: Mapping[str, float] = field(default_factory=lambda: {"post": 0.2})
+    decay: float | None = None
+    ordered: bool = True
+    inherited: float = 0.0
+    old_replay: float = 0.3
+
+    def __post_init__(self) -> None:
+        fractions = [*self.replay.values(), self.inherited, self.old_replay]
+        if not all(0 <= each <= 1 for each in fractions):
+            raise InputError("replay, inherited and old_replay are fractions, from 0 to 1.")
+        if max(self.replay.values(), default=0) + self.old_replay > 1:
+            raise InputError("replay and old_replay add up to more than all ripples. Lower one.")
+        if self.decay is not None and not self.decay > 0:
+            raise InputError(f"decay is a time in seconds, above 0, not {self.decay}.")
 
 
 DEFAULT_EPOCHS: Mapping[str, SimulatedEpoch] = {

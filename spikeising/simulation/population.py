@@ -5,25 +5,26 @@ brain state that make real couplings move without any replay.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from spikeising._arrays import Floats, Seed
 from spikeising.errors import InputError, listing
 from spikeising.simulation import processes
-from spikeising.simulation.design import DEFAULT_EPOCHS, PlantedAssembly, SimulatedEpoch
-from spikeising.simulation.processes import STEP
+from spikeising.simulation.design import DEFAULT_EPOCHS, PlaceCells, PlantedAssembly, SimulatedEpoch
+from spikeising.simulation.place_cells import Hippocampus
+from spikeising.simulation.processes import STEP, THETA_HZ
 from spikeising.spikes.binned.base import require_few_enough_units
 from spikeising.spikes.recording import Recording
 
-_THETA_HZ = 8.0
 _LAP_SECONDS = 20.0
 _GAIN_TAU = 0.1
 _DRIFT_TAU = 600.0
 _RIPPLE_STEPS = 6
 _REFRACTORY = 0.002
 _TRANSMISSION = 0.02
+_HIPPOCAMPAL_RIPPLE_RATE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +39,13 @@ def simulate(
     n_units: int = 40,
     *,
     epochs: Mapping[str, SimulatedEpoch] = DEFAULT_EPOCHS,
-    assemblies: Sequence[PlantedAssembly] = (PlantedAssembly(),),
+    assemblies: Sequence[PlantedAssembly] | None = None,
+    place_cells: PlaceCells | None = None,
     drift_sd: float = 0.15,
     shared_drift_sd: float = 0.0,
     rng: Seed = None,
 ) -> Simulation:
-    """Simulate spike times with planted assemblies.
+    """Simulate spike times with planted assemblies, or of place cells.
 
     Parameters
     ----------
@@ -53,6 +55,9 @@ def simulate(
     assemblies : sequence of PlantedAssembly
         By default six units that fire together in task and post. The rest of the activity does
         not depend on their rates, so one seed gives the same recording with and without replay.
+    place_cells : PlaceCells, optional
+        Simulate a hippocampus, by default without assemblies. Its units have the properties
+        ``cell_type`` and ``place_field``, from 0 to 1 along the track.
     drift_sd, shared_drift_sd : float
         Log-SD of the slow drift in each unit's rate, and of a drift shared by groups of four.
     rng : int or numpy.random.Generator, optional
@@ -66,24 +71,47 @@ def simulate(
     if n_units < 2 or not epochs:
         raise InputError("A simulation needs at least two units and one epoch.")
     require_few_enough_units(n_units)
-    background, planting, finishing = np.random.default_rng(rng).spawn(3)
-    members = _choose_members(assemblies, n_units, epochs, planting)
+    if assemblies is None:
+        assemblies = [] if place_cells else [PlantedAssembly()]
+    named = [
+        *(name for each in assemblies for name in each.rates),
+        *(place_cells.replay if place_cells else ()),
+    ]
+    if unknown := [name for name in named if name not in epochs]:
+        raise InputError(f"No epoch {listing(unknown)}. The epochs are {listing(epochs)}.")
+    background, planting, finishing, mapping = np.random.default_rng(rng).spawn(4)
+    members = _choose_members(assemblies, n_units, planting)
     edges = np.cumsum([0, *(round(epoch.duration / STEP) for epoch in epochs.values())])
     cells = [_Cell.draw(background) for _ in range(n_units)]
+    units = None
+    if place_cells:
+        hippocampus = Hippocampus(n_units, place_cells, mapping)
+        plain = zip(cells, hippocampus.rates, strict=True)
+        cells = [replace(c, rate=r, place_field=None, rate_in_ripples=None) for c, r in plain]
+        kinds = np.where(hippocampus.is_interneuron, "interneuron", "pyramidal").tolist()
+        units = {"cell_type": kinds, "place_field": hippocampus.places}
     brain = {
         name: _BrainState(epoch, first, last, background)
         for (name, epoch), first, last in zip(epochs.items(), edges, edges[1:], strict=False)
     }
     spikes = _background_spikes(cells, [*brain.values()], drift_sd, shared_drift_sd, background)
-    for assembly, units in zip(assemblies, members, strict=True):
+    if place_cells:
+        for name, state in brain.items():
+            for parts, more in zip(
+                spikes, state.hippocampal_spikes(name, hippocampus, mapping), strict=True
+            ):
+                parts.append(more)
+    for assembly, group in zip(assemblies, members, strict=True):
         for name, rate in assembly.rates.items():
             events = brain[name].events(rate, assembly.rate_sd, planting)
-            for unit in units:
+            for unit in group:
                 joined = _follow(events, assembly.participation, planting)
                 spikes[unit].append(planting.normal(joined, assembly.jitter))
     trains = [_as_sorted(np.concatenate(parts), [*brain.values()], finishing) for parts in spikes]
     limits = {name: [(each.first * STEP, each.last * STEP)] for name, each in brain.items()}
-    return Simulation(Recording.from_spike_times(trains, time_unit="s", epochs=limits), members)
+    return Simulation(
+        Recording.from_spike_times(trains, time_unit="s", epochs=limits, units=units), members
+    )
 
 
 @dataclass(frozen=True)
@@ -92,7 +120,7 @@ class _Cell:
     burst_chance: float
     gain_loading: float
     rate_when_down: float
-    rate_in_ripples: float
+    rate_in_ripples: float | None
     theta_depth: float
     theta_phase: float
     place_field: float | None
@@ -113,7 +141,7 @@ class _Cell:
     def lap_profile(self) -> Floats:
         """Relative rate over one lap of the task, with mean 1."""
         time = np.arange(round(_LAP_SECONDS / STEP)) * STEP
-        profile = 1 + self.theta_depth * np.cos(2 * np.pi * _THETA_HZ * time - self.theta_phase)
+        profile = 1 + self.theta_depth * np.cos(2 * np.pi * THETA_HZ * time - self.theta_phase)
         if self.place_field is not None:
             closeness = np.cos(2 * np.pi * time / _LAP_SECONDS - self.place_field) - 1
             profile *= 0.2 + np.exp(4 * closeness)
@@ -127,28 +155,46 @@ class _BrainState:
         self, epoch: SimulatedEpoch, first: int, last: int, rng: np.random.Generator
     ) -> None:
         self.epoch, self.first, self.last = epoch, first, last
+        self._rate_factors: list[float] = []
         excitability = processes.ornstein_uhlenbeck(last - first, _GAIN_TAU / STEP, rng)
         self.excitability = excitability.astype(np.float32)
         self.down = processes.down_states(last - first, epoch.down_share * epoch.asleep, rng)
         self.down_steps = np.flatnonzero(self.down)
-        onsets = (processes.poisson_times(1.0 * ~self.down, epoch.ripple_rate, rng) / STEP).astype(
-            int
-        )
+        onsets = (
+            processes.poisson_times(1.0 * ~self.down, epoch.ripple_rate or 0, rng) / STEP
+        ).astype(int)
         self.ripple_steps = np.minimum(onsets[:, None] + np.arange(_RIPPLE_STEPS), last - first - 1)
 
     def spikes(self, cell: _Cell, drift: Floats, rng: np.random.Generator) -> Floats:
         """One cell's spikes, before bursts and synapses."""
         profile = processes.log_normal(self.excitability, cell.gain_loading * self.epoch.gain_sd)
         profile *= drift[self.first : self.last]
-        profile[self.ripple_steps] *= cell.rate_in_ripples
+        if cell.rate_in_ripples:
+            profile[self.ripple_steps] *= cell.rate_in_ripples * self.epoch.ripple_gain
         if self.epoch.asleep:
             profile[self.down_steps] *= cell.rate_when_down
         else:
             profile *= np.resize(cell.lap_profile(), len(profile))
-        rate = cell.rate * self.epoch.gain * rng.lognormal(0, self.epoch.rate_sd)
+        self._rate_factors.append(rng.lognormal(0, self.epoch.rate_sd))
+        rate = cell.rate * self.epoch.gain * self._rate_factors[-1]
         return self.first * STEP + processes.poisson_times(
             profile, rate * float(profile.mean()), rng
         )
+
+    def hippocampal_spikes(
+        self, name: str, cells: Hippocampus, rng: np.random.Generator
+    ) -> list[Floats]:
+        """Each cell's spikes in its field, or asleep in ripples. Call it after `spikes`."""
+        start, factors = self.first * STEP, enumerate(self._rate_factors)
+        if not self.epoch.asleep:
+            return [start + cells.running_spikes(k, len(self.down), rng) for k, _ in factors]
+        rate = (
+            _HIPPOCAMPAL_RIPPLE_RATE if self.epoch.ripple_rate is None else self.epoch.ripple_rate
+        )
+        ripples = cells.ripples(
+            name, self.events(rate, 0.2, rng) - start, self.epoch.ripple_gain, rng
+        )
+        return [start + cells.ripple_spikes(k, ripples, factor, rng) for k, factor in factors]
 
     def events(self, rate: float, rate_sd: float, rng: np.random.Generator) -> Floats:
         """Times of an assembly's events, which avoid DOWN states."""
@@ -159,15 +205,12 @@ class _BrainState:
 def _choose_members(
     assemblies: Sequence[PlantedAssembly],
     n_units: int,
-    epochs: Mapping[str, SimulatedEpoch],
     rng: np.random.Generator,
 ) -> tuple[tuple[int, ...], ...]:
     named = {unit for each in assemblies if np.iterable(each.units) for unit in each.units}
     free = [unit for unit in rng.permutation(n_units).tolist() if unit not in named]
     members = []
     for assembly in assemblies:
-        if unknown := [name for name in assembly.rates if name not in epochs]:
-            raise InputError(f"No epoch {listing(unknown)}. The epochs are {listing(epochs)}.")
         if np.iterable(assembly.units):
             units, size = list(assembly.units), len(assembly.units)
         else:

@@ -6,6 +6,7 @@ from spikeising._arrays import Bools, Floats
 from spikeising._compute import kernel
 
 STEP = 0.01
+THETA_HZ = 8.0
 _DOWN_SECONDS = 0.2
 
 

@@ -1,0 +1,91 @@
+"""Hippocampal cells that have fields on a track, and fire in ripples at rest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spikeising._arrays import Floats, Ints
+from spikeising.simulation import processes
+from spikeising.simulation.design import PlaceCells
+from spikeising.simulation.processes import STEP, THETA_HZ
+
+_INTERNEURON_FRACTION = 0.08
+_FIELD_FRACTION = 0.6
+# Lengths are fractions of the track.
+_FIELD_SD = 0.05
+_REPLAYED_LENGTH = (0.3, 0.6)
+_RUN_SECONDS = 8.0
+_RIPPLE_SECONDS = (0.06, 0.2)
+_REPLAY_JITTER = 0.008
+# The spikes that a typical cell adds to a ripple of typical size.
+_RECRUITED_SPIKES, _REPLAYED_SPIKES, _INTERNEURON_SPIKES = 0.15, 0.8, 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Ripples:
+    """One rest's ripples. `track` is 1 for a replay of the task's, 2 of the old one, or else 0."""
+
+    starts: Floats
+    durations: Floats
+    sizes: Floats
+    track: Ints
+    first: Floats
+    last: Floats
+
+
+class Hippocampus:
+    """Each cell's kind, rate and fields. A cell without a field has NaN for its place."""
+
+    def __init__(self, n_units: int, settings: PlaceCells, rng: np.random.Generator) -> None:
+        self._settings = settings
+        self.is_interneuron = rng.permutation(n_units) < round(_INTERNEURON_FRACTION * n_units)
+        sparse = np.clip(rng.lognormal(np.log(0.5), 0.9, n_units), 0.05, 4)
+        self.rates = np.where(self.is_interneuron, rng.uniform(8, 25, n_units), sparse)
+        self._excitability = rng.lognormal(0, 0.5, n_units) * np.sqrt(sparse / 0.5)
+        self._peak_rates = rng.lognormal(np.log(8), 0.5, n_units)
+        has_field = (rng.random((2, n_units)) < _FIELD_FRACTION) & ~self.is_interneuron
+        self._old_places, new = np.where(has_field, rng.random((2, n_units)), np.nan)
+        self.places = np.where(rng.random(n_units) < settings.inherited, self._old_places, new)
+
+    def running_spikes(self, unit: int, n_steps: int, rng: np.random.Generator) -> Floats:
+        """A cell's spikes in its field, at ever earlier phases of theta, from the task's start."""
+        if np.isnan(self.places[unit]):
+            return np.zeros(0)
+        time = np.arange(round(2 * _RUN_SECONDS / STEP)) * STEP
+        direction = np.where(time < _RUN_SECONDS, 1, -1)
+        position = 1 - np.abs(1 - time / _RUN_SECONDS)
+        into_field = direction * (position - self.places[unit]) / _FIELD_SD
+        theta = 1 + np.cos(2 * np.pi * THETA_HZ * time + np.pi / 2 * into_field)
+        profile = np.resize(self._peak_rates[unit] * np.exp(-(into_field**2) / 2) * theta, n_steps)
+        return processes.poisson_times(profile + 1e-9, float(profile.mean()), rng)
+
+    def ripples(self, epoch: str, starts: Floats, gain: float, rng: np.random.Generator) -> Ripples:
+        """What happens in each ripple, given their times from the start of a rest."""
+        n, settings = len(starts), self._settings
+        replays = settings.replay.get(epoch, 0) * np.exp(-starts / (settings.decay or np.inf))
+        draw = rng.random(n)
+        track = np.select([draw < replays, draw > 1 - settings.old_replay], [1, 2])
+        length = rng.uniform(*_REPLAYED_LENGTH, n)
+        low = rng.uniform(-length / 2, 1 - length / 2)
+        first, last = np.where(rng.random(n) < 0.5, [low, low + length], [low + length, low])
+        durations = rng.uniform(*_RIPPLE_SECONDS, n)
+        return Ripples(starts, durations, gain * rng.lognormal(0, 0.35, n), track, first, last)
+
+    def ripple_spikes(
+        self, unit: int, ripples: Ripples, factor: float, rng: np.random.Generator
+    ) -> Floats:
+        """A cell's spikes: by its excitability in any ripple, and by its place in a replay."""
+        recruited = _RECRUITED_SPIKES * self._excitability[unit]
+        if self.is_interneuron[unit]:
+            recruited = _INTERNEURON_SPIKES
+        place = np.array([np.nan, self.places[unit], self._old_places[unit]])[ripples.track]
+        progress = (place - ripples.first) / (ripples.last - ripples.first)
+        is_passed = (progress >= 0) & (progress <= 1)
+        replayed = _REPLAYED_SPIKES * np.sqrt(self._excitability[unit])
+        counts = rng.poisson(factor * ripples.sizes * np.where(is_passed, replayed, recruited))
+        if not self._settings.ordered:
+            progress = rng.random(len(progress))
+        k = np.repeat(np.arange(len(counts)), counts)
+        in_turn = rng.normal(progress[k] * ripples.durations[k], _REPLAY_JITTER)
+        anywhere = rng.uniform(0, ripples.durations[k])
+        return np.asarray(ripples.starts[k] + np.where(is_passed[k], in_turn, anywhere))
