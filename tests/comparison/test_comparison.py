@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.stats import false_discovery_control
+from scipy.stats import false_discovery_control, ttest_ind_from_stats
 
 import spikeising as si
 from spikeising.comparison.network import network_p_value
@@ -89,3 +89,24 @@ def test_corrections_agree_with_references():
     np.testing.assert_allclose(holm(np.array([0.04, 0.01, 0.03, 0.9])), [0.09, 0.04, 0.09, 0.9])
     weighted = holm(np.array([0.03, 0.004, 0.5]), np.array([0.8, 0.1, 0.1]))
     np.testing.assert_allclose(weighted, [0.0375, 0.0375, 0.5])
+
+
+def test_each_change_has_welchs_degrees_of_freedom():
+    before, after = fit_of(MODEL, 1), si.fit(ref.exact_samples(MODEL, 20_000, 2), rng=0)
+    comparison, errors = si.compare(before, after), (before.J_error, after.J_error)
+    # Fifty blocks have the standard error of the whole times √50 as their deviation.
+    blocks = [
+        (f.couplings, ref.upper(e) * np.sqrt(50), 50)
+        for f, e in zip((before, after), errors, strict=True)
+    ]
+    expected = ttest_ind_from_stats(*blocks[0], *blocks[1], equal_var=False).pvalue
+    np.testing.assert_allclose(comparison.p_value[0], expected)
+
+
+def test_the_network_test_uses_the_well_measured_pairs_beside_a_rare_one():
+    nudge = ref.random_model(10, seed=5, spread=0.1).J
+    models = MODEL, si.IsingModel(MODEL.h, MODEL.J + nudge)
+    rare = np.arange(20_000) % 1500 == 0
+    x, y = (np.c_[ref.exact_samples(m, 20_000, k).to_array(), rare] for k, m in enumerate(models))
+    assert network_p_value(*map(si.States.from_array, (x, y))) < 0.01
+    assert network_p_value(*(si.States.from_array(each[:3, :4]) for each in (x, y))) == 1

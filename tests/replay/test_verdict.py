@@ -11,7 +11,9 @@ import spikeising as si
 from spikeising.replay.analysis import analyse
 from spikeising.replay.assemblies.cofiring import CofiringChange
 from spikeising.replay.assemblies.coupling_change import CouplingChange
+from spikeising.replay.cohort import _evidence, pooling_facts, why_not_poolable
 from spikeising.replay.design import ROLES
+from spikeising.replay.result import TESTS
 from tests import references as ref
 
 
@@ -171,3 +173,31 @@ def test_only_a_design_that_trusts_an_unmeasured_method_gets_its_verdict(sample)
     result = si.detect_replay(sample, method="tap", rng=0)
     trusting = analyse(sample, replace(result.design, trusts_method=True))
     assert (result.verdict, trusting.verdict) == ("no verdict", "reactivated assembly")
+
+
+def test_a_cohort_takes_no_evidence_from_masked_pairs(sample):
+    recording = sample.select(sample.unit_ids)
+    recording.units["electrode"] = [0 if unit in (2, 5, 11) else 1 + unit for unit in range(20)]
+    result = si.detect_replay(recording, rng=0)
+    weakest = result.table.filter(regex="p_(?!value)").max(axis="columns")
+    expected = np.clip(stats.norm.isf(weakest), 0, 4) @ result.table.weight
+    assert si.cohort_test({"rat": result}).recordings.evidence[0] == pytest.approx(expected)
+
+
+def test_no_candidate_counts_for_more_than_z_of_four(sample_result):
+    best = replace(sample_result.candidates[0], weight=1, **{f"p_{k}": 1e-12 for k in TESTS})
+    assert _evidence((best,)) == 4
+
+
+def test_only_like_and_distinct_results_are_pooled(sample, sample_result):
+    def reason(**changes):
+        facts = pooling_facts(sample_result)
+        return why_not_poolable([("a", "rat", facts), ("b", "rat", facts | changes)])
+
+    assert reason() == "a and b share units and time of one recording"
+    assert reason(units=(100, 101)) is reason(post=[(2000, 2300)]) is None
+    for method in ("bethe", si.Pseudolikelihood(l2=0.5)):
+        other = pooling_facts(si.detect_replay(sample, method=method, rng=0))
+        assert "differ in bin width or method" in reason(**other | {"source": 1})
+    with pytest.raises(si.InputError, match="needs a verdict"):
+        si.cohort_test({"rat": si.detect_replay(sample, method="tap", rng=0)})
