@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import spikeising as si
+from spikeising.simulation.place_cells import Hippocampus
 
 EPOCHS = {"a": si.SimulatedEpoch(600), "b": si.SimulatedEpoch(600, down_share=0.6)}
 
@@ -30,3 +31,68 @@ def test_down_states_and_the_refractory_period_show():
 def test_impossible_assemblies_are_refused(assembly, cause):
     with pytest.raises(si.InputError, match=cause):
         si.simulate(8, epochs=EPOCHS, assemblies=[assembly])
+
+
+@pytest.fixture(scope="module")
+def hippocampus():
+    epochs = {
+        "pre": si.SimulatedEpoch(900),
+        "task": si.SimulatedEpoch(400, asleep=False),
+        "post": si.SimulatedEpoch(900),
+    }
+    return si.simulate(60, epochs=epochs, place_cells=si.PlaceCells({"post": 0.6}), rng=0).recording
+
+
+def test_place_cells_fire_in_their_fields_at_ever_earlier_phases(hippocampus):
+    units, slopes = hippocampus.units, []
+    assert (units.cell_type == "interneuron").sum() == 5
+    assert np.median(si.epoch_statistics(hippocampus).rate.sel(epoch="pre")) < 1
+    for unit, place in units.place_field[units.place_field.between(0.15, 0.85)].items():
+        times = hippocampus.spike_times(unit)
+        times = times[hippocampus.epochs["task"].contains(times)] - 900
+        outward = times[times % 16 < 8]
+        offset = outward % 16 / 8 - place
+        assert np.mean(np.abs(offset) < 0.1) > 0.25
+        phases = np.exp(2j * np.pi * 8 * outward)
+        early, late = (phases[np.abs(offset - at) < 0.02].mean() for at in (-0.025, 0.025))
+        slopes.append(np.angle(late / early))
+    # It is a quarter cycle, less what the background spikes dilute.
+    assert -np.pi / 2 - 0.2 < np.median(slopes) < -1
+
+
+def test_only_a_rest_that_replays_joins_cells_with_near_fields(hippocampus):
+    places = hippocampus.units.place_field.dropna()
+    distance = np.abs(np.subtract.outer(places.values, places.values))
+    near, far = (distance > 0) & (distance < 0.1), distance > 0.5
+    r = si.epoch_statistics(hippocampus.select(places.index), 0.05).correlation.values
+    before, _, after = (each[near].mean() - each[far].mean() for each in r)
+    assert abs(before) < 0.2 * after
+
+
+@pytest.mark.parametrize("ordered", [True, False])
+def test_a_replay_is_in_the_order_of_the_fields_unless_asked(ordered):
+    rng = np.random.default_rng(0)
+    cells = Hippocampus(200, si.PlaceCells({"post": 1}, ordered=ordered, old_replay=0), rng)
+    ripples = cells.ripples("post", np.arange(40.0), 1.0, rng)
+    placed = np.flatnonzero(~np.isnan(cells.places))
+    trains = [cells.ripple_spikes(unit, ripples, 1.0, rng) for unit in placed]
+    times, places = np.concatenate(trains), np.repeat(cells.places[placed], [*map(len, trains)])
+    r = [
+        np.corrcoef(times[np.round(times) == k], places[np.round(times) == k])[0, 1]
+        for k in range(40)
+    ]
+    assert (np.mean(np.sign(ripples.last - ripples.first) * r) > 0.15) == ordered
+
+
+def test_an_inherited_map_keeps_the_old_fields():
+    cells = Hippocampus(400, si.PlaceCells(inherited=0.5), np.random.default_rng(0))
+    assert np.sum(cells.places == cells._old_places) / np.sum(cells.places >= 0) == pytest.approx(
+        0.5, abs=0.1
+    )
+
+
+def test_impossible_place_cells_are_refused():
+    with pytest.raises(si.InputError, match="more than all ripples"):
+        si.PlaceCells({"post": 0.8})
+    with pytest.raises(si.InputError, match="No epoch 'sleep'"):
+        si.simulate(place_cells=si.PlaceCells({"sleep": 0.1}))

@@ -18,7 +18,7 @@ _RUN_SECONDS = 8.0
 _RIPPLE_SECONDS = (0.06, 0.2)
 _REPLAY_JITTER = 0.008
 # The spikes that a typical cell adds to a ripple of typical size.
-_RECRUITED_SPIKES, _REPLAYED_SPIKES, _INTERNEURON_SPIKES = 0.15, 0.8, 2.0
+_RECRUITED_SPIKES, _REPLAYED_SPIKES, _INTERNEURON_SPIKES = 0.15, 0.85, 2.0
 
 
 @dataclass(frozen=True, eq=False)

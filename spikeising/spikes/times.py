@@ -110,9 +110,13 @@ def _pynapple_seconds(values: Any) -> Floats:
     return bounds
 
 
+class Seconds(float):
+    """A duration that is known to be in seconds, however long."""
+
+
 def bin_width_in_seconds(bin_width: Any) -> float:
     """Read a bin width given in seconds, as a quantity, or as text such as ``"25 ms"``."""
-    unit = None
+    unit = "s" if isinstance(bin_width, Seconds) else None
     if isinstance(bin_width, str):
         number, letters = number_and_unit(bin_width)
         if not is_number(number):

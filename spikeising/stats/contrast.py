@@ -1,6 +1,6 @@
 """Estimates whose errors come from their spread over blocks of time."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,10 +48,11 @@ class Contrast:
         return self + other * -1.0
 
     @staticmethod
-    def mean(contrasts: "Iterable[Contrast]") -> "Contrast":
-        """The average of some contrasts."""
-        listed = list(contrasts)
-        return sum(listed[1:], listed[0]) * (1 / len(listed))
+    def mean(contrasts: "Sequence[Contrast]", weights: Sequence[float] | None = None) -> "Contrast":
+        """The average of some contrasts, or their weighted average."""
+        weights = weights or [1.0] * len(contrasts)
+        parts = (each * (w / sum(weights)) for each, w in zip(contrasts, weights, strict=True))
+        return sum(parts, Contrast(0.0, {}))
 
     @property
     def standard_error(self) -> float:
@@ -95,11 +96,11 @@ class Contrast:
         return [len(blocks) for blocks in self.influence.values()]
 
 
-def change(before: Contrast, after: Contrast, n_bins: tuple[int, int]) -> Contrast:
-    """The change in one quantity between two epochs, with at least the `pooled_variance`."""
+def change(before: Contrast, after: Contrast, sizes: tuple[float, float]) -> Contrast:
+    """The change in one quantity between epochs of two sizes, with at least `pooled_variance`."""
     difference = after - before
     variances = np.array([after.standard_error, before.standard_error]) ** 2
-    pooled = pooled_variance(variances, difference._n_blocks, n_bins[::-1])
+    pooled = pooled_variance(variances, difference._n_blocks, sizes[::-1])
     return difference.with_error_of_at_least(float(np.sqrt(pooled)))
 
 

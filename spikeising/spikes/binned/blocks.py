@@ -11,15 +11,15 @@ _MAX_BLOCKS = 200
 _BLOCKS_WITHOUT_CLOCK = 50
 
 
-def block_edges(states: Binned) -> Ints:
+def block_edges(states: Binned, most: int = _MAX_BLOCKS) -> Ints:
     """First bin of each block, followed by the number of bins.
 
     Blocks last about 30 s. They shrink so that a short epoch still has ten, and grow so that a
-    long one has no more than 200.
+    long one has no more than `most`.
     """
     if states.bin_width is None:
         n_blocks = _BLOCKS_WITHOUT_CLOCK
     else:
         n_blocks = round(states.duration / BLOCK_SECONDS)
-    n_blocks = min(max(n_blocks, _MIN_BLOCKS), _MAX_BLOCKS, states.n_bins)
+    n_blocks = min(max(n_blocks, _MIN_BLOCKS), most, states.n_bins)
     return np.arange(n_blocks + 1) * states.n_bins // n_blocks

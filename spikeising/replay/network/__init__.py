@@ -1,0 +1,1 @@
+"""How much of the whole network came back."""

@@ -1,0 +1,117 @@
+"""Couplings that do not depend on an epoch's length, with each block's influence on them.
+
+A fit with a prior shrinks a short epoch's couplings more than a long one's, which looks like
+change. Mean-field couplings are almost linear in the coincidences, and so are free of that bias.
+"""
+
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from spikeising._arrays import Floats, Ints
+from spikeising._compute import map_threads
+from spikeising.replay.network.covariances import Covariances
+from spikeising.stats.contrast import Contrast
+
+SHRINKAGE = 0.5
+# Of the median unit's variance, added to each unit's, so that a few spikes cannot weigh much.
+_ADDED_VARIANCE = 0.2
+# How far a unit's variance in one rest is drawn towards its mean over the rests.
+_POOLING = 0.3
+
+
+class Couplings(NamedTuple):
+    """A number for each pair in one epoch, and the influences, shape (n_blocks, n_pairs)."""
+
+    value: Floats
+    influence: Floats
+    epoch: Hashable
+
+    def along(self, weights: Floats) -> Contrast:
+        """The sum with fixed weights."""
+        return Contrast(float(weights @ self.value), {self.epoch: self._times(weights)})
+
+    def dot(self, other: "Couplings") -> Contrast:
+        """The inner product; within one epoch, less what noise adds to it."""
+        product = self.along(other.value) + Contrast(0.0, other.along(self.value).influence)
+        if self.epoch != other.epoch:
+            return product
+        noise = np.einsum("bp,bp->b", self.influence, other.influence, dtype=np.float64)
+        n = len(noise)
+        centred = 2 * n / (n - 2) * (noise - noise.mean())
+        return product - Contrast(float(noise.sum()) * n / (n - 1), {self.epoch: centred})
+
+    @property
+    def chance_square(self) -> float:
+        """The standard error that ``dot(self)`` would have if there were nothing but noise."""
+        products = (self.influence @ self.influence.T).astype(np.float64)
+        return float(2 * np.linalg.norm(np.triu(products, 1)))
+
+    def _times(self, weights: Floats) -> Floats:
+        return (self.influence @ weights.astype(np.float32)).astype(np.float64)
+
+
+class UnitScale:
+    """One scale for all rests, on which couplings follow rates less than correlations do."""
+
+    def __init__(self, rests: Mapping[str, Covariances]) -> None:
+        variances = [np.diag(each.whole) + _added_variance(each) for each in rests.values()]
+        self.mean_variance: Floats = np.mean(variances, axis=0)
+        self.spread: Floats = (
+            np.mean([1 / self._pooled(each) for each in variances], axis=0) ** -0.5
+        )
+
+    def per_variance(self, variance: Floats) -> Floats:
+        """What turns each unit's covariances in one rest into couplings on this scale."""
+        return self.spread / self._pooled(variance)
+
+    def _pooled(self, variance: Floats) -> Floats:
+        # A unit that is nearly silent in one rest then has couplings near zero there.
+        typical = self.mean_variance * variance.sum() / self.mean_variance.sum()
+        return np.asarray((1 - _POOLING) * variance + _POOLING * typical)
+
+
+def mean_field_couplings(
+    covariances: Covariances,
+    epoch: Hashable,
+    pairs: tuple[Ints, Ints],
+    scale: UnitScale | None = None,
+) -> Couplings:
+    """Shrunk mean-field couplings, each over the noise that `scale` expects of its pair.
+
+    Without a scale they are close to partial correlations. A jackknife removes their bias.
+    """
+    added = _added_variance(covariances)
+
+    def estimate(block: int | None) -> Floats:
+        covariance = covariances.whole if block is None else covariances.without(block)
+        variance = np.diag(covariance) + added
+        spread = np.sqrt(variance)
+        shrunk = covariance * np.outer((1 - SHRINKAGE) / spread, 1 / spread)
+        np.fill_diagonal(shrunk, 1)
+        factor = spread * scale.per_variance(variance) if scale else np.ones(len(spread))
+        partial = np.linalg.inv(shrunk)[pairs] / (SHRINKAGE - 1)
+        return np.asarray(partial * factor[pairs[0]] * factor[pairs[1]], np.float32)
+
+    n = len(covariances.fractions)
+    whole, without = estimate(None), np.array(map_threads(estimate, range(n)))
+    mean = without.mean(axis=0, dtype=np.float64)
+    without -= mean
+    without *= -(n - 1) / n
+    return Couplings(whole - (n - 1) * (mean - whole), without, epoch)
+
+
+def excess_coincidences(
+    covariances: Covariances, epoch: Hashable, pairs: tuple[Ints, Ints], spread: Floats
+) -> Couplings:
+    """Coincidences per bin beyond chance, over the product of the two units' `spread`."""
+    factor, whole = 1 / (spread[pairs[0]] * spread[pairs[1]]), covariances.whole[pairs]
+    blocks = zip(covariances.by_block, covariances.fractions, strict=True)
+    influence = [((each[pairs] - whole) * f * factor).astype(np.float32) for each, f in blocks]
+    return Couplings(whole * factor, np.array(influence), epoch)
+
+
+def _added_variance(covariances: Covariances) -> float:
+    variance = np.diag(covariances.whole)
+    return _ADDED_VARIANCE * float(max(np.median(variance), variance.mean() / 10, 1e-12))

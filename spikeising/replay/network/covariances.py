@@ -1,0 +1,84 @@
+"""The covariances of 0/1 states, in blocks of time that all bin widths share."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from spikeising._arrays import Floats
+from spikeising.spikes.binned.blocks import BLOCK_SECONDS, block_edges
+from spikeising.spikes.binned.grid import Grid
+from spikeising.spikes.binned.states import States
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.recording import Recording
+
+_MOST_BLOCKS = 30
+# Of a bin. Two spikes that an edge parts on one grid are likely to be together on the other.
+_OFFSETS = (0.0, 0.5)
+
+
+class Blocks(NamedTuple):
+    """An epoch's recorded time, and the start, middle and fraction of each of its blocks."""
+
+    intervals: Intervals
+    starts: Floats
+    middles: Floats
+    fractions: Floats
+
+    @classmethod
+    def of(cls, states: States) -> "Blocks":
+        """From the epoch's states at the narrowest bins."""
+        assert states.binning is not None
+        assert states.bin_times is not None
+        edges, times = block_edges(states, _MOST_BLOCKS), states.bin_times
+        middles, fractions = times[(edges[:-1] + edges[1:]) // 2], np.diff(edges) / states.n_bins
+        return cls(states.binning.intervals, times[edges[:-1]], middles, fractions)
+
+    def hold(self, bin_width: float) -> bool:
+        """Whether such bins cover half of the time, and are short beside the blocks."""
+        lengths = self.intervals.stops - self.intervals.starts
+        n_bins = np.floor(lengths / bin_width - max(_OFFSETS)).clip(0).sum()
+        return bool(n_bins >= max(lengths.sum() / bin_width / 2, 10 * len(self.starts)))
+
+
+class Covariances:
+    """Each block's covariance matrix, about the means of 30 s windows.
+
+    Local means keep a slow drift that units share from counting as coupling.
+    """
+
+    def __init__(self, recording: Recording, blocks: Blocks, bin_width: float) -> None:
+        self.fractions, n = blocks.fractions, recording.n_units
+        self.duration = blocks.intervals.duration
+        self.by_block = np.zeros((len(blocks.starts), n, n), np.float32)
+        for offset in _OFFSETS:
+            states, times = _binned(recording, blocks.intervals, bin_width, offset)
+            edges = np.r_[times.searchsorted(blocks.starts - 1e-6), len(times)]
+            for block, ends in zip(self.by_block, pairwise(edges), strict=True):
+                if ends[1] - ends[0] > 1:
+                    block += _covariance(states.select_bins(slice(*ends))) / len(_OFFSETS)
+        self.whole: Floats = np.einsum("b,bij->ij", self.fractions, self.by_block)
+
+    def without(self, block: int) -> Floats:
+        """The covariance of the other blocks."""
+        fraction = self.fractions[block]
+        return np.asarray((self.whole - fraction * self.by_block[block]) / (1 - fraction))
+
+
+def _binned(
+    recording: Recording, intervals: Intervals, width: float, offset: float
+) -> tuple[States, Floats]:
+    bounds = np.column_stack([intervals.starts + offset * width, intervals.stops])
+    grid = Grid.over(Intervals(bounds[bounds[:, 0] < bounds[:, 1]]), width, "An epoch")
+    counts = grid.spike_counts(recording.trains)[0]
+    counts.data[:] = 1
+    return States(counts, recording.unit_ids, width), grid.bin_times()
+
+
+def _covariance(block: States) -> Floats:
+    n_windows = min(max(1, round(block.duration / BLOCK_SECONDS)), block.n_bins // 2)
+    edges = np.arange(n_windows + 1) * block.n_bins // n_windows
+    indices, ends = block.matrix.indices, block.matrix.indptr[edges]
+    counts = np.array([np.bincount(indices[a:b], None, block.n_units) for a, b in pairwise(ends)])
+    scatter = block.coincidences() - (counts.T / np.diff(edges)) @ counts
+    return np.asarray(scatter / (block.n_bins - n_windows))

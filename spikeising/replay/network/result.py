@@ -1,0 +1,227 @@
+"""The outcome of a test of the whole network."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from spikeising._display import Summarised
+from spikeising.errors import InputError
+from spikeising.models.pairs import Pairs
+from spikeising.replay.design import LEVEL
+from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids
+
+NetworkVerdict = Literal["reactivation", "not detected", "untestable"]
+
+
+def verdict_of(p_value: float) -> NetworkVerdict:
+    """The verdict that a p-value gives; NaN stands for no test."""
+    if np.isnan(p_value):
+        return "untestable"
+    return "reactivation" if p_value <= LEVEL else "not detected"
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkReactivation(Summarised):
+    """What `network_reactivation` found. Printing it gives the verdict in words.
+
+    With several tasks or later epochs, the first three attributes are of their average. If the
+    verdict is ``"untestable"``, they are NaN and the tables are empty.
+
+    Attributes
+    ----------
+    effect : float
+        The similarity of the task's couplings to those after it, less that to those before.
+        A similarity is a cosine: 0 for unrelated patterns and 1 for the same. It is corrected
+        for noise, so an estimate can pass 1.
+    interval : (float, float)
+        The effect's 95% interval. It covers chance in time, not in which cells were recorded.
+    p_value : float
+        At most 0.05 if that interval lies above zero and the task's pairs also fire together more.
+    table : pandas.DataFrame
+        A row for each ``task`` and ``post``: ``similarity_pre`` and ``similarity_post``, each with
+        ``_low`` and ``_high``; the ``effect``, its ``standard_error``, ``low`` and ``high``; the
+        two tests ``p_effect`` and ``p_cofiring``; the larger of those as ``p_value``, corrected
+        for the number of rows; and the ``verdict``.
+    by_width : pandas.DataFrame
+        The same for each ``bin_width`` alone, uncorrected and without verdicts.
+    differences : pandas.DataFrame
+        For each two rows of the table, the ``difference`` of their effects (b less a), its ``low``
+        and ``high``, and a two-sided ``p_value``, corrected for their number.
+    time_course : pandas.DataFrame
+        For each ``task``, rest (``epoch``) and block: its middle ``time`` in seconds, its
+        ``reactivation``, whose mean is the rest's similarity, and that ``smoothed``, with a 95%
+        band from ``low`` to ``high``.
+    trend : pandas.DataFrame
+        For each ``task`` and rest: the ``slope`` per minute, its ``low``, ``high`` and two-sided
+        ``p_value``; and where it falls, any ``decay_time`` in seconds, with ``decay_low`` and
+        ``decay_high``.
+    without_electrode : pandas.DataFrame
+        The ``effect`` without the ``n_units`` of each ``electrode``; or without each unit, where
+        electrodes are unknown.
+    couplings : xarray.Dataset
+        Each epoch's ``coupling`` as it was compared, and each pair's ``contribution``, averaged
+        over the bin widths. They are NaN for the pairs that do not count.
+    bin_widths : tuple of float
+        Those that were asked for, in seconds.
+    reason : str or None
+        Why there is no test, if there is none.
+    excluded : mapping of unit id to str
+        Units that were left out, and why.
+    notes : tuple of str
+        Which pairs counted, if not all, and any bin width or task that could not be used.
+    """
+
+    effect: float = np.nan
+    interval: tuple[float, float] = (np.nan, np.nan)
+    p_value: float = np.nan
+    table: pd.DataFrame = field(default_factory=pd.DataFrame)
+    by_width: pd.DataFrame = field(default_factory=pd.DataFrame)
+    differences: pd.DataFrame = field(default_factory=pd.DataFrame)
+    time_course: pd.DataFrame = field(default_factory=pd.DataFrame)
+    trend: pd.DataFrame = field(default_factory=pd.DataFrame)
+    without_electrode: pd.DataFrame = field(default_factory=pd.DataFrame)
+    couplings: xr.Dataset = field(default_factory=xr.Dataset)
+    bin_widths: tuple[float, ...] = ()
+    reason: str | None = None
+    excluded: Mapping[UnitId, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def verdict(self) -> NetworkVerdict:
+        """``"reactivation"``, ``"not detected"`` or ``"untestable"``."""
+        return verdict_of(self.p_value)
+
+    @property
+    def detected(self) -> bool:
+        """Whether the verdict is ``"reactivation"``."""
+        return self.verdict == "reactivation"
+
+    @property
+    def similarity(self) -> tuple[float, float]:
+        """The similarity to the task before it and after it, which differ by the `effect`."""
+        before = np.nan if self.reason else float(self.table["similarity_pre"].mean())
+        return before, before + self.effect
+
+    @property
+    def unit_ids(self) -> UnitIds:
+        """The units that were analysed."""
+        return () if self.reason else as_unit_ids(self.couplings["unit"].values)
+
+    @property
+    def pair_contributions(self) -> pd.DataFrame:
+        """Each pair's ``contribution`` to the effect, the largest first. They sum to it."""
+        if self.reason:
+            return pd.DataFrame(columns=["unit_i", "unit_j", "contribution"])
+        pairs = Pairs(self.unit_ids)
+        table = pairs.labels.assign(
+            contribution=pairs.listed(self.couplings["contribution"].values)
+        )
+        return table.dropna().sort_values("contribution", ascending=False, ignore_index=True)
+
+    @property
+    def unit_contributions(self) -> "pd.Series[float]":
+        """Half of what each unit's pairs contribute, the largest first. They sum to the effect."""
+        halves = [] if self.reason else np.nansum(self.couplings["contribution"].values, 0) / 2
+        units = pd.Index(self.unit_ids, name="unit")
+        return pd.Series(halves, units, float, "contribution").sort_values(ascending=False)
+
+    @property
+    def headline(self) -> str:
+        """The verdict in one sentence."""
+        if self.reason:
+            return f"The network is untestable: {self.reason}."
+        opening = (
+            "The task's network is reactivated"
+            if self.detected
+            else "No reactivation of the network detected"
+        )
+        average = " on average" if len(self.table) > 1 else ""
+        low, high = self.interval
+        return (
+            f"{opening}{average}: effect {self.effect:+.2f} (95% interval {low:.2f} to "
+            f"{high:.2f}), p = {self.p_value:.2g}."
+        )
+
+    @property
+    def explanation(self) -> list[str]:
+        """What the `headline` means, in sentences."""
+        if self.reason:
+            return []
+        before, after = self.similarity
+        lines = [
+            f"The couplings' similarity to the task's is {before:.2f} before it and "
+            f"{after:.2f} after."
+        ]
+        if self.detected:
+            lines += [
+                "There is more of the task's pattern per second of rest. That can be new replay, "
+                "or more ripples that carry a pattern that was there before."
+            ]
+        elif self.interval[0] > 0:
+            lines += [
+                "That is a rise, but the task's pairs were not shown to fire together more often. "
+                "A quieter background, or other patterns that fade, can do the same."
+            ]
+        elif self.interval[1] < 0:
+            lines += ["The earlier rest resembles the task more than the later one does."]
+        else:
+            lines += [f"An effect of up to {self.interval[1]:.2f} cannot be ruled out."]
+        for row in self.trend.dropna().to_dict("records"):
+            of_task = f" of {row['task']}" if self.table["task"].nunique() > 1 else ""
+            time, low, high = (row[f"decay_{name}"] / 60 for name in ("time", "low", "high"))
+            lines += [
+                f"Reactivation{of_task} fades through {row['epoch']}, with a decay time of "
+                f"{time:.1f} min (95% interval {low:.1f} to {high:.1f})."
+            ]
+        return lines
+
+    def __str__(self) -> str:
+        lines = self.explanation
+        if len(self.table) > 1:
+            lines += [
+                f"{row['task']}, in {row['post']}: {row['verdict']}, effect {row['effect']:+.2f} "
+                f"({row['low']:.2f} to {row['high']:.2f}), p = {row['p_value']:.2g}"
+                for row in self.table.dropna().to_dict("records")
+            ]
+        if not self.reason:
+            widths = ", ".join(f"{1000 * each:g}" for each in self.by_width["bin_width"].unique())
+            n_pairs = int(self.couplings["contribution"].count()) // 2
+            lines += [
+                f"From {n_pairs:,} pairs of {len(self.unit_ids)} units, in bins of {widths} ms."
+            ]
+        return "\n  ".join([self.headline, *lines, *self.notes])
+
+    def _summary(self) -> tuple[str, pd.DataFrame | None]:
+        shown = [
+            "task",
+            "post",
+            "bin_width",
+            "similarity_pre",
+            "similarity_post",
+            "effect",
+            "low",
+            "high",
+        ]
+        return str(self), None if self.reason else self.by_width[shown]
+
+    def __repr__(self) -> str:
+        return f"<NetworkReactivation: {self.headline}>"
+
+
+def as_network(value: object, function: str) -> NetworkReactivation:
+    """A tested network result, which may be given as the replay result that holds it."""
+    network = getattr(value, "network", value)
+    if network is None:
+        raise InputError("This result is from an earlier release. Run si.detect_replay again.")
+    if not isinstance(network, NetworkReactivation):
+        raise InputError(
+            f"{function} takes results of network_reactivation or detect_replay, not "
+            f"{type(value).__name__}."
+        )
+    if network.reason:
+        raise InputError(f"{function} has nothing to show. {network.headline}")
+    return network

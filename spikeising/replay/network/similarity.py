@@ -1,0 +1,162 @@
+"""How much each rest's couplings resemble each task's, at one bin width."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from spikeising._arrays import Floats, Ints
+from spikeising.replay.network.couplings import (
+    Couplings,
+    UnitScale,
+    excess_coincidences,
+    mean_field_couplings,
+)
+from spikeising.replay.network.covariances import Covariances
+from spikeising.stats.contrast import Contrast, block_variance, change
+
+# In standard errors of what noise alone would give.
+_RELIABLE_Z = 4.0
+_LEAST_REST_Z = 2.0
+_MOST_RESCALING = 3.0
+
+
+class SharedTerms:
+    """The terms a_i + a_j + b·l_i·l_j, by which rates, sleep depth and ripples move couplings.
+
+    l is each unit's typical coupling at rest. `spread` is the scale of each unit's couplings.
+    """
+
+    def __init__(self, pairs: tuple[Ints, Ints], spread: Floats, at_rest: Floats) -> None:
+        (i, j), rows = pairs, np.tile(np.arange(len(at_rest)), 2)
+        entries = np.r_[spread[j], spread[i]], (rows, np.r_[i, j])
+        self._design = sparse.csr_array(entries, (len(i), len(spread)))
+        normal = (self._design.T @ self._design).toarray()
+        self._solver = np.linalg.pinv(normal, rtol=1e-10, hermitian=True)
+        loading = self._solver @ (self._design.T @ at_rest)
+        shared = self._without_unit_terms(loading[i] * loading[j])
+        self._shared = shared / max(float(np.linalg.norm(shared)), 1e-150)
+
+    def removed(self, couplings: Couplings) -> Couplings:
+        """What is particular to pairs. The influences are overwritten."""
+        for row in couplings.influence:
+            row[:] = self.residual(row)
+        return couplings._replace(value=self.residual(couplings.value))
+
+    def _without_unit_terms(self, values: Floats) -> Floats:
+        return np.asarray(values - self._design @ (self._solver @ (self._design.T @ values)))
+
+    def residual(self, values: Floats) -> Floats:
+        """What the terms leave of a number for each pair."""
+        values = self._without_unit_terms(values)
+        return np.asarray(values - (values @ self._shared) * self._shared)
+
+
+class Pattern(NamedTuple):
+    """An epoch's couplings; their squares less noise; and the sum of those, with a floor."""
+
+    couplings: Floats
+    squares: Floats
+    least_square: float
+    square: Contrast
+
+    @classmethod
+    def of(cls, couplings: Couplings, least_square: float) -> "Pattern":
+        square = couplings.dot(couplings)
+        if square.value < least_square:
+            square = Contrast(least_square, {})
+        squares = couplings.value**2 - block_variance(couplings.influence)
+        return cls(couplings.value, squares, least_square, square)
+
+    @property
+    def direction(self) -> Floats:
+        """The couplings over their noise-corrected length."""
+        return np.asarray(self.couplings / np.sqrt(self.square.value))
+
+
+class Resemblance(NamedTuple):
+    """What one bin width shows. Keys are epochs, or a task and a rest.
+
+    Attributes
+    ----------
+    patterns : mapping of epoch to Pattern
+    overlap : mapping to Contrast
+        The inner product of a task's couplings with a rest's.
+    cofiring_rise : mapping to Contrast
+        For each rest but the first, in units of its standard error.
+    """
+
+    patterns: Mapping[str, Pattern]
+    overlap: dict[tuple[str, str], Contrast]
+    cofiring_rise: dict[tuple[str, str], Contrast]
+
+    def length(self, task: str, rest: str) -> float:
+        """What their overlap would be if the two patterns were the same."""
+        return float(np.sqrt(self.patterns[task].square.value * self.patterns[rest].square.value))
+
+    def similarity(self, task: str, rest: str) -> Contrast:
+        """The cosine of the angle between two patterns, corrected for noise."""
+        cosine = self.overlap[task, rest] * (1 / self.length(task, rest))
+        for square in (self.patterns[task].square, self.patterns[rest].square):
+            cosine -= Contrast(0.0, square.influence) * (cosine.value / (2 * square.value))
+        return cosine
+
+
+def resemblance(
+    tasks: Mapping[str, Covariances], rests: Mapping[str, Covariances], pairs: tuple[Ints, Ints]
+) -> Resemblance:
+    """Set every rest against each task whose couplings are reliable. The first rest is pre."""
+    scale = UnitScale(rests)
+    at_rest = {name: mean_field_couplings(each, name, pairs, scale) for name, each in rests.items()}
+    terms = SharedTerms(pairs, scale.spread, np.sum([each.value for each in at_rest.values()], 0))
+    at_rest = {name: terms.removed(each) for name, each in at_rest.items()}
+    # A rest without any structure has no direction. One floor for all keeps them comparable.
+    least = max(_LEAST_REST_Z * each.chance_square for each in at_rest.values())
+    patterns = {name: Pattern.of(each, max(least, 1e-300)) for name, each in at_rest.items()}
+
+    cofiring, found = _Cofiring(rests, pairs, scale), Resemblance(patterns, {}, {})
+    for task, covariances in tasks.items():
+        template = terms.removed(mean_field_couplings(covariances, task, pairs))
+        least = _RELIABLE_Z * template.chance_square
+        if template.dot(template).value > least:
+            patterns[task] = Pattern.of(template, least)
+            for rest, each in at_rest.items():
+                found.overlap[task, rest] = template.dot(each)
+            for post, rise in cofiring.rises(template.value).items():
+                found.cofiring_rise[task, post] = rise
+    return found
+
+
+class _Cofiring:
+    """Whether the task's pairs really fire together more often, whatever the similarity says.
+
+    Similarity also rises if the background gets quieter, or if other patterns fade. Coincidences
+    along the task's pattern must rise by more than all others are rescaled.
+    """
+
+    def __init__(
+        self, rests: Mapping[str, Covariances], pairs: tuple[Ints, Ints], scale: UnitScale
+    ) -> None:
+        spread = np.sqrt(scale.mean_variance)
+        excess = [excess_coincidences(each, name, pairs, spread) for name, each in rests.items()]
+        self._terms = SharedTerms(pairs, spread, np.sum([each.value for each in excess], axis=0))
+        self._excess = dict(zip(rests, map(self._terms.removed, excess), strict=True))
+        self._durations = {name: each.duration for name, each in rests.items()}
+
+    def rises(self, template: Floats) -> dict[str, Contrast]:
+        """For each rest but the first."""
+        direction = self._terms.residual(template)
+        direction /= np.linalg.norm(direction)
+        (first, pre), *later = self._excess.items()
+        before, rises = pre.along(direction), {}
+        square = pre.dot(pre).value - before.value**2 + before.standard_error**2
+        for name, post in later:
+            after = post.along(direction)
+            slope = (
+                (pre.value @ post.value - before.value * after.value) / square if square > 0 else 1
+            )
+            rescaled = before * float(np.clip(slope, 1, _MOST_RESCALING))
+            rise = change(rescaled, after, (self._durations[first], self._durations[name]))
+            rises[name] = rise * (1 / max(rise.standard_error, 1e-300))
+        return rises

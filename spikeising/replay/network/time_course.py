@@ -1,0 +1,60 @@
+"""Reactivation through a rest: a smoothed curve, its trend and its decay."""
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from spikeising._arrays import Floats
+
+_SMOOTHING_BLOCKS = 1.5
+_N_DECAY_TIMES = 200
+
+
+def smoothed(values: Floats) -> dict[str, Floats]:
+    """The local mean of blocks' values, with a pointwise 95% band."""
+    n = len(values)
+    distance = np.subtract.outer(np.arange(n), np.arange(n))
+    weights = np.exp(-((distance / _SMOOTHING_BLOCKS) ** 2) / 2)
+    weights /= weights.sum(axis=1, keepdims=True)
+    # Successive differences show the noise, whatever the trend. They are worth 2/3 as many values.
+    noise = np.sqrt(np.mean(np.diff(values) ** 2) / 2)
+    half_width = stdtrit(2 * (n - 1) / 3, 0.975) * noise * np.linalg.norm(weights, axis=1)
+    mean = weights @ values
+    return {"smoothed": mean, "low": mean - half_width, "high": mean + half_width}
+
+
+def trend(minutes: Floats, values: Floats) -> dict[str, float]:
+    """The least-squares slope, with a standard error (HC3) that allows for unequal noise."""
+    x, degrees = minutes - minutes.mean(), len(values) - 2
+    slope = float(x @ values / (x @ x))
+    leverage = 1 / len(x) + x**2 / (x @ x)
+    residuals = (values - values.mean() - slope * x) / (1 - leverage)
+    error = max(float(np.linalg.norm(x * residuals) / (x @ x)), 1e-300)
+    half_width = float(stdtrit(degrees, 0.975)) * error
+    p_value = float(2 * stdtr(degrees, -abs(slope) / error))
+    return {
+        "slope": slope,
+        "low": slope - half_width,
+        "high": slope + half_width,
+        "p_value": p_value,
+    }
+
+
+def decay_time(seconds: Floats, values: Floats, baseline: Floats) -> tuple[float, float, float]:
+    """τ of baseline + A·exp(−t/τ) with its 95% profile interval; NaN if the data do not bound it.
+
+    `seconds` count from the start of the rest, and `baseline` holds the blocks of pre.
+    """
+    times = np.geomspace(seconds[0] / 2, 5 * seconds[-1], _N_DECAY_TIMES)
+    y = np.r_[values, baseline] - np.r_[values, baseline].mean()
+    curves = np.pad(np.exp(-seconds / times[:, None]), ((0, 0), (0, len(baseline))))
+    curves -= curves.mean(axis=1, keepdims=True)
+    amplitudes = np.maximum(curves @ y / np.sum(curves**2, axis=1), 0)
+    squares = np.sum((y - amplitudes[:, None] * curves) ** 2, axis=1)
+    best = int(squares.argmin())
+    # The early blocks decide τ, and are the noisiest, so the noise is weighted as they are.
+    residuals, weights = y - amplitudes[best] * curves[best], curves[best] ** 2
+    noise = max(squares[best] / (len(y) - 3), np.average(residuals**2, weights=weights))
+    is_plausible = squares <= squares[best] + stdtrit(len(values) - 2, 0.975) ** 2 * noise
+    if is_plausible[0] or is_plausible[-1]:
+        return np.nan, np.nan, np.nan
+    return float(times[best]), float(times[is_plausible][0]), float(times[is_plausible][-1])
