@@ -51,6 +51,10 @@ from .replay.measures.activity import Activation as Activation
 from .replay.measures.activity import activation as activation
 from .replay.measures.classical import ClassicalMeasures as ClassicalMeasures
 from .replay.measures.classical import classical_measures as classical_measures
+from .replay.measures.explained import ExplainedVariance as ExplainedVariance
+from .replay.measures.explained import explained_variance as explained_variance
+from .replay.network.analysis import network_reactivation as network_reactivation
+from .replay.network.result import NetworkReactivation as NetworkReactivation
 from .replay.result import Assembly as Assembly
 from .replay.result import ReplayResult as ReplayResult
 from .report.methods import methods_paragraph as methods_paragraph

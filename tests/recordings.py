@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from pymatreader import read_mat
 
 import spikeising as si
 
@@ -22,6 +23,18 @@ def folder(name):
 @cache
 def r050():
     return si.read(folder("ca1-R050"))
+
+
+@cache
+def r050_all():
+    return si.read(folder("ca1-R050"), quality="all")
+
+
+@cache
+def r042_runs(name="trial_iv"):
+    """The maze runs; ``trial_iv_L`` and ``trial_iv_R`` are those to each arm."""
+    runs = read_mat(folder("ca1-R042") / "metadata.mat")["metadata"]["taskvars"][name]
+    return si.Intervals(np.column_stack([runs["tstart"], runs["tend"]]))
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The test for assemblies that a task leaves reactivated."""
+"""The whole replay test: the network, and the assemblies that a task leaves reactivated."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,20 +8,27 @@ from typing import Any
 import numpy as np
 
 from spikeising._arrays import Seed, resolve_seed
+from spikeising.errors import InputError
 from spikeising.inference.method import Method
 from spikeising.inference.result import Fit
 from spikeising.replay.assemblies.candidates import find_candidates, has_usable_triangle
 from spikeising.replay.assemblies.significance import judge_candidates
 from spikeising.replay.calibration import why_uncalibrated
 from spikeising.replay.data_checks import Caution, cautions_for
-from spikeising.replay.design import DEFAULT_MIN_SPIKES, ROLES, FittedEpochs, ReplayDesign
+from spikeising.replay.design import (
+    DEFAULT_MIN_SPIKES,
+    MIN_REST_SECONDS,
+    ROLES,
+    FittedEpochs,
+    ReplayDesign,
+)
+from spikeising.replay.network.analysis import analyse_network
+from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.result import TESTS, Assembly, ReplayResult, Verdict
-from spikeising.spikes.binned.binning import DEFAULT_BIN_WIDTH
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE
 
-_MIN_REST_SECONDS = 120.0
 # With fewer possible groups of its size, even the best cannot stand out.
 _MIN_GROUPS = 40
 
@@ -33,16 +40,17 @@ def detect_replay(
     post: str | Intervals = "post",
     *,
     method: str | Method = "pseudolikelihood",
-    bin_width: Any = DEFAULT_BIN_WIDTH,
+    bin_width: Any = None,
     min_spikes: int = DEFAULT_MIN_SPIKES,
     mask_electrodes: bool = True,
     mask_distance: float = DEFAULT_MASK_DISTANCE,
     rng: Seed = None,
 ) -> ReplayResult:
-    """Find groups of units that fire together in a task, and more so after it than before.
+    """Test whether a task's network is reactivated after it, and find the assemblies that are.
 
-    Groups are chosen from the task's couplings alone. Each must then pass four tests of the
-    change from `pre` to `post`; see `Assembly`.
+    ``result.network`` is the `network_reactivation`. For the assemblies, groups are chosen from
+    the task's couplings alone. Each must then pass four tests of the change from `pre` to `post`;
+    see `Assembly`.
 
     Parameters
     ----------
@@ -50,12 +58,14 @@ def detect_replay(
     pre, task, post : str or Intervals
         The three epochs, which may not overlap. Use the same sleep state before and after.
     method : str or Method
-        How to fit each epoch. Pseudo-likelihood has ``l2=0.4`` here, unless you give another.
-        A method whose error rate is not known to be safe gives effect sizes and no verdict.
-    bin_width : float, quantity or str
-        Seconds, ``25 * pq.ms`` or ``"25ms"``.
+        How to fit each epoch for the assemblies. Pseudo-likelihood has ``l2=0.4`` here, unless
+        you give another. A method whose error rate is not known to be safe gives effect sizes
+        and no verdict.
+    bin_width : float, quantity or str, optional
+        Seconds, ``25 * pq.ms`` or ``"25ms"``. By default the network pools 25, 50 and 100 ms, and
+        assemblies are sought at 25 ms. A list is pooled too, and assemblies use its first.
     min_spikes : int
-        A unit with fewer spikes in any epoch is left out of all three.
+        A unit with fewer spikes in any epoch is in no assembly.
     mask_electrodes : bool
         Take no evidence from pairs that sorting errors could make look coupled: those that share
         an electrode, lie close on one probe, or have spikes that coincide to within 0.5 ms far
@@ -77,6 +87,24 @@ def detect_replay(
 
 
 def analyse(recording: Recording, design: ReplayDesign) -> ReplayResult:
+    """Test the assemblies, and the whole network."""
+    result = analyse_assemblies(recording, design)
+    # Any warning about the time that was really recorded has now been given.
+    return replace(
+        result, network=network_or_reason(recording, replace(design, epochs=result.epochs))
+    )
+
+
+def network_or_reason(recording: Recording, design: ReplayDesign) -> NetworkReactivation:
+    """The network test, which is untestable where alone it would be refused."""
+    try:
+        return analyse_network(recording, design)
+    except InputError as error:
+        reason = "its data were refused"
+        return NetworkReactivation(bin_widths=design.bin_widths, reason=reason, notes=(str(error),))
+
+
+def analyse_assemblies(recording: Recording, design: ReplayDesign) -> ReplayResult:
     """Fit the epochs, find the task's groups, and test them."""
     fitted = design.fit(recording)
     candidates, reason = _judged_groups(fitted, design)
@@ -124,9 +152,9 @@ def _withheld_verdict(
 ) -> tuple[Verdict, str] | None:
     """The verdict to give in place of the tests' own, and why, if they cannot be trusted here."""
     for role in ("pre", "post"):
-        if (seconds := fits[role].states.duration) < _MIN_REST_SECONDS - 1:
+        if (seconds := fits[role].states.duration) < MIN_REST_SECONDS - 1:
             return "untestable", (
-                f"{role} lasts {seconds:.0f} s, and each rest needs {_MIN_REST_SECONDS:g} s to "
+                f"{role} lasts {seconds:.0f} s, and each rest needs {MIN_REST_SECONDS:g} s to "
                 "show how much it fluctuates"
             )
     if all(comb(fits["task"].model.n_units, len(each.units)) < _MIN_GROUPS for each in candidates):

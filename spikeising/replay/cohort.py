@@ -19,8 +19,8 @@ from spikeising.inference.settings import method_settings
 from spikeising.inference.unusable_units import constant_units
 from spikeising.replay.assemblies.candidates import find_candidates
 from spikeising.replay.assemblies.significance import judge_candidates
-from spikeising.replay.design import ROLES
-from spikeising.replay.result import LEVEL, TESTS, Assembly, ReplayResult, require_result
+from spikeising.replay.design import LEVEL, ROLES
+from spikeising.replay.result import TESTS, Assembly, ReplayResult, require_result
 from spikeising.spikes.intervals import Intervals
 
 FEWEST_ANIMALS = 5

@@ -1,23 +1,29 @@
 """The same analysis on altered data: where it should find nothing, and where it should succeed."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from spikeising._arrays import Floats, Seed
+from spikeising._arrays import Seed
 from spikeising._compute import progress_bar
 from spikeising._display import Summarised
 from spikeising.errors import InputError, SpikeisingWarning
 from spikeising.inference.method import require_in_range
-from spikeising.replay.analysis import analyse
+from spikeising.replay.altered import (
+    random_times,
+    relabelled,
+    split_at_random,
+    with_assembly,
+    with_echoes,
+)
+from spikeising.replay.analysis import analyse_assemblies, network_or_reason
 from spikeising.replay.assemblies.candidates import mostly_shared
 from spikeising.replay.design import ReplayDesign
 from spikeising.replay.result import ReplayResult, require_result
-from spikeising.spikes.binned.blocks import BLOCK_SECONDS
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.times import bin_width_in_seconds
@@ -25,8 +31,6 @@ from spikeising.spikes.units import UnitIds
 
 _PLANTED_SIZE = 6
 _PLANTED_TASK_RATE = 0.4
-_PARTICIPATION = 0.65
-_JITTER = 0.01
 _RELIABLY = 0.8
 NULL_CONTROLS = ("rests swapped", "one rest split", "task relabelled")
 
@@ -38,36 +42,61 @@ class Controls(Summarised):
     Attributes
     ----------
     table : pandas.DataFrame
-        One row per run: the ``control``, its ``setting``, the ``verdict``, the smallest ``p_value``
+        One row per run of the test for assemblies:
+        the ``control``, its ``setting``, the ``verdict``, the smallest ``p_value``
         and the reactivated ``assemblies``. ``found`` says whether there were any; for a bin width,
         any that match the original's; for a planted assembly, that one. ``note`` says why a run
         was untestable.
     analysis : int or None
         The `ReplayResult.checksum` of the analysis that they are the controls of.
+    network : pandas.DataFrame or None
+        The runs of the network test, as in `table` and with the ``effect``. None if the result has
+        no network test.
     """
 
     table: pd.DataFrame
     analysis: int | None = None
+    network: pd.DataFrame | None = None
 
     @property
     def sensitivity(self) -> "pd.Series[float]":
         """Fraction of the planted assemblies that were found, by their event rate in post (Hz)."""
-        planted = self.table[self.table["control"] == "planted"]
-        return planted.groupby(planted["setting"].astype(float))["found"].mean()
+        return _by_planted_rate(self.table, "found")
 
     @property
     def weakest_detectable(self) -> float | None:
         """The lowest planted rate from which 80% were found, or None if no rate was enough."""
-        reliable = (self.sensitivity[::-1] >= _RELIABLY).cummin()
-        return float(reliable.index[reliable].min()) if reliable.any() else None
+        return _lowest_reliable(self.sensitivity)
+
+    @property
+    def network_sensitivity(self) -> pd.DataFrame:
+        """By the rate of planted stretches (Hz): the fraction ``found``, and mean ``effect``."""
+        if self.network is None:
+            return pd.DataFrame(columns=["found", "effect"])
+        return pd.DataFrame(
+            {name: _by_planted_rate(self.network, name) for name in ("found", "effect")}
+        )
+
+    @property
+    def weakest_detectable_effect(self) -> float | None:
+        """The network's effect at the lowest planted rate from which 80% were found, if any."""
+        planted = self.network_sensitivity
+        rate = _lowest_reliable(planted["found"])
+        return None if rate is None else float(planted["effect"][rate])
 
     def __str__(self) -> str:
-        lines = ["Controls that should find nothing:"]
-        for name in NULL_CONTROLS:
-            runs = self.table[self.table["control"] == name]
-            n_untestable = int(runs["verdict"].isin(["untestable", "no verdict"]).sum())
-            note = f" ({n_untestable} untestable)" if n_untestable else ""
-            lines += [f"  {name}: an assembly in {runs['found'].sum()} of {len(runs)} runs{note}"]
+        lines = []
+        if self.network is not None:
+            lines += ["The network's controls that should find nothing:"]
+            lines += _null_lines(self.network, "reactivation")
+            lines += ["Stretches of a relabelled task planted in post, by their rate:"]
+            for rate, (found, effect) in self.network_sensitivity.iterrows():
+                lines += [f"  {rate:g} Hz: {found:.0%} found, with an effect of {effect:+.2f}"]
+            if (weakest := self.weakest_detectable_effect) is not None:
+                lines += [f"This recording can reveal a network effect from about {weakest:.2f}."]
+            lines += [""]
+        lines += ["The assemblies' controls that should find nothing:"]
+        lines += _null_lines(self.table, "an assembly")
         lines += ["Other bin widths:"]
         for run in self.table[self.table["control"] == "bin width"].to_dict("records"):
             other = ", other than the original" if run["assemblies"] else ""
@@ -78,15 +107,31 @@ class Controls(Summarised):
             f"  {rate:g} Hz: {fraction:.0%} found" for rate, fraction in self.sensitivity.items()
         ]
         if self.weakest_detectable is not None:
-            lines += [
-                f"This recording can reveal reactivation from {self.weakest_detectable:g} Hz."
-            ]
+            lines += [f"This recording can reveal an assembly from {self.weakest_detectable:g} Hz."]
         elif len(self.sensitivity):
-            lines += ["This recording cannot reliably reveal reactivation at any of these rates."]
+            lines += ["This recording cannot reliably reveal an assembly at any of these rates."]
         return "\n".join(lines)
 
     def __repr__(self) -> str:
         return f"<Controls: {len(self.table)} runs>"
+
+
+def _null_lines(table: pd.DataFrame, finding: str) -> Iterator[str]:
+    for name in NULL_CONTROLS:
+        runs = table[table["control"] == name]
+        n_untestable = int(runs["verdict"].isin(["untestable", "no verdict"]).sum())
+        note = f" ({n_untestable} untestable)" if n_untestable else ""
+        yield f"  {name}: {finding} in {runs['found'].sum()} of {len(runs)} runs{note}"
+
+
+def _by_planted_rate(table: pd.DataFrame, column: str) -> "pd.Series[float]":
+    planted = table[table["control"] == "planted"]
+    return planted.groupby(planted["setting"].astype(float))[column].mean()
+
+
+def _lowest_reliable(found: "pd.Series[float]") -> float | None:
+    reliable = (found[::-1] >= _RELIABLY).cummin()
+    return float(reliable.index[reliable].min()) if reliable.any() else None
 
 
 class _Run(NamedTuple):
@@ -111,6 +156,7 @@ def replay_controls(
     Three should find nothing: the rests swapped, the blocks of one rest randomly assigned to
     two, and the units relabelled during the task. Other bin widths show how robust a finding is.
     Assemblies planted into the recording's own spikes show how weak a reactivation it can reveal.
+    For the network, half-second stretches of a relabelled task are planted instead.
 
     Parameters
     ----------
@@ -121,7 +167,8 @@ def replay_controls(
         Runs of each random control: per rest, and per planted rate.
     bin_widths : list of float, quantity or str
     planted_rates : list of float
-        Events per second in post. In the task they come at 0.4 Hz, and each member joins 65%.
+        Events or stretches per second in post. An assembly's come at 0.4 Hz in the task, and each
+        member joins 65%.
     rng : int or numpy.random.Generator, optional
 
     Examples
@@ -136,26 +183,21 @@ def replay_controls(
     for rate in planted_rates:
         require_in_range("A planted rate", rate, 0, 100)
     widths = [bin_width_in_seconds(width) for width in bin_widths]
-    recording, generator = result.analysed_part(recording), np.random.default_rng(rng)
-    runs = _runs(recording, result, n_repeats, widths, planted_rates, generator)
-    n_runs = 1 + len(widths) + n_repeats * (3 + len(planted_rates))
-    rows = []
-    with progress_bar("Controls", n_runs, "run") as bar:
-        for run in runs:
-            rows.append(_outcome(run))
-            bar.update()
-    return Controls(pd.DataFrame(rows), result.checksum)
+    analysed, generator = result.analysed_part(recording), np.random.default_rng(rng)
+    runs = _assembly_runs(analysed, result, n_repeats, widths, planted_rates, generator)
+    n_shared = 1 + n_repeats * (3 + len(planted_rates))
+    table = _table(runs, _outcome, "Controls", n_shared + len(widths))
+    if result.network is None or result.network.reason:
+        return Controls(table, result.checksum)
+    runs = _network_runs(recording, result.design, n_repeats, planted_rates, generator)
+    network = _table(runs, _network_outcome, "Network controls", n_shared)
+    return Controls(table, result.checksum, network)
 
 
-def _runs(
-    recording: Recording,
-    result: ReplayResult,
-    n_repeats: int,
-    widths: Sequence[float],
-    planted_rates: Sequence[float],
-    rng: np.random.Generator,
+def _null_runs(
+    recording: Recording, design: ReplayDesign, n_repeats: int, rng: np.random.Generator
 ) -> Iterator[_Run]:
-    design, epochs = result.design, result.epochs
+    epochs: Any = design.epochs
 
     def with_rests(pre: Intervals, post: Intervals) -> ReplayDesign:
         return replace(design, epochs={**epochs, "pre": pre, "post": post})
@@ -166,20 +208,57 @@ def _runs(
             "one rest split", role, recording, with_rests(*split_at_random(epochs[role], rng))
         )
     for _ in range(n_repeats):
-        yield _Run("task relabelled", "", _relabelled(recording, epochs["task"], rng), design)
-    found = [each.units for each in result.assemblies]
+        yield _Run("task relabelled", "", relabelled(recording, epochs["task"], rng), design)
+
+
+def _assembly_runs(
+    recording: Recording,
+    result: ReplayResult,
+    n_repeats: int,
+    widths: Sequence[float],
+    planted_rates: Sequence[float],
+    rng: np.random.Generator,
+) -> Iterator[_Run]:
+    design, found = result.design, [each.units for each in result.assemblies]
+    yield from _null_runs(recording, design, n_repeats, rng)
     for width in widths:
-        yield _Run("bin width", width, recording, replace(design, bin_width=width), found)
+        yield _Run("bin width", width, recording, replace(design, bin_widths=width), found)
     for rate in list(planted_rates) * n_repeats:
         planted, members = _planted(recording, result, rate, rng)
         yield _Run("planted", rate, planted, design, [members])
+
+
+def _network_runs(
+    recording: Recording,
+    design: ReplayDesign,
+    n_repeats: int,
+    planted_rates: Sequence[float],
+    rng: np.random.Generator,
+) -> Iterator[_Run]:
+    yield from _null_runs(recording, design, n_repeats, rng)
+    task, post = (Intervals(design.epochs[role]) for role in ("task", "post"))
+    for rate in list(planted_rates) * n_repeats:
+        # Relabelled, the task has a pattern as rich as its own, which the rests do not hold.
+        planted = with_echoes(relabelled(recording, task, rng), task, post, rate, rng)
+        yield _Run("planted", rate, planted, design)
+
+
+def _table(
+    runs: Iterator[_Run], outcome: Callable[[_Run], Any], label: str, n_runs: int
+) -> pd.DataFrame:
+    rows = []
+    with progress_bar(label, n_runs, "run") as bar:
+        for run in runs:
+            rows.append(outcome(run))
+            bar.update()
+    return pd.DataFrame(rows)
 
 
 def _outcome(run: _Run) -> dict[str, Any]:
     row = {"control": run.control, "setting": run.setting}
     try:
         with warnings.catch_warnings(action="ignore", category=SpikeisingWarning):
-            result = analyse(run.recording, run.design)
+            result = analyse_assemblies(run.recording, run.design)
     except InputError as error:  # half a rest may leave too little data
         empty = {"verdict": "untestable", "p_value": np.nan, "assemblies": (), "found": False}
         return row | empty | {"note": str(error)}
@@ -197,26 +276,6 @@ def _outcome(run: _Run) -> dict[str, Any]:
     }
 
 
-def split_at_random(epoch: Intervals, rng: np.random.Generator) -> tuple[Intervals, Intervals]:
-    """Randomly assign an epoch's 30 s blocks to two epochs."""
-    blocks = [
-        (start, min(start + BLOCK_SECONDS, stop))
-        for first, stop in epoch
-        for start in np.arange(first, stop, BLOCK_SECONDS)
-    ]
-    shuffled = rng.permutation(blocks)
-    return Intervals(shuffled[::2]), Intervals(shuffled[1::2])
-
-
-def _relabelled(recording: Recording, task: Intervals, rng: np.random.Generator) -> Recording:
-    others = [recording.trains[i] for i in rng.permutation(recording.n_units)]
-    trains = (
-        np.sort(np.r_[own[~task.contains(own)], other[task.contains(other)]])
-        for own, other in zip(recording.trains, others, strict=True)
-    )
-    return replace(recording, trains=tuple(trains))
-
-
 def _planted(
     recording: Recording, result: ReplayResult, rate: float, rng: np.random.Generator
 ) -> tuple[Recording, UnitIds]:
@@ -224,15 +283,17 @@ def _planted(
     order = rng.permutation(recording.n_units).tolist()
     members = sorted(order, key=lambda i: recording.unit_ids[i] in taken)[:_PLANTED_SIZE]
     events = np.r_[
-        _random_times(result.epochs["task"], _PLANTED_TASK_RATE, rng),
-        _random_times(result.epochs["post"], rate, rng),
+        random_times(result.epochs["task"], _PLANTED_TASK_RATE, rng),
+        random_times(result.epochs["post"], rate, rng),
     ]
-    trains = list(recording.trains)
-    for i in members:
-        added = rng.normal(events[rng.random(len(events)) < _PARTICIPATION], _JITTER)
-        trains[i] = np.sort(np.r_[trains[i], added])
-    return replace(recording, trains=tuple(trains)), tuple(recording.unit_ids[i] for i in members)
+    return with_assembly(recording, members, events, rng), tuple(
+        recording.unit_ids[i] for i in members
+    )
 
 
-def _random_times(epoch: Intervals, rate: float, rng: np.random.Generator) -> Floats:
-    return np.concatenate([rng.uniform(a, b, rng.poisson(rate * (b - a))) for a, b in epoch])
+def _network_outcome(run: _Run) -> dict[str, Any]:
+    with warnings.catch_warnings(action="ignore", category=SpikeisingWarning):
+        network = network_or_reason(run.recording, run.design)
+    row = {"control": run.control, "setting": run.setting, "verdict": network.verdict}
+    numbers = {"effect": network.effect, "p_value": network.p_value}
+    return row | numbers | {"found": network.detected, "note": network.reason or ""}

@@ -17,11 +17,13 @@ from spikeising.inference.result import Fit
 from spikeising.inference.settings import method_settings
 from spikeising.models.pairs import Pairs
 from spikeising.replay.data_checks import Caution
-from spikeising.replay.design import FittedEpochs, ReplayDesign
+from spikeising.replay.design import LEVEL, FittedEpochs, ReplayDesign
+from spikeising.replay.network.result import NetworkReactivation
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.sorting.masking import PairMask
 from spikeising.spikes.sorting.quality import QualityFilter
+from spikeising.spikes.times import Seconds
 from spikeising.spikes.units import UnitId, UnitIds, short_names
 
 Verdict: TypeAlias = Literal[
@@ -32,7 +34,6 @@ Verdict: TypeAlias = Literal[
     "no verdict",
 ]
 
-LEVEL = 0.05
 TESTS = ("change", "specificity", "cofiring", "group_wide")
 
 
@@ -113,6 +114,9 @@ class ReplayResult(Summarised):
         The recording's: by which rule its units were read.
     version : str
         The release of spikeising that made it.
+    network : NetworkReactivation or None
+        How much of the whole network came back; None in a result saved before release 0.4.0.
+        Everything else here is of the assemblies.
     """
 
     candidates: tuple[Assembly, ...]
@@ -125,6 +129,7 @@ class ReplayResult(Summarised):
     seed: int
     quality_filter: QualityFilter | None = None
     version: str = __version__
+    network: NetworkReactivation | None = None
 
     @property
     def obstacle(self) -> str | None:
@@ -167,9 +172,8 @@ class ReplayResult(Summarised):
         """The epochs and settings, to repeat the analysis with."""
         masking = self.mask_electrodes, self.mask.distance
         method = self.fits["task"].requested
-        return ReplayDesign(
-            self.epochs, method, self.bin_width, self.min_spikes, *masking, self.seed
-        )
+        widths = [*map(Seconds, self.network.bin_widths if self.network else [self.bin_width])]
+        return ReplayDesign(self.epochs, method, widths, self.min_spikes, *masking, self.seed)
 
     @property
     def source(self) -> int | None:
@@ -209,7 +213,7 @@ class ReplayResult(Summarised):
 
     @property
     def headline(self) -> str:
-        """The verdict in one sentence."""
+        """The verdict on assemblies in one sentence."""
         if self.reason:
             return f"{self.verdict.capitalize()}: {self.reason}."
         among = f"among {_count(len(self.candidates), 'candidate group')} from the task"
@@ -228,7 +232,8 @@ class ReplayResult(Summarised):
         return str(self.mask)
 
     def __str__(self) -> str:
-        lines = [self.headline]
+        lines = [str(self.network), ""] if self.network else []
+        lines += [f"Which cells? {self.headline}" if self.network else self.headline]
         names = short_names([*self.unit_ids, *self.excluded])
         for number, each in enumerate(self.candidates, 1):
             members = ", ".join(names[unit] for unit in each.units)
@@ -245,15 +250,15 @@ class ReplayResult(Summarised):
             lines += ["That is not evidence that there was no replay."]
         lines += [f"Caution: {caution.message}" for caution in self.cautions]
         lines += [
-            f"Analysed {len(self.unit_ids)} units in {1000 * self.bin_width:g} ms bins by "
-            f"{method_name(self.fits['task'].method)}, with seed {self.seed}.",
+            f"Sought assemblies among {len(self.unit_ids)} units in {1000 * self.bin_width:g} ms "
+            f"bins by {method_name(self.fits['task'].method)}, with seed {self.seed}.",
             self.masking,
         ]
         if self.excluded:
             units = ", ".join(names[unit] for unit in self.excluded)
             lines += [
-                f"Left out {_count(len(self.excluded), 'unit')} with fewer than {self.min_spikes} "
-                f"spikes in an epoch, or always active: {units}."
+                f"Left out of them {_count(len(self.excluded), 'unit')} with fewer than "
+                f"{self.min_spikes} spikes in an epoch, or always active: {units}."
             ]
         if prefix := str(self.unit_ids[0]).removesuffix(names[self.unit_ids[0]]):
             lines += [f"Each unit's full id begins with {prefix!r}."]
@@ -267,7 +272,8 @@ class ReplayResult(Summarised):
         ]
 
     def __repr__(self) -> str:
-        return f"<ReplayResult: {self.headline}>"
+        network = f"{self.network.headline} " if self.network else ""
+        return f"<ReplayResult: {network}{self.headline}>"
 
 
 def require_result(value: object, function: str, needs_verdict: bool = False) -> None:

@@ -115,6 +115,8 @@ def every_result(ids, epoch_names, note, seed):
         si.activation(recording, ids[:3]),
         si.classical_measures(recording, result, rng=seed),
         si.replay_controls(recording, result, n_repeats=1, bin_widths=[0.05], planted_rates=[1]),
+        result.network,
+        si.explained_variance(recording, *epoch_names, min_spikes=1),
         si.cohort_test({note: result}),
         counts[0],
         counts[0].binning,

@@ -67,3 +67,34 @@ def test_coactivation_of_real_groups_is_of_a_usable_size():
     result = si.detect_replay(recording, rng=0)
     ratios = si.classical_measures(recording, result, rng=0).coactivation
     assert ((ratios > 0.5) & (ratios < 100)).all(axis=None)
+
+
+def test_explained_variance_needs_no_result(sample, sample_result):
+    alone, measures = (
+        si.explained_variance(sample),
+        si.classical_measures(sample, sample_result, rng=0),
+    )
+    assert (alone.value, alone.interval) == (
+        measures.explained_variance,
+        measures.explained_variance_interval,
+    )
+    assert alone.reverse_interval == measures.reverse_explained_variance_interval
+    assert str(si.classical_measures(sample, rng=0)) == str(measures)
+
+
+def test_the_interval_of_explained_variance_matches_its_spread_over_repeats():
+    rest = si.SimulatedEpoch(24 * 300)
+    epochs = {"pre": rest, "task": si.SimulatedEpoch(24 * 300, asleep=False), "post": rest}
+    whole = si.simulate(16, epochs=epochs, drift_sd=0, rng=0).recording
+    found = [
+        si.explained_variance(
+            whole, *(si.Intervals((t, t + 300)) for t in start + 7200 * np.arange(3)), min_spikes=1
+        )
+        for start in 300 * np.arange(24)
+    ]
+    values, (low, high) = (
+        np.array([each.value for each in found]),
+        np.array([each.interval for each in found]).T,
+    )
+    assert np.mean((low < values.mean()) & (values.mean() < high)) >= 0.87
+    assert np.mean(high - low) / 4 < 1.6 * values.std()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import spikeising as si
-from spikeising.replay.controls import split_at_random
+from spikeising.replay.altered import split_at_random, with_echoes
 
 
 def test_controls_find_nothing_where_they_should_and_strong_plants_where_they_are(
@@ -38,3 +38,30 @@ def test_a_result_without_a_verdict_has_nothing_to_control(sample):
         si.replay_controls(sample, result)
     with pytest.raises(si.InputError, match="needs a verdict"):
         si.cohort_test({"a": result})
+
+
+def test_the_networks_controls_find_only_what_is_planted_strongly(sample, sample_result):
+    controls = si.replay_controls(
+        sample, sample_result, n_repeats=2, bin_widths=[], planted_rates=[0, 1.5], rng=0
+    )
+    runs = controls.network
+    assert runs.control.value_counts().to_dict() == {
+        "rests swapped": 1,
+        "one rest split": 4,
+        "task relabelled": 2,
+        "planted": 4,
+    }
+    assert runs.found.tolist() == (runs.setting == 1.5).tolist()
+    assert runs.effect[0] == pytest.approx(-sample_result.network.effect)
+    assert controls.weakest_detectable_effect == runs.effect[runs.found].mean()
+    assert "can reveal a network effect from about" in str(controls)
+
+
+def test_planted_stretches_are_copies_of_the_task_that_stay_in_post(sample):
+    task, post = si.Intervals([(300, 350), (500, 600)]), sample.epochs["post"]
+    planted = with_echoes(sample, task, post, 2.0, np.random.default_rng(0))
+    added = [np.setdiff1d(new, old) for new, old in zip(planted.trains, sample.trains, strict=True)]
+    assert all(post.contains(each).all() for each in added)
+    # Two stretches of half a second, each second, add the task's own rate.
+    rates = [task.contains(each).sum() / task.duration for each in sample.trains]
+    np.testing.assert_allclose([len(each) / post.duration for each in added], rates, rtol=0.4)

@@ -79,7 +79,7 @@ def test_controls_keep_the_distance(on_a_probe, monkeypatch):
         return on_a_probe[1]
 
     distances = set()
-    monkeypatch.setattr("spikeising.replay.controls.analyse", spy)
+    monkeypatch.setattr("spikeising.replay.controls.analyse_assemblies", spy)
     si.replay_controls(*on_a_probe, n_repeats=1)
     assert distances == {50}
 

@@ -33,6 +33,8 @@ from spikeising.replay.data_checks import Caution
 from spikeising.replay.design import ROLES
 from spikeising.replay.measures.activity import Activation
 from spikeising.replay.measures.classical import ClassicalMeasures
+from spikeising.replay.measures.explained import ExplainedVariance
+from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.result import Assembly, ReplayResult
 from spikeising.simulation.population import Simulation
 from spikeising.spikes.binned.base import Binning
@@ -80,7 +82,7 @@ def _record(kind: type, unchanged: str, **renamed: str) -> Layout:
 _SPIKE_COUNTS = _Names("binned_spikes dropped_spikes outside_spikes")
 _FIT = _Names("details seed data", shortfall="convergence_message")
 _PAIR_TESTS = _Names("error p_value q_value")
-_REPLAY = _Names("min_spikes mask_electrodes seed version", obstacle="reason")
+_REPLAY = _Names("min_spikes mask_electrodes seed version network", obstacle="reason")
 _ASSEMBLY = _Names(
     "verdict p_value weight effect effect_low effect_high cofiring_pre cofiring_post "
     "p_change p_specificity p_cofiring p_group_wide"
@@ -258,6 +260,28 @@ def _restore_replay(at: Stored) -> ReplayResult:
     )
 
 
+_NETWORK = _record(
+    NetworkReactivation,
+    "effect interval p_value table by_width differences time_course trend without_electrode "
+    "couplings bin_widths reason excluded notes",
+)
+# A group shares its parent's dimensions, and the network has more units than the assemblies.
+_NETWORK_DIMS = {dim: f"network_{dim}" for dim in ("unit", *PAIR_DIMS)}
+
+
+def _store_network(network: NetworkReactivation) -> Stored:
+    renamed = network.couplings.rename({} if network.reason else _NETWORK_DIMS)
+    return _NETWORK.store(network) | {"couplings": renamed}
+
+
+def _restore_network(at: Stored) -> NetworkReactivation:
+    dims = {} if at["reason"] else {stored: dim for dim, stored in _NETWORK_DIMS.items()}
+    network: NetworkReactivation = _NETWORK.restore(
+        at | {"couplings": at["couplings"].rename(dims)}
+    )
+    return network
+
+
 LAYOUTS = {
     "Recording": Layout(Recording, _store_recording, _restore_recording),
     "States": Layout(States, _store_states, _restore_states),
@@ -276,10 +300,13 @@ LAYOUTS = {
     "ClassicalMeasures": _record(
         ClassicalMeasures,
         "explained_variance reverse_explained_variance ica potentiation potentiation_matrix "
-        "potentiated_group coactivation",
+        "potentiated_group coactivation explained_variance_interval "
+        "reverse_explained_variance_interval",
     ),
+    "ExplainedVariance": _record(ExplainedVariance, "value interval reverse reverse_interval"),
+    "NetworkReactivation": Layout(NetworkReactivation, _store_network, _restore_network),
     "Cohort": _record(Cohort, "recordings p_value"),
-    "Controls": _record(Controls, "table analysis"),
+    "Controls": _record(Controls, "table analysis network"),
     "GoodnessOfFit": _record(
         GoodnessOfFit, "statistics n_bins r_hat activity_from_silence activity_from_data"
     ),

@@ -13,9 +13,12 @@ _ABSENT: dict[str, dict[str, Any]] = {
     "Recording": {"notes": (), "quality_filter": None, "known_to_run": ()},
     "IsingModel": {"data_activity": None},
     "PottsModel": {"data_activity": None, "usual_states": ()},
-    "Controls": {"analysis": None},
+    "Controls": {"analysis": None, "network": None},
     "Fit": {"family": "Ising"},
-    "ReplayResult": {"version": "0.1.0", "quality_filter": None},
+    "ReplayResult": {"version": "0.1.0", "quality_filter": None, "network": None},
+    "ClassicalMeasures": dict.fromkeys(
+        ("explained_variance_interval", "reverse_explained_variance_interval"), (np.nan, np.nan)
+    ),
 }
 
 

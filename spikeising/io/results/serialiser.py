@@ -69,7 +69,10 @@ def _encode_array(value: Any) -> xr.DataTree:
 
 
 def _decode_array(group: xr.DataTree) -> Any:
-    facts, dataset = json.loads(group.attrs["facts"]), group.to_dataset().drop_encoding()
+    facts, dataset = (
+        json.loads(group.attrs["facts"]),
+        group.to_dataset(inherit=False).drop_encoding(),
+    )
     if group.attrs["kind"] == "Dataset":
         return dataset.drop_attrs(deep=False).assign_attrs(facts["attrs"])
     array = dataset["data"].rename(facts["name"])

@@ -52,5 +52,7 @@ def untagged(value: Any) -> Any:
                 pd.Series(list(untagged(cells)), dtype=dtype, name=name)
                 for name, dtype, cells in columns
             )
+            if not series:
+                return pd.DataFrame()
             return pd.concat(series, axis="columns").set_axis(pd.Index(index))
     return value

@@ -11,7 +11,8 @@ from spikeising.models.pairs import Pairs
 from spikeising.replay.assemblies.candidates import Candidate
 from spikeising.replay.assemblies.cofiring import CofiringChange
 from spikeising.replay.assemblies.coupling_change import CouplingChange
-from spikeising.replay.result import LEVEL, Assembly, ReplayResult, Verdict
+from spikeising.replay.design import LEVEL
+from spikeising.replay.result import Assembly, ReplayResult, Verdict
 from spikeising.spikes.units import positions
 from spikeising.stats.corrections import holm
 

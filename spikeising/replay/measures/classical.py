@@ -11,11 +11,16 @@ import xarray as xr
 from spikeising._arrays import Floats, Seed, resolve_seed
 from spikeising._compute import serial_blas
 from spikeising._display import Summarised
-from spikeising.replay.design import ROLES
+from spikeising.replay.analysis import analyse_assemblies
+from spikeising.replay.design import ROLES, ReplayDesign
+from spikeising.replay.measures.explained import (
+    DEFAULT_WINDOW,
+    ExplainedVariance,
+    explained_variance_of,
+)
 from spikeising.replay.measures.ica import (
     ica_patterns,
     reactivation_strength,
-    spike_count_correlation,
 )
 from spikeising.replay.result import ReplayResult, require_result
 from spikeising.spikes.binned.binning import count_spikes
@@ -35,6 +40,8 @@ class ClassicalMeasures(Summarised):
     explained_variance, reverse_explained_variance : float
         The squared partial correlation of the pairs' correlations in task and post, given pre;
         and the same with the rests swapped.
+    explained_variance_interval, reverse_explained_variance_interval : (float, float)
+        Their 95% intervals; NaN in a result saved before release 0.4.0.
     ica : xarray.Dataset
         The task's ``pattern`` (component, unit) and ``member`` flags; ``eigenvalue`` and the
         Marchenko–Pastur ``threshold``; each pattern's reactivation ``strength`` along ``time``, and
@@ -58,14 +65,17 @@ class ClassicalMeasures(Summarised):
     potentiation_matrix: xr.DataArray
     potentiated_group: UnitIds
     coactivation: pd.DataFrame
+    explained_variance_interval: tuple[float, float]
+    reverse_explained_variance_interval: tuple[float, float]
 
     def __str__(self) -> str:
         strength = self.ica["mean_strength"]
         rose = strength.sel(epoch="post") > strength.sel(epoch="pre")
         group = ", ".join(map(str, self.potentiated_group)) or "none"
+        forward = self.explained_variance, self.explained_variance_interval
+        reverse = self.reverse_explained_variance, self.reverse_explained_variance_interval
         return (
-            f"Explained variance {self.explained_variance:.1%}, reversed "
-            f"{self.reverse_explained_variance:.1%}.\n"
+            f"{ExplainedVariance(*forward, *reverse)}\n"
             f"ICA finds {rose.size} patterns in the task; {int(rose.sum())} are stronger in post "
             f"than in pre.\nPotentiation {self.potentiation:.3g}; leading group: {group}.\n"
             "These are descriptions, not tests."
@@ -76,18 +86,22 @@ class ClassicalMeasures(Summarised):
 
 
 def classical_measures(
-    recording: Recording, result: ReplayResult, *, window: Any = 0.1, rng: Seed = None
+    recording: Recording,
+    result: ReplayResult | None = None,
+    *,
+    window: Any = DEFAULT_WINDOW,
+    rng: Seed = None,
 ) -> ClassicalMeasures:
     """Describe a recording by explained variance, PCA/ICA, potentiation and co-activation.
 
-    They use the units and epochs of `result`. All but ICA leave out the
-    pairs that it masks.
+    They use the units and epochs of `result`. All but ICA leave out the pairs that it masks.
 
     Parameters
     ----------
     recording : Recording
-    result : ReplayResult
-        From `detect_replay` on this recording. ICA uses its bin width.
+    result : ReplayResult, optional
+        From `detect_replay` on this recording; by default, at its default settings. ICA uses its
+        bin width.
     window : float, quantity or str
         Bin width for explained variance and co-activation.
     rng : int or numpy.random.Generator, optional
@@ -100,30 +114,26 @@ def classical_measures(
     >>> classical_measures(recording, si.detect_replay(recording), rng=0).potentiated_group
     (2, 5, 11, 14, 17)
     """
+    if result is None:
+        result = analyse_assemblies(recording, ReplayDesign({role: role for role in ROLES}))
     require_result(result, "classical_measures")
     recording = result.analysed_part(recording)
     counts = {role: count_spikes(recording, window, result.epochs[role])[0] for role in ROLES}
-    pairs = result.pairs
+    explained = explained_variance_of(recording, result.epochs, result.pairs, window)
     with serial_blas():
-        pre, task, post = (pairs.counted(spike_count_correlation(counts[r])) for r in ROLES)
         total, matrix = _potentiation(result)
         labelled = xr.Dataset({"matrix": (PAIR_DIMS, matrix)}, unit_coords(result.unit_ids))
         return ClassicalMeasures(
-            explained_variance=_partial_correlation(task, post, pre) ** 2,
-            reverse_explained_variance=_partial_correlation(task, pre, post) ** 2,
+            explained_variance=explained.value,
+            explained_variance_interval=explained.interval,
+            reverse_explained_variance=explained.reverse,
+            reverse_explained_variance_interval=explained.reverse_interval,
             ica=_ica(recording, result, resolve_seed(rng)),
             potentiation=total,
             potentiation_matrix=labelled["matrix"].rename("potentiation"),
             potentiated_group=_leading_group(matrix, result.unit_ids),
             coactivation=_coactivation(result, counts),
         )
-
-
-def _partial_correlation(a: Floats, b: Floats, given: Floats) -> float:
-    if len(a) < 4:
-        return np.nan
-    r = np.asarray(np.corrcoef([a, b, given]))
-    return float((r[0, 1] - r[0, 2] * r[1, 2]) / np.sqrt((1 - r[0, 2] ** 2) * (1 - r[1, 2] ** 2)))
 
 
 def _ica(recording: Recording, result: ReplayResult, seed: int) -> xr.Dataset:

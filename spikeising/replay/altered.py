@@ -1,0 +1,72 @@
+"""Recordings and epochs, altered for the controls."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from spikeising._arrays import Floats
+from spikeising.spikes.binned.blocks import BLOCK_SECONDS
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.recording import Recording
+
+STRETCH_SECONDS = 0.5
+_PARTICIPATION = 0.65
+_JITTER = 0.01
+
+
+def split_at_random(epoch: Intervals, rng: np.random.Generator) -> tuple[Intervals, Intervals]:
+    """Randomly assign an epoch's 30 s blocks to two epochs."""
+    blocks = [
+        (start, min(start + BLOCK_SECONDS, stop))
+        for first, stop in epoch
+        for start in np.arange(first, stop, BLOCK_SECONDS)
+    ]
+    shuffled = rng.permutation(blocks)
+    return Intervals(shuffled[::2]), Intervals(shuffled[1::2])
+
+
+def relabelled(recording: Recording, task: Intervals, rng: np.random.Generator) -> Recording:
+    """The recording with the units' spikes in the task swapped among them at random."""
+    others = [recording.trains[i] for i in rng.permutation(recording.n_units)]
+    trains = (
+        np.sort(np.r_[own[~task.contains(own)], other[task.contains(other)]])
+        for own, other in zip(recording.trains, others, strict=True)
+    )
+    return replace(recording, trains=tuple(trains))
+
+
+def with_assembly(
+    recording: Recording, members: list[int], events: Floats, rng: np.random.Generator
+) -> Recording:
+    """The recording with extra spikes of the units at these positions, around these times."""
+    trains = list(recording.trains)
+    for i in members:
+        added = rng.normal(events[rng.random(len(events)) < _PARTICIPATION], _JITTER)
+        trains[i] = np.sort(np.r_[trains[i], added])
+    return replace(recording, trains=tuple(trains))
+
+
+def with_echoes(
+    recording: Recording, task: Intervals, post: Intervals, rate: float, rng: np.random.Generator
+) -> Recording:
+    """The recording with random stretches of all units' spikes in the task added to post."""
+    targets = random_times(post, rate, rng)
+    lengths = np.cumsum(task.stops - task.starts)
+    elapsed = rng.uniform(0, lengths[-1], len(targets))
+    k = lengths.searchsorted(elapsed)
+    starts = task.stops[k] - (lengths[k] - elapsed)
+    stops, trains = np.minimum(starts + STRETCH_SECONDS, task.stops[k]), []
+    for train in recording.trains:
+        first, counts = (
+            train.searchsorted(starts),
+            np.diff(train.searchsorted([starts, stops]), axis=0)[0],
+        )
+        copied = np.arange(counts.sum()) + np.repeat(first - (np.cumsum(counts) - counts), counts)
+        added = train[copied] + np.repeat(targets - starts, counts)
+        trains.append(np.sort(np.r_[train, added[post.contains(added)]]))
+    return replace(recording, trains=tuple(trains))
+
+
+def random_times(epoch: Intervals, rate: float, rng: np.random.Generator) -> Floats:
+    """Poisson events at this rate."""
+    return np.concatenate([rng.uniform(a, b, rng.poisson(rate * (b - a))) for a, b in epoch])

@@ -1,0 +1,140 @@
+"""Explained variance (after Kudrimoti and others 1999), with an interval."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from spikeising._arrays import Floats
+from spikeising._compute import serial_blas
+from spikeising._display import Summarised
+from spikeising.models.pairs import Pairs
+from spikeising.replay.design import DEFAULT_MIN_SPIKES, ROLES, ReplayDesign
+from spikeising.spikes.binned.binning import count_spikes
+from spikeising.spikes.binned.blocks import BLOCK_SECONDS
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.recording import Recording, require_recording
+from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE
+from spikeising.spikes.times import bin_width_in_seconds
+from spikeising.stats.contrast import Contrast
+
+DEFAULT_WINDOW = 0.1
+_N_BLOCKS = (10, 30)
+_FEWEST_PAIRS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class ExplainedVariance(Summarised):
+    """A description, not a test: without any replay it often exceeds its reverse.
+
+    Attributes
+    ----------
+    value, reverse : float
+        The squared partial correlation of the pairs' correlations in task and post, given pre;
+        and the same with the rests swapped.
+    interval, reverse_interval : (float, float)
+        Their 95% intervals, for a recording of this length. Noise lowers both values.
+    """
+
+    value: float
+    interval: tuple[float, float]
+    reverse: float
+    reverse_interval: tuple[float, float]
+
+    def __str__(self) -> str:
+        (low, high), (reverse_low, reverse_high) = self.interval, self.reverse_interval
+        return (
+            f"Explained variance {self.value:.1%} (95% interval {low:.1%} to {high:.1%}), reversed "
+            f"{self.reverse:.1%} ({reverse_low:.1%} to {reverse_high:.1%})."
+        )
+
+    def __repr__(self) -> str:
+        return f"<ExplainedVariance: {self.value:.1%}, reversed {self.reverse:.1%}>"
+
+
+def explained_variance(
+    recording: Recording,
+    pre: str | Intervals = "pre",
+    task: str | Intervals = "task",
+    post: str | Intervals = "post",
+    *,
+    window: Any = DEFAULT_WINDOW,
+    min_spikes: int = DEFAULT_MIN_SPIKES,
+    mask_electrodes: bool = True,
+    mask_distance: float = DEFAULT_MASK_DISTANCE,
+) -> ExplainedVariance:
+    """Measure how much of the pairs' correlations after a task it explains, beyond those before.
+
+    `window` is the bin width of the spike counts. The other arguments are those of `detect_replay`,
+    and choose the same units and pairs.
+
+    Examples
+    --------
+    >>> import spikeising as si
+    >>> found = explained_variance(si.read("data"))
+    >>> found.interval[0] > found.reverse_interval[1]
+    True
+    """
+    require_recording(recording)
+    settings: Any = {"mask_electrodes": mask_electrodes, "mask_distance": mask_distance}
+    epochs = dict(zip(ROLES, (pre, task, post), strict=True))
+    design = ReplayDesign(epochs, min_spikes=min_spikes, **settings)
+    states = design.binned(recording, design.bin_widths[0])
+    excluded = design.unusable_units(states)
+    kept = recording.select([unit for unit in recording.unit_ids if unit not in excluded])
+    pairs = Pairs(kept.unit_ids).without(design.mask(kept, states).masked)
+    recorded = {role: each.binning.intervals for role, each in states.items() if each.binning}
+    return explained_variance_of(kept, recorded, pairs, window)
+
+
+def explained_variance_of(
+    recording: Recording, epochs: Mapping[str, Intervals], pairs: Pairs, window: Any
+) -> ExplainedVariance:
+    """`explained_variance` of these pairs, with errors from leaving out one block after another."""
+    if np.count_nonzero(pairs.listed(pairs.usable)) < _FEWEST_PAIRS:
+        return ExplainedVariance(np.nan, (np.nan, np.nan), np.nan, (np.nan, np.nan))
+    width = bin_width_in_seconds(window)
+    with serial_blas():
+        found = {
+            role: _correlations(count_spikes(recording, window, epochs[role])[0], width, pairs)
+            for role in ROLES
+        }
+        forward, reverse = _partial(found, "post", "pre"), _partial(found, "pre", "post")
+    return ExplainedVariance(*_squared(forward), *_squared(reverse))
+
+
+def _correlations(counts: Any, width: float, pairs: Pairs) -> Floats:
+    """The pairs' correlations, standardised: of the whole epoch, and then without each block."""
+    n_bins, counts = counts.shape[0], counts.astype(np.float64)
+    n_blocks = min(int(np.clip(round(n_bins * width / BLOCK_SECONDS), *_N_BLOCKS)), n_bins)
+    products, sums = (counts.T @ counts).toarray(), counts.sum(axis=0)
+    rows = []
+    for first, last in [(0, 0), *pairwise(np.arange(n_blocks + 1) * n_bins // n_blocks)]:
+        block, n_kept = counts[first:last], n_bins - (last - first)
+        mean = (sums - block.sum(axis=0)) / n_kept
+        covariance = (products - (block.T @ block).toarray()) / n_kept - np.outer(mean, mean)
+        spread = np.sqrt(np.where(np.diag(covariance) > 1e-12, np.diag(covariance), np.inf))
+        r = pairs.counted(covariance / np.outer(spread, spread))
+        rows.append((r - r.mean()) / max(r.std() * np.sqrt(len(r)), 1e-300))
+    return np.array(rows)
+
+
+def _partial(found: Mapping[str, Floats], rest: str, given: str) -> Contrast:
+    def correlation(vectors: Mapping[str, Floats]) -> float:
+        a, b, c = vectors["task"], vectors[rest], vectors[given]
+        ab, ac, bc = a @ b, a @ c, b @ c
+        return float((ab - ac * bc) / np.sqrt((1 - ac**2) * (1 - bc**2)))
+
+    whole, influence = {role: rows[0] for role, rows in found.items()}, {}
+    for role, rows in found.items():
+        without = np.array([correlation(whole | {role: row}) for row in rows[1:]])
+        influence[role] = (without.mean() - without) * (1 - 1 / len(without))
+    return Contrast(correlation(whole), dict(influence.items()))
+
+
+def _squared(correlation: Contrast) -> tuple[float, tuple[float, float]]:
+    low, high = np.clip(correlation.interval, -1, 1).tolist()
+    least = 0.0 if low < 0 < high else min(low**2, high**2)
+    return correlation.value**2, (least, max(low**2, high**2))
