@@ -19,7 +19,7 @@ from scipy.stats import binomtest, ttest_ind
 import spikeising as si
 from benchmarks.scenarios import FURTHER_REPLAYS, LIMITS, NULLS, REPLAYS, simulate
 from benchmarks.workers import each_result
-from spikeising.replay.analysis import analyse
+from spikeising.replay.analysis import analyse_assemblies
 from spikeising.replay.design import ROLES, ReplayDesign
 
 RUNS = Path(__file__).parent / "runs"
@@ -50,7 +50,7 @@ def outcome(name, seed, n_units=40, minutes=(20, 30), method="pseudolikelihood",
     recording, planted = simulate(name, seed, n_units, minutes)
     # This study decides which methods are calibrated, so it needs every method's verdict.
     design = ReplayDesign({role: role for role in ROLES}, method, seed=seed, trusts_method=True)
-    result = analyse(recording, design)
+    result = analyse_assemblies(recording, design)
     best = max((f1(a.units, p) for a in result.assemblies for p in planted), default=0)
     is_hit = bool(result.assemblies) if name in NULLS | LIMITS else best > 0.5
     row = {"scenario": name, "seed": seed, "found": is_hit, "f1": best if is_hit else np.nan}

@@ -8,7 +8,7 @@ import pandas as pd
 
 import spikeising as si
 from benchmarks.workers import run_cases
-from spikeising.replay.controls import split_at_random
+from spikeising.replay.altered import split_at_random
 from tests import recordings
 
 NAMES = ("r050", "r042_good", "r042", "pfc")

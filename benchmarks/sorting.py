@@ -16,6 +16,7 @@ def tetrodes(n_units, rng):
     """Four units on each."""
     units = np.arange(n_units)
     neighbours = units - units % UNITS_PER_TETRODE + (units + 1) % UNITS_PER_TETRODE
+    neighbours = np.where(neighbours < n_units, neighbours, units - units % UNITS_PER_TETRODE)
     return {"electrode": units // UNITS_PER_TETRODE}, neighbours
 
 
