@@ -3,6 +3,7 @@
 from spikeising.plot.checks import goodness, methods
 from spikeising.plot.graphs import network, network_layout, networks
 from spikeising.plot.matrices import couplings, epoch_couplings
+from spikeising.plot.reactivation import patterns, rest_against_task, similarity, time_course
 from spikeising.plot.replay import changes, effects, null, replay_summary
 from spikeising.plot.style import save
 from spikeising.plot.timelines import activation, raster
@@ -19,7 +20,11 @@ __all__ = [
     "network_layout",
     "networks",
     "null",
+    "patterns",
     "raster",
     "replay_summary",
+    "rest_against_task",
     "save",
+    "similarity",
+    "time_course",
 ]

@@ -7,8 +7,9 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
+from scipy.cluster import hierarchy
 
-from spikeising._arrays import Floats
+from spikeising._arrays import Floats, Ints
 from spikeising.errors import InputError
 from spikeising.models.base import Model
 from spikeising.plot.style import (
@@ -19,12 +20,15 @@ from spikeising.plot.style import (
     unit_labels,
 )
 from spikeising.plot.subjects import as_groups, masked, members_first, titled_fits
+from spikeising.replay.result import ReplayResult
 from spikeising.spikes.units import UnitIds, positions
 
-_COLOUR_BAR: Any = {"extend": "both", "shrink": 0.85}
+COLOUR_BAR: Any = {"extend": "both", "shrink": 0.85}
 # Below this fraction of the units, the groups are too small to see, and are enlarged.
 _SMALLEST_FRACTION = 0.08
 _ENLARGED_FRACTION = 0.25
+# The best order of the leaves takes minutes beyond this many units.
+_MOST_UNITS_FOR_BEST_ORDER = 600
 
 
 def couplings(
@@ -52,7 +56,7 @@ def couplings(
     matrix, label = model.pair_strength, model.SCALE.label
     marked, ax = as_groups(groups, model.unit_ids), axes_or_new(ax)
     image = draw_matrix(ax, matrix, model.unit_ids, marked, limit or colour_limit(matrix))
-    ax.figure.colorbar(image, ax=ax, label=label, **_COLOUR_BAR)
+    ax.figure.colorbar(image, ax=ax, label=label, **COLOUR_BAR)
     return ax
 
 
@@ -60,6 +64,8 @@ def epoch_couplings(
     fits: Any, *, groups: Any = None, limit: float | None = None, axes: Sequence[Axes] | None = None
 ) -> list[Axes]:
     """Draw each epoch's J, in one order and on one scale. Masked pairs of a result are grey.
+
+    A result's units that are coupled in the task lie side by side.
 
     Parameters
     ----------
@@ -70,14 +76,39 @@ def epoch_couplings(
     axes : list of matplotlib.axes.Axes, optional
     """
     titled, marked = titled_fits(fits, groups)
-    mask = getattr(fits, "mask", None)
+    mask, order = getattr(fits, "mask", None), task_order(fits)
     matrices = [masked(fit.model.pair_strength, mask) for _, fit in titled]
     limit, panels = limit or colour_limit(*matrices), panels_or_new(axes, len(titled))
     for ax, (title, fit), matrix in zip(panels, titled, matrices, strict=True):
-        image = draw_matrix(ax, matrix, fit.model.unit_ids, marked, limit)
+        image = draw_matrix(ax, matrix, fit.model.unit_ids, marked, limit, order)
         ax.set_title(title)
-    ax.figure.colorbar(image, ax=panels, label=fit.model.SCALE.label, **_COLOUR_BAR)
+    ax.figure.colorbar(image, ax=panels, label=fit.model.SCALE.label, **COLOUR_BAR)
     return panels
+
+
+def in_order_of(couplings: Floats) -> Ints:
+    """An order of the units that puts those with like couplings side by side. NaN counts as 0."""
+    n, strength = len(couplings), np.nan_to_num(couplings).astype(np.float64)
+    if n < 3:
+        return np.arange(n)
+    strength -= np.median(strength)
+    # A unit is most like itself, so two coupled units have like rows.
+    np.fill_diagonal(strength, np.abs(strength).max(axis=1) + 1e-12)
+    is_quick = n <= _MOST_UNITS_FOR_BEST_ORDER
+    return np.asarray(
+        hierarchy.leaves_list(hierarchy.linkage(strength, "average", "cosine", is_quick))
+    )
+
+
+def task_order(result: Any) -> Ints | None:
+    """A replay result's units by the structure of its task; None for anything else."""
+    if not isinstance(result, ReplayResult):
+        return None
+    if result.network is None or result.network.reason:
+        return in_order_of(masked(result.fits["task"].model.J, result.mask))
+    units = list(result.unit_ids)
+    task = result.network.couplings["coupling"].sel(epoch="task")
+    return in_order_of(task.reindex(unit_i=units, unit_j=units).values)
 
 
 def colour_limit(*matrices: Floats) -> float:
@@ -87,10 +118,17 @@ def colour_limit(*matrices: Floats) -> float:
 
 
 def draw_matrix(
-    ax: Axes, matrix: Floats, unit_ids: UnitIds, groups: list[UnitIds], limit: float
+    ax: Axes,
+    matrix: Floats,
+    unit_ids: UnitIds,
+    groups: list[UnitIds],
+    limit: float,
+    order: Ints | None = None,
 ) -> Any:
-    """Draw a pair matrix with the groups' members first, and return its image."""
-    ordered = members_first(unit_ids, groups)
+    """Draw a pair matrix with the groups' members first, the rest in `order`; return its image."""
+    ordered = members_first(
+        unit_ids if order is None else tuple(unit_ids[k] for k in order), groups
+    )
     order, n = positions(unit_ids, ordered), len(ordered)
     n_members = len({unit for group in groups for unit in group})
     is_enlarged = 0 < n_members < _SMALLEST_FRACTION * n and n > MOST_LABELLED_UNITS

@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from spikeising.errors import InputError
-from spikeising.plot.matrices import colour_limit, draw_matrix, epoch_couplings
+from spikeising.plot.matrices import colour_limit, draw_matrix, epoch_couplings, task_order
+from spikeising.plot.reactivation import rest_against_task, similarity, time_course
 from spikeising.plot.style import (
     MUTED,
     assembly_colour,
@@ -64,7 +65,8 @@ def effects(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
 def changes(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
     """Draw each pair's change in the task against its change in post, with assemblies in colour.
 
-    Both are changes from pre, whose noise alone tilts the cloud. Masked pairs are left out.
+    Both are changes from pre, whose noise alone tilts the cloud; `rest_against_task` is free of
+    that. Masked pairs are left out.
     """
     require_result(result, "changes")
     ax = axes_or_new(ax, (4.8, 4.4))
@@ -119,7 +121,7 @@ def null(
 
 
 def replay_summary(result: ReplayResult, *, figure: Figure | None = None) -> Figure:
-    """Draw the three epochs' couplings on one scale, their change, and the candidates.
+    """Draw the network's reactivation, each epoch's couplings, their change, and the candidates.
 
     Parameters
     ----------
@@ -128,19 +130,35 @@ def replay_summary(result: ReplayResult, *, figure: Figure | None = None) -> Fig
         An empty figure to fill. By default, a new pyplot figure.
     """
     require_result(result, "replay_summary")
-    figure = new_figure(13, 9) if figure is None else figure
-    figure.set_size_inches(13, 9)
+    has_network = result.network is not None and not result.network.reason
+    heights = [3.5, 4.5, 4.5] if has_network else [4.5, 4.5]
+    figure = new_figure(13, sum(heights)) if figure is None else figure
+    figure.set_size_inches(13, sum(heights))
     figure.set_layout_engine("constrained")
-    figure.suptitle(textwrap.fill(plain(result.headline), 120), fontweight="bold")
-    grid = figure.add_gridspec(2, 1)
-    top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
+    headlines = [each.headline for each in (result.network, result) if each]
+    figure.suptitle(
+        "\n".join(textwrap.fill(plain(each), 120) for each in headlines), fontweight="bold"
+    )
+    grid = figure.add_gridspec(len(heights), 1, height_ratios=heights)
+    *first, top, bottom = (figure.add_subfigure(grid[k]) for k in range(len(heights)))
+    if has_network:
+        panels = first[0].subplots(1, 3, width_ratios=[1, 1, 1.6])
+        for draw, ax in zip((similarity, rest_against_task, time_course), panels, strict=True):
+            draw(result, ax=ax)
     groups = [assembly.units for assembly in result.assemblies]
     matrices = {role: masked(fit.model.J, result.mask) for role, fit in result.fits.items()}
     limit = colour_limit(*matrices.values())
     epoch_couplings(result, limit=limit, axes=top.subplots(1, 3).tolist())
 
     change_axes, effect_axes = bottom.subplots(1, 2, width_ratios=[1, 1.1])
-    draw_matrix(change_axes, matrices["post"] - matrices["pre"], result.unit_ids, groups, limit)
+    draw_matrix(
+        change_axes,
+        matrices["post"] - matrices["pre"],
+        result.unit_ids,
+        groups,
+        limit,
+        task_order(result),
+    )
     change_axes.set_title("Post minus pre, on the same scale")
     n = len(result.candidates)
     shown = f" ({_MOST_ROWS} of {n})" if n > _MOST_ROWS else ""

@@ -74,13 +74,13 @@ def axes_or_new(ax: Axes | None, size: tuple[float, float] = (5.5, 4.4)) -> Axes
     return new_figure(*size).subplots() if ax is None else ax
 
 
-def panels_or_new(axes: Sequence[Axes] | None, n: int) -> list[Axes]:
+def panels_or_new(axes: Sequence[Axes] | None, n: int, width: float = 3.7) -> list[Axes]:
     """The given row of axes, or that of a new figure."""
     if axes is None:
-        return list(new_figure(3.7 * n + 0.8, 4.1).subplots(1, n, squeeze=False)[0])
+        return list(new_figure(width * n + 0.8, 4.1).subplots(1, n, squeeze=False)[0])
     axes = [axes] if isinstance(axes, Axes) else axes
     if len(axes) != n:
-        raise InputError(f"Give {n} axes, one for each fit, not {len(axes)}.")
+        raise InputError(f"Give {n} axes, one for each epoch, not {len(axes)}.")
     return list(axes)
 
 

@@ -1,0 +1,162 @@
+"""Figures of the whole network's reactivation."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from spikeising._arrays import upper_pairs
+from spikeising.errors import InputError, listing
+from spikeising.plot.matrices import COLOUR_BAR, colour_limit, draw_matrix, in_order_of
+from spikeising.plot.style import MUTED, axes_or_new, panels_or_new, plain, tidy
+from spikeising.replay.network.result import NetworkReactivation, as_network
+
+_BEFORE, _AFTER = "#6B6B6B", ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00")
+_COUPLING = "Coupling (correlation scale)"
+_GROUP_EDGES = (0.02, 0.1, 0.4, 0.75, 0.9, 0.96, 0.99)
+
+
+def similarity(result: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw each rest's similarity to the task, with 95% intervals.
+
+    With one task and one later epoch, each bin width is drawn beside their pooled value.
+
+    Parameters
+    ----------
+    result : NetworkReactivation or ReplayResult
+    ax : matplotlib.axes.Axes, optional
+    """
+    network = as_network(result, "similarity")
+    rows = network.table.dropna().to_dict("records")
+    labels = [plain(f"{row['task']}\n{row['post']}") for row in rows]
+    if len(network.table) == 1:
+        widths = network.by_width.to_dict("records")
+        labels = [f"{1000 * row['bin_width']:g} ms" for row in widths]
+        rows, labels = (
+            (widths, labels) if len(widths) == 1 else (rows + widths, ["Pooled", *labels])
+        )
+    ax = axes_or_new(ax, (1.4 + 0.8 * max(len(rows), 3), 3.6))
+    for shift, rest, colour, key in (
+        (-0.13, "pre", _BEFORE, "Before"),
+        (0.13, "post", _AFTER[0], "After"),
+    ):
+        value, low, high = np.array(
+            [[row[f"similarity_{rest}{end}"] for row in rows] for end in ("", "_low", "_high")]
+        )
+        x = np.arange(len(rows)) + shift
+        ax.errorbar(x, value, [value - low, high - value], fmt="o", color=colour, label=key)
+    ax.axhline(0, color=MUTED, linewidth=0.8, zorder=0)
+    ax.set_xticks(range(len(rows)), labels)
+    ax.set_xlim(-0.6, len(rows) - 0.4)
+    ax.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 0.98))
+    return tidy(ax, "", "Similarity to the task (95% interval)")
+
+
+def rest_against_task(result: Any, *, task: str | None = None, ax: Axes | None = None) -> Axes:
+    """Draw each pair's coupling in each rest against that in the task.
+
+    Lines join the means of pairs with like couplings in the task. Each axis is of one epoch
+    alone, so without replay the lines of before and after agree.
+
+    Parameters
+    ----------
+    result : NetworkReactivation or ReplayResult
+    task : str, optional
+        By default the first.
+    ax : matplotlib.axes.Axes, optional
+    """
+    network = as_network(result, "rest_against_task")
+    task, ax = _chosen_task(network, task), axes_or_new(ax, (4.6, 4.0))
+    x = upper_pairs(_couplings(network, task))
+    counts, x = ~np.isnan(x), x[~np.isnan(x)]
+    # Most pairs lie near zero, so the groups get smaller towards both ends.
+    cuts = np.unique(np.clip(np.round(np.multiply(_GROUP_EDGES, len(x))), 5, len(x) - 5))
+    groups = np.split(np.argsort(x), cuts.astype(int))
+    drawn = []
+    for rest, colour in _rests(network).items():
+        drawn.append(y := upper_pairs(_couplings(network, rest))[counts])
+        size, is_many = np.clip(6000 / len(x), 1, 12), len(x) > 2000
+        ax.scatter(x, y, size, colour, alpha=0.3, linewidths=0, rasterized=is_many)
+        means = np.array([[x[group].mean(), y[group].mean()] for group in groups])
+        ax.plot(*means.T, "o-", color=colour, mec="white", lw=2, label=plain(rest), zorder=3)
+    for line in (ax.axhline, ax.axvline):
+        line(0, color=MUTED, linewidth=0.8, zorder=0)
+    ax.legend(frameon=False, loc="upper left")
+    return tidy(ax, f"Coupling in {plain(task)}", "Coupling at rest")
+
+
+def time_course(result: Any, *, task: str | None = None, ax: Axes | None = None) -> Axes:
+    """Draw reactivation through each rest: every block, and their local mean with a 95% band.
+
+    Parameters
+    ----------
+    result : NetworkReactivation or ReplayResult
+    task : str, optional
+        By default the first.
+    ax : matplotlib.axes.Axes, optional
+    """
+    network = as_network(result, "time_course")
+    task, ax = _chosen_task(network, task), axes_or_new(ax, (8, 3))
+    course = network.time_course[network.time_course["task"] == task]
+    trend = network.trend[network.trend["task"] == task]
+    decay_times = dict(zip(trend["epoch"], trend["decay_time"] / 60, strict=True))
+    for rest, colour in _rests(network).items():
+        part, label = course[course["epoch"] == rest], plain(rest)
+        if not np.isnan(decay_times[rest]):
+            label += f" (decay time {decay_times[rest]:.1f} min)"
+        minutes = part["time"] / 60
+        ax.fill_between(minutes, part["low"], part["high"], color=colour, alpha=0.2, linewidth=0)
+        ax.plot(minutes, part["smoothed"], color=colour, label=label)
+        ax.plot(minutes, part["reactivation"], ".", color=colour, markersize=4)
+    ax.axhline(0, color=MUTED, linewidth=0.8, zorder=0)
+    ax.legend(frameon=False, ncols=4, loc="lower center", bbox_to_anchor=(0.5, 0.98))
+    return tidy(ax, "Time (min)", f"Reactivation of {plain(task)}")
+
+
+def patterns(
+    result: Any, *, task: str | None = None, axes: Sequence[Axes] | None = None
+) -> list[Axes]:
+    """Draw the couplings that the network test compares: of pre, the task and each later epoch.
+
+    Units that are coupled in the task lie side by side, so its pattern is a band or blocks along
+    the diagonal. The rests share one colour scale, and the task has its own.
+
+    Parameters
+    ----------
+    result : NetworkReactivation or ReplayResult
+    task : str, optional
+        By default the first.
+    axes : list of matplotlib.axes.Axes, optional
+    """
+    network = as_network(result, "patterns")
+    task, (pre, *later) = _chosen_task(network, task), _rests(network)
+    order = in_order_of(_couplings(network, task))
+    units = tuple(network.unit_ids[k] for k in order)
+    rest_limit = colour_limit(*(_couplings(network, rest) for rest in (pre, *later)))
+    panels = panels_or_new(axes, 2 + len(later), width=4.2)
+    for ax, epoch in zip(panels, (pre, task, *later), strict=True):
+        matrix = _couplings(network, epoch)[np.ix_(order, order)]
+        np.fill_diagonal(matrix, 0)
+        limit = colour_limit(matrix) if epoch == task else rest_limit
+        image = draw_matrix(ax, matrix, units, [], limit)
+        ax.set_title(plain(epoch))
+        ax.figure.colorbar(image, ax=ax, label=_COUPLING, **COLOUR_BAR | {"shrink": 0.65})
+    return panels
+
+
+def _couplings(network: NetworkReactivation, epoch: str) -> Any:
+    return network.couplings["coupling"].sel(epoch=epoch).values
+
+
+def _rests(network: NetworkReactivation) -> dict[str, str]:
+    """Each rest's colour, pre first."""
+    pre, *later = network.trend["epoch"].unique()
+    return {pre: _BEFORE} | {rest: _AFTER[k % len(_AFTER)] for k, rest in enumerate(later)}
+
+
+def _chosen_task(network: NetworkReactivation, task: str | None) -> str:
+    tested = network.trend["task"].unique().tolist()
+    if task not in (None, *tested):
+        raise InputError(f"No task {task!r} was tested. Use one of {listing(tested)}.")
+    return str(task or tested[0])
