@@ -22,6 +22,7 @@ from spikeising.io.reading_options import read_selection
 from spikeising.replay.analysis import detect_replay
 from spikeising.replay.cohort import contrast, pooling_facts
 from spikeising.replay.design import ROLES, ReplayDesign
+from spikeising.replay.measures.explained import DEFAULT_WINDOW, explained_variance_of
 from spikeising.replay.result import ReplayResult
 from spikeising.report.folder import replay_files
 from spikeising.spikes.intervals import Intervals
@@ -54,7 +55,7 @@ def run_job(job: Job, folder: Path, seed: int, controls: int, interface: Interfa
             reading_warnings, status = _drained(caught), "reused"
             if not is_finished(folder, key):
                 result = detect_replay(recording, **settings, rng=seed)
-                row, files = _row(result), replay_files(recording, result, controls)
+                row, files = _row(recording, result), replay_files(recording, result, controls)
                 row["warnings"], status = _drained(caught), "analysed"
                 write_recording(folder, files, key, row)
             row = receipt(folder)["row"]
@@ -83,9 +84,15 @@ def _read(job: Job) -> Recording:
     return read_selection(job.path, **options).recording
 
 
-def _row(result: ReplayResult) -> Row:
-    used = result.quality_filter
+def _row(recording: Recording, result: ReplayResult) -> Row:
+    used, network = result.quality_filter, result.network
+    assert network is not None
     return {
+        "network_verdict": network.verdict,
+        **_with_interval("network_effect", network.effect, network.interval),
+        "network_p_value": network.p_value,
+        **dict(zip(("similarity_pre", "similarity_post"), network.similarity, strict=True)),
+        **_explained_variance(recording, result),
         "verdict": result.verdict,
         "p_value": result.candidates[0].p_value if result.candidates else np.nan,
         "n_assemblies": len(result.assemblies),
@@ -100,6 +107,20 @@ def _row(result: ReplayResult) -> Row:
     }
 
 
+def _explained_variance(recording: Recording, result: ReplayResult) -> Row:
+    analysed = result.analysed_part(recording)
+    try:
+        found = explained_variance_of(analysed, result.epochs, result.pairs, DEFAULT_WINDOW)
+    except InputError:  # its bins do not fit the intervals, as the report says
+        return {}
+    reverse = _with_interval("reverse_explained_variance", found.reverse, found.reverse_interval)
+    return _with_interval("explained_variance", found.value, found.interval) | reverse
+
+
+def _with_interval(name: str, value: float, interval: tuple[float, float]) -> Row:
+    return {name: value, f"{name}_low": interval[0], f"{name}_high": interval[1]}
+
+
 def _fingerprint(recording: Recording, given: Mapping[str, Any], seed: int) -> str:
     """A hash of all that decides the result.
 
@@ -107,7 +128,12 @@ def _fingerprint(recording: Recording, given: Mapping[str, Any], seed: int) -> s
     folder may hold hundreds of gigabytes of raw signal.
     """
     epochs = {role: given.get(role, role) for role in ROLES}
-    design = ReplayDesign(epochs, **{k: v for k, v in given.items() if k not in ROLES}, seed=seed)
+    design = ReplayDesign(
+        epochs,
+        bin_widths=given.get("bin_width"),
+        **{k: v for k, v in given.items() if k not in (*ROLES, "bin_width")},
+        seed=seed,
+    )
     spelt_out = vars(design) | {
         "method": (method_name(design.method), method_settings(design.method)),
         "epochs": [e if isinstance(e, str) else list(Intervals(e)) for e in epochs.values()],

@@ -28,6 +28,9 @@ from spikeising.report.tables import as_csv
 _COLUMNS: dict[str, Any] = {
     "animal": str,
     "status": str,
+    "network_verdict": str,
+    **dict.fromkeys(("network_effect", "network_effect_low", "network_effect_high"), float),
+    **dict.fromkeys(("network_p_value", "similarity_pre", "similarity_post"), float),
     "verdict": str,
     "p_value": float,
     "n_assemblies": "Int64",
@@ -39,6 +42,8 @@ _COLUMNS: dict[str, Any] = {
     "bin_width": float,
     "method": str,
     "contrast": float,
+    **{f"explained_variance{end}": float for end in ("", "_low", "_high")},
+    **{f"reverse_explained_variance{end}": float for end in ("", "_low", "_high")},
     "cautions": str,
     "warnings": str,
     "error": str,
@@ -90,7 +95,8 @@ class Batch(Summarised):
 
     def __str__(self) -> str:
         done = self.table[self.table["status"] != "failed"]
-        shown = done[["animal", "verdict", "p_value", "n_assemblies", "n_units", "quality_filter"]]
+        network = ["network_verdict", "network_effect", "network_p_value"]
+        shown = done[["animal", *network, "n_assemblies", "n_units", "quality_filter"]]
         table = shown.reset_index().to_string(index=False, float_format="{:.2g}".format)
         parts = [table] if len(done) else []
         if self.failed:
@@ -147,7 +153,7 @@ def run_batch(
     scheduler : str, dask Client or cluster, optional
         Run there instead. Its workers must see the same files.
     controls : int
-        Repeats of each control in each recording's report. Five take 44 times as long as none.
+        Repeats of each control in each report. Five take about 40 times as long as none.
     seed : int
         The `rng` of every recording.
     **settings

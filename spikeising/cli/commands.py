@@ -44,7 +44,10 @@ class Analysis:
     pre: Annotated[str, typer.Option(help="Label of the rest before the task.")] = "pre"
     task: Annotated[str, typer.Option(help="Label of the task.")] = "task"
     post: Annotated[str, typer.Option(help="Label of the rest after the task.")] = "post"
-    bin_width: BinWidth = _BIN_WIDTH
+    bin_width: Annotated[
+        str | None,
+        typer.Option(help="By default 25, 50 and 100 ms for the network, and 25 for assemblies."),
+    ] = None
     method: MethodName = "pseudolikelihood"
     min_spikes: Annotated[int, typer.Option(help="Spikes a unit needs in every epoch.")] = 50
     mask_electrodes: Annotated[
@@ -67,7 +70,7 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Find the cell assemblies that are reactivated after a task."""
+    """Measure what is reactivated after a task: how much of the network, and which cells."""
 
 
 @app.command()
@@ -123,7 +126,7 @@ def fit(
 def replay(
     source: Source, out: Out, analysis: Analysis, controls: Repeats = None, seed: RandomSeed = 0
 ) -> None:
-    """Test a recording for assemblies that the task leaves reactivated."""
+    """Test whether the task's network is reactivated, and find the assemblies that are."""
     from spikeising.report.folder import REPLAY_FILES
 
     _require_writable(out, REPLAY_FILES)

@@ -16,7 +16,15 @@ from spikeising.report.page import report_page
 from spikeising.report.tables import fit_tables, replay_tables
 from spikeising.spikes.recording import Recording
 
-REPLAY_FILES = ("report.html", "result.nc", "assemblies.csv", "candidates.csv", "replay.png")
+REPLAY_FILES = (
+    "report.html",
+    "result.nc",
+    "network.csv",
+    "time_course.csv",
+    "assemblies.csv",
+    "candidates.csv",
+    "replay.png",
+)
 FIT_FILES = ("fit.nc", "fields.csv", "couplings.csv")
 
 

@@ -5,8 +5,11 @@ from spikeising.inference.registry import method_name
 from spikeising.inference.result import Fit
 from spikeising.inference.settings import method_settings
 from spikeising.replay.controls import Controls
-from spikeising.replay.design import ROLES
-from spikeising.replay.result import LEVEL, ReplayResult, require_result
+from spikeising.replay.design import LEVEL, ROLES
+from spikeising.replay.network.analysis import FEWEST_SPIKES
+from spikeising.replay.network.couplings import SHRINKAGE
+from spikeising.replay.network.result import NetworkReactivation
+from spikeising.replay.result import ReplayResult, require_result
 from spikeising.spikes.binned.blocks import block_edges
 from spikeising.spikes.units import short_names
 
@@ -48,8 +51,8 @@ def methods_paragraph(result: ReplayResult, controls: Controls | None = None) ->
     Examples
     --------
     >>> import spikeising as si
-    >>> methods_paragraph(si.detect_replay(si.read("data"), rng=0))[:46]
-    'We tested for reactivated cell assemblies with'
+    >>> methods_paragraph(si.detect_replay(si.read("data"), rng=0))[:42]
+    'We tested for reactivation with spikeising'
     """
     text, references = methods_and_references(result, controls)
     return "\n".join([text, "", *references])
@@ -63,11 +66,13 @@ def methods_and_references(
     if controls is not None and getattr(controls, "analysis", 0) not in (None, result.checksum):
         raise InputError("controls must come from si.replay_controls on this very result.")
     cite = _Citations()
+    subject = "reactivation" if result.network else "reactivated cell assemblies"
     sentences = [
-        f"We tested for reactivated cell assemblies with spikeising {result.version} (random seed "
-        f"{result.seed}), by comparing coupling networks across epochs (after "
-        f"{cite('Tavoni et al. 2017')}).",
-        _data(result),
+        f"We tested for {subject} with spikeising {result.version} (random seed {result.seed}), by "
+        f"comparing coupling networks across epochs (after {cite('Tavoni et al. 2017')}).",
+        _epochs(result),
+        _network(result.network),
+        _units(result),
         _fitting(result, cite),
         _masking(result),
         _testing(result, cite),
@@ -77,7 +82,7 @@ def methods_and_references(
     return " ".join(filter(None, sentences)), references
 
 
-def _data(result: ReplayResult) -> str:
+def _epochs(result: ReplayResult) -> str:
     def epoch(role: str, words: str) -> str:
         states = result.fits[role].states
         n_parts = len(result.epochs[role])
@@ -85,6 +90,41 @@ def _data(result: ReplayResult) -> str:
         parts = f" in {n_parts} intervals" if n_parts > 1 else ""
         return f"{words} ({name}{states.duration:,.0f} s{parts})"
 
+    sentences = [
+        f"The epochs were {epoch('pre', 'the rest before the task')}, {epoch('task', 'the task')} "
+        f"and {epoch('post', 'the rest after it')}."
+    ]
+    if (in_time := sorted(ROLES, key=lambda role: result.epochs[role].starts[0])) != [*ROLES]:
+        sentences += [f"In time, the epochs come in the order {', '.join(in_time)}."]
+    return " ".join([*sentences, *_quality(result)])
+
+
+def _network(network: NetworkReactivation | None) -> str:
+    if network is None:
+        return ""
+    if network.reason:
+        return f"The whole network was not tested, because {network.reason}."
+    widths = [f"{1000 * each:g}" for each in network.by_width["bin_width"].unique()]
+    pooling = (
+        ", and averaged over the widths in proportion to their number of bins"
+        if len(widths) > 1
+        else ""
+    )
+    return (
+        f"To measure reactivation of the whole network, we took the {len(network.unit_ids)} units "
+        f"with at least {FEWEST_SPIKES} spikes both in the task and at rest, and estimated "
+        f"mean-field couplings (shrinkage {SHRINKAGE:g}) from their 0/1 states in bins of "
+        f"{', '.join(widths)} ms, on two grids half a bin apart. We removed the terms of single "
+        "units and of shared excitability, and any pairs that were masked by the rules below. A "
+        "rest's similarity to the task was the cosine between their couplings, corrected for noise "
+        f"by a jackknife over blocks of time{pooling}. The effect was the similarity after the "
+        "task less that before it. We concluded reactivation if its 95% interval lay above zero, "
+        "and excess coincidences along the task's pattern rose by more than the others were "
+        f"rescaled (one-sided, at {LEVEL:g})."
+    )
+
+
+def _units(result: ReplayResult) -> str:
     n, names = len(result.unit_ids), short_names([*result.unit_ids, *result.excluded])
     rule = f"at least {result.min_spikes} spikes in every epoch"
     units = f"All {n} selected units had {rule}."
@@ -95,12 +135,8 @@ def _data(result: ReplayResult) -> str:
             f"Of {len(names)} selected units, we kept the {n} that had {rule} and were not always "
             f"active (excluded: {word} {left_out})."
         )
-    units = " ".join([*_quality(result), units])
-    if (in_time := sorted(ROLES, key=lambda role: result.epochs[role].starts[0])) != [*ROLES]:
-        units = f"In time, the epochs come in the order {', '.join(in_time)}. {units}"
     return (
-        f"The epochs were {epoch('pre', 'the rest before the task')}, {epoch('task', 'the task')} "
-        f"and {epoch('post', 'the rest after it')}. {units} A unit counted as active in a "
+        f"We looked for the assemblies as follows. {units} A unit counted as active in a "
         f"{1000 * result.bin_width:g} ms bin if it fired at least once."
     )
 
@@ -197,6 +233,8 @@ def _controls(controls: Controls | None) -> str:
     if "planted" in counts:
         runs.append(f"with planted assemblies (n = {counts['planted']})")
     text = f"As controls, we repeated the analysis {'; '.join(runs[:-1])}; and {runs[-1]}."
+    if controls.network is not None:
+        text += " The network's controls had stretches of a relabelled task planted instead."
     if n_untested := table["verdict"].isin(["untestable", "no verdict"]).sum():
         text += f" Of these runs, {n_untested} could not be tested."
     return text

@@ -17,19 +17,20 @@ from spikeising.errors import InputError
 from spikeising.inference.method import require_in_range
 from spikeising.io.results.ownership import require_replaceable, write_sealed
 from spikeising.io.results.seal import sealed
-from spikeising.plot.matrices import colour_limit, draw_matrix
+from spikeising.plot.matrices import colour_limit, draw_matrix, task_order
 from spikeising.plot.style import assembly_colour
 from spikeising.plot.subjects import masked, titled_fits
 from spikeising.replay.controls import NULL_CONTROLS, Controls, replay_controls
+from spikeising.replay.design import LEVEL
 from spikeising.replay.measures.activity import activation
 from spikeising.replay.measures.classical import classical_measures
-from spikeising.replay.result import LEVEL, TESTS, ReplayResult, require_result
+from spikeising.replay.result import TESTS, ReplayResult, require_result
 from spikeising.report.methods import methods_and_references
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.units import short_names
 
 _DEFAULT_REPEATS = 5
-# Units times ones in the states. Beyond this, 44 runs would take more than a few minutes.
+# Units times ones in the states. Beyond this, 85 runs would take more than a few minutes.
 _MOST_WORK_FOR_CONTROLS = 2e8
 _MOST_DRAWN_ASSEMBLIES = 3
 _DPI = 130
@@ -95,6 +96,8 @@ def report_page(
         null_controls=NULL_CONTROLS,
         controls=checked,
         measures=measures,
+        network=result.network,
+        reactivation=_reactivation(result),
         matrices=list(_matrices(result)),
         networks=list(_networks(result)),
         evidence=list(_evidence(result)),
@@ -127,13 +130,41 @@ def _panel(description: str, width: float, height: float, draw: Callable[..., An
     return _Panel(description, base64.b64encode(png.getvalue()).decode())
 
 
+def _reactivation(result: ReplayResult) -> dict[str, list[_Panel]]:
+    if result.network is None or result.network.reason:
+        return {}
+
+    def pattern(index: int, ax: Any) -> None:
+        spare: list[Any] = list(Figure().subplots(1, 3))
+        plot.patterns(result, axes=[ax if k == index else each for k, each in enumerate(spare)])
+
+    return {
+        "evidence": [
+            _panel(
+                "Each rest's similarity to the task", 4.4, 3.8, partial(plot.similarity, result)
+            ),
+            _panel(
+                "Couplings at rest against the task's",
+                4.4,
+                3.8,
+                partial(plot.rest_against_task, result),
+            ),
+        ],
+        "time_course": [_panel("Reactivation in time", 8, 2.8, partial(plot.time_course, result))],
+        "patterns": [
+            _panel(f"The compared couplings of {role}", 4, 3.6, partial(pattern, k))
+            for k, role in enumerate(result.fits)
+        ],
+    }
+
+
 def _matrices(result: ReplayResult) -> Iterator[_Panel]:
     titled, groups = titled_fits(result, None)
     matrices = [masked(fit.model.J, result.mask) for _, fit in titled]
-    limit = colour_limit(*matrices)
+    limit, order = colour_limit(*matrices), task_order(result)
 
     def draw(title: str, matrix: Any, ax: Any) -> None:
-        image = draw_matrix(ax, matrix, result.unit_ids, groups, limit)
+        image = draw_matrix(ax, matrix, result.unit_ids, groups, limit, order)
         ax.set_title(title)
         ax.figure.colorbar(image, ax=ax, label="J (log odds)", extend="both", shrink=0.7)
 
@@ -152,9 +183,6 @@ def _networks(result: ReplayResult) -> Iterator[_Panel]:
 
 
 def _evidence(result: ReplayResult) -> Iterator[_Panel]:
-    yield _panel(
-        "Changes in the task against changes in post", 4.2, 3.8, partial(plot.changes, result)
-    )
     tested = () if result.reason else result.assemblies or result.candidates[:1]
     for number, each in enumerate(tested[:_MOST_DRAWN_ASSEMBLIES], 1):
         draw = partial(plot.null, result, each)

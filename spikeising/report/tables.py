@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from spikeising.inference.result import Fit
+from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.result import ReplayResult
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -15,7 +16,15 @@ def replay_tables(result: ReplayResult) -> dict[str, bytes]:
     table = result.table
     table = table.assign(units=[" | ".join(map(str, units)) for units in table["units"]])
     assemblies = table.iloc[: len(result.assemblies)].drop(columns="failed")
-    return {"assemblies.csv": as_csv(assemblies), "candidates.csv": as_csv(table)}
+    network = result.network or NetworkReactivation()
+    pooled = network.table.assign(bin_width="pooled")
+    by_width = pd.concat([pooled, network.by_width]) if len(pooled) else pooled
+    return {
+        "network.csv": as_csv(by_width[["bin_width", *network.table]], index=False),
+        "time_course.csv": as_csv(network.time_course, index=False),
+        "assemblies.csv": as_csv(assemblies),
+        "candidates.csv": as_csv(table),
+    }
 
 
 def fit_tables(fit: Fit) -> dict[str, bytes]:
