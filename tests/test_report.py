@@ -30,13 +30,21 @@ def report(recording, result, folder, **options):
 
 def test_the_verdict_comes_first_and_the_page_stands_alone(sample, sample_result, tmp_path):
     page = report(sample, sample_result, tmp_path, controls=1)
-    parts = [sample_result.headline, "units 2, 5, 11, 14, 17", "Data checks", "Figures"]
-    parts += ["Candidates", "rests swapped", "Explained variance", "We tested", "Besag 1975. "]
+    parts = [sample_result.network.headline, "The units that contribute most", "Which cells?"]
+    parts += [sample_result.headline, "units 2, 5, 11, 14, 17", "Data checks", "' figures"]
+    parts += [
+        "Candidates",
+        "The network test again",
+        "rests swapped",
+        "Explained variance",
+        "We tested",
+        "Besag 1975. ",
+    ]
     places = [page.text.index(part) for part in parts]
     assert places == sorted(places)
     links = [a[name] for _, a in page.tags for name in ("src", "href") if name in a]
     links = [link for link in links if link != "#controls"]
-    assert len(links) == 10
+    assert len(links) == 15
     assert all(link.startswith("data:image/png") for link in links)
 
 

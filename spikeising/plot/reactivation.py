@@ -1,6 +1,7 @@
 """Figures of the whole network's reactivation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -73,9 +74,8 @@ def rest_against_task(result: Any, *, task: str | None = None, ax: Axes | None =
     # Most pairs lie near zero, so the groups get smaller towards both ends.
     cuts = np.unique(np.clip(np.round(np.multiply(_GROUP_EDGES, len(x))), 5, len(x) - 5))
     groups = np.split(np.argsort(x), cuts.astype(int))
-    drawn = []
     for rest, colour in _rests(network).items():
-        drawn.append(y := upper_pairs(_couplings(network, rest))[counts])
+        y = upper_pairs(_couplings(network, rest))[counts]
         size, is_many = np.clip(6000 / len(x), 1, 12), len(x) > 2000
         ax.scatter(x, y, size, colour, alpha=0.3, linewidths=0, rasterized=is_many)
         means = np.array([[x[group].mean(), y[group].mean()] for group in groups])
@@ -130,19 +130,27 @@ def patterns(
     axes : list of matplotlib.axes.Axes, optional
     """
     network = as_network(result, "patterns")
-    task, (pre, *later) = _chosen_task(network, task), _rests(network)
+    drawers = pattern_drawers(network, _chosen_task(network, task))
+    panels = panels_or_new(axes, len(drawers), width=4.2)
+    return [draw(ax=ax) for draw, ax in zip(drawers.values(), panels, strict=True)]
+
+
+def pattern_drawers(network: NetworkReactivation, task: str) -> dict[str, Callable[..., Axes]]:
+    """For each panel of `patterns`, by its epoch, the function that draws it on some `ax`."""
+    pre, *later = _rests(network)
     order = in_order_of(_couplings(network, task))
-    units = tuple(network.unit_ids[k] for k in order)
     rest_limit = colour_limit(*(_couplings(network, rest) for rest in (pre, *later)))
-    panels = panels_or_new(axes, 2 + len(later), width=4.2)
-    for ax, epoch in zip(panels, (pre, task, *later), strict=True):
-        matrix = _couplings(network, epoch)[np.ix_(order, order)]
+
+    def draw(epoch: str, ax: Axes) -> Axes:
+        matrix = _couplings(network, epoch).copy()
         np.fill_diagonal(matrix, 0)
         limit = colour_limit(matrix) if epoch == task else rest_limit
-        image = draw_matrix(ax, matrix, units, [], limit)
-        ax.set_title(plain(epoch))
+        image = draw_matrix(ax, matrix, network.unit_ids, [], limit, order)
         ax.figure.colorbar(image, ax=ax, label=_COUPLING, **COLOUR_BAR | {"shrink": 0.65})
-    return panels
+        ax.set_title(plain(epoch))
+        return ax
+
+    return {epoch: partial(draw, epoch) for epoch in (pre, task, *later)}
 
 
 def _couplings(network: NetworkReactivation, epoch: str) -> Any:

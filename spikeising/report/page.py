@@ -18,6 +18,7 @@ from spikeising.inference.method import require_in_range
 from spikeising.io.results.ownership import require_replaceable, write_sealed
 from spikeising.io.results.seal import sealed
 from spikeising.plot.matrices import colour_limit, draw_matrix, task_order
+from spikeising.plot.reactivation import pattern_drawers
 from spikeising.plot.style import assembly_colour
 from spikeising.plot.subjects import masked, titled_fits
 from spikeising.replay.controls import NULL_CONTROLS, Controls, replay_controls
@@ -134,10 +135,6 @@ def _reactivation(result: ReplayResult) -> dict[str, list[_Panel]]:
     if result.network is None or result.network.reason:
         return {}
 
-    def pattern(index: int, ax: Any) -> None:
-        spare: list[Any] = list(Figure().subplots(1, 3))
-        plot.patterns(result, axes=[ax if k == index else each for k, each in enumerate(spare)])
-
     return {
         "evidence": [
             _panel(
@@ -152,8 +149,8 @@ def _reactivation(result: ReplayResult) -> dict[str, list[_Panel]]:
         ],
         "time_course": [_panel("Reactivation in time", 8, 2.8, partial(plot.time_course, result))],
         "patterns": [
-            _panel(f"The compared couplings of {role}", 4, 3.6, partial(pattern, k))
-            for k, role in enumerate(result.fits)
+            _panel(f"The compared couplings of {role}", 4, 3.6, draw)
+            for role, draw in pattern_drawers(result.network, "task").items()
         ],
     }
 
