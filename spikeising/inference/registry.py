@@ -12,7 +12,7 @@ from spikeising.inference.method import Method, RecordedMethod
 from spikeising.inference.potts.family import POTTS
 from spikeising.inference.settings import graph_from_plain_data
 
-# A method's bare name means that of the first family that has it.
+# A method's bare name means that of the first family of 0/1 states that has it.
 FAMILIES = [ISING, POTTS, GAUSSIAN]
 
 
@@ -21,7 +21,8 @@ def as_method(method: str | Method, default_l2: float = DEFAULT_L2) -> Method:
     if isinstance(method, type):
         raise InputError(f"Pass an instance of the method: {method.__name__}(), with brackets.")
     if not isinstance(method, Method):
-        family = next((each for each in FAMILIES if each.method_called(method)), ISING)
+        of_states = (each for each in FAMILIES if each.checked is ISING.checked)
+        family = next((each for each in of_states if each.method_called(method)), ISING)
         method = family.method(method)
     return method.with_default(default_l2) if isinstance(method, Pseudolikelihood) else method
 

@@ -128,6 +128,7 @@ def test_a_labs_own_method_gets_error_bars_and_can_be_saved(tmp_path):
     ("data", "method", "cause"),
     [
         (STATES, "magic", "'pseudolikelihood'"),
+        (STATES, "maximum_likelihood", "Unknown method"),
         (STATES, si.Bethe, "with brackets"),
         (STATES.to_array(), "bethe", "from_array"),
         (STATES.moments(), "pseudolikelihood", "needs states"),
