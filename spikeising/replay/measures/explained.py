@@ -1,6 +1,6 @@
 """Explained variance (after Kudrimoti and others 1999), with an interval."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -101,37 +101,41 @@ def explained_variance_of(
             role: _correlations(count_spikes(recording, window, epochs[role])[0], width, pairs)
             for role in ROLES
         }
-        forward, reverse = _partial(found, "post", "pre"), _partial(found, "pre", "post")
+        whole = {role: next(rows) for role, rows in found.items()}
+        influence = {}
+        for role, rows in found.items():
+            without = np.array([_partial_correlations(whole | {role: row}) for row in rows])
+            influence[role] = (without.mean(axis=0) - without) * (1 - 1 / len(without))
+        forward, reverse = (
+            Contrast(value, {role: each[:, k] for role, each in influence.items()})
+            for k, value in enumerate(_partial_correlations(whole))
+        )
     return ExplainedVariance(*_squared(forward), *_squared(reverse))
 
 
-def _correlations(counts: Any, width: float, pairs: Pairs) -> Floats:
+def _correlations(counts: Any, width: float, pairs: Pairs) -> Iterator[Floats]:
     """The pairs' correlations, standardised: of the whole epoch, and then without each block."""
     n_bins, counts = counts.shape[0], counts.astype(np.float64)
     n_blocks = min(int(np.clip(round(n_bins * width / BLOCK_SECONDS), *_N_BLOCKS)), n_bins)
     products, sums = (counts.T @ counts).toarray(), counts.sum(axis=0)
-    rows = []
     for first, last in [(0, 0), *pairwise(np.arange(n_blocks + 1) * n_bins // n_blocks)]:
         block, n_kept = counts[first:last], n_bins - (last - first)
         mean = (sums - block.sum(axis=0)) / n_kept
         covariance = (products - (block.T @ block).toarray()) / n_kept - np.outer(mean, mean)
         spread = np.sqrt(np.where(np.diag(covariance) > 1e-12, np.diag(covariance), np.inf))
         r = pairs.counted(covariance / np.outer(spread, spread))
-        rows.append((r - r.mean()) / max(r.std() * np.sqrt(len(r)), 1e-300))
-    return np.array(rows)
+        yield (r - r.mean()) / max(r.std() * np.sqrt(len(r)), 1e-300)
 
 
-def _partial(found: Mapping[str, Floats], rest: str, given: str) -> Contrast:
-    def correlation(vectors: Mapping[str, Floats]) -> float:
-        a, b, c = vectors["task"], vectors[rest], vectors[given]
-        ab, ac, bc = a @ b, a @ c, b @ c
-        return float((ab - ac * bc) / np.sqrt((1 - ac**2) * (1 - bc**2)))
+def _partial_correlations(vectors: Mapping[str, Floats]) -> tuple[float, float]:
+    """Of the task with post given pre, and with pre given post."""
+    pre, task, post = (vectors[role] for role in ROLES)
+    before, after, rests = float(task @ pre), float(task @ post), float(pre @ post)
 
-    whole, influence = {role: rows[0] for role, rows in found.items()}, {}
-    for role, rows in found.items():
-        without = np.array([correlation(whole | {role: row}) for row in rows[1:]])
-        influence[role] = (without.mean() - without) * (1 - 1 / len(without))
-    return Contrast(correlation(whole), dict(influence.items()))
+    def partial(own: float, given: float) -> float:
+        return float((own - given * rests) / np.sqrt((1 - given**2) * (1 - rests**2)))
+
+    return partial(after, before), partial(before, after)
 
 
 def _squared(correlation: Contrast) -> tuple[float, tuple[float, float]]:
