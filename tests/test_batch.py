@@ -105,6 +105,16 @@ def test_a_batch_is_the_single_analyses_and_survives_a_bad_recording(batch, mani
     assert batch.result("day3").table.equals(single["rat 3"].table)
     pd.testing.assert_frame_equal(batch.cohort.recordings, si.cohort_test(single).recordings)
     assert si.load(batch.folder / "cohort.nc").verdict == "reactivation"
+    row, network = pd.read_csv(batch.folder / "summary.csv").iloc[4], single["rat 3"].network
+    explained = si.explained_variance(si.read(manifest.parent / "day3"))
+    assert row.network_verdict == network.verdict
+    for name, value, interval in [
+        ("network_effect", network.effect, network.interval),
+        ("explained_variance", explained.value, explained.interval),
+        ("reverse_explained_variance", explained.reverse, explained.reverse_interval),
+    ]:
+        found = row[[name, f"{name}_low", f"{name}_high"]].tolist()
+        assert found == pytest.approx([value, *interval], rel=1e-5)
     assert list(batch.failed) == ["nowhere"]
     assert "nowhere does not exist" in str(batch)
     assert pd.read_csv(batch.folder / "summary.csv").status.tolist() == ["failed"] + N * [

@@ -47,7 +47,10 @@ def test_replay_writes_its_files(run, tmp_path):
         "replay", SAMPLE / "spikes.csv", "--epochs", SAMPLE / "epochs.csv", "--out", "o"
     )
     assert code == 0
-    assert "1 reactivated assembly" in out
+    assert out.index("network is reactivated") < out.index("1 reactivated assembly")
+    network = si.load("o/result.nc").network
+    assert pd.read_csv("o/network.csv").effect[0] == pytest.approx(network.effect, rel=1e-5)
+    assert len(pd.read_csv("o/time_course.csv")) == 20
     assert si.load("o/result.nc").assemblies[0].units == (2, 5, 11, 14, 17)
     assert pd.read_csv("o/assemblies.csv").units.tolist() == ["2 | 5 | 11 | 14 | 17"]
     assert "an assembly in 0 of 10" in (tmp_path / "o/report.html").read_text(encoding="utf-8")

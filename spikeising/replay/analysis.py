@@ -100,8 +100,8 @@ def network_or_reason(recording: Recording, design: ReplayDesign) -> NetworkReac
     try:
         return analyse_network(recording, design)
     except InputError as error:
-        reason = "its data were refused"
-        return NetworkReactivation(bin_widths=design.bin_widths, reason=reason, notes=(str(error),))
+        widths, reason = tuple(map(float, design.bin_widths)), "its data were refused, as follows"
+        return NetworkReactivation(bin_widths=widths, reason=reason, notes=(str(error),))
 
 
 def analyse_assemblies(recording: Recording, design: ReplayDesign) -> ReplayResult:

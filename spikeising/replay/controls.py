@@ -295,5 +295,6 @@ def _network_outcome(run: _Run) -> dict[str, Any]:
     with warnings.catch_warnings(action="ignore", category=SpikeisingWarning):
         network = network_or_reason(run.recording, run.design)
     row = {"control": run.control, "setting": run.setting, "verdict": network.verdict}
+    note = " ".join([network.headline, *network.notes]) if network.reason else ""
     numbers = {"effect": network.effect, "p_value": network.p_value}
-    return row | numbers | {"found": network.detected, "note": network.reason or ""}
+    return row | numbers | {"found": network.detected, "note": note}

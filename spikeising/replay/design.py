@@ -135,7 +135,8 @@ class ReplayDesign:
             raise InputError(
                 f"Only {n_usable} of {states.n_units} units have {self.min_spikes} spikes in every "
                 f"epoch, and the test needs {_MIN_UNITS}. Check the time unit of spikes and "
-                f"epochs; or use longer epochs, more units or a lower {option('min_spikes')}."
+                f"epochs; or use longer epochs, more units or a lower {option('min_spikes')}. "
+                "In Python, si.network_reactivation needs fewer spikes."
             )
         return {unit: excluded[unit] for unit in states.unit_ids if unit in excluded}
 

@@ -17,7 +17,7 @@ from spikeising.inference.result import Fit
 from spikeising.inference.settings import method_settings
 from spikeising.models.pairs import Pairs
 from spikeising.replay.data_checks import Caution
-from spikeising.replay.design import LEVEL, FittedEpochs, ReplayDesign
+from spikeising.replay.design import DEFAULT_BIN_WIDTHS, LEVEL, FittedEpochs, ReplayDesign
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
@@ -188,7 +188,15 @@ class ReplayResult(Summarised):
         groups = connected_components(self.mask.masked)[1]
         is_whole = np.array_equal(groups[:, None] != groups, self.mask.usable)
         mask = groups if is_whole else self.mask.masked
-        facts = self.source, self.unit_ids, epochs, self.bin_width, mask.tolist()
+        facts: tuple[object, ...] = (
+            self.source,
+            self.unit_ids,
+            epochs,
+            self.bin_width,
+            mask.tolist(),
+        )
+        if self.network and self.network.bin_widths != DEFAULT_BIN_WIDTHS:
+            facts += self.network.bin_widths
         return zlib.crc32(repr((facts, method_name(method), method_settings(method))).encode())
 
     def analysed_part(self, recording: Recording) -> Recording:

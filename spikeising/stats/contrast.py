@@ -50,7 +50,7 @@ class Contrast:
     @staticmethod
     def mean(contrasts: "Sequence[Contrast]", weights: Sequence[float] | None = None) -> "Contrast":
         """The average of some contrasts, or their weighted average."""
-        weights = weights or [1.0] * len(contrasts)
+        weights = [1.0] * len(contrasts) if weights is None else weights
         parts = (each * (w / sum(weights)) for each, w in zip(contrasts, weights, strict=True))
         return sum(parts, Contrast(0.0, {}))
 

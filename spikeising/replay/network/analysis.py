@@ -1,6 +1,8 @@
 """The test of whether a task's whole pattern of couplings comes back."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -8,25 +10,35 @@ import pandas as pd
 import xarray as xr
 from scipy import sparse
 
-from spikeising._arrays import Bools, Ints, Seed
+from spikeising._arrays import Ints, Seed
 from spikeising._compute import progress_bar, serial_blas
-from spikeising.errors import listing
 from spikeising.models.pairs import Pairs
-from spikeising.replay.design import MIN_REST_SECONDS, MIN_SECONDS, ReplayDesign
+from spikeising.replay.data_checks import cautions_for
+from spikeising.replay.design import ROLES, ReplayDesign
 from spikeising.replay.network.areas import Areas
 from spikeising.replay.network.covariances import Blocks, Covariances
-from spikeising.replay.network.pooling import Pooled
+from spikeising.replay.network.pooling import Pooled, Row
 from spikeising.replay.network.result import NetworkReactivation
-from spikeising.replay.network.similarity import resemblance
+from spikeising.replay.network.selection import (
+    nearly_silent_before,
+    sparse_units,
+    unusable_epochs,
+    why_too_few,
+)
+from spikeising.replay.network.similarity import Resemblance, resemblances
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.recording import Recording, require_recording
-from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE
-from spikeising.spikes.units import PAIR_DIMS, UnitId, UnitIds, unit_coords
+from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE, PairMask
+from spikeising.spikes.units import PAIR_DIMS, UnitIds, unit_coords
 
-FEWEST_SPIKES = 10
-_FEWEST_UNITS = 8
 # Beyond one for each unit, which its own term takes up.
 _FEWEST_SPARE_PAIRS = 15
+# Of the effect. Units that contribute less are not worth an analysis without them.
+_NOTABLE_FRACTION = 0.1
+_SHRUNK = (
+    "The couplings at rest are weak beside the noise of the shorter rest, so the similarities and "
+    "the effect are nearer zero than longer rests would give. The verdict holds all the same."
+)
 
 
 def network_reactivation(
@@ -79,63 +91,84 @@ def network_reactivation(
     areas = Areas.of(recording, between, within, lag)
     masking: Any = {"mask_electrodes": mask_electrodes, "mask_distance": mask_distance}
     design = ReplayDesign.of_several(pre, task, post, bin_widths=bin_width, **masking)
-    return analyse_network(recording, design, areas)
+    return analyse_network(recording, design, areas, checks_data=True)
 
 
 def analyse_network(
-    recording: Recording, design: ReplayDesign, areas: Areas | None = None
+    recording: Recording,
+    design: ReplayDesign,
+    areas: Areas | None = None,
+    checks_data: bool = False,
 ) -> NetworkReactivation:
-    """`network_reactivation`, from a design."""
+    """`network_reactivation`, from a design. A replay result has data checks of its own."""
     areas = areas or Areas.of(recording)
-    aligned, notes = areas.aligned(recording), [areas.note] if areas.note else []
     # The narrowest bins decide which time was recorded, and where the blocks lie.
-    states = design.binned(aligned, min(design.bin_widths))
-    excluded = _sparse_units(states, design, areas.first | areas.second)
+    states = design.binned(areas.aligned(recording), min(design.bin_widths))
+    found = _tested(recording, design, areas, states, checks_data)
+    if not found.detected:
+        return found
+    # Units that drift into reach after pre cannot be told from those that the task recruits.
+    is_silent = nearly_silent_before(states, [*found.trend["epoch"].unique()])
+    silent = [unit for unit in found.unit_ids if is_silent[recording.unit_ids.index(unit)]]
+    if found.unit_contributions[silent].sum() < _NOTABLE_FRACTION * found.effect:
+        return found
+    others = areas._replace(first=areas.first & ~is_silent, second=areas.second & ~is_silent)
+    if _tested(recording, design, others, states, False).detected:
+        return found
+    return replace(found, depends_on=tuple(silent))
+
+
+def _tested(
+    recording: Recording,
+    design: ReplayDesign,
+    areas: Areas,
+    states: Mapping[str, States],
+    checks_data: bool,
+) -> NetworkReactivation:
+    excluded = sparse_units(states, design, areas.first | areas.second)
     is_kept = (areas.first | areas.second) & [unit not in excluded for unit in recording.unit_ids]
     units = tuple(recording.unit_ids[k] for k in np.flatnonzero(is_kept))
-    facts: Any = {"bin_widths": tuple(map(float, design.bin_widths)), "excluded": excluded}
+    blocks, notes = {name: Blocks.of(each) for name, each in states.items()}, [areas.note]
 
-    def untestable(reason: str) -> NetworkReactivation:
-        return NetworkReactivation(reason=reason, notes=tuple(notes), **facts)
+    def result(**found: Any) -> NetworkReactivation:
+        return NetworkReactivation(
+            bin_widths=tuple(map(float, design.bin_widths)),
+            epochs={name: each.intervals for name, each in blocks.items()},
+            excluded=excluded,
+            notes=tuple(filter(None, notes)),
+            source=recording.source,
+            **found,
+        )
 
-    if reason := _too_little(states, design, is_kept):
-        return untestable(reason)
+    unusable = unusable_epochs(states, design, is_kept)
+    if reason := why_too_few(is_kept):
+        return result(reason=reason)
+    for role in (design.rests[:1], design.tasks, design.rests[1:]):
+        if set(role) <= unusable.keys():
+            return result(reason=unusable[role[0]])
+    notes += [f"Not tested: {reason}." for reason in unusable.values()]
     mask = design.mask(recording.select(units), states)
     pairs = Pairs(units).without(mask.masked | ~areas.pairs[np.ix_(is_kept, is_kept)])
     i, j = (each[pairs.listed(pairs.usable)] for each in pairs.index)
     if len(i) < (needed := len(units) + _FEWEST_SPARE_PAIRS):
-        return untestable(
-            f"only {len(i)} pairs of its {len(units)} units count, and it needs {needed}"
-        )
+        return result(reason=f"only {len(i)} pairs of its {len(units)} units count, not {needed}")
 
-    blocks, kept, by_width = (
-        {k: Blocks.of(each) for k, each in states.items()},
-        aligned.select(units),
-        {},
-    )
-    with serial_blas(), progress_bar("Network", len(design.bin_widths), "bin width") as bar:
-        for width in sorted(design.bin_widths):
-            if all(each.hold(width) for each in blocks.values()):
-                tasks, rests = (
-                    {name: Covariances(kept, blocks[name], width) for name in role}
-                    for role in (design.tasks, design.rests)
-                )
-                by_width[width] = resemblance(tasks, rests, (i, j))
-            else:
-                notes.append(f"Bins of {1000 * width:g} ms are too wide for these epochs.")
-            bar.update()
-    if not by_width:
-        return untestable("the bins are too wide for the epochs or their intervals")
-    pooled = Pooled(by_width, design.tasks, design.rests)
-    if not pooled.widths:
-        return untestable("the task has no reliable pattern of couplings to look for")
-    for name in design.tasks:
-        if unused := [1000 * w for w in by_width if w not in pooled.widths.get(name, ())]:
-            widths = listing((f"{each:g}" for each in unused), quote=False)
-            notes.append(f"In bins of {widths} ms, {name} has no reliable pattern to look for.")
-
+    kept = areas.aligned(recording).select(units)
+    usable = {name: each for name, each in blocks.items() if name not in unusable}
+    widths = [w for w in sorted(design.bin_widths) if all(each.hold(w) for each in usable.values())]
+    if not widths:
+        return result(reason="the bins are too wide for the epochs or their intervals")
+    rows = _rows(kept, design, usable, widths, (i, j))
+    if not any(rows.values()):
+        return result(reason="the task has no reliable pattern of couplings to look for")
+    pooled = Pooled(rows)
+    notes += _unused_widths(design, usable, widths, rows)
+    if pooled.is_shrunk:
+        notes += [_SHRUNK]
+    if checks_data:
+        notes += [str(mask), *_cautions(states, design, usable, mask)]
     average, (time_course, trend) = pooled.average, pooled.through_time(blocks)
-    return NetworkReactivation(
+    return result(
         effect=average.effect.value,
         interval=average.effect.interval,
         p_value=average.p_value,
@@ -146,43 +179,57 @@ def analyse_network(
         trend=trend,
         without_electrode=_without_each_electrode(pooled, kept, i, j),
         couplings=_labelled(pooled, units, i, j),
-        notes=tuple(notes),
-        **facts,
     )
 
 
-def _spike_counts(states: States) -> Ints:
-    assert states.binning is not None
-    return states.binning.binned_spikes
+def _rows(
+    recording: Recording,
+    design: ReplayDesign,
+    blocks: Mapping[str, Blocks],
+    widths: list[float],
+    pairs: tuple[Ints, Ints],
+) -> dict[Row, dict[float, Resemblance]]:
+    """What each width shows of each task and later rest, of the epochs that have `blocks`."""
+
+    def covariances(names: tuple[str, ...], width: float) -> dict[str, Covariances]:
+        return {k: Covariances(recording, blocks[k], width) for k in names if k in blocks}
+
+    rows: dict[Row, Any] = {row: {} for row in product(design.tasks, design.rests[1:])}
+    with serial_blas(), progress_bar("Network", len(widths), "bin width") as bar:
+        for w in widths:
+            found = resemblances(covariances(design.tasks, w), covariances(design.rests, w), pairs)
+            for row, each in found.items():
+                rows[row][w] = each
+            bar.update()
+    return rows
 
 
-def _sparse_units(
-    states: Mapping[str, States], design: ReplayDesign, is_wanted: Bools
-) -> dict[UnitId, str]:
-    excluded = {}
-    for where, names in (("at rest", design.rests), ("in the task", design.tasks)):
-        counts = np.sum([_spike_counts(states[name]) for name in names], axis=0)
-        for k in np.flatnonzero(is_wanted & (counts < FEWEST_SPIKES)):
-            excluded[states[names[0]].unit_ids[k]] = f"only {counts[k]} spikes {where}"
-    return excluded
+def _unused_widths(
+    design: ReplayDesign, epochs: Collection[str], widths: list[float], rows: Mapping[Row, Any]
+) -> Iterator[str]:
+    for width in design.bin_widths:
+        if width not in widths:
+            yield f"Bins of {1000 * width:g} ms are too wide for these epochs."
+    for task in (name for name in design.tasks if name in epochs):
+        used = {width for (name, _), found in rows.items() if name == task for width in found}
+        if unused := ", ".join(f"{1000 * width:g}" for width in widths if width not in used):
+            yield f"In bins of {unused} ms, {task} has no reliable pattern to look for."
 
 
-def _too_little(states: Mapping[str, States], design: ReplayDesign, is_kept: Bools) -> str | None:
-    """Why there can be no test, if the units or the epochs are too few or too short."""
-    for name, each in states.items():
-        least = MIN_REST_SECONDS if name in design.rests else MIN_SECONDS
-        if each.duration < least - 1:
-            seconds = each.duration
-            return f"{name} lasts {seconds:.0f} s, and needs {least:g} s to show its fluctuation"
-    if is_kept.sum() < _FEWEST_UNITS:
-        return (
-            f"only {is_kept.sum()} units have {FEWEST_SPIKES} spikes both in the task and at rest, "
-            f"and it needs {_FEWEST_UNITS}"
+def _cautions(
+    states: Mapping[str, States], design: ReplayDesign, epochs: Collection[str], mask: PairMask
+) -> list[str]:
+    """The data checks, of the first task with each later rest."""
+    task, *_ = (name for name in design.tasks if name in epochs)
+    pre, *later = (name for name in design.rests if name in epochs)
+    cautions = []
+    for post in later:
+        roles = dict(
+            zip(ROLES, (states[k].select(mask.unit_ids) for k in (pre, task, post)), strict=True)
         )
-    for name in design.rests:
-        if (n_firing := np.count_nonzero(_spike_counts(states[name])[is_kept])) < is_kept.sum() / 2:
-            return f"only {n_firing} of its {is_kept.sum()} units fire at all in {name}"
-    return None
+        label = f"Caution ({post} as post)" if len(later) > 1 else "Caution"
+        cautions += [f"{label}: {each.message}" for each in cautions_for(roles, mask)]
+    return cautions
 
 
 def _without_each_electrode(pooled: Pooled, recording: Recording, i: Ints, j: Ints) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spikeising._arrays import Floats
+from spikeising._arrays import Floats, Ints
 from spikeising.spikes.binned.blocks import BLOCK_SECONDS, block_edges
 from spikeising.spikes.binned.grid import Grid
 from spikeising.spikes.binned.states import States
@@ -13,6 +13,7 @@ from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 
 _MOST_BLOCKS = 30
+_FEWEST_BINS = 10
 # Of a bin. Two spikes that an edge parts on one grid are likely to be together on the other.
 _OFFSETS = (0.0, 0.5)
 
@@ -35,10 +36,16 @@ class Blocks(NamedTuple):
         return cls(states.binning.intervals, times[edges[:-1]], middles, fractions)
 
     def hold(self, bin_width: float) -> bool:
-        """Whether such bins cover half of the time, and are short beside the blocks."""
-        lengths = self.intervals.stops - self.intervals.starts
-        n_bins = np.floor(lengths / bin_width - max(_OFFSETS)).clip(0).sum()
-        return bool(n_bins >= max(lengths.sum() / bin_width / 2, 10 * len(self.starts)))
+        """Whether such bins cover half of every block, and are short beside it."""
+        if (self.intervals.stops - self.intervals.starts).max() < (1 + max(_OFFSETS)) * bin_width:
+            return False
+        n_bins = np.diff(self.edges(_grid(self.intervals, bin_width, max(_OFFSETS)).bin_times()))
+        whole = self.fractions * self.intervals.duration / bin_width
+        return bool(np.all(n_bins >= np.maximum(whole / 2, _FEWEST_BINS)))
+
+    def edges(self, bin_times: Floats) -> Ints:
+        """The first of these bins in each block, followed by their number."""
+        return np.append(bin_times.searchsorted(self.starts - 1e-6), len(bin_times))
 
 
 class Covariances:
@@ -52,11 +59,15 @@ class Covariances:
         self.duration = blocks.intervals.duration
         self.by_block = np.zeros((len(blocks.starts), n, n), np.float32)
         for offset in _OFFSETS:
-            states, times = _binned(recording, blocks.intervals, bin_width, offset)
-            edges = np.r_[times.searchsorted(blocks.starts - 1e-6), len(times)]
+            grid = _grid(blocks.intervals, bin_width, offset)
+            counts = grid.spike_counts(recording.trains)[0]
+            counts.data[:] = 1
+            states, edges = (
+                States(counts, recording.unit_ids, bin_width),
+                blocks.edges(grid.bin_times()),
+            )
             for block, ends in zip(self.by_block, pairwise(edges), strict=True):
-                if ends[1] - ends[0] > 1:
-                    block += _covariance(states.select_bins(slice(*ends))) / len(_OFFSETS)
+                block += _covariance(states.select_bins(slice(*ends))) / len(_OFFSETS)
         self.whole: Floats = np.einsum("b,bij->ij", self.fractions, self.by_block)
 
     def without(self, block: int) -> Floats:
@@ -65,14 +76,9 @@ class Covariances:
         return np.asarray((self.whole - fraction * self.by_block[block]) / (1 - fraction))
 
 
-def _binned(
-    recording: Recording, intervals: Intervals, width: float, offset: float
-) -> tuple[States, Floats]:
+def _grid(intervals: Intervals, width: float, offset: float) -> Grid:
     bounds = np.column_stack([intervals.starts + offset * width, intervals.stops])
-    grid = Grid.over(Intervals(bounds[bounds[:, 0] < bounds[:, 1]]), width, "An epoch")
-    counts = grid.spike_counts(recording.trains)[0]
-    counts.data[:] = 1
-    return States(counts, recording.unit_ids, width), grid.bin_times()
+    return Grid.over(Intervals(bounds[bounds[:, 0] < bounds[:, 1]]), width, "An epoch")
 
 
 def _covariance(block: States) -> Floats:

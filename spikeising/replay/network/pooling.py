@@ -13,9 +13,14 @@ from spikeising.replay.design import LEVEL
 from spikeising.replay.network import time_course
 from spikeising.replay.network.covariances import Blocks
 from spikeising.replay.network.result import verdict_of
-from spikeising.replay.network.similarity import Resemblance
+from spikeising.replay.network.similarity import Pattern, Resemblance
 from spikeising.stats.contrast import Contrast
 from spikeising.stats.corrections import holm
+
+Row = tuple[str, str]
+
+_PRE = "pre"
+_DECAY = ("decay_time", "decay_low", "decay_high")
 
 
 class Evidence(NamedTuple):
@@ -70,113 +75,93 @@ class Pooled:
     A width counts in proportion to its number of bins, as its precision does.
     """
 
-    def __init__(
-        self, by_width: Mapping[float, Resemblance], tasks: Sequence[str], rests: Sequence[str]
-    ) -> None:
-        self._pre, *posts = self._rests = rests
-        self._rows = [(task, post) for task in tasks for post in posts]
-        reliable = {t: {w: r for w, r in by_width.items() if t in r.patterns} for t in tasks}
-        self.widths = {task: widths for task, widths in reliable.items() if widths}
-        self._by_width = {
-            (task, post): {
-                width: self._evidence(each, task, post) for width, each in widths.items()
-            }
-            for task, widths in self.widths.items()
-            for post in posts
-        }
-        self._tested = {
-            row: Evidence.mean([*e.values()], _weights(e)) for row, e in self._by_width.items()
-        }
-
-    def _evidence(self, found: Resemblance, task: str, post: str) -> Evidence:
-        before, after = (found.similarity(task, rest) for rest in (self._pre, post))
-        return Evidence(before, after, found.cofiring_rise[task, post])
+    def __init__(self, rows: Mapping[Row, Mapping[float, Resemblance]]) -> None:
+        self._all_rows = [*rows]
+        self._rows = {row: widths for row, widths in rows.items() if widths}
+        self._evidence = {row: _pooled(widths) for row, widths in self._rows.items()}
+        corrected = holm(np.array([each.p_value for each in self._evidence.values()]))
+        self._p_values = dict(zip(self._rows, corrected.tolist(), strict=True))
 
     @property
     def average(self) -> Evidence:
         """Over the rows that could be tested."""
-        return Evidence.mean([*self._tested.values()])
+        return Evidence.mean([*self._evidence.values()])
+
+    @property
+    def is_shrunk(self) -> bool:
+        """Whether the floor, rather than the later rests' own length, scales most of the effect."""
+        floored = (weight for weight, each in self._terms() if not each.rests[1].is_reliable)
+        return sum(floored) > 0.5
 
     def table(self) -> pd.DataFrame:
         """See `NetworkReactivation`."""
-        columns = {row: each.columns() for row, each in self._tested.items()}
-        for each, p in zip(
-            columns.values(), holm(np.array([c["p_value"] for c in columns.values()])), strict=True
-        ):
-            each["p_value"] = p
+        tested = {
+            row: each.columns() | {"p_value": self._p_values[row]}
+            for row, each in self._evidence.items()
+        }
         table = pd.DataFrame(
-            [{"task": t, "post": p} | columns.get((t, p), {}) for t, p in self._rows]
+            {"task": task, "post": post} | tested.get((task, post), {})
+            for task, post in self._all_rows
         )
         return table.assign(verdict=table["p_value"].map(verdict_of))
 
     def by_width(self) -> pd.DataFrame:
         """See `NetworkReactivation`."""
         return pd.DataFrame(
-            {"task": task, "post": post, "bin_width": width} | each.columns()
-            for (task, post), widths in self._by_width.items()
+            {"task": task, "post": post, "bin_width": width} | _pooled({width: each}).columns()
+            for (task, post), widths in self._rows.items()
             for width, each in widths.items()
         )
 
     def differences(self) -> pd.DataFrame:
-        """See `NetworkReactivation`."""
+        """See `NetworkReactivation`. Similarity depends on the width, so only shared ones count."""
         rows = []
-        for (a, first), (b, second) in combinations(self._tested.items(), 2):
-            difference = second.effect - first.effect
-            p_value = 2 * min(difference.p_value, (difference * -1).p_value, 0.5)
-            rows.append((*a, *b, difference.value, *difference.interval, p_value))
+        for (a, first), (b, second) in combinations(self._rows.items(), 2):
+            if shared := [width for width in first if width in second]:
+                effects = [_pooled({w: each[w] for w in shared}).effect for each in (first, second)]
+                difference = effects[1] - effects[0]
+                p_value = 2 * min(difference.p_value, (difference * -1).p_value, 0.5)
+                rows.append((*a, *b, difference.value, *difference.interval, p_value))
         names = ["task_a", "post_a", "task_b", "post_b", "difference", "low", "high", "p_value"]
         table = pd.DataFrame(rows, columns=names)
         return table.assign(p_value=holm(table["p_value"].to_numpy(float)))
 
     def through_time(self, blocks: Mapping[str, Blocks]) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The ``time_course`` and the ``trend``."""
-
-        def course(task: str, rest: str, scale: str) -> Floats:
-            parts = (
-                r.overlap[task, rest] * (1 / r.length(task, scale))
-                for r in self.widths[task].values()
-            )
-            return Contrast.mean([*parts], _weights(self.widths[task])).through_time(
-                rest, blocks[rest].fractions
-            )
-
-        courses, trends = [], []
-        for task in self.widths:
-            for rest in self._rests:
-                values, times = course(task, rest, rest), blocks[rest].middles
+        """The ``time_course`` and the ``trend``. Pre is on the scale of a task's first row."""
+        courses, trends = {}, {}
+        for row, widths in self._rows.items():
+            task, rests = row[0], (_PRE, row[1])
+            for k, rest in enumerate(rests):
+                if (task, rest) in courses:
+                    continue
+                values, times = _course(widths, k, k, rest, blocks), blocks[rest].middles
+                trend, decay = time_course.trend(times / 60, values), (np.nan,) * 3
+                if rest != _PRE and self._p_values[row] <= LEVEL and trend["high"] < 0:
+                    baseline = _course(widths, 0, k, _PRE, blocks)
+                    decay = time_course.decay_time(times - blocks[rest].starts[0], values, baseline)
                 labels = {"task": task, "epoch": rest}
                 columns = {"time": times, "reactivation": values} | time_course.smoothed(values)
-                courses.append(pd.DataFrame(labels | columns))
-                trend, decay = time_course.trend(times / 60, values), (np.nan,) * 3
-                is_reactivated = rest != self._pre and self._tested[task, rest].p_value <= LEVEL
-                if is_reactivated and trend["high"] < 0:
-                    baseline = course(task, self._pre, rest)
-                    decay = time_course.decay_time(times - blocks[rest].starts[0], values, baseline)
-                trends.append(
-                    labels
-                    | trend
-                    | dict(zip(("decay_time", "decay_low", "decay_high"), decay, strict=True))
-                )
-        return pd.concat(courses, ignore_index=True), pd.DataFrame(trends)
+                courses[task, rest] = pd.DataFrame(labels | columns)
+                trends[task, rest] = labels | trend | dict(zip(_DECAY, decay, strict=True))
+        return pd.concat(courses.values(), ignore_index=True), pd.DataFrame(trends.values())
 
     def couplings(self) -> dict[str, Floats]:
         """Each epoch's, averaged over the widths that were used."""
-        used = {width: r for widths in self.widths.values() for width, r in widths.items()}
-        couplings = {}
-        for epoch in (self._pre, *self.widths, *self._rests[1:]):
-            widths = self.widths.get(epoch, used)
-            values = [each.patterns[epoch].couplings for each in widths.values()]
-            couplings[epoch] = np.average(values, 0, _weights(widths))
-        return couplings
+        found: dict[str, dict[float, Floats]] = {}
+        for (task, post), widths in self._rows.items():
+            for width, each in widths.items():
+                patterns = {_PRE: each.rests[0], task: each.task, post: each.rests[1]}
+                for epoch, pattern in patterns.items():
+                    found.setdefault(epoch, {})[width] = pattern.couplings
+        return {e: np.average([*each.values()], 0, _weights(each)) for e, each in found.items()}
 
     def contributions(self) -> Floats:
         """Each pair's part of the average effect."""
-        return np.asarray(
-            sum(
-                weight * task.direction * (post.direction - pre.direction)
-                for weight, pre, task, post in self._terms()
-            )
-        )
+        parts = []
+        for weight, each in self._terms():
+            task, before, after = (p.couplings / p.length for p in (each.task, *each.rests))
+            parts.append(weight * task * (after - before))
+        return np.asarray(np.sum(parts, axis=0))
 
     def effects_without(self, dropped: "sparse.csr_array[Any]") -> Floats:
         """The average effect without each row's pairs. The other couplings are not fitted again."""
@@ -184,22 +169,38 @@ class Pooled:
         def kept(values: Floats) -> Floats:
             return np.asarray(values.sum() - dropped @ values)
 
-        def length(pattern: Any) -> Floats:
+        def length(pattern: Pattern) -> Floats:
             return np.asarray(np.sqrt(np.maximum(kept(pattern.squares), pattern.least_square)))
 
         total = np.zeros(dropped.shape[0])
-        for weight, pre, task, post in self._terms():
-            before, after = (kept(task.couplings * r.couplings) / length(r) for r in (pre, post))
-            total += weight * (after - before) / length(task)
+        for weight, each in self._terms():
+            before, after = (
+                kept(each.task.couplings * r.couplings) / length(r) for r in each.rests
+            )
+            total += weight * (after - before) / length(each.task)
         return total
 
-    def _terms(self) -> Iterator[tuple[Any, ...]]:
-        """Each term's weight in the average effect, and its patterns of pre, task and post."""
-        for task, post in self._tested:
-            widths = self.widths[task]
+    def _terms(self) -> Iterator[tuple[float, Resemblance]]:
+        """The terms of the average effect, with their weights."""
+        for widths in self._rows.values():
             for each, weight in zip(widths.values(), _weights(widths), strict=True):
-                patterns = (each.patterns[epoch] for epoch in (self._pre, task, post))
-                yield weight / len(self._tested), *patterns
+                yield weight / len(self._rows), each
+
+
+def _pooled(widths: Mapping[float, Resemblance]) -> Evidence:
+    parts = [Evidence(r.similarity(0), r.similarity(1), r.cofiring_rise) for r in widths.values()]
+    return Evidence.mean(parts, _weights(widths))
+
+
+def _course(
+    widths: Mapping[float, Resemblance],
+    rest: int,
+    scale: int,
+    name: str,
+    blocks: Mapping[str, Blocks],
+) -> Floats:
+    strength = Contrast.mean([r.strength(rest, scale) for r in widths.values()], _weights(widths))
+    return strength.through_time(name, blocks[name].fractions)
 
 
 def _weights(widths: Collection[float]) -> list[float]:

@@ -9,10 +9,12 @@ import pandas as pd
 import xarray as xr
 
 from spikeising._display import Summarised
-from spikeising.errors import InputError
+from spikeising._version import __version__
+from spikeising.errors import InputError, listing
 from spikeising.models.pairs import Pairs
 from spikeising.replay.design import LEVEL
-from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, short_names
 
 NetworkVerdict = Literal["reactivation", "not detected", "untestable"]
 
@@ -72,7 +74,13 @@ class NetworkReactivation(Summarised):
     excluded : mapping of unit id to str
         Units that were left out, and why.
     notes : tuple of str
-        Which pairs counted, if not all, and any bin width or task that could not be used.
+        Which pairs counted, any bin width or epoch that could not be used, and the data checks.
+    depends_on : tuple
+        The units that are nearly silent before the task, if the verdict needs them.
+    epochs : mapping of name to Intervals
+        The time that was analysed.
+    source, version
+        The recording's checksum, and the release of spikeising.
     """
 
     effect: float = np.nan
@@ -89,6 +97,10 @@ class NetworkReactivation(Summarised):
     reason: str | None = None
     excluded: Mapping[UnitId, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    depends_on: UnitIds = ()
+    epochs: Mapping[str, Intervals] = field(default_factory=dict)
+    source: int | None = None
+    version: str = __version__
 
     @property
     def verdict(self) -> NetworkVerdict:
@@ -139,10 +151,13 @@ class NetworkReactivation(Summarised):
             if self.detected
             else "No reactivation of the network detected"
         )
-        average = " on average" if len(self.table) > 1 else ""
+        if len(self.table) > 1:
+            opening += " on average"
+        if self.depends_on:
+            opening += ", unless units drifted into reach"
         low, high = self.interval
         return (
-            f"{opening}{average}: effect {self.effect:+.2f} (95% interval {low:.2f} to "
+            f"{opening}: effect {self.effect:+.2f} (95% interval {low:.2f} to "
             f"{high:.2f}), p = {self.p_value:.2g}."
         )
 
@@ -156,7 +171,15 @@ class NetworkReactivation(Summarised):
             f"The couplings' similarity to the task's is {before:.2f} before it and "
             f"{after:.2f} after."
         ]
-        if self.detected:
+        if self.depends_on:
+            names = short_names(self.unit_ids)
+            units = listing([names[unit] for unit in self.depends_on], quote=False)
+            lines += [
+                f"Without the units that are nearly silent before the task ({units}), nothing is "
+                "detected. The task may have recruited them, or the sorter may have lacked them "
+                "then: check that their waveforms are there from the start."
+            ]
+        elif self.detected:
             lines += [
                 "There is more of the task's pattern per second of rest. That can be new replay, "
                 "or more ripples that carry a pattern that was there before."

@@ -54,77 +54,82 @@ class SharedTerms:
 
 
 class Pattern(NamedTuple):
-    """An epoch's couplings; their squares less noise; and the sum of those, with a floor."""
+    """An epoch's couplings; their squares less noise, and the sum of those; and a floor for it."""
 
     couplings: Floats
     squares: Floats
-    least_square: float
     square: Contrast
+    least_square: float
 
     @classmethod
-    def of(cls, couplings: Couplings, least_square: float) -> "Pattern":
-        square = couplings.dot(couplings)
-        if square.value < least_square:
-            square = Contrast(least_square, {})
+    def of(cls, couplings: Couplings, least_z: float) -> "Pattern":
+        """With the floor at `least_z` standard errors of what noise alone would give."""
         squares = couplings.value**2 - block_variance(couplings.influence)
-        return cls(couplings.value, squares, least_square, square)
+        least = max(least_z * couplings.chance_square, 1e-300)
+        return cls(couplings.value, squares, couplings.dot(couplings), least)
 
     @property
-    def direction(self) -> Floats:
-        """The couplings over their noise-corrected length."""
-        return np.asarray(self.couplings / np.sqrt(self.square.value))
+    def is_reliable(self) -> bool:
+        """Whether the pattern stands out from noise."""
+        return self.square.value > self.least_square
+
+    @property
+    def length(self) -> float:
+        """Corrected for noise, and no less than the floor allows."""
+        return float(np.sqrt(max(self.square.value, self.least_square)))
 
 
 class Resemblance(NamedTuple):
-    """What one bin width shows. Keys are epochs, or a task and a rest.
+    """What one bin width shows of one task and one later rest.
 
     Attributes
     ----------
-    patterns : mapping of epoch to Pattern
-    overlap : mapping to Contrast
-        The inner product of a task's couplings with a rest's.
-    cofiring_rise : mapping to Contrast
-        For each rest but the first, in units of its standard error.
+    task : Pattern
+    rests : (Pattern, Pattern)
+        Before and after, with one floor.
+    overlaps : (Contrast, Contrast)
+        The inner products of the task's couplings with theirs.
+    cofiring_rise : Contrast
+        In units of its standard error.
     """
 
-    patterns: Mapping[str, Pattern]
-    overlap: dict[tuple[str, str], Contrast]
-    cofiring_rise: dict[tuple[str, str], Contrast]
+    task: Pattern
+    rests: tuple[Pattern, ...]
+    overlaps: tuple[Contrast, ...]
+    cofiring_rise: Contrast
 
-    def length(self, task: str, rest: str) -> float:
-        """What their overlap would be if the two patterns were the same."""
-        return float(np.sqrt(self.patterns[task].square.value * self.patterns[rest].square.value))
+    def strength(self, rest: int, scale: int) -> Contrast:
+        """One rest's overlap, over what it would be if a rest's pattern were the task's."""
+        return self.overlaps[rest] * (1 / (self.task.length * self.rests[scale].length))
 
-    def similarity(self, task: str, rest: str) -> Contrast:
-        """The cosine of the angle between two patterns, corrected for noise."""
-        cosine = self.overlap[task, rest] * (1 / self.length(task, rest))
-        for square in (self.patterns[task].square, self.patterns[rest].square):
+    def similarity(self, rest: int) -> Contrast:
+        """The cosine of the angle between the task's pattern and a rest's, corrected for noise."""
+        cosine = self.strength(rest, rest)
+        for square in (each.square for each in (self.task, self.rests[rest]) if each.is_reliable):
             cosine -= Contrast(0.0, square.influence) * (cosine.value / (2 * square.value))
         return cosine
 
 
-def resemblance(
+def resemblances(
     tasks: Mapping[str, Covariances], rests: Mapping[str, Covariances], pairs: tuple[Ints, Ints]
-) -> Resemblance:
-    """Set every rest against each task whose couplings are reliable. The first rest is pre."""
-    scale = UnitScale(rests)
+) -> dict[tuple[str, str], Resemblance]:
+    """By each task whose couplings are reliable, and each later rest. The first rest is pre."""
+    scale, pre = UnitScale(rests), next(iter(rests))
     at_rest = {name: mean_field_couplings(each, name, pairs, scale) for name, each in rests.items()}
     terms = SharedTerms(pairs, scale.spread, np.sum([each.value for each in at_rest.values()], 0))
     at_rest = {name: terms.removed(each) for name, each in at_rest.items()}
-    # A rest without any structure has no direction. One floor for all keeps them comparable.
-    least = max(_LEAST_REST_Z * each.chance_square for each in at_rest.values())
-    patterns = {name: Pattern.of(each, max(least, 1e-300)) for name, each in at_rest.items()}
-
-    cofiring, found = _Cofiring(rests, pairs, scale), Resemblance(patterns, {}, {})
+    patterns = {name: Pattern.of(each, _LEAST_REST_Z) for name, each in at_rest.items()}
+    cofiring, found = _Cofiring(rests, pairs, scale), {}
     for task, covariances in tasks.items():
         template = terms.removed(mean_field_couplings(covariances, task, pairs))
-        least = _RELIABLE_Z * template.chance_square
-        if template.dot(template).value > least:
-            patterns[task] = Pattern.of(template, least)
-            for rest, each in at_rest.items():
-                found.overlap[task, rest] = template.dot(each)
-            for post, rise in cofiring.rises(template.value).items():
-                found.cofiring_rise[task, post] = rise
+        if not (pattern := Pattern.of(template, _RELIABLE_Z)).is_reliable:
+            continue
+        for post, rise in cofiring.rises(template.value).items():
+            # A rest without structure has no direction. One floor for both keeps them comparable.
+            least = max(patterns[rest].least_square for rest in (pre, post))
+            both = tuple(patterns[rest]._replace(least_square=least) for rest in (pre, post))
+            overlaps = tuple(template.dot(at_rest[rest]) for rest in (pre, post))
+            found[task, post] = Resemblance(pattern, both, overlaps, rise)
     return found
 
 

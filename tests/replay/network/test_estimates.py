@@ -103,9 +103,8 @@ def test_similarity_is_unbiased_and_its_interval_covers_whatever_the_noise(n_blo
             noisy(task, 30, "task", rng)[0],
             noisy(0.8 * task + 0.6 * other, n_blocks, "rest", rng)[0],
         )
-        patterns = {each.epoch: Pattern.of(each, 1e-9) for each in (a, b)}
         found.append(
-            Resemblance(patterns, {("task", "rest"): a.dot(b)}, {}).similarity("task", "rest")
+            Resemblance(Pattern.of(a, 0), (Pattern.of(b, 0),), (a.dot(b),), None).similarity(0)
         )
     assert np.mean([each.value for each in found]) == pytest.approx(0.8, abs=0.01)
     assert (

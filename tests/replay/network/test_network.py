@@ -92,6 +92,36 @@ def test_units_that_the_task_recruits_count_though_silent_before(recording):
     assert found.unit_contributions[recruited].sum() > 0.25 * found.effect
 
 
+def test_a_verdict_that_needs_units_which_may_have_drifted_in_says_so():
+    always = place_cells(replay={"pre": 0.6, "post": 0.6}, old_replay=0.2)
+    late = always.units.place_field.dropna().index[::2]
+    trains = [t[t > 600] if unit in late else t for unit, t in enumerate(always.trains)]
+    found = si.network_reactivation(replace(always, trains=tuple(trains)))
+    assert found.depends_on == tuple(late)
+    assert "unless units drifted into reach" in found.headline
+
+
+def test_the_data_checks_and_the_analysed_time_come_with_the_result(recording):
+    swapped = si.network_reactivation(recording, pre="post", post="pre")
+    assert "Caution: In time, the epochs come in the order post, task, pre" in str(swapped)
+    assert (swapped.epochs["pre"], swapped.source) == (recording.epochs["post"], recording.source)
+
+
+def test_a_short_later_epoch_costs_only_its_own_row(recording):
+    long, short, shorter = ([(1000, 1370)], [(1370, 1495)], [(1500, 1600)])
+    alone = si.network_reactivation(recording, post=long)
+    found = si.network_reactivation(recording, post={"a": long, "b": short, "c": shorter})
+    assert found.table.effect[0] == pytest.approx(alone.effect, rel=0.1)
+    assert found.table.verdict[2] == "untestable"
+    assert "Not tested: c lasts 100 s" in str(found)
+
+
+def test_similarities_that_a_short_pre_shrinks_are_flagged(recording, net):
+    weak = si.network_reactivation(place_cells(replay={}, old_replay=0), pre=(0, 125))
+    assert "nearer zero than longer rests" in str(weak)
+    assert "nearer zero" not in str(net)
+
+
 def test_a_unit_without_spikes_in_the_task_is_left_out_with_its_reason(recording):
     first, *others = recording.trains
     trains = (first[~recording.epochs["task"].contains(first)], *others)
@@ -281,8 +311,9 @@ def test_without_enough_data_there_is_a_reason_and_no_number(
 
 
 def test_a_width_that_the_intervals_cannot_hold_is_left_out_and_named(recording):
-    starts = np.arange(1000, 1600, 0.15)
-    found = si.network_reactivation(recording, post=si.Intervals(np.c_[starts, starts + 0.125]))
+    starts = np.arange(1400, 1600, 0.15)
+    post = si.Intervals(np.c_[starts, starts + 0.125]) | (1000, 1399)
+    found = si.network_reactivation(recording, post=post)
     assert found.by_width.bin_width.tolist() == [0.025, 0.05]
     assert "100 ms are too wide" in str(found)
 
@@ -309,7 +340,9 @@ def test_detect_replay_holds_the_same_result_and_leads_with_it(recording, net, t
     pd.testing.assert_frame_equal(result.network.table, net.table)
     assert str(result).startswith(net.headline)
     assert "whole network" in si.methods_paragraph(result).partition("assemblies")[0]
-    assert si.detect_replay(recording, bin_width=0.05, rng=0).network.bin_widths == (0.05,)
+    narrow = si.detect_replay(recording, bin_width=0.025, rng=0)
+    assert narrow.network.bin_widths == (0.025,)
+    assert narrow.checksum != result.checksum  # so their controls cannot be mixed up
 
 
 def test_the_figures_show_the_results_numbers(net):
