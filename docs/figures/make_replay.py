@@ -6,12 +6,12 @@ import matplotlib.pyplot as plt
 
 import spikeising as si
 
-rec = si.datasets.load("ca1-R050")
-result = si.detect_replay(rec, rng=0)
-figure, axes = plt.subplot_mosaic(
-    "ab;cc", figsize=(9, 5.6), height_ratios=[3, 2], layout="constrained"
-)
-si.plot.changes(result, ax=axes["a"])
-si.plot.null(result, ax=axes["b"])
-si.plot.activation(si.activation(rec, result.assemblies[0]), epochs=rec.epochs, ax=axes["c"])
-si.plot.save(figure, Path(__file__).with_name("replay.png"), dpi=110)
+net = si.network_reactivation(si.datasets.load("ca1-R050"))
+figure = plt.figure(figsize=(11, 6.9), layout="constrained")
+top, bottom = figure.subfigures(2, 1)
+si.plot.patterns(net, axes=top.subplots(1, 3))
+left, middle, right = bottom.subplots(1, 3, width_ratios=[1, 1, 1.3])
+si.plot.similarity(net, ax=left)
+si.plot.rest_against_task(net, ax=middle)
+si.plot.time_course(net, ax=right)
+si.plot.save(figure, Path(__file__).with_name("replay.png"), dpi=100)

@@ -15,7 +15,9 @@ from scipy import sparse
 
 
 def flattened(item, path=""):
-    if dataclasses.is_dataclass(item):
+    if type(item).__name__ == "Family":
+        yield f"{path[1:]}.name", digest(item.name)
+    elif dataclasses.is_dataclass(item):
         for field in dataclasses.fields(item):
             yield from flattened(getattr(item, field.name), f"{path}.{field.name}")
     elif isinstance(item, Mapping) and any(map(dataclasses.is_dataclass, item.values())):

@@ -51,10 +51,11 @@ def decay_time(seconds: Floats, values: Floats, baseline: Floats) -> tuple[float
     amplitudes = np.maximum(curves @ y / np.sum(curves**2, axis=1), 0)
     squares = np.sum((y - amplitudes[:, None] * curves) ** 2, axis=1)
     best = int(squares.argmin())
-    # The early blocks decide τ, and are the noisiest, so the noise is weighted as they are.
+    # The early blocks decide τ, and are the noisiest, so the noise is judged mostly on them.
     residuals, weights = y - amplitudes[best] * curves[best], curves[best] ** 2
     noise = max(squares[best] / (len(y) - 3), np.average(residuals**2, weights=weights))
-    is_plausible = squares <= squares[best] + stdtrit(len(values) - 2, 0.975) ** 2 * noise
+    degrees = max(weights.sum() ** 2 / np.sum(weights**2) - 2, 3)
+    is_plausible = squares <= squares[best] + stdtrit(degrees, 0.975) ** 2 * noise
     if is_plausible[0] or is_plausible[-1]:
         return np.nan, np.nan, np.nan
     return float(times[best]), float(times[is_plausible][0]), float(times[is_plausible][-1])
