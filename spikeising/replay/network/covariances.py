@@ -8,7 +8,7 @@ import numpy as np
 from spikeising._arrays import Floats, Ints
 from spikeising.spikes.binned.blocks import BLOCK_SECONDS, block_edges
 from spikeising.spikes.binned.grid import Grid
-from spikeising.spikes.binned.states import States
+from spikeising.spikes.binned.states import States, weighted_coincidences
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 
@@ -61,13 +61,10 @@ class Covariances:
         for offset in _OFFSETS:
             grid = _grid(blocks.intervals, bin_width, offset)
             counts = grid.spike_counts(recording.trains)[0]
-            counts.data[:] = 1
-            states, edges = (
-                States(counts, recording.unit_ids, bin_width),
-                blocks.edges(grid.bin_times()),
-            )
-            for block, ends in zip(self.by_block, pairwise(edges), strict=True):
-                block += _covariance(states.select_bins(slice(*ends))) / len(_OFFSETS)
+            edges = blocks.edges(grid.bin_times())
+            for block, (first, last) in zip(self.by_block, pairwise(edges), strict=True):
+                indptr = counts.indptr[first : last + 1]
+                block += _covariance(indptr, counts.indices, n, bin_width) / len(_OFFSETS)
         self.whole: Floats = np.einsum("b,bij->ij", self.fractions, self.by_block)
 
     def without(self, block: int) -> Floats:
@@ -81,10 +78,13 @@ def _grid(intervals: Intervals, width: float, offset: float) -> Grid:
     return Grid.over(Intervals(bounds[bounds[:, 0] < bounds[:, 1]]), width, "An epoch")
 
 
-def _covariance(block: States) -> Floats:
-    n_windows = min(max(1, round(block.duration / BLOCK_SECONDS)), block.n_bins // 2)
-    edges = np.arange(n_windows + 1) * block.n_bins // n_windows
-    indices, ends = block.matrix.indices, block.matrix.indptr[edges]
-    counts = np.array([np.bincount(indices[a:b], None, block.n_units) for a, b in pairwise(ends)])
-    scatter = block.coincidences() - (counts.T / np.diff(edges)) @ counts
-    return np.asarray(scatter / (block.n_bins - n_windows))
+def _covariance(indptr: Ints, indices: Ints, n_units: int, bin_width: float) -> Floats:
+    """Of a run of bins, from which units are active in each."""
+    n_bins = len(indptr) - 1
+    n_windows = min(max(1, round(n_bins * bin_width / BLOCK_SECONDS)), n_bins // 2)
+    edges = np.arange(n_windows + 1) * n_bins // n_windows
+    counts = np.array(
+        [np.bincount(indices[a:b], None, n_units) for a, b in pairwise(indptr[edges])]
+    )
+    together = weighted_coincidences(indptr, indices, np.ones(n_bins), n_units)
+    return np.asarray((together - (counts.T / np.diff(edges)) @ counts) / (n_bins - n_windows))
