@@ -278,7 +278,7 @@ def test_changes_are_never_answered_from_old_results(tmp_path):
         return si.run_batch(table, tmp_path / "out", **settings).table.status["a"]
 
     first = si.run_batch(table, tmp_path / "out")
-    assert (first.cohort, status(bin_width="25ms")) == (None, "reused")
+    assert (first.cohort, status(bin_width=["25ms", 0.05, 0.1])) == (None, "reused")
     stamp = (session / "epochs.csv").stat()
     (session / "epochs.csv").write_text("pre,0,190\ntask,200,500\npost,500,750\n")
     os.utime(session / "epochs.csv", ns=(stamp.st_atime_ns, stamp.st_mtime_ns))

@@ -30,13 +30,13 @@ def listed(output, heading):
     return [line.split(":")[1].strip() for line in output.splitlines() if line.startswith(heading)]
 
 
-def test_the_demo_recovers_its_planted_assembly(run):
+def test_the_demo_recovers_its_planted_assembly(run, unrendered):
     code, out, err = run("demo")
     assert (code, err) == (0, "")
     assert listed(out, "Recovered") == listed(out, "Planted")
 
 
-def test_the_demo_without_replay_reports_none(run):
+def test_the_demo_without_replay_reports_none(run, unrendered):
     code, out, _ = run("demo", "--no-replay")
     assert (code, listed(out, "Recovered")) == (0, ["none"])
     assert pd.read_csv("spikeising-demo/assemblies.csv").empty
@@ -57,7 +57,7 @@ def test_replay_writes_its_files(run, tmp_path):
     assert (tmp_path / "o/replay.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_unit_names_cannot_become_formulas(run):
+def test_unit_names_cannot_become_formulas(run, unrendered):
     spikes = pd.read_csv(SAMPLE / "spikes.csv")
     spikes.assign(unit="=" + spikes.unit.astype(str)).to_csv("formulas.csv", index=False)
     run("replay", "formulas.csv", "--epochs", SAMPLE / "epochs.csv", "--out", "o", "--controls", 0)
@@ -113,7 +113,7 @@ def test_a_rerun_replaces_its_own_files_until_one_is_edited(run, tmp_path):
 
 
 def test_replay_needs_only_the_folder_of_a_pfc_session(run):
-    code, out, _ = run("replay", folder("pfc-200206"), "--out", "o")
+    code, out, _ = run("replay", folder("pfc-200206"), "--out", "o", "--controls", 1)
     assert code == 0
     assert "Read 21 units and 197,495 spikes" in out
     assert len(si.load("o/result.nc").epochs["pre"]) == 3

@@ -106,7 +106,7 @@ def test_the_controls_of_another_analysis_are_refused(sample, sample_result, tmp
         report(sample, sample_result, tmp_path, controls=controls)
 
 
-def test_what_was_said_on_reading_reaches_the_result_and_the_report(sample, tmp_path):
+def test_what_was_said_on_reading_reaches_the_result_and_the_report(unrendered, sample, tmp_path):
     trains = [np.round(train * RATE) for train in sample.trains]
     folder = writers.phy(
         tmp_path, [train[(train < 400 * RATE) | (train > 421 * RATE)] for train in trains]

@@ -40,7 +40,7 @@ def test_save_replaces_only_results_and_empty_files(tmp_path):
 
 
 def test_an_edited_report_is_refused_before_the_controls(
-    sample, sample_result, tmp_path, monkeypatch
+    unrendered, sample, sample_result, tmp_path, monkeypatch
 ):
     si.write_report(sample, sample_result, path := tmp_path / "report.html", controls=0)
     require_replaceable([path])
