@@ -8,7 +8,9 @@ import spikeising as si
 from spikeising.replay.network import time_course
 from spikeising.replay.network.couplings import Couplings, UnitScale, mean_field_couplings
 from spikeising.replay.network.covariances import Blocks, Covariances
+from spikeising.replay.network.pooling import Evidence
 from spikeising.replay.network.similarity import Pattern, Resemblance, SharedTerms
+from spikeising.stats.contrast import Contrast
 
 
 def covariances(recording, epoch, width=0.05):
@@ -153,3 +155,41 @@ def test_the_decay_time_is_that_of_least_squares_if_the_data_bound_it():
     assert tau == pytest.approx(expected[0][2], rel=0.02)
     assert (high - low) / 4 == pytest.approx(np.sqrt(expected[1][2, 2]), rel=0.4)
     assert np.isnan(time_course.decay_time(seconds, values + 1, baseline)).all()
+
+
+def mean_of(x, epoch):
+    return Contrast(x.mean(), {epoch: (x - x.mean()) / len(x)})
+
+
+def test_the_effects_p_value_is_two_sided_like_its_interval():
+    pre, post = np.random.default_rng(0).normal([[0], [0.6]], 1, (2, 20))
+    evidence = Evidence(mean_of(pre, "pre"), mean_of(post, "post"), None)
+    assert evidence.p_effect == pytest.approx(stats.ttest_ind(post, pre, equal_var=False).pvalue)
+
+
+def test_the_jackknife_takes_the_bias_out_of_the_couplings(sample):
+    found, pairs = covariances(sample, "task"), np.triu_indices(20, 1)
+    added = 0.2 * np.median(np.diag(found.whole))
+
+    def plain(covariance):
+        spread = np.sqrt(np.diag(covariance) + added)
+        shrunk = 0.5 * covariance / np.outer(spread, spread)
+        np.fill_diagonal(shrunk, 1)
+        return -2 * np.linalg.inv(shrunk)[pairs]
+
+    without = [plain(np.delete(found.by_block, k, 0).mean(axis=0, dtype=float)) for k in range(10)]
+    expected = 10 * plain(found.whole) - 9 * np.mean(without, axis=0)
+    np.testing.assert_allclose(mean_field_couplings(found, "", pairs).value, expected, atol=1e-6)
+
+
+def test_a_short_steady_pre_that_missed_rare_events_shows_no_rise_in_cofiring():
+    rng = np.random.default_rng(0)
+    bursts = [rng.uniform(start, start + 5, 60) for start in np.arange(520, 3400, 300)]
+    events = np.concatenate([rng.uniform(130, 430, 400), *bursts])
+    trains = [
+        np.r_[rng.uniform(0, 3430, 4000), rng.normal(events, 0.01)[: len(events) * (k < 6)]]
+        for k in range(24)
+    ]
+    epochs = {"pre": (0, 130), "task": (130, 430), "post": (430, 3430)}
+    recording = si.Recording.from_spike_times([*map(np.sort, trains)], time_unit="s", epochs=epochs)
+    assert si.network_reactivation(recording).table.p_cofiring[0] > 0.05

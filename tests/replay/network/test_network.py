@@ -197,6 +197,15 @@ def test_each_task_and_later_epoch_has_a_row(two_tasks):
     assert "left, in early: reactivation" in str(found)
 
 
+def test_differences_are_corrected_for_their_number(two_tasks, monkeypatch):
+    recording, found = two_tasks
+    monkeypatch.setattr("spikeising.replay.network.pooling.holm", lambda p: p)
+    raw = si.network_reactivation(recording, task=["left", "right"], post=["early", "late"])
+    table = raw.differences
+    assert found.differences.p_value.min() / table.p_value.min() == pytest.approx(6)
+    assert ((table.p_value <= 0.05) == (table.low * table.high > 0)).all()
+
+
 def test_epochs_may_be_named_in_a_mapping_or_given_as_bare_intervals(two_tasks):
     recording, _ = two_tasks
     left, right = recording.epochs["left"], recording.epochs["right"]
