@@ -151,11 +151,15 @@ def as_bin_widths(given: Any) -> tuple[float, ...]:
     return tuple(dict.fromkeys(Seconds(bin_width_in_seconds(each)) for each in listed))
 
 
+def _is_whole_epoch(item: Any) -> bool:
+    return isinstance(item, str | Intervals) or np.ndim(item) == 2
+
+
 def _by_name(role: str, given: Any) -> list[tuple[str, Any]]:
     """The epochs that were given for a role. A list of (start, stop) is one epoch."""
     if isinstance(given, Mapping):
         named = [(str(name), each) for name, each in given.items()]
-    elif isinstance(given, list | tuple) and all(isinstance(e, str | Intervals) for e in given):
+    elif isinstance(given, list | tuple) and all(map(_is_whole_epoch, given)):
         named = [(e if isinstance(e, str) else f"{role} {k}", e) for k, e in enumerate(given, 1)]
     else:
         named = [(role, given)]

@@ -21,6 +21,7 @@ from spikeising.replay.network.pooling import Pooled, Row
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.network.selection import (
     nearly_silent_before,
+    out_of_order,
     sparse_units,
     unusable_epochs,
     why_too_few,
@@ -66,7 +67,7 @@ def network_reactivation(
     pre : str or Intervals
         The rest before the task. Use the same sleep state before and after.
     task, post : str or Intervals, or a list or a mapping by name of several
-        Each task is compared with each later epoch. No two epochs may overlap.
+        Each task is compared with each `post` that does not end before it. No two epochs may overlap.
     bin_width : float, quantity or str, or a list of them
         By default, 25, 50 and 100 ms are pooled, in proportion to their number of bins.
     between : (area, area), optional
@@ -159,10 +160,16 @@ def _tested(
     if not widths:
         return result(reason="the bins are too wide for the epochs or their intervals")
     rows = _rows(kept, design, usable, widths, (i, j))
+    unused = [*_unused_widths(design, usable, widths, rows)]
+    for task, post in out_of_order(
+        {name: each.intervals for name, each in blocks.items()}, [*rows]
+    ):
+        rows[task, post] = {}
+        notes.append(f"Not tested: {post} comes before {task}.")
     if not any(rows.values()):
         return result(reason="the task has no reliable pattern of couplings to look for")
     pooled = Pooled(rows)
-    notes += _unused_widths(design, usable, widths, rows)
+    notes += unused
     if pooled.is_shrunk:
         notes += [_SHRUNK]
     if checks_data:
@@ -219,17 +226,18 @@ def _unused_widths(
 def _cautions(
     states: Mapping[str, States], design: ReplayDesign, epochs: Collection[str], mask: PairMask
 ) -> list[str]:
-    """The data checks, of the first task with each later rest."""
-    task, *_ = (name for name in design.tasks if name in epochs)
-    pre, *later = (name for name in design.rests if name in epochs)
-    cautions = []
-    for post in later:
-        roles = dict(
-            zip(ROLES, (states[k].select(mask.unit_ids) for k in (pre, task, post)), strict=True)
-        )
-        label = f"Caution ({post} as post)" if len(later) > 1 else "Caution"
-        cautions += [f"{label}: {each.message}" for each in cautions_for(roles, mask)]
-    return cautions
+    """The data checks of each task with each later rest, without repeats."""
+    tasks, (pre, *later) = (
+        [k for k in role if k in epochs] for role in (design.tasks, design.rests)
+    )
+    selected = {name: states[name].select(mask.unit_ids) for name in epochs}
+    cautions: dict[str, str] = {}
+    for task, post in product(tasks, later):
+        roles = dict(zip(ROLES, (selected[k] for k in (pre, task, post)), strict=True))
+        label = f"Caution ({task} as task, {post} as post)" if len(epochs) > 3 else "Caution"
+        for each in cautions_for(roles, mask):
+            cautions.setdefault(each.message, f"{label}: {each.message}")
+    return [*cautions.values()]
 
 
 def _without_each_electrode(pooled: Pooled, recording: Recording, i: Ints, j: Ints) -> pd.DataFrame:

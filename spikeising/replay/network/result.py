@@ -156,10 +156,14 @@ class NetworkReactivation(Summarised):
         if self.depends_on:
             opening += ", unless units drifted into reach"
         low, high = self.interval
-        return (
+        text = (
             f"{opening}: effect {self.effect:+.2f} (95% interval {low:.2f} to "
             f"{high:.2f}), p = {self.p_value:.2g}."
         )
+        if len(self.table) > 1:
+            n_found = (self.table["verdict"] == "reactivation").sum()
+            text += f" Taken alone, {n_found} of {len(self.table)} rows are reactivated."
+        return text
 
     @property
     def explanation(self) -> list[str]:
@@ -194,10 +198,10 @@ class NetworkReactivation(Summarised):
         else:
             lines += [f"An effect of up to {self.interval[1]:.2f} cannot be ruled out."]
         for row in self.trend.dropna().to_dict("records"):
-            of_task = f" of {row['task']}" if self.table["task"].nunique() > 1 else ""
+            of_task = f" of {row['task']!r}" if self.table["task"].nunique() > 1 else ""
             time, low, high = (row[f"decay_{name}"] / 60 for name in ("time", "low", "high"))
             lines += [
-                f"Reactivation{of_task} fades through {row['epoch']}, with a decay time of "
+                f"Reactivation{of_task} fades in {row['epoch']!r}, with a decay time of "
                 f"{time:.1f} min (95% interval {low:.1f} to {high:.1f})."
             ]
         return lines
@@ -209,6 +213,10 @@ class NetworkReactivation(Summarised):
                 f"{row['task']}, in {row['post']}: {row['verdict']}, effect {row['effect']:+.2f} "
                 f"({row['low']:.2f} to {row['high']:.2f}), p = {row['p_value']:.2g}"
                 for row in self.table.dropna().to_dict("records")
+            ]
+            lines += [
+                "Unlike its interval, a row's p also asks for more co-firing, and is corrected for "
+                "the number of rows."
             ]
         if not self.reason:
             widths = ", ".join(f"{1000 * each:g}" for each in self.by_width["bin_width"].unique())

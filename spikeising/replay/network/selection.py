@@ -7,6 +7,7 @@ import numpy as np
 from spikeising._arrays import Bools, Ints
 from spikeising.replay.design import MIN_REST_SECONDS, MIN_SECONDS, ReplayDesign
 from spikeising.spikes.binned.states import States
+from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.units import UnitId
 
 FEWEST_SPIKES = 10
@@ -32,8 +33,8 @@ def why_too_few(is_kept: Bools) -> str | None:
     if is_kept.sum() >= _FEWEST_UNITS:
         return None
     return (
-        f"only {is_kept.sum()} units have {FEWEST_SPIKES} spikes both in the task and at rest, "
-        f"and it needs {_FEWEST_UNITS}"
+        f"it needs {_FEWEST_UNITS} units with {FEWEST_SPIKES} spikes both in the task and at rest, "
+        f"and has only {is_kept.sum()} of {len(is_kept)}"
     )
 
 
@@ -50,6 +51,16 @@ def unusable_epochs(
         elif name in design.rests and n_firing < is_kept.sum() / 2:
             reasons[name] = f"only {n_firing} of its {is_kept.sum()} units fire at all in {name}"
     return reasons
+
+
+def out_of_order(
+    epochs: Mapping[str, Intervals], rows: list[tuple[str, str]]
+) -> list[tuple[str, str]]:
+    """The tasks and rests whose rest ends before the task; none if all do, as in a control."""
+    early = [
+        (task, post) for task, post in rows if epochs[post].stops[-1] <= epochs[task].starts[0] + 1
+    ]
+    return early if len(early) < len(rows) else []
 
 
 def nearly_silent_before(states: Mapping[str, States], rests: list[str]) -> Bools:

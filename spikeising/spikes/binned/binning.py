@@ -100,8 +100,9 @@ def count_spikes(
     require_few_enough_units(recording.n_units)
     width = bin_width_in_seconds(bin_width)
     name = epoch if isinstance(epoch, str) else None
-    label = "The recording" if epoch is None else f"Epoch {epoch!r}"
-    intervals = recorded_part(recording, _wanted_time(recording, epoch, width), width, label)
+    wanted = _wanted_time(recording, epoch, width)
+    label = "The recording" if epoch is None else f"Epoch {wanted if name is None else name!r}"
+    intervals = recorded_part(recording, wanted, width, label)
     grid = Grid.over(intervals, width, label)
     if grid.n_bins > MAX_BINS / 100 and only_whole_numbers(recording.trains):
         raise InputError(

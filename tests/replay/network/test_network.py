@@ -195,6 +195,7 @@ def test_each_task_and_later_epoch_has_a_row(two_tasks):
     assert fading.high < 0
     assert fading.p_value < 0.05 < differences.p_value["right", "early", "right", "late"]
     assert "left, in early: reactivation" in str(found)
+    assert "Taken alone, 2 of 4 rows are reactivated." in found.headline
 
 
 def test_differences_are_corrected_for_their_number(two_tasks, monkeypatch):
@@ -206,11 +207,20 @@ def test_differences_are_corrected_for_their_number(two_tasks, monkeypatch):
     assert ((table.p_value <= 0.05) == (table.low * table.high > 0)).all()
 
 
+def test_a_rest_is_not_scored_against_a_task_that_follows_it(two_tasks):
+    recording, _ = two_tasks
+    posts = {"between": (1000, 1200), "early": "early"}
+    found = si.network_reactivation(recording, task={"a": "left", "b": (1200, 1400)}, post=posts)
+    assert (found.table.verdict == "untestable").tolist() == [False, False, True, False]
+    assert "between comes before b" in str(found)
+    assert "Caution (b as task, between as post): Task lasts only 200 s" in str(found)
+
+
 def test_epochs_may_be_named_in_a_mapping_or_given_as_bare_intervals(two_tasks):
     recording, _ = two_tasks
     left, right = recording.epochs["left"], recording.epochs["right"]
     named = si.network_reactivation(recording, task={"a": left, "pre": right}, post=[(1400, 2000)])
-    listed = si.network_reactivation(recording, task=[left, right], post="early")
+    listed = si.network_reactivation(recording, task=[left, np.asarray(right)], post="early")
     assert (named.table.task.tolist(), listed.table.task.tolist()) == (
         ["a", "pre (task)"],
         ["task 1", "task 2"],
@@ -295,7 +305,7 @@ def silent_before(recording):
 @pytest.mark.parametrize(
     ("change", "arguments", "reason"),
     [
-        (lambda rec: rec.select(range(7)), {}, "only 7 units"),
+        (lambda rec: rec.select(range(7)), {}, "has only 7 of 7"),
         (lambda rec: rec, {"pre": (0, 100)}, "pre lasts 100 s"),
         (lambda rec: rec, {"task": (600, 620)}, "task lasts 20 s"),
         (lambda rec: rec, {"bin_width": "5s"}, "too wide"),
