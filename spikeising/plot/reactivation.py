@@ -1,5 +1,6 @@
 """Figures of the whole network's reactivation."""
 
+import textwrap
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -15,6 +16,7 @@ from spikeising.replay.network.result import NetworkReactivation, as_network
 
 _BEFORE, _AFTER = "#6B6B6B", ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00")
 _COUPLING = "Coupling (correlation scale)"
+_LONGEST_STEP = 2.5
 _GROUP_EDGES = (0.02, 0.1, 0.4, 0.75, 0.9, 0.96, 0.99)
 
 
@@ -30,14 +32,14 @@ def similarity(result: Any, *, ax: Axes | None = None) -> Axes:
     """
     network = as_network(result, "similarity")
     rows = network.table.dropna().to_dict("records")
-    labels = [plain(f"{row['task']}\n{row['post']}") for row in rows]
+    labels = [f"{_label(row['task'], 10)}\n→ {_label(row['post'], 10)}" for row in rows]
     if len(network.table) == 1:
         widths = network.by_width.to_dict("records")
         labels = [f"{1000 * row['bin_width']:g} ms" for row in widths]
         rows, labels = (
             (widths, labels) if len(widths) == 1 else (rows + widths, ["Pooled", *labels])
         )
-    ax = axes_or_new(ax, (1.4 + 0.8 * max(len(rows), 3), 3.6))
+    ax = axes_or_new(ax, (1.4 + 0.95 * max(len(rows), 3), 3.6))
     for shift, rest, colour, key in (
         (-0.13, "pre", _BEFORE, "Before"),
         (0.13, "post", _AFTER[0], "After"),
@@ -79,7 +81,7 @@ def rest_against_task(result: Any, *, task: str | None = None, ax: Axes | None =
         size, is_many = np.clip(6000 / len(x), 1, 12), len(x) > 2000
         ax.scatter(x, y, size, colour, alpha=0.3, linewidths=0, rasterized=is_many)
         means = np.array([[x[group].mean(), y[group].mean()] for group in groups])
-        ax.plot(*means.T, "o-", color=colour, mec="white", lw=2, label=plain(rest), zorder=3)
+        ax.plot(*means.T, "o-", color=colour, mec="white", lw=2, label=_label(rest, 24), zorder=3)
     for line in (ax.axhline, ax.axvline):
         line(0, color=MUTED, linewidth=0.8, zorder=0)
     ax.legend(frameon=False, loc="upper left")
@@ -102,16 +104,27 @@ def time_course(result: Any, *, task: str | None = None, ax: Axes | None = None)
     trend = network.trend[network.trend["task"] == task]
     decay_times = dict(zip(trend["epoch"], trend["decay_time"] / 60, strict=True))
     for rest, colour in _rests(network).items():
-        part, label = course[course["epoch"] == rest], plain(rest)
+        part, label = course[course["epoch"] == rest], _label(rest, 24)
         if not np.isnan(decay_times[rest]):
             label += f" (decay time {decay_times[rest]:.1f} min)"
-        minutes = part["time"] / 60
-        ax.fill_between(minutes, part["low"], part["high"], color=colour, alpha=0.2, linewidth=0)
-        ax.plot(minutes, part["smoothed"], color=colour, label=label)
-        ax.plot(minutes, part["reactivation"], ".", color=colour, markersize=4)
+        steps = part["time"].diff()
+        # No line is drawn across a gap between two bouts of sleep.
+        for k, bout in part.groupby((steps > _LONGEST_STEP * steps.median()).cumsum()):
+            minutes = bout["time"] / 60
+            ax.fill_between(minutes, bout["low"], bout["high"], color=colour, alpha=0.2, lw=0)
+            ax.plot(minutes, bout["smoothed"], color=colour, label="" if k else label)
+            ax.plot(minutes, bout["reactivation"], ".", color=colour, markersize=4)
+    during = network.epochs[task]
+    ax.axvspan(
+        during.starts[0] / 60,
+        during.stops[-1] / 60,
+        color="#EEEEEE",
+        label=_label(task, 24),
+        zorder=0,
+    )
     ax.axhline(0, color=MUTED, linewidth=0.8, zorder=0)
     ax.legend(frameon=False, ncols=4, loc="lower center", bbox_to_anchor=(0.5, 0.98))
-    return tidy(ax, "Time (min)", f"Reactivation of {plain(task)}")
+    return tidy(ax, "Time (min)", f"Reactivation\n(similarity to {_label(task, 16)})")
 
 
 def patterns(
@@ -139,6 +152,8 @@ def pattern_drawers(network: NetworkReactivation, task: str) -> dict[str, Callab
     """For each panel of `patterns`, by its epoch, the function that draws it on some `ax`."""
     pre, *later = _rests(network)
     order = in_order_of(_couplings(network, task))
+    is_second = np.array([unit not in network.first_area for unit in network.unit_ids])
+    order = order[np.argsort(is_second[order], kind="stable")]
     rest_limit = colour_limit(*(_couplings(network, rest) for rest in (pre, *later)))
 
     def draw(epoch: str, ax: Axes) -> Axes:
@@ -147,10 +162,18 @@ def pattern_drawers(network: NetworkReactivation, task: str) -> dict[str, Callab
         limit = colour_limit(matrix) if epoch == task else rest_limit
         image = draw_matrix(ax, matrix, network.unit_ids, [], limit, order)
         ax.figure.colorbar(image, ax=ax, label=_COUPLING, **COLOUR_BAR | {"shrink": 0.65})
-        ax.set_title(plain(epoch))
+        if network.first_area:
+            ax.set_xlabel(f"{len(order)} units, area by area\ngrey: pairs that do not count")
+        ax.set_title(_label(epoch, 30))
         return ax
 
     return {epoch: partial(draw, epoch) for epoch in (pre, task, *later)}
+
+
+def _label(name: str, width: int) -> str:
+    """An epoch's name in at most two lines. A legend would drop one that starts with "_"."""
+    text = plain(textwrap.fill(name, width, max_lines=2, placeholder="…"))
+    return f" {text}" if text.startswith("_") else text
 
 
 def _couplings(network: NetworkReactivation, epoch: str) -> Any:

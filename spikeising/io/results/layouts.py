@@ -263,7 +263,7 @@ def _restore_replay(at: Stored) -> ReplayResult:
 _NETWORK = _record(
     NetworkReactivation,
     "effect interval p_value table by_width differences time_course trend without_electrode "
-    "couplings bin_widths reason excluded notes depends_on epochs source version",
+    "couplings bin_widths reason excluded notes depends_on first_area epochs source version",
 )
 # A group shares its parent's dimensions, and the network has more units than the assemblies.
 _NETWORK_DIMS = {dim: f"network_{dim}" for dim in ("unit", *PAIR_DIMS)}

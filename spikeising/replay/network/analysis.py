@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from itertools import product
+from itertools import compress, product
 from typing import Any
 
 import numpy as np
@@ -186,6 +186,7 @@ def _tested(
         trend=trend,
         without_electrode=_without_each_electrode(pooled, kept, i, j),
         couplings=_labelled(pooled, units, i, j),
+        first_area=tuple(compress(units, (areas.first & ~areas.second)[is_kept])),
     )
 
 

@@ -77,6 +77,8 @@ class NetworkReactivation(Summarised):
         Which pairs counted, any bin width or epoch that could not be used, and the data checks.
     depends_on : tuple
         The units that are nearly silent before the task, if the verdict needs them.
+    first_area : tuple
+        With ``between=``, the units of its first area.
     epochs : mapping of name to Intervals
         The time that was analysed.
     source, version
@@ -98,6 +100,7 @@ class NetworkReactivation(Summarised):
     excluded: Mapping[UnitId, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     depends_on: UnitIds = ()
+    first_area: UnitIds = ()
     epochs: Mapping[str, Intervals] = field(default_factory=dict)
     source: int | None = None
     version: str = __version__

@@ -254,6 +254,8 @@ def test_only_pairs_between_two_areas_count_and_the_second_may_lag(two_areas):
     assert ((pairs.unit_i < 12) & (pairs.unit_j >= 12)).all()
     assert found.detected
     assert "with PFC taken 150 ms later" in str(found)
+    drawn = si.plot.patterns(found, axes=Figure().subplots(1, 3))[1].images[0].get_array()
+    assert not drawn.mask[:12, 12:].any()
     assert between("PFC", "CA1", lag=-0.15).effect == pytest.approx(found.effect, abs=0.05)
     assert not between("CA1", "PFC").detected
     assert not between("CA1", "PFC", lag="-150ms").detected
@@ -384,6 +386,13 @@ def test_matrices_are_ordered_so_that_the_tasks_pattern_shows(net):
     unordered = np.diag(net.couplings.coupling.sel(epoch="task"), 1).mean()
     assert beside_diagonal[1] > 5 * abs(unordered)
     assert beside_diagonal[2] > 2 * beside_diagonal[0]
+
+
+def test_a_time_course_has_a_gap_between_bouts_and_names_any_epoch(recording):
+    found = si.network_reactivation(recording, post={"_sleep": [(1000, 1200), (1400, 1600)]})
+    ax = si.plot.time_course(found, ax=Figure().subplots())
+    assert max(np.diff(line.get_xdata()).max() for line in ax.lines[:-1]) < 1
+    assert [text.get_text().strip() for text in ax.get_legend().texts] == ["pre", "_sleep", "task"]
 
 
 def test_several_rows_are_drawn(two_tasks):
