@@ -57,6 +57,15 @@ def test_replay_writes_its_files(run, tmp_path):
     assert (tmp_path / "o/replay.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_an_untestable_network_still_writes_tables_that_can_be_read(run, unrendered):
+    _, out, _ = run(
+        "replay", SAMPLE, "--select", "unit<7", "--min-spikes", 1, "--out", "o", "--controls", 0
+    )
+    assert "The network is untestable" in out
+    assert pd.read_csv("o/network.csv").effect.empty
+    assert pd.read_csv("o/time_course.csv").reactivation.empty
+
+
 def test_unit_names_cannot_become_formulas(run, unrendered):
     spikes = pd.read_csv(SAMPLE / "spikes.csv")
     spikes.assign(unit="=" + spikes.unit.astype(str)).to_csv("formulas.csv", index=False)

@@ -90,6 +90,7 @@ def _row(recording: Recording, result: ReplayResult) -> Row:
     return {
         "network_verdict": network.verdict,
         **_with_interval("network_effect", network.effect, network.interval),
+        "network_reason": network.reason or "",
         "network_p_value": network.p_value,
         **dict(zip(("similarity_pre", "similarity_post"), network.similarity, strict=True)),
         **_explained_variance(recording, result),

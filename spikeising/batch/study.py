@@ -44,6 +44,7 @@ _COLUMNS: dict[str, Any] = {
     "contrast": float,
     **{f"explained_variance{end}": float for end in ("", "_low", "_high")},
     **{f"reverse_explained_variance{end}": float for end in ("", "_low", "_high")},
+    "network_reason": str,
     "cautions": str,
     "warnings": str,
     "error": str,

@@ -8,6 +8,13 @@ from spikeising.inference.result import Fit
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.result import ReplayResult
 
+# An untestable network has no rows, and its files keep their headings.
+_NETWORK_COLUMNS = [
+    "bin_width",
+    *(f"similarity_{rest}{end}" for rest in ("pre", "post") for end in ("", "_low", "_high")),
+    *("effect", "standard_error", "low", "high", "p_effect", "p_cofiring", "p_value", "verdict"),
+]
+_COURSE_COLUMNS = ["epoch", "time", "reactivation", "smoothed", "low", "high"]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -17,11 +24,12 @@ def replay_tables(result: ReplayResult) -> dict[str, bytes]:
     table = table.assign(units=[" | ".join(map(str, units)) for units in table["units"]])
     assemblies = table.iloc[: len(result.assemblies)].drop(columns="failed")
     network = result.network or NetworkReactivation()
-    pooled = network.table.assign(bin_width="pooled")
-    by_width = pd.concat([pooled, network.by_width]) if len(pooled) else pooled
+    widths = pd.concat([network.table.assign(bin_width="pooled"), network.by_width])
     return {
-        "network.csv": as_csv(by_width[["bin_width", *network.table]], index=False),
-        "time_course.csv": as_csv(network.time_course, index=False),
+        "network.csv": as_csv(widths.reindex(columns=_NETWORK_COLUMNS), index=False),
+        "time_course.csv": as_csv(
+            network.time_course.reindex(columns=_COURSE_COLUMNS), index=False
+        ),
         "assemblies.csv": as_csv(assemblies),
         "candidates.csv": as_csv(table),
     }
