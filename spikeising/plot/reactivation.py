@@ -76,7 +76,7 @@ def rest_against_task(result: Any, *, task: str | None = None, ax: Axes | None =
     # Most pairs lie near zero, so the groups get smaller towards both ends.
     cuts = np.unique(np.clip(np.round(np.multiply(_GROUP_EDGES, len(x))), 5, len(x) - 5))
     groups = np.split(np.argsort(x), cuts.astype(int))
-    for rest, colour in _rests(network).items():
+    for rest, colour in _rests(network, task).items():
         y = upper_pairs(_couplings(network, rest))[counts]
         size, is_many = np.clip(6000 / len(x), 1, 12), len(x) > 2000
         ax.scatter(x, y, size, colour, alpha=0.3, linewidths=0, rasterized=is_many)
@@ -103,7 +103,7 @@ def time_course(result: Any, *, task: str | None = None, ax: Axes | None = None)
     course = network.time_course[network.time_course["task"] == task]
     trend = network.trend[network.trend["task"] == task]
     decay_times = dict(zip(trend["epoch"], trend["decay_time"] / 60, strict=True))
-    for rest, colour in _rests(network).items():
+    for rest, colour in _rests(network, task).items():
         part, label = course[course["epoch"] == rest], _label(rest, 24)
         if not np.isnan(decay_times[rest]):
             label += f" (decay time {decay_times[rest]:.1f} min)"
@@ -150,7 +150,7 @@ def patterns(
 
 def pattern_drawers(network: NetworkReactivation, task: str) -> dict[str, Callable[..., Axes]]:
     """For each panel of `patterns`, by its epoch, the function that draws it on some `ax`."""
-    pre, *later = _rests(network)
+    pre, *later = _rests(network, task)
     order = in_order_of(_couplings(network, task))
     is_second = np.array([unit not in network.first_area for unit in network.unit_ids])
     order = order[np.argsort(is_second[order], kind="stable")]
@@ -180,9 +180,9 @@ def _couplings(network: NetworkReactivation, epoch: str) -> Any:
     return network.couplings["coupling"].sel(epoch=epoch).values
 
 
-def _rests(network: NetworkReactivation) -> dict[str, str]:
-    """Each rest's colour, pre first."""
-    pre, *later = network.trend["epoch"].unique()
+def _rests(network: NetworkReactivation, task: str) -> dict[str, str]:
+    """The colour of each rest that was tested against a task, pre first."""
+    pre, *later = network.trend["epoch"][network.trend["task"] == task]
     return {pre: _BEFORE} | {rest: _AFTER[k % len(_AFTER)] for k, rest in enumerate(later)}
 
 

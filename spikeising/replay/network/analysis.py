@@ -67,7 +67,8 @@ def network_reactivation(
     pre : str or Intervals
         The rest before the task. Use the same sleep state before and after.
     task, post : str or Intervals, or a list or a mapping by name of several
-        Each task is compared with each `post` that does not end before it. No two epochs may overlap.
+        Each task is compared with each `post` that does not end before it. No two epochs may
+        overlap.
     bin_width : float, quantity or str, or a list of them
         By default, 25, 50 and 100 ms are pooled, in proportion to their number of bins.
     between : (area, area), optional
