@@ -20,8 +20,9 @@ from spikeising.io.tables.columns import checked_columns, columns_from_text
 from spikeising.io.tables.layout import Schema
 from spikeising.io.tables.table import Table, plain_text, read_table
 from spikeising.io.tables.time_words import is_unit, name_and_unit
+from spikeising.replay.design import as_bin_widths
 from spikeising.spikes.intervals import intervals_from_text
-from spikeising.spikes.times import bin_width_in_seconds, number_and_unit, rate_in_hertz
+from spikeising.spikes.times import number_and_unit, rate_in_hertz
 
 _YES_OR_NO = dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
 
@@ -181,7 +182,7 @@ def _check(settings: Mapping[str, Any]) -> None:
     """Catch now what would otherwise fail once for every recording."""
     checked_columns(settings.get("columns"))
     if "bin_width" in settings:
-        bin_width_in_seconds(settings["bin_width"])
+        as_bin_widths(settings["bin_width"])
     if "method" in settings and method_name(as_method(settings["method"])) not in ISING.methods:
         raise InputError("A batch takes only built-in methods, whose changes it can detect.")
 
