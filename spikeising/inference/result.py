@@ -24,7 +24,7 @@ from spikeising.models.ising import IsingModel
 from spikeising.spikes.binned.base import Binned
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.units import PAIR_DIMS, UnitId
-from spikeising.stats.contrast import Contrast
+from spikeising.stats.contrast import Contrast, weighted_sum
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -140,9 +140,7 @@ class Fit(Summarised, Generic[FittedModel]):
 
     def contrast(self, weights: Floats, epoch: Hashable) -> Contrast:
         """The weighted sum of the `couplings`. Contrasts of one `epoch` share its blocks."""
-        influence = self.uncertainty.influence
-        by_block = (influence @ weights.astype(influence.dtype)).astype(np.float64)
-        return Contrast(float(weights @ self.couplings), {epoch: by_block})
+        return weighted_sum(weights, self.couplings, self.uncertainty.influence, epoch)
 
     @property
     def standard_error(self) -> Floats:

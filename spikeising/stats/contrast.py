@@ -96,6 +96,12 @@ class Contrast:
         return [len(blocks) for blocks in self.influence.values()]
 
 
+def weighted_sum(weights: Floats, values: Floats, influence: Floats, epoch: Hashable) -> Contrast:
+    """Of estimates from one epoch, whose influences have the shape (n_blocks, n_values)."""
+    by_block = (influence @ weights.astype(influence.dtype)).astype(np.float64)
+    return Contrast(float(weights @ values), {epoch: by_block})
+
+
 def change(before: Contrast, after: Contrast, sizes: tuple[float, float]) -> Contrast:
     """The change in one quantity between epochs of two sizes, with at least `pooled_variance`."""
     difference = after - before

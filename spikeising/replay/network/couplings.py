@@ -12,7 +12,7 @@ import numpy as np
 from spikeising._arrays import Floats, Ints
 from spikeising._compute import map_threads
 from spikeising.replay.network.covariances import Covariances
-from spikeising.stats.contrast import Contrast
+from spikeising.stats.contrast import Contrast, weighted_sum
 
 SHRINKAGE = 0.5
 # Of the median unit's variance, added to each unit's, so that a few spikes cannot weigh much.
@@ -30,7 +30,7 @@ class Couplings(NamedTuple):
 
     def along(self, weights: Floats) -> Contrast:
         """The sum with fixed weights."""
-        return Contrast(float(weights @ self.value), {self.epoch: self._times(weights)})
+        return weighted_sum(weights, self.value, self.influence, self.epoch)
 
     def dot(self, other: "Couplings") -> Contrast:
         """The inner product; within one epoch, less what noise adds to it."""
@@ -47,9 +47,6 @@ class Couplings(NamedTuple):
         """The standard error that ``dot(self)`` would have if there were nothing but noise."""
         products = (self.influence @ self.influence.T).astype(np.float64)
         return float(2 * np.linalg.norm(np.triu(products, 1)))
-
-    def _times(self, weights: Floats) -> Floats:
-        return (self.influence @ weights.astype(np.float32)).astype(np.float64)
 
 
 class UnitScale:
