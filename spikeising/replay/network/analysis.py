@@ -131,11 +131,12 @@ def _tested(
     is_kept = (areas.first | areas.second) & [unit not in excluded for unit in recording.unit_ids]
     units = tuple(recording.unit_ids[k] for k in np.flatnonzero(is_kept))
     blocks, notes = {name: Blocks.of(each) for name, each in states.items()}, [areas.note]
+    epochs = {name: each.intervals for name, each in blocks.items()}
 
     def result(**found: Any) -> NetworkReactivation:
         return NetworkReactivation(
             bin_widths=tuple(map(float, design.bin_widths)),
-            epochs={name: each.intervals for name, each in blocks.items()},
+            epochs=epochs,
             excluded=excluded,
             notes=tuple(filter(None, notes)),
             source=recording.source,
@@ -162,9 +163,7 @@ def _tested(
         return result(reason="the bins are too wide for the epochs or their intervals")
     rows = _rows(kept, design, usable, widths, (i, j))
     unused = [*_unused_widths(design, usable, widths, rows)]
-    for task, post in out_of_order(
-        {name: each.intervals for name, each in blocks.items()}, [*rows]
-    ):
+    for task, post in out_of_order(epochs, [*rows]):
         rows[task, post] = {}
         notes.append(f"Not tested: {post} comes before {task}.")
     if not any(rows.values()):
