@@ -6,9 +6,9 @@ from spikeising.inference.result import Fit
 from spikeising.inference.settings import method_settings
 from spikeising.replay.controls import Controls
 from spikeising.replay.design import LEVEL, ROLES
-from spikeising.replay.network.couplings import SHRINKAGE
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.network.selection import FEWEST_SPIKES
+from spikeising.replay.pairwise.couplings import SHRINKAGE
 from spikeising.replay.result import ReplayResult, require_result
 from spikeising.spikes.binned.blocks import block_edges
 from spikeising.spikes.units import short_names

@@ -16,7 +16,6 @@ from spikeising.models.pairs import Pairs
 from spikeising.replay.data_checks import cautions_for
 from spikeising.replay.design import ROLES, ReplayDesign
 from spikeising.replay.network.areas import Areas
-from spikeising.replay.network.covariances import Blocks, Covariances
 from spikeising.replay.network.pooling import Pooled, Row
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.network.selection import (
@@ -27,6 +26,7 @@ from spikeising.replay.network.selection import (
     why_too_few,
 )
 from spikeising.replay.network.similarity import Resemblance, resemblances
+from spikeising.replay.pairwise.covariances import Blocks, Covariances, binned_covariances
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE, PairMask
@@ -200,7 +200,7 @@ def _rows(
     """What each width shows of each task and later rest, of the epochs that have `blocks`."""
 
     def covariances(names: tuple[str, ...], width: float) -> dict[str, Covariances]:
-        return {k: Covariances(recording, blocks[k], width) for k in names if k in blocks}
+        return {k: binned_covariances(recording, blocks[k], width) for k in names if k in blocks}
 
     rows: dict[Row, Any] = {row: {} for row in product(design.tasks, design.rests[1:])}
     with serial_blas(), progress_bar("Network", len(widths), "bin width") as bar:

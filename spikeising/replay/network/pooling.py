@@ -9,11 +9,11 @@ import pandas as pd
 from scipy import sparse
 
 from spikeising._arrays import Floats
+from spikeising.replay import time_course
 from spikeising.replay.design import LEVEL
-from spikeising.replay.network import time_course
-from spikeising.replay.network.covariances import Blocks
 from spikeising.replay.network.result import verdict_of
 from spikeising.replay.network.similarity import Pattern, Resemblance
+from spikeising.replay.pairwise.covariances import Blocks
 from spikeising.stats.contrast import Contrast
 from spikeising.stats.corrections import holm
 

@@ -5,16 +5,17 @@ import pytest
 from scipy import optimize, stats
 
 import spikeising as si
-from spikeising.replay.network import time_course
-from spikeising.replay.network.couplings import Couplings, UnitScale, mean_field_couplings
-from spikeising.replay.network.covariances import Blocks, Covariances
+from spikeising.replay import time_course
 from spikeising.replay.network.pooling import Evidence
-from spikeising.replay.network.similarity import Pattern, Resemblance, SharedTerms
+from spikeising.replay.network.similarity import Pattern, Resemblance
+from spikeising.replay.pairwise.couplings import Couplings, UnitScale, mean_field_couplings
+from spikeising.replay.pairwise.covariances import Blocks, binned_covariances
+from spikeising.replay.pairwise.shared_terms import SharedTerms
 from spikeising.stats.contrast import Contrast
 
 
 def covariances(recording, epoch, width=0.05):
-    return Covariances(recording, Blocks.of(si.binarize(recording, 0.025, epoch)), width)
+    return binned_covariances(recording, Blocks.of(si.binarize(recording, 0.025, epoch)), width)
 
 
 def test_covariances_are_about_local_means_on_two_grids(sample):

@@ -11,7 +11,7 @@ import numpy as np
 
 from spikeising._arrays import Floats, Ints
 from spikeising._compute import map_threads
-from spikeising.replay.network.covariances import Covariances
+from spikeising.replay.pairwise.covariances import Covariances
 from spikeising.stats.contrast import Contrast, weighted_sum
 
 SHRINKAGE = 0.5

@@ -1,7 +1,7 @@
 """The covariances of 0/1 states, in blocks of time that all bin widths share."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,28 +49,34 @@ class Blocks(NamedTuple):
 
 
 class Covariances:
-    """Each block's covariance matrix, about the means of 30 s windows.
+    """Each block's covariance matrix, about local means.
 
     Local means keep a slow drift that units share from counting as coupling.
     """
 
-    def __init__(self, recording: Recording, blocks: Blocks, bin_width: float) -> None:
-        self.fractions, n = blocks.fractions, recording.n_units
+    def __init__(self, by_block: Floats, blocks: Blocks) -> None:
+        self.by_block, self.fractions = by_block, blocks.fractions
         self.duration = blocks.intervals.duration
-        self.by_block = np.zeros((len(blocks.starts), n, n), np.float32)
-        for offset in _OFFSETS:
-            grid = _grid(blocks.intervals, bin_width, offset)
-            counts = grid.spike_counts(recording.trains)[0]
-            edges = blocks.edges(grid.bin_times())
-            for block, (first, last) in zip(self.by_block, pairwise(edges), strict=True):
-                indptr = counts.indptr[first : last + 1]
-                block += _covariance(indptr, counts.indices, n, bin_width) / len(_OFFSETS)
-        self.whole: Floats = np.einsum("b,bij->ij", self.fractions, self.by_block)
+        self.whole: Floats = np.einsum("b,bij->ij", self.fractions, by_block)
 
     def without(self, block: int) -> Floats:
         """The covariance of the other blocks."""
         fraction = self.fractions[block]
         return np.asarray((self.whole - fraction * self.by_block[block]) / (1 - fraction))
+
+
+def binned_covariances(recording: Recording, blocks: Blocks, bin_width: float) -> Covariances:
+    """On two grids of bins, about the means of 30 s windows."""
+    n = recording.n_units
+    by_block: Any = np.zeros((len(blocks.starts), n, n), np.float32)
+    for offset in _OFFSETS:
+        grid = _grid(blocks.intervals, bin_width, offset)
+        counts = grid.spike_counts(recording.trains)[0]
+        edges = blocks.edges(grid.bin_times())
+        for block, (first, last) in zip(by_block, pairwise(edges), strict=True):
+            indptr = counts.indptr[first : last + 1]
+            block += _covariance(indptr, counts.indices, n, bin_width) / len(_OFFSETS)
+    return Covariances(by_block, blocks)
 
 
 def _grid(intervals: Intervals, width: float, offset: float) -> Grid:
