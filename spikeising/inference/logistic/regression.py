@@ -47,7 +47,7 @@ class Regressions:
     def independent_weights(self) -> Floats:
         """The best weights without any coupling."""
         weights, active = np.zeros(self._observed.shape), self._observed[-1]
-        weights[-1] = np.log(active / (self.states.n_bins - active))
+        weights[-1] = np.log(np.maximum(active, 0.5) / (self.states.n_bins - active))
         return weights
 
     def gradient(self, expected: Floats, weights: Floats, l2: float) -> Floats:

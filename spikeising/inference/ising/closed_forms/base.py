@@ -112,7 +112,7 @@ def _moments_without(states: States, coincidences: Ints, bins: slice) -> Moments
     cofiring = (coincidences - left_out.coincidences()) / n_bins
     p = np.diag(cofiring).copy()
     constant = (p == 0) | (p == 1)
-    p[constant] = np.diag(coincidences)[constant] / states.n_bins
+    p[constant] = np.diag(coincidences)[constant].clip(0.5) / states.n_bins
     cofiring = np.where(constant[:, None] | constant, np.outer(p, p), cofiring)
     np.fill_diagonal(cofiring, p)
     return Moments(cofiring, n_bins, states.unit_ids)
