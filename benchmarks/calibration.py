@@ -17,26 +17,36 @@ import pandas as pd
 from scipy.stats import binomtest, ttest_ind
 
 import spikeising as si
-from benchmarks.scenarios import FURTHER_REPLAYS, LIMITS, NULLS, REPLAYS, simulate
+from benchmarks.scenarios import (
+    FURTHER_REPLAYS,
+    LIMITS,
+    MULTIPLIED,
+    NULLS,
+    PLACE_NULLS,
+    PLACE_REPLAYS,
+    REPLAYS,
+    simulate,
+)
 from benchmarks.workers import each_result
-from spikeising.replay.analysis import analyse_assemblies
+from spikeising.replay.assemblies.search import AssemblySearch
 from spikeising.replay.design import ROLES, ReplayDesign
 
 RUNS = Path(__file__).parent / "runs"
 FIRST_SEED = 2000
+ALL_NULLS = NULLS | PLACE_NULLS
 
 
 def f1(found, planted):
     return 2 * len(set(found) & set(planted)) / (len(found) + len(planted))
 
 
-def classical_verdicts(recording, result):
+def classical_verdicts(recording):
     """Explained variance and ICA strength, used as if they were tests of one recording."""
-    measures = si.classical_measures(recording, result, rng=0)
+    measures = si.classical_measures(recording, rng=0)
     strength, block_means = measures.ica["strength"], []
     for role in ("pre", "post"):
-        values = strength.values[result.epochs[role].contains(strength.time.values)]
-        blocks = np.array_split(values, round(result.epochs[role].duration / 30))
+        values = strength.values[recording.epochs[role].contains(strength.time.values)]
+        blocks = np.array_split(values, round(recording.epochs[role].duration / 30))
         block_means.append([block.mean(axis=0) for block in blocks])
     p = ttest_ind(*block_means, equal_var=False, alternative="less").pvalue
     return {
@@ -45,16 +55,19 @@ def classical_verdicts(recording, result):
     }
 
 
-def outcome(name, seed, n_units=40, minutes=(20, 30), method="pseudolikelihood", classical=False):
+def outcome(name, seed, n_units=40, minutes=(20, 30), classical=False):
     warnings.simplefilter("ignore")
     recording, planted = simulate(name, seed, n_units, minutes)
-    # This study decides which methods are calibrated, so it needs every method's verdict.
-    design = ReplayDesign({role: role for role in ROLES}, method, seed=seed, trusts_method=True)
-    result = analyse_assemblies(recording, design)
+    result = AssemblySearch(recording, ReplayDesign({role: role for role in ROLES}))
     best = max((f1(a.units, p) for a in result.assemblies for p in planted), default=0)
-    is_hit = bool(result.assemblies) if name in NULLS | LIMITS else best > 0.5
-    row = {"scenario": name, "seed": seed, "found": is_hit, "f1": best if is_hit else np.nan}
-    return row | (classical_verdicts(recording, result) if classical else {})
+    is_hit = bool(result.assemblies) if name in ALL_NULLS | LIMITS or not planted else best > 0.5
+    row = {
+        "scenario": name,
+        "seed": seed,
+        "found": is_hit,
+        "f1": best if is_hit and planted else np.nan,
+    }
+    return row | (classical_verdicts(recording) if classical else {})
 
 
 def rate(found):
@@ -66,7 +79,7 @@ def report(rows):
     by_scenario = rows.drop(columns="seed").groupby("scenario", sort=False)
     table = by_scenario.mean().assign(n=by_scenario.size())
     print(table.astype(float).round(2).to_string())
-    nulls, replays = (rows[rows.scenario.isin(names)] for names in (NULLS, REPLAYS))
+    nulls, replays = (rows[rows.scenario.isin(names)] for names in (ALL_NULLS, REPLAYS))
     for column in [name for name in ("found", "EV > REV", "ICA") if name in rows]:
         print(f"False positives, {column}: {rate(nulls[column].dropna().astype(bool))}")
     counts = nulls.groupby("scenario").found.agg(["sum", "size"])
@@ -85,20 +98,19 @@ def main():
     parser.add_argument("--nulls", type=int, default=100, help="recordings per null scenario")
     parser.add_argument("--replays", type=int, default=50, help="recordings per true scenario")
     parser.add_argument("--minutes", type=int, nargs=2, default=(20, 30), help="range per epoch")
-    parser.add_argument("--method", default="pseudolikelihood")
     parser.add_argument("--classical", type=int, default=0, help="seeds that also get EV and ICA")
     parser.add_argument("--only", default="", help="run the scenarios whose names hold this")
     given = parser.parse_args()
 
     RUNS.mkdir(exist_ok=True)
-    path = RUNS / "{}-{}-{}-{}.jsonl".format(given.method, given.units, *given.minutes)
+    path = RUNS / "assemblies-{}-{}-{}.jsonl".format(given.units, *given.minutes)
     rows = list(map(json.loads, path.read_text().splitlines())) if path.exists() else []
     done = {(row["scenario"], row["seed"]) for row in rows}
-    wanted = dict.fromkeys(NULLS | LIMITS, given.nulls) | dict.fromkeys(
-        REPLAYS | FURTHER_REPLAYS, given.replays
+    wanted = dict.fromkeys(ALL_NULLS | LIMITS | MULTIPLIED, given.nulls) | dict.fromkeys(
+        REPLAYS | FURTHER_REPLAYS | PLACE_REPLAYS, given.replays
     )
     cases = [
-        (name, FIRST_SEED + k, given.units, given.minutes, given.method, k < given.classical)
+        (name, FIRST_SEED + k, given.units, given.minutes, k < given.classical)
         for k in range(max(wanted.values()))
         for name, count in wanted.items()
         if k < count and given.only in name and (name, FIRST_SEED + k) not in done

@@ -43,6 +43,7 @@ from .models.potts import PottsModel as PottsModel
 from .models.tree_bound import TreeBound as TreeBound
 from .models.tree_bound import trw_bound as trw_bound
 from .replay.analysis import detect_replay as detect_replay
+from .replay.assemblies.assembly import Assembly as Assembly
 from .replay.cohort import Cohort as Cohort
 from .replay.cohort import cohort_test as cohort_test
 from .replay.controls import Controls as Controls
@@ -55,7 +56,6 @@ from .replay.measures.explained import ExplainedVariance as ExplainedVariance
 from .replay.measures.explained import explained_variance as explained_variance
 from .replay.network.analysis import network_reactivation as network_reactivation
 from .replay.network.result import NetworkReactivation as NetworkReactivation
-from .replay.result import Assembly as Assembly
 from .replay.result import ReplayResult as ReplayResult
 from .report.methods import methods_paragraph as methods_paragraph
 from .report.page import write_report as write_report

@@ -44,7 +44,7 @@ def test_the_verdict_comes_first_and_the_page_stands_alone(sample, sample_result
     assert places == sorted(places)
     links = [a[name] for _, a in page.tags for name in ("src", "href") if name in a]
     links = [link for link in links if link != "#controls"]
-    assert len(links) == 15
+    assert len(links) == 16
     assert all(link.startswith("data:image/png") for link in links)
 
 
@@ -70,8 +70,8 @@ def test_names_stay_text_on_the_page_and_in_a_notebook(sample, tmp_path):
     ("arguments", "opening"),
     [
         ({"pre": "post", "post": "pre"}, "not evidence that there was no replay"),
-        ({"pre": "task", "task": "pre"}, "The task yields no candidate"),
-        ({"method": "tap"}, "Controls need a verdict"),
+        ({"pre": "task", "task": "pre"}, "There is no candidate"),
+        ({"groups": [[0, 1, 3]]}, "The groups were named beforehand"),
     ],
 )
 def test_every_outcome_has_its_page(sample, arguments, opening, tmp_path):
@@ -83,14 +83,20 @@ def test_every_outcome_has_its_page(sample, arguments, opening, tmp_path):
 
 def test_the_methods_follow_the_settings_that_were_used(sample, sample_result):
     default = si.methods_paragraph(sample_result)
-    for fact in ("25 ms", "precision 0.4", "kept the 19", "excluded: unit 9", si.__version__):
+    for fact in ("25, 50, 100 ms", "precision 0.4", "All 20", si.__version__):
         assert fact in default
     recording = sample.with_epochs({"nap": [(600, 700), (750, 900)]})
     result = si.detect_replay(
-        recording, post="nap", method="trw", bin_width=0.05, min_spikes=1, rng=7
+        recording, post="nap", method="trw", bin_width=0.05, min_spikes=150, rng=7
     )
     other = si.methods_paragraph(result)
-    for fact in ("50 ms", "seed 7", "“nap”, 250 s in 2 intervals", "All 20", "Sano 2022. A non"):
+    for fact in (
+        "50 ms",
+        "seed 7",
+        "“nap”, 250 s in 2 intervals",
+        "excluded: unit",
+        "Sano 2022. A non",
+    ):
         assert fact in other
     assert "Besag" not in other
 

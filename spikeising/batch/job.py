@@ -111,7 +111,9 @@ def _row(recording: Recording, result: ReplayResult) -> Row:
 def _explained_variance(recording: Recording, result: ReplayResult) -> Row:
     analysed = result.analysed_part(recording)
     try:
-        found = explained_variance_of(analysed, result.epochs, result.pairs, DEFAULT_WINDOW)
+        found = explained_variance_of(
+            analysed, result.states, result.mask, result.min_spikes, DEFAULT_WINDOW
+        )
     except InputError:  # its bins do not fit the intervals, as the report says
         return {}
     reverse = _with_interval("reverse_explained_variance", found.reverse, found.reverse_interval)

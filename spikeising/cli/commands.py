@@ -46,10 +46,12 @@ class Analysis:
     post: Annotated[str, typer.Option(help="Label of the rest after the task.")] = "post"
     bin_width: Annotated[
         str | None,
-        typer.Option(help="By default 25, 50 and 100 ms for the network, and 25 for assemblies."),
+        typer.Option(help="Seconds, or with a unit. By default 25, 50 and 100 ms are pooled."),
     ] = None
     method: MethodName = "pseudolikelihood"
-    min_spikes: Annotated[int, typer.Option(help="Spikes a unit needs in every epoch.")] = 50
+    min_spikes: Annotated[
+        int, typer.Option(help="Spikes a unit needs, in the task and at rest.")
+    ] = 50
     mask_electrodes: Annotated[
         bool, typer.Option(help="Take no evidence from pairs that a sorter could have confused.")
     ] = True

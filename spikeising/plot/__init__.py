@@ -4,13 +4,14 @@ from spikeising.plot.checks import goodness, methods
 from spikeising.plot.graphs import network, network_layout, networks
 from spikeising.plot.matrices import couplings, epoch_couplings
 from spikeising.plot.reactivation import patterns, rest_against_task, similarity, time_course
-from spikeising.plot.replay import changes, effects, null, replay_summary
+from spikeising.plot.replay import changes, cofiring, effects, null, replay_summary
 from spikeising.plot.style import save
 from spikeising.plot.timelines import activation, raster
 
 __all__ = [
     "activation",
     "changes",
+    "cofiring",
     "couplings",
     "effects",
     "epoch_couplings",

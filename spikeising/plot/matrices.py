@@ -19,7 +19,8 @@ from spikeising.plot.style import (
     panels_or_new,
     unit_labels,
 )
-from spikeising.plot.subjects import as_groups, masked, members_first, titled_fits
+from spikeising.plot.subjects import masked, members_first, titled_fits
+from spikeising.replay.design import as_groups
 from spikeising.replay.result import ReplayResult
 from spikeising.spikes.units import UnitIds, positions
 

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 
 from spikeising._arrays import upper_pairs
@@ -88,6 +89,17 @@ def rest_against_task(result: Any, *, task: str | None = None, ax: Axes | None =
     return tidy(ax, f"Coupling in {plain(task)}", "Coupling at rest")
 
 
+def draw_course(ax: Axes, blocks: pd.DataFrame, column: str, colour: Any, label: str = "") -> None:
+    """Draw one rest's blocks against minutes, with their smoothed value and its band."""
+    steps = blocks["time"].diff()
+    # No line is drawn across a gap between two bouts of sleep.
+    for k, bout in blocks.groupby((steps > _LONGEST_STEP * steps.median()).cumsum()):
+        minutes = bout["time"] / 60
+        ax.fill_between(minutes, bout["low"], bout["high"], color=colour, alpha=0.2, lw=0)
+        ax.plot(minutes, bout["smoothed"], color=colour, label="" if k else label)
+        ax.plot(minutes, bout[column], ".", color=colour, markersize=4)
+
+
 def time_course(result: Any, *, task: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw reactivation through each rest: every block, and their local mean with a 95% band.
 
@@ -107,13 +119,7 @@ def time_course(result: Any, *, task: str | None = None, ax: Axes | None = None)
         part, label = course[course["epoch"] == rest], _label(rest, 24)
         if not np.isnan(decay_times[rest]):
             label += f" (decay time {decay_times[rest]:.1f} min)"
-        steps = part["time"].diff()
-        # No line is drawn across a gap between two bouts of sleep.
-        for k, bout in part.groupby((steps > _LONGEST_STEP * steps.median()).cumsum()):
-            minutes = bout["time"] / 60
-            ax.fill_between(minutes, bout["low"], bout["high"], color=colour, alpha=0.2, lw=0)
-            ax.plot(minutes, bout["smoothed"], color=colour, label="" if k else label)
-            ax.plot(minutes, bout["reactivation"], ".", color=colour, markersize=4)
+        draw_course(ax, part, "reactivation", colour, label)
     during = network.epochs[task]
     ax.axvspan(
         during.starts[0] / 60,

@@ -5,10 +5,11 @@ import textwrap
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from scipy.stats import pearson3
 
 from spikeising.errors import InputError
 from spikeising.plot.matrices import colour_limit, draw_matrix, epoch_couplings, task_order
-from spikeising.plot.reactivation import rest_against_task, similarity, time_course
+from spikeising.plot.reactivation import draw_course, rest_against_task, similarity, time_course
 from spikeising.plot.style import (
     MUTED,
     assembly_colour,
@@ -19,8 +20,8 @@ from spikeising.plot.style import (
     unit_labels,
 )
 from spikeising.plot.subjects import masked
-from spikeising.replay.assemblies.significance import random_group_scores
-from spikeising.replay.result import Assembly, ReplayResult, require_result
+from spikeising.replay.assemblies.assembly import Assembly
+from spikeising.replay.result import ReplayResult, require_result
 
 _MOST_ROWS = 10
 
@@ -58,7 +59,7 @@ def effects(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
         ax.text(0.5, 0.5, "The task yields no candidate", ha="center", transform=ax.transAxes)
         ax.set_xticks([])
     ax.set_ylim(max(len(members), 1) - 0.5, -0.5)
-    ax.set_xlabel("Extra rise in the group's couplings (log odds, 95% interval)")
+    ax.set_xlabel(f"Rise in the group's coupling ({result.effect_unit}, 95% interval)")
     return ax
 
 
@@ -99,25 +100,64 @@ def null(
         One of ``result.candidates``, or its number in ``result.table``; by default the first.
     ax : matplotlib.axes.Axes, optional
     """
-    require_result(result, "null")
-    chosen = next(
-        (k for k, c in enumerate(result.candidates) if candidate in (None, c, k + 1)), None
-    )
-    if chosen is None or result.reason:
-        raise InputError(f"The result has no such tested candidate. {result.headline}")
-    observed, scores = random_group_scores(result, chosen)
+    chosen, name, colour = _chosen(result, candidate, "null")
+    if result.reason:
+        raise InputError(f"The result has no tested candidate. {result.headline}")
     candidate, ax = result.candidates[chosen], axes_or_new(ax, (4.8, 3.2))
-    is_found = candidate in result.assemblies
-    name = f"{'Assembly' if is_found else 'Candidate'} {chosen + 1}"
+    observed, random = candidate.specificity_score, pearson3(candidate.specificity_skew)
+    # A strong skew gives the density a pole at its edge, so each bar holds its exact share.
+    edges = np.linspace(min(-4, observed), max(5, observed), 61)
     label = f"Random groups of {len(candidate.units)}"
-    ax.hist(scores, 50, density=True, color="#C8C8C8", label=label)
+    ax.stairs(
+        np.diff(random.cdf(edges)) / np.diff(edges), edges, fill=True, color="#C8C8C8", label=label
+    )
     top = ax.get_ylim()[1]
     label = f"{name}: specificity p = {candidate.p_specificity:.1g}"
-    colour = assembly_colour(chosen) if is_found else "#555555"
     ax.vlines(observed, 0, top, colour, linewidth=2.5, label=label)
     ax.set_ylim(0, 1.35 * top)
     ax.legend(frameon=False, loc="upper left", fontsize=9)
-    return tidy(ax, "Summed change in coupling, pre to post (z)", "Density")
+    return tidy(ax, "Change in co-firing (SD of random groups)", "Density")
+
+
+def cofiring(
+    result: ReplayResult, candidate: Assembly | int | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """Draw a candidate's excess coincidences through each rest, with their local mean and 95% band.
+
+    Parameters
+    ----------
+    result : ReplayResult
+    candidate : Assembly or int, optional
+        One of ``result.candidates``, or its number in ``result.table``; by default the first.
+    ax : matplotlib.axes.Axes, optional
+    """
+    chosen, name, colour = _chosen(result, candidate, "cofiring")
+    assert result.time_course is not None
+    ax, course = axes_or_new(ax, (8, 3)), result.time_course.loc[[chosen + 1]]
+    for epoch, part in course.groupby("epoch", sort=False):
+        draw_course(ax, part.reset_index(), "cofiring", MUTED if epoch == "pre" else colour)
+    task = result.epochs["task"]
+    ax.axvspan(task.starts[0] / 60, task.stops[-1] / 60, color="#EEEEEE", zorder=0)
+    epochs = {**result.epochs, **result.later}
+    for epoch in ("task", *course["epoch"].unique()):
+        times = epochs[epoch]
+        middle = (times.starts[0] + times.stops[-1]) / 120
+        ax.text(middle, 1.02, plain(epoch[:24]), transform=ax.get_xaxis_transform(), ha="center")
+    ax.axhline(0, color=MUTED, linewidth=0.8, zorder=0)
+    return tidy(ax, "Time (min)", f"{name}: excess\ncoincidences per pair (Hz)")
+
+
+def _chosen(
+    result: ReplayResult, candidate: Assembly | int | None, function: str
+) -> tuple[int, str, str]:
+    """A candidate's position in a result, its name and its colour."""
+    require_result(result, function, needs_current=True)
+    for k, each in enumerate(result.candidates):
+        if candidate in (None, each, k + 1):
+            if each in result.assemblies:
+                return k, f"Assembly {k + 1}", assembly_colour(k)
+            return k, f"Candidate {k + 1}", "#555555"
+    raise InputError(f"The result has no such tested candidate. {result.headline}")
 
 
 def replay_summary(result: ReplayResult, *, figure: Figure | None = None) -> Figure:
@@ -162,5 +202,6 @@ def replay_summary(result: ReplayResult, *, figure: Figure | None = None) -> Fig
     change_axes.set_title("Post minus pre, on the same scale")
     n = len(result.candidates)
     shown = f" ({_MOST_ROWS} of {n})" if n > _MOST_ROWS else ""
-    effects(result, ax=effect_axes).set_title(f"Groups that fire together in the task{shown}")
+    title = "The named groups" if result.groups else "Groups that fire together in the task"
+    effects(result, ax=effect_axes).set_title(title + shown)
     return figure

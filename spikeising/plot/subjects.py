@@ -9,19 +9,10 @@ from spikeising._arrays import Floats
 from spikeising.errors import InputError
 from spikeising.inference.result import require_fit
 from spikeising.plot.style import plain
-from spikeising.replay.result import Assembly, ReplayResult
+from spikeising.replay.design import as_groups
+from spikeising.replay.result import ReplayResult
 from spikeising.spikes.sorting.masking import PairMask
-from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions
-
-
-def as_groups(groups: Any, unit_ids: UnitIds) -> list[UnitIds]:
-    """The members of a result's assemblies, or of a list of assemblies or lists of ids."""
-    groups = [groups] if isinstance(groups, Assembly) else groups
-    listed = list(getattr(groups, "assemblies", () if groups is None else groups))
-    members = [getattr(group, "units", group) for group in listed]
-    if not all(isinstance(each, Iterable) and not isinstance(each, str) for each in members):
-        raise InputError("groups is a list of groups. For one group, give [[a, b, c]].")
-    return [as_unit_ids(unit_ids[k] for k in positions(unit_ids, each)) for each in members]
+from spikeising.spikes.units import UnitId, UnitIds
 
 
 def masked(matrix: Floats, mask: PairMask | None) -> Floats:

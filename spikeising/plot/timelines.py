@@ -5,6 +5,7 @@ from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.transforms import offset_copy
@@ -20,7 +21,8 @@ from spikeising.plot.style import (
     tidy,
     unit_labels,
 )
-from spikeising.plot.subjects import as_groups, members_first
+from spikeising.plot.subjects import members_first
+from spikeising.replay.design import as_groups
 from spikeising.replay.measures.activity import Activation
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
@@ -102,7 +104,7 @@ def activation(
     activity : Activation
         From `spikeising.activation`.
     epochs : mapping of name to Intervals, optional
-        Usually ``recording.epochs``. They are marked, with the rate to expect by chance in each.
+        Usually ``recording.epochs``. They are marked, with the rate of random groups in each.
     during : (start, stop) in seconds, Intervals or the name of an epoch, optional
     colour : matplotlib colour, optional
     ax : matplotlib.axes.Axes, optional
@@ -126,18 +128,28 @@ def activation(
         seconds[seconds < (edges[1] - edges[0]) / 4] = np.nan  # too little time to give a rate
         rates = np.histogram(activity.event_times, edges)[0] / seconds
         ax.stairs(rates, edges, fill=True, color=colour, label="Observed")
-        known = [name for name in activity.rates.index if name in epochs]
-        for k, name in enumerate(known):
-            levels = np.full(len(epochs[name]), activity.rates["chance_rate"][name])
-            bounds = epochs[name].starts, epochs[name].stops
-            key = "" if k else "By chance"
-            ax.hlines(levels, *bounds, colors="black", ls="--", lw=1, label=key)
+        _draw_chance(ax, activity.rates, epochs)
         ax.legend(frameon=False, ncols=2, loc="upper left")
         ax.set_ylim(0, 1.25 * ax.get_ylim()[1])
         label = "Joint events (Hz)"
     ax.set_xlim(start, stop)
     _mark_epochs(ax, epochs, start, stop)
     return tidy(ax, "Time (s)", label)
+
+
+def _draw_chance(ax: Axes, rates: pd.DataFrame, epochs: Mapping[str, Intervals]) -> None:
+    # An activation saved before release 0.5.0 has the rate of shifted spikes alone.
+    has_groups = "chance_low" in rates
+    label = "Random groups with the members' rates" if has_groups else "With spikes shifted apart"
+    known = rates[rates.index.isin(list(epochs)) & rates["chance_rate"].notna()]
+    for k, (name, row) in enumerate(known.to_dict("index").items()):
+        epoch = epochs[str(name)]
+        levels, key = np.full(len(epoch), row["chance_rate"]), "" if k else label
+        ax.hlines(levels, epoch.starts, epoch.stops, colors="black", ls="--", lw=1, label=key)
+        if has_groups:
+            band = row["chance_low"], row["chance_high"] - row["chance_low"]
+            spans = [(start, stop - start) for start, stop in epoch]
+            ax.broken_barh(spans, band, color="black", alpha=0.15, lw=0, zorder=2)
 
 
 def _limits(during: Any, epochs: Mapping[str, Intervals], whole: Intervals) -> tuple[float, float]:

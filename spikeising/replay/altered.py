@@ -25,6 +25,12 @@ def split_at_random(epoch: Intervals, rng: np.random.Generator) -> tuple[Interva
     return Intervals(shuffled[::2]), Intervals(shuffled[1::2])
 
 
+def starting_later(epoch: Intervals, seconds: float) -> Intervals:
+    """The epoch without the first part of each interval, which moves all of its bins."""
+    bounds = np.column_stack([epoch.starts + seconds, epoch.stops])
+    return Intervals(bounds[bounds[:, 0] < bounds[:, 1]])
+
+
 def relabelled(recording: Recording, task: Intervals, rng: np.random.Generator) -> Recording:
     """The recording with the units' spikes in the task swapped among them at random."""
     others = [recording.trains[i] for i in rng.permutation(recording.n_units)]

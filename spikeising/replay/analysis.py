@@ -1,44 +1,34 @@
 """The whole replay test: the network, and the assemblies that a task leaves reactivated."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from math import comb
 from typing import Any
-
-import numpy as np
 
 from spikeising._arrays import Seed, resolve_seed
 from spikeising.errors import InputError
 from spikeising.inference.method import Method
-from spikeising.inference.result import Fit
-from spikeising.replay.assemblies.candidates import find_candidates, has_usable_triangle
-from spikeising.replay.assemblies.significance import judge_candidates
-from spikeising.replay.calibration import why_uncalibrated
+from spikeising.replay.assemblies.search import AssemblySearch
+from spikeising.replay.assemblies.tables import epoch_table, member_table, time_course_table
 from spikeising.replay.data_checks import Caution, cautions_for
-from spikeising.replay.design import (
-    DEFAULT_MIN_SPIKES,
-    MIN_REST_SECONDS,
-    ROLES,
-    FittedEpochs,
-    ReplayDesign,
-)
+from spikeising.replay.design import DEFAULT_MIN_SPIKES, ReplayDesign, as_groups
+from spikeising.replay.epoch_fits import fit_epochs
 from spikeising.replay.network.analysis import analyse_network
 from spikeising.replay.network.result import NetworkReactivation
-from spikeising.replay.result import TESTS, Assembly, ReplayResult, Verdict
+from spikeising.replay.result import ReplayResult
 from spikeising.spikes.intervals import Intervals
-from spikeising.spikes.recording import Recording
+from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE
+from spikeising.spikes.units import UnitIds
 
-# With fewer possible groups of its size, even the best cannot stand out.
-_MIN_GROUPS = 40
+_FEWEST_MEMBERS = 3
 
 
 def detect_replay(
     recording: Recording,
     pre: str | Intervals = "pre",
     task: str | Intervals = "task",
-    post: str | Intervals = "post",
+    post: Any = "post",
     *,
+    groups: Any = None,
     method: str | Method = "pseudolikelihood",
     bin_width: Any = None,
     min_spikes: int = DEFAULT_MIN_SPIKES,
@@ -55,17 +45,21 @@ def detect_replay(
     Parameters
     ----------
     recording : Recording
-    pre, task, post : str or Intervals
-        The three epochs, which may not overlap. Use the same sleep state before and after.
+    pre, task : str or Intervals
+        No two epochs may overlap. Use the same sleep state before and after.
+    post : str or Intervals, or a list or a mapping by name of several
+        Several are joined for the verdict, and ``result.by_epoch`` tests the groups in each.
+    groups : list of lists of unit ids, optional
+        Test these groups instead of the task's own. Choose them without looking at the rests, or
+        their p-values mean nothing.
     method : str or Method
-        How to fit each epoch for the assemblies. Pseudo-likelihood has ``l2=0.4`` here, unless
-        you give another. A method whose error rate is not known to be safe gives effect sizes
-        and no verdict.
-    bin_width : float, quantity or str, optional
-        Seconds, ``25 * pq.ms`` or ``"25ms"``. By default the network pools 25, 50 and 100 ms, and
-        assemblies are sought at 25 ms. A list is pooled too, and assemblies use its first.
+        How to make ``result.fits``, which the figures show. The verdicts do not depend on it.
+        Pseudo-likelihood has ``l2=0.4`` here, unless you give another.
+    bin_width : float, quantity or str, or a list of them
+        Seconds, ``25 * pq.ms`` or ``"25ms"``. By default the tests pool 25, 50 and 100 ms. The
+        fits are at the first width.
     min_spikes : int
-        A unit with fewer spikes in any epoch is in no assembly.
+        A unit with fewer spikes in the task, or in the rests together, is in no assembly.
     mask_electrodes : bool
         Take no evidence from pairs that sorting errors could make look coupled: those that share
         an electrode, lie close on one probe, or have spikes that coincide to within 0.5 ms far
@@ -73,6 +67,7 @@ def detect_replay(
     mask_distance : float
         What counts as close, in µm. 0 turns that rule off.
     rng : int or numpy.random.Generator, optional
+        For the members' stability, and fits that sample. The verdicts involve no chance.
 
     Examples
     --------
@@ -81,9 +76,34 @@ def detect_replay(
     >>> result.assemblies[0].units
     (2, 5, 11, 14, 17)
     """
-    epochs = dict(zip(ROLES, (pre, task, post), strict=True))
-    settings = method, bin_width, min_spikes, mask_electrodes, mask_distance, resolve_seed(rng)
-    return analyse(recording, ReplayDesign(epochs, *settings))
+    require_recording(recording)
+    design = ReplayDesign.of_parts(
+        recording,
+        pre,
+        task,
+        post,
+        groups=None if groups is None else _checked_groups(groups, recording.unit_ids),
+        method=method,
+        bin_widths=bin_width,
+        min_spikes=min_spikes,
+        mask_electrodes=mask_electrodes,
+        mask_distance=mask_distance,
+        seed=resolve_seed(rng),
+    )
+    return analyse(recording, design)
+
+
+def _checked_groups(given: Any, unit_ids: UnitIds) -> tuple[UnitIds, ...]:
+    """Each group once, with its units in the recording's order."""
+    groups = [tuple(sorted(each, key=unit_ids.index)) for each in as_groups(given, unit_ids)]
+    if not groups:
+        raise InputError("groups is empty. Leave it out to test the task's own groups.")
+    if small := [list(each) for each in groups if len(each) < _FEWEST_MEMBERS]:
+        raise InputError(
+            f"A group needs {_FEWEST_MEMBERS} units, unlike {small[0]}. For the change of a "
+            "pair's coupling, use si.compare."
+        )
+    return tuple(dict.fromkeys(groups))
 
 
 def analyse(recording: Recording, design: ReplayDesign) -> ReplayResult:
@@ -105,69 +125,29 @@ def network_or_reason(recording: Recording, design: ReplayDesign) -> NetworkReac
 
 
 def analyse_assemblies(recording: Recording, design: ReplayDesign) -> ReplayResult:
-    """Fit the epochs, find the task's groups, and test them."""
-    fitted = design.fit(recording)
-    candidates, reason = _judged_groups(fitted, design)
-    reactivated = [each.units for each in candidates if each.verdict == "reactivated assembly"]
-    states = {role: fit.states for role, fit in fitted.fits.items()}
+    """Find and test the groups, check the data, and fit the epochs."""
+    search = AssemblySearch(recording, design)
+    binned = search.binned
     cautions = (
         *(Caution("reading", note) for note in recording.notes),
-        *(Caution("binning", note) for note in fitted.notes),
-        *cautions_for(states, fitted.mask, reactivated),
+        *(Caution("binning", note) for note in binned.notes),
+        *search.cautions(),
+        *cautions_for(binned.states, binned.mask, [each.units for each in search.assemblies]),
     )
     return ReplayResult(
-        candidates,
-        fitted.fits,
-        fitted.mask,
+        search.candidates,
+        fit_epochs(binned, design),
+        binned.mask,
         cautions,
-        reason,
+        search.reason,
         design.min_spikes,
         design.mask_electrodes,
         design.seed,
         recording.quality_filter,
+        bin_widths=tuple(map(float, search.bin_widths)),
+        members=member_table(search),
+        time_course=time_course_table(search),
+        by_epoch=epoch_table(search),
+        groups=design.groups,
+        later={name: each.binning.intervals for name, each in binned.later.items() if each.binning},
     )
-
-
-def _judged_groups(
-    fitted: FittedEpochs, design: ReplayDesign
-) -> tuple[tuple[Assembly, ...], str | None]:
-    """The candidates with their verdicts, and the reason if they could not be tested."""
-    fits, pairs = fitted.fits, fitted.pairs
-    if not has_usable_triangle(pairs.usable):
-        return (), (
-            "a group needs three units that a sorter could not have confused, and of any three "
-            "here two are masked; if the sorting is beyond doubt, lower the mask's distance or "
-            "turn off the mask of electrodes"
-        )
-    if not (groups := find_candidates(fits["task"], pairs.usable)):
-        return (), "no group of three or more units is reliably coupled in the task"
-    candidates = judge_candidates(groups, fits["pre"], fits["post"], pairs, design.seed)
-    if withheld := _withheld_verdict(fits, candidates, design):
-        return _without_tests(candidates, withheld[0]), withheld[1]
-    return candidates, None
-
-
-def _withheld_verdict(
-    fits: Mapping[str, Fit], candidates: Sequence[Assembly], design: ReplayDesign
-) -> tuple[Verdict, str] | None:
-    """The verdict to give in place of the tests' own, and why, if they cannot be trusted here."""
-    for role in ("pre", "post"):
-        if (seconds := fits[role].states.duration) < MIN_REST_SECONDS - 1:
-            return "untestable", (
-                f"{role} lasts {seconds:.0f} s, and each rest needs {MIN_REST_SECONDS:g} s to "
-                "show how much it fluctuates"
-            )
-    if all(comb(fits["task"].model.n_units, len(each.units)) < _MIN_GROUPS for each in candidates):
-        return "untestable", "too few units lie outside the task's groups to compare them with"
-    for role, fit in fits.items():
-        if not fit.converged:
-            return "no verdict", f"the fit of {role} did not converge"
-    if not design.trusts_method and (reason := why_uncalibrated(design.method)):
-        return "no verdict", f"{reason}, so only effect sizes are given"
-    return None
-
-
-def _without_tests(candidates: Sequence[Assembly], verdict: Verdict) -> tuple[Assembly, ...]:
-    blanks: dict[str, Any] = {f"p_{name}": np.nan for name in ("value", *TESTS)}
-    by_strength = sorted(candidates, key=lambda each: -each.weight)
-    return tuple(replace(each, verdict=verdict, **blanks) for each in by_strength)

@@ -7,20 +7,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from spikeising._arrays import Floats
-from spikeising._compute import progress_bar
 from spikeising._display import Summarised
 from spikeising.errors import InputError
-from spikeising.inference.fitting import fit_together
 from spikeising.inference.registry import method_name
-from spikeising.inference.settings import method_settings
-from spikeising.inference.unusable_units import constant_units
-from spikeising.replay.assemblies.candidates import find_candidates
-from spikeising.replay.assemblies.significance import judge_candidates
-from spikeising.replay.design import LEVEL, ROLES
-from spikeising.replay.result import TESTS, Assembly, ReplayResult, require_result
+from spikeising.replay.assemblies.assembly import TESTS
+from spikeising.replay.design import LEVEL
+from spikeising.replay.result import ReplayResult, require_result
 from spikeising.spikes.intervals import Intervals
 
 FEWEST_ANIMALS = 5
@@ -80,8 +76,7 @@ def cohort_test(results: Mapping[Any, ReplayResult | Iterable[ReplayResult]]) ->
     """Test whether animals, as a population, reactivate their task's groups.
 
     Every candidate counts, not only those that passed. Each recording is judged in true order
-    and with its rests swapped, after the longer rest is cut to the length of the shorter: pooling
-    would otherwise amplify any small bias from unequal lengths.
+    and with its rests swapped.
 
     Parameters
     ----------
@@ -101,7 +96,7 @@ def cohort_test(results: Mapping[Any, ReplayResult | Iterable[ReplayResult]]) ->
         for result in (each if isinstance(each, Iterable) else [each])
     ]
     for _, result in listed:
-        require_result(result, "cohort_test", needs_verdict=True)
+        require_result(result, "cohort_test", needs_current=True)
     named = [
         (f"result {number} ({animal!r})", animal, pooling_facts(result))
         for number, (animal, result) in enumerate(listed, 1)
@@ -111,12 +106,7 @@ def cohort_test(results: Mapping[Any, ReplayResult | Iterable[ReplayResult]]) ->
             f"These cannot form a cohort: {reason}. List each recording once, under its own "
             "animal, and analyse them all alike."
         )
-    rows = []
-    with progress_bar("Cohort", len(listed), "recording") as bar:
-        for animal, result in listed:
-            rows.append({"animal": animal, **contrast(result)})
-            bar.update()
-    return cohort_of(rows)
+    return cohort_of([{"animal": animal, **contrast(result)} for animal, result in listed])
 
 
 def cohort_of(rows: list[dict[str, Any]]) -> Cohort:
@@ -127,11 +117,10 @@ def cohort_of(rows: list[dict[str, Any]]) -> Cohort:
 
 def pooling_facts(result: ReplayResult) -> dict[str, Any]:
     """What `why_not_poolable` needs to know of a result, as plain data."""
-    method = result.fits["task"].requested
     return {
         "bin_width": result.bin_width,
-        "method": method_name(method),
-        "method_settings": method_settings(method),
+        "bin_widths": sorted(round(width, 9) for width in result.design.bin_widths),
+        "method": method_name(result.fits["task"].requested),
         "source": result.source,
         "post": list(result.epochs["post"]),
         "units": result.unit_ids,
@@ -142,9 +131,8 @@ def why_not_poolable(recordings: Iterable[tuple[str, Any, Mapping[str, Any]]]) -
     """Why recordings (each a name, an animal and `pooling_facts`) are unlike or not distinct."""
     for (name_a, animal_a, a), (name_b, animal_b, b) in combinations(recordings, 2):
         both = f"{name_a} and {name_b}"
-        is_same_method = all(a[name] == b[name] for name in ("method", "method_settings"))
-        if not (is_same_method and np.isclose(a["bin_width"], b["bin_width"])):
-            return f"{both} differ in bin width or method"
+        if a["bin_widths"] != b["bin_widths"]:
+            return f"{both} differ in bin width"
         if a["source"] == b["source"]:
             if animal_a != animal_b:
                 return f"{both} are the same recording, under two animals"
@@ -161,29 +149,18 @@ def contrast(result: ReplayResult) -> dict[str, Any]:
     """One recording's evidence in true order and with its rests swapped."""
     true, swapped = np.nan, np.nan
     if result.reason is None:
-        pre, task, post = (result.fits[role].states for role in ROLES)
-        n_bins = min(pre.n_bins, post.n_bins)  # keep the parts nearest the task
-        epochs = [pre.select_bins(slice(-n_bins, None)), task, post.select_bins(slice(n_bins))]
-        excluded = constant_units(epochs[0]) | constant_units(epochs[2])
-        fits = [
-            fit
-            if states.n_bins == fit.n_bins and not excluded
-            else fit_together([states], fit.method, excluded, result.seed)[0]
-            for states, fit in zip(epochs, (result.fits[role] for role in ROLES), strict=True)
-        ]
-        pairs = fits[0].model.pairs.without(result.mask.select(fits[0].model.unit_ids).masked)
-        if groups := find_candidates(fits[1], pairs.usable):
-            true = _evidence(judge_candidates(groups, fits[0], fits[2], pairs, result.seed))
-            swapped = _evidence(judge_candidates(groups, fits[2], fits[0], pairs, result.seed))
+        table = result.table
+        true = _evidence(
+            table[[f"p_{test}" for test in TESTS]].max(axis="columns"), table["weight"]
+        )
+        swapped = _evidence([each.p_swapped for each in result.candidates], table["weight"])
     evidence = {"evidence": true, "swapped_evidence": swapped, "contrast": true - swapped}
     return {"n_candidates": len(result.candidates), **evidence, "obstacle": result.reason or ""}
 
 
-def _evidence(candidates: tuple[Assembly, ...]) -> float:
+def _evidence(weakest_p_values: ArrayLike, weights: ArrayLike) -> float:
     """The weighted mean z-score of each candidate's weakest test, where that is positive."""
-    weakest = [max(getattr(each, f"p_{test}") for test in TESTS) for each in candidates]
-    z = np.clip(-ndtri(np.array(weakest)), 0, _LARGEST_Z)
-    return float(z @ [each.weight for each in candidates])
+    return float(np.clip(-ndtri(np.asarray(weakest_p_values)), 0, _LARGEST_Z) @ np.asarray(weights))
 
 
 def sign_flip_p_value(values: Floats) -> float:

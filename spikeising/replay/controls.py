@@ -2,8 +2,8 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,25 +13,16 @@ from spikeising._compute import progress_bar
 from spikeising._display import Summarised
 from spikeising.errors import InputError, SpikeisingWarning
 from spikeising.inference.method import require_in_range
-from spikeising.replay.altered import (
-    random_times,
-    relabelled,
-    split_at_random,
-    with_assembly,
-    with_echoes,
-)
-from spikeising.replay.analysis import analyse_assemblies, network_or_reason
+from spikeising.replay.analysis import network_or_reason
 from spikeising.replay.assemblies.candidates import mostly_shared
-from spikeising.replay.design import ReplayDesign
+from spikeising.replay.assemblies.search import AssemblySearch
+from spikeising.replay.control_runs import PLANTED_SIZE, Run, assembly_runs, network_runs
 from spikeising.replay.result import ReplayResult, require_result
-from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
-from spikeising.spikes.times import bin_width_in_seconds
-from spikeising.spikes.units import UnitIds
+from spikeising.spikes.times import Seconds, bin_width_in_seconds
 
-_PLANTED_SIZE = 6
-_PLANTED_TASK_RATE = 0.4
 _RELIABLY = 0.8
+STABILITY_CONTROLS = ("units left out", "bins moved")
 NULL_CONTROLS = ("rests swapped", "one rest split", "task relabelled")
 
 
@@ -45,7 +36,8 @@ class Controls(Summarised):
         One row per run of the test for assemblies:
         the ``control``, its ``setting``, the ``verdict``, the smallest ``p_value``
         and the reactivated ``assemblies``. ``found`` says whether there were any; for a bin width,
-        any that match the original's; for a planted assembly, that one. ``note`` says why a run
+        units left out or bins moved, any that match the original's; for a planted assembly, that
+        one. ``note`` says why a run
         was untestable.
     analysis : int or None
         The `ReplayResult.checksum` of the analysis that they are the controls of.
@@ -57,6 +49,20 @@ class Controls(Summarised):
     table: pd.DataFrame
     analysis: int | None = None
     network: pd.DataFrame | None = None
+
+    @property
+    def stability(self) -> dict[str, str]:
+        """In words, what became of the finding with units left out and with the bins moved."""
+        outcomes = {}
+        for name in STABILITY_CONTROLS:
+            if len(runs := self.table[self.table["control"] == name]):
+                n_with_any, p = runs["assemblies"].map(bool).sum(), runs["p_value"].dropna()
+                outcomes[name] = f"an assembly in {n_with_any} of {len(runs)} runs"
+                if n_with_any:
+                    outcomes[name] += f", matching the original in {runs['found'].sum()}"
+                if len(p):
+                    outcomes[name] += f"; smallest p from {p.min():.2g} to {p.max():.2g}"
+        return outcomes
 
     @property
     def sensitivity(self) -> "pd.Series[float]":
@@ -97,12 +103,15 @@ class Controls(Summarised):
             lines += [""]
         lines += ["The assemblies' controls that should find nothing:"]
         lines += _null_lines(self.table, "an assembly")
+        if stability := self.stability:
+            lines += ["Controls that should change nothing:"]
+            lines += [f"  {name}: {outcome}" for name, outcome in stability.items()]
         lines += ["Other bin widths:"]
         for run in self.table[self.table["control"] == "bin width"].to_dict("records"):
             other = ", other than the original" if run["assemblies"] else ""
             same = ", matching the original" if run["found"] else other
             lines += [f"  {1000 * run['setting']:g} ms: {run['verdict']}{same}"]
-        lines += [f"Planted assemblies of {_PLANTED_SIZE} units, by event rate in post:"]
+        lines += [f"Planted assemblies of {PLANTED_SIZE} units, by event rate in post:"]
         lines += [
             f"  {rate:g} Hz: {fraction:.0%} found" for rate, fraction in self.sensitivity.items()
         ]
@@ -134,14 +143,6 @@ def _lowest_reliable(found: "pd.Series[float]") -> float | None:
     return float(reliable.index[reliable].min()) if reliable.any() else None
 
 
-class _Run(NamedTuple):
-    control: str
-    setting: Any
-    recording: Recording
-    design: ReplayDesign
-    sought: Sequence[UnitIds] | None = None
-
-
 def replay_controls(
     recording: Recording,
     result: ReplayResult,
@@ -154,7 +155,8 @@ def replay_controls(
     """Repeat an analysis with its controls.
 
     Three should find nothing: the rests swapped, the blocks of one rest randomly assigned to
-    two, and the units relabelled during the task. Other bin widths show how robust a finding is.
+    two, and the units relabelled during the task. Three show how robust a finding is: a random
+    fifth of the units outside the assemblies left out, the bins moved, and other bin widths.
     Assemblies planted into the recording's own spikes show how weak a reactivation it can reveal.
     For the network, half-second stretches of a relabelled task are planted instead.
 
@@ -176,75 +178,26 @@ def replay_controls(
     >>> import spikeising as si
     >>> recording = si.read("data")
     >>> replay_controls(recording, si.detect_replay(recording), n_repeats=1, rng=0)
-    <Controls: 12 runs>
+    <Controls: 14 runs>
     """
-    require_result(result, "replay_controls", needs_verdict=True)
+    require_result(result, "replay_controls", needs_current=True)
     require_in_range("n_repeats", n_repeats, 1, 10_000)
     for rate in planted_rates:
         require_in_range("A planted rate", rate, 0, 100)
-    widths = [bin_width_in_seconds(width) for width in bin_widths]
+    widths = [Seconds(bin_width_in_seconds(width)) for width in bin_widths]
     analysed, generator = result.analysed_part(recording), np.random.default_rng(rng)
-    runs = _assembly_runs(analysed, result, n_repeats, widths, planted_rates, generator)
+    runs = assembly_runs(analysed, result, n_repeats, widths, planted_rates, generator)
     n_shared = 1 + n_repeats * (3 + len(planted_rates))
-    table = _table(runs, _outcome, "Controls", n_shared + len(widths))
+    table = _table(runs, _outcome, "Controls", n_shared + 2 * n_repeats + len(widths))
     if result.network is None or result.network.reason:
         return Controls(table, result.checksum)
-    runs = _network_runs(recording, result.design, n_repeats, planted_rates, generator)
+    runs = network_runs(recording, result.design, n_repeats, planted_rates, generator)
     network = _table(runs, _network_outcome, "Network controls", n_shared)
     return Controls(table, result.checksum, network)
 
 
-def _null_runs(
-    recording: Recording, design: ReplayDesign, n_repeats: int, rng: np.random.Generator
-) -> Iterator[_Run]:
-    epochs: Any = design.epochs
-
-    def with_rests(pre: Intervals, post: Intervals) -> ReplayDesign:
-        return replace(design, epochs={**epochs, "pre": pre, "post": post})
-
-    yield _Run("rests swapped", "", recording, with_rests(epochs["post"], epochs["pre"]))
-    for role in ("pre", "post") * n_repeats:
-        yield _Run(
-            "one rest split", role, recording, with_rests(*split_at_random(epochs[role], rng))
-        )
-    for _ in range(n_repeats):
-        yield _Run("task relabelled", "", relabelled(recording, epochs["task"], rng), design)
-
-
-def _assembly_runs(
-    recording: Recording,
-    result: ReplayResult,
-    n_repeats: int,
-    widths: Sequence[float],
-    planted_rates: Sequence[float],
-    rng: np.random.Generator,
-) -> Iterator[_Run]:
-    design, found = result.design, [each.units for each in result.assemblies]
-    yield from _null_runs(recording, design, n_repeats, rng)
-    for width in widths:
-        yield _Run("bin width", width, recording, replace(design, bin_widths=width), found)
-    for rate in list(planted_rates) * n_repeats:
-        planted, members = _planted(recording, result, rate, rng)
-        yield _Run("planted", rate, planted, design, [members])
-
-
-def _network_runs(
-    recording: Recording,
-    design: ReplayDesign,
-    n_repeats: int,
-    planted_rates: Sequence[float],
-    rng: np.random.Generator,
-) -> Iterator[_Run]:
-    yield from _null_runs(recording, design, n_repeats, rng)
-    task, post = (Intervals(design.epochs[role]) for role in ("task", "post"))
-    for rate in list(planted_rates) * n_repeats:
-        # Relabelled, the task has a pattern as rich as its own, which the rests do not hold.
-        planted = with_echoes(relabelled(recording, task, rng), task, post, rate, rng)
-        yield _Run("planted", rate, planted, design)
-
-
 def _table(
-    runs: Iterator[_Run], outcome: Callable[[_Run], Any], label: str, n_runs: int
+    runs: Iterator[Run], outcome: Callable[[Run], Any], label: str, n_runs: int
 ) -> pd.DataFrame:
     rows = []
     with progress_bar(label, n_runs, "run") as bar:
@@ -254,11 +207,11 @@ def _table(
     return pd.DataFrame(rows)
 
 
-def _outcome(run: _Run) -> dict[str, Any]:
+def _outcome(run: Run) -> dict[str, Any]:
     row = {"control": run.control, "setting": run.setting}
     try:
         with warnings.catch_warnings(action="ignore", category=SpikeisingWarning):
-            result = analyse_assemblies(run.recording, run.design)
+            result = AssemblySearch(run.recording, run.design)
     except InputError as error:  # half a rest may leave too little data
         empty = {"verdict": "untestable", "p_value": np.nan, "assemblies": (), "found": False}
         return row | empty | {"note": str(error)}
@@ -268,7 +221,7 @@ def _outcome(run: _Run) -> dict[str, Any]:
         for group in groups
     )
     return row | {
-        "verdict": result.verdict,
+        "verdict": result.candidates[0].verdict if result.candidates else "untestable",
         "p_value": result.candidates[0].p_value if result.candidates else np.nan,
         "assemblies": groups,
         "found": found,
@@ -276,22 +229,7 @@ def _outcome(run: _Run) -> dict[str, Any]:
     }
 
 
-def _planted(
-    recording: Recording, result: ReplayResult, rate: float, rng: np.random.Generator
-) -> tuple[Recording, UnitIds]:
-    taken = {unit for assembly in result.assemblies for unit in assembly.units}
-    order = rng.permutation(recording.n_units).tolist()
-    members = sorted(order, key=lambda i: recording.unit_ids[i] in taken)[:_PLANTED_SIZE]
-    events = np.r_[
-        random_times(result.epochs["task"], _PLANTED_TASK_RATE, rng),
-        random_times(result.epochs["post"], rate, rng),
-    ]
-    return with_assembly(recording, members, events, rng), tuple(
-        recording.unit_ids[i] for i in members
-    )
-
-
-def _network_outcome(run: _Run) -> dict[str, Any]:
+def _network_outcome(run: Run) -> dict[str, Any]:
     with warnings.catch_warnings(action="ignore", category=SpikeisingWarning):
         network = network_or_reason(run.recording, run.design)
     row = {"control": run.control, "setting": run.setting, "verdict": network.verdict}

@@ -1,29 +1,27 @@
-"""What a replay analysis compares, and the fits that all its tests start from."""
+"""What a replay analysis compares, and the units and states that its tests start from."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from spikeising._arrays import Ints
 from spikeising.comparison.epochs import require_disjoint
-from spikeising.errors import InputError, collected_warnings, option
-from spikeising.inference.fitting import fit_together
+from spikeising.errors import InputError, SpikeisingWarning, collected_warnings, option
 from spikeising.inference.method import require_in_range
 from spikeising.inference.registry import as_ising_method
-from spikeising.inference.result import Fit
 from spikeising.inference.unusable_units import constant_units
-from spikeising.models.pairs import Pairs
-from spikeising.replay.calibration import REPLAY_L2
 from spikeising.spikes.binned.binning import DEFAULT_BIN_WIDTH, binarize
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE, PairMask, mask_pairs
 from spikeising.spikes.times import Seconds, bin_width_in_seconds
-from spikeising.spikes.units import UnitId
+from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions
 
 ROLES = ("pre", "task", "post")
 DEFAULT_MIN_SPIKES = 50
@@ -31,20 +29,32 @@ _MIN_UNITS = 6
 MIN_SECONDS = 30.0
 MIN_REST_SECONDS = 120.0
 LEVEL = 0.05
+# A prior shrinks a short epoch's couplings more than a long one's, so it must be weak.
+REPLAY_L2 = 0.4
 DEFAULT_BIN_WIDTHS = (DEFAULT_BIN_WIDTH, 0.05, 0.1)
 
 
-class FittedEpochs(NamedTuple):
-    """The fit of each role on one set of units, their mask, and the warnings from binning."""
+class BinnedEpochs(NamedTuple):
+    """The states of each role and each part of post, on the units that are not `excluded`.
 
-    fits: Mapping[str, Fit]
+    `notes` are the warnings from binning.
+    """
+
+    states: Mapping[str, States]
+    later: Mapping[str, States]
+    excluded: Mapping[UnitId, str]
     mask: PairMask
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...]
 
     @property
-    def pairs(self) -> Pairs:
-        """The couplings, with the mask."""
-        return next(iter(self.fits.values())).model.pairs.without(self.mask.masked)
+    def all_states(self) -> dict[str, States]:
+        """Those of the roles, and of the parts of post by their `part_key`."""
+        return {**self.states, **{part_key(name): each for name, each in self.later.items()}}
+
+
+def part_key(name: str) -> str:
+    """What tells a part of post from the roles, whose name it may have."""
+    return f"{name} in post"
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +65,13 @@ class ReplayDesign:
     ----------
     epochs : mapping of name to str or Intervals
     bin_widths : tuple of float
-        The network pools them all. Assemblies are sought at the first.
+        The tests pool them all. The fits are at the first.
     tasks, rests : tuple of str
         The names of the epochs by role. The first rest is the one before the tasks.
-    trusts_method : bool
-        Give verdicts even by a method of unknown error rate, so that this can be measured.
+    groups : tuple of tuple, optional
+        The groups of units to test, in place of the task's own.
+    later : mapping of name to str or Intervals
+        The parts of post, if several were given, in each of which the groups are tested too.
     """
 
     epochs: Mapping[str, str | Intervals]
@@ -69,7 +81,8 @@ class ReplayDesign:
     mask_electrodes: bool = True
     mask_distance: float = DEFAULT_MASK_DISTANCE
     seed: int = 0
-    trusts_method: bool = False
+    groups: tuple[UnitIds, ...] | None = None
+    later: Mapping[str, str | Intervals] = field(default_factory=dict)
     tasks: tuple[str, ...] = ("task",)
     rests: tuple[str, ...] = ("pre", "post")
 
@@ -98,19 +111,42 @@ class ReplayDesign:
             roles.append(tuple(epochs)[n_before:])
         return cls(epochs, tasks=roles[0], rests=("pre", *roles[1]), **settings)
 
+    @classmethod
+    def of_parts(
+        cls, recording: Recording, pre: Any, task: Any, post: Any, **settings: Any
+    ) -> "ReplayDesign":
+        """A design whose `post` may be a list of epochs or a mapping by name, which are joined."""
+        parts = _by_name("post", post)
+        if len(parts) == 1:
+            return cls({"pre": pre, "task": task, "post": parts[0][1]}, **settings)
+        later: dict[str, Any] = {}
+        for name, epoch in parts:
+            while name in ("pre", "task", *later):
+                name += " (part)"
+            later[name] = epoch
+        times = (
+            recording.epochs[e] if isinstance(e, str) else Intervals(e) for e in later.values()
+        )
+        return cls({"pre": pre, "task": task, "post": reduce(or_, times)}, later=later, **settings)
+
     def binned(self, recording: Recording, bin_width: float) -> dict[str, States]:
         """The states of every epoch, or an error if two overlap."""
         states = {name: binarize(recording, bin_width, each) for name, each in self.epochs.items()}
         require_disjoint(states)
         return states
 
-    def fit(self, recording: Recording) -> FittedEpochs:
-        """Bin and fit every epoch, on the units that have enough spikes in all."""
+    def prepared(self, recording: Recording) -> BinnedEpochs:
+        """Bin every epoch at the first width, on the units that have enough spikes."""
         with collected_warnings() as notes:
             states = self.binned(recording, self.bin_widths[0])
-        fits = fit_together([*states.values()], self.method, self.unusable_units(states), self.seed)
-        mask = self.mask(recording.select(fits[0].model.unit_ids), states)
-        return FittedEpochs(dict(zip(states, fits, strict=True)), mask, tuple(notes))
+        excluded = self.unusable_units(states)
+        kept = recording.select([unit for unit in recording.unit_ids if unit not in excluded])
+        states = {name: each.select(kept.unit_ids) for name, each in states.items()}
+        # Any warning about the parts of post has just been given for the whole.
+        with warnings.catch_warnings(action="ignore", category=SpikeisingWarning):
+            parts = replace(self, epochs=self.later)
+            later = parts.binned(recording, self.bin_widths[0]) if self.later else {}
+        return BinnedEpochs(states, later, excluded, self.mask(kept, states), tuple(notes))
 
     def mask(self, recording: Recording, states: Mapping[str, States]) -> PairMask:
         """The pairs that a sorter could have confused, during these epochs."""
@@ -119,26 +155,61 @@ class ReplayDesign:
 
     def unusable_units(self, epochs: Mapping[str, States]) -> dict[UnitId, str]:
         """The units to leave out of all epochs, or an error if too little would remain."""
-        excluded: dict[UnitId, str] = {}
         for role, states in epochs.items():
             assert states.binning is not None
-            name, seconds = states.epoch or role, states.binning.intervals.duration
-            if seconds < MIN_SECONDS:
+            if (seconds := states.binning.intervals.duration) < MIN_SECONDS:
                 raise InputError(
-                    f"Epoch {name!r} lasts {seconds:g} s, and the test needs at least "
-                    f"{MIN_SECONDS:g} s. Check the epoch's limits and their time unit."
+                    f"Epoch {states.epoch or role!r} lasts {seconds:g} s, and the test needs at "
+                    f"least {MIN_SECONDS:g} s. Check the epoch's limits and their time unit."
                 )
-            counts = zip(states.unit_ids, states.binning.binned_spikes, strict=True)
-            sparse = {u: f"only {n} spikes in {name}" for u, n in counts if n < self.min_spikes}
-            excluded = sparse | constant_units(states) | excluded
+        excluded = sparse_units(epochs, self.min_spikes)
+        for states in epochs.values():
+            excluded |= {u: why for u, why in constant_units(states).items() if "active" in why}
         if (n_usable := states.n_units - len(excluded)) < _MIN_UNITS:
             raise InputError(
-                f"Only {n_usable} of {states.n_units} units have {self.min_spikes} spikes in every "
-                f"epoch, and the test needs {_MIN_UNITS}. Check the time unit of spikes and "
-                f"epochs; or use longer epochs, more units or a lower {option('min_spikes')}. "
-                "In Python, si.network_reactivation needs fewer spikes."
+                f"Only {n_usable} of {states.n_units} units have {self.min_spikes} spikes both in "
+                f"the task and at rest, and the test needs {_MIN_UNITS}. Check the time unit of "
+                "spikes and epochs; or use longer epochs, more units or a lower "
+                f"{option('min_spikes')}. In Python, si.network_reactivation needs fewer spikes."
             )
         return {unit: excluded[unit] for unit in states.unit_ids if unit in excluded}
+
+
+def spike_counts(states: States) -> Ints:
+    """Each unit's spikes in the bins."""
+    assert states.binning is not None
+    return states.binning.binned_spikes
+
+
+def sparse_units(
+    states: Mapping[str, States],
+    fewest: int,
+    tasks: Sequence[str] = ("task",),
+    rests: Sequence[str] = ("pre", "post"),
+) -> dict[UnitId, str]:
+    """The units with too few spikes in the tasks or in the rests, each with the reason.
+
+    The rests count together, so that a unit may be silent before the task.
+    """
+    excluded = {}
+    for where, names in (("at rest", rests), ("in the task", tasks)):
+        counts = np.sum([spike_counts(states[name]) for name in names], axis=0)
+        for k in np.flatnonzero(counts < fewest):
+            excluded[states[names[0]].unit_ids[k]] = f"only {counts[k]} spikes {where}"
+    return excluded
+
+
+def as_groups(groups: Any, unit_ids: UnitIds) -> list[UnitIds]:
+    """The members of a result's assemblies, or of a list of assemblies or lists of ids."""
+    groups = [groups] if isinstance(getattr(groups, "units", None), tuple) else groups
+    listed = getattr(groups, "assemblies", () if groups is None else groups)
+    listed = listed.values() if isinstance(listed, Mapping) else listed
+    members: list[Any] = [
+        getattr(g, "units", g) for g in (listed if np.iterable(listed) else [listed])
+    ]
+    if not all(isinstance(each, Iterable) and not isinstance(each, str) for each in members):
+        raise InputError("groups is a list of groups. For one group, give [[a, b, c]].")
+    return [as_unit_ids(unit_ids[k] for k in positions(unit_ids, each)) for each in members]
 
 
 def as_bin_widths(given: Any) -> tuple[float, ...]:

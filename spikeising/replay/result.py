@@ -2,8 +2,8 @@
 
 import zlib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,9 +16,11 @@ from spikeising.inference.registry import method_name
 from spikeising.inference.result import Fit
 from spikeising.inference.settings import method_settings
 from spikeising.models.pairs import Pairs
+from spikeising.replay.assemblies.assembly import TESTS, Assembly, Verdict
 from spikeising.replay.data_checks import Caution
-from spikeising.replay.design import DEFAULT_BIN_WIDTHS, LEVEL, FittedEpochs, ReplayDesign
+from spikeising.replay.design import DEFAULT_BIN_WIDTHS, ReplayDesign
 from spikeising.replay.network.result import NetworkReactivation
+from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.sorting.masking import PairMask
@@ -26,66 +28,10 @@ from spikeising.spikes.sorting.quality import QualityFilter
 from spikeising.spikes.times import Seconds
 from spikeising.spikes.units import UnitId, UnitIds, short_names
 
-Verdict: TypeAlias = Literal[
-    "reactivated assembly",
-    "change not shown to be group-wide",
-    "not detected",
-    "untestable",
-    "no verdict",
+_COLUMNS = [
+    *("units", "verdict", "p_value", "weight", "effect", "effect_low", "effect_high"),
+    *("cofiring_pre", "cofiring_post", *(f"p_{test}" for test in TESTS), "failed"),
 ]
-
-TESTS = ("change", "specificity", "cofiring", "group_wide")
-
-
-@dataclass(frozen=True)
-class Assembly:
-    """A group of units found in the task, and the evidence that it was reactivated.
-
-    Attributes
-    ----------
-    units : tuple
-        The members' ids.
-    verdict : str
-    p_value : float
-        The overall p-value, corrected for the number of candidates.
-    weight : float
-        Its fraction of the error budget, from its strength in the task.
-    effect, effect_low, effect_high : float
-        θ, the rise of the group's couplings from pre to post beyond that of its members' other
-        couplings, with its 95% interval.
-    cofiring_pre, cofiring_post : float
-        Excess coincidences per second, averaged over the group's pairs.
-    p_change, p_specificity, p_cofiring, p_group_wide : float
-        The four tests, one-sided and uncorrected: θ is positive; random groups change less;
-        excess co-firing rose; and it rose without any one member (and those masked with it).
-    """
-
-    units: UnitIds
-    verdict: Verdict
-    p_value: float
-    weight: float
-    effect: float
-    effect_low: float
-    effect_high: float
-    cofiring_pre: float
-    cofiring_post: float
-    p_change: float
-    p_specificity: float
-    p_cofiring: float
-    p_group_wide: float
-
-    @property
-    def failed(self) -> tuple[str, ...]:
-        """The tests that it failed; ``"correction"`` if it passed them, but not by enough."""
-        failed = tuple(test for test in TESTS if getattr(self, f"p_{test}") > LEVEL)
-        if self.verdict == "change not shown to be group-wide":
-            return ("group_wide",)
-        if self.verdict == "not detected" and set(failed) <= {"group_wide"}:
-            return ("correction", *failed)
-        return failed
-
-    def __repr__(self) -> str:
-        return f"<Assembly {list(self.units)}: {self.verdict}, p = {self.p_value:.2g}>"
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +41,7 @@ class ReplayResult(Summarised):
     Attributes
     ----------
     candidates : tuple of Assembly
-        Every group found in the task, the best supported first.
+        Every group that was tested, the best supported first.
     fits : mapping of str to Fit
         The fits of ``"pre"``, ``"task"`` and ``"post"``, on the same units.
     mask : PairMask
@@ -103,9 +49,9 @@ class ReplayResult(Summarised):
     cautions : tuple of Caution
         What the checks of the data found, and the warnings from reading and binning them.
     reason : str or None
-        Why there is no test, when the verdict is ``"untestable"`` or ``"no verdict"``.
+        Why there is no test, when the verdict is ``"untestable"``.
     min_spikes : int
-        Spikes that a unit needed in every epoch.
+        Spikes that a unit needed in the task, and in the rests together.
     mask_electrodes : bool
         Whether pairs other than duplicates were open to masking.
     seed : int
@@ -117,6 +63,23 @@ class ReplayResult(Summarised):
     network : NetworkReactivation or None
         How much of the whole network came back; None in a result saved before release 0.4.0.
         Everything else here is of the assemblies.
+    bin_widths : tuple of float
+        The widths that were pooled, in seconds. A caution names any that was too wide.
+    members : pandas.DataFrame
+        Indexed by candidate, one row per ``unit``: its ``weight`` from 0 to 1; its
+        ``contribution`` to the rise from ``cofiring_pre`` to ``cofiring_post``; its ``stability``,
+        the fraction of resampled tasks in which it is a member; its rate in each epoch in Hz; and
+        the sorter's ``quality`` label.
+    time_course : pandas.DataFrame
+        Indexed by candidate, one row per block of each rest: its ``epoch`` and ``time``, the
+        group's excess ``cofiring`` per second, and its ``smoothed`` value with a 95% band.
+    by_epoch : pandas.DataFrame
+        If `post` had several parts: each candidate's test in each, corrected over all the rows.
+        This and the two tables above are None in a result saved before release 0.5.0.
+    groups : tuple of tuple, or None
+        The groups that were named, if any.
+    later : mapping of str to Intervals
+        The parts of `post`, if it had several.
     """
 
     candidates: tuple[Assembly, ...]
@@ -130,6 +93,22 @@ class ReplayResult(Summarised):
     quality_filter: QualityFilter | None = None
     version: str = __version__
     network: NetworkReactivation | None = None
+    bin_widths: tuple[float, ...] = ()
+    members: pd.DataFrame | None = None
+    time_course: pd.DataFrame | None = None
+    by_epoch: pd.DataFrame | None = None
+    groups: tuple[UnitIds, ...] | None = None
+    later: Mapping[str, Intervals] = field(default_factory=dict)
+
+    @property
+    def is_from_cliques(self) -> bool:
+        """Whether it was saved before release 0.5.0, whose groups and tests were other ones."""
+        return self.members is None
+
+    @property
+    def effect_unit(self) -> str:
+        """What the candidates' effects are measured in."""
+        return "log odds" if self.is_from_cliques else "times chance"
 
     @property
     def obstacle(self) -> str | None:
@@ -154,17 +133,22 @@ class ReplayResult(Summarised):
     @property
     def pairs(self) -> Pairs:
         """The couplings, with the `mask`."""
-        return FittedEpochs(self.fits, self.mask).pairs
+        return self.fits["task"].model.pairs.without(self.mask.masked)
 
     @property
     def bin_width(self) -> float:
-        """In seconds."""
+        """That of the `fits`, in seconds."""
         return self.fits["task"].bin_width or 0.0
+
+    @property
+    def states(self) -> dict[str, States]:
+        """The binned spikes of ``"pre"``, ``"task"`` and ``"post"``."""
+        return {role: fit.states for role, fit in self.fits.items()}
 
     @property
     def epochs(self) -> dict[str, Intervals]:
         """The time that was analysed as ``"pre"``, ``"task"`` and ``"post"``."""
-        binnings = {role: fit.states.binning for role, fit in self.fits.items()}
+        binnings = {role: each.binning for role, each in self.states.items()}
         return {role: binning.intervals for role, binning in binnings.items() if binning}
 
     @property
@@ -172,8 +156,14 @@ class ReplayResult(Summarised):
         """The epochs and settings, to repeat the analysis with."""
         masking = self.mask_electrodes, self.mask.distance
         method = self.fits["task"].requested
-        widths = [*map(Seconds, self.network.bin_widths if self.network else [self.bin_width])]
-        return ReplayDesign(self.epochs, method, widths, self.min_spikes, *masking, self.seed)
+        widths = [
+            *map(
+                Seconds,
+                self.network.bin_widths if self.network else self.bin_widths or [self.bin_width],
+            )
+        ]
+        settings = method, widths, self.min_spikes, *masking, self.seed
+        return ReplayDesign(self.epochs, *settings, self.groups, self.later)
 
     @property
     def source(self) -> int | None:
@@ -197,6 +187,8 @@ class ReplayResult(Summarised):
         )
         if self.network and self.network.bin_widths != DEFAULT_BIN_WIDTHS:
             facts += self.network.bin_widths
+        if not self.is_from_cliques:
+            facts += (self.groups,)
         return zlib.crc32(repr((facts, method_name(method), method_settings(method))).encode())
 
     def analysed_part(self, recording: Recording) -> Recording:
@@ -213,11 +205,10 @@ class ReplayResult(Summarised):
 
     @property
     def table(self) -> pd.DataFrame:
-        """One row per candidate, numbered from 1: the fields of `Assembly`, and ``failed``."""
-        rows = [{**asdict(each), "failed": ", ".join(each.failed)} for each in self.candidates]
-        columns = [*(field.name for field in fields(Assembly)), "failed"]
+        """One row per candidate, numbered from 1: the main fields of `Assembly`, and ``failed``."""
+        rows = [{**vars(each), "failed": ", ".join(each.failed)} for each in self.candidates]
         index = pd.RangeIndex(1, len(rows) + 1, name="candidate")
-        return pd.DataFrame(rows, index=index, columns=columns)
+        return pd.DataFrame(rows, index=index, columns=_COLUMNS)
 
     @property
     def headline(self) -> str:
@@ -225,6 +216,8 @@ class ReplayResult(Summarised):
         if self.reason:
             return f"{self.verdict.capitalize()}: {self.reason}."
         among = f"among {_count(len(self.candidates), 'candidate group')} from the task"
+        if self.groups:
+            among = f"among {_count(len(self.candidates), 'named group')}"
         if self.assemblies:
             found = _count(len(self.assemblies), "reactivated assembly", "reactivated assemblies")
             return f"{found} {among}."
@@ -244,33 +237,45 @@ class ReplayResult(Summarised):
         lines += [f"Which cells? {self.headline}" if self.network else self.headline]
         names = short_names([*self.unit_ids, *self.excluded])
         for number, each in enumerate(self.candidates, 1):
-            members = ", ".join(names[unit] for unit in each.units)
-            if each.verdict == "change not shown to be group-wide":
-                lines += [f"  {number}. Units {members}: {each.verdict}"]
-            elif each.verdict != "not detected":
-                p = "" if self.reason else f", one-sided p = {each.p_value:.2g}"
-                lines += [
-                    f"  {number}. Units {members}",
-                    f"     couplings changed by {each.effect:+.2f} (95% interval "
-                    f"{each.effect_low:.2f} to {each.effect_high:.2f}){p}",
-                ]
+            lines += self._candidate_lines(number, ", ".join(names[unit] for unit in each.units))
         if not (self.reason or self.assemblies):
             lines += ["That is not evidence that there was no replay."]
         lines += [f"Caution: {caution.message}" for caution in self.cautions]
+        widths = ", ".join(f"{1000 * each:g}" for each in self.bin_widths or [self.bin_width])
         lines += [
-            f"Sought assemblies among {len(self.unit_ids)} units in {1000 * self.bin_width:g} ms "
-            f"bins by {method_name(self.fits['task'].method)}, with seed {self.seed}.",
+            f"Sought assemblies among {len(self.unit_ids)} units in bins of {widths} ms. "
+            f"Fitted by {method_name(self.fits['task'].method)}, with seed {self.seed}.",
             self.masking,
         ]
         if self.excluded:
             units = ", ".join(names[unit] for unit in self.excluded)
             lines += [
-                f"Left out of them {_count(len(self.excluded), 'unit')} with fewer than "
-                f"{self.min_spikes} spikes in an epoch, or always active: {units}."
+                f"Left out of them {_count(len(self.excluded), 'unit')} with too few spikes, "
+                f"or always active: {units}."
             ]
         if prefix := str(self.unit_ids[0]).removesuffix(names[self.unit_ids[0]]):
             lines += [f"Each unit's full id begins with {prefix!r}."]
         return "\n".join(lines)
+
+    def _candidate_lines(self, number: int, members: str) -> list[str]:
+        each = self.candidates[number - 1]
+        parts = (
+            []
+            if self.by_epoch is None
+            else self.by_epoch[self.by_epoch.index == number].to_dict("records")
+        )
+        is_found_in_part = any(part["verdict"] == "reactivated assembly" for part in parts)
+        if each.verdict == "not detected" and not (self.groups or is_found_in_part):
+            return []
+        is_plain = self.reason or each.verdict == "reactivated assembly"
+        return [
+            f"  {number}. Units {members}" + ("" if is_plain else f": {each.verdict}"),
+            f"     coupling changed by {_effect(vars(each), self.effect_unit)}",
+            *(
+                f"     in {p['epoch']}, {p['verdict']}: {_effect(p, self.effect_unit)}"
+                for p in parts
+            ),
+        ]
 
     def _summary(self) -> tuple[str, pd.DataFrame | None]:
         names, table = short_names(self.unit_ids), self.table
@@ -284,12 +289,21 @@ class ReplayResult(Summarised):
         return f"<ReplayResult: {network}{self.headline}>"
 
 
-def require_result(value: object, function: str, needs_verdict: bool = False) -> None:
-    """Refuse anything but a replay result, and if asked, one whose method gives no verdict."""
+def require_result(value: object, function: str, needs_current: bool = False) -> None:
+    """Refuse anything but a replay result, and if asked, one whose tests are not today's."""
     if not isinstance(value, ReplayResult):
         raise InputError(f"{function} takes results of detect_replay, not {type(value).__name__}.")
-    if needs_verdict and value.verdict == "no verdict":
-        raise InputError(f"{function} needs a verdict, but {value.reason}. Use the default method.")
+    if needs_current and value.is_from_cliques:
+        raise InputError(
+            f"This result is from release {value.version}, whose assemblies depended on where the "
+            f"bins start. Run detect_replay again, and give {function} the new result."
+        )
+
+
+def _effect(row: Mapping[Any, Any], unit: str) -> str:
+    p = "" if np.isnan(row["p_value"]) else f", p = {row['p_value']:.2g}"
+    interval = f"95% interval {row['effect_low']:.2f} to {row['effect_high']:.2f}"
+    return f"{row['effect']:+.2f} {unit} ({interval}){p}"
 
 
 def _count(n: int, singular: str, plural: str | None = None) -> str:

@@ -23,6 +23,7 @@ REPLAY_FILES = (
     "time_course.csv",
     "assemblies.csv",
     "candidates.csv",
+    "members.csv",
     "replay.png",
 )
 FIT_FILES = ("fit.nc", "fields.csv", "couplings.csv")

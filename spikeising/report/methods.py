@@ -4,6 +4,7 @@ from spikeising.errors import InputError, listing
 from spikeising.inference.registry import method_name
 from spikeising.inference.result import Fit
 from spikeising.inference.settings import method_settings
+from spikeising.replay.assemblies.search import local_seconds
 from spikeising.replay.controls import Controls
 from spikeising.replay.design import LEVEL, ROLES
 from spikeising.replay.network.result import NetworkReactivation
@@ -73,9 +74,9 @@ def methods_and_references(
         _epochs(result),
         _network(result.network),
         _units(result),
-        _fitting(result, cite),
         _masking(result),
         _testing(result, cite),
+        _fitting(result, cite),
         _controls(controls),
     ]
     references = [f"{key}. {rest}." for key, rest in _REFERENCES.items() if key in cite]
@@ -126,7 +127,8 @@ def _network(network: NetworkReactivation | None) -> str:
 
 def _units(result: ReplayResult) -> str:
     n, names = len(result.unit_ids), short_names([*result.unit_ids, *result.excluded])
-    rule = f"at least {result.min_spikes} spikes in every epoch"
+    where = "in every epoch" if result.is_from_cliques else "both in the task and at rest"
+    rule = f"at least {result.min_spikes} spikes {where}"
     units = f"All {n} selected units had {rule}."
     if result.excluded:
         left_out = listing([names[unit] for unit in result.excluded], limit=12, quote=False)
@@ -135,10 +137,7 @@ def _units(result: ReplayResult) -> str:
             f"Of {len(names)} selected units, we kept the {n} that had {rule} and were not always "
             f"active (excluded: {word} {left_out})."
         )
-    return (
-        f"We looked for the assemblies as follows. {units} A unit counted as active in a "
-        f"{1000 * result.bin_width:g} ms bin if it fired at least once."
-    )
+    return f"We looked for the assemblies as follows. {units}"
 
 
 def _quality(result: ReplayResult) -> list[str]:
@@ -160,9 +159,10 @@ def _fitting(result: ReplayResult, cite: _Citations) -> str:
     ]
     lengths = " to ".join(dict.fromkeys(f"{each:.0f}" for each in (min(seconds), max(seconds))))
     return (
-        f"We fitted a pairwise maximum-entropy (Ising) model ({cite('Schneidman et al. 2006')}) of "
-        f"these 0/1 states to each epoch by {method}{_settings(fit)}. "
-        f"Standard errors came from the spread over blocks of about {lengths} s."
+        f"{'We' if result.is_from_cliques else 'For display, we'} fitted a pairwise "
+        f"maximum-entropy (Ising) model ({cite('Schneidman et al. 2006')}) of the 0/1 states in "
+        f"{1000 * result.bin_width:g} ms bins to each epoch by {method}{_settings(fit)}. "
+        f"Its standard errors came from the spread over blocks of about {lengths} s."
     )
 
 
@@ -199,21 +199,40 @@ def _masking(result: ReplayResult) -> str:
 
 
 def _testing(result: ReplayResult, cite: _Citations) -> str:
-    search = (
-        "Candidate assemblies were groups of three or more strongly coupled units, found in the "
-        f"task alone (n = {len(result.candidates)})."
-    )
+    if result.is_from_cliques:
+        return f"Groups were found and tested as the manual of release {result.version} describes."
     if result.reason:
-        return f"{search} No test was made, because {result.reason}."
+        return f"No test was made, because {result.reason}."
+    n, widths = len(result.candidates), ", ".join(f"{1000 * w:g}" for w in result.bin_widths)
+    pooling = ""
+    if len(result.bin_widths) > 1:
+        pooling = " (pooled equally in the task, and at rest in proportion to their number of bins)"
+    search = (
+        f"Candidate assemblies (n = {n}) were weighted groups of three or more units, found in the "
+        "task alone from mean-field couplings about those rates or those of 30 s, less each unit's "
+        "usual coupling."
+    )
+    budget = ", weighted by strength in the task"
+    if result.groups:
+        search, budget = f"The candidate assemblies (n = {n}) were specified beforehand.", ""
+    parts = ""
+    if result.later:
+        parts = (
+            f" We repeated the tests in each of the {len(result.later)} parts of the second rest, "
+            "correcting over all candidates and parts."
+        )
     return (
-        f"{search} A candidate counted as reactivated if, from the first rest to the second, "
-        "(1) its couplings rose beyond its members' other couplings and any change in shared "
-        "excitability, (2) they rose more than those of random groups of its size, (3) its "
-        "coincidences rose beyond what firing rates and shared excitability explain, and (4) they "
-        "did so without any one member and the units masked with it. The tests were one-sided. The "
-        "largest p-value of the first three was corrected over all candidates by Holm's method "
-        f"({cite('Holm 1979')}), weighted by strength in the task, and the fourth over the "
-        f"candidates that passed, at a family-wise level of {LEVEL:g}."
+        f"We counted coincidences in sliding windows of {widths} ms{pooling}, beyond those "
+        f"expected from running rates over {local_seconds(result.bin_widths):g} s. {search} "
+        "A candidate counted as reactivated if, from the first rest to the second, (1) its excess "
+        "coincidences rose relative to chance, beyond its members' other pairs and any "
+        "change in shared excitability, with a 95% interval above zero, (2) they rose more than "
+        "those of random groups of its size, (3) they rose per second, and (4) they did so without "
+        "any one member and the units masked with it. Errors came from the spread over blocks of "
+        "time, and the last three tests were one-sided. The larger p-value of the first two was "
+        f"corrected over all candidates by Holm's method ({cite('Holm 1979')}){budget}, and the "
+        "last two by Bonferroni's over the candidates that passed or nearly did, at a family-wise "
+        f"level of {LEVEL:g}.{parts}"
     )
 
 
@@ -228,6 +247,9 @@ def _controls(controls: Controls | None) -> str:
         f"with one rest split at random into two (n = {counts.get('one rest split', 0)})",
         f"with the units relabelled during the task (n = {counts.get('task relabelled', 0)})",
     ]
+    if "bins moved" in counts:
+        runs.append(f"without a random fifth of the other units (n = {counts['units left out']})")
+        runs.append(f"with the bins moved (n = {counts['bins moved']})")
     if widths:
         runs.append(f"in bins of {', '.join(widths)} ms")
     if "planted" in counts:

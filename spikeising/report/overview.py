@@ -13,7 +13,7 @@ from spikeising.comparison.epochs import require_disjoint
 from spikeising.errors import InputError, SpikeisingWarning, collected_warnings, listing
 from spikeising.inference.unusable_units import constant_units
 from spikeising.replay.data_checks import cautions_for, duplicate_caution
-from spikeising.replay.design import DEFAULT_MIN_SPIKES, ROLES
+from spikeising.replay.design import DEFAULT_MIN_SPIKES, ROLES, sparse_units
 from spikeising.spikes.binned.binning import binarize
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
@@ -177,12 +177,12 @@ def _epoch_findings(recording: Recording, counts: pd.DataFrame, bin_width: Any) 
         require_disjoint(binned)
     except InputError as error:
         yield str(error)
-    fewest = np.min([each.binning.binned_spikes for each in binned.values() if each.binning], 0)
-    if sparse := counts.index[fewest < DEFAULT_MIN_SPIKES].tolist():
+    by_role = dict(zip(ROLES, binned.values(), strict=True))
+    if sparse := sparse_units(by_role, DEFAULT_MIN_SPIKES):
         short = short_names(recording.unit_ids)
+        listed = listing([short[unit] for unit in short if unit in sparse], quote=False)
         yield (
             f"The replay test will leave out {len(sparse)} units with under {DEFAULT_MIN_SPIKES} "
-            f"spikes in an epoch: {listing([short[unit] for unit in sparse], quote=False)}."
+            f"spikes in the task or at rest: {listed}."
         )
-    by_role = dict(zip(ROLES, binned.values(), strict=True))
     yield from (each.message for each in cautions_for(by_role, mask))

@@ -3,7 +3,7 @@
 import base64
 import io
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,17 +21,18 @@ from spikeising.plot.matrices import colour_limit, draw_matrix, task_order
 from spikeising.plot.reactivation import pattern_drawers
 from spikeising.plot.style import assembly_colour
 from spikeising.plot.subjects import masked, titled_fits
+from spikeising.replay.assemblies.assembly import TESTS, Assembly
 from spikeising.replay.controls import NULL_CONTROLS, Controls, replay_controls
 from spikeising.replay.design import LEVEL
 from spikeising.replay.measures.activity import activation
 from spikeising.replay.measures.classical import classical_measures
-from spikeising.replay.result import TESTS, ReplayResult, require_result
+from spikeising.replay.result import ReplayResult, require_result
 from spikeising.report.methods import methods_and_references
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.units import short_names
 
 _DEFAULT_REPEATS = 5
-# Units times ones in the states. Beyond this, 85 runs would take more than a few minutes.
+# Units times ones in the states. Beyond this, 95 runs would take more than a few minutes.
 _MOST_WORK_FOR_CONTROLS = 2e8
 _MOST_DRAWN_ASSEMBLIES = 3
 _DPI = 130
@@ -102,6 +103,7 @@ def report_page(
         matrices=list(_matrices(result)),
         networks=list(_networks(result)),
         evidence=list(_evidence(result)),
+        courses=list(_courses(result)),
         timelines=list(_timelines(analysed, result)),
         paragraph=paragraph,
         references=references,
@@ -118,7 +120,7 @@ def _controls(
         work = len(result.unit_ids) * sum(fit.states.matrix.nnz for fit in result.fits.values())
         wanted = _DEFAULT_REPEATS if work <= _MOST_WORK_FOR_CONTROLS else 0
     require_in_range("controls", wanted, 0)
-    if not wanted or result.verdict == "no verdict":
+    if not wanted or result.is_from_cliques:
         return None
     return replay_controls(recording, result, n_repeats=int(wanted), rng=result.seed)
 
@@ -179,9 +181,21 @@ def _networks(result: ReplayResult) -> Iterator[_Panel]:
         yield _panel(f"Coupling network of {role}", 4, 4.4, partial(draw, title, fit))
 
 
+def _drawn(result: ReplayResult) -> Sequence[Assembly]:
+    """The first assemblies, or else the best candidate."""
+    if result.reason or result.is_from_cliques:
+        return ()
+    return (result.assemblies or result.candidates[:1])[:_MOST_DRAWN_ASSEMBLIES]
+
+
+def _courses(result: ReplayResult) -> Iterator[_Panel]:
+    for number, each in enumerate(_drawn(result), 1):
+        draw = partial(plot.cofiring, result, each)
+        yield _panel(f"Co-firing of candidate {number} in time", 8, 2.6, draw)
+
+
 def _evidence(result: ReplayResult) -> Iterator[_Panel]:
-    tested = () if result.reason else result.assemblies or result.candidates[:1]
-    for number, each in enumerate(tested[:_MOST_DRAWN_ASSEMBLIES], 1):
+    for number, each in enumerate(_drawn(result), 1):
         draw = partial(plot.null, result, each)
         yield _panel(f"Candidate {number} among random groups", 4.2, 3.8, draw)
 

@@ -32,6 +32,7 @@ def replay_tables(result: ReplayResult) -> dict[str, bytes]:
         ),
         "assemblies.csv": as_csv(assemblies),
         "candidates.csv": as_csv(table),
+        "members.csv": as_csv(pd.DataFrame() if result.members is None else result.members),
     }
 
 

@@ -197,7 +197,9 @@ def test_files_of_format_version_2_open_whole():
     assert (potts.data.cap, potts.data.epoch, potts.settings["q"]) == (2, "task", 3)
     recording = saved["Simulation"].recording
     assert saved["Simulation"].assemblies == ((0, 1, 2),)
-    assert_same(saved["Activation"], si.activation(recording, [0, 1, 2], window=0.2))
+    again = si.activation(recording, [0, 1, 2], window=0.2)
+    assert_same(saved["Activation"].strength, again.strength)
+    assert saved["Activation"].rates.chance_rate.tolist() == again.rates.shifted_rate.tolist()
     bound = saved["TreeBound"]
     assert bound.log_partition == pytest.approx(si.trw_bound(bound.model).log_partition)
     assert saved["Information"].entropy.value < saved["Information"].independent_entropy

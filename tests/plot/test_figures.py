@@ -57,9 +57,8 @@ def test_the_null_figure_agrees_with_the_reported_p_value(sample):
     result = si.detect_replay(sample, "post", "task", "pre", rng=0)
     ax = si.plot.null(result)
     observed = ax.collections[0].get_segments()[0][0, 0]
-    beyond = sum(
-        bar.get_height() * bar.get_width() for bar in ax.patches if bar.get_x() >= observed
-    )
+    heights, edges, _ = ax.patches[0].get_data()
+    beyond = heights @ np.diff(edges.clip(observed))
     assert beyond == pytest.approx(result.candidates[0].p_specificity, abs=0.02)
 
 

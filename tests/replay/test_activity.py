@@ -2,8 +2,11 @@ import neo
 import numpy as np
 import pytest
 import quantities as pq
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
 
 import spikeising as si
+from spikeising.replay.measures.stand_ins import rate_matched_groups
 
 EVENTS = np.arange(103.3, 200, 2.17)
 
@@ -22,7 +25,28 @@ def test_planted_events_are_found_at_their_times(found):
     np.testing.assert_allclose(found.to_neo().rescale("s").magnitude, EVENTS, atol=0.015)
     assert found.events.contains(EVENTS).all()
     assert found.rates.rate.to_dict() == {"pre": 0, "post": len(EVENTS) / 100}
-    assert found.rates.chance_rate.max() < 0.02
+    assert found.rates.shifted_rate.max() < 0.02
+    assert found.rates.chance_rate.isna().all()  # there are no other units
+
+
+def test_random_groups_show_the_rise_that_ripples_give_to_any_group():
+    epochs = {"pre": si.SimulatedEpoch(600), "post": si.SimulatedEpoch(600, ripple_rate=1.5)}
+    recording = si.simulate(40, epochs=epochs, assemblies=[], rng=0).recording
+    found = [si.activation(recording, range(k, k + 5)) for k in range(0, 40, 5)]
+    total = sum(each.rates for each in found)
+    np.testing.assert_allclose(total.chance_rate, total.rate, rtol=0.2)
+    assert total.shifted_rate["post"] < 0.75 * total.rate["post"]
+    ax = si.plot.activation(found[0], epochs=recording.epochs, ax=Figure().subplots())
+    lines = [each for each in ax.collections if isinstance(each, LineCollection)]
+    assert [each.get_segments()[0][0, 1] for each in lines] == found[0].rates.chance_rate.tolist()
+
+
+def test_stand_ins_fire_as_often_as_the_members_and_share_no_spike():
+    members = [np.arange(n) + 0.0 for n in (300, 40)]
+    outsiders = [np.arange(100) * 10 + k + 0.5 for k in range(8)]
+    for group in rate_matched_groups(members, outsiders, 0.05, 5, np.random.default_rng(0)):
+        assert [len(train) for train in group] == [300, 40]
+        assert not set(group[0] % 10) & set(group[1] % 10)
 
 
 def test_the_average_around_triggers_peaks_at_their_lead(found):

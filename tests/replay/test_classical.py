@@ -20,10 +20,9 @@ def measures(sample, sample_result):
 
 
 def test_explained_variance_agrees_with_correlating_residuals(sample, sample_result, measures):
-    pre, task, post = (
-        ref.upper(np.corrcoef(counts_of(sample, sample_result, role, 0.1).T))
-        for role in ("pre", "task", "post")
-    )
+    counts = [counts_of(sample, sample_result, role, 0.1) for role in ("pre", "task", "post")]
+    has_spikes = np.min([each.sum(axis=0) for each in counts], axis=0) >= 50
+    pre, task, post = (ref.upper(np.corrcoef(each[:, has_spikes].T)) for each in counts)
 
     def explained(target, given):
         residuals = [y - np.polyval(np.polyfit(given, y, 1), given) for y in (task, target)]

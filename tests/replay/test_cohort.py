@@ -35,7 +35,7 @@ def test_more_recordings_do_not_stand_in_for_animals(recordings):
         si.cohort_test({"a": results[0], "b": results[0]})
     with pytest.raises(si.InputError, match="share units and time"):
         si.cohort_test({"a": [results[0], results[0]]})
-    with pytest.raises(si.InputError, match="differ in bin width or method"):
+    with pytest.raises(si.InputError, match="differ in bin width"):
         si.cohort_test({"a": results[0], "b": si.detect_replay(recordings[1], bin_width=0.05)})
 
 

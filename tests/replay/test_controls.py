@@ -1,8 +1,11 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import spikeising as si
 from spikeising.replay.altered import split_at_random, with_echoes
+from spikeising.replay.control_runs import assembly_runs
 
 
 def test_controls_find_nothing_where_they_should_and_strong_plants_where_they_are(
@@ -14,7 +17,8 @@ def test_controls_find_nothing_where_they_should_and_strong_plants_where_they_ar
     )
     found = controls.table.groupby("control").found.sum()
     assert found[["rests swapped", "one rest split", "task relabelled"]].sum() == 0
-    assert found["bin width"] == 1
+    assert found[["bin width", "units left out", "bins moved"]].tolist() == [1, 3, 3]
+    assert "bins moved: an assembly in 3 of 3 runs, matching the original in 3" in str(controls)
     assert controls.sensitivity.to_dict() == {0: 0, 1.5: 1}
     assert "from 1.5 Hz" in str(controls)
     assert all(map(np.array_equal, before, sample.trains))
@@ -32,12 +36,26 @@ def test_a_result_only_goes_with_its_own_recording(sample_result):
         si.replay_controls(si.simulate(20, rng=1).recording, sample_result)
 
 
-def test_a_result_without_a_verdict_has_nothing_to_control(sample):
-    result = si.detect_replay(sample, method=si.Pseudolikelihood(l2=20))
-    with pytest.raises(si.InputError, match="needs a verdict"):
-        si.replay_controls(sample, result)
-    with pytest.raises(si.InputError, match="needs a verdict"):
-        si.cohort_test({"a": result})
+def test_units_are_left_out_and_bins_are_moved(sample, sample_result):
+    runs = list(assembly_runs(sample, sample_result, 3, [], [], np.random.default_rng(0)))
+    kept = {run.recording.unit_ids for run in runs if run.control == "units left out"}
+    assert [len(units) for units in kept] == [17] * 3
+    assert all({2, 5, 11, 14, 17} <= set(units) for units in kept)
+    starts = [run.design.epochs["task"].starts[0] for run in runs if run.control == "bins moved"]
+    assert starts == pytest.approx([300.00625, 300.0125, 300.01875])
+
+
+def test_a_result_from_the_earlier_procedure_is_not_mixed_with_todays(sample):
+    result = si.load(Path(__file__).parents[1] / "io/saved/version-4-replayresult.nc")
+    for use in (
+        si.plot.null,
+        lambda r: si.cohort_test({"a": r}),
+        lambda r: si.replay_controls(sample, r),
+    ):
+        with pytest.raises(si.InputError, match="Run detect_replay again"):
+            use(result)
+    assert "as the manual of release 0.4.0 describes" in si.methods_paragraph(result)
+    assert "log odds" in str(result)
 
 
 def test_the_networks_controls_find_only_what_is_planted_strongly(sample, sample_result):

@@ -29,13 +29,12 @@ def test_a_task_without_groups_is_untestable():
 
 def test_sparse_and_silent_units_are_left_out_of_every_epoch(sample):
     trains = dict(zip(sample.unit_ids, sample.trains, strict=True))
-    trains[0], trains[7] = trains[0][trains[0] < 600], trains[7][:30]
+    trains[0], trains[7] = trains[0][trains[0] < 300], trains[7][trains[7] > 300][:60]
     recording = si.Recording.from_spike_times(trains, time_unit="s", epochs=sample.epochs)
     result = si.detect_replay(recording, rng=0)
-    assert result.excluded[0] == "silent in post"
-    assert result.excluded[7] == "only 30 spikes in pre"
-    assert {fit.model.n_units for fit in result.fits.values()} == {20 - len(result.excluded)}
-    assert "always active: 0, " in str(result)
+    assert result.excluded == {0: "only 0 spikes in the task", 7: "only 0 spikes at rest"}
+    assert {fit.model.n_units for fit in result.fits.values()} == {18}
+    assert "always active: 0, 7" in str(result)
 
 
 def with_electrodes(recording, electrodes):
@@ -58,13 +57,6 @@ def test_half_of_a_small_population_is_usually_found():
     planted = [si.PlantedAssembly({"task": 0.8, "post": 0.8}, 5)]
     simulated = [si.simulate(10, assemblies=planted, rng=seed).recording for seed in range(10)]
     assert sum(len(si.detect_replay(each, rng=0).assemblies) for each in simulated) >= 7
-
-
-def test_a_large_assembly_is_found_once():
-    simulation = si.simulate(assemblies=[si.PlantedAssembly({"task": 0.8, "post": 0.8}, 18)], rng=1)
-    [found] = si.detect_replay(simulation.recording, rng=0).assemblies
-    assert set(found.units) <= set(simulation.assemblies[0])
-    assert len(found.units) > 9
 
 
 def test_a_group_that_is_nearly_everyone_is_untestable(sample):
@@ -93,33 +85,31 @@ def test_a_rise_carried_by_one_member_is_not_called_group_wide():
     assert result.candidates[0].failed == ("group_wide",)
 
 
-@pytest.mark.parametrize(
-    ("options", "verdict", "reason"),
-    [
-        ({"method": si.Pseudolikelihood(l2=20)}, "no verdict", "calibrated only"),
-        ({"method": si.Bethe(shrinkage=0)}, "no verdict", "only with its default settings"),
-        ({"method": "independent_pair"}, "no verdict", "not been shown to be safe"),
-        ({"pre": si.Intervals([(0, 100)]), "min_spikes": 10}, "untestable", "pre lasts 100 s"),
-    ],
-)
-def test_effect_sizes_without_a_verdict(sample, options, verdict, reason):
-    result = si.detect_replay(sample, rng=0, **options)
-    assert (result.verdict, result.assemblies) == (verdict, [])
-    assert reason in str(result)
+def test_a_short_rest_gives_effect_sizes_without_a_verdict(sample):
+    result = si.detect_replay(sample, pre=si.Intervals([(0, 100)]), rng=0)
+    assert (result.verdict, result.assemblies) == ("untestable", [])
+    assert "pre lasts 100 s" in str(result)
     assert result.table.filter(like="p_").isna().all(axis=None)
     assert result.candidates[0].effect_low > 0
 
 
-@pytest.mark.parametrize("method", ["boltzmann", "mean_field", "bethe", "trw"])
-def test_every_main_method_measures_the_planted_rise(sample, method):
-    best = si.detect_replay(sample, method=method, rng=0).candidates[0]
-    assert best.units == (2, 5, 11, 14, 17)
-    assert best.effect_low > 0
+@pytest.mark.parametrize("method", ["tap", si.Pseudolikelihood(l2=20)])
+def test_the_method_decides_the_fits_and_not_the_verdict(sample, sample_result, method):
+    result = si.detect_replay(sample, method=method, rng=1)
+    assert result.candidates == sample_result.candidates
+    assert not np.allclose(result.fits["post"].model.J, sample_result.fits["post"].model.J)
+
+
+def test_a_width_that_the_intervals_cannot_hold_is_left_out_and_named(sample):
+    post = si.Intervals([(start, start + 0.125) for start in np.arange(600, 900, 0.2)])
+    result = si.detect_replay(sample, post=post, rng=0)
+    assert (result.bin_widths, len(result.assemblies)) == ((0.025, 0.05), 1)
+    assert "Caution: Bins of 100 ms are too wide" in str(result)
 
 
 def test_the_recorded_seed_repeats_the_analysis(sample):
     first = si.detect_replay(sample, rng=np.random.default_rng(5))
-    assert si.detect_replay(sample, rng=first.seed).candidates == first.candidates
+    assert si.detect_replay(sample, rng=first.seed).members.equals(first.members)
 
 
 @pytest.mark.parametrize(
@@ -139,5 +129,5 @@ def test_bad_requests_name_their_cause(sample, options, cause):
 
 
 def test_real_hippocampus_reactivates_in_true_order_only():
-    assert si.detect_replay(recordings.r050(), rng=0).assemblies
-    assert not si.detect_replay(recordings.r050(), pre="post", post="pre", rng=0).assemblies
+    assert si.detect_replay(recordings.r050_all(), rng=0).assemblies
+    assert not si.detect_replay(recordings.r050_all(), pre="post", post="pre", rng=0).assemblies

@@ -1,142 +1,133 @@
-from collections import Counter
+"""The numbers behind the four tests, against independent calculations and planted truth."""
+
 from itertools import combinations
 
 import numpy as np
 import pytest
-from scipy.stats import chisquare, norm
+from scipy.stats import norm, skew
 
 import spikeising as si
-from spikeising.replay.assemblies.cofiring import CofiringChange
-from spikeising.replay.assemblies.coupling_change import CouplingChange, _random_groups
-from tests import references as ref
+from spikeising.replay.assemblies.random_groups import RandomGroups
+from spikeising.replay.assemblies.rests import Rests
+from spikeising.replay.assemblies.significance import p_values
+from spikeising.replay.pairwise.couplings import Couplings, PairList
+from spikeising.replay.pairwise.shared_terms import SharedTerms
+from tests.replay.test_sliding import covariances
 
-MEMBERS = np.array([2, 5, 10, 13])
-
-
-def test_the_effect_agrees_with_plain_weighted_least_squares(sample_result):
-    pre, post = sample_result.fits["pre"], sample_result.fits["post"]
-    n = pre.model.n_units
-    electrodes = np.arange(n) // 2
-    i, j = np.triu_indices(n, 1)
-    error = np.sqrt(pre.uncertainty.fisher_variance + post.uncertainty.fisher_variance + 0.01)
-    usable = electrodes[i] != electrodes[j]
-
-    def regress(columns, values, pairs):
-        scale = pairs / error
-        return np.linalg.lstsq(columns * scale[:, None], ref.upper(values) * scale)[0]
-
-    units = np.eye(n)[i] + np.eye(n)[j]
-    inside = np.isin(i, MEMBERS) & np.isin(j, MEMBERS) & usable
-    loading = regress(units, pre.model.J + post.model.J, usable & ~inside)
-    design = np.c_[units, loading[i] * loading[j], inside * error / error[inside].mean()]
-    expected = regress(design, post.model.J - pre.model.J, usable)[-1]
-    pairs = pre.model.pairs.without(electrodes[:, None] == electrodes)
-    theta = CouplingChange(pre, post, pairs, [MEMBERS]).effect(MEMBERS)
-    assert theta.value == pytest.approx(expected)
+N = 20
+EVERYONE = ~np.eye(N, dtype=bool)
+GROUP = (np.arange(N) < 4).astype(float)
 
 
-def test_excess_cofiring_agrees_with_counting_pair_by_pair(sample_result):
-    pre, post = (sample_result.fits[role].states for role in ("pre", "post"))
-    x, active = post.to_array(), pre.active_bins + post.active_bins
-    windows = x.reshape(30, 400, -1).sum(axis=1)
-    observed, expected = x.T @ x, windows.T @ windows / 400
-    weights = np.zeros(observed.shape)
-    for a, b in combinations(MEMBERS, 2):
-        weights[a, b] = weights[b, a] = 1 / np.sqrt(active[a] * active[b])
-    across = np.outer(weights.sum(axis=1), ~np.isin(range(post.n_units), MEMBERS))
-    ratio = np.sum(across * observed) / np.sum(across * expected)
-    rise = CofiringChange(pre, post, ~np.eye(post.n_units, dtype=bool)).rise(MEMBERS)
-    by_hand = np.average(observed - ratio * expected, weights=weights) / 300
-    assert rise.after == pytest.approx(by_hand)
-
-
-def test_random_groups_are_uniform():
-    counts = Counter(map(frozenset, _random_groups(6, 3, np.random.default_rng(0))))
-    assert [len(group) for group in counts] == [3] * 20
-    assert chisquare(list(counts.values())).pvalue > 0.01
-
-
-def test_specificity_agrees_with_every_group_of_three(sample_result):
-    pre, post = sample_result.fits["pre"], sample_result.fits["post"]
-    n, members = pre.model.n_units, np.array([0, 2, 5])
-    electrodes, (i, j) = np.arange(n) // 2, np.triu_indices(n, 1)
-    usable = electrodes[i] != electrodes[j]
-    scale = usable / np.sqrt(
-        pre.uncertainty.fisher_variance + post.uncertainty.fisher_variance + 0.01
-    )
-    units, inside = np.eye(n)[i] + np.eye(n)[j], np.isin(i, members) & np.isin(j, members)
-
-    def regress(columns, values, weights):
-        return np.linalg.lstsq(columns * weights[:, None], values * weights)[0]
-
-    loading = regress(units, pre.couplings + post.couplings, scale * ~inside)
-    design, rise = np.c_[units, loading[i] * loading[j]], post.couplings - pre.couplings
-    residual = rise - design @ regress(design, rise, scale)
-    z = residual / ref.upper(np.hypot(pre.J_error, post.J_error))
-
-    def score(group):
-        pairs = np.isin(i, group) & np.isin(j, group) & usable
-        return z[pairs].sum() / np.sqrt(max(pairs.sum(), 1))
-
-    scores = np.array([score(group) for group in combinations(range(n), 3)])
-    pairs = pre.model.pairs.without(electrodes[:, None] == electrodes)
-    change, rng = CouplingChange(pre, post, pairs, [members]), np.random.default_rng(0)
-    for group in (members, np.array([0, 1, 4]), np.array([6, 8, 9])):
-        assert change.null(group, rng)[0] == pytest.approx(score(group))
-        expected = np.mean(scores >= score(group) - 1e-9)
-        assert change.specificity(group, rng) == pytest.approx(expected, abs=0.03)
-
-
-def test_the_best_group_of_many_gets_the_smallest_p_value_that_the_draws_allow():
-    rng, J = np.random.default_rng(0), np.pad(1 - np.eye(8), (0, 32))
-    pre, post = (
-        si.fit(si.IsingModel(np.full(40, -3.5), k * J).sample(20_000, rng=k)) for k in (0, 1)
-    )
-    change = CouplingChange(pre, post, pre.model.pairs, [np.arange(8)])
-    assert change.specificity(np.arange(8), rng) == 1 / 50_001
-
-
-def test_an_effect_is_never_surer_than_independent_bins_allow():
-    block = ref.exact_samples(ref.random_model(8, seed=0), 400, 0).to_array()
-    # Blocks that are all but the same show almost no spread.
-    pre, post = (si.fit(si.States.from_array(np.tile(block, (50, 1))[k:])) for k in (1, 2))
-    theta = CouplingChange(pre, post, pre.model.pairs, [np.arange(3)]).effect(np.arange(3))
-    assert 0.5 < theta.standard_error / np.sqrt(2 * pre.uncertainty.fisher_variance.mean()) < 2
-
-
-def test_a_group_of_everyone_has_no_effect_of_its_own():
-    pre, post = (si.fit(ref.exact_samples(ref.random_model(3, 0), 2000, k)) for k in (0, 1))
-    theta = CouplingChange(pre, post, pre.model.pairs, []).effect(np.arange(3))
-    assert (theta.value, theta.p_value) == (0, 1)
-
-
-def bursting(seed, n_joining, n_bins=12_000):
-    """Twenty units, of which the first `n_joining` fire together now and then."""
+def rest(seed, n_joining=4, events=0.5, background=2.0, kept=1.0, ripples=0.0, seconds=600):
+    """The first units each join 60% of some events. All join ripples, each in its own measure."""
     rng = np.random.default_rng(seed)
-    x = rng.random((n_bins, 20)) < 0.04
-    x[:, :n_joining] |= (rng.random((n_bins, 1)) < 0.02) & (rng.random((n_bins, n_joining)) < 0.6)
-    return si.States.from_array(x, bin_width=0.025)
+    times, bursts = (rng.uniform(0, seconds, round(rate * seconds)) for rate in (events, ripples))
+    trains = []
+    for unit in range(N):
+        own = rng.uniform(0, seconds, round(background * seconds))
+        joined = times[rng.random(len(times)) < 0.6 * (unit < n_joining)]
+        rippling = bursts[rng.random(len(bursts)) < 0.7 - 0.03 * unit]
+        train = np.sort(np.r_[own, rng.normal(np.r_[joined, rippling], 1e-4)])
+        trains.append(train[rng.random(len(train)) < kept])
+    recording = si.Recording.from_spike_times(trains, time_unit="s")
+    return covariances(recording, si.Intervals([(0, seconds)]))[0]
+
+
+def change(pre, post, usable=EVERYONE):
+    return Rests(pre, post, usable, [GROUP]).change(GROUP)
+
+
+def test_excess_cofiring_and_the_effect_recover_what_was_planted():
+    post = rest(1, events=0.5, background=1.0, seconds=3000)
+    found = change(rest(0, events=0, background=1.3, seconds=3000), post)
+    # A joint event adds a coincidence only where the background has not already made one.
+    planted = 0.5 * 0.6**2 * (1 - 1.0 * 0.043) ** 2
+    assert (found.before.value, found.after.value) == pytest.approx((0, planted), abs=0.012)
+    assert found.coupling.value == pytest.approx(planted / (1.3**2 * 0.043), rel=0.12)
+    assert found.contributions.sum() == pytest.approx(found.after.value - found.before.value)
+
+
+def test_lost_spikes_raise_cofiring_and_not_the_coupling():
+    p_change, _, p_cofiring, _ = p_values(change(rest(0, kept=0.6), rest(1)))
+    assert p_cofiring < 0.001 < 0.05 < p_change
+
+
+def test_a_quieter_background_raises_the_coupling_and_not_cofiring():
+    p_change, _, p_cofiring, _ = p_values(change(rest(0), rest(1, background=0.8)))
+    assert p_change < 0.001 < 0.05 < p_cofiring
+
+
+def test_ripples_are_not_credited_to_the_units_that_follow_them_most():
+    found = change(rest(0, events=0), rest(1, events=0, ripples=1.0))
+    assert abs(found.after.value) < 0.1 * 0.65**2  # of the group's coincidences in ripples
+    assert p_values(found)[0] > 0.05
+
+
+def test_part_of_a_strong_assembly_is_not_taken_for_the_whole_population():
+    found = change(rest(0, events=0), rest(1, n_joining=7, events=1.5))
+    assert max(p_values(found)[::2]) < 0.001
 
 
 def test_outsiders_that_leave_a_group_do_not_raise_its_cofiring():
-    rise = CofiringChange(bursting(0, 20), bursting(1, 4), ~np.eye(20, dtype=bool)).rise(
-        np.arange(4)
-    )
-    assert rise.after > 3 * abs(rise.before)
-    assert rise.p_value > 0.05
+    found = change(rest(0, n_joining=N), rest(1))
+    assert found.cofiring[0].p_value < 0.001
+    assert p_values(found)[2] > 0.05
 
 
-def test_the_cofiring_test_has_uniform_p_values_without_a_change():
-    everyone = ~np.eye(20, dtype=bool)
-    p = [
-        CofiringChange(bursting(k, 12), bursting(k + 500, 12), everyone).rise(np.arange(4))
-        for k in range(60)
+def test_a_member_leaves_the_group_together_with_its_neighbours():
+    pre, post, usable = rest(0, events=0), rest(1), EVERYONE.copy()
+    assert p_values(change(pre, post, usable))[3] < 0.001
+    usable[0, 1:3] = usable[1:3, 0] = False
+    assert p_values(change(pre, post, usable))[3] == 1
+
+
+def test_the_tests_are_calibrated_without_a_change():
+    changes = [
+        change(*(rest(k + s, ripples=0.3, seconds=300) for s in (0, 500))) for k in range(50)
     ]
-    z = norm.isf([each.p_value for each in p])
-    assert 0.7 < z.std() < 1.2
-    assert -0.7 < z.mean() < 0.2
+    for p in ([c.coupling.p_value for c in changes], [c.cofiring[0].p_value for c in changes]):
+        assert (norm.isf(p).mean(), norm.isf(p).std()) == pytest.approx((0, 1), abs=0.3)
 
 
-def test_a_candidate_reports_its_cofiring_in_each_rest(sample_result):
-    best = sample_result.candidates[0]
-    assert abs(best.cofiring_pre) < 0.1 * best.cofiring_post
+def test_swapping_the_sign_is_swapping_the_rests():
+    pre, post = rest(0, events=0.2), rest(1, events=0.25, seconds=400)
+    np.testing.assert_allclose(p_values(change(pre, post), -1), p_values(change(post, pre)), 1e-4)
+
+
+def test_a_change_is_never_surer_than_chance_coincidences_allow():
+    pre, post = rest(0, events=0), rest(1, events=0)
+    honest = change(pre, post).coupling.standard_error
+    for each in (pre, post):  # blocks that are all but the same show almost no spread
+        each.by_block = each.whole + (each.by_block - each.whole) / 1000
+    assert change(pre, post).coupling.standard_error == pytest.approx(honest, rel=0.4)
+
+
+def test_a_sum_beside_the_shared_terms_agrees_with_plain_least_squares():
+    rng, pairs = np.random.default_rng(0), PairList(np.arange(N)[:, None] // 2 != np.arange(N) // 2)
+    (i, j), spread = pairs.units, rng.uniform(0.5, 2, N)
+    values, (inside, weights) = rng.normal(size=len(i)), pairs.within(GROUP * rng.random(N))
+    units = np.eye(N)[i] * spread[j, None] + np.eye(N)[j] * spread[i, None]
+    design = np.c_[units, np.bincount(inside, weights, len(i))]
+    terms = SharedTerms(pairs.units, spread)
+    own = Couplings(terms.residual(values), np.zeros((2, len(i))), "rest").among(inside)
+    found = own.along(weights).value / terms.kept(inside, weights) / (weights @ weights)
+    assert found == pytest.approx(np.linalg.lstsq(design, values)[0][-1])
+
+
+@pytest.mark.parametrize("structure", [0, 1])
+def test_specificity_agrees_with_every_group_of_five(structure):
+    rng, n = np.random.default_rng(0), 24
+    pairs = PairList(np.arange(n)[:, None] // 2 != np.arange(n) // 2)
+    (i, j), trait = pairs.units, rng.normal(size=n)
+    values = rng.normal(size=len(i)) + structure * trait[i] * trait[j]
+    units = np.eye(n)[i] + np.eye(n)[j]
+    residual = pairs.full(values - units @ np.linalg.lstsq(units, values)[0])
+    groups = np.array([*combinations(range(n), 5)])
+    sums = residual[groups[:, :, None], groups[:, None]].sum(axis=(1, 2))
+    random = RandomGroups(values, pairs)
+    for fraction in (0.5, 0.05, 0.005):
+        nearest = np.argsort(-sums)[round(fraction * len(sums)) :][:20]
+        found = [random.specificity(np.bincount(groups[k], None, n)) for k in nearest]
+        assert 0.6 < np.median([each.p_value for each in found]) / fraction < 2
+    assert found[0].skew == pytest.approx(skew(sums), abs=0.35)

@@ -5,8 +5,6 @@ import pytest
 from matplotlib.figure import Figure
 
 import spikeising as si
-from spikeising.replay.assemblies.candidates import find_candidates
-from spikeising.replay.assemblies.cofiring import CofiringChange
 
 CHAIN = (3, 4, 6, 8)
 MEMBERS = (2, 5, 11, 14, 17)
@@ -55,7 +53,7 @@ def on_a_probe(sample):
 def test_an_assembly_with_close_members_is_found_and_its_mask_is_reported(on_a_probe, tmp_path):
     _, result = on_a_probe
     assert result.assemblies[0].units == MEMBERS
-    assert "Masked 1 of 171 pairs: 1 within 50 µm on one probe." in str(result)
+    assert "Masked 1 of 190 pairs: 1 within 50 µm on one probe." in str(result)
     assert "within 50 µm of each other on one probe (n = 1)" in si.methods_paragraph(result)
     si.save(result, tmp_path / "result.nc")
     assert si.load(tmp_path / "result.nc").mask.table.values.tolist() == [[2, 5, "distance"]]
@@ -79,23 +77,6 @@ def test_controls_keep_the_distance(on_a_probe, monkeypatch):
         return on_a_probe[1]
 
     distances = set()
-    monkeypatch.setattr("spikeising.replay.controls.analyse_assemblies", spy)
+    monkeypatch.setattr("spikeising.replay.controls.AssemblySearch", spy)
     si.replay_controls(*on_a_probe, n_repeats=1)
     assert distances == {50}
-
-
-def test_a_member_leaves_the_group_together_with_its_neighbours(sample_result):
-    pre, post = (sample_result.fits[role].states for role in ("pre", "post"))
-    members = np.array([sample_result.unit_ids.index(unit) for unit in MEMBERS])
-    usable = sample_result.mask.usable.copy()
-    assert CofiringChange(pre, post, usable).rise(members).weakest_p_without_one_member < 0.01
-    usable[members[0], members[1:4]] = usable[members[1:4], members[0]] = False
-    assert CofiringChange(pre, post, usable).rise(members).weakest_p_without_one_member == 1
-
-
-@pytest.mark.parametrize(("n_electrodes", "n_candidates"), [(2, 0), (3, 1)])
-def test_a_candidate_spans_three_electrodes(n_electrodes, n_candidates):
-    model = si.IsingModel(np.full(12, -3.0), np.pad(1 - np.eye(6), (0, 6)))
-    electrodes = np.r_[np.arange(6) % n_electrodes, 6:12]
-    fit = si.fit(model.sample(20_000, rng=0))
-    assert len(find_candidates(fit, electrodes[:, None] != electrodes)) == n_candidates

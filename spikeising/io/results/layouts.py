@@ -27,6 +27,7 @@ from spikeising.models.ising import IsingModel
 from spikeising.models.potts import PottsModel
 from spikeising.models.runaway import DataActivity
 from spikeising.models.tree_bound import TreeBound
+from spikeising.replay.assemblies.assembly import Assembly
 from spikeising.replay.cohort import Cohort
 from spikeising.replay.controls import Controls
 from spikeising.replay.data_checks import Caution
@@ -35,7 +36,7 @@ from spikeising.replay.measures.activity import Activation
 from spikeising.replay.measures.classical import ClassicalMeasures
 from spikeising.replay.measures.explained import ExplainedVariance
 from spikeising.replay.network.result import NetworkReactivation
-from spikeising.replay.result import Assembly, ReplayResult
+from spikeising.replay.result import ReplayResult
 from spikeising.simulation.population import Simulation
 from spikeising.spikes.binned.base import Binning
 from spikeising.spikes.binned.moments import Moments
@@ -83,9 +84,10 @@ _SPIKE_COUNTS = _Names("binned_spikes dropped_spikes outside_spikes")
 _FIT = _Names("details seed data", shortfall="convergence_message")
 _PAIR_TESTS = _Names("error p_value q_value")
 _REPLAY = _Names("min_spikes mask_electrodes seed version network", obstacle="reason")
+_REPLAY_DETAILS = _Names("bin_widths members time_course by_epoch groups later")
 _ASSEMBLY = _Names(
     "verdict p_value weight effect effect_low effect_high cofiring_pre cofiring_post "
-    "p_change p_specificity p_cofiring p_group_wide"
+    "p_change p_specificity p_cofiring p_group_wide p_swapped specificity_score specificity_skew"
 )
 
 
@@ -236,6 +238,7 @@ def _store_replay(result: ReplayResult) -> Stored:
         "cautions": result.cautions,
         "quality_filter": result.quality_filter,
         **_REPLAY.of(result),
+        **_REPLAY_DETAILS.of(result, tagged),
         **result.fits,
     }
 
@@ -257,6 +260,7 @@ def _restore_replay(at: Stored) -> ReplayResult:
         cautions=tuple(Caution(check, text, tuple(units)) for check, text, units in at["cautions"]),
         quality_filter=at["quality_filter"] and QualityFilter(*at["quality_filter"]),
         **_REPLAY.arguments(at),
+        **_REPLAY_DETAILS.arguments(at, untagged),
     )
 
 

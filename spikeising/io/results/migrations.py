@@ -15,7 +15,8 @@ _ABSENT: dict[str, dict[str, Any]] = {
     "PottsModel": {"data_activity": None, "usual_states": ()},
     "Controls": {"analysis": None, "network": None},
     "Fit": {"family": "Ising"},
-    "ReplayResult": {"version": "0.1.0", "quality_filter": None, "network": None},
+    "ReplayResult": {"version": "0.1.0", "bin_widths": (), "later": {"dict": []}}
+    | dict.fromkeys(("quality_filter", "network", "members", "time_course", "by_epoch", "groups")),
     "ClassicalMeasures": dict.fromkeys(
         ("explained_variance_interval", "reverse_explained_variance_interval"), (np.nan, np.nan)
     ),
@@ -28,6 +29,11 @@ def migrated(kind: str, stored: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         return "Fit", _as_fit(kind.removesuffix("Fit"), stored)
     if "site" in stored:
         stored |= _mask_of_electrodes(stored)
+    if kind == "ReplayResult":
+        unknown = np.full(len(stored["p_value"]), np.nan)
+        stored = (
+            dict.fromkeys(("p_swapped", "specificity_score", "specificity_skew"), unknown) | stored
+        )
     return kind, _ABSENT.get(kind, {}) | stored
 
 

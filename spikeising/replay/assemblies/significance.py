@@ -5,69 +5,58 @@ from collections.abc import Sequence
 import numpy as np
 
 from spikeising._arrays import Floats
-from spikeising._compute import serial_blas
-from spikeising.inference.result import Fit
-from spikeising.models.pairs import Pairs
-from spikeising.replay.assemblies.candidates import Candidate
-from spikeising.replay.assemblies.cofiring import CofiringChange
-from spikeising.replay.assemblies.coupling_change import CouplingChange
+from spikeising.replay.assemblies.assembly import TESTS, Assembly, Verdict
+from spikeising.replay.assemblies.rests import GroupChange
 from spikeising.replay.design import LEVEL
-from spikeising.replay.result import Assembly, ReplayResult, Verdict
-from spikeising.spikes.units import positions
+from spikeising.spikes.units import UnitIds
 from spikeising.stats.corrections import holm
 
+# A candidate counts as reaching the last two tests in full at the level, and not at all from here.
+_OUT_OF_REACH = 4 * LEVEL
 
-def judge_candidates(
-    candidates: Sequence[Candidate], pre: Fit, post: Fit, pairs: Pairs, seed: int
-) -> tuple[Assembly, ...]:
-    """Test the change of groups that were chosen without the rests, the best supported first."""
-    rng = np.random.default_rng(seed)
-    with serial_blas():
-        couplings = CouplingChange(pre, post, pairs, [members for members, _ in candidates])
-        cofiring = CofiringChange(pre.states, post.states, pairs.usable)
-        effects = [couplings.effect(members) for members, _ in candidates]
-        p_specificity = [couplings.specificity(members, rng) for members, _ in candidates]
-        rises = [cofiring.rise(members) for members, _ in candidates]
 
-    # A group must pass every test, so its p-value is the largest (intersection–union).
-    tests = [[e.p_value for e in effects], p_specificity, [r.p_value for r in rises]]
-    p_changed = holm(np.max(tests, axis=0), np.array([weight for _, weight in candidates]))
-    changed = p_changed <= LEVEL
-    p_group_wide = np.array([rise.weakest_p_without_one_member for rise in rises])
-    p_group_wide[changed] = holm(p_group_wide[changed])
-    assemblies = [
-        Assembly(
-            units=tuple(pairs.unit_ids[i] for i in members),
-            verdict=_verdict(changed[k], p_group_wide[k] <= LEVEL),
-            p_value=float(max(p_changed[k], p_group_wide[k])),
-            weight=weight,
-            effect=effects[k].value,
-            effect_low=effects[k].interval[0],
-            effect_high=effects[k].interval[1],
-            cofiring_pre=rises[k].before,
-            cofiring_post=rises[k].after,
-            p_change=effects[k].p_value,
-            p_specificity=p_specificity[k],
-            p_cofiring=rises[k].p_value,
-            p_group_wide=rises[k].weakest_p_without_one_member,
-        )
-        for k, (members, weight) in enumerate(candidates)
-    ]
-    return tuple(
-        sorted(assemblies, key=lambda a: (a.verdict == "not detected", a.p_value, a.p_change))
+def p_values(found: GroupChange, sign: int = 1) -> tuple[float, float, float, float]:
+    """Those of the four tests; with a `sign` of −1, as if the rests were swapped."""
+    return (
+        # Doubled, so that it passes 0.05 just when the 95% interval leaves zero.
+        min(2 * (found.coupling * sign).p_value, 1.0),
+        (found.specificity if sign > 0 else -found.specificity).p_value,
+        max((each * sign).p_value for each in found.cofiring),
+        max((each * sign).p_value for each in found.without_one),
     )
 
 
-def random_group_scores(result: ReplayResult, candidate: int) -> tuple[float, Floats]:
-    """A candidate's score in the test of specificity, and those of random groups."""
-    groups = [positions(result.unit_ids, each.units) for each in result.candidates]
-    with serial_blas():
-        pre, post = result.fits["pre"], result.fits["post"]
-        couplings = CouplingChange(pre, post, result.pairs, groups)
-        return couplings.null(groups[candidate], np.random.default_rng(result.seed))
+def judged(
+    groups: Sequence[UnitIds], changes: Sequence[GroupChange], budgets: Floats
+) -> list[Assembly]:
+    """The verdicts on groups that were chosen without the rests, corrected as one family."""
+    tests = np.array([p_values(each) for each in changes])
+    # A group must pass every test, so its p-value is the largest (intersection–union).
+    p_changed = holm(tests[:, :2].max(axis=1), budgets)
+    reaches = np.interp(p_changed, (LEVEL, _OUT_OF_REACH), (1, 0))
+    p_cofiring, p_group_wide = np.minimum(tests[:, 2:].T * (1 + reaches.sum() - reaches), 1)
+    p_rose = np.maximum(p_changed, p_cofiring)
+    return [
+        Assembly(
+            units=groups[k],
+            verdict=_verdict(p_rose[k] <= LEVEL, p_group_wide[k] <= LEVEL),
+            p_value=float(max(p_rose[k], p_group_wide[k])),
+            weight=float(budgets[k] / budgets.sum()),
+            effect=found.coupling.value,
+            effect_low=found.coupling.interval[0],
+            effect_high=found.coupling.interval[1],
+            cofiring_pre=found.before.value,
+            cofiring_post=found.after.value,
+            **{f"p_{test}": float(p) for test, p in zip(TESTS, tests[k], strict=True)},
+            p_swapped=max(p_values(found, -1)),
+            specificity_score=found.specificity.score,
+            specificity_skew=found.specificity.skew,
+        )
+        for k, found in enumerate(changes)
+    ]
 
 
-def _verdict(changed: bool, group_wide: bool) -> Verdict:
-    if not changed:
+def _verdict(rose: bool, group_wide: bool) -> Verdict:
+    if not rose:
         return "not detected"
     return "reactivated assembly" if group_wide else "change not shown to be group-wide"

@@ -1,6 +1,6 @@
 """When an assembly was active."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,8 @@ from spikeising._arrays import Floats, Ints
 from spikeising._display import Summarised
 from spikeising.errors import InputError, listing
 from spikeising.inference.method import require_in_range
-from spikeising.replay.result import Assembly
+from spikeising.replay.assemblies.assembly import Assembly
+from spikeising.replay.measures.stand_ins import rate_matched_groups
 from spikeising.spikes.binned.coverage import recorded_part
 from spikeising.spikes.binned.grid import Grid
 from spikeising.spikes.intervals import Intervals
@@ -22,6 +23,7 @@ from spikeising.spikes.units import UnitId, UnitIds
 
 _STEPS_PER_WINDOW = 5
 _SHIFT_WINDOWS = 10
+_N_RANDOM_GROUPS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +40,10 @@ class Activation(Summarised):
     event_times : ndarray
         The centre of each event, in seconds.
     rates : pandas.DataFrame
-        For each epoch: ``n_events``, their ``rate`` in Hz, and the ``chance_rate`` when each
-        member's spikes are shifted by a different multiple of ten windows.
+        For each epoch: ``n_events``, and their ``rate`` in Hz. ``chance_rate`` is the mean rate of
+        20 random groups of other units that are matched to the members' firing rates in that epoch,
+        and ``chance_low`` to ``chance_high`` holds 90% of them; NaN if the other units are too few.
+        ``shifted_rate`` is that of the members themselves, shifted apart by ten windows each.
     window : float
         In seconds.
     """
@@ -113,7 +117,8 @@ def activation(
 ) -> Activation:
     """Follow a group's joint firing through a recording.
 
-    This describes; it does not test. Event rates also rise with firing rates.
+    This describes; it does not test. Any group's events become more frequent with firing rates and
+    with ripples, so compare the ``rate`` with the ``chance_rate`` of random groups.
 
     Parameters
     ----------
@@ -149,34 +154,49 @@ def activation(
     whole = recorded_part(group, whole, step, label)
     times = Grid.over(whole, step, label).bin_times() + step / 2
 
-    def find_events(shift: float) -> tuple[Ints, Intervals]:
-        n_active = _members_firing(group, times, width, shift)
+    def find_events(trains: Sequence[Floats], times: Floats) -> tuple[Ints, Intervals]:
+        n_active = _members_firing(trains, times, width)
         centres = times[n_active >= min_units]
         windows = Intervals(np.column_stack([centres - width / 2, centres + width / 2]))
         return n_active, windows & whole
 
-    n_active, events = find_events(0.0)
-    event_times = events.centres
-    chance_times = find_events(_SHIFT_WINDOWS * width)[1].centres
-    rates = {}
+    n_active, events = find_events(group.trains, times)
+    ranks = np.arange(group.n_units) - group.n_units // 2
+    shifted = [t + k * _SHIFT_WINDOWS * width for t, k in zip(group.trains, ranks, strict=True)]
+    shifted_times = find_events(shifted, times)[1].centres
+    by_unit = zip(recording.unit_ids, recording.trains, strict=True)
+    outsiders, rates = [train for unit, train in by_unit if unit not in group.unit_ids], {}
     for name, intervals in epochs.items():
         observed = whole & intervals
-        found, by_chance = (int(observed.contains(t).sum()) for t in (event_times, chance_times))
-        seconds = observed.duration or np.nan
+        seconds, own_times = observed.duration or np.nan, times[observed.contains(times)]
+        members, others = (
+            [t[observed.contains(t)] for t in each] for each in (group.trains, outsiders)
+        )
+        # A fixed seed, so that one recording always gives one figure.
+        random = rate_matched_groups(
+            members, others, width, _N_RANDOM_GROUPS, np.random.default_rng(0)
+        )
+        chance = [len(find_events(each, own_times)[1]) / seconds for each in random] or [np.nan]
+        n_events = int(observed.contains(events.centres).sum())
         rates[name] = {
-            "n_events": found,
-            "rate": found / seconds,
-            "chance_rate": by_chance / seconds,
+            "n_events": n_events,
+            "rate": n_events / seconds,
+            "chance_rate": np.mean(chance),
+            "chance_low": np.quantile(chance, 0.05),
+            "chance_high": np.quantile(chance, 0.95),
+            "shifted_rate": observed.contains(shifted_times).sum() / seconds,
         }
     strength = xr.DataArray(n_active / group.n_units, {"time": times}, "time", "strength")
     table = pd.DataFrame.from_dict(rates, orient="index").rename_axis("epoch")
-    return Activation(group.unit_ids, strength, events, event_times, table, width)
+    return Activation(group.unit_ids, strength, events, events.centres, table, width)
 
 
-def _members_firing(group: Recording, times: Floats, width: float, shift: float) -> Ints:
-    n_active = np.zeros(len(times), int)
-    for rank, train in enumerate(group.trains):
-        shifted = train + shift * (rank - group.n_units // 2)
-        first, last = (np.searchsorted(shifted, times + side * width / 2) for side in (-1, 1))
-        n_active += last > first
-    return n_active
+def _members_firing(trains: Sequence[Floats], times: Floats, width: float) -> Ints:
+    """How many of the trains have a spike in the window around each time."""
+    steps = np.zeros(len(times) + 1, int)
+    for train in trains:
+        first, last = (times.searchsorted(train + side * width / 2, "right") for side in (-1, 1))
+        first[1:] = np.maximum(first[1:], last[:-1])
+        np.add.at(steps, first, 1)
+        np.add.at(steps, last, -1)
+    return np.cumsum(steps[:-1])

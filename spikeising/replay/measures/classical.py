@@ -119,7 +119,9 @@ def classical_measures(
     require_result(result, "classical_measures")
     recording = result.analysed_part(recording)
     counts = {role: count_spikes(recording, window, result.epochs[role])[0] for role in ROLES}
-    explained = explained_variance_of(recording, result.epochs, result.pairs, window)
+    explained = explained_variance_of(
+        recording, result.states, result.mask, result.min_spikes, window
+    )
     with serial_blas():
         total, matrix = _potentiation(result)
         labelled = xr.Dataset({"matrix": (PAIR_DIMS, matrix)}, unit_coords(result.unit_ids))
@@ -175,7 +177,8 @@ def _coactivation(result: ReplayResult, counts: Mapping[str, Any]) -> pd.DataFra
         members = positions(result.unit_ids, units)
         active = (counts[role][:, members].toarray() > 0).astype(np.float64)
         usable, p = result.mask.usable[np.ix_(members, members)], active.mean(axis=0)
-        return float((active.T @ active)[usable].sum() / len(active) / np.outer(p, p)[usable].sum())
+        expected = np.outer(p, p)[usable].sum() or np.nan
+        return float((active.T @ active)[usable].sum() / len(active) / expected)
 
     ratios = {role: [ratio(role, each.units) for each in result.candidates] for role in ROLES}
     return pd.DataFrame(ratios, index=result.table.index)

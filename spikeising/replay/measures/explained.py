@@ -11,12 +11,13 @@ from spikeising._arrays import Floats
 from spikeising._compute import serial_blas
 from spikeising._display import Summarised
 from spikeising.models.pairs import Pairs
-from spikeising.replay.design import DEFAULT_MIN_SPIKES, ROLES, ReplayDesign
+from spikeising.replay.design import DEFAULT_MIN_SPIKES, ROLES, ReplayDesign, spike_counts
 from spikeising.spikes.binned.binning import count_spikes
 from spikeising.spikes.binned.blocks import BLOCK_SECONDS
+from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
-from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE
+from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE, PairMask
 from spikeising.spikes.times import bin_width_in_seconds
 from spikeising.stats.contrast import Contrast
 
@@ -68,7 +69,7 @@ def explained_variance(
     """Measure how much of the pairs' correlations after a task it explains, beyond those before.
 
     `window` is the bin width of the spike counts. The other arguments are those of `detect_replay`,
-    and choose the same units and pairs.
+    and choose the same pairs, of the units with `min_spikes` in every epoch.
 
     Examples
     --------
@@ -81,18 +82,19 @@ def explained_variance(
     settings: Any = {"mask_electrodes": mask_electrodes, "mask_distance": mask_distance}
     epochs = dict(zip(ROLES, (pre, task, post), strict=True))
     design = ReplayDesign(epochs, min_spikes=min_spikes, **settings)
-    states = design.binned(recording, design.bin_widths[0])
-    excluded = design.unusable_units(states)
-    kept = recording.select([unit for unit in recording.unit_ids if unit not in excluded])
-    pairs = Pairs(kept.unit_ids).without(design.mask(kept, states).masked)
-    recorded = {role: each.binning.intervals for role, each in states.items() if each.binning}
-    return explained_variance_of(kept, recorded, pairs, window)
+    binned = design.prepared(recording)
+    kept = recording.select(binned.mask.unit_ids)
+    return explained_variance_of(kept, binned.states, binned.mask, design.min_spikes, window)
 
 
 def explained_variance_of(
-    recording: Recording, epochs: Mapping[str, Intervals], pairs: Pairs, window: Any
+    recording: Recording, states: Mapping[str, States], mask: PairMask, min_spikes: int, window: Any
 ) -> ExplainedVariance:
-    """`explained_variance` of these pairs, with errors from leaving out one block after another."""
+    """`explained_variance`, with errors from leaving out one block after another."""
+    # A unit that hardly fires in an epoch has no correlations there.
+    is_sparse = np.min([spike_counts(each) for each in states.values()], axis=0) < min_spikes
+    pairs = Pairs(mask.unit_ids).without(mask.masked | is_sparse | is_sparse[:, None])
+    epochs = {role: each.binning.intervals for role, each in states.items() if each.binning}
     if np.count_nonzero(pairs.listed(pairs.usable)) < _FEWEST_PAIRS:
         return ExplainedVariance(np.nan, (np.nan, np.nan), np.nan, (np.nan, np.nan))
     width = bin_width_in_seconds(window)

@@ -14,14 +14,14 @@ from spikeising._arrays import Ints, Seed
 from spikeising._compute import progress_bar, serial_blas
 from spikeising.models.pairs import Pairs
 from spikeising.replay.data_checks import cautions_for
-from spikeising.replay.design import ROLES, ReplayDesign
+from spikeising.replay.design import ROLES, ReplayDesign, sparse_units
 from spikeising.replay.network.areas import Areas
 from spikeising.replay.network.pooling import Pooled, Row
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.network.selection import (
+    FEWEST_SPIKES,
     nearly_silent_before,
     out_of_order,
-    sparse_units,
     unusable_epochs,
     why_too_few,
 )
@@ -127,7 +127,9 @@ def _tested(
     states: Mapping[str, States],
     checks_data: bool,
 ) -> NetworkReactivation:
-    excluded = sparse_units(states, design, areas.first | areas.second)
+    wanted = set(compress(recording.unit_ids, areas.first | areas.second))
+    too_few = sparse_units(states, FEWEST_SPIKES, design.tasks, design.rests)
+    excluded = {unit: reason for unit, reason in too_few.items() if unit in wanted}
     is_kept = (areas.first | areas.second) & [unit not in excluded for unit in recording.unit_ids]
     units = tuple(recording.unit_ids[k] for k in np.flatnonzero(is_kept))
     blocks, notes = {name: Blocks.of(each) for name, each in states.items()}, [areas.note]

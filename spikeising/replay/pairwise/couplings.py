@@ -5,11 +5,11 @@ change. Mean-field couplings are almost linear in the coincidences, and so are f
 """
 
 from collections.abc import Hashable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from spikeising._arrays import Floats, Ints
+from spikeising._arrays import Bools, Floats, Ints
 from spikeising._compute import map_threads
 from spikeising.replay.pairwise.covariances import Covariances
 from spikeising.stats.contrast import Contrast, weighted_sum
@@ -21,12 +21,40 @@ _ADDED_VARIANCE = 0.2
 _POOLING = 0.3
 
 
+class PairList:
+    """The usable pairs: their two `units`, and a matrix of each one's `number`, or −1."""
+
+    def __init__(self, usable: Bools) -> None:
+        i, j = self.units = cast(tuple[Ints, Ints], np.nonzero(np.triu(usable)))
+        self.number = np.full(usable.shape, -1)
+        self.number[i, j] = self.number[j, i] = np.arange(len(i))
+
+    def full(self, values: Floats) -> Floats:
+        """As a symmetric matrix, with zero for the other pairs."""
+        return np.where(self.number >= 0, values[self.number], 0)
+
+    def by_unit(self, values: Floats, pairs: Ints | slice = slice(None)) -> Floats:
+        """Each unit's sum, of values for all pairs or for some."""
+        first, second = (np.bincount(u[pairs], values, len(self.number)) for u in self.units)
+        return np.asarray(first + second, float)
+
+    def within(self, weights: Floats) -> tuple[Ints, Floats]:
+        """The pairs of the units that have a weight, and the product of the two for each."""
+        members = np.flatnonzero(weights)
+        pairs = np.unique(self.number[np.ix_(members, members)])[1:]
+        return pairs, weights[self.units[0][pairs]] * weights[self.units[1][pairs]]
+
+
 class Couplings(NamedTuple):
     """A number for each pair in one epoch, and the influences, shape (n_blocks, n_pairs)."""
 
     value: Floats
     influence: Floats
     epoch: Hashable
+
+    def among(self, pairs: Ints) -> "Couplings":
+        """Those of some pairs."""
+        return Couplings(self.value[pairs], self.influence[:, pairs], self.epoch)
 
     def along(self, weights: Floats) -> Contrast:
         """The sum with fixed weights."""
@@ -53,7 +81,7 @@ class UnitScale:
     """One scale for all rests, on which couplings follow rates less than correlations do."""
 
     def __init__(self, rests: Mapping[str, Covariances]) -> None:
-        variances = [np.diag(each.whole) + _added_variance(each) for each in rests.values()]
+        variances = [padded_variance(each) for each in rests.values()]
         self.mean_variance: Floats = np.mean(variances, axis=0)
         self.spread: Floats = (
             np.mean([1 / self._pooled(each) for each in variances], axis=0) ** -0.5
@@ -107,6 +135,11 @@ def excess_coincidences(
     blocks = zip(covariances.by_block, covariances.fractions, strict=True)
     influence = [((each[pairs] - whole) * f * factor).astype(np.float32) for each, f in blocks]
     return Couplings(whole * factor, np.array(influence), epoch)
+
+
+def padded_variance(covariances: Covariances) -> Floats:
+    """The variances on whose scale `mean_field_couplings` are partial correlations."""
+    return np.asarray(np.diag(covariances.whole) + _added_variance(covariances))
 
 
 def _added_variance(covariances: Covariances) -> float:

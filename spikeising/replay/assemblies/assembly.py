@@ -1,0 +1,76 @@
+"""One group of units, and the evidence that it was reactivated."""
+
+from dataclasses import dataclass
+from math import nan
+from typing import Literal, TypeAlias
+
+from spikeising.replay.design import LEVEL
+from spikeising.spikes.units import UnitIds
+
+Verdict: TypeAlias = Literal[
+    "reactivated assembly",
+    "change not shown to be group-wide",
+    "not detected",
+    "untestable",
+    "no verdict",  # only in results saved before release 0.5.0
+]
+
+TESTS = ("change", "specificity", "cofiring", "group_wide")
+
+
+@dataclass(frozen=True)
+class Assembly:
+    """A group of units, and the evidence that it was reactivated.
+
+    Attributes
+    ----------
+    units : tuple
+        The members' ids. ``result.members`` has their weights.
+    verdict : str
+    p_value : float
+        The overall p-value, corrected for the number of candidates.
+    weight : float
+        Its fraction of the error budget, from its strength in the task.
+    effect, effect_low, effect_high : float
+        The rise of the group's coupling from pre to post, with its 95% interval. The coupling is
+        its excess coincidences, in multiples of those that independent units would have.
+    cofiring_pre, cofiring_post : float
+        Excess coincidences per second, averaged over the group's pairs.
+    p_change, p_specificity, p_cofiring, p_group_wide : float
+        The four tests, uncorrected: the effect's interval lies above zero; random groups change
+        less; excess co-firing rose; and it rose without any one member (and those masked with it).
+    p_swapped : float
+        The largest of those four with the rests swapped, for `cohort_test`.
+    specificity_score, specificity_skew : float
+        Its change in standard deviations of those of random groups, and the skew of theirs.
+    """
+
+    units: UnitIds
+    verdict: Verdict
+    p_value: float
+    weight: float
+    effect: float
+    effect_low: float
+    effect_high: float
+    cofiring_pre: float
+    cofiring_post: float
+    p_change: float
+    p_specificity: float
+    p_cofiring: float
+    p_group_wide: float
+    p_swapped: float = nan
+    specificity_score: float = nan
+    specificity_skew: float = nan
+
+    @property
+    def failed(self) -> tuple[str, ...]:
+        """The tests that it failed; ``"correction"`` if it passed them, but not by enough."""
+        failed = tuple(test for test in TESTS if getattr(self, f"p_{test}") > LEVEL)
+        if self.verdict == "change not shown to be group-wide":
+            return ("group_wide",)
+        if self.verdict == "not detected" and set(failed) <= {"group_wide"}:
+            return ("correction", *failed)
+        return failed
+
+    def __repr__(self) -> str:
+        return f"<Assembly {list(self.units)}: {self.verdict}, p = {self.p_value:.2g}>"

@@ -1,0 +1,159 @@
+"""How a group's co-firing differs between two rests."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from spikeising._arrays import Bools, Floats, Ints
+from spikeising.replay.assemblies.loadings import population_loadings
+from spikeising.replay.assemblies.random_groups import RandomGroups, Specificity
+from spikeising.replay.pairwise.couplings import PairList, excess_coincidences
+from spikeising.replay.pairwise.shared_terms import SharedTerms
+from spikeising.replay.pairwise.sliding import SlidingCovariances
+from spikeising.stats.contrast import Contrast, block_variance, change
+
+# Of the median unit's variance, added to each unit's, so that a few spikes cannot weigh much.
+_ADDED_VARIANCE = 0.1
+
+
+class GroupChange(NamedTuple):
+    """One group, from the first rest to the second.
+
+    Attributes
+    ----------
+    coupling : Contrast
+        The rise of its excess coincidences, in multiples of those of independent units. Spikes
+        that a sorter loses leave this alone, but a quieter background raises it.
+    specificity : Specificity
+    before, after : Contrast
+        Excess coincidences per second of its average pair. A quieter background leaves these alone.
+    cofiring : (Contrast, Contrast)
+        Their rise; and the same if both rests share alike with outsiders. The first would also
+        rise if outsiders merely stopped joining the group's events.
+    without_one : list of Contrast
+        Their rise without each member, and the units masked with it, which may hold its spikes.
+    contributions : ndarray
+        Each member's part of their rise.
+    """
+
+    coupling: Contrast
+    specificity: Specificity
+    before: Contrast
+    after: Contrast
+    cofiring: tuple[Contrast, ...]
+    without_one: list[Contrast]
+    contributions: Floats
+
+
+class _Rest:
+    """Each pair's coincidences beyond chance, and beyond what the population shares."""
+
+    def __init__(
+        self,
+        cofiring: SlidingCovariances,
+        name: str,
+        pairs: PairList,
+        spread: Floats,
+        inside: Floats,
+    ) -> None:
+        i, j = pairs.units
+        self.rates, self.duration = cofiring.rates, cofiring.duration
+        self.chance = cofiring.chance(i, j) / (spread[i] * spread[j])
+        self.chance_variance = cofiring.chance_variance(i, j) / (spread[i] * spread[j]) ** 2
+        self.total = excess_coincidences(cofiring, name, (i, j), spread)
+        # Loadings that saw the groups' own couplings would explain their rise away.
+        units = np.arange(len(spread))
+        independent = np.sqrt(cofiring.chance(units, units)) / spread
+        error = np.sqrt(self.variance())
+        loadings = population_loadings(self.total.value, error, 1 - inside, pairs, independent)
+        self._terms = SharedTerms((i, j), loadings)
+        self.own = self._terms.removed(self.total._replace(influence=self.total.influence.copy()))
+
+    def excess(self, pairs: Ints, weights: Floats) -> Contrast:
+        """A weighted sum, with the shared terms fitted beside it."""
+        return self.own.among(pairs).along(weights) * (1 / self._terms.kept(pairs, weights))
+
+    def parts(self, pairs: Ints, weights: Floats) -> Floats:
+        """Each pair's term in the `excess`."""
+        return weights * self.own.value[pairs] / self._terms.kept(pairs, weights)
+
+    def variance(self) -> Floats:
+        return np.maximum(block_variance(self.total.influence), self.chance_variance)
+
+
+class Rests:
+    """Two rests, arranged for comparing any of some groups, given as each unit's weight."""
+
+    def __init__(
+        self,
+        pre: SlidingCovariances,
+        post: SlidingCovariances,
+        usable: Bools,
+        groups: Sequence[Floats],
+    ) -> None:
+        self._usable, self._pairs = usable, PairList(usable)
+        variance = (np.diag(pre.whole) + np.diag(post.whole)).clip(1e-12) / 2
+        # Each pair counts in units of its chance fluctuation, so busy pairs do not drown a group.
+        self._spread = np.sqrt(variance + _ADDED_VARIANCE * np.median(variance))
+        inside = np.zeros(len(self._pairs.units[0]))
+        for weights in groups:
+            pairs, products = self._pairs.within(weights)
+            inside[pairs] = np.maximum(inside[pairs], products)
+        self._pre, self._post = self._rests = [
+            _Rest(each, name, self._pairs, self._spread, inside)
+            for name, each in (("pre", pre), ("post", post))
+        ]
+        error = np.sqrt(self._pre.variance() + self._post.variance()).clip(1e-12)
+        self._random = RandomGroups(
+            (self._post.own.value - self._pre.own.value) / error, self._pairs
+        )
+
+    def change(self, weights: Floats) -> GroupChange:
+        """Of a group, in which each pair counts by the product of its units' weights."""
+        pairs, products = self._pairs.within(weights)
+        i, j = (units[pairs] for units in self._pairs.units)
+        average = products / np.sum(products / (self._spread[i] * self._spread[j]))
+        before, after = (rest.excess(pairs, average) for rest in self._rests)
+        members = np.flatnonzero(weights)
+        without_one = [
+            self._rise(pairs, average * self._usable[member, i] * self._usable[member, j])
+            for member in members
+        ]
+        by_pair = self._post.parts(pairs, average) - self._pre.parts(pairs, average)
+        return GroupChange(
+            self._coupling_rise(pairs, products),
+            self._random.specificity(weights),
+            before,
+            after,
+            (self._rise(pairs, average), self._rise_sharing_alike(pairs, average)),
+            without_one,
+            self._pairs.by_unit(by_pair / 2, pairs)[members],
+        )
+
+    def _rise(self, pairs: Ints, before: Floats, after: Floats | None = None) -> Contrast:
+        """With these weights in each rest, and no surer than chance coincidences allow."""
+        both = list(zip(self._rests, (before, before if after is None else after), strict=True))
+        least = np.sqrt(sum(weights**2 @ rest.chance_variance[pairs] for rest, weights in both))
+        first, second = (rest.excess(pairs, weights) for rest, weights in both)
+        durations = self._pre.duration, self._post.duration
+        return change(first, second, durations).with_error_of_at_least(float(least))
+
+    def _coupling_rise(self, pairs: Ints, weights: Floats) -> Contrast:
+        """As if each unit were thinned to its lower rate, so that a silent one counts nothing."""
+        i, j = (units[pairs] for units in self._pairs.units)
+        lower = np.minimum(self._pre.rates, self._post.rates)
+        kept = [lower / rest.rates.clip(1e-300) for rest in self._rests]
+        before, after = (weights * each[i] * each[j] for each in kept)
+        chance = max(float(before @ self._pre.chance[pairs]), 1e-300)
+        return self._rise(pairs, before / chance, after / chance)
+
+    def _rise_sharing_alike(self, pairs: Ints, weights: Floats) -> Contrast:
+        before, after = totals = [rest.total.among(pairs).along(weights) for rest in self._rests]
+        shared = sum(
+            total.value - rest.excess(pairs, weights).value
+            for total, rest in zip(totals, self._rests, strict=True)
+        )
+        chance = [float(weights @ rest.chance[pairs]) for rest in self._rests]
+        through_rates = Contrast(shared * (chance[1] - chance[0]) / max(sum(chance), 1e-300), {})
+        return change(before, after - through_rates, (self._pre.duration, self._post.duration))

@@ -1,0 +1,121 @@
+"""The altered recordings and designs that the controls analyse."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spikeising.replay.altered import (
+    random_times,
+    relabelled,
+    split_at_random,
+    starting_later,
+    with_assembly,
+    with_echoes,
+)
+from spikeising.replay.design import ReplayDesign
+from spikeising.replay.result import ReplayResult
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.recording import Recording
+from spikeising.spikes.units import UnitIds
+
+PLANTED_SIZE = 6
+_PLANTED_TASK_RATE = 0.4
+_LEFT_OUT = 0.2
+
+
+class Run(NamedTuple):
+    """One analysis. With `sought`, only an assembly that matches one of those counts as found."""
+
+    control: str
+    setting: Any
+    recording: Recording
+    design: ReplayDesign
+    sought: Sequence[UnitIds] | None = None
+
+
+def assembly_runs(
+    recording: Recording,
+    result: ReplayResult,
+    n_repeats: int,
+    widths: Sequence[float],
+    planted_rates: Sequence[float],
+    rng: np.random.Generator,
+) -> Iterator[Run]:
+    """The controls of the test for assemblies, on the units that it analysed."""
+    found = [each.units for each in result.assemblies]
+    named = None if result.groups is None else tuple(each.units for each in result.candidates)
+    design = replace(result.design, groups=named, later={})
+    yield from _null_runs(recording, design, n_repeats, rng)
+    members = {unit for group in named or found for unit in group}
+    others = [unit for unit in recording.unit_ids if unit not in members]
+    for _ in range(n_repeats):
+        left_out = [others[k] for k in rng.permutation(len(others))][
+            : round(_LEFT_OUT * len(others))
+        ]
+        kept = recording.select([unit for unit in recording.unit_ids if unit not in left_out])
+        yield Run("units left out", len(left_out), kept, design, found)
+    for offset in result.bin_width * np.arange(1, n_repeats + 1) / (n_repeats + 1):
+        moved = {role: starting_later(each, offset) for role, each in result.epochs.items()}
+        yield Run("bins moved", float(offset), recording, replace(design, epochs=moved), found)
+    for width in widths:
+        yield Run("bin width", float(width), recording, replace(design, bin_widths=width), found)
+    for rate in list(planted_rates) * n_repeats:
+        planted, group = _planted(recording, result, rate, rng)
+        yield Run("planted", rate, planted, replace(design, groups=named and (group,)), [group])
+
+
+def network_runs(
+    recording: Recording,
+    design: ReplayDesign,
+    n_repeats: int,
+    planted_rates: Sequence[float],
+    rng: np.random.Generator,
+) -> Iterator[Run]:
+    """The controls of the network test."""
+    design = replace(design, groups=None)
+    yield from _null_runs(recording, design, n_repeats, rng)
+    task, post = (Intervals(design.epochs[role]) for role in ("task", "post"))
+    for rate in list(planted_rates) * n_repeats:
+        # Relabelled, the task has a pattern as rich as its own, which the rests do not hold.
+        planted = with_echoes(relabelled(recording, task, rng), task, post, rate, rng)
+        yield Run("planted", rate, planted, design)
+
+
+def _null_runs(
+    recording: Recording, design: ReplayDesign, n_repeats: int, rng: np.random.Generator
+) -> Iterator[Run]:
+    epochs: Any = design.epochs
+
+    def with_rests(pre: Intervals, post: Intervals) -> ReplayDesign:
+        return replace(design, epochs={**epochs, "pre": pre, "post": post})
+
+    yield Run("rests swapped", "", recording, with_rests(epochs["post"], epochs["pre"]))
+    for role in ("pre", "post") * n_repeats:
+        yield Run(
+            "one rest split", role, recording, with_rests(*split_at_random(epochs[role], rng))
+        )
+    for _ in range(n_repeats):
+        if design.groups is None:
+            yield Run("task relabelled", "", relabelled(recording, epochs["task"], rng), design)
+        else:  # the named groups stand for the task
+            shuffled = [recording.unit_ids[k] for k in rng.permutation(recording.n_units)]
+            other = dict(zip(recording.unit_ids, shuffled, strict=True))
+            groups = tuple(tuple(other[unit] for unit in each) for each in design.groups)
+            yield Run("task relabelled", "", recording, replace(design, groups=groups))
+
+
+def _planted(
+    recording: Recording, result: ReplayResult, rate: float, rng: np.random.Generator
+) -> tuple[Recording, UnitIds]:
+    taken = {unit for assembly in result.assemblies for unit in assembly.units}
+    order = rng.permutation(recording.n_units).tolist()
+    members = sorted(order, key=lambda i: recording.unit_ids[i] in taken)[:PLANTED_SIZE]
+    events = np.r_[
+        random_times(result.epochs["task"], _PLANTED_TASK_RATE, rng),
+        random_times(result.epochs["post"], rate, rng),
+    ]
+    return with_assembly(recording, members, events, rng), tuple(
+        recording.unit_ids[i] for i in members
+    )
