@@ -268,6 +268,8 @@ class ReplayResult(Summarised):
         if each.verdict == "not detected" and not (self.groups or is_found_in_part):
             return []
         is_plain = self.reason or each.verdict == "reactivated assembly"
+        if not (is_plain or self.groups or parts):
+            return [f"  {number}. Units {members}: {each.verdict}"]
         return [
             f"  {number}. Units {members}" + ("" if is_plain else f": {each.verdict}"),
             f"     coupling changed by {_effect(vars(each), self.effect_unit)}",

@@ -44,7 +44,7 @@ def test_weight_and_stability_fall_as_a_unit_joins_fewer_events():
     assert (weight[0], weight[-1], stability[-1]) == (0, 1, 1)
     assert np.all(np.diff(weight) >= 0)
     is_doubtful = (weight > 0) & (weight < 0.9)
-    assert is_doubtful.any()
+    assert 0.1 <= weight[is_doubtful].min() < 0.9
     assert 0.2 < stability[is_doubtful].min() < 1
 
 

@@ -12,6 +12,8 @@ _GROUP_Z = (2.0, 4.0)
 _RELATIVE_STRENGTH = (0.05, 0.2)
 _USABLE_PAIRS = (0.5, 1.5)
 _MEMBERSHIP = (0.3, 0.99)
+# A unit with less adds next to nothing, and should not be named.
+_LEAST_WEIGHT = 0.1
 _MOST_ROUNDS = 40
 _NEGLIGIBLE = 1e-3
 
@@ -60,5 +62,6 @@ def settled_weights(
             break
     settled = np.zeros(len(z))
     for u, unit in enumerate(near):
-        settled[unit] = _ramp(weights[u], _MEMBERSHIP)
+        weight = _ramp(weights[u], _MEMBERSHIP)
+        settled[unit] = weight if weight >= _LEAST_WEIGHT else 0.0
     return settled
