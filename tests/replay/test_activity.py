@@ -6,7 +6,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 import spikeising as si
-from spikeising.replay.measures.stand_ins import rate_matched_groups
+from tests.replay.test_sliding import poisson
 
 EVENTS = np.arange(103.3, 200, 2.17)
 
@@ -41,12 +41,10 @@ def test_random_groups_show_the_rise_that_ripples_give_to_any_group():
     assert [each.get_segments()[0][0, 1] for each in lines] == found[0].rates.chance_rate.tolist()
 
 
-def test_stand_ins_fire_as_often_as_the_members_and_share_no_spike():
-    members = [np.arange(n) + 0.0 for n in (300, 40)]
-    outsiders = [np.arange(100) * 10 + k + 0.5 for k in range(8)]
-    for group in rate_matched_groups(members, outsiders, 0.05, 5, np.random.default_rng(0)):
-        assert [len(train) for train in group] == [300, 40]
-        assert not set(group[0] % 10) & set(group[1] % 10)
+@pytest.mark.parametrize("rates", [[30, 2, 2, 2] + [2] * 40, [2] * 20 + [50] * 3])
+def test_independent_units_have_the_events_of_random_groups_whatever_their_rates(rates):
+    rates = si.activation(poisson(1000, rates), range(4)).rates.loc["all"]
+    assert rates.chance_rate == pytest.approx(rates.rate, rel=0.2)
 
 
 def test_the_average_around_triggers_peaks_at_their_lead(found):

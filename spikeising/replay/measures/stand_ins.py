@@ -1,13 +1,14 @@
-"""Random groups of other units that fire as often as a group's members."""
+"""Random groups of other units that are active as often as a group's members."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from spikeising._arrays import Floats, Ints
+from spikeising._arrays import Floats
 
 # The log-SD of the noise on rates by which units are matched. More gives more varied groups.
 _LOOSENESS = 0.7
+_BISECTIONS = 12
 
 
 def rate_matched_groups(
@@ -19,34 +20,36 @@ def rate_matched_groups(
 ) -> Iterator[list[Floats]]:
     """Trains that stand in for the members; none if the outsiders have too few spikes.
 
-    Each is of an outsider of like rate, joined by others until it has enough spikes, and thinned to
-    the member's number. Spikes within one `window` of each other count as one, and stay together.
+    Each is of an outsider of like rate, joined by others until it has enough spikes, and thinned
+    until as many windows hold a spike of it as of the member.
     """
-    wanted = np.array([_n_bursts(train, window) for train in members])
-    counts = np.array([_n_bursts(train, window) for train in outsiders])
+    wanted = sorted((_active_time(train, window) for train in members if len(train)), reverse=True)
+    available = np.array([_active_time(train, window) for train in outsiders])
     for _ in range(n_groups):
-        is_free, group = counts > 0, []
-        for n_wanted in np.sort(wanted[wanted > 0])[::-1]:
-            distance = np.abs(
-                np.log(counts.clip(1) / n_wanted) + rng.normal(0, _LOOSENESS, len(counts))
-            )
+        is_free, group = available > 0, []
+        for seconds in wanted:
+            noise = rng.normal(0, _LOOSENESS, len(available))
+            distance = np.abs(np.log(available.clip(window) / seconds) + noise)
             # Those that need no help come first, since joined units are less like one neuron.
-            order = np.lexsort((distance, counts < n_wanted))
-            order = order[is_free[order]]
-            n_needed = int(np.cumsum(counts[order]).searchsorted(n_wanted)) + 1
-            if n_needed > len(order):
-                break
-            is_free[order[:n_needed]] = False
-            train = np.sort(np.concatenate([outsiders[k] for k in order[:n_needed]]))
-            bursts = _burst_numbers(train, window)
-            group.append(train[(rng.permutation(bursts[-1] + 1) < n_wanted)[bursts]])
-        else:
+            order, train = np.lexsort((distance, available < seconds)), np.zeros(0)
+            for k in order[is_free[order]]:
+                train, is_free[k] = np.sort(np.r_[train, outsiders[k]]), False
+                if _active_time(train, window) >= seconds:
+                    group.append(_thinned(train, seconds, window, rng))
+                    break
+        if len(group) == len(wanted):
             yield group
 
 
-def _burst_numbers(train: Floats, window: float) -> Ints:
-    return np.cumsum(np.diff(train, prepend=-np.inf) > window) - 1
+def _active_time(train: Floats, window: float) -> float:
+    """The time during which a sliding window holds a spike."""
+    return float(np.minimum(np.diff(train, prepend=-np.inf), window).sum())
 
 
-def _n_bursts(train: Floats, window: float) -> int:
-    return int(np.count_nonzero(np.diff(train, prepend=-np.inf) > window))
+def _thinned(train: Floats, seconds: float, window: float, rng: np.random.Generator) -> Floats:
+    draws, low, high = rng.random(len(train)), 0.0, 1.0
+    for _ in range(_BISECTIONS):
+        middle = (low + high) / 2
+        is_enough = _active_time(train[draws < middle], window) >= seconds
+        low, high = (low, middle) if is_enough else (middle, high)
+    return train[draws < high]
