@@ -149,7 +149,7 @@ def contrast(result: ReplayResult) -> dict[str, Any]:
     """One recording's evidence in true order and with its rests swapped."""
     true, swapped = np.nan, np.nan
     if result.reason is None:
-        table = result.table
+        table = result.table  # an untestable candidate gives no evidence either way
         true = _evidence(
             table[[f"p_{test}" for test in TESTS]].max(axis="columns"), table["weight"]
         )
@@ -160,7 +160,8 @@ def contrast(result: ReplayResult) -> dict[str, Any]:
 
 def _evidence(weakest_p_values: ArrayLike, weights: ArrayLike) -> float:
     """The weighted mean z-score of each candidate's weakest test, where that is positive."""
-    return float(np.clip(-ndtri(np.asarray(weakest_p_values)), 0, _LARGEST_Z) @ np.asarray(weights))
+    z = np.clip(-ndtri(np.asarray(weakest_p_values)), 0, _LARGEST_Z)
+    return float(np.nan_to_num(z) @ np.asarray(weights))
 
 
 def sign_flip_p_value(values: Floats) -> float:

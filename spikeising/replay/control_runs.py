@@ -63,7 +63,13 @@ def assembly_runs(
         yield Run("bin width", float(width), recording, replace(design, bin_widths=width), found)
     for rate in list(planted_rates) * n_repeats:
         planted, group = _planted(recording, result, rate, rng)
-        yield Run("planted", rate, planted, replace(design, groups=named and (group,)), [group])
+        yield Run(
+            "planted",
+            rate,
+            planted,
+            replace(design, groups=None if named is None else (group,)),
+            [group],
+        )
 
 
 def network_runs(

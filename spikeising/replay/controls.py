@@ -60,6 +60,8 @@ class Controls(Summarised):
                 outcomes[name] = f"an assembly in {n_with_any} of {len(runs)} runs"
                 if n_with_any:
                     outcomes[name] += f", matching the original in {runs['found'].sum()}"
+                if n_untestable := (runs["verdict"] == "untestable").sum():
+                    outcomes[name] += f" ({n_untestable} untestable)"
                 if len(p):
                     outcomes[name] += f"; smallest p from {p.min():.2g} to {p.max():.2g}"
         return outcomes

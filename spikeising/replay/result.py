@@ -265,7 +265,8 @@ class ReplayResult(Summarised):
             else self.by_epoch[self.by_epoch.index == number].to_dict("records")
         )
         is_found_in_part = any(part["verdict"] == "reactivated assembly" for part in parts)
-        if each.verdict == "not detected" and not (self.groups or is_found_in_part):
+        is_dull = each.verdict == "not detected" or np.isnan(each.effect)
+        if is_dull and not (self.groups or is_found_in_part):
             return []
         is_plain = self.reason or each.verdict == "reactivated assembly"
         if not (is_plain or self.groups or parts):
@@ -274,7 +275,7 @@ class ReplayResult(Summarised):
             f"  {number}. Units {members}" + ("" if is_plain else f": {each.verdict}"),
             f"     coupling changed by {_effect(vars(each), self.effect_unit)}",
             *(
-                f"     in {p['epoch']}, {p['verdict']}: {_effect(p, self.effect_unit)}"
+                f"     in {p['epoch']}, {p['verdict']}: by {_effect(p, self.effect_unit)}"
                 for p in parts
             ),
         ]
@@ -303,6 +304,8 @@ def require_result(value: object, function: str, needs_current: bool = False) ->
 
 
 def _effect(row: Mapping[Any, Any], unit: str) -> str:
+    if np.isnan(row["effect"]):
+        return "an unknown amount"
     p = "" if np.isnan(row["p_value"]) else f", p = {row['p_value']:.2g}"
     interval = f"95% interval {row['effect_low']:.2f} to {row['effect_high']:.2f}"
     return f"{row['effect']:+.2f} {unit} ({interval}){p}"

@@ -60,7 +60,7 @@ def test_half_of_a_small_population_is_usually_found():
 
 
 def test_a_group_that_is_nearly_everyone_is_untestable(sample):
-    assert "too few units lie outside" in str(
+    assert "too few units lie outside it" in str(
         si.detect_replay(sample.select([0, 2, 5, 11, 14, 17]))
     )
 

@@ -91,11 +91,44 @@ def test_the_controls_of_named_groups_test_named_groups(sample):
 def test_what_could_not_be_tested_of_a_named_group_is_said(sample):
     trains = [t[::100] if unit == 14 else t for unit, t in enumerate(sample.trains)]
     recording = si.Recording.from_spike_times(trains, time_unit="s", epochs=sample.epochs)
-    result = si.detect_replay(recording, groups=[MEMBERS, [0, 1, 14]])
+    result = si.detect_replay(recording, groups=[MEMBERS, [2, 5, 11, 17], [0, 1, 14]])
     assert [each.units for each in result.candidates] == [(2, 5, 11, 17)]
     assert "2, 5, 11, 14, 17 was tested without unit 14" in str(result)
     assert "0, 1, 14 was not tested" in str(result)
     assert si.detect_replay(recording, groups=[[0, 1, 14]]).verdict == "untestable"
+
+
+def test_an_assembly_that_is_silent_before_the_task_is_untestable_rather_than_unchanged(sample):
+    trains = [t[t >= 300] if unit in MEMBERS else t for unit, t in enumerate(sample.trains)]
+    recording = si.Recording.from_spike_times(trains, time_unit="s", epochs=sample.epochs)
+    assert "no two unmasked members fire in both rests" in si.detect_replay(recording).headline
+    result = si.detect_replay(recording, groups=[MEMBERS, [0, 1, 3]])
+    assert result.table.verdict.tolist() == ["not detected", "untestable"]
+    assert np.isnan(result.candidates[1].effect)
+    assert "Caution: The group 2, 5, 11, 14, 17 is untestable" in str(result)
+    assert np.isfinite(si.cohort_test({"rat": result}).animals["rat"])
+
+
+def test_a_group_whose_outsiders_are_all_masked_is_untestable(sample):
+    recording = sample.select([2, 0, 1, 3, 4, 6, 7, 8, 5, 11])
+    recording.units["electrode"] = [0] * 8 + [1, 2]
+    assert "too few units lie outside" in si.detect_replay(recording, groups=[[2, 5, 11]]).headline
+
+
+def test_naming_one_group_leaves_anothers_effect_alone(sample):
+    recording = sample.select([*MEMBERS, 1, 3, 4])
+    alone, together = (
+        {each.units: each.effect for each in si.detect_replay(recording, groups=groups).candidates}
+        for groups in ([[1, 3, 4]], [MEMBERS, [1, 3, 4]])
+    )
+    assert alone[1, 3, 4] == together[1, 3, 4]
+
+
+def test_a_short_part_of_post_leaves_the_joined_test_alone(sample):
+    parts = {"long": si.Intervals([(600, 870)]), "short": si.Intervals([(898, 900)])}
+    result = si.detect_replay(sample, post=parts)
+    assert result.candidates == si.detect_replay(sample, post=result.epochs["post"]).candidates
+    assert result.by_epoch.verdict.tolist() == ["reactivated assembly", "untestable"]
 
 
 @pytest.mark.parametrize(
@@ -127,7 +160,7 @@ def test_a_group_is_tested_in_each_later_epoch(fading, tmp_path):
     assert rows.verdict.tolist() == ["reactivated assembly", "not detected", "untestable"]
     alone = si.detect_replay(recording, groups=[range(5)]).candidates[0]
     assert rows.effect.iloc[0] == pytest.approx(alone.effect)
-    assert rows.p_value.iloc[0] >= 3 * alone.p_change
+    assert rows.p_value.iloc[0] >= 2 * alone.p_change
     assert result.epochs["post"] == si.Intervals([(1200, 2500)])
     assert "in late, not detected" in str(result)
     si.save(result, tmp_path / "result.nc")
@@ -140,7 +173,7 @@ def test_the_time_course_follows_a_group_through_the_rests(fading):
     _, result = fading
     course = result.time_course.loc[1]
     means = course.groupby("epoch", sort=False).cofiring.mean()
-    np.testing.assert_allclose(means[1:], result.by_epoch.cofiring_post, atol=1e-3)
+    np.testing.assert_allclose(means[1:], result.by_epoch.cofiring_post.dropna(), atol=1e-3)
     assert means["post"] > 5 * max(abs(means["pre"]), abs(means["late"]))
     assert course[course.epoch == "late"].time.between(1800, 2400).all()
     ax = si.plot.cofiring(result, ax=Figure().subplots())

@@ -1,6 +1,6 @@
 """Groups of units that are strongly coupled during the task.
 
-Only the task is used, so neither the groups nor their budgets can favour a result in the rests.
+Only its couplings are used, so neither groups nor budgets can favour a result in the rests.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,6 +1,7 @@
 """How a group's co-firing differs between two rests."""
 
 from collections.abc import Sequence
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,11 @@ from spikeising.stats.contrast import Contrast, block_variance, change
 
 # Of the median unit's variance, added to each unit's, so that a few spikes cannot weigh much.
 _ADDED_VARIANCE = 0.1
+# With fewer possible groups of its size, even the best cannot stand out.
+_FEWEST_GROUPS = 40
+_FEWEST_OUTSIDE_PAIRS = 3
+# Of a group's pattern. With less, it cannot be told from what the population shares.
+_LEAST_KEPT = 0.02
 
 
 class GroupChange(NamedTuple):
@@ -35,6 +41,8 @@ class GroupChange(NamedTuple):
         Their rise without each member, and the units masked with it, which may hold its spikes.
     contributions : ndarray
         Each member's part of their rise.
+    obstacle : str or None
+        Why these numbers mean nothing, if so.
     """
 
     coupling: Contrast
@@ -44,6 +52,7 @@ class GroupChange(NamedTuple):
     cofiring: tuple[Contrast, ...]
     without_one: list[Contrast]
     contributions: Floats
+    obstacle: str | None
 
 
 class _Rest:
@@ -67,16 +76,16 @@ class _Rest:
         independent = np.sqrt(cofiring.chance(units, units)) / spread
         error = np.sqrt(self.variance())
         loadings = population_loadings(self.total.value, error, 1 - inside, pairs, independent)
-        self._terms = SharedTerms((i, j), loadings)
-        self.own = self._terms.removed(self.total._replace(influence=self.total.influence.copy()))
+        self.terms = SharedTerms((i, j), loadings)
+        self.own = self.terms.removed(self.total._replace(influence=self.total.influence.copy()))
 
     def excess(self, pairs: Ints, weights: Floats) -> Contrast:
         """A weighted sum, with the shared terms fitted beside it."""
-        return self.own.among(pairs).along(weights) * (1 / self._terms.kept(pairs, weights))
+        return self.own.among(pairs).along(weights) * (1 / self.terms.kept(pairs, weights))
 
     def parts(self, pairs: Ints, weights: Floats) -> Floats:
         """Each pair's term in the `excess`."""
-        return weights * self.own.value[pairs] / self._terms.kept(pairs, weights)
+        return weights * self.own.value[pairs] / self.terms.kept(pairs, weights)
 
     def variance(self) -> Floats:
         return np.maximum(block_variance(self.total.influence), self.chance_variance)
@@ -129,7 +138,22 @@ class Rests:
             (self._rise(pairs, average), self._rise_sharing_alike(pairs, average)),
             without_one,
             self._pairs.by_unit(by_pair / 2, pairs)[members],
+            self._obstacle(members, pairs, products),
         )
+
+    def _obstacle(self, members: Ints, pairs: Ints, weights: Floats) -> str | None:
+        n_outside = len(self._pairs.units[0]) - self._usable[members].sum() + len(pairs)
+        if (
+            comb(len(self._usable), len(members)) < _FEWEST_GROUPS
+            or n_outside < _FEWEST_OUTSIDE_PAIRS
+            or min(rest.terms.kept(pairs, weights) for rest in self._rests) < _LEAST_KEPT
+        ):
+            return "too few units lie outside it, in unmasked pairs, to compare it with"
+        if not np.any(self._pre.chance[pairs] * self._post.chance[pairs]):
+            return (
+                "no two unmasked members fire in both rests, so their coupling cannot be compared"
+            )
+        return None
 
     def _rise(self, pairs: Ints, before: Floats, after: Floats | None = None) -> Contrast:
         """With these weights in each rest, and no surer than chance coincidences allow."""

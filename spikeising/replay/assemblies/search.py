@@ -1,21 +1,18 @@
 """From a recording to its groups and their verdicts, without any fit."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from math import comb
-from typing import Any
 
 import numpy as np
 
 from spikeising._compute import serial_blas
 from spikeising.errors import listing
-from spikeising.replay.assemblies.assembly import TESTS, Assembly
+from spikeising.replay.assemblies.assembly import Assembly
 from spikeising.replay.assemblies.candidates import Candidate, find_candidates, has_usable_triangle
 from spikeising.replay.assemblies.rests import GroupChange, Rests
-from spikeising.replay.assemblies.significance import judged
+from spikeising.replay.assemblies.significance import judged, untestable
 from spikeising.replay.assemblies.task_network import TaskNetwork
 from spikeising.replay.data_checks import Caution
-from spikeising.replay.design import MIN_REST_SECONDS, ReplayDesign, part_key
+from spikeising.replay.design import MIN_REST_SECONDS, ROLES, ReplayDesign, part_key
 from spikeising.replay.pairwise.covariances import Blocks
 from spikeising.replay.pairwise.sliding import SlidingCovariances, sliding_covariances
 from spikeising.spikes.binned.blocks import BLOCK_SECONDS
@@ -24,8 +21,6 @@ from spikeising.spikes.units import UnitIds, positions, short_names
 
 _LOCAL_SECONDS = 1.0
 _LOCAL_WIDTHS = 10
-# With fewer possible groups of its size, even the best cannot stand out.
-_MIN_GROUPS = 40
 
 
 def local_seconds(bin_widths: Sequence[float]) -> float:
@@ -48,7 +43,7 @@ class AssemblySearch:
         The best supported first.
     groups : list of Candidate
     changes : mapping of str to list of GroupChange
-        From pre to post, and to each of its parts. These and `groups` follow the `candidates`.
+        From pre to post, and to each testable part. These and `groups` follow the `candidates`.
     reason : str or None
         Why they could not be tested.
     """
@@ -59,7 +54,7 @@ class AssemblySearch:
         self.recording = recording.select(self.binned.mask.unit_ids)
         self.blocks = {name: Blocks.of(each) for name, each in self.binned.all_states.items()}
         self.bin_widths = [
-            w for w in design.bin_widths if all(each.hold(w) for each in self.blocks.values())
+            w for w in design.bin_widths if all(self.blocks[role].hold(w) for role in ROLES)
         ]
         self.groups: list[Candidate] = []
         self.changes: dict[str, list[GroupChange]] = {}
@@ -88,18 +83,30 @@ class AssemblySearch:
             if self.design.groups is None:
                 return "no group of three or more units is reliably coupled in the task"
             return "no group has three units with enough spikes, of which no two are masked"
-        pre, weights = self._rest("pre"), [each.weights for each in groups]
-        for name in ("post", *map(part_key, self.design.later)):
-            rests = Rests(pre, self._rest(name), self._usable, weights)
-            self.changes[name] = [rests.change(each) for each in weights]
+        pre = self._rest("pre")
+        for name in ("post", *filter(self._can_test_part, map(part_key, self.design.later))):
+            self.changes[name] = self._changes(pre, self._rest(name), groups)
         units, budgets = [*map(self._units, groups)], np.array([each.budget for each in groups])
         tested = judged(units, self.changes["post"], budgets)
-        if reason := self.too_short("pre") or self.too_short("post") or self._too_large(groups):
+        if reason := self._too_short("pre") or self._too_short("post"):
             tested = [*map(untestable, tested)]
+        elif all(obstacles := [each.obstacle for each in self.changes["post"]]):
+            reason = f"no group can be tested; for the first, {obstacles[0]}"
         order = sorted(range(len(tested)), key=lambda k: _rank(tested[k]))
         self.candidates, self.groups = tuple(tested[k] for k in order), [groups[k] for k in order]
         self.changes = {name: [each[k] for k in order] for name, each in self.changes.items()}
         return reason
+
+    def _can_test_part(self, name: str) -> bool:
+        return not self._too_short(name) and all(map(self.blocks[name].hold, self.bin_widths))
+
+    def _changes(
+        self, pre: SlidingCovariances, post: SlidingCovariances, groups: Sequence[Candidate]
+    ) -> list[GroupChange]:
+        weights = [each.weights for each in groups]
+        if self.design.groups:  # so that naming one group cannot change another's effect
+            return [Rests(pre, post, self._usable, [each]).change(each) for each in weights]
+        return [*map(Rests(pre, post, self._usable, weights).change, weights)]
 
     def _rest(self, name: str) -> SlidingCovariances:
         # A width counts in proportion to its number of bins, as its precision does.
@@ -117,7 +124,8 @@ class AssemblySearch:
 
     def _named(self) -> list[Candidate]:
         n = self.recording.n_units
-        members = (positions(self.recording.unit_ids, kept) for _, kept in self._named_and_kept())
+        distinct = dict.fromkeys(kept for _, kept in self._named_and_kept())
+        members = (positions(self.recording.unit_ids, kept) for kept in distinct)
         return [
             Candidate(np.bincount(each, None, n).astype(float), 1.0)
             for each in members
@@ -131,19 +139,13 @@ class AssemblySearch:
     def _units(self, group: Candidate) -> UnitIds:
         return tuple(self.recording.unit_ids[k] for k in group.members)
 
-    def too_short(self, name: str) -> str | None:
-        """The reason, if a rest is too short to be tested."""
+    def _too_short(self, name: str) -> str | None:
         if (seconds := self.binned.all_states[name].duration) >= MIN_REST_SECONDS - 1:
             return None
         return (
             f"{name} lasts {seconds:.0f} s, and each rest needs {MIN_REST_SECONDS:g} s to "
             "show how much it fluctuates"
         )
-
-    def _too_large(self, groups: Sequence[Candidate]) -> str | None:
-        if any(comb(self.recording.n_units, len(each.members)) >= _MIN_GROUPS for each in groups):
-            return None
-        return "too few units lie outside the groups to compare them with"
 
     def cautions(self) -> Iterator[Caution]:
         """What was asked for and could not be used."""
@@ -153,6 +155,12 @@ class AssemblySearch:
                 yield Caution("bin width", words)
         tested = [set(each.units) for each in self.candidates]
         names = short_names([*self.recording.unit_ids, *self.binned.excluded])
+        for each, found in zip(self.candidates, self.changes.get("post", ()), strict=True):
+            if found.obstacle and not self.reason:
+                listed = listing([names[unit] for unit in each.units], limit=12, quote=False)
+                yield Caution(
+                    "groups", f"The group {listed} is untestable: {found.obstacle}.", each.units
+                )
         for group, kept in self._named_and_kept():
             whole, lost = (
                 listing([names[unit] for unit in each], limit=12, quote=False)
@@ -166,13 +174,7 @@ class AssemblySearch:
                 yield Caution("groups", f"The group {whole} {words}.", group)
 
 
-def untestable(candidate: Assembly) -> Assembly:
-    """The candidate with its effect, and without its tests."""
-    blanks: dict[str, Any] = {f"p_{name}": np.nan for name in ("value", "swapped", *TESTS)}
-    return replace(candidate, verdict="untestable", **blanks)
-
-
 def _rank(candidate: Assembly) -> tuple[float, ...]:
     if candidate.verdict == "untestable":
-        return (-candidate.weight,)
+        return 2, -candidate.weight
     return candidate.verdict == "not detected", candidate.p_value, candidate.p_change

@@ -1,6 +1,8 @@
 """The four tests of each candidate, and their correction."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -30,13 +32,13 @@ def judged(
     groups: Sequence[UnitIds], changes: Sequence[GroupChange], budgets: Floats
 ) -> list[Assembly]:
     """The verdicts on groups that were chosen without the rests, corrected as one family."""
-    tests = np.array([p_values(each) for each in changes])
+    tests = np.array([(1.0,) * len(TESTS) if each.obstacle else p_values(each) for each in changes])
     # A group must pass every test, so its p-value is the largest (intersection–union).
     p_changed = holm(tests[:, :2].max(axis=1), budgets)
     reaches = np.interp(p_changed, (LEVEL, _OUT_OF_REACH), (1, 0))
     p_cofiring, p_group_wide = np.minimum(tests[:, 2:].T * (1 + reaches.sum() - reaches), 1)
     p_rose = np.maximum(p_changed, p_cofiring)
-    return [
+    assemblies = [
         Assembly(
             units=groups[k],
             verdict=_verdict(p_rose[k] <= LEVEL, p_group_wide[k] <= LEVEL),
@@ -54,6 +56,17 @@ def judged(
         )
         for k, found in enumerate(changes)
     ]
+    unknown: Any = dict.fromkeys(("effect", "effect_low", "effect_high"), np.nan)
+    return [
+        replace(untestable(each), **unknown) if found.obstacle else each
+        for each, found in zip(assemblies, changes, strict=True)
+    ]
+
+
+def untestable(candidate: Assembly) -> Assembly:
+    """The candidate without its tests."""
+    blanks: dict[str, Any] = {f"p_{name}": np.nan for name in ("value", "swapped", *TESTS)}
+    return replace(candidate, verdict="untestable", **blanks)
 
 
 def _verdict(rose: bool, group_wide: bool) -> Verdict:

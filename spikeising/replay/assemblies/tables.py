@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spikeising.replay.assemblies.search import AssemblySearch, untestable
-from spikeising.replay.assemblies.significance import judged
+from spikeising.replay.assemblies.search import AssemblySearch
+from spikeising.replay.assemblies.significance import judged, untestable
 from spikeising.replay.design import ROLES, part_key, spike_counts
 from spikeising.replay.time_course import smoothed
 
@@ -34,7 +34,7 @@ def member_table(search: AssemblySearch) -> pd.DataFrame:
 
 def time_course_table(search: AssemblySearch) -> pd.DataFrame:
     """One row per candidate and block of rest."""
-    later = {name: part_key(name) for name in search.design.later} or {"post": "post"}
+    later = _tested_parts(search) or {"post": "post"}
     rows: list[tuple[Any, ...]] = []
     for k in range(len(search.groups)):
         changes = [search.changes[key][k] for key in later.values()]
@@ -50,18 +50,27 @@ def time_course_table(search: AssemblySearch) -> pd.DataFrame:
 
 def epoch_table(search: AssemblySearch) -> pd.DataFrame:
     """One row per candidate and part of post, all tested as one family."""
-    keys = [(k, name) for k in range(len(search.groups)) for name in search.design.later]
-    rows = []
-    if keys:
+    parts, numbers = _tested_parts(search), range(len(search.groups))
+    found: dict[tuple[int, str], list[Any]] = {}
+    if keys := [(k, name) for k in numbers for name in parts]:
         tested = judged(
             [search.candidates[k].units for k, _ in keys],
-            [search.changes[part_key(name)][k] for k, name in keys],
+            [search.changes[parts[name]][k] for k, name in keys],
             np.array([search.groups[k].budget for k, _ in keys]),
         )
-        for (k, name), each in zip(keys, tested, strict=True):
-            shown = untestable(each) if search.reason or search.too_short(part_key(name)) else each
-            rows.append((k + 1, name, *(getattr(shown, column) for column in _TEST_COLUMNS)))
+        for key, each in zip(
+            keys, map(untestable, tested) if search.reason else tested, strict=True
+        ):
+            found[key] = [getattr(each, column) for column in _TEST_COLUMNS]
+    blank = ["untestable", *[np.nan] * (len(_TEST_COLUMNS) - 1)]
+    rows = [
+        (k + 1, name, *found.get((k, name), blank)) for k in numbers for name in search.design.later
+    ]
     return _by_candidate(rows, ("epoch", *_TEST_COLUMNS))
+
+
+def _tested_parts(search: AssemblySearch) -> dict[str, str]:
+    return {name: key for name in search.design.later if (key := part_key(name)) in search.changes}
 
 
 def _by_candidate(rows: Sequence[tuple[Any, ...]], columns: Sequence[str]) -> pd.DataFrame:
