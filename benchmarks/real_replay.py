@@ -9,17 +9,21 @@ import pandas as pd
 import spikeising as si
 from benchmarks.workers import run_cases
 from spikeising.replay.altered import split_at_random
+from spikeising.replay.assemblies.search import AssemblySearch
+from spikeising.replay.design import ReplayDesign
 from tests import recordings
 
-NAMES = ("r050", "r042_good", "r042", "pfc")
-N_SPLITS = 50
+NAMES = ("r050", "r050_all", "r042_good", "r042", "pfc")
+N_SPLITS = 25
 
 
 def verdict_on_split(name, rest, seed):
     warnings.simplefilter("ignore", si.SpikeisingWarning)
     recording = getattr(recordings, name)()
     first, second = split_at_random(recording.epochs[rest], np.random.default_rng(seed))
-    return name, si.detect_replay(recording, pre=first, post=second, rng=seed).verdict
+    design = ReplayDesign({"pre": first, "task": "task", "post": second})
+    found = AssemblySearch(recording, design).candidates
+    return name, found[0].verdict if found else "untestable"
 
 
 def main():
