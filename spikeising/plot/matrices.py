@@ -149,7 +149,11 @@ def draw_matrix(
         for top, height in spans:
             for left, width in spans:
                 outline = Rectangle((left, top), width, height, fill=False, clip_on=False)
-                outline.set(edgecolor=assembly_colour(index), linewidth=2, zorder=3)
+                outline.set(
+                    edgecolor=assembly_colour(index),
+                    linewidth=2 if len(spans) == 1 else 0.5,
+                    zorder=3,
+                )
                 ax.add_patch(outline)
     if n <= MOST_LABELLED_UNITS:
         names = unit_labels(unit_ids)

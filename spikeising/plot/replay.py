@@ -37,13 +37,15 @@ def effects(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
         colour = assembly_colour(row) if found else MUTED
         ax.plot([each.effect_low, each.effect_high], [row, row], color=colour, linewidth=2)
         ax.plot(each.effect, row, "o", color=colour, markerfacecolor=colour if found else "white")
-        listed = ", ".join(names[unit] for unit in each.units)
+        listed = plain(each.name) or ", ".join(names[unit] for unit in each.units)
         members.append(textwrap.fill(listed, 54, max_lines=2, placeholder=" …"))
         failed = (
             "fails " + ", ".join(each.failed).replace("_", "-") if each.failed else each.verdict
         )
         verdicts.append(
-            f"reactivated, p = {each.p_value:.2g}" if found else textwrap.fill(failed, 26)
+            f"reactivated, p = {each.p_value:.2g}"
+            if found
+            else textwrap.fill(failed, 26, break_on_hyphens=False)
         )
     rows = range(len(members))
     ax.set_yticks(rows, members, fontsize=7.5)
@@ -55,6 +57,12 @@ def effects(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
             label.set_fontweight("bold")
     if members:
         ax.axvline(0, color=MUTED, linewidth=0.8, zorder=0)
+        if result.assemblies:  # a vague candidate's interval must not squeeze them
+            reach, (low, high) = (
+                3 * max(each.effect_high for each in result.assemblies),
+                ax.get_xlim(),
+            )
+            ax.set_xlim(max(low, -reach), min(high, reach))
     else:
         ax.text(0.5, 0.5, "The task yields no candidate", ha="center", transform=ax.transAxes)
         ax.set_xticks([])
@@ -87,7 +95,7 @@ def changes(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
 
 
 def null(
-    result: ReplayResult, candidate: Assembly | int | None = None, *, ax: Axes | None = None
+    result: ReplayResult, candidate: Assembly | int | str | None = None, *, ax: Axes | None = None
 ) -> Axes:
     """Draw a candidate's change in coupling among those of random groups of its size.
 
@@ -96,8 +104,8 @@ def null(
     Parameters
     ----------
     result : ReplayResult
-    candidate : Assembly or int, optional
-        One of ``result.candidates``, or its number in ``result.table``; by default the first.
+    candidate : Assembly, int or str, optional
+        One of ``result.candidates``, or its number or name; by default the first.
     ax : matplotlib.axes.Axes, optional
     """
     chosen, name, colour = _chosen(result, candidate, "null")
@@ -120,15 +128,15 @@ def null(
 
 
 def cofiring(
-    result: ReplayResult, candidate: Assembly | int | None = None, *, ax: Axes | None = None
+    result: ReplayResult, candidate: Assembly | int | str | None = None, *, ax: Axes | None = None
 ) -> Axes:
     """Draw a candidate's excess coincidences through each rest, with their local mean and 95% band.
 
     Parameters
     ----------
     result : ReplayResult
-    candidate : Assembly or int, optional
-        One of ``result.candidates``, or its number in ``result.table``; by default the first.
+    candidate : Assembly, int or str, optional
+        One of ``result.candidates``, or its number or name; by default the first.
     ax : matplotlib.axes.Axes, optional
     """
     chosen, name, colour = _chosen(result, candidate, "cofiring")
@@ -148,16 +156,18 @@ def cofiring(
 
 
 def _chosen(
-    result: ReplayResult, candidate: Assembly | int | None, function: str
+    result: ReplayResult, candidate: Assembly | int | str | None, function: str
 ) -> tuple[int, str, str]:
     """A candidate's position in a result, its name and its colour."""
     require_result(result, function, needs_current=True)
     for k, each in enumerate(result.candidates):
-        if candidate in (None, each, k + 1):
+        if candidate in (None, each, k + 1) or (each.name and candidate == each.name):
             if each in result.assemblies:
                 return k, f"Assembly {k + 1}", assembly_colour(k)
             return k, f"Candidate {k + 1}", "#555555"
-    raise InputError(f"The result has no such tested candidate. {result.headline}")
+    raise InputError(
+        f"The result has no such tested candidate; see result.table. {result.headline}"
+    )
 
 
 def replay_summary(result: ReplayResult, *, figure: Figure | None = None) -> Figure:

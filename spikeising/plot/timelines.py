@@ -104,14 +104,14 @@ def activation(
     activity : Activation
         From `spikeising.activation`.
     epochs : mapping of name to Intervals, optional
-        Usually ``recording.epochs``. They are marked, with the rate of random groups in each.
+        By default those of `activity`. They are marked, with the rate of random groups in each.
     during : (start, stop) in seconds, Intervals or the name of an epoch, optional
     colour : matplotlib colour, optional
     ax : matplotlib.axes.Axes, optional
     """
     if not isinstance(activity, Activation):
         raise InputError(f"Give the result of si.activation, not {type(activity).__name__}.")
-    times, epochs = activity.strength.time.values, epochs or {}
+    times, epochs = activity.strength.time.values, epochs or activity.epochs or {}
     start, stop = _limits(during, epochs, Intervals((times[0], times[-1])))
     ax, colour = axes_or_new(ax, (_WIDE[0], 2.8)), colour or assembly_colour(0)
     step = np.median(np.diff(times[:1000]))

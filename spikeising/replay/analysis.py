@@ -1,5 +1,6 @@
 """The whole replay test: the network, and the assemblies that a task leaves reactivated."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +18,7 @@ from spikeising.replay.result import ReplayResult
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE
-from spikeising.spikes.units import UnitIds
+from spikeising.spikes.units import UnitId, UnitIds
 
 _FEWEST_MEMBERS = 3
 
@@ -49,7 +50,7 @@ def detect_replay(
         No two epochs may overlap. Use the same sleep state before and after.
     post : str or Intervals, or a list or a mapping by name of several
         Several are joined for the verdict, and ``result.by_epoch`` tests the groups in each.
-    groups : list of lists of unit ids, optional
+    groups : list of lists of unit ids, or a mapping of them by name, optional
         Test these groups instead of the task's own. Choose them without looking at the rests, or
         their p-values mean nothing.
     method : str or Method
@@ -90,7 +91,18 @@ def detect_replay(
         mask_distance=mask_distance,
         seed=resolve_seed(rng),
     )
-    return analyse(recording, design)
+    result = analyse(recording, design)
+    return (
+        _with_names(result, groups, recording.unit_ids) if isinstance(groups, Mapping) else result
+    )
+
+
+def _with_names(result: ReplayResult, groups: Mapping[Any, Any], unit_ids: UnitIds) -> ReplayResult:
+    names: dict[frozenset[UnitId], list[str]] = {}
+    for name, units in zip(groups, as_groups(groups, unit_ids), strict=True):
+        names.setdefault(frozenset(units).difference(result.excluded), []).append(str(name))
+    named = (replace(c, name=", ".join(names[frozenset(c.units)])) for c in result.candidates)
+    return replace(result, candidates=tuple(named))
 
 
 def _checked_groups(given: Any, unit_ids: UnitIds) -> tuple[UnitIds, ...]:

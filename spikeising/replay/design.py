@@ -21,7 +21,7 @@ from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE, PairMask, mask_pairs
 from spikeising.spikes.times import Seconds, bin_width_in_seconds
-from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions
+from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions, short_names
 
 ROLES = ("pre", "task", "post")
 DEFAULT_MIN_SPIKES = 50
@@ -209,6 +209,9 @@ def as_groups(groups: Any, unit_ids: UnitIds) -> list[UnitIds]:
     ]
     if not all(isinstance(each, Iterable) and not isinstance(each, str) for each in members):
         raise InputError("groups is a list of groups. For one group, give [[a, b, c]].")
+    # Results print ids without the prefix that all share.
+    printed = {name: unit for unit, name in short_names(unit_ids).items() if name not in unit_ids}
+    members = [[printed.get(u, u) if isinstance(u, str) else u for u in each] for each in members]
     return [as_unit_ids(unit_ids[k] for k in positions(unit_ids, each)) for each in members]
 
 

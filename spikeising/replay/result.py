@@ -18,7 +18,7 @@ from spikeising.inference.settings import method_settings
 from spikeising.models.pairs import Pairs
 from spikeising.replay.assemblies.assembly import TESTS, Assembly, Verdict
 from spikeising.replay.data_checks import Caution
-from spikeising.replay.design import DEFAULT_BIN_WIDTHS, ReplayDesign
+from spikeising.replay.design import DEFAULT_BIN_WIDTHS, MIN_REST_SECONDS, ReplayDesign
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
@@ -208,7 +208,8 @@ class ReplayResult(Summarised):
         """One row per candidate, numbered from 1: the main fields of `Assembly`, and ``failed``."""
         rows = [{**vars(each), "failed": ", ".join(each.failed)} for each in self.candidates]
         index = pd.RangeIndex(1, len(rows) + 1, name="candidate")
-        return pd.DataFrame(rows, index=index, columns=_COLUMNS)
+        named = ["name"] if any(each.name for each in self.candidates) else []
+        return pd.DataFrame(rows, index=index, columns=[*named, *_COLUMNS])
 
     @property
     def headline(self) -> str:
@@ -240,17 +241,22 @@ class ReplayResult(Summarised):
             lines += self._candidate_lines(number, ", ".join(names[unit] for unit in each.units))
         if not (self.reason or self.assemblies):
             lines += ["That is not evidence that there was no replay."]
+        if self.is_from_cliques:
+            lines += [
+                f"These assemblies are from release {self.version}, and depend on where the bins "
+                "start. Run detect_replay again."
+            ]
         lines += [f"Caution: {caution.message}" for caution in self.cautions]
         widths = ", ".join(f"{1000 * each:g}" for each in self.bin_widths or [self.bin_width])
         lines += [
-            f"Sought assemblies among {len(self.unit_ids)} units in bins of {widths} ms. "
+            f"Analysed {len(self.unit_ids)} units in bins of {widths} ms. "
             f"Fitted by {method_name(self.fits['task'].method)}, with seed {self.seed}.",
             self.masking,
         ]
         if self.excluded:
             units = ", ".join(names[unit] for unit in self.excluded)
             lines += [
-                f"Left out of them {_count(len(self.excluded), 'unit')} with too few spikes, "
+                f"Left out {_count(len(self.excluded), 'unit')} with too few spikes, "
                 f"or always active: {units}."
             ]
         if prefix := str(self.unit_ids[0]).removesuffix(names[self.unit_ids[0]]):
@@ -271,13 +277,13 @@ class ReplayResult(Summarised):
         is_plain = self.reason or each.verdict == "reactivated assembly"
         if not (is_plain or self.groups or parts):
             return [f"  {number}. Units {members}: {each.verdict}"]
+        name = f"{each.name}. " if each.name else ""
+        failed = f" (fails {', '.join(each.failed)})" if each.failed else ""
         return [
-            f"  {number}. Units {members}" + ("" if is_plain else f": {each.verdict}"),
+            f"  {number}. {name}Units {members}"
+            + ("" if is_plain else f": {each.verdict}{failed}"),
             f"     coupling changed by {_effect(vars(each), self.effect_unit)}",
-            *(
-                f"     in {p['epoch']}, {p['verdict']}: by {_effect(p, self.effect_unit)}"
-                for p in parts
-            ),
+            *(_part_line(p, self.effect_unit) for p in parts),
         ]
 
     def _summary(self) -> tuple[str, pd.DataFrame | None]:
@@ -301,6 +307,15 @@ def require_result(value: object, function: str, needs_current: bool = False) ->
             f"This result is from release {value.version}, whose assemblies depended on where the "
             f"bins start. Run detect_replay again, and give {function} the new result."
         )
+
+
+def _part_line(row: Mapping[Any, Any], unit: str) -> str:
+    opening = f"     in {row['epoch']}, {row['verdict']}"
+    if np.isnan(row["cofiring_post"]):
+        return (
+            f"{opening}: it is under {MIN_REST_SECONDS:g} s, or in intervals too short for the bins"
+        )
+    return f"{opening}: by {_effect(row, unit)}"
 
 
 def _effect(row: Mapping[Any, Any], unit: str) -> str:

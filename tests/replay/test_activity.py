@@ -36,7 +36,7 @@ def test_random_groups_show_the_rise_that_ripples_give_to_any_group():
     total = sum(each.rates for each in found)
     np.testing.assert_allclose(total.chance_rate, total.rate, rtol=0.2)
     assert total.shifted_rate["post"] < 0.75 * total.rate["post"]
-    ax = si.plot.activation(found[0], epochs=recording.epochs, ax=Figure().subplots())
+    ax = si.plot.activation(found[0], ax=Figure().subplots())
     lines = [each for each in ax.collections if isinstance(each, LineCollection)]
     assert [each.get_segments()[0][0, 1] for each in lines] == found[0].rates.chance_rate.tolist()
 

@@ -56,6 +56,7 @@ def test_a_result_from_the_earlier_procedure_is_not_mixed_with_todays(sample):
             use(result)
     assert "as the manual of release 0.4.0 describes" in si.methods_paragraph(result)
     assert "log odds" in str(result)
+    assert "Run detect_replay again" in str(result)
 
 
 def test_the_networks_controls_find_only_what_is_planted_strongly(sample, sample_result):

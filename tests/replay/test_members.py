@@ -80,6 +80,27 @@ def test_named_groups_are_tested_in_place_of_the_tasks(sample):
     assert result.checksum != si.detect_replay(sample, groups=[[2, 5, 11]]).checksum
 
 
+def test_part_of_an_assembly_has_its_effect_in_each_short_rest(sample):
+    later = {"early": si.Intervals([(600, 750)]), "late": si.Intervals([(750, 900)])}
+    result = si.detect_replay(sample, groups=[[2, 5, 11]], post=later)
+    np.testing.assert_allclose(result.by_epoch.effect, result.candidates[0].effect, rtol=0.2)
+
+
+def test_a_named_bystander_gets_no_effect_from_an_assembly_beside_it(sample):
+    [found] = si.detect_replay(sample, groups=[[0, 1, 3]]).candidates
+    assert found.effect_low < 0 < found.effect_high
+
+
+def test_groups_keep_their_names_and_take_ids_as_they_are_printed(sample):
+    trains = {f"rat1-day2-u{unit}": train for unit, train in enumerate(sample.trains)}
+    recording = si.Recording.from_spike_times(trains, time_unit="s", epochs=sample.epochs)
+    groups = {"left": ["u4", "u6", "u7"], "right": ["u2", "u5", "rat1-day2-u11"]}
+    result = si.detect_replay(recording, groups=groups)
+    assert result.table["name"].tolist() == ["right", "left"]
+    assert "1. right. Units u2, u5, u11" in str(result)
+    assert "Candidate 2" in si.plot.cofiring(result, "left", ax=Figure().subplots()).get_ylabel()
+
+
 def test_the_controls_of_named_groups_test_named_groups(sample):
     result = si.detect_replay(sample, groups=[[2, 5, 11]], rng=0)
     runs = si.replay_controls(sample, result, n_repeats=1, planted_rates=[1.5], rng=0).table

@@ -87,7 +87,8 @@ _REPLAY = _Names("min_spikes mask_electrodes seed version network", obstacle="re
 _REPLAY_DETAILS = _Names("bin_widths members time_course by_epoch groups later")
 _ASSEMBLY = _Names(
     "verdict p_value weight effect effect_low effect_high cofiring_pre cofiring_post "
-    "p_change p_specificity p_cofiring p_group_wide p_swapped specificity_score specificity_skew"
+    "p_change p_specificity p_cofiring p_group_wide p_swapped "
+    "specificity_score specificity_skew name"
 )
 
 
@@ -296,7 +297,7 @@ LAYOUTS = {
     "Fit": Layout(Fit, _store_fit, _restore_fit),
     "Comparison": Layout(Comparison, _store_comparison, _restore_comparison),
     "ReplayResult": Layout(ReplayResult, _store_replay, _restore_replay),
-    "Activation": _record(Activation, "units strength events event_times rates window"),
+    "Activation": _record(Activation, "units strength events event_times rates window epochs"),
     "Binning": _record(Binning, "epoch intervals", **_SPIKE_COUNTS),
     "Samples": _record(Samples, "matrix unit_ids bin_width bin_times binning source cap"),
     "GaussianModel": _record(GaussianModel, "mean precision unit_ids"),

@@ -11,6 +11,7 @@ from spikeising.spikes.sorting.masking import RULES
 # What a file means by lacking a name that a later version added.
 _ABSENT: dict[str, dict[str, Any]] = {
     "Recording": {"notes": (), "quality_filter": None, "known_to_run": ()},
+    "Activation": {"epochs": None},
     "IsingModel": {"data_activity": None},
     "PottsModel": {"data_activity": None, "usual_states": ()},
     "Controls": {"analysis": None, "network": None},
@@ -30,6 +31,7 @@ def migrated(kind: str, stored: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     if "site" in stored:
         stored |= _mask_of_electrodes(stored)
     if kind == "ReplayResult":
+        stored = {"name": np.full(len(stored["p_value"]), "")} | stored
         unknown = np.full(len(stored["p_value"]), np.nan)
         stored = (
             dict.fromkeys(("p_swapped", "specificity_score", "specificity_skew"), unknown) | stored

@@ -43,6 +43,8 @@ class Assembly:
         The largest of those four with the rests swapped, for `cohort_test`.
     specificity_score, specificity_skew : float
         Its change in standard deviations of those of random groups, and the skew of theirs.
+    name : str
+        Its key, if `groups` was a mapping.
     """
 
     units: UnitIds
@@ -61,6 +63,7 @@ class Assembly:
     p_swapped: float = nan
     specificity_score: float = nan
     specificity_skew: float = nan
+    name: str = ""
 
     @property
     def failed(self) -> tuple[str, ...]:

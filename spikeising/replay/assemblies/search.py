@@ -1,9 +1,11 @@
 """From a recording to its groups and their verdicts, without any fit."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
+from spikeising._arrays import Floats
 from spikeising._compute import serial_blas
 from spikeising.errors import listing
 from spikeising.replay.assemblies.assembly import Assembly
@@ -79,7 +81,7 @@ class AssemblySearch:
         return None
 
     def _test(self) -> str | None:
-        if not (groups := self._found() if self.design.groups is None else self._named()):
+        if not (groups := self._found if self.design.groups is None else self._named()):
             if self.design.groups is None:
                 return "no group of three or more units is reliably coupled in the task"
             return "no group has three units with enough spikes, of which no two are masked"
@@ -104,9 +106,21 @@ class AssemblySearch:
         self, pre: SlidingCovariances, post: SlidingCovariances, groups: Sequence[Candidate]
     ) -> list[GroupChange]:
         weights = [each.weights for each in groups]
-        if self.design.groups:  # so that naming one group cannot change another's effect
-            return [Rests(pre, post, self._usable, [each]).change(each) for each in weights]
+        if self.design.groups:
+            return [self._named_change(pre, post, each) for each in weights]
         return [*map(Rests(pre, post, self._usable, weights).change, weights)]
+
+    def _named_change(
+        self, pre: SlidingCovariances, post: SlidingCovariances, weights: Floats
+    ) -> GroupChange:
+        """Of one group alone, so that naming another cannot change it."""
+        # The task's own groups are no part of the background that it is measured against.
+        known = [each.weights for each in self._found]
+        among_all = Rests(pre, post, self._usable, [weights, *known]).change(weights)
+        members = np.reshape(known, (-1, len(weights)))
+        counted = (members.T @ members == 0) | (np.outer(weights, weights) > 0)
+        apart = Rests(pre, post, self._usable & counted, [weights]).change(weights)
+        return among_all if apart.obstacle else apart._replace(specificity=among_all.specificity)
 
     def _rest(self, name: str) -> SlidingCovariances:
         # A width counts in proportion to its number of bins, as its precision does.
@@ -114,6 +128,7 @@ class AssemblySearch:
         blocks, lengths = self.blocks[name], [local_seconds(widths)]
         return sliding_covariances(self.recording, blocks, widths, weights, lengths)[0]
 
+    @cached_property
     def _found(self) -> list[Candidate]:
         # Widths count alike here, so that cells which fire in turn make one group.
         widths, weights = self.bin_widths, [1.0] * len(self.bin_widths)

@@ -46,6 +46,8 @@ class Activation(Summarised):
         ``shifted_rate`` is that of the members themselves, shifted apart by ten windows each.
     window : float
         In seconds.
+    epochs : mapping of str to Intervals, or None
+        Those of the `rates`; None if it was saved before release 0.5.0.
     """
 
     units: UnitIds
@@ -54,6 +56,7 @@ class Activation(Summarised):
     event_times: Floats
     rates: pd.DataFrame
     window: float
+    epochs: Mapping[str, Intervals] | None = None
 
     def to_neo(self) -> Any:
         """The event times, as a ``neo.Event``."""
@@ -188,7 +191,8 @@ def activation(
         }
     strength = xr.DataArray(n_active / group.n_units, {"time": times}, "time", "strength")
     table = pd.DataFrame.from_dict(rates, orient="index").rename_axis("epoch")
-    return Activation(group.unit_ids, strength, events, events.centres, table, width)
+    named = {name: Intervals(each) for name, each in epochs.items()}
+    return Activation(group.unit_ids, strength, events, events.centres, table, width, named)
 
 
 def _members_firing(trains: Sequence[Floats], times: Floats, width: float) -> Ints:
