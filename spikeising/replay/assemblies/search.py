@@ -23,6 +23,8 @@ from spikeising.spikes.units import UnitIds, positions, short_names
 
 _LOCAL_SECONDS = 1.0
 _LOCAL_WIDTHS = 10
+# Which of two such p-values is the smaller is an accident, so the task decides the order.
+_TIED_BELOW = 0.001
 
 
 def local_seconds(bin_widths: Sequence[float]) -> float:
@@ -192,4 +194,6 @@ class AssemblySearch:
 def _rank(candidate: Assembly) -> tuple[float, ...]:
     if candidate.verdict == "untestable":
         return 2, -candidate.weight
+    if candidate.p_value < _TIED_BELOW:
+        return 0, 0, -candidate.weight
     return candidate.verdict == "not detected", candidate.p_value, candidate.p_change
