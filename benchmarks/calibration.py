@@ -3,7 +3,7 @@
     python -m benchmarks.calibration --units 40 --nulls 100 --replays 50
 
 Each recording's outcome is appended to benchmarks/runs/, so a stopped study resumes; delete that
-folder after changing the code. Seeds below 2,000 are for developing the procedure, and are never
+folder after changing the code. Seeds below 3,000 are for developing the procedure, and are never
 used here.
 """
 
@@ -32,7 +32,7 @@ from spikeising.replay.assemblies.search import AssemblySearch
 from spikeising.replay.design import ROLES, ReplayDesign
 
 RUNS = Path(__file__).parent / "runs"
-FIRST_SEED = 2000
+FIRST_SEED = 3000
 ALL_NULLS = NULLS | PLACE_NULLS
 
 

@@ -17,13 +17,14 @@ from scipy.stats import binomtest
 
 import spikeising as si
 from benchmarks import scenarios
-from benchmarks.calibration import FIRST_SEED, classical_verdicts, rate
+from benchmarks.calibration import classical_verdicts, rate
 from benchmarks.workers import run_cases
 from spikeising.replay.altered import split_at_random
 from spikeising.replay.analysis import analyse_assemblies
 from spikeising.replay.design import ROLES, ReplayDesign
 from tests import recordings
 
+FIRST_SEED = 2000
 # With ten more members in pre, post really is more like the task.
 NULLS = [name for name in scenarios.NULLS | scenarios.PLACE_NULLS if "ten more" not in name]
 REPLAYS = [*scenarios.PLACE_REPLAYS]

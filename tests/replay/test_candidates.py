@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import spikeising as si
+from benchmarks.scenarios import simulate
 from spikeising.replay.altered import random_times, starting_later
 from spikeising.replay.assemblies.candidates import mostly_shared
 from spikeising.replay.assemblies.search import AssemblySearch
@@ -69,6 +70,11 @@ def test_bursts_of_the_whole_population_hide_no_assembly():
     found = search(si.simulate(40, epochs=epochs, assemblies=planted, rng=0).recording)
     assert [each.units for each in found.assemblies] == [tuple(range(6))]
     assert found.assemblies[0].weight > 0.25
+
+
+def test_interneurons_are_no_assembly_when_ripples_grow():
+    recording, _ = simulate("place cells, no replay; stronger ripples", 7, 100, (10, 15))
+    assert not search(recording).assemblies
 
 
 def test_the_stronger_group_of_the_task_gets_more_of_the_error_budget():

@@ -76,7 +76,9 @@ class _Rest:
         independent = np.sqrt(cofiring.chance(units, units)) / spread
         error = np.sqrt(self.variance())
         loadings = population_loadings(self.total.value, error, 1 - inside, pairs, independent)
-        self.terms = SharedTerms((i, j), loadings)
+        # DOWN states move all units alike, and ripples do not. With the loadings alone, fast units
+        # would seem to form an assembly whenever the balance of the two changes.
+        self.terms = SharedTerms((i, j), loadings, self.chance)
         self.own = self.terms.removed(self.total._replace(influence=self.total.influence.copy()))
 
     def excess(self, pairs: Ints, weights: Floats) -> Contrast:

@@ -85,7 +85,9 @@ def resemblances(
     """By each task whose couplings are reliable, and each later rest. The first rest is pre."""
     scale, pre = UnitScale(rests), next(iter(rests))
     at_rest = {name: mean_field_couplings(each, name, pairs, scale) for name, each in rests.items()}
-    terms = SharedTerms(pairs, scale.spread, np.sum([each.value for each in at_rest.values()], 0))
+    terms = SharedTerms.at_rest(
+        pairs, scale.spread, np.sum([each.value for each in at_rest.values()], 0)
+    )
     at_rest = {name: terms.removed(each) for name, each in at_rest.items()}
     patterns = {name: Pattern.of(each, _LEAST_REST_Z) for name, each in at_rest.items()}
     cofiring, found = _Cofiring(rests, pairs, scale), {}
@@ -114,7 +116,9 @@ class _Cofiring:
     ) -> None:
         spread = np.sqrt(scale.mean_variance)
         excess = [excess_coincidences(each, name, pairs, spread) for name, each in rests.items()]
-        self._terms = SharedTerms(pairs, spread, np.sum([each.value for each in excess], axis=0))
+        self._terms = SharedTerms.at_rest(
+            pairs, spread, np.sum([each.value for each in excess], axis=0)
+        )
         self._excess = dict(zip(rests, map(self._terms.removed, excess), strict=True))
         self._durations = {name: each.duration for name, each in rests.items()}
 

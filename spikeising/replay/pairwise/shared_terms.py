@@ -8,14 +8,13 @@ from spikeising.replay.pairwise.couplings import Couplings
 
 
 class SharedTerms:
-    """The terms a_i + a_j + b·l_i·l_j, by which rates, sleep depth and ripples move couplings.
+    """The terms a_i·s_j + s_i·a_j + b·x_ij by which rates, sleep and ripples move couplings.
 
-    `spread` is the scale of each unit's couplings, and multiplies its partner's a. l is each unit's
-    typical coupling in `at_rest`, without which there is no last term.
+    s is the `spread`, and x a `pattern` over the pairs, without which there is no last term.
     """
 
     def __init__(
-        self, pairs: tuple[Ints, Ints], spread: Floats, at_rest: Floats | None = None
+        self, pairs: tuple[Ints, Ints], spread: Floats, pattern: Floats | None = None
     ) -> None:
         self._pairs, self._spread = pairs, spread
         (i, j), rows = pairs, np.tile(np.arange(len(pairs[0])), 2)
@@ -23,9 +22,19 @@ class SharedTerms:
         self._design = sparse.csr_array(entries, (len(i), len(spread)))
         normal = (self._design.T @ self._design).toarray()
         self._solver = np.linalg.pinv(normal, rtol=1e-10, hermitian=True)
-        loading = 0 * spread if at_rest is None else self._solver @ (self._design.T @ at_rest)
-        shared = self._without_unit_terms(loading[i] * loading[j])
-        self._shared = shared / max(float(np.linalg.norm(shared)), 1e-150)
+        self._shared: Floats = np.zeros(len(i)) if pattern is None else self._direction(pattern)
+
+    @classmethod
+    def at_rest(cls, pairs: tuple[Ints, Ints], spread: Floats, couplings: Floats) -> "SharedTerms":
+        """With the pattern l_i·l_j, where l is each unit's typical coupling at rest."""
+        terms = cls(pairs, spread)
+        loading = terms._solver @ (terms._design.T @ couplings)
+        terms._shared = terms._direction(loading[pairs[0]] * loading[pairs[1]])
+        return terms
+
+    def _direction(self, pattern: Floats) -> Floats:
+        own = self._without_unit_terms(pattern)
+        return own / max(float(np.linalg.norm(own)), 1e-150)
 
     def removed(self, couplings: Couplings) -> Couplings:
         """What is particular to pairs. The influences are overwritten."""
@@ -41,7 +50,7 @@ class SharedTerms:
         )
         units = np.flatnonzero(sums)
         taken = sums[units] @ self._solver[np.ix_(units, units)] @ sums[units]
-        taken += (weights @ self._shared[pairs]) ** 2
+        taken = taken + (weights @ self._shared[pairs]) ** 2
         return max(1 - float(taken) / max(float(weights @ weights), 1e-300), 1e-9)
 
     def _without_unit_terms(self, values: Floats) -> Floats:

@@ -64,7 +64,7 @@ def test_shared_terms_are_removed_as_by_least_squares():
     design = np.c_[units, loading[i] * loading[j]]
     expected = values - design @ np.linalg.lstsq(design, values)[0]
     np.testing.assert_allclose(
-        SharedTerms((i, j), spread, at_rest).residual(values), expected, atol=1e-10
+        SharedTerms.at_rest((i, j), spread, at_rest).residual(values), expected, atol=1e-10
     )
 
 
