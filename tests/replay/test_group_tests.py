@@ -19,13 +19,16 @@ EVERYONE = ~np.eye(N, dtype=bool)
 GROUP = (np.arange(N) < 4).astype(float)
 
 
-def rest(seed, n_joining=4, events=0.5, background=2.0, kept=1.0, ripples=0.0, seconds=600):
+def rest(
+    seed, n_joining=4, events=0.5, background=2.0, kept=1.0, ripples=0.0, seconds=600, burst=1
+):
     """The first units each join 60% of some events. All join ripples, each in its own measure."""
     rng = np.random.default_rng(seed)
     times, bursts = (rng.uniform(0, seconds, round(rate * seconds)) for rate in (events, ripples))
     trains = []
     for unit in range(N):
         own = rng.uniform(0, seconds, round(background * seconds))
+        own = np.add.outer(own, 0.003 * np.arange(burst)).ravel()
         joined = times[rng.random(len(times)) < 0.6 * (unit < n_joining)]
         rippling = bursts[rng.random(len(bursts)) < 0.7 - 0.03 * unit]
         train = np.sort(np.r_[own, rng.normal(np.r_[joined, rippling], 1e-4)])
@@ -51,6 +54,11 @@ def test_excess_cofiring_and_the_effect_recover_what_was_planted():
 def test_lost_spikes_raise_cofiring_and_not_the_coupling():
     p_change, _, p_cofiring, _ = p_values(change(rest(0, kept=0.6), rest(1)))
     assert p_cofiring < 0.001 < 0.05 < p_change
+
+
+def test_lost_spikes_leave_the_coupling_of_bursting_units_alone():
+    pre, post = (rest(k, kept=kept, burst=3, seconds=3000) for k, kept in enumerate((0.6, 1)))
+    assert change(pre, post).coupling.interval[0] < 0
 
 
 def test_a_quieter_background_raises_the_coupling_and_not_cofiring():

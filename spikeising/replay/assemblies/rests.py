@@ -67,7 +67,7 @@ class _Rest:
         inside: Floats,
     ) -> None:
         i, j = pairs.units
-        self.rates, self.duration = cofiring.rates, cofiring.duration
+        self.spike_rates, self.duration = cofiring.spike_rates, cofiring.duration
         self.chance = cofiring.chance(i, j) / (spread[i] * spread[j])
         self.chance_variance = cofiring.chance_variance(i, j) / (spread[i] * spread[j]) ** 2
         self.total = excess_coincidences(cofiring, name, (i, j), spread)
@@ -168,8 +168,9 @@ class Rests:
     def _coupling_rise(self, pairs: Ints, weights: Floats) -> Contrast:
         """As if each unit were thinned to its lower rate, so that a silent one counts nothing."""
         i, j = (units[pairs] for units in self._pairs.units)
-        lower = np.minimum(self._pre.rates, self._post.rates)
-        kept = [lower / rest.rates.clip(1e-300) for rest in self._rests]
+        # Active bins would understate a loss of spikes, since a burst outlives most of its own.
+        lower = np.minimum(self._pre.spike_rates, self._post.spike_rates)
+        kept = [lower / rest.spike_rates.clip(1e-300) for rest in self._rests]
         before, after = (weights * each[i] * each[j] for each in kept)
         chance = max(float(before @ self._pre.chance[pairs]), 1e-300)
         return self._rise(pairs, before / chance, after / chance)

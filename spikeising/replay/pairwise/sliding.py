@@ -25,18 +25,20 @@ class SlidingCovariances(Covariances):
     ----------
     rates : ndarray
         Each unit's active bins per second.
+    spike_rates : ndarray
+        Its spikes per second.
     """
 
     def __init__(
         self,
         by_block: Floats,
         blocks: Blocks,
-        rates: Floats,
+        rates: tuple[Floats, Floats],
         widths: Sequence[float],
         shares: Floats,
     ) -> None:
         super().__init__(by_block, blocks)
-        self.rates = rates
+        self.rates, self.spike_rates = rates
         short, long = np.minimum.outer(widths, widths), np.maximum.outer(widths, widths)
         # A coincidence counts by a triangle in its lag. These are its area, and its square's.
         self._area = float(shares @ widths)
@@ -85,10 +87,9 @@ def sliding_covariances(
                 by_block[k, block] += share / clock.width * covariance
 
     map_threads(fill, range(len(blocks.starts)))
-    return [
-        SlidingCovariances(each, blocks, blocks.fractions @ rates, widths, shares)
-        for each in by_block
-    ]
+    n_spikes = [np.count_nonzero(blocks.intervals.contains(train)) for train in recording.trains]
+    both = blocks.fractions @ rates, np.divide(n_spikes, blocks.intervals.duration)
+    return [SlidingCovariances(each, blocks, both, widths, shares) for each in by_block]
 
 
 class _WindowClock:
