@@ -14,7 +14,7 @@ from spikeising.replay.design import ReplayDesign
 from tests import recordings
 
 NAMES = ("r050", "r050_all", "r042_good", "r042", "pfc")
-N_SPLITS = 25
+N_SPLITS = 10
 
 
 def verdict_on_split(name, rest, seed):
