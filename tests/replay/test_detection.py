@@ -129,5 +129,5 @@ def test_bad_requests_name_their_cause(sample, options, cause):
 
 
 def test_real_hippocampus_reactivates_in_true_order_only():
-    assert si.detect_replay(recordings.r050_all(), rng=0).assemblies
-    assert not si.detect_replay(recordings.r050_all(), pre="post", post="pre", rng=0).assemblies
+    assert si.detect_replay(recordings.r050(), rng=0).assemblies
+    assert not si.detect_replay(recordings.r050(), pre="post", post="pre", rng=0).assemblies
