@@ -81,9 +81,10 @@ def _require_no_overrun(epoch: Intervals, running: Intervals, n_spikes: int, lab
 def _without_pauses(epoch: Intervals, running: Intervals, width: float, label: str) -> Intervals:
     """The epoch without the bins that lie within a pause. The other bins stay where they were."""
     pauses = np.column_stack([running.stops[:-1], running.starts[1:]])
-    pauses = pauses[[(epoch & pause).duration > _SHORTEST_OVERRUN for pause in pauses]]
-    if not len(pauses):
+    # Together, since an epoch of many brief runs may meet each pause only briefly.
+    if (epoch & pauses).duration <= _SHORTEST_OVERRUN:
         return epoch
+    pauses = pauses[[bool(epoch & pause) for pause in pauses]]
     origins = epoch.starts[np.maximum(epoch.starts.searchsorted(pauses, "right") - 1, 0)]
     bins = np.floor((pauses - origins + edge_tolerance(pauses.min(), pauses.max())) / width)
     edges = origins + (bins + np.array([1, 0])) * width
