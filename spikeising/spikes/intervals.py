@@ -77,6 +77,16 @@ class Intervals:
         position = np.searchsorted(self._bounds.ravel(), as_seconds(times), side="right")
         return np.asarray(position % 2 == 1)
 
+    def at_least(self, seconds: float) -> "Intervals":
+        """The intervals that last this long or longer."""
+        return Intervals(self._bounds[self.stops - self.starts >= seconds])
+
+    def within(self, other: Any) -> "Intervals":
+        """The intervals that lie wholly inside the other set. ``a & b`` would cut them instead."""
+        edges = Intervals(other)._bounds.ravel()
+        first, last = edges.searchsorted(self.starts, "right"), edges.searchsorted(self.stops)
+        return Intervals(self._bounds[(first == last) & (first % 2 == 1)])
+
     def union(self, other: Any) -> "Intervals":
         """Time in either set; also written ``a | b``."""
         return self._combine(other, np.logical_or)

@@ -134,6 +134,17 @@ def bin_width_in_seconds(bin_width: Any) -> float:
     return width
 
 
+def duration_in_seconds(duration: Any) -> float:
+    """Read a duration from zero up, in seconds, as a quantity, or as text such as ``"500 ms"``."""
+    ticks = 1.0
+    if isinstance(duration, str) and is_number((parts := number_and_unit(duration))[0]):
+        duration, ticks = read_number(parts[0]), ticks_per_second(parts[1] or "s") or 1.0
+    seconds = as_seconds(duration, ticks)
+    if seconds.ndim or not 0 <= seconds < np.inf:
+        raise InputError(f"Expected one duration from zero up, such as '500ms', not {duration!r}.")
+    return float(seconds)
+
+
 def edge_tolerance(*times: float) -> float:
     """How far rounding may have moved a time near these: 1 ns, or more on a very large clock."""
     return max(1e-9, 4 * float(np.spacing(max(map(abs, times)))))

@@ -1,0 +1,1 @@
+"""What the animal was doing: where it was, how fast it moved, and whether it slept."""
