@@ -6,11 +6,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from spikeising._arrays import Floats
 from spikeising._display import Summarised
-from spikeising.errors import InputError, collected_warnings, listing, option, warn
-from spikeising.spikes.intervals import Intervals, bounds_in_seconds
+from spikeising.errors import InputError, collected_warnings, listing, warn
+from spikeising.spikes.behaviour.signals import Signal
+from spikeising.spikes.behaviour.tracking import SHORTEST_BOUT, Tracking
+from spikeising.spikes.epochs import Epochs
+from spikeising.spikes.expressions import intervals_of, require_tracking
+from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.neo_objects import NeoContent, pack_neo, unpack_neo
 from spikeising.spikes.pauses import running_time
 from spikeising.spikes.sorting import geometry
@@ -46,6 +51,8 @@ class Recording(Summarised):
         ``kept`` and ``left_out``.
     known_to_run : Intervals
         When silence is real: `with_observed` said so, or units since dropped by `select` fired.
+    tracking : Tracking or None
+        The animal's `position` and `speed`, if they are known.
     """
 
     unit_ids: UnitIds
@@ -57,6 +64,7 @@ class Recording(Summarised):
     notes: tuple[str, ...] = ()
     quality_filter: QualityFilter | None = None
     known_to_run: Intervals = field(default_factory=Intervals)
+    tracking: Tracking | None = None
 
     @classmethod
     def from_spike_times(
@@ -103,7 +111,7 @@ class Recording(Summarised):
             trains = checked_trains(dict(zip(unit_ids, given.values(), strict=True)), ticks or 1.0)
         properties = _unit_table(units, unit_ids)
         recording = cls(
-            unit_ids, trains, properties, _Epochs(), None, checksum(trains), tuple(notes)
+            unit_ids, trains, properties, Epochs(), None, checksum(trains), tuple(notes)
         )
         return recording.with_epochs({} if epochs is None else epochs, time_unit=time_unit)
 
@@ -197,6 +205,75 @@ class Recording(Summarised):
         """Sorted spike times of one unit, in seconds."""
         return self.trains[int(positions(self.unit_ids, [unit])[0])]
 
+    def rates(self, during: Any = None) -> "pd.Series[float]":
+        """Each unit's firing rate in Hz while it was observed, overall or `during` an epoch.
+
+        ``rec.select(rec.rates() < 5)`` keeps the units under 5 Hz.
+        """
+        observed = self.observed or (self.span,) * self.n_units
+        if during is not None:
+            wanted = self.during(during)
+            parts = {each: each & wanted for each in set(observed)}
+            observed = tuple(parts[each] for each in observed)
+        # An inferred span ends on its last spike, which counts.
+        is_whole = during is None and self.observed is None
+        rates = [
+            (len(train) if is_whole else time.contains(train).sum()) / (time.duration or np.nan)
+            for train, time in zip(self.trains, observed, strict=True)
+        ]
+        return pd.Series(rates, self.units.index, float, "rate")
+
+    def during(self, epoch: Any) -> Intervals:
+        """The time that an epoch stands for. Every function that takes an epoch reads it so.
+
+        Parameters
+        ----------
+        epoch : str, or any intervals
+            An epoch's name, or names joined by ``&`` (both), ``|`` (either) and ``-`` (without),
+            with brackets. Unless an epoch has their name, ``running``, ``still`` and ``speed > 15``
+            come from the tracking; ``NREM``, ``REM`` and ``wake`` are the scored states, however
+            they are spelt; and ``0:600`` is seconds.
+
+        Examples
+        --------
+        >>> epochs = {"post": (600, 900), "NREMstate": [(0, 650), (700, 990)]}
+        >>> rec = Recording.from_spike_times([[1.0]], time_unit="s", epochs=epochs)
+        >>> rec.during("post & NREM - 800:900")
+        Intervals([(600.0, 650.0), (700.0, 800.0)])
+        """
+        if isinstance(epoch, list | tuple) and any(isinstance(each, str) for each in epoch):
+            raise InputError("Give one epoch. To join two, write 'a | b'.")
+        if isinstance(epoch, str):
+            return intervals_of(epoch, Epochs(self.epochs), self.tracking)
+        return Intervals(epoch)
+
+    @property
+    def position(self) -> xr.DataArray:
+        """The animal's position by ``time`` and ``axis``; NaN where tracking was lost."""
+        return require_tracking(self.tracking).to_xarray()["position"]
+
+    @property
+    def speed(self) -> xr.DataArray:
+        """The animal's speed by ``time``, in cm/s if the position's unit is known."""
+        return require_tracking(self.tracking).to_xarray()["speed"]
+
+    def running(self, speed: Any = None, *, shortest: Any = SHORTEST_BOUT) -> Intervals:
+        """When the animal ran: above a speed, apart from dips of under half a second.
+
+        Parameters
+        ----------
+        speed : float or quantity, optional
+            In the unit of `speed`; by default 10 cm/s. If the position's unit is unknown, the
+            default takes the arena to be 2 m long.
+        shortest : float, quantity or str
+            The seconds that a bout must last.
+        """
+        return require_tracking(self.tracking).running(speed, shortest)
+
+    def still(self, speed: Any = None, *, shortest: Any = SHORTEST_BOUT) -> Intervals:
+        """When the animal was immobile: below a speed, by default 4 cm/s. See `running`."""
+        return require_tracking(self.tracking).still(speed, shortest)
+
     def select(self, units: Iterable[UnitId] | None = None, **properties: Any) -> "Recording":
         """The recording with fewer units.
 
@@ -245,7 +322,7 @@ class Recording(Summarised):
         Bare numbers are in `time_unit`, by default seconds.
         """
         ticks = ticks_per_second(time_unit) or 1.0
-        added = _as_epochs(epochs, ticks)
+        added = Epochs.of(epochs, ticks)
         bare = [name for name, e in epochs.items() if not (isinstance(e, Intervals) or has_unit(e))]
         last_stop = max((stop for name in bare for _, stop in added[str(name)]), default=0.0)
         last_spike = max((stop for _, stop in self.span), default=0.0)
@@ -257,7 +334,51 @@ class Recording(Summarised):
             )
         replaced = {name.casefold() for name in added if name not in self.epochs}
         kept = {name: e for name, e in self.epochs.items() if name.casefold() not in replaced}
-        return replace(self, epochs=_Epochs(kept | added))
+        return replace(self, epochs=Epochs(kept | added))
+
+    def with_position(
+        self, position: Any, times: Any = None, *, time_unit: Any = None, unit: Any = None
+    ) -> "Recording":
+        """The recording with the animal's position, and the speed that follows from it.
+
+        Tracking counts as lost where it is NaN, and where it jumps away briefly or to one fixed
+        point. Gaps of up to half a second are bridged. In longer ones, the animal is neither
+        running nor still.
+
+        Parameters
+        ----------
+        position : array_like, pynapple Tsd or TsdFrame, neo signal, or from `read_position`
+            One to three coordinates for each sample.
+        times : array_like, optional
+            Of each sample of a bare array, on the clock of the spikes.
+        time_unit : {"s", "ms", "us", "ns", "min"}, optional
+            Of bare `times`; by default seconds.
+        unit : {"cm", "mm", "m", "pixels"}, optional
+            Of the position, unless it states its own. A known unit is converted to cm.
+
+        Examples
+        --------
+        >>> t = np.arange(0, 60, 0.04)
+        >>> rec = Recording.from_spike_times([[0.0, 60.0]], time_unit="s")
+        >>> rec = rec.with_position(np.clip(20 * (t - 10), 0, 200), t, unit="cm")
+        >>> np.round(rec.running())
+        array([[10., 20.]])
+        """
+        if not isinstance(position, Tracking):
+            position = Tracking.of_position(Signal.of(position, times, time_unit), unit)
+        elif any(each is not None for each in (times, time_unit, unit)):
+            raise InputError("This position has been read already. Give read_position the units.")
+        position.require_clock_of(self.span)
+        return replace(self, tracking=position)
+
+    def with_speed(
+        self, speed: Any, times: Any = None, *, time_unit: Any = None, unit: Any = None
+    ) -> "Recording":
+        """The recording with a measured speed, as of a treadmill, in place of any position.
+
+        The arguments are those of `with_position`, and the `unit` is per second.
+        """
+        return self.with_position(Tracking.of_speed(Signal.of(speed, times, time_unit), unit))
 
     def with_observed(self, intervals: Any) -> "Recording":
         """The recording with every unit observed in just these intervals, in seconds.
@@ -281,6 +402,8 @@ class Recording(Summarised):
         )
         if self.quality_filter:
             text += f"\n{self.quality_filter}"
+        if self.tracking:
+            text += f"\n{self.tracking}"
         return text, table
 
     def __repr__(self) -> str:
@@ -314,36 +437,6 @@ def require_recording(value: object) -> None:
             f"Expected a Recording, not {type(value).__name__}. Make one with si.read, "
             "si.Recording.from_neo or si.Recording.from_spike_times."
         )
-
-
-class UnknownEpochError(InputError, KeyError):
-    """An epoch name that the recording does not have."""
-
-    __str__ = InputError.__str__  # KeyError would quote the message
-
-
-class _Epochs(dict[str, Intervals]):
-    def __missing__(self, name: str) -> Intervals:
-        alike = [each for each in self if each.casefold() == str(name).casefold()]
-        if len(alike) == 1:
-            return self[alike[0]]
-        if self:
-            known = f"Its epochs are {listing(self)}."
-        else:
-            known = f"It has none: give them with {option('epochs')}."
-        raise UnknownEpochError(f"The recording has no epoch {name!r}. {known}")
-
-
-def _as_epochs(epochs: Mapping[str, Any], ticks: float) -> _Epochs:
-    if not isinstance(epochs, Mapping):
-        raise InputError("epochs must map names to intervals, such as {'pre': [(0, 600)]}.")
-    named = _Epochs()
-    for name, pairs in epochs.items():
-        try:
-            named[str(name)] = Intervals(bounds_in_seconds(pairs, ticks))
-        except InputError as error:
-            raise InputError(f"Epoch {name!r}: {error}") from None
-    return named
 
 
 def _unit_table(units: pd.DataFrame | Mapping[str, Any] | None, unit_ids: UnitIds) -> pd.DataFrame:
