@@ -46,6 +46,7 @@ def describe_recording(recording: Recording, bin_width: Any) -> str:
     ]
     sections = [
         _time_covered(recording),
+        *([textwrap.fill(str(recording.tracking), 100)] if recording.tracking else []),
         _epoch_table(recording, counts),
         _unit_table(recording, counts),
         _checklist(findings),
@@ -104,7 +105,7 @@ def _unit_table(recording: Recording, counts: pd.DataFrame) -> str:
     if "quality" in recording.units:
         table["quality"] = recording.units["quality"]
     table["spikes"] = [f"{len(train):,}" for train in recording.trains]
-    table["rate (Hz)"] = _rates(recording)
+    table["rate (Hz)"] = recording.rates()
     for name in counts.columns[:_MAX_RATE_COLUMNS]:
         table[f"{name} (Hz)"] = counts[name] / (recording.epochs[name].duration or np.nan)
     text = table.to_string(index=False, float_format="{:.2f}".format, max_rows=_MAX_UNIT_ROWS)
@@ -116,14 +117,6 @@ def _plain(value: Any) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def _rates(recording: Recording) -> list[float]:
-    if recording.observed is None:
-        duration = recording.span.duration or np.nan
-        return [len(train) / duration for train in recording.trains]
-    pairs = zip(recording.trains, recording.observed, strict=True)
-    return [time.contains(train).sum() / (time.duration or np.nan) for train, time in pairs]
-
-
 def _checklist(findings: list[str]) -> str:
     if not findings:
         return "Nothing looks suspicious."
@@ -133,7 +126,7 @@ def _checklist(findings: list[str]) -> str:
 
 
 def _rate_findings(recording: Recording) -> Iterator[str]:
-    median = np.median(_rates(recording))
+    median = np.median(recording.rates())
     if median < _PLAUSIBLE_MEDIAN_HZ[0] or median > _PLAUSIBLE_MEDIAN_HZ[1]:
         yield f"The median rate is {median:.2g} Hz. Check the time unit or the sampling rate."
     names = short_names(recording.unit_ids)

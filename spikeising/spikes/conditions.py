@@ -15,12 +15,12 @@ _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": ope
 
 
 def select_where(recording: Recording, condition: str) -> Recording:
-    """Keep the units that meet a condition such as ``area=CA1,CA3`` or ``depth<900``."""
+    """Keep the units that meet a condition such as ``area=CA1,CA3`` or ``rate<5``."""
     parts = re.fullmatch(r"\s*(.+?)\s*(<=|>=|<|>|!=|==?)\s*(.+?)\s*", condition)
     if parts is None:
         raise InputError(f"Write a selection like area=CA1 or 'depth<900', not {condition!r}.")
     name, sign, value = parts.groups()
-    column = recording.units.index.to_series() if name == "unit" else recording.unit_property(name)
+    column = _column(recording, name)
     present = listing(column.dropna().unique().tolist())
     absent = []
     if sign in _COMPARISONS:
@@ -36,6 +36,16 @@ def select_where(recording: Recording, condition: str) -> Recording:
     if absent:
         warn(f"No unit has {name} {listing(absent)}; the values are {present}.")
     return recording.select(keep)
+
+
+def _column(recording: Recording, name: str) -> "pd.Series[Any]":
+    """A property; or the units' ids, ``rate`` or ``rate in task``."""
+    if name == "unit":
+        return recording.units.index.to_series()
+    rate = re.fullmatch(r"(?:firing[ _])?rate(?: in (.+))?", name, re.IGNORECASE)
+    if rate and name not in recording.units:
+        return recording.rates(rate[1])
+    return recording.unit_property(name)
 
 
 def _numbers(column: "pd.Series[Any]", name: str) -> "pd.Series[float]":
