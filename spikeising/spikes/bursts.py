@@ -1,0 +1,115 @@
+"""Population bursts, which stand in for ripples where the field potential was not analysed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from spikeising._arrays import Floats, Ints
+from spikeising.errors import InputError
+from spikeising.spikes.binned.coverage import recorded_part
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.recording import Recording, require_recording
+
+BURSTS = "bursts"
+FASTEST_RATE = 5.0
+SMOOTHING_SECONDS = 0.015
+PEAK_SD, EDGE_SD = 3.0, 0.5
+SHORTEST_BURST, LONGEST_BURST = 0.05, 0.5
+# One cell's own burst of spikes can pass the threshold too.
+FEWEST_UNITS = 4
+_STEP = 0.005
+_REACH = 4 * SMOOTHING_SECONDS
+_LONGEST_SECONDS = 48 * 3600
+
+
+def find_bursts(
+    recording: Recording, during: Any = None, *, threshold: float = PEAK_SD
+) -> Intervals:
+    """Find the brief times at which much of the population fires, as it does in ripples.
+
+    The spikes of units under 5 Hz are summed and smoothed (Gaussian, SD 15 ms). A burst peaks above
+    the `threshold`, reaches out to 0.5 SD above the mean, lasts 50 to 500 ms, and has at least four
+    of those units. Rates, mean and SD are of all the time searched, so rests share one threshold.
+
+    Parameters
+    ----------
+    recording : Recording
+    during : str or Intervals, optional
+        By default ``"pre | post"``, or without those epochs the whole recording.
+    threshold : float
+        In standard deviations above the mean.
+
+    Examples
+    --------
+    >>> import spikeising as si
+    >>> simulation = si.simulate(50, place_cells=si.PlaceCells(), rng=0)
+    >>> bursts = find_bursts(simulation.recording)
+    >>> len(bursts), int(simulation.ripples.contains(bursts.centres).sum())
+    (1073, 764)
+    """
+    require_recording(recording)
+    if not (isinstance(threshold, int | float | np.number) and threshold >= EDGE_SD):
+        raise InputError(f"threshold is a number of SD from {EDGE_SD}, not {threshold!r}.")
+    wanted = usual_rests(recording) if during is None else recording.during(during)
+    searched = recorded_part(recording, wanted, _STEP, "The time to search for bursts")
+    if not 0 < searched.duration <= _LONGEST_SECONDS:
+        raise InputError(
+            f"The time to search for bursts lasts {searched.duration:g} s, and must be above zero "
+            f"and at most {_LONGEST_SECONDS // 3600} hours. Check its limits and their time unit."
+        )
+    return bursts_in(recording.trains, searched, threshold)
+
+
+def usual_rests(recording: Recording) -> Intervals:
+    """Pre and post, if the recording has epochs of those names, and otherwise all of it."""
+    has_rests = {"pre", "post"} <= {name.casefold() for name in recording.epochs}
+    return recording.during("pre | post") if has_rests else recording.span
+
+
+def bursts_in(trains: Sequence[Floats], during: Intervals, threshold: float = PEAK_SD) -> Intervals:
+    """`find_bursts`, in time that is known to have been recorded."""
+    inside = (train[during.contains(train)] for train in trains)
+    sparse = [train for train in inside if 0 < len(train) < FASTEST_RATE * during.duration]
+    if len(sparse) < FEWEST_UNITS:
+        return Intervals()
+    # The intervals lie end to end on one clock, just out of each other's reach.
+    lengths = during.stops - during.starts
+    first = _REACH + np.r_[0, np.cumsum(lengths + 2 * _REACH)[:-1]]
+    on_clock, shifts = Intervals(np.column_stack([first, first + lengths])), first - during.starts
+    times = np.concatenate(sparse)
+    activity = _activity(times + shifts[_within(during, times)], on_clock.stops[-1] + _REACH)
+    counted = activity[on_clock.contains(_STEP * np.arange(len(activity)))]
+    z = (activity - counted.mean()) / max(counted.std(), 1e-300)
+    bounds = _peaks(z, threshold) * _STEP
+    duration = bounds[:, 1] - bounds[:, 0]
+    bounds = bounds[(duration >= SHORTEST_BURST) & (duration <= LONGEST_BURST)]
+    whole = Intervals(bounds).within(on_clock)
+    found = Intervals(np.asarray(whole) - shifts[_within(on_clock, whole.centres), None])
+    n_units = sum(np.diff(t.searchsorted(np.asarray(found)), axis=1)[:, 0] > 0 for t in sparse)
+    return Intervals(np.asarray(found)[n_units >= FEWEST_UNITS])
+
+
+def _within(intervals: Intervals, times: Floats) -> Ints:
+    """The interval that holds each time."""
+    return intervals.starts.searchsorted(times, "right") - 1
+
+
+def _activity(times: Floats, seconds: float) -> Floats:
+    # A spike is shared between the two nearest steps, so that their offset hardly matters.
+    below, above = np.divmod(times / _STEP, 1)
+    n_steps, steps = int(seconds / _STEP) + 2, below.astype(np.int64)
+    counts = np.bincount(steps, 1 - above, n_steps) + np.bincount(steps + 1, above, n_steps)
+    return np.asarray(gaussian_filter1d(counts, SMOOTHING_SECONDS / _STEP, mode="constant"))
+
+
+def _peaks(z: Floats, threshold: float) -> Floats:
+    """Where each stretch that reaches the threshold crosses the edge, in fractions of steps."""
+    is_high = z > EDGE_SD
+    is_high[[0, -1]] = False
+    before = np.flatnonzero(np.diff(is_high))
+    if not len(before):
+        return np.zeros((0, 2))
+    crossings = before + (EDGE_SD - z[before]) / (z[before + 1] - z[before])
+    return np.asarray(crossings.reshape(-1, 2)[np.maximum.reduceat(z, before)[::2] > threshold])
