@@ -200,6 +200,11 @@ def _require_alike(a: Fit[Any], b: Fit[Any]) -> None:
             f"The fits used different methods or settings ({a.requested} and {b.requested}), "
             "which alone changes the couplings. Fit them all alike."
         )
+    if len({getattr(fit.data, "event_stops", None) is None for fit in (a, b)}) > 1:
+        raise InputError(
+            "One fit is of events and another of fixed bins, which alone changes the couplings. "
+            "Give binarize events= for all, or for none."
+        )
     if a.bin_width and b.bin_width and not np.isclose(a.bin_width, b.bin_width, rtol=1e-6):
         raise InputError(
             f"The fits used bins of {a.bin_width:g} and {b.bin_width:g} s, which alone changes "

@@ -1,7 +1,7 @@
 """What all binned data share, whatever their values."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,11 +23,11 @@ class Binning:
     epoch : str or None
         The epoch's name, if it had one.
     intervals : Intervals
-        The time that was binned, including any partial last bins.
+        The time that was binned, including any partial last bins and the time between events.
     binned_spikes : ndarray, shape (N,)
         Spikes of each unit that fell in a bin.
     dropped_spikes : ndarray, shape (N,)
-        Spikes of each unit that fell in a partial last bin.
+        Spikes of each unit that fell in a partial last bin, or between events.
     outside_spikes : ndarray, shape (N,)
         Spikes of each unit outside `intervals`.
     """
@@ -58,6 +58,7 @@ class Binned:
     bin_times: Floats | None = None
     binning: Binning | None = None
     source: int | None = None
+    event_stops: Floats | None = field(default=None, kw_only=True)
 
     @property
     def n_bins(self) -> int:
@@ -77,11 +78,15 @@ class Binned:
     @property
     def duration(self) -> float:
         """The binned time in seconds; 0 if the bin width is unknown."""
+        if self.event_stops is not None:
+            return self.intervals.duration
         return self.n_bins * (self.bin_width or 0.0)
 
     @property
     def intervals(self) -> Intervals:
         """The time that the bins cover; empty if their times are unknown."""
+        if self.bin_times is not None and self.event_stops is not None:
+            return Intervals(np.column_stack([self.bin_times, self.event_stops]))
         if self.bin_times is None or self.bin_width is None:
             return Intervals()
         gap_follows = np.abs(np.diff(self.bin_times) / self.bin_width - 1) > 1e-3
@@ -101,8 +106,10 @@ class Binned:
 
     def select_bins(self, bins: slice | Ints | Bools) -> Self:
         """The data of only these bins: a slice, indices or a mask."""
-        times = None if self.bin_times is None else self.bin_times[bins]
-        return replace(self, matrix=self.matrix[bins], bin_times=times, binning=None)
+        times, stops = (t if t is None else t[bins] for t in (self.bin_times, self.event_stops))
+        return replace(
+            self, matrix=self.matrix[bins], bin_times=times, event_stops=stops, binning=None
+        )
 
     def halves(self) -> tuple[Self, Self]:
         """The earlier and the later half of the bins."""
@@ -112,7 +119,8 @@ class Binned:
     def __repr__(self) -> str:
         width = f" of {self.bin_width * 1000:g} ms" if self.bin_width else ""
         epoch = f", epoch {self.epoch}" if self.epoch else ""
-        return f"<{type(self).__name__}: {self.n_bins:,} bins{width} × {self.n_units} units{epoch}>"
+        bins = f"bins{width}" if self.event_stops is None else "events"
+        return f"<{type(self).__name__}: {self.n_bins:,} {bins} × {self.n_units} units{epoch}>"
 
 
 def require_few_enough_units(n_units: int) -> None:

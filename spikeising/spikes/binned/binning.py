@@ -9,6 +9,7 @@ from spikeising._arrays import Floats
 from spikeising.errors import InputError, option
 from spikeising.spikes.binned.base import Binning, require_few_enough_units
 from spikeising.spikes.binned.coverage import recorded_part
+from spikeising.spikes.binned.events import event_counts, events_in
 from spikeising.spikes.binned.grid import MAX_BINS, Grid
 from spikeising.spikes.binned.samples import Samples, require_few_enough_cells
 from spikeising.spikes.binned.states import States
@@ -27,9 +28,13 @@ _STEPS_PER_BIN = 10
 
 
 def binarize(
-    recording: Recording, bin_width: Any = DEFAULT_BIN_WIDTH, epoch: str | Intervals | None = None
+    recording: Recording,
+    bin_width: Any = None,
+    epoch: str | Intervals | None = None,
+    *,
+    events: Any = None,
 ) -> States:
-    """Mark which units fire at least once in each bin of an epoch.
+    """Mark which units fire at least once in each bin of an epoch, or in each of its events.
 
     Bins are half-open, [t, t + bin_width), and start afresh at each interval of the epoch, so
     that none spans a gap. A partial last bin is dropped, as is a pause of the recording. An epoch
@@ -40,9 +45,14 @@ def binarize(
     ----------
     recording : Recording
     bin_width : float, quantity or str
-        Seconds, ``25 * pq.ms`` or ``"25ms"``.
+        Seconds, ``25 * pq.ms`` or ``"25ms"``, which is the default.
     epoch : str or Intervals, optional
-        A named epoch, or any intervals. By default the whole recording.
+        A named epoch, or anything else that `Recording.during` takes. By default the whole
+        recording.
+    events : str or Intervals, optional
+        In place of bins, one state for each of these that lies wholly within the epoch: ripples,
+        or ``"bursts"``. Those are `find_bursts` of pre and post together if the epoch lies within
+        them, and otherwise of the whole recording.
 
     Examples
     --------
@@ -53,6 +63,11 @@ def binarize(
            [0, 1],
            [1, 0]])
     """
+    if events is not None:
+        if bin_width is not None:
+            raise InputError("Each event is one bin. Give either a bin width or events=.")
+        return _states_of_events(recording, epoch, events)
+    bin_width = DEFAULT_BIN_WIDTH if bin_width is None else bin_width
     counts, times, binning = count_spikes(recording, bin_width, epoch)
     counts.data[:] = 1
     width = bin_width_in_seconds(bin_width)
@@ -96,13 +111,8 @@ def count_spikes(
     recording: Recording, bin_width: Any, epoch: str | Intervals | None
 ) -> "tuple[sparse.csr_array[np.int32], Floats, Binning]":
     """Spike counts (bins × units), the start of each bin, and the record; see `binarize`."""
-    require_recording(recording)
-    require_few_enough_units(recording.n_units)
     width = bin_width_in_seconds(bin_width)
-    name = epoch if isinstance(epoch, str) else None
-    wanted = _wanted_time(recording, epoch, width)
-    label = "The recording" if epoch is None else f"Epoch {wanted if name is None else name!r}"
-    intervals = recorded_part(recording, wanted, width, label)
+    name, label, intervals = _recorded_epoch(recording, epoch, width)
     grid = Grid.over(intervals, width, label)
     if grid.n_bins > MAX_BINS / 100 and only_whole_numbers(recording.trains):
         raise InputError(
@@ -124,6 +134,42 @@ def count_spikes(
     return counts, grid.bin_times(), binning
 
 
+def event_states(
+    recording: Recording, epoch: Intervals, events: Intervals, name: str | None = None
+) -> States:
+    """One state for each of some events, which lie within the recorded time of an epoch."""
+    counts = event_counts(recording.trains, np.asarray(events))
+    binned = np.asarray(counts.sum(axis=0), np.int64)
+    inside = np.array([np.count_nonzero(epoch.contains(train)) for train in recording.trains])
+    outside = np.array([len(train) for train in recording.trains]) - inside
+    binning = Binning(name, epoch, binned, inside - binned, outside)
+    counts.data[:] = 1
+    origin = events.starts, binning, recording.source
+    return States(counts, recording.unit_ids, None, *origin, event_stops=events.stops)
+
+
+def _states_of_events(recording: Recording, epoch: str | Intervals | None, given: Any) -> States:
+    name, label, intervals = _recorded_epoch(recording, epoch, DEFAULT_BIN_WIDTH)
+    if not (events := events_in(recording, given, intervals)):
+        raise InputError(
+            f"{label} holds none of the events whole. Check that they and the spikes share one "
+            "clock and time unit."
+        )
+    return event_states(recording, intervals, events, name)
+
+
+def _recorded_epoch(
+    recording: Recording, epoch: str | Intervals | None, width: float
+) -> tuple[str | None, str, Intervals]:
+    """Its name, what messages call it, and the part that was recorded."""
+    require_recording(recording)
+    require_few_enough_units(recording.n_units)
+    name = epoch if isinstance(epoch, str) else None
+    wanted = _wanted_time(recording, epoch, width)
+    label = "The recording" if epoch is None else f"Epoch {wanted if name is None else name!r}"
+    return name, label, recorded_part(recording, wanted, width, label)
+
+
 def _wanted_time(recording: Recording, epoch: str | Intervals | None, width: float) -> Intervals:
     span = recording.span
     if epoch is None and recording.observed is None:
@@ -131,11 +177,7 @@ def _wanted_time(recording: Recording, epoch: str | Intervals | None, width: flo
         ends = np.asarray(span) if len(span) else np.zeros((0, 2))
         first_and_last = np.floor((ends + edge_tolerance(0, *ends.ravel())) / width)
         return Intervals((first_and_last + np.array([0, 1])) * width)
-    if epoch is None:
-        return span
-    if isinstance(epoch, list | tuple) and any(isinstance(each, str) for each in epoch):
-        raise InputError("Give one epoch. To join two, use rec.epochs['a'] | rec.epochs['b'].")
-    return recording.epochs[epoch] if isinstance(epoch, str) else Intervals(epoch)
+    return span if epoch is None else recording.during(epoch)
 
 
 def _require_mostly_whole_bins(intervals: Intervals, width: float, label: str) -> None:
@@ -155,7 +197,8 @@ def _require_mostly_whole_bins(intervals: Intervals, width: float, label: str) -
     raise InputError(
         f"{label} has {len(intervals):,} intervals with a median length of "
         f"{1000 * np.median(lengths):.4g} ms. Bins of {1000 * width:g} ms do not span gaps, so "
-        f"they would lose {lost(width):.0%} of its time. {remedy}."
+        f"they would lose {lost(width):.0%} of its time. {remedy}. If they are ripples, give "
+        f"them as {option('events')}, and each is one bin."
     )
 
 

@@ -40,6 +40,8 @@ class States(Binned, Summarised):
         Present when the states are a whole epoch of a recording.
     source : int or None
         The checksum of the recording that they come from.
+    event_stops : ndarray of shape (n_bins,), or None
+        If each bin is an event, its stop. There is then no `bin_width`.
     """
 
     matrix: "sparse.csr_array[np.int32]"
