@@ -31,6 +31,8 @@ class SimulatedEpoch:
         Fraction of spikes that the sorter misses.
     ripple_gain : float
         Factor on the firing in ripples.
+    still_share : float
+        Fraction of a task in which the animal waits between laps, without theta or place fields.
     """
 
     duration: float = 1500.0
@@ -42,12 +44,15 @@ class SimulatedEpoch:
     ripple_rate: float | None = None
     lost_share: float = 0.0
     ripple_gain: float = 1.0
+    still_share: float = 0.0
 
     def __post_init__(self) -> None:
         if not 1 <= self.duration <= 86_400:
             raise InputError(f"duration must be from 1 to 86,400 seconds, not {self.duration}.")
-        if not (0 <= self.down_share < 1 and 0 <= self.lost_share < 1):
-            raise InputError("down_share and lost_share must be at least 0 and below 1.")
+        if not all(0 <= each < 1 for each in (self.down_share, self.lost_share, self.still_share)):
+            raise InputError(
+                "down_share, lost_share and still_share must be at least 0 and below 1."
+            )
         if min(self.gain, self.gain_sd, self.rate_sd, self.ripple_rate or 0, self.ripple_gain) < 0:
             raise InputError(
                 "gain, gain_sd, rate_sd, ripple_rate and ripple_gain cannot be negative."
@@ -70,6 +75,8 @@ class PlantedAssembly:
         SD of the spike times about an event, in seconds.
     rate_sd : float
         Log-SD of a slow (60 s) fluctuation in the event rate.
+    behaviour : {"running", "still"}, optional
+        In a task, the events come only then. Their rate is still over the whole epoch.
     """
 
     rates: Mapping[str, float] = field(default_factory=lambda: {"task": 0.4, "post": 0.4})
@@ -77,8 +84,11 @@ class PlantedAssembly:
     participation: float = 0.65
     jitter: float = 0.01
     rate_sd: float = 0.0
+    behaviour: str | None = None
 
     def __post_init__(self) -> None:
+        if self.behaviour not in (None, "running", "still"):
+            raise InputError(f"behaviour is 'running', 'still' or None, not {self.behaviour!r}.")
         if not 0 <= self.participation <= 1:
             raise InputError(f"participation must be from 0 to 1, not {self.participation}.")
         if min(self.jitter, self.rate_sd, *self.rates.values()) < 0:

@@ -7,14 +7,15 @@ import numpy as np
 from spikeising._arrays import Floats, Ints
 from spikeising.simulation import processes
 from spikeising.simulation.design import PlaceCells
-from spikeising.simulation.processes import STEP, THETA_HZ
+from spikeising.simulation.laps import Laps
+from spikeising.simulation.processes import THETA_HZ
 
+LAP_SECONDS = 16.0
 _INTERNEURON_FRACTION = 0.08
 _FIELD_FRACTION = 0.6
 # Lengths are fractions of the track.
 _FIELD_SD = 0.05
 _REPLAYED_LENGTH = (0.3, 0.6)
-_RUN_SECONDS = 8.0
 _RIPPLE_SECONDS = (0.06, 0.2)
 _REPLAY_JITTER = 0.008
 # The spikes that a typical cell adds to a ripple of typical size.
@@ -47,16 +48,15 @@ class Hippocampus:
         self._old_places, new = np.where(has_field, rng.random((2, n_units)), np.nan)
         self.places = np.where(rng.random(n_units) < settings.inherited, self._old_places, new)
 
-    def running_spikes(self, unit: int, n_steps: int, rng: np.random.Generator) -> Floats:
+    def running_spikes(self, unit: int, laps: Laps, rng: np.random.Generator) -> Floats:
         """A cell's spikes in its field, at ever earlier phases of theta, from the task's start."""
         if np.isnan(self.places[unit]):
             return np.zeros(0)
-        time = np.arange(round(2 * _RUN_SECONDS / STEP)) * STEP
-        direction = np.where(time < _RUN_SECONDS, 1, -1)
-        position = 1 - np.abs(1 - time / _RUN_SECONDS)
+        time, position = laps.lap_times, laps.lap_places
+        direction = np.where(time < LAP_SECONDS / 2, 1, -1)
         into_field = direction * (position - self.places[unit]) / _FIELD_SD
         theta = 1 + np.cos(2 * np.pi * THETA_HZ * time + np.pi / 2 * into_field)
-        profile = np.resize(self._peak_rates[unit] * np.exp(-(into_field**2) / 2) * theta, n_steps)
+        profile = laps.repeated(self._peak_rates[unit] * np.exp(-(into_field**2) / 2) * theta, 0)
         return processes.poisson_times(profile + 1e-9, float(profile.mean()), rng)
 
     def ripples(self, epoch: str, starts: Floats, gain: float, rng: np.random.Generator) -> Ripples:

@@ -5,7 +5,7 @@ brain state that make real couplings move without any replay.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,15 +13,18 @@ from spikeising._arrays import Floats, Seed
 from spikeising.errors import InputError, listing
 from spikeising.simulation import processes
 from spikeising.simulation.design import DEFAULT_EPOCHS, PlaceCells, PlantedAssembly, SimulatedEpoch
-from spikeising.simulation.place_cells import Hippocampus
+from spikeising.simulation.laps import Laps
+from spikeising.simulation.place_cells import LAP_SECONDS, Hippocampus
 from spikeising.simulation.processes import STEP, THETA_HZ
 from spikeising.spikes.binned.base import require_few_enough_units
+from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 
 _LAP_SECONDS = 20.0
 _GAIN_TAU = 0.1
 _DRIFT_TAU = 600.0
 _RIPPLE_STEPS = 6
+_STEPS_PER_FRAME = 4
 _REFRACTORY = 0.002
 _TRANSMISSION = 0.02
 _HIPPOCAMPAL_RIPPLE_RATE = 0.5
@@ -29,10 +32,11 @@ _HIPPOCAMPAL_RIPPLE_RATE = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
-    """A simulated recording, with the members of each planted assembly."""
+    """A simulated recording, with the members of each planted assembly, and the ripples."""
 
     recording: Recording
     assemblies: tuple[tuple[int, ...], ...]
+    ripples: Intervals = field(default_factory=Intervals)
 
 
 def simulate(
@@ -57,7 +61,8 @@ def simulate(
         not depend on their rates, so one seed gives the same recording with and without replay.
     place_cells : PlaceCells, optional
         Simulate a hippocampus, by default without assemblies. Its units have the properties
-        ``cell_type`` and ``place_field``, from 0 to 1 along the track.
+        ``cell_type`` and ``place_field``, from 0 to 1 along the track. The recording has
+        the animal's position, as it does if a task has a ``still_share``.
     drift_sd, shared_drift_sd : float
         Log-SD of the slow drift in each unit's rate, and of a drift shared by groups of four.
     rng : int or numpy.random.Generator, optional
@@ -90,8 +95,9 @@ def simulate(
         cells = [replace(c, rate=r, place_field=None, rate_in_ripples=None) for c, r in plain]
         kinds = np.where(hippocampus.is_interneuron, "interneuron", "pyramidal").tolist()
         units = {"cell_type": kinds, "place_field": hippocampus.places}
+    lap_seconds = LAP_SECONDS if place_cells else _LAP_SECONDS
     brain = {
-        name: _BrainState(epoch, first, last, background)
+        name: _BrainState(epoch, first, last, lap_seconds, background)
         for (name, epoch), first, last in zip(epochs.items(), edges, edges[1:], strict=False)
     }
     spikes = _background_spikes(cells, [*brain.values()], drift_sd, shared_drift_sd, background)
@@ -103,15 +109,21 @@ def simulate(
                 parts.append(more)
     for assembly, group in zip(assemblies, members, strict=True):
         for name, rate in assembly.rates.items():
-            events = brain[name].events(rate, assembly.rate_sd, planting)
+            events = brain[name].events(rate, assembly.rate_sd, planting, assembly.behaviour)
             for unit in group:
                 joined = _follow(events, assembly.participation, planting)
                 spikes[unit].append(planting.normal(joined, assembly.jitter))
     trains = [_as_sorted(np.concatenate(parts), [*brain.values()], finishing) for parts in spikes]
     limits = {name: [(each.first * STEP, each.last * STEP)] for name, each in brain.items()}
-    return Simulation(
-        Recording.from_spike_times(trains, time_unit="s", epochs=limits, units=units), members
-    )
+    recording = Recording.from_spike_times(trains, time_unit="s", epochs=limits, units=units)
+    tasks = [each for each in brain.values() if not each.epoch.asleep]
+    if any(place_cells or each.epoch.still_share for each in tasks):
+        steps = np.concatenate([np.arange(each.first, each.last) for each in tasks])
+        position = np.concatenate([each.laps.position for each in tasks])
+        frames = slice(None, None, _STEPS_PER_FRAME)
+        recording = recording.with_position(position[frames], STEP * steps[frames], unit="cm")
+    ripples = Intervals(np.concatenate([each.ripples for each in brain.values()]))
+    return Simulation(recording, members, ripples)
 
 
 @dataclass(frozen=True)
@@ -138,9 +150,8 @@ class _Cell:
             place_field=rng.uniform(0, 2 * np.pi) if rng.random() < 0.5 else None,
         )
 
-    def lap_profile(self) -> Floats:
+    def lap_profile(self, time: Floats) -> Floats:
         """Relative rate over one lap of the task, with mean 1."""
-        time = np.arange(round(_LAP_SECONDS / STEP)) * STEP
         profile = 1 + self.theta_depth * np.cos(2 * np.pi * THETA_HZ * time - self.theta_phase)
         if self.place_field is not None:
             closeness = np.cos(2 * np.pi * time / _LAP_SECONDS - self.place_field) - 1
@@ -152,9 +163,15 @@ class _BrainState:
     """What all cells share during the steps `first` to `last` of one epoch."""
 
     def __init__(
-        self, epoch: SimulatedEpoch, first: int, last: int, rng: np.random.Generator
+        self,
+        epoch: SimulatedEpoch,
+        first: int,
+        last: int,
+        lap_seconds: float,
+        rng: np.random.Generator,
     ) -> None:
         self.epoch, self.first, self.last = epoch, first, last
+        self.laps = Laps(lap_seconds, epoch.still_share, last - first)
         self._rate_factors: list[float] = []
         excitability = processes.ornstein_uhlenbeck(last - first, _GAIN_TAU / STEP, rng)
         self.excitability = excitability.astype(np.float32)
@@ -164,6 +181,7 @@ class _BrainState:
             processes.poisson_times(1.0 * ~self.down, epoch.ripple_rate or 0, rng) / STEP
         ).astype(int)
         self.ripple_steps = np.minimum(onsets[:, None] + np.arange(_RIPPLE_STEPS), last - first - 1)
+        self.ripples = STEP * (first + self.ripple_steps[:, [0, -1]] + np.array([0, 1]))
 
     def spikes(self, cell: _Cell, drift: Floats, rng: np.random.Generator) -> Floats:
         """One cell's spikes, before bursts and synapses."""
@@ -174,7 +192,7 @@ class _BrainState:
         if self.epoch.asleep:
             profile[self.down_steps] *= cell.rate_when_down
         else:
-            profile *= np.resize(cell.lap_profile(), len(profile))
+            profile *= self.laps.repeated(cell.lap_profile(self.laps.lap_times), 1)
         self._rate_factors.append(rng.lognormal(0, self.epoch.rate_sd))
         rate = cell.rate * self.epoch.gain * self._rate_factors[-1]
         return self.first * STEP + processes.poisson_times(
@@ -187,18 +205,26 @@ class _BrainState:
         """Each cell's spikes in its field, or asleep in ripples. Call it after `spikes`."""
         start, factors = self.first * STEP, enumerate(self._rate_factors)
         if not self.epoch.asleep:
-            return [start + cells.running_spikes(k, len(self.down), rng) for k, _ in factors]
+            self.ripples = np.zeros((0, 2))
+            return [start + cells.running_spikes(k, self.laps, rng) for k, _ in factors]
         rate = (
             _HIPPOCAMPAL_RIPPLE_RATE if self.epoch.ripple_rate is None else self.epoch.ripple_rate
         )
         ripples = cells.ripples(
             name, self.events(rate, 0.2, rng) - start, self.epoch.ripple_gain, rng
         )
+        self.ripples = start + np.column_stack([ripples.starts, ripples.starts + ripples.durations])
         return [start + cells.ripple_spikes(k, ripples, factor, rng) for k, factor in factors]
 
-    def events(self, rate: float, rate_sd: float, rng: np.random.Generator) -> Floats:
+    def events(
+        self, rate: float, rate_sd: float, rng: np.random.Generator, behaviour: str | None = None
+    ) -> Floats:
         """Times of an assembly's events, which avoid DOWN states."""
         profile = processes.slow_factor(len(self.down), rate_sd, 60.0, rng) * ~self.down
+        if behaviour and not self.epoch.asleep:
+            profile *= self.laps.is_running == (behaviour == "running")
+            if not profile.any():
+                raise InputError("The animal is never still. Give the task a still_share.")
         return self.first * STEP + processes.poisson_times(profile, rate, rng)
 
 
