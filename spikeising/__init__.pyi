@@ -34,6 +34,7 @@ from .inference.result import Fit as Fit
 from .inference.result import GaussianFit as GaussianFit
 from .inference.result import PottsFit as PottsFit
 from .io.binned import read_states as read_states
+from .io.position_files import read_position as read_position
 from .io.reading import read as read
 from .io.results.storage import load as load
 from .io.results.storage import save as save
@@ -64,6 +65,8 @@ from .simulation.design import PlantedAssembly as PlantedAssembly
 from .simulation.design import SimulatedEpoch as SimulatedEpoch
 from .simulation.population import Simulation as Simulation
 from .simulation.population import simulate as simulate
+from .spikes.behaviour.signals import intervals_where as intervals_where
+from .spikes.behaviour.tracking import Tracking as Tracking
 from .spikes.binned.binning import bin_counts as bin_counts
 from .spikes.binned.binning import binarize as binarize
 from .spikes.binned.moments import Moments as Moments
@@ -71,6 +74,7 @@ from .spikes.binned.samples import Samples as Samples
 from .spikes.binned.states import States as States
 from .spikes.binned.statistics import epoch_statistics as epoch_statistics
 from .spikes.binned.statistics import state_statistics as state_statistics
+from .spikes.bursts import find_bursts as find_bursts
 from .spikes.intervals import Intervals as Intervals
 from .spikes.recording import Recording as Recording
 from .spikes.sorting.masking import PairMask as PairMask

@@ -19,7 +19,7 @@ from spikeising.batch.output import SUMMARY, claimed, is_finished, write_study
 from spikeising.batch.workers import run_locally
 from spikeising.errors import InputError, current_interface, listing
 from spikeising.inference.method import require_in_range
-from spikeising.io.reading import existing_path
+from spikeising.io.files import existing_path
 from spikeising.io.results.storage import load
 from spikeising.replay.cohort import Cohort, cohort_of, why_not_poolable
 from spikeising.replay.result import ReplayResult
@@ -31,6 +31,8 @@ _COLUMNS: dict[str, Any] = {
     "network_verdict": str,
     **dict.fromkeys(("network_effect", "network_effect_low", "network_effect_high"), float),
     **dict.fromkeys(("network_p_value", "similarity_pre", "similarity_post"), float),
+    **dict.fromkeys(("per", "behaviour", "sleep_state"), str),
+    **dict.fromkeys(("event_rate_pre", "event_rate_post"), float),
     "verdict": str,
     "p_value": float,
     "n_assemblies": "Int64",

@@ -13,9 +13,8 @@ from scipy import sparse
 
 from spikeising.errors import InputError, listing, option
 from spikeising.io import mat_file
-from spikeising.io.files import load_array, only_file, parsing
+from spikeising.io.files import existing_path, load_array, only_file, parsing
 from spikeising.io.formats.matrix import read_matrix
-from spikeising.io.reading import existing_path
 from spikeising.spikes.binned.base import require_few_enough_units
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.times import as_seconds, bin_width_in_seconds, is_from

@@ -1,6 +1,7 @@
 """Epochs as users give them: a table, any format's file of intervals, or an object."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -39,11 +40,11 @@ class GivenEpochs(NamedTuple):
 def given_epochs(epochs: Any, spikes: Path | None, options: ReadOptions) -> GivenEpochs:
     """Read what was given as ``epochs=``, or else the table that lies with the spikes."""
     if epochs is None:
-        epochs = _own_table(spikes) or {}
+        epochs = own_table(spikes, "epochs.csv") or {}
+    if isinstance(epochs, list | tuple) and any(isinstance(e, str | os.PathLike) for e in epochs):
+        return _joined([given_epochs(each, spikes, options) for each in epochs])
     if isinstance(epochs, Mapping):
-        each = [_one_epoch(given, name, spikes, options) for name, given in epochs.items()]
-        named = {name: pairs for one in each for name, pairs in one.named.items()}
-        return GivenEpochs(named, any(one.has_table for one in each))
+        return _joined([_one_epoch(given, name, spikes, options) for name, given in epochs.items()])
     if is_from("pynapple", epochs):
         starts, stops = as_seconds(epochs).T
         epochs = epochs.metadata.assign(start_s=starts, stop_s=stops)
@@ -54,6 +55,14 @@ def given_epochs(epochs: Any, spikes: Path | None, options: ReadOptions) -> Give
     if isinstance(epochs, Path | pd.DataFrame):
         return GivenEpochs(table_epochs(epochs, options), has_table=True)
     return GivenEpochs(labelled_epochs(epochs))
+
+
+def _joined(parts: list[GivenEpochs]) -> GivenEpochs:
+    counts = Counter(name for each in parts for name in each.named)
+    if repeated := [name for name, n in counts.items() if n > 1]:
+        raise InputError(f"Several sources of epochs have {listing(repeated)}. Keep it in one.")
+    named = {name: pairs for each in parts for name, pairs in each.named.items()}
+    return GivenEpochs(named, any(each.has_table for each in parts))
 
 
 def _one_epoch(given: Any, name: Any, spikes: Path | None, options: ReadOptions) -> GivenEpochs:
@@ -85,24 +94,25 @@ def _by_format(file: Path) -> Mapping[str, Any] | None:
     return None
 
 
-def _own_table(spikes: Path | None) -> Path | None:
+def own_table(spikes: Path | None, name: str) -> Path | None:
+    """The table of this name in the folder that was named, or beside a file called ``spikes``."""
     # Beside "day2.csv", an epochs.csv might belong to another day.
     if spikes is None or not (spikes.is_dir() or spikes.stem.lower() == "spikes"):
         return None
-    table = (spikes if spikes.is_dir() else spikes.parent) / "epochs.csv"
+    table = (spikes if spikes.is_dir() else spikes.parent) / name
     return table.absolute() if table.is_file() else None
 
 
-def locate_table(table: Path, spikes: Path | None, base: Path) -> Path:
-    """Find a table of epochs, whose path may start at `base` or beside the spikes."""
+def locate_table(table: Path, spikes: Path | None, base: Path, what: str = "epochs") -> Path:
+    """Find the file of an option, whose path may start at `base` or beside the spikes."""
     table = table.expanduser()
     folders = [base] + ([] if spikes is None else [spikes if spikes.is_dir() else spikes.parent])
     found = [folder / table for folder in folders if (folder / table).is_file()]
     if not found:
-        raise InputError(f"The epochs table {table} does not exist. Check the path.")
+        raise InputError(f"The {what} table {table} does not exist. Check the path.")
     if len(found) == 2 and found[0].read_bytes() != found[1].read_bytes():
         raise InputError(
-            f"{option('epochs', str(table))} could be {found[0].absolute()} or "
+            f"{option(what, str(table))} could be {found[0].absolute()} or "
             f"{found[1].absolute()}, which differ. Give the full path."
         )
     return found[0]

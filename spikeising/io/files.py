@@ -1,6 +1,7 @@
 """Finding and opening other people's files."""
 
 import importlib
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,14 @@ from numpy.typing import NDArray
 
 from spikeising.errors import InputError, listing
 from spikeising.io.contents import natural_order
+
+
+def existing_path(given: str | os.PathLike[str]) -> Path:
+    """The path, which must exist."""
+    path = Path(given).expanduser()
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+    return path
 
 
 def files_like(path: Path, pattern: str) -> list[Path]:

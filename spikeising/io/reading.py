@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 from spikeising.errors import InputError, collected_warnings, listing, option
 from spikeising.io.contents import Contents, ReadOptions
 from spikeising.io.epoch_files import GivenEpochs, given_epochs
+from spikeising.io.files import existing_path
 from spikeising.io.formats.catalogue import choose_format
+from spikeising.io.position_files import given_position
 from spikeising.io.tables.columns import EPOCH_ROLES, SPIKE_ROLES, checked_columns
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
@@ -37,6 +39,7 @@ def read(
     path: Any,
     *,
     epochs: Any = None,
+    position: Any = None,
     time_unit: Any = None,
     sampling_rate: Any = None,
     format: str | None = None,
@@ -60,9 +63,13 @@ def read(
         (such as buzcode's sleep states), NeuroScope's, NWB, NIX or NeuroExplorer's. They join the
         format's own epochs. A relative path is also looked for beside the spikes. By default,
         the ``epochs.csv`` in a folder that `path` names, or beside a file called ``spikes``.
+        A list of files gives the epochs of them all.
+    position : path, DataFrame, pynapple series or neo signal, optional
+        As for `read_position`, or the name of a series in the NWB file of the spikes. By default
+        that file's position, or a ``position.csv`` where ``epochs.csv`` is looked for.
     time_unit : {"s", "ms", "us", "ns", "min"}, optional
-        The unit of any times, in spikes or epochs, that do not state their own. Without it,
-        such epochs are in seconds and such spikes are an error.
+        The unit of any times, in spikes, epochs or position, that do not state their own. Without
+        it, such spikes are an error and the others are in seconds.
     sampling_rate : float, optional
         In Hz, when spike times are sample numbers.
     format : str, optional
@@ -89,12 +96,13 @@ def read(
     Intervals([(300.0, 600.0)])
     """
     options = ReadOptions(time_unit, sampling_rate, variable, columns)
-    return read_in_full(path, epochs, format, quality, options).recording
+    return read_in_full(path, epochs, position, format, quality, options).recording
 
 
 def read_in_full(
     source: Any,
     epochs: Any,
+    position: Any,
     format: str | None,
     quality: str | Collection[str] | None,
     options: ReadOptions,
@@ -111,9 +119,13 @@ def read_in_full(
         is_rate_unused = not (options.sampling_rate is None or "sampling_rate" in contents.obeyed)
         if is_rate_unused and _count_samples(epochs, path, options):
             contents = replace(contents, obeyed=[*contents.obeyed, "sampling_rate"])
+        recording = contents.recording(quality)
+        tracking, has_bare_times = given_position(position, path, name, recording.span, options)
+        if has_bare_times:
+            contents = replace(contents, obeyed=[*contents.obeyed, "time_unit"])
         _require_obeyed(options, name, contents, given)
-        recording = contents.recording(quality).with_epochs(given.named, options.time_unit)
-    return Reading(replace(recording, notes=tuple(notes)), name)
+        recording = recording.with_epochs(given.named, options.time_unit)
+    return Reading(replace(recording, notes=tuple(notes), tracking=tracking), name)
 
 
 def _count_samples(epochs: Any, path: Path | None, options: ReadOptions) -> bool:
@@ -150,11 +162,3 @@ def _require_obeyed(
             f"{option('columns')} names the {listing(roles)} of a table of epochs, but none was "
             f"read. Give the table with {option('epochs')}, or leave that out."
         )
-
-
-def existing_path(given: str | os.PathLike[str]) -> Path:
-    """The path, which must exist."""
-    path = Path(given).expanduser()
-    if not path.exists():
-        raise InputError(f"{path} does not exist. Check the path.")
-    return path

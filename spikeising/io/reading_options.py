@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from spikeising.io.contents import ReadOptions
+from spikeising.io.epoch_files import given_epochs, locate_table
+from spikeising.io.files import existing_path
 from spikeising.io.reading import Reading, read_in_full
 from spikeising.io.tables.columns import columns_from_text
 from spikeising.spikes.conditions import select_where
@@ -28,16 +30,51 @@ def read_selection(
     path: Path,
     *,
     epochs: Any = None,
+    position: Any = None,
+    events: Any = None,
+    base: Path = Path(),
     format: str | None = None,
     quality: str | Collection[str] | None = None,
     observed: Any = None,
     select: str | Sequence[str] = (),
     **options: Any,
 ) -> Reading:
-    """Read a recording, state when it was `observed`, and keep the units that meet `select`."""
-    recording, format = read_in_full(path, epochs, format, quality, ReadOptions(**options))
+    """Read a recording, state when it was `observed`, and keep the units that meet `select`.
+
+    If `events` names a file, that becomes an epoch of the same name. Paths may start at `base`.
+    """
+    settings, path = ReadOptions(**options), existing_path(path)
+    epochs, position = (
+        _located(epochs, path, base, "epochs"),
+        _located(position, path, base, "position"),
+    )
+    recording, format = read_in_full(path, epochs, position, format, quality, settings)
+    if isinstance(events, str) and events not in recording.epochs and _is_file(events, path, base):
+        given = given_epochs(
+            {events: locate_table(Path(events), path, base, "events")}, path, settings
+        )
+        recording = recording.with_epochs(given.named, settings.time_unit)
     if observed is not None:
         recording = recording.with_observed(observed)
     for condition in [select] if isinstance(select, str) else select:
         recording = select_where(recording, condition)
     return Reading(recording, format)
+
+
+def _is_file(name: str, spikes: Path, base: Path) -> bool:
+    folders = base, spikes if spikes.is_dir() else spikes.parent
+    return any((folder / Path(name).expanduser()).is_file() for folder in folders)
+
+
+def _located(given: Any, spikes: Path, base: Path, what: str) -> Any:
+    """Any files that an option names. A cell of a manifest parts several by " & "."""
+    if isinstance(given, list):
+        return [_located(each, spikes, base, what) for each in given]
+    if not isinstance(given, str | Path):
+        return given
+    if not _is_file(text := str(given), spikes, base):
+        if what == "epochs" and " & " in text:
+            return _located([each.strip() for each in text.split(" & ")], spikes, base, what)
+        if what == "position" and not Path(text).suffix:  # the name of an NWB series
+            return text
+    return locate_table(Path(given), spikes, base, what).absolute()

@@ -23,6 +23,7 @@ class Schema:
     A header fills one of the `required` sets of roles. Cells of `text_roles` keep their spelling,
     so that "01" is not "1". `bare_widths` has the numbers of columns that a table without a header
     can have, and how many of them may be text. `example` is a header to show in messages.
+    `takes_choices` says whether ``columns=`` can name its columns.
     """
 
     names: Mapping[str, str]
@@ -30,6 +31,7 @@ class Schema:
     text_roles: set[str]
     bare_widths: Mapping[int, int]
     example: str
+    takes_choices: bool = True
 
     @property
     def time_roles(self) -> set[str]:
@@ -145,7 +147,7 @@ def _roles(
 def _unrecognised(name: str, header: Sequence[str], schema: Schema, chosen: Choices) -> InputError:
     """The error for names that do not fill the roles."""
     remedy = f"Give it a header such as {schema.example!r}"
-    if schema.time_roles:
+    if schema.time_roles and schema.takes_choices:
         roles = {role: ["NAME"] for role in schema.names if role in schema.required[0]}
         remedy += f", with the true unit, or say which is which with {advice(None, **roles)}"
     asked = f" You named {listing(n for each in chosen.values() for n in each)}." if chosen else ""

@@ -24,7 +24,7 @@ _MOST_UNOBSERVED = 0.01
 def read_nwb(path: Path, options: ReadOptions) -> Contents:
     """Read a table of units, and every table of time intervals."""
     path = only_file(path, FILES)
-    with _opened(path) as file:
+    with opened(path) as file:
         units = _units_table(file, path, options.variable)
         trains = rows(units["spike_times"])
         properties = scalar_cells(units)
@@ -39,12 +39,13 @@ def read_nwb(path: Path, options: ReadOptions) -> Contents:
 
 def nwb_intervals(path: Path) -> dict[str, Intervals]:
     """The epochs of a file, which need not have units."""
-    with _opened(path) as file:
+    with opened(path) as file:
         return file_epochs(file)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def opened(path: Path) -> Iterator[Any]:
+    """The contents of a file, for as long as it is open."""
     pynwb = optional_package("pynwb", "nwb")
     with parsing(path, "an NWB file"), pynwb.NWBHDF5IO(path, mode="r") as io:
         yield io.read()
