@@ -20,7 +20,8 @@ class SharedTerms:
         (i, j), rows = pairs, np.tile(np.arange(len(pairs[0])), 2)
         entries = np.r_[spread[j], spread[i]], (rows, np.r_[i, j])
         self._design = sparse.csr_array(entries, (len(i), len(spread)))
-        normal = (self._design.T @ self._design).toarray()
+        self._transposed = self._design.T
+        normal = (self._transposed @ self._design).toarray()
         self._solver = np.linalg.pinv(normal, rtol=1e-10, hermitian=True)
         self._shared: Floats = np.zeros(len(i)) if pattern is None else self._direction(pattern)
 
@@ -28,7 +29,7 @@ class SharedTerms:
     def at_rest(cls, pairs: tuple[Ints, Ints], spread: Floats, couplings: Floats) -> "SharedTerms":
         """With the pattern l_i·l_j, where l is each unit's typical coupling at rest."""
         terms = cls(pairs, spread)
-        loading = terms._solver @ (terms._design.T @ couplings)
+        loading = terms._solver @ (terms._transposed @ couplings)
         terms._shared = terms._direction(loading[pairs[0]] * loading[pairs[1]])
         return terms
 
@@ -54,7 +55,7 @@ class SharedTerms:
         return max(1 - float(taken) / max(float(weights @ weights), 1e-300), 1e-9)
 
     def _without_unit_terms(self, values: Floats) -> Floats:
-        return np.asarray(values - self._design @ (self._solver @ (self._design.T @ values)))
+        return np.asarray(values - self._design @ (self._solver @ (self._transposed @ values)))
 
     def residual(self, values: Floats) -> Floats:
         """What the terms leave of a number for each pair."""
