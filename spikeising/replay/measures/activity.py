@@ -16,11 +16,12 @@ from spikeising.replay.assemblies.assembly import Assembly
 from spikeising.replay.measures.stand_ins import rate_matched_groups
 from spikeising.spikes.binned.coverage import recorded_part
 from spikeising.spikes.binned.grid import Grid
-from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.intervals import Intervals, bounds_in_seconds
 from spikeising.spikes.recording import Recording, require_recording
-from spikeising.spikes.times import as_seconds, bin_width_in_seconds
+from spikeising.spikes.times import bin_width_in_seconds, duration_in_seconds
 from spikeising.spikes.units import UnitId, UnitIds
 
+_WINDOW = 0.05
 _STEPS_PER_WINDOW = 5
 _SHIFT_WINDOWS = 10
 _N_RANDOM_GROUPS = 20
@@ -69,8 +70,9 @@ class Activation(Summarised):
 
         Parameters
         ----------
-        times : array_like of seconds, quantity, neo.Event or Intervals
-            Intervals count by their centres.
+        times : array_like of seconds, quantity, neo.Event, pynapple Ts, or any intervals
+            Intervals count by their centres: `Intervals`, (start, stop) pairs, a neo.Epoch or a
+            pynapple IntervalSet.
         span : float, quantity or str
             Seconds before and after.
 
@@ -78,15 +80,14 @@ class Activation(Summarised):
         -------
         xarray.Dataset
             The ``mean`` strength at each ``lag``, its standard ``error``, and the number of times
-            ``n`` that it rests on; lags that fall outside the epochs do not count.
+            ``n`` that it rests on; lags that fall outside the epochs do not count. `si.plot.around`
+            draws it.
         """
-        centres = np.atleast_1d(
-            times.centres if isinstance(times, Intervals) else as_seconds(times)
-        )
-        reach = bin_width_in_seconds(span) if isinstance(span, str) else float(as_seconds(span))
+        given, reach = bounds_in_seconds(times), duration_in_seconds(span)
+        centres = Intervals(given).centres if given.shape[1:] == (2,) else np.atleast_1d(given)
         require_in_range("span", reach, 0, 60)
         if centres.ndim != 1 or not np.isfinite(centres).all():
-            raise InputError("times must be a list of finite times, or si.Intervals.")
+            raise InputError("times must be a list of finite times, or (start, stop) pairs.")
         step = self.window / _STEPS_PER_WINDOW
         grid, strength = self.strength.time.values, self.strength.values
         lags = np.arange(-round(reach / step), round(reach / step) + 1) * step
@@ -115,7 +116,7 @@ def activation(
     assembly: Assembly | Iterable[UnitId],
     *,
     epochs: Iterable[str] | Mapping[str, Intervals] | None = None,
-    window: Any = 0.05,
+    window: Any = _WINDOW,
     min_units: int | None = None,
 ) -> Activation:
     """Follow a group's joint firing through a recording.
@@ -146,12 +147,12 @@ def activation(
         raise InputError("Give one assembly, such as result.assemblies[0], or a list of unit ids.")
     group = recording.select(assembly.units if isinstance(assembly, Assembly) else assembly)
     if min_units is None:
-        min_units = min(group.n_units, max(3, -(-group.n_units // 2)))
+        min_units = _enough_members(group.n_units)
     require_in_range("min_units", min_units, 1, group.n_units)
     width = bin_width_in_seconds(window)
     if not isinstance(epochs, Mapping):
         names = [epochs] if isinstance(epochs, str) else epochs or recording.epochs
-        epochs = {name: recording.epochs[name] for name in names} or {"all": recording.span}
+        epochs = {name: recording.during(name) for name in names} or {"all": recording.span}
     whole = Intervals([pair for intervals in epochs.values() for pair in Intervals(intervals)])
     step, label = width / _STEPS_PER_WINDOW, f"Epoch {listing(epochs)}"
     whole = recorded_part(group, whole, step, label)
@@ -159,9 +160,7 @@ def activation(
 
     def find_events(trains: Sequence[Floats], times: Floats) -> tuple[Ints, Intervals]:
         n_active = _members_firing(trains, times, width)
-        centres = times[n_active >= min_units]
-        windows = Intervals(np.column_stack([centres - width / 2, centres + width / 2]))
-        return n_active, windows & whole
+        return n_active, _windows(times[n_active >= min_units], width) & whole
 
     n_active, events = find_events(group.trains, times)
     ranks = np.arange(group.n_units) - group.n_units // 2
@@ -193,6 +192,24 @@ def activation(
     table = pd.DataFrame.from_dict(rates, orient="index").rename_axis("epoch")
     named = {name: Intervals(each) for name, each in epochs.items()}
     return Activation(group.unit_ids, strength, events, events.centres, table, width, named)
+
+
+def joint_events(trains: Sequence[Floats], during: Intervals) -> Floats:
+    """The `Activation.event_times` of some members, by the default settings."""
+    step = _WINDOW / _STEPS_PER_WINDOW
+    if not (during := during.at_least(2 * step)):
+        return np.zeros(0)
+    times = Grid.over(during, step, "The epoch").bin_times() + step / 2
+    is_joint = _members_firing(trains, times, _WINDOW) >= _enough_members(len(trains))
+    return (_windows(times[is_joint], _WINDOW) & during).centres
+
+
+def _enough_members(n_members: int) -> int:
+    return min(n_members, max(3, -(-n_members // 2)))
+
+
+def _windows(centres: Floats, width: float) -> Intervals:
+    return Intervals(np.column_stack([centres - width / 2, centres + width / 2]))
 
 
 def _members_firing(trains: Sequence[Floats], times: Floats, width: float) -> Ints:
