@@ -17,6 +17,7 @@ from spikeising.inference.registry import as_ising_method
 from spikeising.inference.unusable_units import constant_units
 from spikeising.spikes.binned.binning import DEFAULT_BIN_WIDTH, binarize
 from spikeising.spikes.binned.states import States
+from spikeising.spikes.bursts import bursts_in
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE, PairMask, mask_pairs
@@ -28,6 +29,7 @@ DEFAULT_MIN_SPIKES = 50
 _MIN_UNITS = 6
 MIN_SECONDS = 30.0
 MIN_REST_SECONDS = 120.0
+MIN_EVENTS = 50
 LEVEL = 0.05
 # A prior shrinks a short epoch's couplings more than a long one's, so it must be weak.
 REPLAY_L2 = 0.4
@@ -72,6 +74,12 @@ class ReplayDesign:
         The groups of units to test, in place of the task's own.
     later : mapping of name to str or Intervals
         The parts of post, if several were given, in each of which the groups are tested too.
+    sleep_state : str, optional
+        The state that the rests have been cut down to.
+    event_kind : {"burst", "event"}, optional
+        If given, the rests are compared within events alone.
+    events : Intervals, optional
+        Those events. Bursts may be left to be found.
     """
 
     epochs: Mapping[str, str | Intervals]
@@ -85,6 +93,9 @@ class ReplayDesign:
     later: Mapping[str, str | Intervals] = field(default_factory=dict)
     tasks: tuple[str, ...] = ("task",)
     rests: tuple[str, ...] = ("pre", "post")
+    sleep_state: str | None = None
+    event_kind: str | None = None
+    events: Intervals | None = None
 
     def __post_init__(self) -> None:
         require_in_range("min_spikes", self.min_spikes, 1)
@@ -100,7 +111,7 @@ class ReplayDesign:
     def of_several(cls, pre: Any, task: Any, post: Any, **settings: Any) -> "ReplayDesign":
         """A design whose `task` and `post` may each be a list of epochs, or a mapping by name."""
         if len(_by_name("pre", pre)) > 1:
-            raise InputError("Give one pre. To join two, use rec.epochs['a'] | rec.epochs['b'].")
+            raise InputError("Give one pre. To join two, write 'a | b'.")
         epochs, roles = {"pre": _by_name("pre", pre)[0][1]}, []
         for role, given in (("task", task), ("post", post)):
             n_before = len(epochs)
@@ -124,9 +135,7 @@ class ReplayDesign:
             while name in ("pre", "task", *later):
                 name += " (part)"
             later[name] = epoch
-        times = (
-            recording.epochs[e] if isinstance(e, str) else Intervals(e) for e in later.values()
-        )
+        times = map(recording.during, later.values())
         return cls({"pre": pre, "task": task, "post": reduce(or_, times)}, later=later, **settings)
 
     def binned(self, recording: Recording, bin_width: float) -> dict[str, States]:
@@ -148,6 +157,19 @@ class ReplayDesign:
             later = parts.binned(recording, self.bin_widths[0]) if self.later else {}
         return BinnedEpochs(states, later, excluded, self.mask(kept, states), tuple(notes))
 
+    def rest_events(self, recording: Recording, states: Mapping[str, States]) -> Intervals:
+        """The given events; or else the bursts, at one threshold for all the binned rests."""
+        rests = reduce(or_, (recorded_time(states[name]) for name in self.rests))
+        if self.events is None:
+            return bursts_in(recording.trains, rests)
+        return self.events.within(rests)
+
+    def too_few_events(self, name: str, events: Intervals) -> str | None:
+        """The reason, if a rest with these events cannot be tested."""
+        if len(events) >= MIN_EVENTS:
+            return None
+        return f"{name} has {len(events)} {self.event_kind}s, and each rest needs {MIN_EVENTS}"
+
     def mask(self, recording: Recording, states: Mapping[str, States]) -> PairMask:
         """The pairs that a sorter could have confused, during these epochs."""
         during = reduce(or_, (each.intervals for each in states.values()))
@@ -156,8 +178,7 @@ class ReplayDesign:
     def unusable_units(self, epochs: Mapping[str, States]) -> dict[UnitId, str]:
         """The units to leave out of all epochs, or an error if too little would remain."""
         for role, states in epochs.items():
-            assert states.binning is not None
-            if (seconds := states.binning.intervals.duration) < MIN_SECONDS:
+            if (seconds := recorded_time(states).duration) < MIN_SECONDS:
                 raise InputError(
                     f"Epoch {states.epoch or role!r} lasts {seconds:g} s, and the test needs at "
                     f"least {MIN_SECONDS:g} s. Check the epoch's limits and their time unit."
@@ -173,6 +194,12 @@ class ReplayDesign:
                 f"{option('min_spikes')}. In Python, si.network_reactivation needs fewer spikes."
             )
         return {unit: excluded[unit] for unit in states.unit_ids if unit in excluded}
+
+
+def recorded_time(states: States) -> Intervals:
+    """The time that was binned, with any partial bins or the time between events."""
+    assert states.binning is not None
+    return states.binning.intervals
 
 
 def spike_counts(states: States) -> Ints:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from itertools import compress, product
+from statistics import median_low
 from typing import Any
 
 import numpy as np
@@ -15,18 +16,23 @@ from spikeising._compute import progress_bar, serial_blas
 from spikeising.models.pairs import Pairs
 from spikeising.replay.data_checks import cautions_for
 from spikeising.replay.design import ROLES, ReplayDesign, sparse_units
+from spikeising.replay.like_with_like import like_with_like
 from spikeising.replay.network.areas import Areas
+from spikeising.replay.network.behaviour import TaskParts
+from spikeising.replay.network.events import event_tables, rate_table
 from spikeising.replay.network.pooling import Pooled, Row
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.network.selection import (
     FEWEST_SPIKES,
     nearly_silent_before,
     out_of_order,
+    rests_by_event,
     unusable_epochs,
     why_too_few,
 )
 from spikeising.replay.network.similarity import Resemblance, resemblances
 from spikeising.replay.pairwise.covariances import Blocks, Covariances, binned_covariances
+from spikeising.replay.pairwise.per_event import event_covariances
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE, PairMask
@@ -48,6 +54,8 @@ def network_reactivation(
     task: Any = "task",
     post: Any = "post",
     *,
+    events: Any = None,
+    sleep_state: str = "auto",
     bin_width: Any = None,
     between: Any = None,
     within: Any = None,
@@ -65,10 +73,16 @@ def network_reactivation(
     ----------
     recording : Recording
     pre : str or Intervals
-        The rest before the task. Use the same sleep state before and after.
+        The rest before the task. Any epoch may be written as for `Recording.during`.
     task, post : str or Intervals, or a list or a mapping by name of several
         Each task is compared with each `post` that does not end before it. No two epochs may
-        overlap.
+        overlap. If the recording has tracking, its running and still parts are also tested apart.
+    events : str or Intervals, optional
+        Compare the rests within ripples alone, each weighing the same; or within the population
+        bursts of `find_bursts`, with ``"bursts"``. Each rest needs 50.
+    sleep_state : str
+        If sleep was scored, the rests are by default cut down to one state that all have: NREM,
+        or else wake, or else REM. Give another state or epoch, or ``"any"`` for the whole rests.
     bin_width : float, quantity or str, or a list of them
         By default, 25, 50 and 100 ms are pooled, in proportion to their number of bins.
     between : (area, area), optional
@@ -93,6 +107,7 @@ def network_reactivation(
     areas = Areas.of(recording, between, within, lag)
     masking: Any = {"mask_electrodes": mask_electrodes, "mask_distance": mask_distance}
     design = ReplayDesign.of_several(pre, task, post, bin_widths=bin_width, **masking)
+    design = like_with_like(design, recording, sleep_state, events)
     return analyse_network(recording, design, areas, checks_data=True)
 
 
@@ -101,12 +116,18 @@ def analyse_network(
     design: ReplayDesign,
     areas: Areas | None = None,
     checks_data: bool = False,
+    describes: bool = True,
 ) -> NetworkReactivation:
-    """`network_reactivation`, from a design. A replay result has data checks of its own."""
+    """`network_reactivation`, from a design.
+
+    A replay result has data checks of its own, and a control needs no behaviour or event tables.
+    """
     areas = areas or Areas.of(recording)
     # The narrowest bins decide which time was recorded, and where the blocks lie.
     states = design.binned(areas.aligned(recording), min(design.bin_widths))
-    found = _tested(recording, design, areas, states, checks_data)
+    if describes or design.event_kind:
+        design = replace(design, events=design.rest_events(recording, states))
+    found = _tested(recording, design, areas, states, checks_data, describes)
     if not found.detected:
         return found
     # Units that drift into reach after pre cannot be told from those that the task recruits.
@@ -115,7 +136,7 @@ def analyse_network(
     if found.unit_contributions[silent].sum() < _NOTABLE_FRACTION * found.effect:
         return found
     others = areas._replace(first=areas.first & ~is_silent, second=areas.second & ~is_silent)
-    if _tested(recording, design, others, states, False).detected:
+    if _tested(recording, design, others, states, False, False).detected:
         return found
     return replace(found, depends_on=tuple(silent))
 
@@ -126,26 +147,36 @@ def _tested(
     areas: Areas,
     states: Mapping[str, States],
     checks_data: bool,
+    describes: bool,
 ) -> NetworkReactivation:
+    aligned = areas.aligned(recording)
+    event_states, short_of_events = rests_by_event(aligned, design, states)
+    compared = {**states, **event_states}
     wanted = set(compress(recording.unit_ids, areas.first | areas.second))
-    too_few = sparse_units(states, FEWEST_SPIKES, design.tasks, design.rests)
+    too_few = sparse_units(compared, FEWEST_SPIKES, design.tasks, design.rests)
     excluded = {unit: reason for unit, reason in too_few.items() if unit in wanted}
     is_kept = (areas.first | areas.second) & [unit not in excluded for unit in recording.unit_ids]
     units = tuple(recording.unit_ids[k] for k in np.flatnonzero(is_kept))
-    blocks, notes = {name: Blocks.of(each) for name, each in states.items()}, [areas.note]
+    blocks, notes = {name: Blocks.of(each) for name, each in compared.items()}, [areas.note]
     epochs = {name: each.intervals for name, each in blocks.items()}
 
     def result(**found: Any) -> NetworkReactivation:
+        if describes and design.events is not None:
+            in_time = {name: Blocks.of(states[name]) for name in design.rests}
+            found["event_rates"] = rate_table(design.events, in_time)
         return NetworkReactivation(
             bin_widths=tuple(map(float, design.bin_widths)),
             epochs=epochs,
             excluded=excluded,
             notes=tuple(filter(None, notes)),
             source=recording.source,
+            behaviour_rule=recording.tracking.rule if recording.tracking else None,
+            sleep_state=design.sleep_state,
+            event_kind=design.event_kind,
             **found,
         )
 
-    unusable = unusable_epochs(states, design, is_kept)
+    unusable = short_of_events | unusable_epochs(states, design, is_kept)
     if reason := why_too_few(is_kept):
         return result(reason=reason)
     for role in (design.rests[:1], design.tasks, design.rests[1:]):
@@ -158,25 +189,32 @@ def _tested(
     if len(i) < (needed := len(units) + _FEWEST_SPARE_PAIRS):
         return result(reason=f"only {len(i)} pairs of its {len(units)} units count, not {needed}")
 
-    kept = areas.aligned(recording).select(units)
+    kept = aligned.select(units)
     usable = {name: each for name, each in blocks.items() if name not in unusable}
-    widths = [w for w in sorted(design.bin_widths) if all(each.hold(w) for each in usable.values())]
+    by_event = {name: each.select(units) for name, each in event_states.items() if name in usable}
+    in_bins = [each for name, each in usable.items() if name not in by_event]
+    widths = [w for w in sorted(design.bin_widths) if all(each.hold(w) for each in in_bins)]
     if not widths:
         return result(reason="the bins are too wide for the epochs or their intervals")
-    rows = _rows(kept, design, usable, widths, (i, j))
+    tasks = {name: usable[name] for name in design.tasks if name in usable}
+    rests = {name: by_event.get(name, usable[name]) for name in design.rests if name in usable}
+    parts = TaskParts(kept, tasks if describes else {}, widths[0])
+    found = _resemblances(kept, tasks | parts.blocks, rests, widths, (i, j))
+    rows = {row: found.get(row, {}) for row in product(design.tasks, design.rests[1:])}
     unused = [*_unused_widths(design, usable, widths, rows)]
     for task, post in out_of_order(epochs, [*rows]):
-        rows[task, post] = {}
+        del rows[task, post]
         notes.append(f"Not tested: {post} comes before {task}.")
+    by_behaviour = parts.table([row for row in rows if set(row) <= usable.keys()], found)
     if not any(rows.values()):
-        return result(reason="the task has no reliable pattern of couplings to look for")
-    pooled = Pooled(rows)
-    notes += unused
-    if pooled.is_shrunk:
-        notes += [_SHRUNK]
+        reason = "the task has no reliable pattern of couplings to look for"
+        return result(reason=reason, by_behaviour=by_behaviour)
+    pooled = Pooled({row: rows.get(row, {}) for row in product(design.tasks, design.rests[1:])})
+    notes += [*unused, _SHRUNK if pooled.is_shrunk else None]
     if checks_data:
         notes += [str(mask), *_cautions(states, design, usable, mask)]
     average, (time_course, trend) = pooled.average, pooled.through_time(blocks)
+    couplings = _labelled(pooled, units, i, j)
     return result(
         effect=average.effect.value,
         interval=average.effect.interval,
@@ -187,29 +225,38 @@ def _tested(
         time_course=time_course,
         trend=trend,
         without_electrode=_without_each_electrode(pooled, kept, i, j),
-        couplings=_labelled(pooled, units, i, j),
+        couplings=couplings,
         first_area=tuple(compress(units, (areas.first & ~areas.second)[is_kept])),
+        by_behaviour=by_behaviour,
+        **(event_tables(kept, by_event, couplings, median_low(widths)) if describes else {}),
     )
 
 
-def _rows(
+def _resemblances(
     recording: Recording,
-    design: ReplayDesign,
-    blocks: Mapping[str, Blocks],
+    tasks: Mapping[str, Blocks],
+    rests: Mapping[str, Blocks | States],
     widths: list[float],
     pairs: tuple[Ints, Ints],
 ) -> dict[Row, dict[float, Resemblance]]:
-    """What each width shows of each task and later rest, of the epochs that have `blocks`."""
+    """What each width shows of each task and later rest. A rest may be the states of its events."""
 
-    def covariances(names: tuple[str, ...], width: float) -> dict[str, Covariances]:
-        return {k: binned_covariances(recording, blocks[k], width) for k in names if k in blocks}
+    def covariances(epochs: Mapping[str, Blocks | States], w: float) -> dict[str, Covariances]:
+        return {
+            name: event_covariances(recording, each, [w], [1.0])
+            if isinstance(each, States)
+            else binned_covariances(recording, each, w)
+            for name, each in epochs.items()
+            if isinstance(each, States) or each.hold(w)
+        }
 
-    rows: dict[Row, Any] = {row: {} for row in product(design.tasks, design.rests[1:])}
+    per_event = any(isinstance(each, States) for each in rests.values())
+    rows: dict[Row, dict[float, Resemblance]] = {}
     with serial_blas(), progress_bar("Network", len(widths), "bin width") as bar:
         for w in widths:
-            found = resemblances(covariances(design.tasks, w), covariances(design.rests, w), pairs)
+            found = resemblances(covariances(tasks, w), covariances(rests, w), pairs, per_event)
             for row, each in found.items():
-                rows[row][w] = each
+                rows.setdefault(row, {})[w] = each
             bar.update()
     return rows
 

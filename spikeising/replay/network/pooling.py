@@ -24,21 +24,26 @@ _DECAY = ("decay_time", "decay_low", "decay_high")
 
 
 class Evidence(NamedTuple):
-    """The similarities before and after a task, and the rise in co-firing."""
+    """The similarities before and after a task, their difference, and the rise in co-firing."""
 
     before: Contrast
     after: Contrast
+    effect: Contrast
     cofiring_rise: Contrast
+    is_per_event: bool
+
+    @classmethod
+    def of(cls, found: Resemblance) -> "Evidence":
+        contrasts = found.similarity(0), found.similarity(1), found.effect, found.cofiring_rise
+        return cls(*contrasts, found.event_seconds is not None)
 
     @classmethod
     def mean(
         cls, parts: Sequence["Evidence"], weights: Sequence[float] | None = None
     ) -> "Evidence":
-        return cls(*(Contrast.mean(each, weights) for each in zip(*parts, strict=True)))
-
-    @property
-    def effect(self) -> Contrast:
-        return self.after - self.before
+        *contrasts, is_per_event = zip(*parts, strict=True)
+        before, after, effect, rise = (Contrast.mean(each, weights) for each in contrasts)
+        return cls(before, after, effect, rise, any(is_per_event))
 
     @property
     def p_effect(self) -> float:
@@ -47,8 +52,14 @@ class Evidence(NamedTuple):
 
     @property
     def p_value(self) -> float:
-        """Both tests must pass, so it is the larger (intersection–union)."""
-        return max(self.p_effect, self.cofiring_rise.p_value)
+        """All tests must pass, so it is the largest (intersection–union)."""
+        return max(self.tests.values())
+
+    @property
+    def tests(self) -> dict[str, float]:
+        tests = {"p_effect": self.p_effect, "p_cofiring": self.cofiring_rise.p_value}
+        # Among few events, a rise may be no more than a chance dip below zero in pre.
+        return tests | ({"p_similarity": self.after.p_value} if self.is_per_event else {})
 
     def columns(self) -> dict[str, float]:
         row: dict[str, float] = {}
@@ -65,8 +76,7 @@ class Evidence(NamedTuple):
             "low": low,
             "high": high,
         }
-        tests = {"p_effect": self.p_effect, "p_cofiring": self.cofiring_rise.p_value}
-        return row | tests | {"p_value": self.p_value}
+        return row | self.tests | {"p_value": self.p_value}
 
 
 class Pooled:
@@ -99,8 +109,9 @@ class Pooled:
             row: each.columns() | {"p_value": self._p_values[row]}
             for row, each in self._evidence.items()
         }
+        blank = dict.fromkeys(("effect", "low", "high", "p_value"), np.nan)
         table = pd.DataFrame(
-            {"task": task, "post": post} | tested.get((task, post), {})
+            {"task": task, "post": post} | tested.get((task, post), {} if tested else blank)
             for task, post in self._all_rows
         )
         return table.assign(verdict=table["p_value"].map(verdict_of))
@@ -188,8 +199,7 @@ class Pooled:
 
 
 def _pooled(widths: Mapping[float, Resemblance]) -> Evidence:
-    parts = [Evidence(r.similarity(0), r.similarity(1), r.cofiring_rise) for r in widths.values()]
-    return Evidence.mean(parts, _weights(widths))
+    return Evidence.mean([*map(Evidence.of, widths.values())], _weights(widths))
 
 
 def _course(

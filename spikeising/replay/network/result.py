@@ -10,9 +10,16 @@ import xarray as xr
 
 from spikeising._display import Summarised
 from spikeising._version import __version__
-from spikeising.errors import InputError, listing
+from spikeising.errors import InputError, listing, option
 from spikeising.models.pairs import Pairs
+from spikeising.replay.behaviour import carried_by
 from spikeising.replay.design import LEVEL
+from spikeising.replay.network.descriptions import (
+    behaviour_clause,
+    behaviour_lines,
+    rate_line,
+    state_line,
+)
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, short_names
 
@@ -47,7 +54,13 @@ class NetworkReactivation(Summarised):
         A row for each ``task`` and ``post``: ``similarity_pre`` and ``similarity_post``, each with
         ``_low`` and ``_high``; the ``effect``, its ``standard_error``, ``low`` and ``high``; the
         two tests ``p_effect`` and ``p_cofiring``; the larger of those as ``p_value``, corrected
-        for the number of rows; and the ``verdict``.
+        for the number of rows; and the ``verdict``. Per event there is a third test,
+        ``p_similarity``, that the later similarity lies above zero.
+    by_behaviour : pandas.DataFrame
+        With tracking, the same for the running and the still part of each task: the ``behaviour``,
+        its ``seconds``, and any ``reason`` why it is untestable. Its rows are corrected together.
+    behaviour_rule : str or None
+        The speeds that told them apart, in words.
     by_width : pandas.DataFrame
         The same for each ``bin_width`` alone, uncorrected and without verdicts.
     differences : pandas.DataFrame
@@ -67,6 +80,22 @@ class NetworkReactivation(Summarised):
     couplings : xarray.Dataset
         Each epoch's ``coupling`` as it was compared, and each pair's ``contribution``, averaged
         over the bin widths. They are NaN for the pairs that do not count.
+    sleep_state : str or None
+        The state within which the rests were compared, if sleep was scored.
+    event_kind : {"burst", "event", None}
+        Whether the effect is per population burst, per given event, or per second of rest.
+    event_rates : pandas.DataFrame
+        For each rest, of the events or else of population bursts: its ``seconds``, ``n_events``,
+        their ``rate`` in Hz, its ``ratio`` to pre's with a 95% interval from ``ratio_low`` to
+        ``ratio_high``, and the mean ``event_length``.
+    events : pandas.DataFrame
+        With ``events=``, a row for each ``task`` and event: its ``epoch``, ``start``, ``stop``,
+        ``n_units`` and ``score``. That is its co-firing along the task's pattern, beyond what its
+        size explains, in standard deviations of pre's events. It ranks events and is no test.
+    around_events : pandas.DataFrame
+        The ``mean`` score and its standard ``error`` at each ``lag`` from the events' centres.
+    participation : pandas.DataFrame
+        The fraction of each rest's events in which each unit fires.
     bin_widths : tuple of float
         Those that were asked for, in seconds.
     reason : str or None
@@ -104,6 +133,14 @@ class NetworkReactivation(Summarised):
     epochs: Mapping[str, Intervals] = field(default_factory=dict)
     source: int | None = None
     version: str = __version__
+    by_behaviour: pd.DataFrame = field(default_factory=pd.DataFrame)
+    behaviour_rule: str | None = None
+    sleep_state: str | None = None
+    event_kind: str | None = None
+    event_rates: pd.DataFrame = field(default_factory=pd.DataFrame)
+    events: pd.DataFrame = field(default_factory=pd.DataFrame)
+    around_events: pd.DataFrame = field(default_factory=pd.DataFrame)
+    participation: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def verdict(self) -> NetworkVerdict:
@@ -114,6 +151,16 @@ class NetworkReactivation(Summarised):
     def detected(self) -> bool:
         """Whether the verdict is ``"reactivation"``."""
         return self.verdict == "reactivation"
+
+    @property
+    def behaviour(self) -> str | None:
+        """Which part of the task is reactivated, taken alone; None without tracking.
+
+        It is ``"running"``, ``"still"``, ``"both"`` or ``"neither"``.
+        """
+        if (table := self.by_behaviour).empty:
+            return None
+        return carried_by(table["behaviour"][table["verdict"] == "reactivation"].tolist())
 
     @property
     def similarity(self) -> tuple[float, float]:
@@ -146,7 +193,7 @@ class NetworkReactivation(Summarised):
 
     @property
     def headline(self) -> str:
-        """The verdict in one sentence."""
+        """The verdict, and the behaviour that it belongs to."""
         if self.reason:
             return f"The network is untestable: {self.reason}."
         opening = (
@@ -154,6 +201,8 @@ class NetworkReactivation(Summarised):
             if self.detected
             else "No reactivation of the network detected"
         )
+        if self.event_kind:
+            opening += f" per {self.event_kind}"
         if len(self.table) > 1:
             opening += " on average"
         if self.depends_on:
@@ -166,13 +215,19 @@ class NetworkReactivation(Summarised):
         if len(self.table) > 1:
             n_found = (self.table["verdict"] == "reactivation").sum()
             text += f" Taken alone, {n_found} of {len(self.table)} rows are reactivated."
-        return text
+        clause = behaviour_clause(self.behaviour, self.by_behaviour, self.detected)
+        return f"{text} {clause}".rstrip()
 
     @property
     def explanation(self) -> list[str]:
         """What the `headline` means, in sentences."""
+        context = [
+            *behaviour_lines(self.by_behaviour),
+            *state_line(self.sleep_state, self.event_rates),
+            *rate_line(self.event_rates, self.event_kind),
+        ]
         if self.reason:
-            return []
+            return context
         before, after = self.similarity
         lines = [
             f"The couplings' similarity to the task's is {before:.2f} before it and "
@@ -186,11 +241,19 @@ class NetworkReactivation(Summarised):
                 "detected. The task may have recruited them, or the sorter may have lacked them "
                 "then: check that their waveforms are there from the start."
             ]
+        elif self.detected and self.event_kind:
+            lines += [
+                f"The average {self.event_kind} holds more of the task's pattern. More "
+                f"{self.event_kind}s, or larger ones, would not do that."
+            ]
         elif self.detected:
             lines += [
                 "There is more of the task's pattern per second of rest. That can be new replay, "
-                "or more ripples that carry a pattern that was there before."
+                "or more ripples that carry a pattern that was there before. "
+                f"{option('events', 'bursts')} tells them apart."
             ]
+        elif self.interval[0] > 0 and self.table["p_cofiring"].max() <= LEVEL and self.event_kind:
+            lines += ["That is a rise, but the later rest was not shown to resemble the task."]
         elif self.interval[0] > 0:
             lines += [
                 "That is a rise, but the task's pairs were not shown to fire together more often. "
@@ -207,7 +270,7 @@ class NetworkReactivation(Summarised):
                 f"Reactivation{of_task} fades in {row['epoch']!r}, with a decay time of "
                 f"{time:.1f} min (95% interval {low:.1f} to {high:.1f})."
             ]
-        return lines
+        return lines + context
 
     def __str__(self) -> str:
         lines = self.explanation
@@ -224,10 +287,15 @@ class NetworkReactivation(Summarised):
         if not self.reason:
             widths = ", ".join(f"{1000 * each:g}" for each in self.by_width["bin_width"].unique())
             n_pairs = int(self.couplings["contribution"].count()) // 2
-            lines += [
-                f"From {n_pairs:,} pairs of {len(self.unit_ids)} units, in bins of {widths} ms."
-            ]
-        return "\n  ".join([self.headline, *lines, *self.notes])
+            within = ""
+            if self.event_kind and len(self.event_rates):
+                counts = " and ".join(f"{n:,}" for n in self.event_rates["n_events"])
+                within = f", within {counts} {self.event_kind}s"
+            pairs = f"{n_pairs:,} pairs of {len(self.unit_ids)} units"
+            lines += [f"From {pairs}, in bins of {widths} ms{within}."]
+        return "\n  ".join(
+            [self.headline, *lines, *filter(None, [self.behaviour_rule]), *self.notes]
+        )
 
     def _summary(self) -> tuple[str, pd.DataFrame | None]:
         shown = [

@@ -5,9 +5,17 @@ from collections.abc import Mapping
 import numpy as np
 
 from spikeising._arrays import Bools
-from spikeising.replay.design import MIN_REST_SECONDS, MIN_SECONDS, ReplayDesign, spike_counts
+from spikeising.replay.design import (
+    MIN_REST_SECONDS,
+    MIN_SECONDS,
+    ReplayDesign,
+    recorded_time,
+    spike_counts,
+)
+from spikeising.spikes.binned.binning import event_states
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.recording import Recording
 
 FEWEST_SPIKES = 10
 _FEWEST_UNITS = 8
@@ -38,6 +46,21 @@ def unusable_epochs(
         elif name in design.rests and n_firing < is_kept.sum() / 2:
             reasons[name] = f"only {n_firing} of its {is_kept.sum()} units fire at all in {name}"
     return reasons
+
+
+def rests_by_event(
+    recording: Recording, design: ReplayDesign, states: Mapping[str, States]
+) -> tuple[dict[str, States], dict[str, str]]:
+    """If the design asks for events: each rest's states of them, or why it has too few."""
+    found, reasons = {}, {}
+    if design.event_kind and design.events is not None:
+        for name in design.rests:
+            events = design.events.within(rest := recorded_time(states[name]))
+            if reason := design.too_few_events(name, events):
+                reasons[name] = reason
+            else:
+                found[name] = event_states(recording, rest, events)
+    return found, reasons
 
 
 def out_of_order(

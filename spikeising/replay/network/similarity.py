@@ -14,7 +14,7 @@ from spikeising.replay.pairwise.couplings import (
 )
 from spikeising.replay.pairwise.covariances import Covariances
 from spikeising.replay.pairwise.shared_terms import SharedTerms
-from spikeising.stats.contrast import Contrast, block_variance, change
+from spikeising.stats.contrast import Contrast, block_variance, change, pooled_variance
 
 # In standard errors of what noise alone would give.
 _RELIABLE_Z = 4.0
@@ -60,12 +60,15 @@ class Resemblance(NamedTuple):
         The inner products of the task's couplings with theirs.
     cofiring_rise : Contrast
         In units of its standard error.
+    event_seconds : (float, float), optional
+        If the rests are compared within events, how long those last in each.
     """
 
     task: Pattern
     rests: tuple[Pattern, ...]
     overlaps: tuple[Contrast, ...]
     cofiring_rise: Contrast
+    event_seconds: tuple[float, float] | None = None
 
     def strength(self, rest: int, scale: int) -> Contrast:
         """One rest's overlap, over what it would be if a rest's pattern were the task's."""
@@ -78,9 +81,25 @@ class Resemblance(NamedTuple):
             cosine -= Contrast(0.0, square.influence) * (cosine.value / (2 * square.value))
         return cosine
 
+    @property
+    def effect(self) -> Contrast:
+        """The rise in similarity."""
+        effect = self.similarity(1) - self.similarity(0)
+        if self.event_seconds is None:
+            return effect
+        # A rest with few events can miss the rare strong ones, and then looks deceptively steady.
+        rests = [each.square.influence for each in self.rests]
+        blocks = [effect.influence[name] for influence in rests for name in influence]
+        variances = np.array([block_variance(each) for each in blocks])
+        least = pooled_variance(variances, [*map(len, blocks)], self.event_seconds)
+        return effect.with_error_of_at_least(float(np.sqrt(least)))
+
 
 def resemblances(
-    tasks: Mapping[str, Covariances], rests: Mapping[str, Covariances], pairs: tuple[Ints, Ints]
+    tasks: Mapping[str, Covariances],
+    rests: Mapping[str, Covariances],
+    pairs: tuple[Ints, Ints],
+    per_event: bool = False,
 ) -> dict[tuple[str, str], Resemblance]:
     """By each task whose couplings are reliable, and each later rest. The first rest is pre."""
     scale, pre = UnitScale(rests), next(iter(rests))
@@ -100,7 +119,8 @@ def resemblances(
             least = max(patterns[rest].least_square for rest in (pre, post))
             both = tuple(patterns[rest]._replace(least_square=least) for rest in (pre, post))
             overlaps = tuple(template.dot(at_rest[rest]) for rest in (pre, post))
-            found[task, post] = Resemblance(pattern, both, overlaps, rise)
+            seconds = (rests[pre].duration, rests[post].duration) if per_event else None
+            found[task, post] = Resemblance(pattern, both, overlaps, rise, seconds)
     return found
 
 

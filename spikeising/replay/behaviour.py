@@ -1,0 +1,39 @@
+"""The running and the still parts of a task."""
+
+import warnings
+from collections.abc import Collection
+
+from spikeising.errors import InputError, SpikeisingWarning
+from spikeising.replay.design import MIN_SECONDS
+from spikeising.replay.pairwise.covariances import Blocks
+from spikeising.spikes.binned.binning import binarize
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.recording import Recording
+
+BEHAVIOURS = ("running", "still")
+
+
+def behaviour_in(recording: Recording, task: Intervals) -> dict[str, Intervals]:
+    """The time of each behaviour in a task; nothing without tracking."""
+    if recording.tracking is None:
+        return {}
+    times = recording.running() & task, recording.still() & task
+    return dict(zip(BEHAVIOURS, times, strict=True))
+
+
+def testable_blocks(recording: Recording, during: Intervals, bin_width: float) -> Blocks | None:
+    """Those of one behaviour, unless it is too brief, too fragmented for the bins, or silent."""
+    if during.duration < MIN_SECONDS:
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore", category=SpikeisingWarning):
+            return Blocks.of(binarize(recording, bin_width, during))
+    except InputError:
+        return None
+
+
+def carried_by(behaviours: Collection[str]) -> str:
+    """``"running"``, ``"still"``, ``"both"`` or ``"neither"``, from those that show a finding."""
+    if len(shown := set(behaviours)) == 1:
+        return shown.pop()
+    return "both" if shown else "neither"
