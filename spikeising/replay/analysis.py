@@ -7,11 +7,13 @@ from typing import Any
 from spikeising._arrays import Seed, resolve_seed
 from spikeising.errors import InputError
 from spikeising.inference.method import Method
+from spikeising.replay.assemblies.behaviour import with_behaviour
 from spikeising.replay.assemblies.search import AssemblySearch
 from spikeising.replay.assemblies.tables import epoch_table, member_table, time_course_table
 from spikeising.replay.data_checks import Caution, cautions_for
 from spikeising.replay.design import DEFAULT_MIN_SPIKES, ReplayDesign, as_groups
 from spikeising.replay.epoch_fits import fit_epochs
+from spikeising.replay.like_with_like import like_with_like
 from spikeising.replay.network.analysis import analyse_network
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.result import ReplayResult
@@ -29,6 +31,8 @@ def detect_replay(
     task: str | Intervals = "task",
     post: Any = "post",
     *,
+    events: Any = None,
+    sleep_state: str = "auto",
     groups: Any = None,
     method: str | Method = "pseudolikelihood",
     bin_width: Any = None,
@@ -47,9 +51,12 @@ def detect_replay(
     ----------
     recording : Recording
     pre, task : str or Intervals
-        No two epochs may overlap. Use the same sleep state before and after.
+        As for `Recording.during`, such as ``"task & running"``. No two epochs may overlap.
     post : str or Intervals, or a list or a mapping by name of several
         Several are joined for the verdict, and ``result.by_epoch`` tests the groups in each.
+    events, sleep_state
+        As in `network_reactivation`. The assemblies too are then tested within the events, and
+        their co-firing is per second of those. The fits are still of the whole rests.
     groups : list of lists of unit ids, or a mapping of them by name, optional
         Test these groups instead of the task's own. Choose them without looking at the rests, or
         their p-values mean nothing.
@@ -91,7 +98,7 @@ def detect_replay(
         mask_distance=mask_distance,
         seed=resolve_seed(rng),
     )
-    result = analyse(recording, design)
+    result = analyse(recording, like_with_like(design, recording, sleep_state, events))
     return (
         _with_names(result, groups, recording.unit_ids) if isinstance(groups, Mapping) else result
     )
@@ -122,15 +129,16 @@ def analyse(recording: Recording, design: ReplayDesign) -> ReplayResult:
     """Test the assemblies, and the whole network."""
     result = analyse_assemblies(recording, design)
     # Any warning about the time that was really recorded has now been given.
-    return replace(
-        result, network=network_or_reason(recording, replace(design, epochs=result.epochs))
-    )
+    design = replace(design, epochs=result.epochs, events=result.events)
+    return replace(result, network=network_or_reason(recording, design))
 
 
-def network_or_reason(recording: Recording, design: ReplayDesign) -> NetworkReactivation:
+def network_or_reason(
+    recording: Recording, design: ReplayDesign, describes: bool = True
+) -> NetworkReactivation:
     """The network test, which is untestable where alone it would be refused."""
     try:
-        return analyse_network(recording, design)
+        return analyse_network(recording, design, describes=describes)
     except InputError as error:
         widths, reason = tuple(map(float, design.bin_widths)), "its data were refused, as follows"
         return NetworkReactivation(bin_widths=widths, reason=reason, notes=(str(error),))
@@ -146,8 +154,9 @@ def analyse_assemblies(recording: Recording, design: ReplayDesign) -> ReplayResu
         *search.cautions(),
         *cautions_for(binned.states, binned.mask, [each.units for each in search.assemblies]),
     )
+    task = search.recording, search.blocks["task"].intervals, binned.mask.usable, search.bin_widths
     return ReplayResult(
-        search.candidates,
+        with_behaviour(search.candidates, search.groups, *task),
         fit_epochs(binned, design),
         binned.mask,
         cautions,
@@ -162,4 +171,7 @@ def analyse_assemblies(recording: Recording, design: ReplayDesign) -> ReplayResu
         by_epoch=epoch_table(search),
         groups=design.groups,
         later={name: each.binning.intervals for name, each in binned.later.items() if each.binning},
+        sleep_state=design.sleep_state,
+        event_kind=design.event_kind,
+        events=search.events,
     )

@@ -121,6 +121,7 @@ def pooling_facts(result: ReplayResult) -> dict[str, Any]:
         "bin_width": result.bin_width,
         "bin_widths": sorted(round(width, 9) for width in result.design.bin_widths),
         "method": method_name(result.fits["task"].requested),
+        "per_event": result.event_kind is not None,
         "source": result.source,
         "post": list(result.epochs["post"]),
         "units": result.unit_ids,
@@ -133,6 +134,8 @@ def why_not_poolable(recordings: Iterable[tuple[str, Any, Mapping[str, Any]]]) -
         both = f"{name_a} and {name_b}"
         if a["bin_widths"] != b["bin_widths"]:
             return f"{both} differ in bin width"
+        if a["per_event"] != b["per_event"]:
+            return f"of {both}, only one was analysed per event"
         if a["source"] == b["source"]:
             if animal_a != animal_b:
                 return f"{both} are the same recording, under two animals"

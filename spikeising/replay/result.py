@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,7 @@ _COLUMNS = [
     *("units", "verdict", "p_value", "weight", "effect", "effect_low", "effect_high"),
     *("cofiring_pre", "cofiring_post", *(f"p_{test}" for test in TESTS), "failed"),
 ]
+_BEHAVIOUR_COLUMNS = ["behaviour", "rate_running", "rate_still"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +81,10 @@ class ReplayResult(Summarised):
         The groups that were named, if any.
     later : mapping of str to Intervals
         The parts of `post`, if it had several.
+    sleep_state, event_kind
+        As in `NetworkReactivation`.
+    events : Intervals or None
+        Those within which the rests were compared. ``network.events`` has their scores.
     """
 
     candidates: tuple[Assembly, ...]
@@ -99,6 +104,9 @@ class ReplayResult(Summarised):
     by_epoch: pd.DataFrame | None = None
     groups: tuple[UnitIds, ...] | None = None
     later: Mapping[str, Intervals] = field(default_factory=dict)
+    sleep_state: str | None = None
+    event_kind: str | None = None
+    events: Intervals | None = None
 
     @property
     def is_from_cliques(self) -> bool:
@@ -163,7 +171,10 @@ class ReplayResult(Summarised):
             )
         ]
         settings = method, widths, self.min_spikes, *masking, self.seed
-        return ReplayDesign(self.epochs, *settings, self.groups, self.later)
+        design = ReplayDesign(self.epochs, *settings, self.groups, self.later)
+        return replace(
+            design, sleep_state=self.sleep_state, event_kind=self.event_kind, events=self.events
+        )
 
     @property
     def source(self) -> int | None:
@@ -189,6 +200,8 @@ class ReplayResult(Summarised):
             facts += self.network.bin_widths
         if not self.is_from_cliques:
             facts += (self.groups,)
+        if self.events is not None:
+            facts += (list(self.events),)
         return zlib.crc32(repr((facts, method_name(method), method_settings(method))).encode())
 
     def analysed_part(self, recording: Recording) -> Recording:
@@ -209,7 +222,8 @@ class ReplayResult(Summarised):
         rows = [{**vars(each), "failed": ", ".join(each.failed)} for each in self.candidates]
         index = pd.RangeIndex(1, len(rows) + 1, name="candidate")
         named = ["name"] if any(each.name for each in self.candidates) else []
-        return pd.DataFrame(rows, index=index, columns=[*named, *_COLUMNS])
+        tracked = _BEHAVIOUR_COLUMNS if any(each.behaviour for each in self.candidates) else []
+        return pd.DataFrame(rows, index=index, columns=[*named, *_COLUMNS, *tracked])
 
     @property
     def headline(self) -> str:
@@ -219,6 +233,8 @@ class ReplayResult(Summarised):
         among = f"among {_count(len(self.candidates), 'candidate group')} from the task"
         if self.groups:
             among = f"among {_count(len(self.candidates), 'named group')}"
+        if self.event_kind:
+            among += f", tested within {self.event_kind}s"
         if self.assemblies:
             found = _count(len(self.assemblies), "reactivated assembly", "reactivated assemblies")
             return f"{found} {among}."
@@ -283,6 +299,7 @@ class ReplayResult(Summarised):
             f"  {number}. {name}Units {members}"
             + ("" if is_plain else f": {each.verdict}{failed}"),
             f"     coupling changed by {_effect(vars(each), self.effect_unit)}",
+            *([f"     {each.behaviour_in_words}"] if each.behaviour else []),
             *(_part_line(p, self.effect_unit) for p in parts),
         ]
 
@@ -313,7 +330,8 @@ def _part_line(row: Mapping[Any, Any], unit: str) -> str:
     opening = f"     in {row['epoch']}, {row['verdict']}"
     if np.isnan(row["cofiring_post"]):
         return (
-            f"{opening}: it is under {MIN_REST_SECONDS:g} s, or in intervals too short for the bins"
+            f"{opening}: it is under {MIN_REST_SECONDS:g} s, has too few events, or is in "
+            "intervals too short for the bins"
         )
     return f"{opening}: by {_effect(row, unit)}"
 

@@ -16,6 +16,12 @@ Verdict: TypeAlias = Literal[
 ]
 
 TESTS = ("change", "specificity", "cofiring", "group_wide")
+_BEHAVIOURS = {
+    "running": "a pattern of running",
+    "still": "a pattern of still periods",
+    "both": "a pattern of both running and still periods",
+    "neither": "not shown to belong to running or to still periods",
+}
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,11 @@ class Assembly:
         Its change in standard deviations of those of random groups, and the skew of theirs.
     name : str
         Its key, if `groups` was a mapping.
+    behaviour : str
+        With tracking, when in the task it fires together beyond chance: ``"running"``,
+        ``"still"``, ``"both"``, or ``"neither"`` taken alone.
+    rate_running, rate_still : float
+        Its events per second then, as `activation` counts them.
     """
 
     units: UnitIds
@@ -64,6 +75,9 @@ class Assembly:
     specificity_score: float = nan
     specificity_skew: float = nan
     name: str = ""
+    behaviour: str = ""
+    rate_running: float = nan
+    rate_still: float = nan
 
     @property
     def failed(self) -> tuple[str, ...]:
@@ -74,6 +88,16 @@ class Assembly:
         if self.verdict == "not detected" and set(failed) <= {"group_wide"}:
             return ("correction", *failed)
         return failed
+
+    @property
+    def behaviour_in_words(self) -> str:
+        """The `behaviour` with the two rates; empty without tracking."""
+        if not self.behaviour:
+            return ""
+        rates = {"running": self.rate_running, "still": self.rate_still}
+        known = [f"{rate:.2f} Hz while {name}" for name, rate in rates.items() if rate == rate]
+        events = f": its events come at {' and '.join(known)}" if known else ""
+        return _BEHAVIOURS[self.behaviour] + events
 
     def __repr__(self) -> str:
         return f"<Assembly {list(self.units)}: {self.verdict}, p = {self.p_value:.2g}>"

@@ -1,6 +1,6 @@
 """How a group's co-firing differs between two rests."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import comb
 from typing import NamedTuple
 
@@ -55,7 +55,7 @@ class GroupChange(NamedTuple):
     obstacle: str | None
 
 
-class _Rest:
+class _Epoch:
     """Each pair's coincidences beyond chance, and beyond what the population shares."""
 
     def __init__(
@@ -93,8 +93,43 @@ class _Rest:
         return np.maximum(block_variance(self.total.influence), self.chance_variance)
 
 
-class Rests:
-    """Two rests, arranged for comparing any of some groups, given as each unit's weight."""
+class GroupCofiring:
+    """Some epochs, arranged for measuring any of some groups, given as each unit's weight."""
+
+    def __init__(
+        self, epochs: Mapping[str, SlidingCovariances], usable: Bools, groups: Sequence[Floats]
+    ) -> None:
+        self._usable, self._pairs = usable, PairList(usable)
+        variance = np.mean([np.diag(each.whole) for each in epochs.values()], axis=0).clip(1e-12)
+        # Each pair counts in units of its chance fluctuation, so busy pairs do not drown a group.
+        self._spread = np.sqrt(variance + _ADDED_VARIANCE * np.median(variance))
+        inside = np.zeros(len(self._pairs.units[0]))
+        for weights in groups:
+            pairs, products = self._pairs.within(weights)
+            inside[pairs] = np.maximum(inside[pairs], products)
+        self._epochs = {
+            name: _Epoch(each, name, self._pairs, self._spread, inside)
+            for name, each in epochs.items()
+        }
+
+    def levels(self, weights: Floats) -> dict[str, Contrast]:
+        """Excess coincidences per second of a group's average pair, no surer than chance allows."""
+        pairs, products = self._pairs.within(weights)
+        average = self._averaging(pairs, products)
+        return {
+            name: each.excess(pairs, average).with_error_of_at_least(
+                float(np.sqrt(average**2 @ each.chance_variance[pairs]))
+            )
+            for name, each in self._epochs.items()
+        }
+
+    def _averaging(self, pairs: Ints, products: Floats) -> Floats:
+        i, j = (units[pairs] for units in self._pairs.units)
+        return np.asarray(products / np.sum(products / (self._spread[i] * self._spread[j])))
+
+
+class Rests(GroupCofiring):
+    """Two rests, arranged for comparing groups."""
 
     def __init__(
         self,
@@ -103,18 +138,8 @@ class Rests:
         usable: Bools,
         groups: Sequence[Floats],
     ) -> None:
-        self._usable, self._pairs = usable, PairList(usable)
-        variance = (np.diag(pre.whole) + np.diag(post.whole)).clip(1e-12) / 2
-        # Each pair counts in units of its chance fluctuation, so busy pairs do not drown a group.
-        self._spread = np.sqrt(variance + _ADDED_VARIANCE * np.median(variance))
-        inside = np.zeros(len(self._pairs.units[0]))
-        for weights in groups:
-            pairs, products = self._pairs.within(weights)
-            inside[pairs] = np.maximum(inside[pairs], products)
-        self._pre, self._post = self._rests = [
-            _Rest(each, name, self._pairs, self._spread, inside)
-            for name, each in (("pre", pre), ("post", post))
-        ]
+        super().__init__({"pre": pre, "post": post}, usable, groups)
+        self._pre, self._post = self._rests = [*self._epochs.values()]
         error = np.sqrt(self._pre.variance() + self._post.variance()).clip(1e-12)
         self._random = RandomGroups(
             (self._post.own.value - self._pre.own.value) / error, self._pairs
@@ -124,7 +149,7 @@ class Rests:
         """Of a group, in which each pair counts by the product of its units' weights."""
         pairs, products = self._pairs.within(weights)
         i, j = (units[pairs] for units in self._pairs.units)
-        average = products / np.sum(products / (self._spread[i] * self._spread[j]))
+        average = self._averaging(pairs, products)
         before, after = (rest.excess(pairs, average) for rest in self._rests)
         members = np.flatnonzero(weights)
         without_one = [

@@ -16,8 +16,12 @@ from spikeising.replay.assemblies.task_network import TaskNetwork
 from spikeising.replay.data_checks import Caution
 from spikeising.replay.design import MIN_REST_SECONDS, ROLES, ReplayDesign, part_key
 from spikeising.replay.pairwise.covariances import Blocks
+from spikeising.replay.pairwise.per_event import event_covariances
 from spikeising.replay.pairwise.sliding import SlidingCovariances, sliding_covariances
+from spikeising.spikes.binned.binning import event_states
 from spikeising.spikes.binned.blocks import BLOCK_SECONDS
+from spikeising.spikes.binned.states import States
+from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.units import UnitIds, positions, short_names
 
@@ -41,6 +45,8 @@ class AssemblySearch:
     recording : Recording
         With the units that are not excluded.
     blocks : mapping of epoch to Blocks
+    events : Intervals or None
+        Those within which the rests are compared, if the design asks for that.
     bin_widths : list of float
         Those of the design that fit into the epochs' intervals.
     candidates : tuple of Assembly
@@ -57,9 +63,12 @@ class AssemblySearch:
         self._usable = self.binned.mask.usable
         self.recording = recording.select(self.binned.mask.unit_ids)
         self.blocks = {name: Blocks.of(each) for name, each in self.binned.all_states.items()}
-        self.bin_widths = [
-            w for w in design.bin_widths if all(self.blocks[role].hold(w) for role in ROLES)
-        ]
+        self.events, self._by_event = None, {}
+        if design.event_kind:
+            self.events = design.rest_events(recording, self.binned.states)
+            self._by_event = self._rests_by_event(self.events)
+            self.blocks |= {name: Blocks.of(each) for name, each in self._by_event.items()}
+        self.bin_widths = [w for w in design.bin_widths if all(self._holds(r, w) for r in ROLES)]
         self.groups: list[Candidate] = []
         self.changes: dict[str, list[GroupChange]] = {}
         self.candidates: tuple[Assembly, ...] = ()
@@ -71,7 +80,26 @@ class AssemblySearch:
         """The candidates that were reactivated."""
         return [each for each in self.candidates if each.verdict == "reactivated assembly"]
 
+    def _rests_by_event(self, events: Intervals) -> dict[str, States]:
+        """Of the rests that have enough."""
+        times = {name: each.intervals for name, each in self.blocks.items() if name != "task"}
+        return {
+            name: event_states(self.recording, rest, own)
+            for name, rest in times.items()
+            if not self.design.too_few_events(name, own := events.within(rest))
+        }
+
+    def _holds(self, name: str, bin_width: float) -> bool:
+        return name in self._by_event or self.blocks[name].hold(bin_width)
+
+    def _too_few_events(self, name: str) -> str | None:
+        if self.events is None:
+            return None
+        return self.design.too_few_events(name, self.events.within(self.blocks[name].intervals))
+
     def _why_no_groups(self) -> str | None:
+        if reason := self._too_few_events("pre") or self._too_few_events("post"):
+            return reason
         if not self.bin_widths:
             return "the bins are too wide for the epochs or their intervals"
         if not has_usable_triangle(self._usable):
@@ -102,7 +130,8 @@ class AssemblySearch:
         return reason
 
     def _can_test_part(self, name: str) -> bool:
-        return not self._too_short(name) and all(map(self.blocks[name].hold, self.bin_widths))
+        has_enough = not (self._too_short(name) or self._too_few_events(name))
+        return has_enough and all(self._holds(name, width) for width in self.bin_widths)
 
     def _changes(
         self, pre: SlidingCovariances, post: SlidingCovariances, groups: Sequence[Candidate]
@@ -127,6 +156,8 @@ class AssemblySearch:
     def _rest(self, name: str) -> SlidingCovariances:
         # A width counts in proportion to its number of bins, as its precision does.
         widths, weights = self.bin_widths, [1 / width for width in self.bin_widths]
+        if name in self._by_event:
+            return event_covariances(self.recording, self._by_event[name], widths, weights)
         blocks, lengths = self.blocks[name], [local_seconds(widths)]
         return sliding_covariances(self.recording, blocks, widths, weights, lengths)[0]
 
