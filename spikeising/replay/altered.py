@@ -53,10 +53,17 @@ def with_assembly(
 
 
 def with_echoes(
-    recording: Recording, task: Intervals, post: Intervals, rate: float, rng: np.random.Generator
+    recording: Recording,
+    task: Intervals,
+    post: Intervals,
+    targets: Floats,
+    rng: np.random.Generator,
 ) -> Recording:
-    """The recording with random stretches of all units' spikes in the task added to post."""
-    targets = random_times(post, rate, rng)
+    """The recording with random stretches of all units' spikes in the task added to post.
+
+    Each is compressed to fit between one start and stop of the `targets`.
+    """
+    scales = (targets[:, 1] - targets[:, 0]) / STRETCH_SECONDS
     lengths = np.cumsum(task.stops - task.starts)
     elapsed = rng.uniform(0, lengths[-1], len(targets))
     k = lengths.searchsorted(elapsed)
@@ -68,9 +75,18 @@ def with_echoes(
             np.diff(train.searchsorted([starts, stops]), axis=0)[0],
         )
         copied = np.arange(counts.sum()) + np.repeat(first - (np.cumsum(counts) - counts), counts)
-        added = train[copied] + np.repeat(targets - starts, counts)
+        echo = np.repeat(np.arange(len(targets)), counts)
+        added = targets[echo, 0] + (train[copied] - starts[echo]) * scales[echo]
         trains.append(np.sort(np.r_[train, added[post.contains(added)]]))
     return replace(recording, trains=tuple(trains))
+
+
+def random_events(
+    events: Intervals, epoch: Intervals, rate: float, rng: np.random.Generator
+) -> Floats:
+    """The bounds of enough of an epoch's events to make this rate, or of them all."""
+    bounds = np.asarray(events.within(epoch))
+    return bounds[rng.random(len(bounds)) * len(bounds) < rate * epoch.duration]
 
 
 def random_times(epoch: Intervals, rate: float, rng: np.random.Generator) -> Floats:

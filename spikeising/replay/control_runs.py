@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spikeising.replay.altered import (
+    STRETCH_SECONDS,
+    random_events,
     random_times,
     relabelled,
     split_at_random,
@@ -85,7 +87,12 @@ def network_runs(
     task, post = (Intervals(design.epochs[role]) for role in ("task", "post"))
     for rate in list(planted_rates) * n_repeats:
         # Relabelled, the task has a pattern as rich as its own, which the rests do not hold.
-        planted = with_echoes(relabelled(recording, task, rng), task, post, rate, rng)
+        if design.events is None:
+            starts = random_times(post, rate, rng)
+            targets = np.column_stack([starts, starts + STRETCH_SECONDS])
+        else:
+            targets = random_events(design.events, post, rate, rng)
+        planted = with_echoes(relabelled(recording, task, rng), task, post, targets, rng)
         yield Run("planted", rate, planted, design)
 
 
@@ -118,10 +125,12 @@ def _planted(
     taken = {unit for assembly in result.assemblies for unit in assembly.units}
     order = rng.permutation(recording.n_units).tolist()
     members = sorted(order, key=lambda i: recording.unit_ids[i] in taken)[:PLANTED_SIZE]
-    events = np.r_[
-        random_times(result.epochs["task"], _PLANTED_TASK_RATE, rng),
-        random_times(result.epochs["post"], rate, rng),
-    ]
+    in_task = random_times(result.epochs["task"], _PLANTED_TASK_RATE, rng)
+    if result.events is None:
+        in_post = random_times(result.epochs["post"], rate, rng)
+    else:
+        in_post = random_events(result.events, result.epochs["post"], rate, rng).mean(axis=1)
+    events = np.r_[in_task, in_post]
     return with_assembly(recording, members, events, rng), tuple(
         recording.unit_ids[i] for i in members
     )

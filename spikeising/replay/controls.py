@@ -161,6 +161,7 @@ def replay_controls(
     fifth of the units outside the assemblies left out, the bins moved, and other bin widths.
     Assemblies planted into the recording's own spikes show how weak a reactivation it can reveal.
     For the network, half-second stretches of a relabelled task are planted instead.
+    If the analysis was per event, its events are kept, and both are planted into some of them.
 
     Parameters
     ----------
@@ -233,7 +234,7 @@ def _outcome(run: Run) -> dict[str, Any]:
 
 def _network_outcome(run: Run) -> dict[str, Any]:
     with warnings.catch_warnings(action="ignore", category=SpikeisingWarning):
-        network = network_or_reason(run.recording, run.design)
+        network = network_or_reason(run.recording, run.design, describes=False)
     row = {"control": run.control, "setting": run.setting, "verdict": network.verdict}
     note = " ".join([network.headline, *network.notes]) if network.reason else ""
     numbers = {"effect": network.effect, "p_value": network.p_value}
