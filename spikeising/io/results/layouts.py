@@ -38,6 +38,7 @@ from spikeising.replay.measures.explained import ExplainedVariance
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.result import ReplayResult
 from spikeising.simulation.population import Simulation
+from spikeising.spikes.behaviour.tracking import Tracking
 from spikeising.spikes.binned.base import Binning
 from spikeising.spikes.binned.moments import Moments
 from spikeising.spikes.binned.samples import Samples
@@ -84,11 +85,13 @@ _SPIKE_COUNTS = _Names("binned_spikes dropped_spikes outside_spikes")
 _FIT = _Names("details seed data", shortfall="convergence_message")
 _PAIR_TESTS = _Names("error p_value q_value")
 _REPLAY = _Names("min_spikes mask_electrodes seed version network", obstacle="reason")
-_REPLAY_DETAILS = _Names("bin_widths members time_course by_epoch groups later")
+_REPLAY_DETAILS = _Names(
+    "bin_widths members time_course by_epoch groups later sleep_state event_kind events"
+)
 _ASSEMBLY = _Names(
     "verdict p_value weight effect effect_low effect_high cofiring_pre cofiring_post "
     "p_change p_specificity p_cofiring p_group_wide p_swapped "
-    "specificity_score specificity_skew name"
+    "specificity_score specificity_skew name behaviour rate_running rate_still"
 )
 
 
@@ -104,6 +107,7 @@ def _store_recording(recording: Recording) -> Stored:
         "notes": recording.notes,
         "quality_filter": recording.quality_filter,
         "known_to_run": list(recording.known_to_run),
+        "tracking": recording.tracking,
     }
 
 
@@ -134,8 +138,22 @@ def _restore_recording(at: Stored) -> Recording:
         tuple(at["notes"]),
         at["quality_filter"] and QualityFilter(*at["quality_filter"]),
         Intervals(at["known_to_run"]),
+        at["tracking"],
     )
     return recording.with_epochs(at["epochs"])
+
+
+def _store_tracking(tracking: Tracking) -> Stored:
+    return {
+        "time": Variable("sample", tracking.times),
+        "position": Variable(("sample", "axis"), tracking.position),
+        "speed": Variable("sample", tracking.speed),
+        "length_unit": tracking.unit,
+    }
+
+
+def _restore_tracking(at: Stored) -> Tracking:
+    return Tracking(at["time"], at["position"], at["speed"], at["length_unit"])
 
 
 def _store_states(states: States) -> Stored:
@@ -149,6 +167,8 @@ def _store_states(states: States) -> Stored:
     }
     if states.bin_times is not None:
         stored["bin_time"] = Variable("bin", states.bin_times)
+    if states.event_stops is not None:
+        stored["event_stop"] = Variable("bin", states.event_stops)
     if binning := states.binning:
         stored |= _SPIKE_COUNTS.of(binning, partial(Variable, "unit"))
         stored["binning"] = {"epoch": binning.epoch, "intervals": list(binning.intervals)}
@@ -164,7 +184,10 @@ def _restore_states(at: Stored) -> States:
     if origin := at["binning"]:
         intervals = Intervals(origin["intervals"])
         binning = Binning(origin["epoch"], intervals, **_SPIKE_COUNTS.arguments(at))
-    return States(matrix, at["unit"], at["bin_width"], at.get("bin_time"), binning, at["source"])
+    clock = at["bin_width"], at.get("bin_time")
+    return States(
+        matrix, at["unit"], *clock, binning, at["source"], event_stops=at.get("event_stop")
+    )
 
 
 def _store_moments(moments: Moments) -> Stored:
@@ -268,7 +291,9 @@ def _restore_replay(at: Stored) -> ReplayResult:
 _NETWORK = _record(
     NetworkReactivation,
     "effect interval p_value table by_width differences time_course trend without_electrode "
-    "couplings bin_widths reason excluded notes depends_on first_area epochs source version",
+    "couplings bin_widths reason excluded notes depends_on first_area epochs source version "
+    "by_behaviour behaviour_rule sleep_state event_kind event_rates events "
+    "around_events participation",
 )
 # A group shares its parent's dimensions, and the network has more units than the assemblies.
 _NETWORK_DIMS = {dim: f"network_{dim}" for dim in ("unit", *PAIR_DIMS)}
@@ -289,6 +314,7 @@ def _restore_network(at: Stored) -> NetworkReactivation:
 
 LAYOUTS = {
     "Recording": Layout(Recording, _store_recording, _restore_recording),
+    "Tracking": Layout(Tracking, _store_tracking, _restore_tracking),
     "States": Layout(States, _store_states, _restore_states),
     "Moments": Layout(
         Moments, _store_moments, lambda at: Moments(at["cofiring"], at["n_bins"], at["unit"])
@@ -320,7 +346,7 @@ LAYOUTS = {
         "log_partition entropy independent_entropy log_likelihood held_out_log_likelihood "
         "multi_information_share",
     ),
-    "Simulation": _record(Simulation, "recording assemblies"),
+    "Simulation": _record(Simulation, "recording assemblies ripples"),
     "TreeBound": _record(
         TreeBound, "model log_partition firing cofiring edge_weights valid_weights converged"
     ),

@@ -4,24 +4,35 @@ from math import comb
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from spikeising.io.results.tagged_json import untagged
+from spikeising.io.results.tagged_json import tagged, untagged
 from spikeising.spikes.sorting.masking import RULES
 
 # What a file means by lacking a name that a later version added.
 _ABSENT: dict[str, dict[str, Any]] = {
-    "Recording": {"notes": (), "quality_filter": None, "known_to_run": ()},
+    "Recording": {"notes": (), "quality_filter": None, "known_to_run": (), "tracking": None},
+    "Simulation": {"ripples": {"Intervals": []}},
+    "NetworkReactivation": dict.fromkeys(("behaviour_rule", "sleep_state", "event_kind"))
+    | dict.fromkeys(
+        ("by_behaviour", "event_rates", "events", "around_events", "participation"),
+        tagged(pd.DataFrame()),
+    ),
     "Activation": {"epochs": None},
     "IsingModel": {"data_activity": None},
     "PottsModel": {"data_activity": None, "usual_states": ()},
     "Controls": {"analysis": None, "network": None},
     "Fit": {"family": "Ising"},
     "ReplayResult": {"version": "0.1.0", "bin_widths": (), "later": {"dict": []}}
-    | dict.fromkeys(("quality_filter", "network", "members", "time_course", "by_epoch", "groups")),
+    | dict.fromkeys(("quality_filter", "network", "members", "time_course", "by_epoch", "groups"))
+    | dict.fromkeys(("sleep_state", "event_kind", "events")),
     "ClassicalMeasures": dict.fromkeys(
         ("explained_variance_interval", "reverse_explained_variance_interval"), (np.nan, np.nan)
     ),
 }
+_ABSENT_OF_ASSEMBLY = {"name": "", "behaviour": ""} | dict.fromkeys(
+    ("p_swapped", "specificity_score", "specificity_skew", "rate_running", "rate_still"), np.nan
+)
 
 
 def migrated(kind: str, stored: dict[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -31,11 +42,8 @@ def migrated(kind: str, stored: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     if "site" in stored:
         stored |= _mask_of_electrodes(stored)
     if kind == "ReplayResult":
-        stored = {"name": np.full(len(stored["p_value"]), "")} | stored
-        unknown = np.full(len(stored["p_value"]), np.nan)
-        stored = (
-            dict.fromkeys(("p_swapped", "specificity_score", "specificity_skew"), unknown) | stored
-        )
+        n = len(stored["p_value"])
+        stored = {name: np.full(n, value) for name, value in _ABSENT_OF_ASSEMBLY.items()} | stored
     return kind, _ABSENT.get(kind, {}) | stored
 
 
