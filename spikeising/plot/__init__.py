@@ -1,8 +1,10 @@
 """Figures. Each function takes and returns matplotlib axes."""
 
 from spikeising.plot.checks import goodness, methods
+from spikeising.plot.events import around, participation
 from spikeising.plot.graphs import network, network_layout, networks
 from spikeising.plot.matrices import couplings, epoch_couplings
+from spikeising.plot.places import places
 from spikeising.plot.reactivation import patterns, rest_against_task, similarity, time_course
 from spikeising.plot.replay import changes, cofiring, effects, null, replay_summary
 from spikeising.plot.style import save
@@ -10,6 +12,7 @@ from spikeising.plot.timelines import activation, raster
 
 __all__ = [
     "activation",
+    "around",
     "changes",
     "cofiring",
     "couplings",
@@ -21,7 +24,9 @@ __all__ = [
     "network_layout",
     "networks",
     "null",
+    "participation",
     "patterns",
+    "places",
     "raster",
     "replay_summary",
     "rest_against_task",

@@ -33,7 +33,7 @@ def similarity(result: Any, *, ax: Axes | None = None) -> Axes:
     """
     network = as_network(result, "similarity")
     rows = network.table.dropna().to_dict("records")
-    labels = [f"{_label(row['task'], 10)}\n→ {_label(row['post'], 10)}" for row in rows]
+    labels = [f"{epoch_label(row['task'], 10)}\n→ {epoch_label(row['post'], 10)}" for row in rows]
     if len(network.table) == 1:
         widths = network.by_width.to_dict("records")
         labels = [f"{1000 * row['bin_width']:g} ms" for row in widths]
@@ -71,18 +71,20 @@ def rest_against_task(result: Any, *, task: str | None = None, ax: Axes | None =
     ax : matplotlib.axes.Axes, optional
     """
     network = as_network(result, "rest_against_task")
-    task, ax = _chosen_task(network, task), axes_or_new(ax, (4.6, 4.0))
+    task, ax = chosen_task(network, task), axes_or_new(ax, (4.6, 4.0))
     x = upper_pairs(_couplings(network, task))
     counts, x = ~np.isnan(x), x[~np.isnan(x)]
     # Most pairs lie near zero, so the groups get smaller towards both ends.
     cuts = np.unique(np.clip(np.round(np.multiply(_GROUP_EDGES, len(x))), 5, len(x) - 5))
     groups = np.split(np.argsort(x), cuts.astype(int))
-    for rest, colour in _rests(network, task).items():
+    for rest, colour in rest_colours(network, task).items():
         y = upper_pairs(_couplings(network, rest))[counts]
         size, is_many = np.clip(6000 / len(x), 1, 12), len(x) > 2000
         ax.scatter(x, y, size, colour, alpha=0.3, linewidths=0, rasterized=is_many)
         means = np.array([[x[group].mean(), y[group].mean()] for group in groups])
-        ax.plot(*means.T, "o-", color=colour, mec="white", lw=2, label=_label(rest, 24), zorder=3)
+        ax.plot(
+            *means.T, "o-", color=colour, mec="white", lw=2, label=epoch_label(rest, 24), zorder=3
+        )
     for line in (ax.axhline, ax.axvline):
         line(0, color=MUTED, linewidth=0.8, zorder=0)
     ax.legend(frameon=False, loc="upper left")
@@ -111,12 +113,12 @@ def time_course(result: Any, *, task: str | None = None, ax: Axes | None = None)
     ax : matplotlib.axes.Axes, optional
     """
     network = as_network(result, "time_course")
-    task, ax = _chosen_task(network, task), axes_or_new(ax, (8, 3))
+    task, ax = chosen_task(network, task), axes_or_new(ax, (8, 3))
     course = network.time_course[network.time_course["task"] == task]
     trend = network.trend[network.trend["task"] == task]
     decay_times = dict(zip(trend["epoch"], trend["decay_time"] / 60, strict=True))
-    for rest, colour in _rests(network, task).items():
-        part, label = course[course["epoch"] == rest], _label(rest, 24)
+    for rest, colour in rest_colours(network, task).items():
+        part, label = course[course["epoch"] == rest], epoch_label(rest, 24)
         if not np.isnan(decay_times[rest]):
             label += f" (decay time {decay_times[rest]:.1f} min)"
         draw_course(ax, part, "reactivation", colour, label)
@@ -125,12 +127,12 @@ def time_course(result: Any, *, task: str | None = None, ax: Axes | None = None)
         during.starts[0] / 60,
         during.stops[-1] / 60,
         color="#EEEEEE",
-        label=_label(task, 24),
+        label=epoch_label(task, 24),
         zorder=0,
     )
     ax.axhline(0, color=MUTED, linewidth=0.8, zorder=0)
     ax.legend(frameon=False, ncols=4, loc="lower center", bbox_to_anchor=(0.5, 0.98))
-    return tidy(ax, "Time (min)", f"Reactivation\n(similarity to {_label(task, 16)})")
+    return tidy(ax, "Time (min)", f"Reactivation\n(similarity to {epoch_label(task, 16)})")
 
 
 def patterns(
@@ -149,14 +151,14 @@ def patterns(
     axes : list of matplotlib.axes.Axes, optional
     """
     network = as_network(result, "patterns")
-    drawers = pattern_drawers(network, _chosen_task(network, task))
+    drawers = pattern_drawers(network, chosen_task(network, task))
     panels = panels_or_new(axes, len(drawers), width=4.2)
     return [draw(ax=ax) for draw, ax in zip(drawers.values(), panels, strict=True)]
 
 
 def pattern_drawers(network: NetworkReactivation, task: str) -> dict[str, Callable[..., Axes]]:
     """For each panel of `patterns`, by its epoch, the function that draws it on some `ax`."""
-    pre, *later = _rests(network, task)
+    pre, *later = rest_colours(network, task)
     order = in_order_of(_couplings(network, task))
     is_second = np.array([unit not in network.first_area for unit in network.unit_ids])
     order = order[np.argsort(is_second[order], kind="stable")]
@@ -170,13 +172,13 @@ def pattern_drawers(network: NetworkReactivation, task: str) -> dict[str, Callab
         ax.figure.colorbar(image, ax=ax, label=_COUPLING, **COLOUR_BAR | {"shrink": 0.65})
         if network.first_area:
             ax.set_xlabel(f"{len(order)} units, area by area\ngrey: pairs that do not count")
-        ax.set_title(_label(epoch, 30))
+        ax.set_title(epoch_label(epoch, 30))
         return ax
 
     return {epoch: partial(draw, epoch) for epoch in (pre, task, *later)}
 
 
-def _label(name: str, width: int) -> str:
+def epoch_label(name: str, width: int) -> str:
     """An epoch's name in at most two lines. A legend would drop one that starts with "_"."""
     text = plain(textwrap.fill(name, width, max_lines=2, placeholder="…"))
     return f" {text}" if text.startswith("_") else text
@@ -186,13 +188,14 @@ def _couplings(network: NetworkReactivation, epoch: str) -> Any:
     return network.couplings["coupling"].sel(epoch=epoch).values
 
 
-def _rests(network: NetworkReactivation, task: str) -> dict[str, str]:
+def rest_colours(network: NetworkReactivation, task: str) -> dict[str, str]:
     """The colour of each rest that was tested against a task, pre first."""
     pre, *later = network.trend["epoch"][network.trend["task"] == task]
     return {pre: _BEFORE} | {rest: _AFTER[k % len(_AFTER)] for k, rest in enumerate(later)}
 
 
-def _chosen_task(network: NetworkReactivation, task: str | None) -> str:
+def chosen_task(network: NetworkReactivation, task: str | None) -> str:
+    """The task of this name, or the first that was tested."""
     tested = network.trend["task"].unique().tolist()
     if task not in (None, *tested):
         raise InputError(f"No task {task!r} was tested. Use one of {listing(tested)}.")
