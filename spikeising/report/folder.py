@@ -21,6 +21,8 @@ REPLAY_FILES = (
     "result.nc",
     "network.csv",
     "time_course.csv",
+    "behaviour.csv",
+    "events.csv",
     "assemblies.csv",
     "candidates.csv",
     "members.csv",

@@ -11,6 +11,8 @@ from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.network.selection import FEWEST_SPIKES
 from spikeising.replay.pairwise.couplings import SHRINKAGE
 from spikeising.replay.result import ReplayResult, require_result
+from spikeising.spikes import bursts
+from spikeising.spikes.behaviour.tracking import SHORTEST_BOUT
 from spikeising.spikes.binned.blocks import block_edges
 from spikeising.spikes.units import short_names
 
@@ -72,7 +74,9 @@ def methods_and_references(
         f"We tested for {subject} with spikeising {result.version} (random seed {result.seed}), by "
         f"comparing coupling networks across epochs (after {cite('Tavoni et al. 2017')}).",
         _epochs(result),
+        _rests(result),
         _network(result.network),
+        _behaviour(result.network),
         _units(result),
         _masking(result),
         _testing(result, cite),
@@ -100,6 +104,39 @@ def _epochs(result: ReplayResult) -> str:
     return " ".join([*sentences, *_quality(result)])
 
 
+def _rests(result: ReplayResult) -> str:
+    sentences = []
+    if state := result.sleep_state:
+        sentences += [f"Both rests were restricted to time {'' if ' ' in state else 'in '}{state}."]
+    if result.event_kind == "burst":
+        sentences += [
+            f"We found population bursts in the summed spikes of units under "
+            f"{bursts.FASTEST_RATE:g} Hz, smoothed by a Gaussian of SD "
+            f"{1000 * bursts.SMOOTHING_SECONDS:g} ms: they peaked "
+            f"{bursts.PEAK_SD:g} SD above the mean of both rests together, extended to "
+            f"{bursts.EDGE_SD:g} SD, lasted {1000 * bursts.SHORTEST_BURST:g} to "
+            f"{1000 * bursts.LONGEST_BURST:g} ms and had at least {bursts.FEWEST_UNITS} units."
+        ]
+    if result.events is not None:
+        before, after = (len(result.events.within(result.epochs[r])) for r in ("pre", "post"))
+        sentences += [
+            f"The rests were compared within {result.event_kind}s alone (n = {before:,} and "
+            f"{after:,}), each weighing the same. There, the bins below moved through each by half "
+            "their width, and coincidences counted beyond those expected from each unit's "
+            "participation and the number of active units."
+        ]
+    return " ".join(sentences)
+
+
+def _behaviour(network: NetworkReactivation | None) -> str:
+    if network is None or network.behaviour is None:
+        return ""
+    return (
+        "We repeated that with the task's bouts of running and of stillness, of at least "
+        f"{SHORTEST_BOUT:g} s, correcting for the two. {network.behaviour_rule}"
+    )
+
+
 def _network(network: NetworkReactivation | None) -> str:
     if network is None:
         return ""
@@ -111,6 +148,7 @@ def _network(network: NetworkReactivation | None) -> str:
         if len(widths) > 1
         else ""
     )
+    third = ", and the later similarity lay above zero (likewise)" if network.event_kind else ""
     return (
         f"To measure reactivation of the whole network, we took the {len(network.unit_ids)} units "
         f"with at least {FEWEST_SPIKES} spikes both in the task and at rest, and estimated "
@@ -121,7 +159,7 @@ def _network(network: NetworkReactivation | None) -> str:
         f"by a jackknife over blocks of time{pooling}. The effect was the similarity after the "
         "task less that before it. We concluded reactivation if its 95% interval lay above zero, "
         "and excess coincidences along the task's pattern rose by more than the others were "
-        f"rescaled (one-sided, at {LEVEL:g})."
+        f"rescaled (one-sided, at {LEVEL:g}){third}."
     )
 
 
@@ -221,8 +259,9 @@ def _testing(result: ReplayResult, cite: _Citations) -> str:
             f" We repeated the tests in each of the {len(result.later)} parts of the second rest, "
             "correcting over all candidates and parts."
         )
+    where = "In the task, we" if result.event_kind else "We"
     return (
-        f"We counted coincidences in sliding windows of {widths} ms{pooling}, beyond those "
+        f"{where} counted coincidences in sliding windows of {widths} ms{pooling}, beyond those "
         f"expected from running rates over {local_seconds(result.bin_widths):g} s. {search} "
         "A candidate counted as reactivated if, from the first rest to the second, (1) its excess "
         "coincidences rose relative to chance, beyond its members' other pairs and any "

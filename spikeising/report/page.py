@@ -28,6 +28,7 @@ from spikeising.replay.measures.activity import activation
 from spikeising.replay.measures.classical import classical_measures
 from spikeising.replay.result import ReplayResult, require_result
 from spikeising.report.methods import methods_and_references
+from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.units import short_names
 
@@ -104,6 +105,7 @@ def report_page(
         networks=list(_networks(result)),
         evidence=list(_evidence(result)),
         courses=list(_courses(result)),
+        places=list(_places(recording, result)),
         timelines=list(_timelines(analysed, result)),
         paragraph=paragraph,
         references=references,
@@ -150,6 +152,14 @@ def _reactivation(result: ReplayResult) -> dict[str, list[_Panel]]:
             ),
         ],
         "time_course": [_panel("Reactivation in time", 8, 2.8, partial(plot.time_course, result))],
+        "events": [
+            _panel(description, 4.4, 3.8, partial(draw, result))
+            for description, draw in (
+                ("Reactivation around the events", plot.around),
+                ("Each unit's participation in the events", plot.participation),
+            )
+            if result.event_kind
+        ],
         "patterns": [
             _panel(f"The compared couplings of {role}", 4, 3.6, draw)
             for role, draw in pattern_drawers(result.network, "task").items()
@@ -198,6 +208,24 @@ def _evidence(result: ReplayResult) -> Iterator[_Panel]:
     for number, each in enumerate(_drawn(result), 1):
         draw = partial(plot.null, result, each)
         yield _panel(f"Candidate {number} among random groups", 4.2, 3.8, draw)
+
+
+def _places(recording: Recording, result: ReplayResult) -> Iterator[_Panel]:
+    """In the whole span of the task, so that the stops show even if only runs were analysed."""
+    task, tracking = result.epochs["task"], recording.tracking
+    if not (tracking and tracking.has_position and tracking.tracked & task):
+        return
+    during = (
+        Intervals([task.starts[0], task.stops[-1]]) - result.epochs["pre"] - result.epochs["post"]
+    )
+
+    def draw(index: int, ax: Any) -> None:
+        assembly, colour = result.assemblies[index], assembly_colour(index)
+        plot.places(recording, assembly, during=during, colour=colour, ax=ax)
+        ax.set_title(f"Assembly {index + 1}")
+
+    for index in range(len(result.assemblies)):
+        yield _panel(f"The places of assembly {index + 1}'s events", 4.2, 4.2, partial(draw, index))
 
 
 def _timelines(recording: Recording, result: ReplayResult) -> Iterator[_Panel]:

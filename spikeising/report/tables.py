@@ -13,7 +13,10 @@ _NETWORK_COLUMNS = [
     "bin_width",
     *(f"similarity_{rest}{end}" for rest in ("pre", "post") for end in ("", "_low", "_high")),
     *("effect", "standard_error", "low", "high", "p_effect", "p_cofiring", "p_value", "verdict"),
+    "p_similarity",
 ]
+_BEHAVIOUR_COLUMNS = ["behaviour", "seconds", *_NETWORK_COLUMNS[1:], "reason"]
+_EVENT_COLUMNS = ["epoch", "start", "stop", "n_units", "score"]
 _COURSE_COLUMNS = ["epoch", "time", "reactivation", "smoothed", "low", "high"]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -30,6 +33,10 @@ def replay_tables(result: ReplayResult) -> dict[str, bytes]:
         "time_course.csv": as_csv(
             network.time_course.reindex(columns=_COURSE_COLUMNS), index=False
         ),
+        "behaviour.csv": as_csv(
+            network.by_behaviour.reindex(columns=_BEHAVIOUR_COLUMNS), index=False
+        ),
+        "events.csv": as_csv(network.events.reindex(columns=_EVENT_COLUMNS), index=False),
         "assemblies.csv": as_csv(assemblies),
         "candidates.csv": as_csv(table),
         "members.csv": as_csv(pd.DataFrame() if result.members is None else result.members),
