@@ -17,7 +17,6 @@ from spikeising.batch.output import is_finished, receipt, write_recording
 from spikeising.errors import InputError, Interface, SpikeisingWarning, using_interface
 from spikeising.inference.registry import method_name
 from spikeising.inference.settings import method_settings, plain_data
-from spikeising.io.epoch_files import locate_table
 from spikeising.io.reading_options import read_selection
 from spikeising.replay.analysis import detect_replay
 from spikeising.replay.cohort import contrast, pooling_facts
@@ -79,9 +78,8 @@ def _drained(caught: list[warnings.WarningMessage]) -> list[str]:
 
 def _read(job: Job) -> Recording:
     options = {name: job.settings[name] for name in READING if name in job.settings}
-    if isinstance(options.get("epochs"), str | Path) and job.path.exists():
-        options["epochs"] = locate_table(Path(options["epochs"]), job.path, job.base)
-    return read_selection(job.path, **options).recording
+    events = job.settings.get("events")
+    return read_selection(job.path, events=events, base=job.base, **options).recording
 
 
 def _row(recording: Recording, result: ReplayResult) -> Row:
@@ -92,6 +90,16 @@ def _row(recording: Recording, result: ReplayResult) -> Row:
         **_with_interval("network_effect", network.effect, network.interval),
         "network_reason": network.reason or "",
         "network_p_value": network.p_value,
+        "behaviour": network.behaviour or "",
+        "sleep_state": network.sleep_state or "",
+        "per": network.event_kind or "second",
+        **dict(
+            zip(
+                ("event_rate_pre", "event_rate_post"),
+                network.event_rates.get("rate", ()),
+                strict=False,
+            )
+        ),
         **dict(zip(("similarity_pre", "similarity_post"), network.similarity, strict=True)),
         **_explained_variance(recording, result),
         "verdict": result.verdict,
@@ -134,12 +142,15 @@ def _fingerprint(recording: Recording, given: Mapping[str, Any], seed: int) -> s
     design = ReplayDesign(
         epochs,
         bin_widths=given.get("bin_width"),
-        **{k: v for k, v in given.items() if k not in (*ROLES, "bin_width")},
+        **{k: v for k, v in given.items() if k not in (*ROLES, "bin_width", "events")},
         seed=seed,
     )
+    events = given.get("events")
     spelt_out = vars(design) | {
         "method": (method_name(design.method), method_settings(design.method)),
         "epochs": [e if isinstance(e, str) else list(Intervals(e)) for e in epochs.values()],
+        "events": events if isinstance(events, str | None) else list(Intervals(events)),
+        "sleep_state": given.get("sleep_state", "auto"),
     }
     facts = {
         "code": _code_hash(),
@@ -154,6 +165,10 @@ def _fingerprint(recording: Recording, given: Mapping[str, Any], seed: int) -> s
     digest = hashlib.sha256(json.dumps(plain_data(facts), sort_keys=True).encode())
     for train in recording.trains:
         digest.update(train.data)
+    if tracking := recording.tracking:
+        digest.update(str(tracking.unit).encode())
+        for array in (tracking.times, tracking.position, tracking.speed):
+            digest.update(array.tobytes())
     return digest.hexdigest()
 
 

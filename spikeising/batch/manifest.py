@@ -50,6 +50,7 @@ def _duration(cell: str) -> str:
 # Each setting, and how to read it from a cell.
 READING: dict[str, Callable[[str], Any]] = {
     "epochs": str,
+    "position": str,
     "time_unit": str,
     "sampling_rate": rate_in_hertz,
     "format": str,
@@ -63,6 +64,8 @@ ANALYSIS: dict[str, Callable[[str], Any]] = {
     "pre": str,
     "task": str,
     "post": str,
+    "events": str,
+    "sleep_state": str,
     "method": str,
     "bin_width": _duration,
     "min_spikes": _count,
@@ -77,6 +80,7 @@ _NAMES = {name: name.replace("_", "") for name in _SETTINGS} | {
     "sampling_rate": "sampl(e|ing)(rate|freq|frequency)(k?hz)?",
     "bin_width": "binwidth binsize bin bins",
     "epochs": "epochs epochfile epochsfile",
+    "position": "position positionfile tracking",
 }
 _SCHEMA = Schema(_NAMES, [{"path"}], set(_NAMES), bare_widths={}, example="path,animal")
 

@@ -42,8 +42,20 @@ class Analysis:
     """The options of `detect_replay`."""
 
     pre: Annotated[str, typer.Option(help="Label of the rest before the task.")] = "pre"
-    task: Annotated[str, typer.Option(help="Label of the task.")] = "task"
-    post: Annotated[str, typer.Option(help="Label of the rest after the task.")] = "post"
+    task: Annotated[str, typer.Option(help="Label of the task, or as in 'task & running'.")] = (
+        "task"
+    )
+    post: Annotated[
+        str, typer.Option(help="Label of the rest after it, or as in 'post & NREM'.")
+    ] = "post"
+    events: Annotated[
+        str | None,
+        typer.Option(help="Compare the rests per event: bursts, or the label or file of ripples."),
+    ] = None
+    sleep_state: Annotated[
+        str,
+        typer.Option(help="If sleep was scored, compare within NREM, REM or wake; or any."),
+    ] = "auto"
     bin_width: Annotated[
         str | None,
         typer.Option(help="Seconds, or with a unit. By default 25, 50 and 100 ms are pooled."),
@@ -132,7 +144,7 @@ def replay(
     from spikeising.report.folder import REPLAY_FILES
 
     _require_writable(out, REPLAY_FILES)
-    recording = _read(source)
+    recording = _read(source, analysis.events)
     result = si.detect_replay(recording, **vars(analysis), rng=seed)
     typer.echo(f"\n{result}\n")
     _write(recording, result, out, controls)
@@ -196,8 +208,8 @@ def demo(
     _write(recording, result, out, controls)
 
 
-def _read(source: Source) -> "si.Recording":
-    recording, format = source.read()
+def _read(source: Source, events: str | None = None) -> "si.Recording":
+    recording, format = source.read(events)
     typer.echo(
         f"Read {recording.n_units} units and {recording.n_spikes:,} spikes from {source.path}, "
         f"as {format}."

@@ -24,8 +24,18 @@ class Source:
         Path, typer.Argument(help="A sorter's folder or a file of spikes; for batch, the manifest.")
     ]
     epochs: Annotated[
-        Path | None,
-        typer.Option(help="Table of label,start,stop. By default, the folder's epochs.csv."),
+        list[Path] | None,
+        typer.Option(
+            help="Table of label,start,stop, or a file of sleep states or ripples. Repeatable. "
+            "By default, the folder's epochs.csv."
+        ),
+    ] = None
+    position: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PATH",
+            help="Table of time,x,y or time,speed; a MATLAB or NWB file; or an NWB series' name.",
+        ),
     ] = None
     time_unit: Annotated[
         str | None, typer.Option(help="s, ms or us, for times whose file does not say.")
@@ -52,7 +62,8 @@ class Source:
     select: Annotated[
         list[str] | None,
         typer.Option(
-            help="Keep units by a property, as in area=CA1,CA3 or 'depth<900'. Repeatable."
+            help="Keep units by a property, as in area=CA1,CA3, 'depth<900', 'rate<5' or "
+            "'rate in task>0.1'. Repeatable."
         ),
     ] = None
     observed: Annotated[
@@ -74,12 +85,12 @@ class Source:
         others = ("path", "axes", "spin", "counts")
         return {k: v for k, v in vars(self).items() if k not in others and v is not None}
 
-    def read(self) -> "Reading":
-        """The spike times."""
+    def read(self, events: str | None = None) -> "Reading":
+        """The spike times, with any file of `events` as an epoch."""
         from spikeising.io.reading_options import parsed_options, read_selection  # a quick --help
 
         self.require_spikes()
-        return read_selection(self.path, **parsed_options(self.spike_options))
+        return read_selection(self.path, events=events, **parsed_options(self.spike_options))
 
     def require_spikes(self) -> None:
         """Refuse a binned matrix."""
