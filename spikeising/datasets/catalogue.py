@@ -12,7 +12,9 @@ import numpy as np
 
 from spikeising._compute import progress_bar
 from spikeising.errors import InputError, listing
+from spikeising.io.formats.matlab.intervals import matlab_intervals
 from spikeising.io.mat_file import load_variables
+from spikeising.io.position_files import read_position
 from spikeising.io.reading import read
 from spikeising.spikes.recording import Recording
 
@@ -33,8 +35,20 @@ _ADDRESSES = {
     "/Data/R042-2013-08-18",
     "ca1-R042/ExpKeys.mat": f"{_GITHUB}/vandermeerlab/hc_hyperalign"
     "/60e24ee04b6dc41af718aa25918437093d4a26fc/Data/R042-2013-08-18",
+    "ca1-R042/metadata.mat": f"{_GITHUB}/vandermeerlab/hc_hyperalign"
+    "/60e24ee04b6dc41af718aa25918437093d4a26fc/Data/R042-2013-08-18",
+    "ca1-R042/pos.mat": f"{_GITHUB}/vandermeerlab/hc_hyperalign"
+    "/f73b3353256f04a80ab6af5c14f84cf706ec7c26/Data/R042-2013-08-18",
     "retina-40": f"{_GITHUB}/StatPhys2DataDrivenModel/DDM_Book_Tutorials"
     "/0204b1e8f5a6f4f9c4c69e3a1868ee674ff7c6bf/Tutorial2/Data",
+}
+
+_R042_EPOCHS = {
+    "trials": "trial_iv",
+    "left trials": "trial_iv_L",
+    "right trials": "trial_iv_R",
+    "waits": "rest_iv",
+    "marked ripples": "SWRtimes",
 }
 
 Quality = str | Collection[str] | None
@@ -66,7 +80,11 @@ def _read_r050(folder: Path, quality: Quality) -> Recording:
 def _read_r042(folder: Path, quality: Quality) -> Recording:
     keys = load_variables(folder / "ExpKeys.mat")["ExpKeys"]
     epochs = {"pre": keys["prerecord"], "task": keys["task"], "post": keys["postrecord"]}
-    return read(folder / "Spikes.mat", epochs=epochs, quality=quality)
+    marked = matlab_intervals(folder / "metadata.mat")
+    epochs |= {name: marked[own] for name, own in _R042_EPOCHS.items()}
+    # The file states no unit, but the maze has the size in it that the session keys give in cm.
+    position = read_position(folder / "pos.mat", unit="cm")
+    return read(folder / "Spikes.mat", epochs=epochs, position=position, quality=quality)
 
 
 def _read_retina(folder: Path, quality: Quality) -> Recording:
@@ -90,7 +108,8 @@ DATASETS: Mapping[str, Dataset] = MappingProxyType(
             _read_r050,
         ),
         "ca1-R042": Dataset(
-            "Rat CA1: 67 good and 40 questionable units in rest, a T-maze and rest again.",
+            "Rat CA1: 67 good and 40 questionable units in rest, a T-maze and rest again; with "
+            "position, trials, the waits between them, and a sample of 50 marked ripples.",
             _MOTIVATIONAL_T,
             "MIT licence",
             _read_r042,
