@@ -166,6 +166,19 @@ MULTIPLIED = {
     if "more ripples" in name and "no replay" not in name
 }
 PLACE_NULLS = {name: each for name, each in _crossed.items() if name not in MULTIPLIED}
+# Further ways for ripples to change while their content does not, for the test per event.
+_GROWTH = {
+    "ripples triple and are twice as strong": {
+        "pre": {"ripple_rate": 0.25},
+        "post": {"ripple_rate": 0.75, "ripple_gain": 2},
+    },
+    "ripples are half as strong": {"pre": {"ripple_gain": 1.4}, "post": {"ripple_gain": 0.7}},
+}
+GROWN = {
+    f"place cells, {name}; {change}": Scenario(100 * j + 50 + k, place_cells=cells, **epochs)
+    for j, (name, cells) in enumerate(MAPS.items())
+    for k, (change, epochs) in enumerate(_GROWTH.items())
+}
 PLACE_REPLAYS = {
     f"place cells, replay in {percent}% of ripples": Scenario(
         1000 + percent, place_cells=si.PlaceCells({"post": percent / 100})
@@ -173,6 +186,7 @@ PLACE_REPLAYS = {
     for percent in (5, 10, 20)
 }
 SCENARIOS = NULLS | LIMITS | REPLAYS | FURTHER_REPLAYS | PLACE_NULLS | MULTIPLIED | PLACE_REPLAYS
+SCENARIOS |= GROWN
 
 
 def simulate(name, seed, n_units=40, minutes=(20, 30)):
@@ -216,6 +230,8 @@ def simulate(name, seed, n_units=40, minutes=(20, 30)):
         rng=rng,
     )
     recording = simulation.recording
+    if scenario.place_cells:
+        recording = recording.with_epochs({"ripples": simulation.ripples})
     if scenario.device:
         units, neighbours = scenario.device(n_units, rng)
         trains = list(recording.trains)
