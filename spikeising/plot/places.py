@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.transforms import offset_copy
 
 from spikeising._arrays import Floats
 from spikeising.errors import InputError
@@ -14,7 +15,7 @@ from spikeising.spikes.expressions import require_tracking
 from spikeising.spikes.pauses import running_time
 from spikeising.spikes.recording import Recording, require_recording
 
-_PATH = "#D0D0D0"
+_PATH, _AT_REST = "#D0D0D0", "#444444"
 _MOST_SAMPLES = 50_000
 # Of the arena's length. A track that is narrower is drawn against time.
 _NARROWEST = 0.02
@@ -30,7 +31,7 @@ def places(
 ) -> Axes:
     """Draw the animal's path, and where it was at each of a group's events.
 
-    Events are those of `spikeising.activation`. They are filled while the animal runs, and hollow
+    Events are those of `spikeising.activation`. They are dots while the animal runs, and crosses
     otherwise. A linear track is drawn against time.
 
     Parameters
@@ -67,15 +68,12 @@ def places(
     ax, colour = axes_or_new(ax, (4.6, 4.4) if is_flat else (8, 3.2)), colour or assembly_colour(0)
     ax.plot(*points(times), color=_PATH, linewidth=0.5, rasterized=True)
     is_running = recording.running().contains(events)
-    for chosen, face, name in (
-        (is_running, colour, "Running"),
-        (~is_running, "none", "Not running"),
-    ):
-        style: Any = {"ms": 4.5, "mec": colour, "mfc": face, "mew": 0.8, "alpha": 0.7}
-        ax.plot(*points(events[chosen]), "o", label=f"{name} ({chosen.sum():,})", **style)
-    ax.legend(frameon=False, ncols=2, loc="upper center", handletextpad=0.1, columnspacing=0.8)
-    low, high = ax.get_ylim()
-    ax.set_ylim(low, high + 0.12 * (high - low))
+    for chosen, marker, name in ((is_running, "o", "Running"), (~is_running, "x", "Not running")):
+        style: Any = {"ms": 4.5, "color": colour if marker == "o" else _AT_REST, "alpha": 0.7}
+        ax.plot(*points(events[chosen]), marker, label=f"{name} ({chosen.sum():,})", **style)
+    below = offset_copy(ax.transAxes, ax.figure.figure, y=-32, units="points")
+    place: Any = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
+    ax.legend(frameon=False, ncols=2, handletextpad=0.1, columnspacing=0.8, **place)
     unit = " (cm)" if tracking.unit else ""
     if not is_flat:
         return tidy(ax, "Time (min)", f"Position{unit}")

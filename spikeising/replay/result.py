@@ -32,7 +32,13 @@ _COLUMNS = [
     *("units", "verdict", "p_value", "weight", "effect", "effect_low", "effect_high"),
     *("cofiring_pre", "cofiring_post", *(f"p_{test}" for test in TESTS), "failed"),
 ]
-_BEHAVIOUR_COLUMNS = ["behaviour", "rate_running", "rate_still"]
+_BEHAVIOUR_COLUMNS = [
+    "behaviour",
+    "cofiring_running",
+    "cofiring_still",
+    "rate_running",
+    "rate_still",
+]
 
 
 @dataclass(frozen=True, eq=False)

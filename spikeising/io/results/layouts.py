@@ -91,7 +91,8 @@ _REPLAY_DETAILS = _Names(
 _ASSEMBLY = _Names(
     "verdict p_value weight effect effect_low effect_high cofiring_pre cofiring_post "
     "p_change p_specificity p_cofiring p_group_wide p_swapped "
-    "specificity_score specificity_skew name behaviour rate_running rate_still"
+    "specificity_score specificity_skew name "
+    "behaviour cofiring_running cofiring_still rate_running rate_still"
 )
 
 

@@ -31,7 +31,11 @@ _ABSENT: dict[str, dict[str, Any]] = {
     ),
 }
 _ABSENT_OF_ASSEMBLY = {"name": "", "behaviour": ""} | dict.fromkeys(
-    ("p_swapped", "specificity_score", "specificity_skew", "rate_running", "rate_still"), np.nan
+    (
+        *("p_swapped", "specificity_score", "specificity_skew"),
+        *("cofiring_running", "cofiring_still", "rate_running", "rate_still"),
+    ),
+    np.nan,
 )
 
 

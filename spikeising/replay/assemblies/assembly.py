@@ -1,7 +1,7 @@
 """One group of units, and the evidence that it was reactivated."""
 
 from dataclasses import dataclass
-from math import nan
+from math import isnan, nan
 from typing import Literal, TypeAlias
 
 from spikeising.replay.design import LEVEL
@@ -54,8 +54,10 @@ class Assembly:
     behaviour : str
         With tracking, when in the task it fires together beyond chance: ``"running"``,
         ``"still"``, ``"both"``, or ``"neither"`` taken alone.
+    cofiring_running, cofiring_still : float
+        Its excess coincidences per second then, averaged over its pairs.
     rate_running, rate_still : float
-        Its events per second then, as `activation` counts them.
+        Its events per second then, as `activation` counts them, including those by chance.
     """
 
     units: UnitIds
@@ -76,6 +78,8 @@ class Assembly:
     specificity_skew: float = nan
     name: str = ""
     behaviour: str = ""
+    cofiring_running: float = nan
+    cofiring_still: float = nan
     rate_running: float = nan
     rate_still: float = nan
 
@@ -91,13 +95,13 @@ class Assembly:
 
     @property
     def behaviour_in_words(self) -> str:
-        """The `behaviour` with the two rates; empty without tracking."""
+        """The `behaviour` with its evidence; empty without tracking."""
         if not self.behaviour:
             return ""
-        rates = {"running": self.rate_running, "still": self.rate_still}
-        known = [f"{rate:.2f} Hz while {name}" for name, rate in rates.items() if rate == rate]
-        events = f": its events come at {' and '.join(known)}" if known else ""
-        return _BEHAVIOURS[self.behaviour] + events
+        rates = {"running": self.cofiring_running, "still": self.cofiring_still}
+        known = [f"{rate:.2g} Hz {name}" for name, rate in rates.items() if not isnan(rate)]
+        evidence = f" (excess coincidences per pair: {', '.join(known)})" if known else ""
+        return _BEHAVIOURS[self.behaviour] + evidence
 
     def __repr__(self) -> str:
         return f"<Assembly {list(self.units)}: {self.verdict}, p = {self.p_value:.2g}>"

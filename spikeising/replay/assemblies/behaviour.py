@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -48,13 +49,9 @@ def with_behaviour(
         shown = {name: each.value for name, each in levels.items() if each.p_value <= LEVEL / 2}
         carriers = [name for name in shown if shown[name] >= _LEAST_SHARE * max(shown.values())]
         trains = [recording.trains[k] for k in np.flatnonzero(group.weights)]
-        running, still = (
-            len(joint_events(trains, t)) / t.duration if t.duration >= _FEWEST_SECONDS else np.nan
-            for t in parts.values()
-        )
-        described.append(
-            replace(
-                candidate, behaviour=carried_by(carriers), rate_running=running, rate_still=still
-            )
-        )
+        numbers: dict[str, Any] = {f"cofiring_{name}": each.value for name, each in levels.items()}
+        for name, during in parts.items():
+            if during.duration >= _FEWEST_SECONDS:
+                numbers[f"rate_{name}"] = len(joint_events(trains, during)) / during.duration
+        described.append(replace(candidate, behaviour=carried_by(carriers), **numbers))
     return tuple(described)
