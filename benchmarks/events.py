@@ -67,9 +67,8 @@ def rates(given):
     for kind, test in product(KINDS, rows.columns.intersection(["network", "assembly"])):
         tested = rows[rows.kind == kind].dropna(subset=test).astype({test: bool})
         for group, names in groups.items():
-            print(
-                f"{test} per {kind[:-1]}, {group}: {rate(tested[test][tested.scenario.isin(names)])}"
-            )
+            chosen = tested[test][tested.scenario.isin(names)]
+            print(f"{test} per {kind[:-1]}, {group}: {rate(chosen)}")
         found = tested[tested.scenario.isin(NULLS)].groupby("scenario")[test].agg(["sum", "size"])
         worst, n = found.loc[found["sum"].idxmax()]
         p = binomtest(worst, n, 0.05, alternative="greater").pvalue
