@@ -18,6 +18,8 @@ _NETWORK_COLUMNS = [
 _BEHAVIOUR_COLUMNS = ["behaviour", "seconds", *_NETWORK_COLUMNS[1:], "reason"]
 _EVENT_COLUMNS = ["epoch", "start", "stop", "n_units", "score"]
 _COURSE_COLUMNS = ["epoch", "time", "reactivation", "smoothed", "low", "high"]
+# Enough for a millisecond on a clock that counts from 1970.
+_DIGITS_OF_TIMES = 14
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -36,7 +38,9 @@ def replay_tables(result: ReplayResult) -> dict[str, bytes]:
         "behaviour.csv": as_csv(
             network.by_behaviour.reindex(columns=_BEHAVIOUR_COLUMNS), index=False
         ),
-        "events.csv": as_csv(network.events.reindex(columns=_EVENT_COLUMNS), index=False),
+        "events.csv": as_csv(
+            network.events.reindex(columns=_EVENT_COLUMNS), index=False, digits=_DIGITS_OF_TIMES
+        ),
         "assemblies.csv": as_csv(assemblies),
         "candidates.csv": as_csv(table),
         "members.csv": as_csv(pd.DataFrame() if result.members is None else result.members),
@@ -61,11 +65,11 @@ def fit_tables(fit: Fit) -> dict[str, bytes]:
     }
 
 
-def as_csv(table: pd.DataFrame, index: bool = True) -> bytes:
+def as_csv(table: pd.DataFrame, index: bool = True, digits: int = 6) -> bytes:
     """A table in which no text can act as a spreadsheet's formula."""
     texts = table.select_dtypes(exclude=["number", "bool"])
     safe = {str(name): column.map(_as_text) for name, column in texts.items()}
-    return table.assign(**safe).to_csv(float_format="%.6g", index=index).encode()
+    return table.assign(**safe).to_csv(float_format=f"%.{digits}g", index=index).encode()
 
 
 def _as_text(cell: Any) -> Any:

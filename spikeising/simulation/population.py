@@ -16,6 +16,8 @@ from spikeising.simulation.design import DEFAULT_EPOCHS, PlaceCells, PlantedAsse
 from spikeising.simulation.laps import Laps
 from spikeising.simulation.place_cells import LAP_SECONDS, Hippocampus
 from spikeising.simulation.processes import STEP, THETA_HZ
+from spikeising.spikes.behaviour.signals import Signal
+from spikeising.spikes.behaviour.tracking import Tracking
 from spikeising.spikes.binned.base import require_few_enough_units
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
@@ -121,7 +123,8 @@ def simulate(
         steps = np.concatenate([np.arange(each.first, each.last) for each in tasks])
         position = np.concatenate([each.laps.position for each in tasks])
         frames = slice(None, None, _STEPS_PER_FRAME)
-        recording = recording.with_position(position[frames], STEP * steps[frames], unit="cm")
+        signal = Signal.of(position[frames], STEP * steps[frames])
+        recording = replace(recording, tracking=Tracking.of_position(signal, "cm"))
     ripples = Intervals(np.concatenate([each.ripples for each in brain.values()]))
     return Simulation(recording, members, ripples)
 
