@@ -237,7 +237,7 @@ class Recording(Summarised):
         Examples
         --------
         >>> epochs = {"post": (600, 900), "NREMstate": [(0, 650), (700, 990)]}
-        >>> rec = Recording.from_spike_times([[1.0]], time_unit="s", epochs=epochs)
+        >>> rec = Recording.from_spike_times([[1.5]], time_unit="s", epochs=epochs)
         >>> rec.during("post & NREM - 800:900")
         Intervals([(600.0, 650.0), (700.0, 800.0)])
         """
@@ -359,7 +359,7 @@ class Recording(Summarised):
         Examples
         --------
         >>> t = np.arange(0, 60, 0.04)
-        >>> rec = Recording.from_spike_times([[0.0, 60.0]], time_unit="s")
+        >>> rec = Recording.from_spike_times([[0.5, 59.5]], time_unit="s")
         >>> rec = rec.with_position(np.clip(20 * (t - 10), 0, 200), t, unit="cm")
         >>> np.round(rec.running())
         array([[10., 20.]])

@@ -8,12 +8,6 @@ import spikeising as si
 MEMBERS = (2, 5, 11, 14, 17)
 
 
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    pyplot.close("all")
-
-
 @pytest.fixture(scope="module")
 def check(sample_result):
     return si.goodness_of_fit(sample_result.fits["task"], rng=0)

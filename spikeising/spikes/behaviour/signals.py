@@ -90,10 +90,9 @@ def intervals_where(
     gap = longest_step(sampled.times)
     known = _held(seconds, np.ones(len(seconds), bool), gap)
     found = _held(seconds, np.asarray(passes), gap)
-    joined = found | (known - found - (known - found).at_least(duration_in_seconds(bridge)))
-    # A brief dip is bridged, but a brief stretch of tracking by itself is not.
-    touching = np.diff(found.starts.searchsorted(np.asarray(joined)), axis=1)[:, 0] > 0
-    return Intervals(np.asarray(joined)[touching]).at_least(duration_in_seconds(shortest))
+    dips = Intervals(np.column_stack([found.stops[:-1], found.starts[1:]])).within(known)
+    bridged = dips - dips.at_least(duration_in_seconds(bridge))
+    return (found | bridged).at_least(duration_in_seconds(shortest))
 
 
 def longest_step(times: Floats) -> float:
@@ -118,7 +117,7 @@ def _own_times(given: Any) -> Any:
         return given
     if isinstance(given, xr.DataArray) and "time" in given.coords:
         return given["time"].values
-    if isinstance(given, pd.Series) and given.index.dtype.kind == "f":
+    if isinstance(given, pd.Series | pd.DataFrame) and given.index.dtype.kind == "f":
         return given.index.to_numpy()
     return given.times if is_from("neo", given) else None
 
@@ -132,7 +131,7 @@ def _own_unit(given: Any) -> str | None:
 
 def _by_sample(given: Any, times: Floats) -> Floats:
     try:
-        values = np.array(given, np.float64)
+        values = np.asarray(given).astype(np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"A signal must be an array of numbers: {error}.") from None
     if values.ndim == 2 and len(values) != times.size:

@@ -33,7 +33,8 @@ _NO_LENGTHS = ("px", "pixel")
 _USUAL_EXTENT, _USUAL_TOP_SPEED = 200.0, 60.0
 # In cm and cm/s. No rodent moves this far this fast.
 _JUMP_LENGTH, _JUMP_SPEED = 20.0, 400.0
-_MOST_JUMPS = 0.2
+_MOST_STRAYS = 0.5
+_SMALLEST_ARENA = 5.0
 _LEAST_SHARED = 0.005
 
 
@@ -66,9 +67,19 @@ class Tracking:
                 f"The position has {signal.values.shape[1]} values at each time. Give x and y of "
                 "one point on the animal."
             )
+        has_times = signal.values.shape[1] == 3 and np.array_equal(
+            signal.values[:, 0], signal.times
+        )
+        if has_times or "/" in (signal.unit or ""):
+            raise InputError(
+                "This is no position: it holds a speed, or the times themselves. Give the "
+                "coordinates alone, or a speed to rec.with_speed."
+            )
         cm = _cm_per_unit(signal, unit)
         times, position = signal.times, signal.values * (cm or 1)
         _require_samples(times, _is_known(position), "position")
+        if cm and (extent := _extent(position)) < _SMALLEST_ARENA:
+            raise InputError(f"The position spans only {extent:.2g} cm. Check its unit of length.")
         per_cm = 1.0 if cm else _extent(position) / _USUAL_EXTENT
         position[_is_lost(times, position, per_cm)] = np.nan
         speed = _speed(times, position, per_cm)
@@ -214,20 +225,26 @@ def _jumps(times: Floats, position: Floats, per_cm: float) -> Bools:
 
 
 def _is_lost(times: Floats, position: Floats, per_cm: float) -> Bools:
-    """NaN; or between jumps and either brief or frozen, as when a tracker writes (0, 0)."""
+    """NaN; or between jumps and frozen, as when a tracker writes (0, 0); or else brief."""
     is_lost = ~_is_known(position)
-    times, position = times[~is_lost], position[~is_lost]
-    jumps = _jumps(times, position, per_cm)
-    if jumps.mean() > _MOST_JUMPS:
+    for shortest in (0.0, longest_step(times)):
+        kept, places = times[~is_lost], position[~is_lost]
+        if len(kept) < 2 or not (jumps := _jumps(kept, places, per_cm)).any():
+            break
+        first = np.r_[0, np.flatnonzero(jumps) + 1]
+        last = np.r_[first[1:], len(kept)] - 1
+        moves = np.r_[0, np.cumsum(np.diff(places, axis=0).any(axis=1))]
+        is_stray = (kept[last] - kept[first] < shortest) | (moves[last] == moves[first])
+        is_lost[~is_lost] = np.repeat(is_stray, last - first + 1)
+    strays = position[is_lost & _is_known(position)]
+    if (
+        len(np.unique(strays, axis=0))
+        > _MOST_STRAYS * len(np.unique(position[~is_lost], axis=0)) + 2
+    ):
         raise InputError(
-            f"The position jumps in {jumps.mean():.0%} of its steps. Give one point on one animal "
-            "in one session, and check the units of time and length."
+            "The position jumps about too much to be a path. Give one point on one animal in one "
+            "session, and check which values are the times, and the units of time and length."
         )
-    first = np.r_[0, np.flatnonzero(jumps) + 1]
-    last = np.r_[first[1:], len(times)] - 1
-    moves = np.r_[0, np.cumsum(np.diff(position, axis=0).any(axis=1))]
-    is_stray = (times[last] - times[first] < longest_step(times)) | (moves[last] == moves[first])
-    is_lost[~is_lost] = np.repeat(is_stray & jumps.any(), last - first + 1)
     return np.asarray(is_lost)
 
 
