@@ -21,6 +21,8 @@ def select_where(recording: Recording, condition: str) -> Recording:
         raise InputError(f"Write a selection like area=CA1 or 'depth<900', not {condition!r}.")
     name, sign, value = parts.groups()
     column = _column(recording, name)
+    if column.name == "rate":
+        value = re.sub(r"(?i)\s*hz$", "", value)
     present = listing(column.dropna().unique().tolist())
     absent = []
     if sign in _COMPARISONS:

@@ -17,6 +17,7 @@ _OPERATORS = {"&": and_, "|": or_, "-": sub}
 _END = r"(?=\s*(?:[&|()]|$)|\s+-)"
 _BEHAVIOURS = {"running": "running"} | dict.fromkeys(("still", "immobile", "immobility"), "still")
 _MOST_SYMBOLS = 200
+_EXAMPLES = "Combine epochs like 'task & running', 'task & speed > 15' or '(pre | post) - REM'."
 
 
 def intervals_of(
@@ -76,10 +77,7 @@ class _Parser:
         return found
 
     def error(self, problem: str) -> InputError:
-        return InputError(
-            f"Cannot read the epoch {self._text!r}: {problem}. Write it like 'task & running' or "
-            "'(pre | post) - REM'."
-        )
+        return InputError(f"Cannot read the epoch {self._text!r}: {problem}. {_EXAMPLES}")
 
     def _term(self) -> Intervals:
         if not self._symbols or self._symbols[0] in (*_OPERATORS, ")"):
@@ -106,4 +104,9 @@ class _Parser:
             return tracking.running(speed) if behaviour == "running" else tracking.still(speed)
         if ":" in name and all(map(is_number, name.split(":"))):
             return intervals_from_text(name)
-        return self._epochs[name]
+        try:
+            return self._epochs[name]
+        except UnknownEpochError as error:
+            if re.search(r"[-~!+<>]|\s(and|or|not)\s", name, re.IGNORECASE):
+                raise UnknownEpochError(f"{error} {_EXAMPLES}") from None
+            raise
