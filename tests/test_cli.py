@@ -234,3 +234,44 @@ def test_analysis_options_reach_the_analysis(run, monkeypatch, command):
     expected = {"pre": "a", "task": "b", "post": "c", "bin_width": "10ms", "method": "tap"}
     expected |= {"min_spikes": 7, "mask_electrodes": False, "mask_distance": 40}
     assert analyse.call_args.kwargs.items() >= expected.items()
+
+
+def test_position_expressions_events_and_rates(run, unrendered, tmp_path):
+    rest, task = si.SimulatedEpoch(400), si.SimulatedEpoch(300, asleep=False, still_share=0.4)
+    cells, epochs = si.PlaceCells({"post": 0.6}), {"pre": rest, "task": task, "post": rest}
+    simulation = si.simulate(30, epochs=epochs, place_cells=cells, rng=0)
+    rec = simulation.recording.with_epochs({"NREM": [(0, 350), (750, 1100)]})
+    (day := tmp_path / "day").mkdir()
+    pd.Series(rec.trains, name="time_s").explode().rename_axis("unit").to_csv(day / "spikes.csv")
+    (day / "epochs.csv").write_text("pre,0,400\ntask,400,700\npost,700,1100")
+    (day / "states.csv").write_text("NREM,0,350\nNREM,750,1100")
+    pd.DataFrame(np.asarray(simulation.ripples), columns=["start", "stop"]).to_csv(day / "swr.csv")
+    rec.position[:, 0].to_pandas().rename("x (cm)").to_csv(day / "xy.csv")
+    options = {
+        "position": "xy.csv",
+        "task": "task & running",
+        "post": "post & NREM",
+        "events": "swr.csv",
+        "select": "rate<5",
+    }
+    typed = [word for name, value in options.items() for word in (f"--{name}", value)]
+    files = "--epochs", "epochs.csv", "--epochs", "states.csv"
+    code, out, err = run("replay", day, *files, *typed, "--controls", 0, "--out", "o")
+    assert (code, err) == (0, "")
+    assert "compared within NREM" in out
+    expected = si.network_reactivation(
+        rec.select(rec.rates() < 5), task="task & running", events=simulation.ripples
+    )
+    assert expected.detected
+    assert len(expected.unit_ids) < 30
+    assert pd.read_csv("o/network.csv").effect[0] == pytest.approx(expected.effect, abs=1e-4)
+    assert pd.read_csv("o/behaviour.csv").verdict.tolist() == ["reactivation", "untestable"]
+    np.testing.assert_allclose(pd.read_csv("o/events.csv").start, expected.events.start, atol=1e-4)
+
+    manifest = pd.DataFrame([{"path": "day", "epochs": "epochs.csv & states.csv", **options}])
+    manifest.to_csv("manifest.csv", index=False)
+    row = si.run_batch("manifest.csv", "b", workers=1).table.iloc[0]
+    assert row[["per", "behaviour", "sleep_state"]].tolist() == ["event", "running", "NREM"]
+    assert row.network_effect == pytest.approx(expected.effect, abs=1e-4)
+    (rec.position[:, 0].to_pandas().rename("x (cm)") / 10).to_csv(day / "xy.csv")
+    assert si.run_batch("manifest.csv", "b", workers=1).table.status.tolist() == ["failed"]

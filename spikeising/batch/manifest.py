@@ -51,6 +51,7 @@ def _duration(cell: str) -> str:
 READING: dict[str, Callable[[str], Any]] = {
     "epochs": str,
     "position": str,
+    "length_unit": str,
     "time_unit": str,
     "sampling_rate": rate_in_hertz,
     "format": str,

@@ -37,6 +37,9 @@ class Source:
             help="Table of time,x,y or time,speed; a MATLAB or NWB file; or an NWB series' name.",
         ),
     ] = None
+    length_unit: Annotated[
+        str | None, typer.Option(help="cm, mm, m or pixels, for the position.")
+    ] = None
     time_unit: Annotated[
         str | None, typer.Option(help="s, ms or us, for times whose file does not say.")
     ] = None

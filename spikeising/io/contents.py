@@ -33,6 +33,7 @@ class ReadOptions:
     sampling_rate: Any = None
     variable: str | None = None
     columns: Mapping[str, Any] | None = None
+    length_unit: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

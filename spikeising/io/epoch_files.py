@@ -109,7 +109,7 @@ def locate_table(table: Path, spikes: Path | None, base: Path, what: str = "epoc
     folders = [base] + ([] if spikes is None else [spikes if spikes.is_dir() else spikes.parent])
     found = [folder / table for folder in folders if (folder / table).is_file()]
     if not found:
-        raise InputError(f"The {what} table {table} does not exist. Check the path.")
+        raise InputError(f"The {what} file {table} does not exist. Check the path.")
     if len(found) == 2 and found[0].read_bytes() != found[1].read_bytes():
         raise InputError(
             f"{option(what, str(table))} could be {found[0].absolute()} or "

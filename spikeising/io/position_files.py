@@ -72,7 +72,7 @@ def given_position(
                 if table
                 else own_file and nwb_position(own_file, None)
             )
-            return _checked(found, span) if found else GivenPosition()
+            return _checked(found, span, options) if found else GivenPosition()
         except InputError as error:  # it was not asked for, and the spikes are of use without it
             warn(f"The position was left out. {error}")
             return GivenPosition()
@@ -80,12 +80,12 @@ def given_position(
         position.require_clock_of(span)
         return GivenPosition(position)
     if own_file and isinstance(position, str) and not Path(position).suffix:
-        return _checked(_samples(own_file, options, position), span)
+        return _checked(_samples(own_file, options, position), span, options)
     if isinstance(position, str | os.PathLike):
         position = locate_table(Path(position), spikes, Path(), "position")
     if isinstance(position, Path | pd.DataFrame):
-        return _checked(_samples(position, options, None), span)
-    return _checked(PositionSamples(Signal.of(position)), span)
+        return _checked(_samples(position, options, None), span, options)
+    return _checked(PositionSamples(Signal.of(position)), span, options)
 
 
 def _samples(
@@ -108,7 +108,7 @@ def _tracking(samples: PositionSamples, unit: Any = None) -> Tracking:
     return (Tracking.of_speed if samples.is_speed else Tracking.of_position)(samples.signal, unit)
 
 
-def _checked(samples: PositionSamples, span: Intervals) -> GivenPosition:
-    tracking = _tracking(samples)
+def _checked(samples: PositionSamples, span: Intervals, options: ReadOptions) -> GivenPosition:
+    tracking = _tracking(samples, options.length_unit)
     tracking.require_clock_of(span)
     return GivenPosition(tracking, samples.has_bare_times)

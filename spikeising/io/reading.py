@@ -40,6 +40,7 @@ def read(
     *,
     epochs: Any = None,
     position: Any = None,
+    length_unit: str | None = None,
     time_unit: Any = None,
     sampling_rate: Any = None,
     format: str | None = None,
@@ -67,6 +68,8 @@ def read(
     position : path, DataFrame, pynapple series or neo signal, optional
         As for `read_position`, or the name of a series in the NWB file of the spikes. By default
         that file's position, or a ``position.csv`` where ``epochs.csv`` is looked for.
+    length_unit : {"cm", "mm", "m", "pixels"}, optional
+        That of the position, in place of any that it states.
     time_unit : {"s", "ms", "us", "ns", "min"}, optional
         The unit of any times, in spikes, epochs or position, that do not state their own. Without
         it, such spikes are an error and the others are in seconds.
@@ -95,7 +98,7 @@ def read(
     >>> read("data/spikes.csv", epochs="data/epochs.csv").epochs["task"]
     Intervals([(300.0, 600.0)])
     """
-    options = ReadOptions(time_unit, sampling_rate, variable, columns)
+    options = ReadOptions(time_unit, sampling_rate, variable, columns, length_unit)
     return read_in_full(path, epochs, position, format, quality, options).recording
 
 
@@ -121,6 +124,8 @@ def read_in_full(
             contents = replace(contents, obeyed=[*contents.obeyed, "sampling_rate"])
         recording = contents.recording(quality)
         tracking, has_bare_times = given_position(position, path, name, recording.span, options)
+        if options.length_unit and (tracking is None or tracking is position):
+            raise InputError(f"{option('length_unit')} was given, but no position is read with it.")
         if has_bare_times:
             contents = replace(contents, obeyed=[*contents.obeyed, "time_unit"])
         _require_obeyed(options, name, contents, given)

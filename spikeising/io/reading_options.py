@@ -13,6 +13,8 @@ from spikeising.spikes.conditions import select_where
 from spikeising.spikes.intervals import intervals_from_text
 from spikeising.spikes.times import rate_in_hertz
 
+_EVENT_FILES = (".csv", ".tsv", ".txt", ".xlsx", ".mat", ".evt", ".nwb")
+
 
 def parsed_options(given: Mapping[str, Any]) -> dict[str, Any]:
     """The options, with those that were typed as text turned into values."""
@@ -49,7 +51,8 @@ def read_selection(
         _located(position, path, base, "position"),
     )
     recording, format = read_in_full(path, epochs, position, format, quality, settings)
-    if isinstance(events, str) and events not in recording.epochs and _is_file(events, path, base):
+    is_unknown = isinstance(events, str) and events not in recording.epochs
+    if is_unknown and (_is_file(events, path, base) or Path(events).suffix in _EVENT_FILES):
         given = given_epochs(
             {events: locate_table(Path(events), path, base, "events")}, path, settings
         )

@@ -59,11 +59,12 @@ def places(
     times = tracking.times[slice(*tracking.times.searchsorted([shown.starts[0], shown.stops[-1]]))]
     times = np.sort(np.r_[times[:: 1 + len(times) // _MOST_SAMPLES], shown.stops + 1e-6])
     extents = np.nanmax(tracking.position, axis=0) - np.nanmin(tracking.position, axis=0)
-    is_flat = len(extents) > 1 and extents[:2].min() > _NARROWEST * extents.max()
+    axes = np.sort(np.argsort(-extents)[:2])
+    is_flat = len(axes) > 1 and extents[axes].min() > _NARROWEST * extents.max()
 
     def points(at: Floats) -> Floats:
         position = np.where(shown.contains(at)[:, None], tracking.at(at), np.nan)
-        return position.T[:2] if is_flat else np.array([at / 60, position[:, extents.argmax()]])
+        return position.T[axes] if is_flat else np.array([at / 60, position[:, extents.argmax()]])
 
     ax, colour = axes_or_new(ax, (4.6, 4.4) if is_flat else (8, 3.2)), colour or assembly_colour(0)
     ax.plot(*points(times), color=_PATH, linewidth=0.5, rasterized=True)
@@ -78,4 +79,4 @@ def places(
     if not is_flat:
         return tidy(ax, "Time (min)", f"Position{unit}")
     ax.set_aspect("equal")
-    return tidy(ax, f"x{unit}", f"y{unit}")
+    return tidy(ax, *("xyz"[k] + unit for k in axes))

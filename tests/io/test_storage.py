@@ -59,6 +59,9 @@ def fit_of(sample, epoch):
 EVERY_KIND = {
     "recording": lambda sample: awkward_recording(),
     "binned states": lambda sample: si.binarize(awkward_recording(), 0.3, "x/y"),
+    "speed alone": lambda sample: awkward_recording().with_speed([1, np.nan, 3], [0, 1, 2]),
+    "states of events": lambda sample: si.binarize(sample, epoch="post", events="bursts"),
+    "per burst": lambda sample: si.detect_replay(sample, events="bursts", rng=0),
     "bare states": lambda sample: si.States.from_array([[0], [0]]),
     "moments": lambda sample: ref.triangle().moments(),
     "model": lambda sample: ref.triangle(),
@@ -95,7 +98,7 @@ def every_result(ids, epoch_names, note, seed):
         time_unit="s",
         epochs=dict(zip(epoch_names, simulation.recording.epochs.values(), strict=True)),
         units={note: [note, None] * 4},
-    )
+    ).with_position(np.abs(np.arange(0, 3000, 2) % 400 - 100).clip(0, 150), np.arange(1500) / 4)
     result = si.detect_replay(recording, *epoch_names, min_spikes=1, rng=seed)
     fit = result.fits["task"]
     counts = [si.bin_counts(recording, 0.5, name, q=3) for name in epoch_names[:2]]
@@ -103,6 +106,7 @@ def every_result(ids, epoch_names, note, seed):
     return [
         simulation,
         recording,
+        recording.tracking,
         fit.states,
         fit.states.moments(),
         fit.model,

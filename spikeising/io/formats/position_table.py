@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from spikeising._arrays import Floats
-from spikeising._numbers import is_number
 from spikeising.errors import InputError
 from spikeising.io.contents import PositionSamples, ReadOptions
 from spikeising.io.tables.layout import Schema
@@ -19,12 +18,13 @@ from spikeising.spikes.behaviour.tracking import length_unit
 from spikeising.spikes.times import ticks_per_second
 
 _LENGTH = "(in)?(cm|mm|m|px|pixels?|(centi|milli)?met(er|re)s?)?"
-_POINT = "(pos|position|loc|location|coord|coordinate|head|body|cent(er|re|roid))?"
+_POINT = "(pos|position|loc|location|coord|coordinate|head|body|item\\d|cent(er|re|roid))?"
 _SCHEMA = Schema(
     names={
-        "time": "times? t timestamps? ts (frame|recording)time",
+        "time": "times? t timestamps? ts (frame|recording)time trialtime",
         "x": f"{_POINT}x{_POINT}{_LENGTH} (linear(i[sz]ed)?|lin)?(pos|position){_LENGTH}",
         "y": f"{_POINT}y{_POINT}{_LENGTH}",
+        "z": f"{_POINT}z{_POINT}{_LENGTH}",
         "speed": f"(running|wheel|treadmill)?(speed|velocity){_LENGTH}(pe?r?)?",
     },
     required=[{"time", "x"}, {"time", "speed"}],
@@ -45,22 +45,20 @@ def table_position(source: Path | pd.DataFrame, options: ReadOptions) -> Positio
     stated = stated_ticks(table, "time", options.sampling_rate)
     ticks = stated or ticks_per_second(options.time_unit) or 1.0
     times = table.numbers(roles["time"][0], "time").astype(float) / ticks
-    wanted = [role for role in ("x", "y") if role in roles] if "x" in roles else ["speed"]
+    wanted = [role for role in "xyz" if role in roles] if "x" in roles else ["speed"]
     values = np.column_stack([_with_gaps(table, roles[role][0], role) for role in wanted])
     units = {_unit(table, roles[role][0]) for role in wanted} - {None}
     if len(units) > 1:
-        raise InputError(f"{table.name} gives x and y in different units. Give both in one.")
+        raise InputError(f"{table.name} gives its axes in different units. Give them in one.")
     signal = Signal.of(values, times)._replace(unit=next(iter(units), None))
     return PositionSamples(signal, "x" not in roles, has_bare_times=stated is None)
 
 
 def _with_gaps(table: Table, column: int, what: str) -> Floats:
-    cells = table.values(column)
-    if cells.dtype.kind in "iuf":
-        return cells.to_numpy(float, na_value=np.nan)
-    if (is_word := cells.notna() & ~cells.astype(object).map(lambda c: is_number(str(c)))).any():
-        table.refuse(is_word, column, f"the {what} is not a number like 12.5, nor empty")
-    return replace(table, rows=table.rows[cells.notna()]).numbers(column, what)  # names the doubt
+    is_gap = table.values(column).isna() | (table.values(column) == "-")
+    values = np.full(len(is_gap), np.nan)
+    values[~is_gap] = replace(table, rows=table.rows[~is_gap]).numbers(column, what)
+    return values
 
 
 def _unit(table: Table, column: int) -> str | None:

@@ -1,5 +1,6 @@
 """The position series of an NWB file."""
 
+import re
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ _LARGEST_METRES = 20.0
 def nwb_position(path: Path, wanted: str | None) -> PositionSamples | None:
     """The file's one position: a series, its axes x and y, or its parts in time. None if absent."""
     with opened(path) as file:
+        if wanted and (speed := _speed_series(file, wanted)) is not None:
+            return PositionSamples(_signal(speed), is_speed=True)
         series = _position_series(file)
         if wanted:
             known = listing(sorted(series))
@@ -38,6 +41,13 @@ def nwb_position(path: Path, wanted: str | None) -> PositionSamples | None:
     return PositionSamples(signal._replace(unit=None) if is_doubtful else signal)
 
 
+def _speed_series(file: Any, name: str) -> Any:
+    from pynwb import TimeSeries
+
+    named = [e for e in file.objects.values() if isinstance(e, TimeSeries) and e.name == name]
+    return named[0] if len(named) == 1 and re.search("speed|velocity", name, re.I) else None
+
+
 def _position_series(file: Any) -> dict[str, Any]:
     from pynwb.behavior import CompassDirection, EyeTracking, SpatialSeries
 
@@ -51,16 +61,18 @@ def _position_series(file: Any) -> dict[str, Any]:
 
 
 def _signal(series: Any) -> Signal:
-    """Further columns are height, or a second lamp."""
+    """With over three columns, the first two are one lamp's."""
     signal = Signal.of(series.get_data_in_units(), np.asarray(series.get_timestamps()))
-    return Signal(signal.times, signal.values[:, :2], series.unit)
+    return Signal(
+        signal.times, signal.values[:, : 3 if signal.values.shape[1] == 3 else 2], series.unit
+    )
 
 
 def _joined(signals: dict[str, Signal]) -> Signal | None:
     if {"x", "y"} <= signals.keys() <= {"x", "y", "z"}:
-        x, y = signals["x"], signals["y"]
-        is_paired = np.array_equal(x.times, y.times) and x.unit == y.unit
-        return x._replace(values=np.column_stack([x.column, y.column])) if is_paired else None
+        x, *_ = axes = [signals[name] for name in sorted(signals)]
+        is_paired = all(np.array_equal(x.times, e.times) and x.unit == e.unit for e in axes)
+        return x._replace(values=np.column_stack([e.column for e in axes])) if is_paired else None
     parts = sorted(signals.values(), key=lambda each: each.times[0])
     are_alike = len({(each.values.shape[1], each.unit) for each in parts}) == 1
     if not are_alike or any(a.times[-1] > b.times[0] for a, b in pairwise(parts)):
