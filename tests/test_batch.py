@@ -315,12 +315,14 @@ def test_whatever_decides_a_result_changes_its_fingerprint(sample):
         ("a", {}, "share units and time"),
         ("b", {"source": 2, "bin_widths": [0.05]}, "differ in bin width"),
         ("a", {"units": [3]}, None),
+        ("b", {"source": 2, "sleep_state": "REM"}, "of the states"),
+        ("b", {"source": 2, "sleep_state": ""}, None),
     ],
 )
 def test_a_cohort_pools_only_what_is_distinct_and_alike(tmp_path, animal, change, reason):
     jobs = jobs_of(tmp_path, f"path,animal\nx,a\ny,{animal}\n")
     row = dict.fromkeys(["bin_widths", "source"], 1)
-    row |= {"units": [1, 2], "post": [(0, 10)]}
+    row |= {"units": [1, 2], "post": [(0, 10)], "per": "second", "sleep_state": "NREM"}
     found = _why_no_cohort(list(zip(jobs, [row, row | change], strict=True)))
     assert reason in found if reason else found is None
 

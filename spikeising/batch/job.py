@@ -91,8 +91,6 @@ def _row(recording: Recording, result: ReplayResult) -> Row:
         "network_reason": network.reason or "",
         "network_p_value": network.p_value,
         "behaviour": network.behaviour or "",
-        "sleep_state": network.sleep_state or "",
-        "per": network.event_kind or "second",
         **dict(
             zip(
                 ("event_rate_pre", "event_rate_post"),
@@ -142,7 +140,11 @@ def _fingerprint(recording: Recording, given: Mapping[str, Any], seed: int) -> s
     design = ReplayDesign(
         epochs,
         bin_widths=given.get("bin_width"),
-        **{k: v for k, v in given.items() if k not in (*ROLES, "bin_width", "events")},
+        **{
+            k: v
+            for k, v in given.items()
+            if k not in (*ROLES, "bin_width", "events", "sleep_state")
+        },
         seed=seed,
     )
     events = given.get("events")

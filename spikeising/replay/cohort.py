@@ -121,7 +121,8 @@ def pooling_facts(result: ReplayResult) -> dict[str, Any]:
         "bin_width": result.bin_width,
         "bin_widths": sorted(round(width, 9) for width in result.design.bin_widths),
         "method": method_name(result.fits["task"].requested),
-        "per_event": result.event_kind is not None,
+        "per": result.event_kind or "second",
+        "sleep_state": result.sleep_state or "",
         "source": result.source,
         "post": list(result.epochs["post"]),
         "units": result.unit_ids,
@@ -134,8 +135,10 @@ def why_not_poolable(recordings: Iterable[tuple[str, Any, Mapping[str, Any]]]) -
         both = f"{name_a} and {name_b}"
         if a["bin_widths"] != b["bin_widths"]:
             return f"{both} differ in bin width"
-        if a["per_event"] != b["per_event"]:
-            return f"of {both}, only one was analysed per event"
+        if a["per"] != b["per"]:
+            return f"{both} are per {a['per']} and per {b['per']}"
+        if a["sleep_state"] and b["sleep_state"] not in ("", a["sleep_state"]):
+            return f"{both} are of the states {a['sleep_state']!r} and {b['sleep_state']!r}"
         if a["source"] == b["source"]:
             if animal_a != animal_b:
                 return f"{both} are the same recording, under two animals"

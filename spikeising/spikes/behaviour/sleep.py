@@ -9,11 +9,11 @@ from spikeising.spikes.intervals import Intervals
 
 # In the order in which rests are best compared.
 _SPELLINGS = {
-    "NREM": r"n(on)?rem\d?|sws|slowwave|n[23]",
+    "NREM": r"n(on)?rem\d?|nr|sws|slowwave|n[23]",
+    "sleep": r"a?sleep",
     "wake": r"(quiet)?(a?wake|waking|wakefulness)",
     "REM": r"rem|paradoxical",
 }
-SLEEP_STATES = tuple(_SPELLINGS)
 
 
 def sleep_state_called(name: str) -> str | None:
@@ -30,6 +30,6 @@ def scored_states(epochs: Mapping[str, Intervals]) -> dict[str, Intervals]:
     """The time in each sleep state that any epoch is named for."""
     found = {
         state: [each for name, each in epochs.items() if sleep_state_called(name) == state]
-        for state in SLEEP_STATES
+        for state in _SPELLINGS
     }
     return {state: reduce(or_, parts) for state, parts in found.items() if parts}
