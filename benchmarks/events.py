@@ -23,7 +23,7 @@ from spikeising.replay.altered import split_at_random
 from spikeising.replay.assemblies.search import AssemblySearch
 from spikeising.replay.design import ROLES, ReplayDesign
 from spikeising.replay.like_with_like import like_with_like
-from spikeising.replay.network.analysis import analyse_network
+from spikeising.replay.network.analysis import bare_network
 
 FIRST_SEED = 4000
 NULLS = scenarios.PLACE_NULLS | scenarios.MULTIPLIED | scenarios.GROWN
@@ -42,7 +42,7 @@ def outcomes(name, seed, n_units=50, minutes=(20, 30), assemblies=False):
     recording, rows = scenarios.simulate(name, seed, n_units, minutes)[0], []
     for kind in KINDS:
         design = like_with_like(ReplayDesign({r: r for r in ROLES}), recording, "any", kind)
-        net = analyse_network(recording, design, describes=False)
+        net = bare_network(recording, design)
         row = {"scenario": name, "kind": kind, "network": net.detected}
         row["untestable"] = bool(net.reason)
         if assemblies:
@@ -77,7 +77,9 @@ def rates(given):
 
 def _grows(name):
     """Whether the task's pattern was there before, in ripples that then multiply or grow."""
-    return "no replay" not in name and any(each in name for each in ("more", "stronger", "triple"))
+    return "no replay" not in name and any(
+        each in name for each in ("more", "stronger", "triple", "four")
+    )
 
 
 def on_real(name, quality, task, rest=None):

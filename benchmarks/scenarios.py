@@ -173,11 +173,23 @@ _GROWTH = {
         "post": {"ripple_rate": 0.75, "ripple_gain": 2},
     },
     "ripples are half as strong": {"pre": {"ripple_gain": 1.4}, "post": {"ripple_gain": 0.7}},
+    "from waking to sleep, with four times the ripples": {
+        "pre": {"gain": 1.5, "down_share": 0, "ripple_rate": 0.15, "ripple_gain": 0.7},
+        "post": {"gain": 0.8, "ripple_rate": 0.6, "ripple_gain": 1.2},
+    },
 }
 GROWN = {
     f"place cells, {name}; {change}": Scenario(100 * j + 50 + k, place_cells=cells, **epochs)
     for j, (name, cells) in enumerate(MAPS.items())
     for k, (change, epochs) in enumerate(_GROWTH.items())
+}
+# Nothing else is replayed here that could show how much more clearly post's ripples are seen.
+GROWN |= {
+    f"place cells, only this track is ever replayed; {change}": Scenario(
+        400 + k, place_cells=si.PlaceCells({"pre": 0.3, "post": 0.3}, old_replay=0), **epochs
+    )
+    for k, (change, epochs) in enumerate((CHANGES | _GROWTH).items())
+    if "ripples" in change or "quieter" in change
 }
 PLACE_REPLAYS = {
     f"place cells, replay in {percent}% of ripples": Scenario(

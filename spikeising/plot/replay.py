@@ -198,6 +198,8 @@ def replay_summary(result: ReplayResult, *, figure: Figure | None = None) -> Fig
     groups = [assembly.units for assembly in result.assemblies]
     matrices = {role: masked(fit.model.J, result.mask) for role, fit in result.fits.items()}
     limit = colour_limit(*matrices.values())
+    if result.event_kind:
+        top.suptitle(f"The whole epochs, within and between the {result.event_kind}s")
     epoch_couplings(result, limit=limit, axes=top.subplots(1, 3).tolist())
 
     change_axes, effect_axes = bottom.subplots(1, 2, width_ratios=[1, 1.1])

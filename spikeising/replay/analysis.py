@@ -1,6 +1,6 @@
 """The whole replay test: the network, and the assemblies that a task leaves reactivated."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -130,15 +130,17 @@ def analyse(recording: Recording, design: ReplayDesign) -> ReplayResult:
     result = analyse_assemblies(recording, design)
     # Any warning about the time that was really recorded has now been given.
     design = replace(design, epochs=result.epochs, events=result.events)
-    return replace(result, network=network_or_reason(recording, design))
+    return replace(result, network=network_or_reason(analyse_network, recording, design))
 
 
 def network_or_reason(
-    recording: Recording, design: ReplayDesign, describes: bool = True
+    test: Callable[[Recording, ReplayDesign], NetworkReactivation],
+    recording: Recording,
+    design: ReplayDesign,
 ) -> NetworkReactivation:
     """The network test, which is untestable where alone it would be refused."""
     try:
-        return analyse_network(recording, design, describes=describes)
+        return test(recording, design)
     except InputError as error:
         widths, reason = tuple(map(float, design.bin_widths)), "its data were refused, as follows"
         return NetworkReactivation(bin_widths=widths, reason=reason, notes=(str(error),))
@@ -173,5 +175,5 @@ def analyse_assemblies(recording: Recording, design: ReplayDesign) -> ReplayResu
         later={name: each.binning.intervals for name, each in binned.later.items() if each.binning},
         sleep_state=design.sleep_state,
         event_kind=design.event_kind,
-        events=search.events,
+        events=search.event_rests.events,
     )

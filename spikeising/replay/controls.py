@@ -17,6 +17,7 @@ from spikeising.replay.analysis import network_or_reason
 from spikeising.replay.assemblies.candidates import mostly_shared
 from spikeising.replay.assemblies.search import AssemblySearch
 from spikeising.replay.control_runs import PLANTED_SIZE, Run, assembly_runs, network_runs
+from spikeising.replay.network.analysis import bare_network
 from spikeising.replay.result import ReplayResult, require_result
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.times import Seconds, bin_width_in_seconds
@@ -187,6 +188,10 @@ def replay_controls(
     require_in_range("n_repeats", n_repeats, 1, 10_000)
     for rate in planted_rates:
         require_in_range("A planted rate", rate, 0, 100)
+    if result.events is not None:  # nothing can be planted more often than events come
+        post = result.epochs["post"]
+        most = len(result.events.within(post)) / post.duration
+        planted_rates = [*dict.fromkeys(min(rate, round(most, 3)) for rate in planted_rates)]
     widths = [Seconds(bin_width_in_seconds(width)) for width in bin_widths]
     analysed, generator = result.analysed_part(recording), np.random.default_rng(rng)
     runs = assembly_runs(analysed, result, n_repeats, widths, planted_rates, generator)
@@ -234,7 +239,7 @@ def _outcome(run: Run) -> dict[str, Any]:
 
 def _network_outcome(run: Run) -> dict[str, Any]:
     with warnings.catch_warnings(action="ignore", category=SpikeisingWarning):
-        network = network_or_reason(run.recording, run.design, describes=False)
+        network = network_or_reason(bare_network, run.recording, run.design)
     row = {"control": run.control, "setting": run.setting, "verdict": network.verdict}
     note = " ".join([network.headline, *network.notes]) if network.reason else ""
     numbers = {"effect": network.effect, "p_value": network.p_value}

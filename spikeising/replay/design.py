@@ -17,7 +17,6 @@ from spikeising.inference.registry import as_ising_method
 from spikeising.inference.unusable_units import constant_units
 from spikeising.spikes.binned.binning import DEFAULT_BIN_WIDTH, binarize
 from spikeising.spikes.binned.states import States
-from spikeising.spikes.bursts import bursts_in
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE, PairMask, mask_pairs
@@ -29,7 +28,6 @@ DEFAULT_MIN_SPIKES = 50
 _MIN_UNITS = 6
 MIN_SECONDS = 30.0
 MIN_REST_SECONDS = 120.0
-MIN_EVENTS = 50
 LEVEL = 0.05
 # A prior shrinks a short epoch's couplings more than a long one's, so it must be weak.
 REPLAY_L2 = 0.4
@@ -156,19 +154,6 @@ class ReplayDesign:
             parts = replace(self, epochs=self.later)
             later = parts.binned(recording, self.bin_widths[0]) if self.later else {}
         return BinnedEpochs(states, later, excluded, self.mask(kept, states), tuple(notes))
-
-    def rest_events(self, recording: Recording, states: Mapping[str, States]) -> Intervals:
-        """The given events; or else the bursts, at one threshold for all the binned rests."""
-        rests = reduce(or_, (recorded_time(states[name]) for name in self.rests))
-        if self.events is None:
-            return bursts_in(recording.trains, rests)
-        return self.events.within(rests)
-
-    def too_few_events(self, name: str, events: Intervals) -> str | None:
-        """The reason, if a rest with these events cannot be tested."""
-        if len(events) >= MIN_EVENTS:
-            return None
-        return f"{name} has {len(events)} {self.event_kind}s, and each rest needs {MIN_EVENTS}"
 
     def mask(self, recording: Recording, states: Mapping[str, States]) -> PairMask:
         """The pairs that a sorter could have confused, during these epochs."""

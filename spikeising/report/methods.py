@@ -107,7 +107,8 @@ def _epochs(result: ReplayResult) -> str:
 def _rests(result: ReplayResult) -> str:
     sentences = []
     if state := result.sleep_state:
-        sentences += [f"Both rests were restricted to time {'' if ' ' in state else 'in '}{state}."]
+        where = state if state.startswith("outside") else f"in {state}"
+        sentences += [f"Both rests were restricted to time {where}."]
     if result.event_kind == "burst":
         sentences += [
             f"We found population bursts in the summed spikes of units under "
@@ -123,7 +124,8 @@ def _rests(result: ReplayResult) -> str:
             f"The rests were compared within {result.event_kind}s alone (n = {before:,} and "
             f"{after:,}), each weighing the same. There, the bins below moved through each by half "
             "their width, and coincidences counted beyond those expected from each unit's "
-            "participation and the number of active units."
+            "participation and the number of active units. Co-firing had to rise by more than the "
+            "events' strength, the mean square of their drive above the background."
         ]
     return " ".join(sentences)
 
@@ -148,7 +150,9 @@ def _network(network: NetworkReactivation | None) -> str:
         if len(widths) > 1
         else ""
     )
-    third = ", and the later similarity lay above zero (likewise)" if network.event_kind else ""
+    sides, third = "one-sided", ""
+    if network.event_kind:
+        sides, third = "two-sided", ", and the later similarity lay above zero (one-sided)"
     return (
         f"To measure reactivation of the whole network, we took the {len(network.unit_ids)} units "
         f"with at least {FEWEST_SPIKES} spikes both in the task and at rest, and estimated "
@@ -159,7 +163,7 @@ def _network(network: NetworkReactivation | None) -> str:
         f"by a jackknife over blocks of time{pooling}. The effect was the similarity after the "
         "task less that before it. We concluded reactivation if its 95% interval lay above zero, "
         "and excess coincidences along the task's pattern rose by more than the others were "
-        f"rescaled (one-sided, at {LEVEL:g}){third}."
+        f"rescaled ({sides}, at {LEVEL:g}){third}."
     )
 
 

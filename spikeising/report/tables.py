@@ -15,7 +15,7 @@ _NETWORK_COLUMNS = [
     *("effect", "standard_error", "low", "high", "p_effect", "p_cofiring", "p_value", "verdict"),
     "p_similarity",
 ]
-_BEHAVIOUR_COLUMNS = ["behaviour", "seconds", *_NETWORK_COLUMNS[1:], "reason"]
+_BEHAVIOUR_COLUMNS = ["behaviour", "seconds", "fraction", *_NETWORK_COLUMNS[1:], "reason"]
 _EVENT_COLUMNS = ["epoch", "start", "stop", "n_units", "score"]
 _COURSE_COLUMNS = ["epoch", "time", "reactivation", "smoothed", "low", "high"]
 # Enough for a millisecond on a clock that counts from 1970.

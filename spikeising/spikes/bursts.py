@@ -21,7 +21,7 @@ SHORTEST_BURST, LONGEST_BURST = 0.05, 0.5
 FEWEST_UNITS = 4
 _STEP = 0.005
 _REACH = 4 * SMOOTHING_SECONDS
-_LONGEST_SECONDS = 48 * 3600
+LONGEST_SEARCH = 48 * 3600
 
 
 def find_bursts(
@@ -54,11 +54,6 @@ def find_bursts(
         raise InputError(f"threshold is a number of SD from {EDGE_SD}, not {threshold!r}.")
     wanted = usual_rests(recording) if during is None else recording.during(during)
     searched = recorded_part(recording, wanted, _STEP, "The time to search for bursts")
-    if not 0 < searched.duration <= _LONGEST_SECONDS:
-        raise InputError(
-            f"The time to search for bursts lasts {searched.duration:g} s, and must be above zero "
-            f"and at most {_LONGEST_SECONDS // 3600} hours. Check its limits and their time unit."
-        )
     return bursts_in(recording.trains, searched, threshold)
 
 
@@ -70,6 +65,11 @@ def usual_rests(recording: Recording) -> Intervals:
 
 def bursts_in(trains: Sequence[Floats], during: Intervals, threshold: float = PEAK_SD) -> Intervals:
     """`find_bursts`, in time that is known to have been recorded."""
+    if not 0 < during.duration <= LONGEST_SEARCH:
+        raise InputError(
+            f"The time to search for bursts lasts {during.duration:g} s, and must be above zero "
+            f"and at most {LONGEST_SEARCH // 3600} hours. Check its limits and their time unit."
+        )
     inside = (train[during.contains(train)] for train in trains)
     sparse = [train for train in inside if 0 < len(train) < FASTEST_RATE * during.duration]
     if len(sparse) < FEWEST_UNITS:

@@ -1,5 +1,6 @@
 import neo
 import numpy as np
+import pynapple as nap
 import pytest
 import quantities as pq
 from matplotlib.collections import LineCollection
@@ -58,3 +59,14 @@ def test_lags_outside_the_epochs_do_not_count(found):
     assert found.around([199.8, 50]).n.values[[0, -1]].tolist() == [2, 1]
     with pytest.raises(si.InputError, match="clock and unit"):
         found.around([150_000])
+
+
+def test_around_takes_intervals_of_any_kind_by_their_centres(sample):
+    active = si.activation(sample, [2, 5, 11, 14, 17], epochs=["post"])
+    bounds = active.event_times[:20, None] + np.array([-0.01, 0.01])
+    expected = active.around(active.event_times[:20], "200ms")
+    epoch = neo.Epoch(bounds[:, 0], np.full(20, 0.02), units="s")
+    for given in (bounds, si.Intervals(bounds), nap.IntervalSet(bounds), epoch):
+        np.testing.assert_allclose(active.around(given, 0.2)["mean"], expected["mean"], atol=0.03)
+    lags, means = si.plot.around(expected).lines[0].get_xydata().T
+    assert abs(lags[means.argmax()]) <= 0.01

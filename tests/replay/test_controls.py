@@ -78,9 +78,11 @@ def test_the_networks_controls_find_only_what_is_planted_strongly(sample, sample
 
 def test_planted_stretches_are_copies_of_the_task_that_stay_in_post(sample):
     task, post = si.Intervals([(300, 350), (500, 600)]), sample.epochs["post"]
-    planted = with_echoes(sample, task, post, 2.0, np.random.default_rng(0))
+    starts = np.arange(600, 900, 0.5)
+    planted = with_echoes(sample, task, post, np.c_[starts, starts + 0.1], np.random.default_rng(0))
     added = [np.setdiff1d(new, old) for new, old in zip(planted.trains, sample.trains, strict=True)]
     assert all(post.contains(each).all() for each in added)
+    assert all((each % 0.5 <= 0.1).all() for each in added)
     # Two stretches of half a second, each second, add the task's own rate.
     rates = [task.contains(each).sum() / task.duration for each in sample.trains]
     np.testing.assert_allclose([len(each) / post.duration for each in added], rates, rtol=0.4)

@@ -53,7 +53,8 @@ class Assembly:
         Its key, if `groups` was a mapping.
     behaviour : str
         With tracking, when in the task it fires together beyond chance: ``"running"``,
-        ``"still"``, ``"both"``, or ``"neither"`` taken alone.
+        ``"still"``, ``"both"``, or ``"neither"`` taken alone. One with under 30 s is not tested,
+        and has NaN for its co-firing; if both are, this is empty.
     cofiring_running, cofiring_still : float
         Its excess coincidences per second then, averaged over its pairs.
     rate_running, rate_still : float
@@ -101,6 +102,14 @@ class Assembly:
         rates = {"running": self.cofiring_running, "still": self.cofiring_still}
         known = [f"{rate:.2g} Hz {name}" for name, rate in rates.items() if not isnan(rate)]
         evidence = f" (excess coincidences per pair: {', '.join(known)})" if known else ""
+        if len(known) == 1:
+            tested, other = (
+                ("still", "running") if isnan(rates["running"]) else ("running", "still")
+            )
+            shown = "seen" if self.behaviour == tested else "not clearly seen"
+            return (
+                f"{shown} while the animal is {tested}{evidence}, and untested while it is {other}"
+            )
         return _BEHAVIOURS[self.behaviour] + evidence
 
     def __repr__(self) -> str:

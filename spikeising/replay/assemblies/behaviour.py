@@ -42,10 +42,12 @@ def with_behaviour(
         if (blocks := testable_blocks(recording, during, min(widths)))
         and all(map(blocks.hold, widths))
     }
-    cofiring = GroupCofiring(epochs, usable, [each.weights for each in groups]) if epochs else None
+    if not epochs:
+        return tuple(candidates)
+    cofiring = GroupCofiring(epochs, usable, [each.weights for each in groups])
     described = []
     for candidate, group in zip(candidates, groups, strict=True):
-        levels = cofiring.levels(group.weights) if cofiring else {}
+        levels = cofiring.levels(group.weights)
         shown = {name: each.value for name, each in levels.items() if each.p_value <= LEVEL / 2}
         carriers = [name for name in shown if shown[name] >= _LEAST_SHARE * max(shown.values())]
         trains = [recording.trains[k] for k in np.flatnonzero(group.weights)]

@@ -68,6 +68,7 @@ class _Epoch:
     ) -> None:
         i, j = pairs.units
         self.spike_rates, self.duration = cofiring.spike_rates, cofiring.duration
+        self.strength = cofiring.strength
         self.chance = cofiring.chance(i, j) / (spread[i] * spread[j])
         self.chance_variance = cofiring.chance_variance(i, j) / (spread[i] * spread[j]) ** 2
         self.total = excess_coincidences(cofiring, name, (i, j), spread)
@@ -183,8 +184,12 @@ class Rests(GroupCofiring):
         return None
 
     def _rise(self, pairs: Ints, before: Floats, after: Floats | None = None) -> Contrast:
-        """With these weights in each rest, and no surer than chance coincidences allow."""
-        both = list(zip(self._rests, (before, before if after is None else after), strict=True))
+        """With these weights in each rest, and no surer than chance coincidences allow.
+
+        By default post has those of pre, less what its stronger events explain.
+        """
+        after = before / self._post.strength if after is None else after
+        both = list(zip(self._rests, (before, after), strict=True))
         least = np.sqrt(sum(weights**2 @ rest.chance_variance[pairs] for rest, weights in both))
         first, second = (rest.excess(pairs, weights) for rest, weights in both)
         durations = self._pre.duration, self._post.duration

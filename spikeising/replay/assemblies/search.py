@@ -15,13 +15,10 @@ from spikeising.replay.assemblies.significance import judged, untestable
 from spikeising.replay.assemblies.task_network import TaskNetwork
 from spikeising.replay.data_checks import Caution
 from spikeising.replay.design import MIN_REST_SECONDS, ROLES, ReplayDesign, part_key
+from spikeising.replay.event_rests import EventRests
 from spikeising.replay.pairwise.covariances import Blocks
-from spikeising.replay.pairwise.per_event import event_covariances
 from spikeising.replay.pairwise.sliding import SlidingCovariances, sliding_covariances
-from spikeising.spikes.binned.binning import event_states
 from spikeising.spikes.binned.blocks import BLOCK_SECONDS
-from spikeising.spikes.binned.states import States
-from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.units import UnitIds, positions, short_names
 
@@ -45,8 +42,7 @@ class AssemblySearch:
     recording : Recording
         With the units that are not excluded.
     blocks : mapping of epoch to Blocks
-    events : Intervals or None
-        Those within which the rests are compared, if the design asks for that.
+    event_rests : EventRests
     bin_widths : list of float
         Those of the design that fit into the epochs' intervals.
     candidates : tuple of Assembly
@@ -63,11 +59,9 @@ class AssemblySearch:
         self._usable = self.binned.mask.usable
         self.recording = recording.select(self.binned.mask.unit_ids)
         self.blocks = {name: Blocks.of(each) for name, each in self.binned.all_states.items()}
-        self.events, self._by_event = None, {}
-        if design.event_kind:
-            self.events = design.rest_events(recording, self.binned.states)
-            self._by_event = self._rests_by_event(self.events)
-            self.blocks |= {name: Blocks.of(each) for name, each in self._by_event.items()}
+        rests = {name: each for name, each in self.binned.all_states.items() if name != "task"}
+        self.event_rests = EventRests(recording, design, rests)
+        self.blocks |= {name: each.blocks for name, each in self.event_rests.items()}
         self.bin_widths = [w for w in design.bin_widths if all(self._holds(r, w) for r in ROLES)]
         self.groups: list[Candidate] = []
         self.changes: dict[str, list[GroupChange]] = {}
@@ -80,25 +74,11 @@ class AssemblySearch:
         """The candidates that were reactivated."""
         return [each for each in self.candidates if each.verdict == "reactivated assembly"]
 
-    def _rests_by_event(self, events: Intervals) -> dict[str, States]:
-        """Of the rests that have enough."""
-        times = {name: each.intervals for name, each in self.blocks.items() if name != "task"}
-        return {
-            name: event_states(self.recording, rest, own)
-            for name, rest in times.items()
-            if not self.design.too_few_events(name, own := events.within(rest))
-        }
-
     def _holds(self, name: str, bin_width: float) -> bool:
-        return name in self._by_event or self.blocks[name].hold(bin_width)
-
-    def _too_few_events(self, name: str) -> str | None:
-        if self.events is None:
-            return None
-        return self.design.too_few_events(name, self.events.within(self.blocks[name].intervals))
+        return name in self.event_rests or self.blocks[name].hold(bin_width)
 
     def _why_no_groups(self) -> str | None:
-        if reason := self._too_few_events("pre") or self._too_few_events("post"):
+        if reason := self.event_rests.too_few.get("pre") or self.event_rests.too_few.get("post"):
             return reason
         if not self.bin_widths:
             return "the bins are too wide for the epochs or their intervals"
@@ -130,7 +110,7 @@ class AssemblySearch:
         return reason
 
     def _can_test_part(self, name: str) -> bool:
-        has_enough = not (self._too_short(name) or self._too_few_events(name))
+        has_enough = not (self._too_short(name) or name in self.event_rests.too_few)
         return has_enough and all(self._holds(name, width) for width in self.bin_widths)
 
     def _changes(
@@ -156,8 +136,8 @@ class AssemblySearch:
     def _rest(self, name: str) -> SlidingCovariances:
         # A width counts in proportion to its number of bins, as its precision does.
         widths, weights = self.bin_widths, [1 / width for width in self.bin_widths]
-        if name in self._by_event:
-            return event_covariances(self.recording, self._by_event[name], widths, weights)
+        if name in self.event_rests:
+            return self.event_rests[name].covariances(self.recording, widths, weights)
         blocks, lengths = self.blocks[name], [local_seconds(widths)]
         return sliding_covariances(self.recording, blocks, widths, weights, lengths)[0]
 

@@ -15,6 +15,7 @@ from spikeising.inference.method import require_in_range
 from spikeising.replay.assemblies.assembly import Assembly
 from spikeising.replay.measures.stand_ins import rate_matched_groups
 from spikeising.spikes.binned.coverage import recorded_part
+from spikeising.spikes.binned.events import n_firing
 from spikeising.spikes.binned.grid import Grid
 from spikeising.spikes.intervals import Intervals, bounds_in_seconds
 from spikeising.spikes.recording import Recording, require_recording
@@ -83,6 +84,10 @@ class Activation(Summarised):
             ``n`` that it rests on; lags that fall outside the epochs do not count. `si.plot.around`
             draws it.
         """
+        if isinstance(times, str):
+            raise InputError(
+                f"Give the times themselves: rec.epochs[{times!r}], or si.find_bursts(rec)."
+            )
         given, reach = bounds_in_seconds(times), duration_in_seconds(span)
         centres = Intervals(given).centres if given.shape[1:] == (2,) else np.atleast_1d(given)
         require_in_range("span", reach, 0, 60)
@@ -159,7 +164,7 @@ def activation(
     times = Grid.over(whole, step, label).bin_times() + step / 2
 
     def find_events(trains: Sequence[Floats], times: Floats) -> tuple[Ints, Intervals]:
-        n_active = _members_firing(trains, times, width)
+        n_active = n_firing(trains, times, width)
         return n_active, _windows(times[n_active >= min_units], width) & whole
 
     n_active, events = find_events(group.trains, times)
@@ -200,7 +205,7 @@ def joint_events(trains: Sequence[Floats], during: Intervals) -> Floats:
     if not (during := during.at_least(2 * step)):
         return np.zeros(0)
     times = Grid.over(during, step, "The epoch").bin_times() + step / 2
-    is_joint = _members_firing(trains, times, _WINDOW) >= _enough_members(len(trains))
+    is_joint = n_firing(trains, times, _WINDOW) >= _enough_members(len(trains))
     return (_windows(times[is_joint], _WINDOW) & during).centres
 
 
@@ -210,14 +215,3 @@ def _enough_members(n_members: int) -> int:
 
 def _windows(centres: Floats, width: float) -> Intervals:
     return Intervals(np.column_stack([centres - width / 2, centres + width / 2]))
-
-
-def _members_firing(trains: Sequence[Floats], times: Floats, width: float) -> Ints:
-    """How many of the trains have a spike in the window around each time."""
-    steps = np.zeros(len(times) + 1, int)
-    for train in trains:
-        first, last = (times.searchsorted(train + side * width / 2, "right") for side in (-1, 1))
-        first[1:] = np.maximum(first[1:], last[:-1])
-        np.add.at(steps, first, 1)
-        np.add.at(steps, last, -1)
-    return np.cumsum(steps[:-1])

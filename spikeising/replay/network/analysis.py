@@ -1,9 +1,8 @@
 """The test of whether a task's whole pattern of couplings comes back."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from itertools import compress, product
-from statistics import median_low
 from typing import Any
 
 import numpy as np
@@ -13,38 +12,34 @@ from scipy import sparse
 
 from spikeising._arrays import Ints, Seed
 from spikeising._compute import progress_bar, serial_blas
-from spikeising.models.pairs import Pairs
 from spikeising.replay.data_checks import cautions_for
-from spikeising.replay.design import ROLES, ReplayDesign, sparse_units
+from spikeising.replay.design import ROLES, ReplayDesign
+from spikeising.replay.event_rests import EventRests
 from spikeising.replay.like_with_like import like_with_like
 from spikeising.replay.network.areas import Areas
 from spikeising.replay.network.behaviour import TaskParts
+from spikeising.replay.network.descriptions import NOTABLY_STRONGER
 from spikeising.replay.network.events import event_tables, rate_table
-from spikeising.replay.network.pooling import Pooled, Row
+from spikeising.replay.network.pooling import Pooled
 from spikeising.replay.network.result import NetworkReactivation
-from spikeising.replay.network.selection import (
-    FEWEST_SPIKES,
-    nearly_silent_before,
-    out_of_order,
-    rests_by_event,
-    unusable_epochs,
-    why_too_few,
-)
+from spikeising.replay.network.selection import Selection
 from spikeising.replay.network.similarity import Resemblance, resemblances
 from spikeising.replay.pairwise.covariances import Blocks, Covariances, binned_covariances
-from spikeising.replay.pairwise.per_event import event_covariances
-from spikeising.spikes.binned.states import States
 from spikeising.spikes.recording import Recording, require_recording
-from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE, PairMask
+from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE
 from spikeising.spikes.units import PAIR_DIMS, UnitIds, unit_coords
 
-# Beyond one for each unit, which its own term takes up.
-_FEWEST_SPARE_PAIRS = 15
+_Found = dict[tuple[Hashable, str], dict[float, Resemblance]]
+
 # Of the effect. Units that contribute less are not worth an analysis without them.
 _NOTABLE_FRACTION = 0.1
 _SHRUNK = (
     "The couplings at rest are weak beside the noise of the shorter rest, so the similarities and "
     "the effect are nearer zero than longer rests would give. The verdict holds all the same."
+)
+_OVERSTATED = (
+    "The events before the task are too weak to show a pattern clearly, so the effect may be "
+    "overstated. The verdict allows for that."
 )
 
 
@@ -116,106 +111,93 @@ def analyse_network(
     design: ReplayDesign,
     areas: Areas | None = None,
     checks_data: bool = False,
-    describes: bool = True,
 ) -> NetworkReactivation:
-    """`network_reactivation`, from a design.
+    """`network_reactivation`, from a design. A replay result has data checks of its own."""
+    selection = _selected(recording, design, areas or Areas.of(recording))
+    parts = TaskParts(selection)
+    found = _resemblances(selection, parts.blocks)
+    result = _tested(recording, selection, found)
+    notes = [f"Caution: {each}" for each in (*parts.cautions(), *selection.event_rests.cautions())]
+    rests = {name: selection.states[name] for name in design.rests}
+    if checks_data and not result.reason:
+        notes += [str(selection.mask), *_cautions(selection)]
+    return replace(
+        result,
+        notes=(*result.notes, *notes),
+        depends_on=_depends_on(recording, selection, result),
+        by_behaviour=parts.table(found),
+        behaviour_rule=recording.tracking.rule if recording.tracking else None,
+        event_rates=rate_table(recording, rests, selection.event_rests),
+        **event_tables(selection, result),
+    )
 
-    A replay result has data checks of its own, and a control needs no behaviour or event tables.
-    """
-    areas = areas or Areas.of(recording)
+
+def bare_network(recording: Recording, design: ReplayDesign) -> NetworkReactivation:
+    """The test alone, without behaviour, event tables or data checks, as a control needs it."""
+    selection = _selected(recording, design, Areas.of(recording))
+    return _tested(recording, selection, _resemblances(selection, {}))
+
+
+def _selected(recording: Recording, design: ReplayDesign, areas: Areas) -> Selection:
     # The narrowest bins decide which time was recorded, and where the blocks lie.
     states = design.binned(areas.aligned(recording), min(design.bin_widths))
-    if describes or design.event_kind:
-        design = replace(design, events=design.rest_events(recording, states))
-    found = _tested(recording, design, areas, states, checks_data, describes)
-    if not found.detected:
-        return found
-    # Units that drift into reach after pre cannot be told from those that the task recruits.
-    is_silent = nearly_silent_before(states, [*found.trend["epoch"].unique()])
-    silent = [unit for unit in found.unit_ids if is_silent[recording.unit_ids.index(unit)]]
-    if found.unit_contributions[silent].sum() < _NOTABLE_FRACTION * found.effect:
-        return found
-    others = areas._replace(first=areas.first & ~is_silent, second=areas.second & ~is_silent)
-    if _tested(recording, design, others, states, False, False).detected:
-        return found
-    return replace(found, depends_on=tuple(silent))
+    rests = {name: states[name] for name in design.rests}
+    return Selection(recording, design, areas, states, EventRests(recording, design, rests))
 
 
-def _tested(
-    recording: Recording,
-    design: ReplayDesign,
-    areas: Areas,
-    states: Mapping[str, States],
-    checks_data: bool,
-    describes: bool,
-) -> NetworkReactivation:
-    aligned = areas.aligned(recording)
-    event_states, short_of_events = rests_by_event(aligned, design, states)
-    compared = {**states, **event_states}
-    wanted = set(compress(recording.unit_ids, areas.first | areas.second))
-    too_few = sparse_units(compared, FEWEST_SPIKES, design.tasks, design.rests)
-    excluded = {unit: reason for unit, reason in too_few.items() if unit in wanted}
-    is_kept = (areas.first | areas.second) & [unit not in excluded for unit in recording.unit_ids]
-    units = tuple(recording.unit_ids[k] for k in np.flatnonzero(is_kept))
-    blocks, notes = {name: Blocks.of(each) for name, each in compared.items()}, [areas.note]
-    epochs = {name: each.intervals for name, each in blocks.items()}
+def _resemblances(selection: Selection, parts: Mapping[Hashable, Blocks]) -> _Found:
+    """What each width shows of each task, or part of one, in each later rest."""
+    if selection.reason:
+        return {}
+    recording, per_event = selection.recording, bool(selection.event_rests)
+    tasks: dict[Hashable, Blocks] = {name: selection.blocks[name] for name in selection.tasks}
 
-    def result(**found: Any) -> NetworkReactivation:
-        if describes and design.events is not None:
-            in_time = {name: Blocks.of(states[name]) for name in design.rests}
-            found["event_rates"] = rate_table(design.events, in_time)
-        return NetworkReactivation(
-            bin_widths=tuple(map(float, design.bin_widths)),
-            epochs=epochs,
-            excluded=excluded,
-            notes=tuple(filter(None, notes)),
-            source=recording.source,
-            behaviour_rule=recording.tracking.rule if recording.tracking else None,
-            sleep_state=design.sleep_state,
-            event_kind=design.event_kind,
-            **found,
-        )
+    def at_rest(name: str, width: float) -> Covariances:
+        if per_event:
+            return selection.event_rests[name].covariances(recording, [width], [1.0])
+        return binned_covariances(recording, selection.blocks[name], width)
 
-    unusable = short_of_events | unusable_epochs(states, design, is_kept)
-    if reason := why_too_few(is_kept):
-        return result(reason=reason)
-    for role in (design.rests[:1], design.tasks, design.rests[1:]):
-        if set(role) <= unusable.keys():
-            return result(reason=unusable[role[0]])
-    notes += [f"Not tested: {reason}." for reason in unusable.values()]
-    mask = design.mask(recording.select(units), states)
-    pairs = Pairs(units).without(mask.masked | ~areas.pairs[np.ix_(is_kept, is_kept)])
-    i, j = (each[pairs.listed(pairs.usable)] for each in pairs.index)
-    if len(i) < (needed := len(units) + _FEWEST_SPARE_PAIRS):
-        return result(reason=f"only {len(i)} pairs of its {len(units)} units count, not {needed}")
+    found: _Found = {}
+    with serial_blas(), progress_bar("Network", len(selection.widths), "bin width") as bar:
+        for w in selection.widths:
+            usable = {**tasks, **parts}.items()
+            in_tasks = {k: binned_covariances(recording, b, w) for k, b in usable if b.hold(w)}
+            rests = {name: at_rest(name, w) for name in selection.rests}
+            for row, each in resemblances(in_tasks, rests, selection.pairs, per_event).items():
+                found.setdefault(row, {})[w] = each
+            bar.update()
+    return found
 
-    kept = aligned.select(units)
-    usable = {name: each for name, each in blocks.items() if name not in unusable}
-    by_event = {name: each.select(units) for name, each in event_states.items() if name in usable}
-    in_bins = [each for name, each in usable.items() if name not in by_event]
-    widths = [w for w in sorted(design.bin_widths) if all(each.hold(w) for each in in_bins)]
-    if not widths:
-        return result(reason="the bins are too wide for the epochs or their intervals")
-    tasks = {name: usable[name] for name in design.tasks if name in usable}
-    rests = {name: by_event.get(name, usable[name]) for name in design.rests if name in usable}
-    parts = TaskParts(kept, tasks if describes else {}, widths[0])
-    found = _resemblances(kept, tasks | parts.blocks, rests, widths, (i, j))
-    rows = {row: found.get(row, {}) for row in product(design.tasks, design.rests[1:])}
-    unused = [*_unused_widths(design, usable, widths, rows)]
-    for task, post in out_of_order(epochs, [*rows]):
-        del rows[task, post]
-        notes.append(f"Not tested: {post} comes before {task}.")
-    by_behaviour = parts.table([row for row in rows if set(row) <= usable.keys()], found)
+
+def _tested(recording: Recording, selection: Selection, found: _Found) -> NetworkReactivation:
+    design = selection.design
+    untested = NetworkReactivation(
+        bin_widths=tuple(map(float, design.bin_widths)),
+        epochs={name: each.intervals for name, each in selection.blocks.items()},
+        excluded=selection.excluded,
+        notes=tuple(selection.notes),
+        source=recording.source,
+        sleep_state=design.sleep_state,
+        event_kind=design.event_kind,
+    )
+    rows = {
+        row: found.get(row, {}) if row in selection.rows else {}
+        for row in product(design.tasks, design.rests[1:])
+    }
     if not any(rows.values()):
-        reason = "the task has no reliable pattern of couplings to look for"
-        return result(reason=reason, by_behaviour=by_behaviour)
-    pooled = Pooled({row: rows.get(row, {}) for row in product(design.tasks, design.rests[1:])})
-    notes += [*unused, _SHRUNK if pooled.is_shrunk else None]
-    if checks_data:
-        notes += [str(mask), *_cautions(states, design, usable, mask)]
-    average, (time_course, trend) = pooled.average, pooled.through_time(blocks)
-    couplings = _labelled(pooled, units, i, j)
-    return result(
+        reason = selection.reason or "the task has no reliable pattern of couplings to look for"
+        return replace(untested, reason=reason)
+    pooled, units = Pooled(rows), selection.recording.unit_ids
+    average, (time_course, trend) = pooled.average, pooled.through_time(selection.blocks)
+    in_first = (selection.areas.first & ~selection.areas.second)[selection.is_kept]
+    shrunk = [_SHRUNK] if pooled.is_shrunk else []
+    if pooled.is_pre_faint and any(
+        e.strength > NOTABLY_STRONGER for e in selection.event_rests.values()
+    ):
+        shrunk = [_OVERSTATED]
+    return replace(
+        untested,
+        notes=(*untested.notes, *_unused_widths(selection, found), *shrunk),
         effect=average.effect.value,
         interval=average.effect.interval,
         p_value=average.p_value,
@@ -224,67 +206,44 @@ def _tested(
         differences=pooled.differences(),
         time_course=time_course,
         trend=trend,
-        without_electrode=_without_each_electrode(pooled, kept, i, j),
-        couplings=couplings,
-        first_area=tuple(compress(units, (areas.first & ~areas.second)[is_kept])),
-        by_behaviour=by_behaviour,
-        **(event_tables(kept, by_event, couplings, median_low(widths)) if describes else {}),
+        without_electrode=_without_each_electrode(pooled, selection.recording, *selection.pairs),
+        couplings=_labelled(pooled, units, *selection.pairs),
+        first_area=tuple(compress(units, in_first)),
     )
 
 
-def _resemblances(
-    recording: Recording,
-    tasks: Mapping[str, Blocks],
-    rests: Mapping[str, Blocks | States],
-    widths: list[float],
-    pairs: tuple[Ints, Ints],
-) -> dict[Row, dict[float, Resemblance]]:
-    """What each width shows of each task and later rest. A rest may be the states of its events."""
-
-    def covariances(epochs: Mapping[str, Blocks | States], w: float) -> dict[str, Covariances]:
-        return {
-            name: event_covariances(recording, each, [w], [1.0])
-            if isinstance(each, States)
-            else binned_covariances(recording, each, w)
-            for name, each in epochs.items()
-            if isinstance(each, States) or each.hold(w)
-        }
-
-    per_event = any(isinstance(each, States) for each in rests.values())
-    rows: dict[Row, dict[float, Resemblance]] = {}
-    with serial_blas(), progress_bar("Network", len(widths), "bin width") as bar:
-        for w in widths:
-            found = resemblances(covariances(tasks, w), covariances(rests, w), pairs, per_event)
-            for row, each in found.items():
-                rows.setdefault(row, {})[w] = each
-            bar.update()
-    return rows
+def _depends_on(recording: Recording, selection: Selection, found: NetworkReactivation) -> UnitIds:
+    """Units that drift into reach after pre cannot be told from those that the task recruits."""
+    if not found.detected:
+        return ()
+    is_silent = selection.nearly_silent_before([*found.trend["epoch"].unique()])
+    silent = [*compress(recording.unit_ids, is_silent & selection.is_kept)]
+    if found.unit_contributions[silent].sum() < _NOTABLE_FRACTION * found.effect:
+        return ()
+    areas = selection.areas
+    others = areas._replace(first=areas.first & ~is_silent, second=areas.second & ~is_silent)
+    fewer = Selection(recording, selection.design, others, selection.states, selection.event_rests)
+    return () if _tested(recording, fewer, _resemblances(fewer, {})).detected else tuple(silent)
 
 
-def _unused_widths(
-    design: ReplayDesign, epochs: Collection[str], widths: list[float], rows: Mapping[Row, Any]
-) -> Iterator[str]:
-    for width in design.bin_widths:
-        if width not in widths:
+def _unused_widths(selection: Selection, found: _Found) -> Iterator[str]:
+    for width in selection.design.bin_widths:
+        if width not in selection.widths:
             yield f"Bins of {1000 * width:g} ms are too wide for these epochs."
-    for task in (name for name in design.tasks if name in epochs):
-        used = {width for (name, _), found in rows.items() if name == task for width in found}
-        if unused := ", ".join(f"{1000 * width:g}" for width in widths if width not in used):
+    for task in selection.tasks:
+        used = {width for (name, _), widths in found.items() if name == task for width in widths}
+        if unused := ", ".join(f"{1000 * w:g}" for w in selection.widths if w not in used):
             yield f"In bins of {unused} ms, {task} has no reliable pattern to look for."
 
 
-def _cautions(
-    states: Mapping[str, States], design: ReplayDesign, epochs: Collection[str], mask: PairMask
-) -> list[str]:
+def _cautions(selection: Selection) -> list[str]:
     """The data checks of each task with each later rest, without repeats."""
-    tasks, (pre, *later) = (
-        [k for k in role if k in epochs] for role in (design.tasks, design.rests)
-    )
-    selected = {name: states[name].select(mask.unit_ids) for name in epochs}
+    (pre, *later), mask = selection.rests, selection.mask
+    states = {k: selection.states[k].select(mask.unit_ids) for k in (*selection.tasks, pre, *later)}
     cautions: dict[str, str] = {}
-    for task, post in product(tasks, later):
-        roles = dict(zip(ROLES, (selected[k] for k in (pre, task, post)), strict=True))
-        label = f"Caution ({task} as task, {post} as post)" if len(epochs) > 3 else "Caution"
+    for task, post in product(selection.tasks, later):
+        roles = dict(zip(ROLES, (states[k] for k in (pre, task, post)), strict=True))
+        label = f"Caution ({task} as task, {post} as post)" if len(states) > 3 else "Caution"
         for each in cautions_for(roles, mask):
             cautions.setdefault(each.message, f"{label}: {each.message}")
     return [*cautions.values()]

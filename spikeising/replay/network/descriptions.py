@@ -6,39 +6,41 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-_CARRIERS = {
-    "running": "Running carries it",
-    "still": "Still periods carry it",
-    "both": "Running and still periods both carry it",
-    "neither": "Neither running nor still periods show it alone",
-}
 _NAMES = {"running": "running", "still": "still periods"}
+_ALONE = {"running": "Running carries it", "still": "Still periods carry it"}
+# Of the task's time.
+_NEARLY_ALL = 0.95
+NOTABLY_STRONGER = 1.25
 
 
 def behaviour_clause(behaviour: str | None, table: pd.DataFrame, is_detected: bool) -> str:
     """What the verdict belongs to, in a sentence or none."""
+    if only := _only_behaviour(table):
+        return f"The animal {'runs' if only == 'running' else 'is still'} throughout the task."
     if behaviour is None:
         return "This covers the whole task, running or not."
     if not is_detected:
-        shown = _NAMES.get(behaviour, "running and still periods")
-        return "" if behaviour == "neither" else f"It is found for {shown} alone, though."
-    others = table[(table["behaviour"] != behaviour) & (table["seconds"] > 0)]
-    if behaviour in _NAMES and len(others):
-        other = others["behaviour"].iloc[0]
-        outcome = "not detected" if others["p_value"].notna().any() else "untestable"
-        return f"{_CARRIERS[behaviour]}; for {_NAMES[other]} it is {outcome}."
-    return f"{_CARRIERS[behaviour]}."
+        return ""
+    tested = set(table["behaviour"][table["p_value"].notna()])
+    if len(tested) == 1:
+        [one], [other] = tested, _NAMES.keys() - tested
+        outcome = "found" if behaviour == one else "not detected"
+        return f"It is {outcome} for {_NAMES[one]}; {_NAMES[other]} could not be tested."
+    if behaviour in _ALONE:
+        [other] = _NAMES.keys() - {behaviour}
+        return f"{_ALONE[behaviour]}; for {_NAMES[other]} it is not detected."
+    if behaviour == "both":
+        return "Running and still periods both carry it."
+    return "It is detected for neither running nor still periods alone."
 
 
 def behaviour_lines(table: pd.DataFrame) -> Iterator[str]:
     """The result of each behaviour, unless the task has only one."""
-    rows: Any = table[table["seconds"] > 0].to_dict("records") if len(table) else []
-    if len({row["behaviour"] for row in rows}) == 1 and not any(row["reason"] for row in rows):
-        return
-    has_several = len({(row["task"], row["post"]) for row in rows}) > 1
+    rows: Any = [] if _only_behaviour(table) else table.to_dict("records")
     for row in rows:
-        of_row = f" of {row['task']}, in {row['post']}" if has_several else ""
-        opening = f"{_NAMES[row['behaviour']].capitalize()}{of_row} ({row['seconds']:,.0f} s)"
+        of_row = f" of {row['task']}, in {row['post']}" if len(rows) > len(_NAMES) else ""
+        amount = f"{row['seconds']:,.0f} s, {row['fraction']:.0%} of the task"
+        opening = f"{_NAMES[row['behaviour']].capitalize()}{of_row} ({amount})"
         if row["reason"]:
             yield f"{opening}: untestable, since {row['reason']}."
         else:
@@ -48,21 +50,34 @@ def behaviour_lines(table: pd.DataFrame) -> Iterator[str]:
             )
 
 
-def state_line(sleep_state: str | None, rates: pd.DataFrame) -> Iterator[str]:
-    """In which state the rests were compared, if in one."""
-    if sleep_state and len(rates):
-        where = sleep_state if sleep_state.startswith("outside") else f"within {sleep_state}"
-        amounts = " and ".join(
-            f"{each:,.0f} s of {name}" for name, each in rates["seconds"].items()
+def _only_behaviour(table: pd.DataFrame) -> str | None:
+    """The one that takes up nearly all of every task, if the other is too brief to test."""
+    for behaviour in _NAMES if len(table) else ():
+        own, other = (
+            table[is_own]
+            for is_own in (table["behaviour"] == behaviour, table["behaviour"] != behaviour)
         )
-        yield f"The rests are compared {where}: {amounts}."
+        if own["fraction"].min() >= _NEARLY_ALL and other["p_value"].isna().all():
+            return behaviour
+    return None
+
+
+def state_line(sleep_state: str | None, rates: pd.DataFrame) -> Iterator[str]:
+    """In which state the rests were compared."""
+    if sleep_state:
+        where = sleep_state if sleep_state.startswith("outside") else f"within {sleep_state}"
+        seconds = rates["seconds"].items() if len(rates) else ()
+        amounts = " and ".join(f"{each:,.0f} s of {name}" for name, each in seconds)
+        yield f"The rests are compared {where}{amounts and ': '}{amounts}."
+    else:
+        yield "The rests are not matched by any scoring of sleep."
 
 
 def rate_line(rates: pd.DataFrame, kind: str | None) -> Iterator[str]:
     """How often each rest has events, or else population bursts."""
     if not len(rates) or not rates["n_events"].any():
         return
-    parts = []
+    parts, stronger = [], []
     for name, row in rates.to_dict("index").items():
         parts.append(f"{row['rate']:.2g} Hz in {name}")
         if not np.isnan(row["ratio"]):
@@ -70,5 +85,7 @@ def rate_line(rates: pd.DataFrame, kind: str | None) -> Iterator[str]:
                 f" ({row['ratio']:.2f} times as often, 95% interval {row['ratio_low']:.2f} to "
                 f"{row['ratio_high']:.2f})"
             )
+        if row["strength"] > NOTABLY_STRONGER:
+            stronger.append(f" In {name} they are {row['strength']:.1f} times as strong.")
     subject = "The events" if kind == "event" else "Population bursts"
-    yield f"{subject} come at {' and '.join(parts)}."
+    yield f"{subject} come at {' and '.join(parts)}.{''.join(stronger)}"

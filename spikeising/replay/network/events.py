@@ -1,16 +1,20 @@
 """How often each rest has events, who joins them, and how much each resembles the task."""
 
 from collections.abc import Mapping
+from statistics import median_low
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from spikeising._arrays import Floats
+from spikeising.replay.event_rests import EventRests, all_time
+from spikeising.replay.network.result import NetworkReactivation
+from spikeising.replay.network.selection import Selection
 from spikeising.replay.pairwise.covariances import Blocks
 from spikeising.replay.pairwise.per_event import EventWindows
 from spikeising.spikes.binned.states import States
-from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.bursts import LONGEST_SEARCH, bursts_in
 from spikeising.spikes.recording import Recording
 from spikeising.stats.contrast import Contrast
 
@@ -19,10 +23,16 @@ _LAGS = np.linspace(-0.5, 0.5, 21)
 _ADDED_VARIANCE = 0.2
 
 
-def rate_table(events: Intervals, rests: Mapping[str, Blocks]) -> pd.DataFrame:
-    """See `NetworkReactivation.event_rates`. The first rest is pre."""
+def rate_table(
+    recording: Recording, rests: Mapping[str, States], event_rests: EventRests
+) -> pd.DataFrame:
+    """See `NetworkReactivation.event_rates`. Pre comes first, and no events means bursts."""
+    if (events := event_rests.events) is None:
+        if (during := all_time(rests)).duration > LONGEST_SEARCH:
+            return pd.DataFrame()
+        events = bursts_in(recording.trains, during)
     rows, logs = {}, {}
-    for name, blocks in rests.items():
+    for name, blocks in zip(rests, map(Blocks.of, rests.values()), strict=True):
         own, seconds = events.within(blocks.intervals), blocks.intervals.duration
         rows[name] = {"seconds": seconds, "n_events": len(own), "rate": len(own) / seconds}
         if own:
@@ -32,13 +42,24 @@ def rate_table(events: Intervals, rests: Mapping[str, Blocks]) -> pd.DataFrame:
                 np.log(len(own) / seconds), {name: counts / len(own) - blocks.fractions}
             )
             rows[name]["event_length"] = own.duration / len(own)
+        if name in event_rests and next(iter(rests)) in event_rests:
+            rows[name]["strength"] = event_rests[name].strength
     pre, *later = rests
     for name in later:
         if pre in logs and name in logs:
             rise = logs[name] - logs[pre]
             ratios = np.exp([rise.value, *rise.interval])
             rows[name] |= dict(zip(("ratio", "ratio_low", "ratio_high"), ratios, strict=True))
-    columns = ["seconds", "n_events", "rate", "ratio", "ratio_low", "ratio_high", "event_length"]
+    columns = [
+        "seconds",
+        "n_events",
+        "rate",
+        "ratio",
+        "ratio_low",
+        "ratio_high",
+        "event_length",
+        "strength",
+    ]
     return (
         pd.DataFrame.from_dict(rows, "index")
         .reindex(index=[*rests], columns=columns)
@@ -46,12 +67,16 @@ def rate_table(events: Intervals, rests: Mapping[str, Blocks]) -> pd.DataFrame:
     )
 
 
-def event_tables(
-    recording: Recording, rests: Mapping[str, States], couplings: xr.Dataset, width: float
-) -> dict[str, pd.DataFrame]:
-    """The `events`, `around_events` and `participation` of a network; none without events."""
-    if not rests:
+def event_tables(selection: Selection, result: NetworkReactivation) -> dict[str, Any]:
+    """The `events`, `around_events` and `participation` of a result; none without events."""
+    if result.reason or not selection.event_rests:
         return {}
+    recording, couplings, width = (
+        selection.recording,
+        result.couplings,
+        median_low(selection.widths),
+    )
+    rests = {k: selection.event_rests[k].states.select(result.unit_ids) for k in selection.rests}
     windows = {
         name: EventWindows(recording.trains, np.asarray(each.intervals), width)
         for name, each in rests.items()

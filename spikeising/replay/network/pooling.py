@@ -57,9 +57,16 @@ class Evidence(NamedTuple):
 
     @property
     def tests(self) -> dict[str, float]:
-        tests = {"p_effect": self.p_effect, "p_cofiring": self.cofiring_rise.p_value}
-        # Among few events, a rise may be no more than a chance dip below zero in pre.
-        return tests | ({"p_similarity": self.after.p_value} if self.is_per_event else {})
+        p_cofiring = self.cofiring_rise.p_value
+        if not self.is_per_event:
+            return {"p_effect": self.p_effect, "p_cofiring": p_cofiring}
+        return {
+            "p_effect": self.p_effect,
+            # Doubled, since the events' strength that it allows for is itself an estimate.
+            "p_cofiring": min(2 * p_cofiring, 1.0),
+            # Among few events, a rise may be no more than a chance dip below zero in pre.
+            "p_similarity": self.after.p_value,
+        }
 
     def columns(self) -> dict[str, float]:
         row: dict[str, float] = {}
@@ -102,6 +109,11 @@ class Pooled:
         """Whether the floor, rather than the later rests' own length, scales most of the effect."""
         floored = (weight for weight, each in self._terms() if not each.rests[1].is_reliable)
         return sum(floored) > 0.5
+
+    @property
+    def is_pre_faint(self) -> bool:
+        """Whether the floor shrinks most of the earlier similarity."""
+        return sum(weight for weight, each in self._terms() if not each.rests[0].is_reliable) > 0.5
 
     def table(self) -> pd.DataFrame:
         """See `NetworkReactivation`."""

@@ -58,7 +58,8 @@ class NetworkReactivation(Summarised):
         ``p_similarity``, that the later similarity lies above zero.
     by_behaviour : pandas.DataFrame
         With tracking, the same for the running and the still part of each task: the ``behaviour``,
-        its ``seconds``, and any ``reason`` why it is untestable. Its rows are corrected together.
+        its ``seconds`` and ``fraction``, and any ``reason`` why it is untestable. Its rows are
+        corrected together.
     behaviour_rule : str or None
         The speeds that told them apart, in words.
     by_width : pandas.DataFrame
@@ -87,7 +88,8 @@ class NetworkReactivation(Summarised):
     event_rates : pandas.DataFrame
         For each rest, of the events or else of population bursts: its ``seconds``, ``n_events``,
         their ``rate`` in Hz, its ``ratio`` to pre's with a 95% interval from ``ratio_low`` to
-        ``ratio_high``, and the mean ``event_length``.
+        ``ratio_high``, and the mean ``event_length``. With ``events=``, their ``strength``
+        is the co-firing that their drive alone would give, relative to pre's.
     events : pandas.DataFrame
         With ``events=``, a row for each ``task`` and event: its ``epoch``, ``start``, ``stop``,
         ``n_units`` and ``score``. That is its co-firing along the task's pattern, beyond what its
@@ -154,11 +156,11 @@ class NetworkReactivation(Summarised):
 
     @property
     def behaviour(self) -> str | None:
-        """Which part of the task is reactivated, taken alone; None without tracking.
+        """Which part of the task is reactivated, taken alone; None if no part was tested.
 
         It is ``"running"``, ``"still"``, ``"both"`` or ``"neither"``.
         """
-        if (table := self.by_behaviour).empty:
+        if (table := self.by_behaviour).empty or table["p_value"].isna().all():
             return None
         return carried_by(table["behaviour"][table["verdict"] == "reactivation"].tolist())
 
@@ -227,7 +229,7 @@ class NetworkReactivation(Summarised):
             *rate_line(self.event_rates, self.event_kind),
         ]
         if self.reason:
-            return context
+            return context if self.sleep_state or len(self.event_rates) else []
         before, after = self.similarity
         lines = [
             f"The couplings' similarity to the task's is {before:.2f} before it and "
@@ -243,8 +245,8 @@ class NetworkReactivation(Summarised):
             ]
         elif self.detected and self.event_kind:
             lines += [
-                f"The average {self.event_kind} holds more of the task's pattern. More "
-                f"{self.event_kind}s, or larger ones, would not do that."
+                f"The average {self.event_kind} holds more of the task's pattern, beyond "
+                "any change in their number and strength."
             ]
         elif self.detected:
             lines += [
@@ -254,6 +256,10 @@ class NetworkReactivation(Summarised):
             ]
         elif self.interval[0] > 0 and self.table["p_cofiring"].max() <= LEVEL and self.event_kind:
             lines += ["That is a rise, but the later rest was not shown to resemble the task."]
+        elif self.interval[0] > 0 and self.event_kind:
+            lines += [
+                f"That is a rise, but no more co-firing than stronger {self.event_kind}s explain."
+            ]
         elif self.interval[0] > 0:
             lines += [
                 "That is a rise, but the task's pairs were not shown to fire together more often. "

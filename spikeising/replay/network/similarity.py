@@ -1,6 +1,6 @@
 """How much each rest's couplings resemble each task's, at one bin width."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -96,11 +96,11 @@ class Resemblance(NamedTuple):
 
 
 def resemblances(
-    tasks: Mapping[str, Covariances],
+    tasks: Mapping[Hashable, Covariances],
     rests: Mapping[str, Covariances],
     pairs: tuple[Ints, Ints],
     per_event: bool = False,
-) -> dict[tuple[str, str], Resemblance]:
+) -> dict[tuple[Hashable, str], Resemblance]:
     """By each task whose couplings are reliable, and each later rest. The first rest is pre."""
     scale, pre = UnitScale(rests), next(iter(rests))
     at_rest = {name: mean_field_couplings(each, name, pairs, scale) for name, each in rests.items()}
@@ -140,7 +140,7 @@ class _Cofiring:
             pairs, spread, np.sum([each.value for each in excess], axis=0)
         )
         self._excess = dict(zip(rests, map(self._terms.removed, excess), strict=True))
-        self._durations = {name: each.duration for name, each in rests.items()}
+        self._rests = rests
 
     def rises(self, template: Floats) -> dict[str, Contrast]:
         """For each rest but the first."""
@@ -154,7 +154,8 @@ class _Cofiring:
             slope = (
                 (pre.value @ post.value - before.value * after.value) / square if square > 0 else 1
             )
-            rescaled = before * float(np.clip(slope, 1, _MOST_RESCALING))
-            rise = change(rescaled, after, (self._durations[first], self._durations[name]))
+            earlier, later_rest = self._rests[first], self._rests[name]
+            factor = later_rest.strength * np.clip(slope / later_rest.strength, 1, _MOST_RESCALING)
+            rise = change(before * float(factor), after, (earlier.duration, later_rest.duration))
             rises[name] = rise * (1 / max(rise.standard_error, 1e-300))
         return rises

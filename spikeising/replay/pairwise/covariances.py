@@ -52,7 +52,14 @@ class Covariances:
     """Each block's covariance matrix, about local means.
 
     Local means keep a slow drift that units share from counting as coupling.
+
+    Attributes
+    ----------
+    strength : float
+        The factor by which any co-firing is expected to exceed pre's, through stronger events.
     """
+
+    strength = 1.0
 
     def __init__(self, by_block: Floats, blocks: Blocks) -> None:
         self.by_block, self.fractions = by_block, blocks.fractions

@@ -6,27 +6,25 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from spikeising._arrays import Floats
+from spikeising._arrays import Floats, Ints
 from spikeising.errors import InputError
 from spikeising.spikes.bursts import BURSTS, find_bursts, usual_rests
-from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.intervals import Intervals, bounds_in_seconds
 from spikeising.spikes.recording import Recording
-from spikeising.spikes.times import is_from
 
 
 def means_bursts(recording: Recording, events: Any) -> bool:
     """Whether ``events=`` asks for population bursts, rather than an epoch of that name."""
     is_named = BURSTS in map(str.casefold, recording.epochs)
-    return isinstance(events, str) and events.strip().casefold() == BURSTS and not is_named
+    return (
+        isinstance(events, str) and events.strip().casefold() in (BURSTS, "burst") and not is_named
+    )
 
 
 def given_events(recording: Recording, events: Any) -> Intervals:
     """The events that an epoch or any intervals hold."""
-    is_timed = is_from("neo", events) or is_from("pynapple", events)
-    has_lengths = hasattr(events, "durations") or hasattr(events, "end")
-    if (is_timed and not has_lengths) or (
-        isinstance(events, list | np.ndarray) and np.ndim(events) == 1 and not is_timed
-    ):
+    is_array = hasattr(events, "__len__") and not isinstance(events, str | tuple)
+    if is_array and len(events) and bounds_in_seconds(events).ndim == 1:
         raise InputError(
             "Each event needs a start and a stop. For times alone, such as the peaks of ripples, "
             "give si.Intervals(np.column_stack([peaks - 0.05, peaks + 0.05]))."
@@ -41,6 +39,17 @@ def events_in(recording: Recording, events: Any, epoch: Intervals) -> Intervals:
     rests = usual_rests(recording)
     is_rest = (epoch - rests).duration < epoch.duration / 100
     return find_bursts(recording, rests if is_rest else recording.span).within(epoch)
+
+
+def n_firing(trains: Sequence[Floats], times: Floats, width: float) -> Ints:
+    """How many of the trains have a spike in the window around each of some ascending times."""
+    steps = np.zeros(len(times) + 1, int)
+    for train in trains:
+        first, last = (times.searchsorted(train + side * width / 2, "right") for side in (-1, 1))
+        first[1:] = np.maximum(first[1:], last[:-1])
+        np.add.at(steps, first, 1)
+        np.add.at(steps, last, -1)
+    return np.cumsum(steps[:-1])
 
 
 def event_counts(trains: Sequence[Floats], bounds: Floats) -> "sparse.csr_array[np.int32]":

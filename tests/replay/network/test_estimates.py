@@ -164,7 +164,8 @@ def mean_of(x, epoch):
 
 def test_the_effects_p_value_is_two_sided_like_its_interval():
     pre, post = np.random.default_rng(0).normal([[0], [0.6]], 1, (2, 20))
-    evidence = Evidence(mean_of(pre, "pre"), mean_of(post, "post"), None)
+    before, after = mean_of(pre, "pre"), mean_of(post, "post")
+    evidence = Evidence(before, after, after - before, None, is_per_event=False)
     assert evidence.p_effect == pytest.approx(stats.ttest_ind(post, pre, equal_var=False).pvalue)
 
 
