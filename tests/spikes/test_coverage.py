@@ -165,3 +165,13 @@ def test_rounding_shows_where_no_two_spikes_are_one_step_apart():
     ticks = np.cumsum(np.random.default_rng(0).integers(3, 40, 300))
     with pytest.raises(si.InputError, match="rounded to 10 ms"):
         si.binarize(si.Recording.from_spike_times([ticks], sampling_rate=100))
+
+
+def test_pauses_that_each_meet_an_epoch_briefly_are_left_out_together():
+    rng, starts = np.random.default_rng(0), np.arange(0, 600, 30)
+    recorded = si.Intervals(np.column_stack([starts, starts + 20]))
+    trains = [t[recorded.contains(t)] for t in np.sort(rng.uniform(0, 600, (10, 6000)))]
+    runs = np.column_stack([starts[:-1] + 15, starts[:-1] + 21.5])
+    with pytest.warns(si.SpikeisingWarning, match="no unit fires"):
+        states = si.binarize(si.Recording.from_spike_times(trains, time_unit="s"), 0.025, runs)
+    assert states.duration == pytest.approx(19 * 5, abs=1)
