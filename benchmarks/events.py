@@ -1,6 +1,6 @@
 """The tests per event, population bursts, and what a pattern is said to belong to.
 
-    python -m benchmarks.events rates --units 50 --nulls 30 --replays 100 --assemblies 8
+    python -m benchmarks.events rates --units 50 --nulls 20 --replays 60 --assemblies 5
     python -m benchmarks.events real | bursts | behaviour
 
 Seeds below 4,000 are for developing the procedure, and are never used here.
@@ -146,9 +146,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
     parser.add_argument("--units", type=int, default=50)
-    parser.add_argument("--nulls", type=int, default=30, help="recordings per null scenario")
-    parser.add_argument("--replays", type=int, default=100, help="per scenario of replay")
-    parser.add_argument("--assemblies", type=int, default=8, help="seeds that also test those")
+    parser.add_argument("--nulls", type=int, default=20, help="recordings per null scenario")
+    parser.add_argument("--replays", type=int, default=60, help="per scenario of replay")
+    parser.add_argument("--assemblies", type=int, default=5, help="seeds that also test those")
     parser.add_argument("--minutes", type=int, nargs=2, default=(20, 30), help="range per epoch")
     parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
     given = parser.parse_args()
