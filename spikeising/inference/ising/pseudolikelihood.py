@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spikeising._arrays import Floats, Ints, pair_positions, upper_pairs
+from spikeising._arrays import Floats, pair_positions, upper_pairs
 from spikeising.inference.cross_validation import geometric_grid
 from spikeising.inference.ising.prediction import best_predicting, fit_fields
-from spikeising.inference.logistic import newton, quasi_newton
 from spikeising.inference.logistic.hessians import Hessians
 from spikeising.inference.logistic.regression import Regressions, map_regressions
+from spikeising.inference.logistic.solver import solve
 from spikeising.inference.method import (
     Estimate,
     Strength,
@@ -98,7 +98,9 @@ class Pseudolikelihood:
         J, h, n_steps = np.zeros((n, n)), np.empty(n), np.empty(n, int)
 
         def fill(problem: Regressions) -> None:
-            weights, n_steps[problem.units] = self._solve(problem)
+            weights, n_steps[problem.units] = solve(
+                problem, float(self.l1), self._l2, int(self.max_steps)
+            )
             J[np.ix_(problem.columns, problem.units)], h[problem.units] = weights[:-1], weights[-1]
 
         edges = adjacency(self.graph, states.unit_ids)
@@ -116,16 +118,6 @@ class Pseudolikelihood:
         steps = self.max_steps if message else int(n_steps.max())
         return Estimate(model, message, {"steps": steps})
 
-    def _solve(self, problem: Regressions) -> tuple[Floats, Ints]:
-        l1, l2, max_steps = float(self.l1), self._l2, int(self.max_steps)
-        if l1 or not l2:
-            return newton.solve(problem, problem.independent_weights(), l1, l2, max_steps)
-        weights, n_steps = quasi_newton.solve(problem, l2, max_steps)
-        if n_steps.all():
-            return weights, n_steps
-        weights, n_steps = newton.solve(problem, weights, 0.0, l2, max_steps)
-        return weights, n_steps + max_steps * (n_steps > 0)
-
     def uncertainty(
         self, states: States, model: IsingModel, rng: np.random.Generator
     ) -> Uncertainty:
@@ -139,9 +131,9 @@ class Pseudolikelihood:
         variance, writing = np.zeros((n, n)), Lock()
 
         def fill(problem: Regressions) -> None:
-            lanes, columns = problem.lanes, problem.columns
+            columns = problem.columns
             weights = np.vstack([model.J[np.ix_(columns, problem.units)], model.h[problem.units]])
-            hessians = Hessians(problem.patterns, weights, lanes, self._l2)
+            hessians = Hessians(problem.patterns, weights, problem.own_predictors, self._l2)
             scores = np.array([problem.score(weights, *ends).T for ends in pairwise(edges)])
             scores -= fractions[:, None, None] * scores.sum(axis=0)
             for lane, unit in enumerate(problem.units):

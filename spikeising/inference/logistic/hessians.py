@@ -1,5 +1,7 @@
 """Hessians of the units' logistic regressions: the costliest sums in the package."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.linalg import lapack
 
@@ -11,15 +13,18 @@ from spikeising.spikes.binned.patterns import Patterns
 
 
 class Hessians:
-    """Σ_t p(1 − p) x_j x_k for each lane, penalised, with the field as the last predictor."""
+    """Σ_t p(1 − p) x_j x_k for each lane, penalised, with the field as the last predictor.
 
-    def __init__(self, patterns: Patterns, weights: Floats, lanes: range, l2: float) -> None:
-        self._lanes, self._l2, self._size = lanes, l2, len(weights)
+    `own` holds each lane's own predictor, which is left out; it is empty if they have none.
+    """
+
+    def __init__(self, patterns: Patterns, weights: Floats, own: Sequence[int], l2: float) -> None:
+        self._own, self._l2, self._size = own, l2, len(weights)
         lower = zero_rows(self._size * (self._size + 1) // 2, np.float64)
         row = zero_rows(self._size, np.float32)
         for slab, variances in conditionals.variances(patterns, weights):
             _add_patterns(slab.indptr, slab.indices, variances, row, lower)
-        self._lower = _by_lane(lower, len(lanes))
+        self._lower = _by_lane(lower, weights.shape[1])
 
     def matrix(self, lane: int) -> Floats:
         """One lane's Hessian, shape (N + 1, N + 1)."""
@@ -42,7 +47,9 @@ class Hessians:
 
     def _triangle(self, lane: int) -> Floats:
         checkpoint()
-        return _unpack(self._lower[lane], self._size, self._lanes[lane], self._l2)
+        return _unpack(
+            self._lower[lane], self._size, self._own[lane] if self._own else -1, self._l2
+        )
 
 
 @kernel
@@ -99,6 +106,7 @@ def _unpack(entries: Floats, size: int, own: int, l2: float) -> Floats:
         for k in range(j + 1):
             target[k] = source[k]
         target[j] += 1e-12 * (1 + target[j]) + l2 * (j < size - 1)
-    lower[own, :] = lower[:, own] = 0
-    lower[own, own] = 1
+    if own >= 0:
+        lower[own, :] = lower[:, own] = 0
+        lower[own, own] = 1
     return lower

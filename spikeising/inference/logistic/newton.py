@@ -28,7 +28,9 @@ def solve(
         trials = np.column_stack([search.weights + search.step for search in searches])
         gradients = problem.gradient(conditionals.expected(problem.patterns, trials), trials, l2)
         is_stale = any(searches[lane].is_stale for lane in unconverged)
-        hessians = Hessians(problem.patterns, trials, problem.lanes, l2) if is_stale else None
+        hessians = (
+            Hessians(problem.patterns, trials, problem.own_predictors, l2) if is_stale else None
+        )
         for lane in unconverged:
             if searches[lane].advance(gradients[:, lane].copy(), hessians, lane):
                 n_steps[lane] = count

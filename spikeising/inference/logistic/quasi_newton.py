@@ -73,7 +73,7 @@ class _InverseCurvature:
     def __init__(self, problem: Regressions, l2: float) -> None:
         self._l2, self._own, self._precision = l2, problem.own, problem.precision()
         # Subtracting this, in proportion, inverts the correlations without the lane's own unit.
-        self._own_part = self._precision[:, problem.lanes] / np.diag(self._precision)[problem.lanes]
+        self._own_part = self._precision[:, self._own[0]] / np.diag(self._precision)[self._own[0]]
         self._history: deque[tuple[Floats, Floats, Floats]] = deque(maxlen=_MEMORY)
         self._scaled_at: Floats | float = np.inf
 
@@ -105,7 +105,9 @@ class _InverseCurvature:
             projections.append(inverse * _dot(step, gradient))
             gradient = gradient - projections[-1] * change
         couplings = self._precision @ (self.centred(gradient) * self._scale)
-        couplings = (couplings - self._own_part * couplings[self._own]) * self._scale
+        if self._own_part.size:
+            couplings -= self._own_part * couplings[self._own]
+        couplings *= self._scale
         field = gradient[-1] / self._field_curvature - _dot(self._centre, couplings)
         product = np.vstack([couplings, field])
         for (step, change, inverse), projection in zip(

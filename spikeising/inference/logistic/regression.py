@@ -36,9 +36,14 @@ class Regressions:
         return self.columns[self.lanes]
 
     @property
+    def own_predictors(self) -> range:
+        """Each lane's own unit among the predictors, if it is one."""
+        return self.lanes
+
+    @property
     def own(self) -> tuple[Ints, Ints]:
         """Where the weights would have a unit predict itself."""
-        return np.array(self.lanes), np.arange(len(self.lanes))
+        return np.array(self.own_predictors, int), np.arange(len(self.own_predictors))
 
     @cached_property
     def _observed(self) -> Floats:
@@ -47,7 +52,7 @@ class Regressions:
     def independent_weights(self) -> Floats:
         """The best weights without any coupling."""
         weights, active = np.zeros(self._observed.shape), self._observed[-1]
-        weights[-1] = np.log(np.maximum(active, 0.5) / (self.states.n_bins - active))
+        weights[-1] = np.log(np.maximum(active, 0.5) / np.maximum(self.states.n_bins - active, 0.5))
         return weights
 
     def gradient(self, expected: Floats, weights: Floats, l2: float) -> Floats:
@@ -59,13 +64,18 @@ class Regressions:
 
     def score(self, weights: Floats, first: int, last: int) -> Floats:
         """The gradient of the log-likelihood of a run of bins."""
-        indptr = self.states.matrix.indptr[first : last + 1].astype(np.int64)
-        indices = self.states.matrix.indices[indptr[0] : indptr[-1]].astype(np.int32)
-        bins = Patterns(indptr - indptr[0], indices, np.ones(last - first))
-        score = conditionals.observed(bins, len(self.columns), self.lanes)
-        score -= conditionals.expected(bins, weights)
+        score = self._observed_in(first, last)
+        score -= conditionals.expected(self._bins(first, last), weights)
         score[self.own] = 0
         return score
+
+    def _observed_in(self, first: int, last: int) -> Floats:
+        return conditionals.observed(self._bins(first, last), len(self.columns), self.lanes)
+
+    def _bins(self, first: int, last: int) -> Patterns:
+        indptr = self.states.matrix.indptr[first : last + 1].astype(np.int64)
+        indices = self.states.matrix.indices[indptr[0] : indptr[-1]].astype(np.int32)
+        return Patterns(indptr - indptr[0], indices, np.ones(last - first))
 
 
 def map_regressions(
@@ -78,7 +88,7 @@ def map_regressions(
     """Call a function, on threads, until every unit has been regressed on its neighbours."""
     n = states.n_units
     if edges.sum() == n * (n - 1):
-        everyone, precision = np.arange(n), cache(partial(_precision, patterns, n))
+        everyone, precision = np.arange(n), cache(partial(predictor_precision, patterns, n))
         conditionals.map_lanes(
             lambda lanes: function(Regressions(states, patterns, everyone, lanes, precision)),
             n,
@@ -92,13 +102,14 @@ def map_regressions(
         columns = np.r_[unit, np.flatnonzero(edges[unit])]
         local = States(by_unit[:, columns].tocsr(), tuple(columns.tolist()))
         merged = merge_patterns(local)
-        precision = partial(_precision, merged, len(columns))
+        precision = partial(predictor_precision, merged, len(columns))
         function(Regressions(local, merged, columns, range(1), precision))
 
     map_threads(on_neighbours, range(n), description)
 
 
-def _precision(patterns: Patterns, n_units: int) -> Floats:
+def predictor_precision(patterns: Patterns, n_units: int) -> Floats:
+    """See `Regressions.precision`."""
     cofiring = weighted_coincidences(*patterns, n_units) / patterns.counts.sum()
     covariance = cofiring - np.outer(np.diag(cofiring), np.diag(cofiring))
     spread = np.sqrt(np.maximum(np.diag(covariance), 1e-300))
