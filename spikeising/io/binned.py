@@ -80,13 +80,19 @@ def read_states(
             f"{option('axes', axes)} names {len(order)} axes, but the shape is {matrix.shape}."
         )
     require_few_enough_units(matrix.shape[order[-1]])
-    if len(order) == 3:
+    per_repeat = matrix.shape[order[1]] if len(order) == 3 else None
+    if per_repeat is not None:
         matrix = matrix.transpose(order).reshape(-1, matrix.shape[order[-1]])
     elif order == [1, 0]:
         matrix = matrix.T
-    return States.from_array(
+    states = States.from_array(
         matrix, unit_ids=unit_ids, bin_width=bin_width, spin=spin, counts=counts
     )
+    if per_repeat is None:
+        return states
+    # A bin's gap between repeats keeps one's end from counting as the past of the next.
+    numbers = np.arange(states.n_bins)
+    return replace(states, bin_times=(numbers + numbers // per_repeat) * (states.bin_width or 1.0))
 
 
 def _axis_order(axes: str | Sequence[str] | None) -> list[int]:

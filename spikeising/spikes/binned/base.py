@@ -89,10 +89,20 @@ class Binned:
             return Intervals(np.column_stack([self.bin_times, self.event_stops]))
         if self.bin_times is None or self.bin_width is None:
             return Intervals()
-        gap_follows = np.abs(np.diff(self.bin_times) / self.bin_width - 1) > 1e-3
+        gap_follows = self.follows_gap[1:]
         starts = self.bin_times[np.r_[True, gap_follows]]
         stops = self.bin_times[np.r_[gap_follows, True]] + self.bin_width
         return Intervals(np.column_stack([starts, stops]))
+
+    @property
+    def follows_gap(self) -> Bools:
+        """Whether each bin does not directly follow the one before it. The first does not."""
+        steps = np.diff(self._clock, prepend=-np.inf) / (self.bin_width or 1)
+        return np.asarray(np.abs(steps - 1) > 1e-3)
+
+    @property
+    def _clock(self) -> Floats:
+        return np.arange(self.n_bins, dtype=float) if self.bin_times is None else self.bin_times
 
     def select(self, units: Iterable[UnitId]) -> Self:
         """The data of only these units, in this order."""
@@ -106,7 +116,10 @@ class Binned:
 
     def select_bins(self, bins: slice | Ints | Bools) -> Self:
         """The data of only these bins: a slice, indices or a mask."""
-        times, stops = (t if t is None else t[bins] for t in (self.bin_times, self.event_stops))
+        times, stops = (
+            self._clock[bins],
+            None if self.event_stops is None else self.event_stops[bins],
+        )
         return replace(
             self, matrix=self.matrix[bins], bin_times=times, event_stops=stops, binning=None
         )

@@ -134,6 +134,14 @@ def count_spikes(
     return counts, grid.bin_times(), binning
 
 
+def fixed_bins(recording: Recording, recorded: Intervals, width: float) -> States:
+    """The states of time that has passed the checks of `binarize` at a narrower width."""
+    grid = Grid.over(recorded, width, "The epoch")
+    counts = grid.spike_counts(recording.trains)[0]
+    counts.data[:] = 1
+    return States(counts, recording.unit_ids, width, grid.bin_times())
+
+
 def event_states(
     recording: Recording, epoch: Intervals, events: Intervals, name: str | None = None
 ) -> States:
@@ -166,6 +174,10 @@ def _recorded_epoch(
     require_few_enough_units(recording.n_units)
     name = epoch if isinstance(epoch, str) else None
     wanted = _wanted_time(recording, epoch, width)
+    if name and not wanted and name not in recording.epochs:
+        raise InputError(
+            f"Epoch {name!r} is empty: no time meets all that it asks. Check each part."
+        )
     label = "The recording" if epoch is None else f"Epoch {wanted if name is None else name!r}"
     return name, label, recorded_part(recording, wanted, width, label)
 

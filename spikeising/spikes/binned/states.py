@@ -35,7 +35,7 @@ class States(Binned, Summarised):
     bin_width : float or None
         In seconds.
     bin_times : ndarray of shape (n_bins,), or None
-        Start of each bin, in seconds.
+        Start of each bin, in seconds; or without a `bin_width` its number, where that shows gaps.
     binning : Binning or None
         Present when the states are a whole epoch of a recording.
     source : int or None
