@@ -8,12 +8,13 @@ from spikeising.inference.family import Family
 from spikeising.inference.gaussian.family import GAUSSIAN
 from spikeising.inference.ising.family import ISING
 from spikeising.inference.ising.pseudolikelihood import DEFAULT_L2, Pseudolikelihood
+from spikeising.inference.kinetic.family import KINETIC
 from spikeising.inference.method import Method, RecordedMethod
 from spikeising.inference.potts.family import POTTS
 from spikeising.inference.settings import graph_from_plain_data
 
 # A method's bare name means that of the first family of 0/1 states that has it.
-FAMILIES = [ISING, POTTS, GAUSSIAN]
+FAMILIES = [ISING, KINETIC, POTTS, GAUSSIAN]
 
 
 def as_method(method: str | Method, default_l2: float = DEFAULT_L2) -> Method:

@@ -38,9 +38,9 @@ class Fit(Summarised, Generic[FittedModel]):
 
     Attributes
     ----------
-    model : IsingModel, PottsModel or GaussianModel
+    model : IsingModel, KineticModel, PottsModel or GaussianModel
     family : Family
-        Its ``name`` is ``"Ising"``, ``"Potts"`` or ``"Gaussian"``.
+        Its ``name`` is ``"Ising"``, ``"kinetic"``, ``"Potts"`` or ``"Gaussian"``.
     method : Method
         The method, with the settings that were used.
     requested : Method
@@ -167,8 +167,9 @@ class Fit(Summarised, Generic[FittedModel]):
 
         Nodes are unit ids, with the numbers that `to_xarray` has for each unit. Edges have
         ``weight`` (the coupling), its standard ``error`` and ``z``. Of a Potts pair's couplings,
-        that with the largest z is given, with its ``state_i`` and ``state_j``. Floored pairs are
-        left out. ``networkx.write_graphml`` can save it.
+        that with the largest z is given, with its ``state_i`` and ``state_j``; likewise of a
+        kinetic pair's, with its ``lag``. A kinetic graph is directed. Floored pairs are left out.
+        ``networkx.write_graphml`` can save it.
         """
         import networkx as nx
 
@@ -219,7 +220,8 @@ class Fit(Summarised, Generic[FittedModel]):
         return text, largest.reset_index(drop=True)
 
     def __repr__(self) -> str:
-        notes = [] if isinstance(self.model, IsingModel) else [self.family.name]
+        is_plain = isinstance(self.model, IsingModel) or self.family.name == self.settings["method"]
+        notes = [] if is_plain else [self.family.name]
         notes += [self.settings["method"], f"{self.model.n_units} units"]
         notes += [f"{len(self.excluded)} left out"] if self.excluded else []
         notes += [f"{self.n_bins:,} bins"] if self.n_bins else []

@@ -25,6 +25,10 @@ class Pairs:
         If given, a pair has a coupling for each two states other than 0.
     masked : ndarray of bool, shape (N, N), or None
         Pairs that are listed, but carry no evidence.
+    with_own : bool
+        Whether each unit has a coupling from itself.
+    lags : tuple of int, or None
+        If given, a pair has a coupling for each.
 
     Examples
     --------
@@ -38,12 +42,17 @@ class Pairs:
     directed: bool = False
     n_states: int | None = None
     masked: Bools | None = None
+    with_own: bool = False
+    lags: tuple[int, ...] | None = None
 
     @cached_property
     def index(self) -> tuple[Ints, ...]:
         """The position of each coupling along each of the `dims`."""
-        every = ~np.eye(len(self.unit_ids), dtype=bool)
+        every = ~np.eye(len(self.unit_ids), dtype=bool) | self.with_own
         i, j = np.nonzero(every if self.directed else np.triu(every))
+        if self.lags is not None:
+            pair, lag = np.indices((len(i), len(self.lags))).reshape(2, -1)
+            return i[pair], j[pair], lag
         if self.n_states is None:
             return i, j
         pair, a, b = np.indices((len(i), self.n_states - 1, self.n_states - 1)).reshape(3, -1)
@@ -55,12 +64,16 @@ class Pairs:
     @property
     def dims(self) -> tuple[str, ...]:
         """The names of the axes of a full array of couplings."""
+        if self.lags is not None:
+            return (*PAIR_DIMS, "lag")
         return PAIR_DIMS if self.n_states is None else (*PAIR_DIMS, *STATE_DIMS)
 
     @property
     def labels(self) -> pd.DataFrame:
-        """A row for each coupling, with its units' ids and any states."""
+        """A row for each coupling, with its units' ids and any states or lag."""
         ids, (i, j, *states) = pd.Index(self.unit_ids), self.index
+        if self.lags is not None:
+            states = [np.take(self.lags, states[0])]
         return pd.DataFrame(dict(zip(self.dims, [ids[i], ids[j], *states], strict=True)))
 
     @cached_property
@@ -84,7 +97,7 @@ class Pairs:
     def full(self, values: NDArray[Any], fill: float = 0) -> NDArray[Any]:
         """The inverse of `listed`: an array along the `dims`, with `fill` where there is none."""
         i, j, *states = self.index
-        shape = [len(self.unit_ids)] * 2 + [self.n_states or 0] * len(states)
+        shape = [len(self.unit_ids)] * 2 + [self.n_states or len(self.lags or ())] * len(states)
         array = np.full(shape, fill, values.dtype)
         array[i, j, *states] = values
         if not self.directed:

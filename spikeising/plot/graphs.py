@@ -39,7 +39,7 @@ def network_layout(fits: Any, *, groups: Any = None) -> Layout:
     titled, marked = titled_fits(fits, groups)
     ids = titled[0][1].model.unit_ids
     strength = np.mean([fit.model.pair_strength for _, fit in titled], axis=0)
-    strength = np.nan_to_num(masked(strength, getattr(fits, "mask", None)))
+    strength = np.nan_to_num(masked(np.maximum(strength, strength.T), getattr(fits, "mask", None)))
     graph = nx.from_numpy_array(strength * (strength > np.quantile(strength, 0.9)))
     communities = nx.community.louvain_communities(graph, seed=0)
     by_community = tuple(
@@ -60,7 +60,7 @@ def network(
     mask: PairMask | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the reliable couplings as edges, as wide as they are strong.
+    """Draw the reliable couplings as edges, as wide as they are strong. Directed ones get arrows.
 
     Parameters
     ----------
@@ -78,8 +78,10 @@ def network(
     """
     require_fit(fit, "network (for a whole result, use networks)")
     _, marked = titled_fits([fit], groups)
+    is_circle = layout is None
     layout = network_layout([fit], groups=marked) if layout is None else layout
     graph, n, scale = fit.to_networkx(min_z), fit.model.n_units, fit.model.SCALE
+    graph.remove_edges_from([*nx.selfloop_edges(graph)])
     if (mask := mask or getattr(groups, "mask", None)) is not None:
         graph.remove_edges_from(mask.table[["unit_i", "unit_j"]].to_numpy().tolist())
     edges = sorted(graph.edges(data=True), key=lambda e: abs(e[2]["z"]))[-_EDGES_PER_UNIT * n :]
@@ -98,6 +100,10 @@ def network(
             zorder=1,
         )
         ax.add_collection(lines)
+    for (a, b, _), weight in zip(edges, weights, strict=True) if graph.is_directed() else ():
+        tail, head = _arc(layout[a], layout[b])[[-4, -2]]
+        arrow = {"arrowstyle": "-|>", "color": POSITIVE if weight > 0 else NEGATIVE, "lw": 0}
+        ax.annotate("", head, tail, arrowprops=arrow | {"alpha": faint, "shrinkB": 0})
     points = np.array([layout[unit] for unit in graph])
     sizes = [60 if unit in own else min(60, 2000 / n) for unit in graph]
     ax.scatter(
@@ -117,6 +123,8 @@ def network(
     style: Any = {"frameon": False, "ncols": 2, "fontsize": 8, "title_fontsize": 8}
     labels = [f"{scale.name.replace('_', ' ')} = {sign}{scale.strong:g}" for sign in ("", "−")]
     ax.legend(keys, labels, title=title, loc="upper center", bbox_to_anchor=(0.5, 0.02), **style)
+    if is_circle and n < 3:  # they lie on a line, which has no width
+        ax.update_datalim([(-1, -1), (1, 1)])
     ax.margins(0.08 + 0.02 * min(max(map(len, names.values())), 10))
     ax.set_aspect("equal")
     ax.set_axis_off()

@@ -19,7 +19,7 @@ _BEHAVIOUR_COLUMNS = ["behaviour", "seconds", "fraction", *_NETWORK_COLUMNS[1:],
 _EVENT_COLUMNS = ["epoch", "start", "stop", "n_units", "score"]
 _COURSE_COLUMNS = ["epoch", "time", "reactivation", "smoothed", "low", "high"]
 # Enough for a millisecond on a clock that counts from 1970.
-_DIGITS_OF_TIMES = 14
+DIGITS_OF_TIMES = 14
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -39,7 +39,7 @@ def replay_tables(result: ReplayResult) -> dict[str, bytes]:
             network.by_behaviour.reindex(columns=_BEHAVIOUR_COLUMNS), index=False
         ),
         "events.csv": as_csv(
-            network.events.reindex(columns=_EVENT_COLUMNS), index=False, digits=_DIGITS_OF_TIMES
+            network.events.reindex(columns=_EVENT_COLUMNS), index=False, digits=DIGITS_OF_TIMES
         ),
         "assemblies.csv": as_csv(assemblies),
         "candidates.csv": as_csv(table),
@@ -55,7 +55,9 @@ def fit_tables(fit: Fit) -> dict[str, bytes]:
         "h": model.h,
         "firing_probability": fit.states.moments().firing,
     }
-    extras = {name: getattr(fit, name) for name in ("J_error", "never_coactive", "floored")}
+    described = fit.to_xarray()
+    flags = ("never_coactive", "floored") if "never_coactive" in described else ()
+    extras = {"J_error": fit.J_error} | {name: described[name].values for name in flags}
     couplings = pairs.labels.assign(
         J=fit.couplings, **{k: pairs.listed(v) for k, v in extras.items()}
     )
