@@ -14,6 +14,7 @@ os.environ["TQDM_DISABLE"] = "1"
 import spikeising as si
 from benchmarks.peers.binning import binning
 from benchmarks.peers.fitting import boltzmann, pseudolikelihood, two_threads
+from benchmarks.peers.kinetic import kinetic
 from benchmarks.peers.sampling import gibbs
 from benchmarks.peers.start_up import start_up
 from benchmarks.peers.timing import HEADER
@@ -26,6 +27,7 @@ ROWS = {
     "pseudolikelihood-40": partial(pseudolikelihood, "retina-40", "15×"),
     "pseudolikelihood-160": partial(pseudolikelihood, "retina-160", "30×"),
     "pseudolikelihood-300": partial(pseudolikelihood, LARGE, "30×"),
+    "kinetic": partial(kinetic, "15×"),
     "boltzmann-40": partial(boltzmann, "retina-40"),
     "boltzmann-160": partial(boltzmann, "retina-160"),
     "gibbs-40": partial(gibbs, 40, "5×"),
@@ -45,6 +47,7 @@ def main():
     warm_up = si.binarize(si.read("data"), epoch="task")
     assert si.fit(warm_up).J_error.any()
     assert si.fit(warm_up, "boltzmann", rng=0).converged
+    assert si.fit(warm_up, "kinetic").converged
     for key, row in ROWS.items():
         if any(word in key for word in sys.argv[1:] or [""]):
             print(row(), flush=True)
