@@ -167,7 +167,7 @@ MULTIPLIED = {
 }
 PLACE_NULLS = {name: each for name, each in _crossed.items() if name not in MULTIPLIED}
 # Further ways for ripples to change while their content does not, for the test per event.
-_GROWTH = {
+GROWTH = {
     "ripples triple and are twice as strong": {
         "pre": {"ripple_rate": 0.25},
         "post": {"ripple_rate": 0.75, "ripple_gain": 2},
@@ -181,14 +181,14 @@ _GROWTH = {
 GROWN = {
     f"place cells, {name}; {change}": Scenario(100 * j + 50 + k, place_cells=cells, **epochs)
     for j, (name, cells) in enumerate(MAPS.items())
-    for k, (change, epochs) in enumerate(_GROWTH.items())
+    for k, (change, epochs) in enumerate(GROWTH.items())
 }
 # Nothing else is replayed here that could show how much more clearly post's ripples are seen.
 GROWN |= {
     f"place cells, only this track is ever replayed; {change}": Scenario(
         400 + k, place_cells=si.PlaceCells({"pre": 0.3, "post": 0.3}, old_replay=0), **epochs
     )
-    for k, (change, epochs) in enumerate((CHANGES | _GROWTH).items())
+    for k, (change, epochs) in enumerate((CHANGES | GROWTH).items())
     if "ripples" in change or "quieter" in change
 }
 PLACE_REPLAYS = {

@@ -117,6 +117,12 @@ class PlaceCells:
         Fraction of the cells whose field, or lack of one, is that of the old track.
     old_replay : float
         Fraction of the ripples that replay the old track, in every rest.
+    one_way : bool
+        Whether cells have their fields only on the way out. Otherwise they fire both ways.
+    forward : float
+        Fraction of the replays that run outward.
+    latency_sd : float
+        In seconds, the SD of a fixed delay that each cell has in every ripple.
     """
 
     replay: Mapping[str, float] = field(default_factory=lambda: {"post": 0.2})
@@ -124,11 +130,18 @@ class PlaceCells:
     ordered: bool = True
     inherited: float = 0.0
     old_replay: float = 0.3
+    one_way: bool = False
+    forward: float = 0.5
+    latency_sd: float = 0.0
 
     def __post_init__(self) -> None:
-        fractions = [*self.replay.values(), self.inherited, self.old_replay]
+        fractions = [*self.replay.values(), self.inherited, self.old_replay, self.forward]
         if not all(0 <= each <= 1 for each in fractions):
-            raise InputError("replay, inherited and old_replay are fractions, from 0 to 1.")
+            raise InputError(
+                "replay, inherited, old_replay and forward are fractions, from 0 to 1."
+            )
+        if not 0 <= self.latency_sd <= 1:
+            raise InputError(f"latency_sd is from 0 to 1 s, not {self.latency_sd}.")
         if max(self.replay.values(), default=0) + self.old_replay > 1:
             raise InputError("replay and old_replay add up to more than all ripples. Lower one.")
         if self.decay is not None and not self.decay > 0:

@@ -47,6 +47,7 @@ class Hippocampus:
         has_field = (rng.random((2, n_units)) < _FIELD_FRACTION) & ~self.is_interneuron
         self._old_places, new = np.where(has_field, rng.random((2, n_units)), np.nan)
         self.places = np.where(rng.random(n_units) < settings.inherited, self._old_places, new)
+        self._latencies = settings.latency_sd * rng.spawn(1)[0].standard_normal(n_units)
 
     def running_spikes(self, unit: int, laps: Laps, rng: np.random.Generator) -> Floats:
         """A cell's spikes in its field, at ever earlier phases of theta, from the task's start."""
@@ -56,6 +57,8 @@ class Hippocampus:
         direction = np.where(time < LAP_SECONDS / 2, 1, -1)
         into_field = direction * (position - self.places[unit]) / _FIELD_SD
         theta = 1 + np.cos(2 * np.pi * THETA_HZ * time + np.pi / 2 * into_field)
+        if self._settings.one_way:
+            theta *= direction > 0
         profile = laps.repeated(self._peak_rates[unit] * np.exp(-(into_field**2) / 2) * theta, 0)
         return processes.poisson_times(profile + 1e-9, float(profile.mean()), rng)
 
@@ -67,7 +70,9 @@ class Hippocampus:
         track = np.select([draw < replays, draw > 1 - settings.old_replay], [1, 2])
         length = rng.uniform(*_REPLAYED_LENGTH, n)
         low = rng.uniform(-length / 2, 1 - length / 2)
-        first, last = np.where(rng.random(n) < 0.5, [low, low + length], [low + length, low])
+        first, last = np.where(
+            rng.random(n) < settings.forward, [low, low + length], [low + length, low]
+        )
         durations = rng.uniform(*_RIPPLE_SECONDS, n)
         return Ripples(starts, durations, gain * rng.lognormal(0, 0.35, n), track, first, last)
 
@@ -88,4 +93,6 @@ class Hippocampus:
         k = np.repeat(np.arange(len(counts)), counts)
         in_turn = rng.normal(progress[k] * ripples.durations[k], _REPLAY_JITTER)
         anywhere = rng.uniform(0, ripples.durations[k])
-        return np.asarray(ripples.starts[k] + np.where(is_passed[k], in_turn, anywhere))
+        return np.asarray(
+            ripples.starts[k] + self._latencies[unit] + np.where(is_passed[k], in_turn, anywhere)
+        )

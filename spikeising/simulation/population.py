@@ -34,11 +34,23 @@ _HIPPOCAMPAL_RIPPLE_RATE = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
-    """A simulated recording, with the members of each planted assembly, and the ripples."""
+    """A simulated recording, with what was planted in it.
+
+    Attributes
+    ----------
+    recording : Recording
+    assemblies : tuple of tuple of int
+        The members of each.
+    ripples : Intervals
+    forward, reverse : Intervals
+        The ripples that replay the task's track, by their direction.
+    """
 
     recording: Recording
     assemblies: tuple[tuple[int, ...], ...]
     ripples: Intervals = field(default_factory=Intervals)
+    forward: Intervals = field(default_factory=Intervals)
+    reverse: Intervals = field(default_factory=Intervals)
 
 
 def simulate(
@@ -125,8 +137,10 @@ def simulate(
         frames = slice(None, None, _STEPS_PER_FRAME)
         signal = Signal.of(position[frames], STEP * steps[frames])
         recording = replace(recording, tracking=Tracking.of_position(signal, "cm"))
-    ripples = Intervals(np.concatenate([each.ripples for each in brain.values()]))
-    return Simulation(recording, members, ripples)
+    ripples = np.concatenate([each.ripples for each in brain.values()])
+    directions = np.concatenate([each.directions for each in brain.values()])
+    replays = (Intervals(ripples[directions == sign]) for sign in (1, -1))
+    return Simulation(recording, members, Intervals(ripples), *replays)
 
 
 @dataclass(frozen=True)
@@ -185,6 +199,7 @@ class _BrainState:
         ).astype(int)
         self.ripple_steps = np.minimum(onsets[:, None] + np.arange(_RIPPLE_STEPS), last - first - 1)
         self.ripples = STEP * (first + self.ripple_steps[:, [0, -1]] + np.array([0, 1]))
+        self.directions: Floats = np.zeros(len(onsets))
 
     def spikes(self, cell: _Cell, drift: Floats, rng: np.random.Generator) -> Floats:
         """One cell's spikes, before bursts and synapses."""
@@ -208,7 +223,7 @@ class _BrainState:
         """Each cell's spikes in its field, or asleep in ripples. Call it after `spikes`."""
         start, factors = self.first * STEP, enumerate(self._rate_factors)
         if not self.epoch.asleep:
-            self.ripples = np.zeros((0, 2))
+            self.ripples, self.directions = np.zeros((0, 2)), np.zeros(0)
             return [start + cells.running_spikes(k, self.laps, rng) for k, _ in factors]
         rate = (
             _HIPPOCAMPAL_RIPPLE_RATE if self.epoch.ripple_rate is None else self.epoch.ripple_rate
@@ -217,6 +232,7 @@ class _BrainState:
             name, self.events(rate, 0.2, rng) - start, self.epoch.ripple_gain, rng
         )
         self.ripples = start + np.column_stack([ripples.starts, ripples.starts + ripples.durations])
+        self.directions = np.sign(ripples.last - ripples.first) * (ripples.track == 1)
         return [start + cells.ripple_spikes(k, ripples, factor, rng) for k, factor in factors]
 
     def events(
