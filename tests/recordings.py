@@ -5,8 +5,10 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from pymatreader import read_mat
+from scipy.spatial import KDTree
 
 import spikeising as si
 
@@ -80,3 +82,15 @@ def protein():
 def active(states):
     """The states without their silent units."""
     return states.select(np.array(states.unit_ids)[states.active_bins > 0])
+
+
+def r042_places(recording, trials):
+    """Each unit's median place along the laboratory's path of one arm, while the rat runs it."""
+    paths = read_mat(folder("ca1-R042") / "metadata.mat")["metadata"]["coord"]
+    path, runs = (
+        KDTree(paths[f"coord{trials[0].upper()}_cm"].T),
+        recording.during(f"{trials} & running"),
+    )
+    points = (recording.tracking.at(train[runs.contains(train)]) for train in recording.trains)
+    places = [np.median(path.query(each)[1]) if len(each) else np.nan for each in points]
+    return pd.Series(places, recording.unit_ids)
