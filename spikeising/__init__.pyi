@@ -28,6 +28,7 @@ from .inference.ising.exact import Exact as Exact
 from .inference.ising.independent import Independent as Independent
 from .inference.ising.lasso_path import l1_path as l1_path
 from .inference.ising.pseudolikelihood import Pseudolikelihood as Pseudolikelihood
+from .inference.kinetic.family import Kinetic as Kinetic
 from .inference.method import Estimate as Estimate
 from .inference.method import Method as Method
 from .inference.result import Fit as Fit
@@ -40,6 +41,7 @@ from .io.results.storage import load as load
 from .io.results.storage import save as save
 from .models.gaussian import GaussianModel as GaussianModel
 from .models.ising import IsingModel as IsingModel
+from .models.kinetic import KineticModel as KineticModel
 from .models.potts import PottsModel as PottsModel
 from .models.tree_bound import TreeBound as TreeBound
 from .models.tree_bound import trw_bound as trw_bound
@@ -58,6 +60,8 @@ from .replay.measures.explained import explained_variance as explained_variance
 from .replay.network.analysis import network_reactivation as network_reactivation
 from .replay.network.result import NetworkReactivation as NetworkReactivation
 from .replay.result import ReplayResult as ReplayResult
+from .replay.sequences.analysis import detect_sequences as detect_sequences
+from .replay.sequences.result import Sequences as Sequences
 from .report.methods import methods_paragraph as methods_paragraph
 from .report.page import write_report as write_report
 from .simulation.design import PlaceCells as PlaceCells

@@ -7,6 +7,7 @@ from spikeising.plot.matrices import couplings, epoch_couplings
 from spikeising.plot.places import places
 from spikeising.plot.reactivation import patterns, rest_against_task, similarity, time_course
 from spikeising.plot.replay import changes, cofiring, effects, null, replay_summary
+from spikeising.plot.sequences import sequences
 from spikeising.plot.style import save
 from spikeising.plot.timelines import activation, raster
 
@@ -31,6 +32,7 @@ __all__ = [
     "replay_summary",
     "rest_against_task",
     "save",
+    "sequences",
     "similarity",
     "time_course",
 ]

@@ -155,6 +155,13 @@ class ReplayDesign:
             later = parts.binned(recording, self.bin_widths[0]) if self.later else {}
         return BinnedEpochs(states, later, excluded, self.mask(kept, states), tuple(notes))
 
+    def too_short(self, name: str, states: States) -> str | None:
+        """The reason, if an epoch is too short for a test."""
+        least = MIN_REST_SECONDS if name in self.rests else MIN_SECONDS
+        if states.duration >= least - 1:
+            return None
+        return f"{name} lasts {states.duration:.0f} s, and needs {least:g} s"
+
     def mask(self, recording: Recording, states: Mapping[str, States]) -> PairMask:
         """The pairs that a sorter could have confused, during these epochs."""
         during = reduce(or_, (each.intervals for each in states.values()))

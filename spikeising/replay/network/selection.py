@@ -8,8 +8,6 @@ import numpy as np
 from spikeising._arrays import Bools, Ints
 from spikeising.models.pairs import Pairs
 from spikeising.replay.design import (
-    MIN_REST_SECONDS,
-    MIN_SECONDS,
     ReplayDesign,
     sparse_units,
     spike_counts,
@@ -120,12 +118,11 @@ class Selection:
 
     def _unusable(self, name: str) -> str | None:
         """The reason, if an epoch is too short, or is a rest in which most units never fire."""
-        states, is_rest = self.states[name], name in self.design.rests
-        least, n_kept = MIN_REST_SECONDS if is_rest else MIN_SECONDS, self.is_kept.sum()
-        if states.duration < least - 1:
-            return f"{name} lasts {states.duration:.0f} s, and needs {least:g} s"
+        states, n_kept = self.states[name], self.is_kept.sum()
+        if reason := self.design.too_short(name, states):
+            return reason
         n_firing = np.count_nonzero(spike_counts(states)[self.is_kept])
-        if is_rest and n_firing < n_kept / 2:
+        if name in self.design.rests and n_firing < n_kept / 2:
             return f"only {n_firing} of its {n_kept} units fire at all in {name}"
         return None
 

@@ -1,0 +1,1 @@
+"""Whether cells fire in the order of the task, within ripples or bursts."""
