@@ -122,6 +122,8 @@ def every_result(ids, epoch_names, note, seed):
         result.network,
         si.explained_variance(recording, *epoch_names, min_spikes=1),
         si.cohort_test({note: result}),
+        si.detect_sequences(recording, *epoch_names, rng=seed),
+        *(kinetic := si.fit(fit.states, si.Kinetic([1, 2] if seed % 2 else 1)), kinetic.model),
         counts[0],
         counts[0].binning,
         *(each for fits in families for each in (fits[0], fits[0].model, si.compare(*fits))),

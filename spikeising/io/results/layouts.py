@@ -24,6 +24,7 @@ from spikeising.io.results.tagged_json import tagged, untagged
 from spikeising.models.base import Model
 from spikeising.models.gaussian import GaussianModel
 from spikeising.models.ising import IsingModel
+from spikeising.models.kinetic import KineticModel
 from spikeising.models.potts import PottsModel
 from spikeising.models.runaway import DataActivity
 from spikeising.models.tree_bound import TreeBound
@@ -37,6 +38,7 @@ from spikeising.replay.measures.classical import ClassicalMeasures
 from spikeising.replay.measures.explained import ExplainedVariance
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.result import ReplayResult
+from spikeising.replay.sequences.result import Sequences
 from spikeising.simulation.population import Simulation
 from spikeising.spikes.behaviour.tracking import Tracking
 from spikeising.spikes.binned.base import Binning
@@ -328,6 +330,12 @@ LAYOUTS = {
     "Binning": _record(Binning, "epoch intervals", **_SPIKE_COUNTS),
     "Samples": _record(Samples, "matrix unit_ids bin_width bin_times binning source cap"),
     "GaussianModel": _record(GaussianModel, "mean precision unit_ids"),
+    "KineticModel": _record(KineticModel, "h J lags unit_ids bin_width data_activity"),
+    "Sequences": _record(
+        Sequences,
+        "effect interval p_value table rests events order undirected reason notes sleep_state "
+        "event_kind epochs seed source version",
+    ),
     "PottsModel": _record(PottsModel, "h J unit_ids data_activity usual_states"),
     "ClassicalMeasures": _record(
         ClassicalMeasures,
@@ -347,7 +355,7 @@ LAYOUTS = {
         "log_partition entropy independent_entropy log_likelihood held_out_log_likelihood "
         "multi_information_share",
     ),
-    "Simulation": _record(Simulation, "recording assemblies ripples"),
+    "Simulation": _record(Simulation, "recording assemblies ripples forward reverse"),
     "TreeBound": _record(
         TreeBound, "model log_partition firing cofiring edge_weights valid_weights converged"
     ),

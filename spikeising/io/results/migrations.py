@@ -12,7 +12,7 @@ from spikeising.spikes.sorting.masking import RULES
 # What a file means by lacking a name that a later version added.
 _ABSENT: dict[str, dict[str, Any]] = {
     "Recording": {"notes": (), "quality_filter": None, "known_to_run": (), "tracking": None},
-    "Simulation": {"ripples": {"Intervals": []}},
+    "Simulation": {name: {"Intervals": []} for name in ("ripples", "forward", "reverse")},
     "NetworkReactivation": dict.fromkeys(("behaviour_rule", "sleep_state", "event_kind"))
     | dict.fromkeys(
         ("by_behaviour", "event_rates", "events", "around_events", "participation"),
