@@ -268,10 +268,22 @@ def test_position_expressions_events_and_rates(run, unrendered, tmp_path):
     assert pd.read_csv("o/behaviour.csv").verdict.tolist() == ["reactivation", "untestable"]
     np.testing.assert_allclose(pd.read_csv("o/events.csv").start, expected.events.start, atol=1e-4)
 
+    sequences = si.load("o/sequences.nc")
+    assert len(sequences.events) > 20
+    assert f"In what order? {sequences}" in out
+    np.testing.assert_allclose(pd.read_csv("o/sequences.csv").p_value, sequences.events.p_value)
+
     manifest = pd.DataFrame([{"path": "day", "epochs": "epochs.csv & states.csv", **options}])
     manifest.to_csv("manifest.csv", index=False)
     row = si.run_batch("manifest.csv", "b", workers=1).table.iloc[0]
     assert row[["per", "behaviour", "sleep_state"]].tolist() == ["event", "running", "NREM"]
     assert row.network_effect == pytest.approx(expected.effect, abs=1e-4)
+    assert row.sequence_verdict == sequences.verdict
     (rec.position[:, 0].to_pandas().rename("x (cm)") / 10).to_csv(day / "xy.csv")
     assert si.run_batch("manifest.csv", "b", workers=1).table.status.tolist() == ["failed"]
+
+
+def test_a_kinetic_fit_writes_both_directions(run):
+    assert run("fit", SAMPLE, "--epoch", "task", "--method", "kinetic", "--out", "o")[0] == 0
+    table, fit = pd.read_csv("o/couplings.csv"), si.load("o/fit.nc")
+    np.testing.assert_allclose(table.J, fit.model.J.ravel(), rtol=1e-5)

@@ -23,6 +23,8 @@ from spikeising.replay.cohort import contrast, pooling_facts
 from spikeising.replay.design import ROLES, ReplayDesign
 from spikeising.replay.measures.explained import DEFAULT_WINDOW, explained_variance_of
 from spikeising.replay.result import ReplayResult
+from spikeising.replay.sequences.analysis import sequences_beside
+from spikeising.replay.sequences.result import Sequences
 from spikeising.report.folder import replay_files
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
@@ -54,7 +56,9 @@ def run_job(job: Job, folder: Path, seed: int, controls: int, interface: Interfa
             reading_warnings, status = _drained(caught), "reused"
             if not is_finished(folder, key):
                 result = detect_replay(recording, **settings, rng=seed)
-                row, files = _row(recording, result), replay_files(recording, result, controls)
+                sequences = sequences_beside(recording, result)
+                row = _row(recording, result) | _sequence_row(sequences)
+                files = replay_files(recording, result, sequences, controls)
                 row["warnings"], status = _drained(caught), "analysed"
                 write_recording(folder, files, key, row)
             row = receipt(folder)["row"]
@@ -112,6 +116,11 @@ def _row(recording: Recording, result: ReplayResult) -> Row:
         **pooling_facts(result),
         "cohort": contrast(result),
     }
+
+
+def _sequence_row(found: Sequences) -> Row:
+    effect = _with_interval("sequence_effect", found.effect, found.interval)
+    return {"sequence_verdict": found.verdict, **effect, "sequence_p_value": found.p_value}
 
 
 def _explained_variance(recording: Recording, result: ReplayResult) -> Row:

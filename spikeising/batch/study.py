@@ -37,6 +37,8 @@ _COLUMNS: dict[str, Any] = {
     "p_value": float,
     "n_assemblies": "Int64",
     "n_units": "Int64",
+    "sequence_verdict": str,
+    **{f"sequence_{name}": float for name in ("effect", "effect_low", "effect_high", "p_value")},
     "quality_filter": str,
     "kept": str,
     "left_out": str,
@@ -99,7 +101,9 @@ class Batch(Summarised):
     def __str__(self) -> str:
         done = self.table[self.table["status"] != "failed"]
         network = ["network_verdict", "network_effect", "network_p_value"]
-        shown = done[["animal", *network, "n_assemblies", "n_units", "quality_filter"]]
+        shown = done[
+            ["animal", *network, "n_assemblies", "sequence_verdict", "n_units", "quality_filter"]
+        ]
         table = shown.reset_index().to_string(index=False, float_format="{:.2g}".format)
         parts = [table] if len(done) else []
         if self.failed:

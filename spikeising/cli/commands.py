@@ -140,7 +140,7 @@ def fit(
 def replay(
     source: Source, out: Out, analysis: Analysis, controls: Repeats = None, seed: RandomSeed = 0
 ) -> None:
-    """Test whether the task's network is reactivated, and find the assemblies that are."""
+    """Test whether the task's network is reactivated, in which assemblies, and in what order."""
     from spikeising.report.folder import REPLAY_FILES
 
     _require_writable(out, REPLAY_FILES)
@@ -236,7 +236,10 @@ def _require_writable(out: Path, names: Iterable[str] = ()) -> None:
 def _write(
     recording: "si.Recording", result: "si.ReplayResult", out: Path, controls: int | None
 ) -> None:
-    from spikeising.report.folder import REPLAY_FILES, write_replay  # keeps --help quick
+    from spikeising.replay.sequences.analysis import sequences_beside  # keeps --help quick
+    from spikeising.report.folder import REPLAY_FILES, write_replay
 
-    write_replay(recording, result, out, controls)
+    sequences = sequences_beside(recording, result)
+    typer.echo(f"In what order? {sequences}\n")
+    write_replay(recording, result, sequences, out, controls)
     typer.echo(f"Wrote {', '.join(REPLAY_FILES)} to {out}.")

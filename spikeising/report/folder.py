@@ -12,8 +12,9 @@ from spikeising.io.results.ownership import predates_seals, require_replaceable,
 from spikeising.io.results.storage import as_netcdf, load
 from spikeising.plot.replay import replay_summary
 from spikeising.replay.result import ReplayResult
+from spikeising.replay.sequences.result import Sequences
 from spikeising.report.page import report_page
-from spikeising.report.tables import fit_tables, replay_tables
+from spikeising.report.tables import DIGITS_OF_TIMES, as_csv, fit_tables, replay_tables
 from spikeising.spikes.recording import Recording
 
 REPLAY_FILES = (
@@ -26,6 +27,8 @@ REPLAY_FILES = (
     "assemblies.csv",
     "candidates.csv",
     "members.csv",
+    "sequences.nc",
+    "sequences.csv",
     "replay.png",
 )
 FIT_FILES = ("fit.nc", "fields.csv", "couplings.csv")
@@ -37,23 +40,31 @@ def require_free(folder: Path, names: Iterable[str]) -> None:
 
 
 def replay_files(
-    recording: Recording, result: ReplayResult, controls: int | None
+    recording: Recording, result: ReplayResult, sequences: Sequences, controls: int | None
 ) -> dict[str, bytes]:
     """The content of the `REPLAY_FILES`. `controls` is as for the report."""
     replay_summary(result, figure=Figure()).savefig(png := io.BytesIO(), format="png", dpi=150)
     return {
-        "report.html": report_page(recording, result, controls),
+        "report.html": report_page(recording, result, controls, sequences),
         "result.nc": as_netcdf(result),
         **replay_tables(result),
+        "sequences.nc": as_netcdf(sequences),
+        "sequences.csv": as_csv(sequences.events, index=False, digits=DIGITS_OF_TIMES),
         "replay.png": png.getvalue(),
     }
 
 
 def write_replay(
-    recording: Recording, result: ReplayResult, folder: Path, controls: int | None
+    recording: Recording,
+    result: ReplayResult,
+    sequences: Sequences,
+    folder: Path,
+    controls: int | None,
 ) -> None:
     """Write the `REPLAY_FILES`."""
-    write_listed(folder, replay_files(recording, result, controls), _is_from_earlier_release)
+    write_listed(
+        folder, replay_files(recording, result, sequences, controls), _is_from_earlier_release
+    )
 
 
 def write_fit(fit: Fit, folder: Path) -> None:

@@ -11,6 +11,10 @@ from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.network.selection import FEWEST_SPIKES
 from spikeising.replay.pairwise.couplings import SHRINKAGE
 from spikeising.replay.result import ReplayResult, require_result
+from spikeising.replay.sequences.events import FEWEST_CELLS
+from spikeising.replay.sequences.result import Sequences
+from spikeising.replay.sequences.scoring import COMPRESSIONS, MOST_PERMUTATIONS
+from spikeising.replay.sequences.template import BIN_WIDTH, LONGEST_LAG
 from spikeising.spikes import bursts
 from spikeising.spikes.behaviour.tracking import SHORTEST_BOUT
 from spikeising.spikes.binned.blocks import block_edges
@@ -27,6 +31,7 @@ _METHODS = {
 }
 _REFERENCES = {
     "Besag 1975": "Statistical analysis of non-lattice data. The Statistician 24:179",
+    "Besag and Clifford 1991": "Sequential Monte Carlo p-values. Biometrika 78:301",
     "Holm 1979": "A simple sequentially rejective multiple test procedure. Scand J Stat 6:65",
     "Sano 2022": "A noniterative solution to the inverse Ising problem using a convex upper bound "
     "on the partition function. J Stat Mech 023406",
@@ -35,6 +40,14 @@ _REFERENCES = {
     "Tavoni et al. 2017": "Functional coupling networks inferred from prefrontal cortex activity "
     "show experience-related effective plasticity. Netw Neurosci 1:275",
 }
+_BURSTS = (
+    f"We found population bursts in the summed spikes of units under "
+    f"{bursts.FASTEST_RATE:g} Hz, smoothed by a Gaussian of SD "
+    f"{1000 * bursts.SMOOTHING_SECONDS:g} ms: they peaked "
+    f"{bursts.PEAK_SD:g} SD above the mean of both rests together, extended to "
+    f"{bursts.EDGE_SD:g} SD, lasted {1000 * bursts.SHORTEST_BURST:g} to "
+    f"{1000 * bursts.LONGEST_BURST:g} ms and had at least {bursts.FEWEST_UNITS} units."
+)
 _BUDGETS = ("max_steps", "max_rounds")
 
 
@@ -45,11 +58,21 @@ class _Citations(set[str]):
         self.add(key)
         return key
 
+    @property
+    def references(self) -> list[str]:
+        return [f"{key}. {rest}." for key, rest in _REFERENCES.items() if key in self]
 
-def methods_paragraph(result: ReplayResult, controls: Controls | None = None) -> str:
+
+def methods_paragraph(
+    result: ReplayResult | Sequences,
+    controls: Controls | None = None,
+    sequences: Sequences | None = None,
+) -> str:
     """Describe an analysis for a paper: a paragraph, and then its references.
 
-    Add how the spikes were sorted and chosen, and how the epochs were scored.
+    It takes the result of `detect_replay`, with any controls and sequences; or that of
+    `detect_sequences` alone. Add how the spikes were sorted and chosen, and how the epochs
+    were scored.
 
     Examples
     --------
@@ -57,17 +80,24 @@ def methods_paragraph(result: ReplayResult, controls: Controls | None = None) ->
     >>> methods_paragraph(si.detect_replay(si.read("data"), rng=0))[:42]
     'We tested for reactivation with spikeising'
     """
-    text, references = methods_and_references(result, controls)
+    if isinstance(result, Sequences):
+        cite = _Citations()
+        opening = f"We used spikeising {result.version} (random seed {result.seed})."
+        text, references = " ".join([opening, *_sequences(result, cite, None)]), cite.references
+    else:
+        text, references = methods_and_references(result, controls, sequences)
     return "\n".join([text, "", *references])
 
 
 def methods_and_references(
-    result: ReplayResult, controls: Controls | None
+    result: ReplayResult, controls: Controls | None, sequences: Sequences | None
 ) -> tuple[str, list[str]]:
     """The two parts of the `methods_paragraph`."""
     require_result(result, "methods_paragraph")
     if controls is not None and getattr(controls, "analysis", 0) not in (None, result.checksum):
         raise InputError("controls must come from si.replay_controls on this very result.")
+    if sequences is not None and getattr(sequences, "source", 0) != result.source:
+        raise InputError("sequences must come from si.detect_sequences on the same recording.")
     cite = _Citations()
     subject = "reactivation" if result.network else "reactivated cell assemblies"
     sentences = [
@@ -82,9 +112,9 @@ def methods_and_references(
         _testing(result, cite),
         _fitting(result, cite),
         _controls(controls),
+        *(_sequences(sequences, cite, result) if sequences else ()),
     ]
-    references = [f"{key}. {rest}." for key, rest in _REFERENCES.items() if key in cite]
-    return " ".join(filter(None, sentences)), references
+    return " ".join(filter(None, sentences)), cite.references
 
 
 def _epochs(result: ReplayResult) -> str:
@@ -104,20 +134,15 @@ def _epochs(result: ReplayResult) -> str:
     return " ".join([*sentences, *_quality(result)])
 
 
+def _state(sleep_state: str) -> str:
+    where = sleep_state if sleep_state.startswith("outside") else f"in {sleep_state}"
+    return f"Both rests were restricted to time {where}."
+
+
 def _rests(result: ReplayResult) -> str:
-    sentences = []
-    if state := result.sleep_state:
-        where = state if state.startswith("outside") else f"in {state}"
-        sentences += [f"Both rests were restricted to time {where}."]
+    sentences = [_state(result.sleep_state)] if result.sleep_state else []
     if result.event_kind == "burst":
-        sentences += [
-            f"We found population bursts in the summed spikes of units under "
-            f"{bursts.FASTEST_RATE:g} Hz, smoothed by a Gaussian of SD "
-            f"{1000 * bursts.SMOOTHING_SECONDS:g} ms: they peaked "
-            f"{bursts.PEAK_SD:g} SD above the mean of both rests together, extended to "
-            f"{bursts.EDGE_SD:g} SD, lasted {1000 * bursts.SHORTEST_BURST:g} to "
-            f"{1000 * bursts.LONGEST_BURST:g} ms and had at least {bursts.FEWEST_UNITS} units."
-        ]
+        sentences += [_BURSTS]
     if result.events is not None:
         before, after = (len(result.events.within(result.epochs[r])) for r in ("pre", "post"))
         sentences += [
@@ -277,6 +302,42 @@ def _testing(result: ReplayResult, cite: _Citations) -> str:
         "last two by Bonferroni's over the candidates that passed or nearly did, at a family-wise "
         f"level of {LEVEL:g}.{parts}"
     )
+
+
+def _sequences(found: Sequences, cite: _Citations, beside: ReplayResult | None) -> list[str]:
+    """The state and the bursts are described here, unless the result `beside` has done that."""
+    if found.reason:
+        return [f"Replay in order was not tested, because {found.reason}."]
+    sentences = []
+    if found.sleep_state and not (beside and beside.sleep_state == found.sleep_state):
+        sentences += [_state(found.sleep_state)]
+    if found.event_kind == "burst" and not (beside and beside.event_kind == "burst"):
+        sentences += [_BURSTS]
+    counts = " and ".join(map(str, found.order.groupby("task", sort=False).size()))
+    turned = (
+        " Runs that went the other way were first reversed in time." if found.undirected else ""
+    )
+    return [
+        *sentences,
+        f"To test for replay in order, we took the lag between each two units with fields (n = "
+        f"{counts}) from the peak of their correlogram in the task, in {1000 * BIN_WIDTH:g} ms "
+        f"bins and up to {LONGEST_LAG:g} s.{turned} In each {found.event_kind} with at least "
+        f"{FEWEST_CELLS} of them, a unit's time was the mean of its spikes, less its usual "
+        "latency. We averaged the likelihood of those times over the task's lags, compressed "
+        f"{COMPRESSIONS[0]:g} to {COMPRESSIONS[-1]:g} times, forward and reversed, and divided "
+        "it by that of co-firing without order. The excess order was ln(1 + this Bayes factor), "
+        "less that with the event's brief clusters of times reversed, "
+        "which leaves co-firing unchanged. We concluded replay in order if its mean rose from the "
+        "first rest to the second with a 95% interval above zero (from blocks of events), rose by "
+        "more than the events' size and length explain, and lay above zero afterwards. "
+        "Single events were tested "
+        "against co-firing without order, by permuting their times among their units up to "
+        f"{MOST_PERMUTATIONS:,} times ({cite('Besag and Clifford 1991')}), without correction.",
+        *(
+            f"The order of {row['task']} could not be tested in {row['post']}."
+            for row in found.table[found.table["p_value"].isna()].to_dict("records")
+        ),
+    ]
 
 
 def _controls(controls: Controls | None) -> str:

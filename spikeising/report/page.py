@@ -27,6 +27,8 @@ from spikeising.replay.design import LEVEL
 from spikeising.replay.measures.activity import activation
 from spikeising.replay.measures.classical import classical_measures
 from spikeising.replay.result import ReplayResult, require_result
+from spikeising.replay.sequences.analysis import sequences_beside
+from spikeising.replay.sequences.result import Sequences
 from spikeising.report.methods import methods_and_references
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
@@ -36,6 +38,7 @@ _DEFAULT_REPEATS = 5
 # Units times ones in the states. Beyond this, 95 runs would take more than a few minutes.
 _MOST_WORK_FOR_CONTROLS = 2e8
 _MOST_DRAWN_ASSEMBLIES = 3
+_MOST_RASTERS = 5
 _DPI = 130
 
 
@@ -50,6 +53,7 @@ def write_report(
     path: str | os.PathLike[str],
     *,
     controls: Controls | int | None = None,
+    sequences: Sequences | None = None,
 ) -> None:
     """Write an HTML page with the verdict, checks, figures, controls and a methods paragraph.
 
@@ -64,16 +68,21 @@ def write_report(
     controls : Controls or int, optional
         Those from `replay_controls`, or how many repeats of them to run now. By default five,
         or none if the recording is so large that they would take more than a few minutes.
+    sequences : Sequences, optional
+        From `detect_sequences`. By default that is run with the result's epochs and events.
     """
     require_result(result, "write_report")
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is a web page, so end its name in .html, unlike {path}.")
     require_replaceable([path := Path(path).expanduser()])  # before the controls take their time
-    write_sealed(path, report_page(recording, result, controls))
+    write_sealed(path, report_page(recording, result, controls, sequences))
 
 
 def report_page(
-    recording: Recording, result: ReplayResult, controls: Controls | int | None
+    recording: Recording,
+    result: ReplayResult,
+    controls: Controls | int | None,
+    sequences: Sequences | None = None,
 ) -> bytes:
     """The content of the file that `write_report` writes."""
     analysed = result.analysed_part(recording)
@@ -82,7 +91,9 @@ def report_page(
         measures: Any = classical_measures(recording, result, rng=result.seed)
     except InputError as error:
         measures = str(error)
-    paragraph, references = methods_and_references(result, checked)
+    if sequences is None:
+        sequences = sequences_beside(recording, result)
+    paragraph, references = methods_and_references(result, checked, sequences)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("spikeising.report", ""),
         autoescape=True,
@@ -105,6 +116,8 @@ def report_page(
         networks=list(_networks(result)),
         evidence=list(_evidence(result)),
         courses=list(_courses(result)),
+        sequences=sequences,
+        rasters=list(_rasters(recording, sequences)),
         places=list(_places(recording, result)),
         timelines=list(_timelines(analysed, result)),
         paragraph=paragraph,
@@ -226,6 +239,20 @@ def _places(recording: Recording, result: ReplayResult) -> Iterator[_Panel]:
 
     for index in range(len(result.assemblies)):
         yield _panel(f"The places of assembly {index + 1}'s events", 4.2, 4.2, partial(draw, index))
+
+
+def _rasters(recording: Recording, sequences: Sequences) -> Iterator[_Panel]:
+    def draw(task: str, n_events: int, ax: Any) -> None:
+        figure = ax.figure
+        ax.remove()
+        axes = figure.subplots(1, 1 + n_events, width_ratios=[2] + [1] * n_events)
+        plot.sequences(recording, sequences, task=task, axes=axes)
+
+    later = sequences.events[sequences.events["epoch"] != "pre"]
+    for task, n in later["task"].value_counts(sort=False).items():
+        yield _panel(
+            f"The best events for {task}", 9, 3.6, partial(draw, str(task), min(n, _MOST_RASTERS))
+        )
 
 
 def _timelines(recording: Recording, result: ReplayResult) -> Iterator[_Panel]:
