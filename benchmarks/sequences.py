@@ -3,7 +3,7 @@
     python -m benchmarks.sequences rates --units 50 --nulls 20 --replays 30
     python -m benchmarks.sequences events --replays 8 | real
 
-Seeds below 5,000 are for developing the procedure, and are never used here.
+Seeds below 6,000 are for developing the procedure, and are never used here.
 """
 
 import argparse
@@ -26,7 +26,7 @@ from spikeising.replay.sequences.analysis import analyse_sequences
 from tests.recordings import r042_places
 from tests.replay.sequences.simulated import slowed, with_groups
 
-FIRST_SEED = 5000
+FIRST_SEED = 6000
 KINDS = ("ripples", "bursts")
 EQUAL, INHERITED = {"replay": {"pre": 0.15, "post": 0.15}}, {"inherited": 0.5}
 UNORDERED = {"replay": {"post": 0.3}, "ordered": False}

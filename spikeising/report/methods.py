@@ -329,9 +329,9 @@ def _sequences(found: Sequences, cite: _Citations, beside: ReplayResult | None) 
         "less that with the event's brief clusters of times reversed, "
         "which leaves co-firing unchanged. We concluded replay in order if its mean rose from the "
         "first rest to the second with a 95% interval above zero (from blocks of events), rose by "
-        "more than the events' size and length explain, and lay above zero afterwards. "
-        "Single events were tested "
-        "against co-firing without order, by permuting their times among their units up to "
+        "more than the events' size and length explain, and lay above zero afterwards "
+        "(each two-sided, at 0.05). Single events were tested against co-firing without order, "
+        "by permuting their times among their units up to "
         f"{MOST_PERMUTATIONS:,} times ({cite('Besag and Clifford 1991')}), without correction.",
         *(
             f"The order of {row['task']} could not be tested in {row['post']}."

@@ -82,9 +82,8 @@ class _Order(NamedTuple):
 
     @property
     def p_value(self) -> float:
-        """The first two are doubled, to agree with the 95% interval. All must pass."""
-        rises = (2 * each.p_value for each in (self.effect, self.beyond_size))
-        return min(max(*rises, self.after.p_value), 1.0)
+        """All must pass. It is doubled, to agree with 95% intervals."""
+        return min(2 * max(e.p_value for e in (self.effect, self.beyond_size, self.after)), 1.0)
 
     def columns(self) -> dict[str, float]:
         effect = dict(

@@ -100,7 +100,7 @@ def test_longer_events_do_not_make_old_replay_new():
 
 def test_a_rise_from_below_zero_to_zero_is_no_replay():
     before, after = (Contrast(v, {k: np.resize([0.01, -0.01], 20)}) for k, v in enumerate((-1, 0)))
-    assert _Order(before, after, after - before, after - before).p_value == 0.5
+    assert _Order(before, after, after - before, after - before).p_value == 1
 
 
 def test_each_task_has_its_own_order(simulation):
