@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -131,3 +133,11 @@ def test_bad_requests_name_their_cause(sample, options, cause):
 def test_real_hippocampus_reactivates_in_true_order_only():
     assert si.detect_replay(recordings.r050(), rng=0).assemblies
     assert not si.detect_replay(recordings.r050(), pre="post", post="pre", rng=0).assemblies
+
+
+def test_a_saved_assembly_equals_its_original_though_a_value_is_unknown(sample_result, tmp_path):
+    si.save(sample_result, tmp_path / "result.nc")
+    [original], [loaded] = sample_result.assemblies, si.load(tmp_path / "result.nc").assemblies
+    assert np.isnan(original.rate_running)
+    assert loaded == original != replace(original, rate_running=0.0)
+    assert len({loaded, original}) == 1

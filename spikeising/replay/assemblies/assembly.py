@@ -1,6 +1,6 @@
 """One group of units, and the evidence that it was reactivated."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from math import isnan, nan
 from typing import Literal, TypeAlias
 
@@ -111,6 +111,16 @@ class Assembly:
                 f"{shown} while the animal is {tested}{evidence}, and untested while it is {other}"
             )
         return _BEHAVIOURS[self.behaviour] + evidence
+
+    def _values(self) -> tuple[object, ...]:
+        """With None for what was not measured, since NaN never equals itself."""
+        return tuple(None if isinstance(v, float) and isnan(v) else v for v in astuple(self))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Assembly) and self._values() == other._values()
+
+    def __hash__(self) -> int:
+        return hash(self._values())
 
     def __repr__(self) -> str:
         return f"<Assembly {list(self.units)}: {self.verdict}, p = {self.p_value:.2g}>"
