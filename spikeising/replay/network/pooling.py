@@ -11,9 +11,10 @@ from scipy import sparse
 from spikeising._arrays import Floats
 from spikeising.replay import time_course
 from spikeising.replay.design import LEVEL
-from spikeising.replay.network.result import verdict_of
+from spikeising.replay.network.result import FINDING
 from spikeising.replay.network.similarity import Pattern, Resemblance
 from spikeising.replay.pairwise.covariances import Blocks
+from spikeising.replay.verdict import verdict_of
 from spikeising.stats.contrast import Contrast
 from spikeising.stats.corrections import holm
 
@@ -126,7 +127,7 @@ class Pooled:
             {"task": task, "post": post} | tested.get((task, post), {} if tested else blank)
             for task, post in self._all_rows
         )
-        return table.assign(verdict=table["p_value"].map(verdict_of))
+        return table.assign(verdict=table["p_value"].apply(verdict_of, finding=FINDING))
 
     def by_width(self) -> pd.DataFrame:
         """See `NetworkReactivation`."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Final, Literal
 
 import numpy as np
 import pandas as pd
@@ -20,17 +20,13 @@ from spikeising.replay.network.descriptions import (
     rate_line,
     state_line,
 )
+from spikeising.replay.verdict import verdict_of
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, short_names
 
 NetworkVerdict = Literal["reactivation", "not detected", "untestable"]
 
-
-def verdict_of(p_value: float) -> NetworkVerdict:
-    """The verdict that a p-value gives; NaN stands for no test."""
-    if np.isnan(p_value):
-        return "untestable"
-    return "reactivation" if p_value <= LEVEL else "not detected"
+FINDING: Final = "reactivation"
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,7 +143,7 @@ class NetworkReactivation(Summarised):
     @property
     def verdict(self) -> NetworkVerdict:
         """``"reactivation"``, ``"not detected"`` or ``"untestable"``."""
-        return verdict_of(self.p_value)
+        return verdict_of(self.p_value, FINDING)
 
     @property
     def detected(self) -> bool:

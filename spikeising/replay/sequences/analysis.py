@@ -18,8 +18,9 @@ from spikeising.replay.event_rests import MIN_EVENTS, EventRests
 from spikeising.replay.like_with_like import like_with_like
 from spikeising.replay.result import ReplayResult
 from spikeising.replay.sequences.events import FEWEST_CELLS, ScoredRest, fractions
-from spikeising.replay.sequences.result import EVENT_COLUMNS, Sequences, verdict_of
+from spikeising.replay.sequences.result import EVENT_COLUMNS, FINDING, Sequences
 from spikeising.replay.sequences.template import BIN_WIDTH, Template
+from spikeising.replay.verdict import verdict_of
 from spikeising.spikes.binned.binning import DEFAULT_BIN_WIDTH, fixed_bins
 from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE
@@ -218,5 +219,5 @@ def _with_verdict(
         effect=average.effect.value,
         interval=average.effect.interval,
         p_value=average.p_value,
-        table=table.assign(verdict=table["p_value"].map(verdict_of)),
+        table=table.assign(verdict=table["p_value"].apply(verdict_of, finding=FINDING)),
     )

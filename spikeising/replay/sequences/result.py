@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from spikeising._version import __version__
 from spikeising.errors import InputError, listing
 from spikeising.inference.method import require_in_range
 from spikeising.replay.design import LEVEL
+from spikeising.replay.verdict import verdict_of
 from spikeising.spikes.intervals import Intervals
 
 SequenceVerdict = Literal["replay in order", "not detected", "untestable"]
@@ -28,12 +29,7 @@ EVENT_COLUMNS = [
     "compression",
 ]
 
-
-def verdict_of(p_value: float) -> SequenceVerdict:
-    """The verdict that a p-value gives; NaN stands for no test."""
-    if np.isnan(p_value):
-        return "untestable"
-    return "replay in order" if p_value <= LEVEL else "not detected"
+FINDING: Final = "replay in order"
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +93,7 @@ class Sequences(Summarised):
     @property
     def verdict(self) -> SequenceVerdict:
         """``"replay in order"``, ``"not detected"`` or ``"untestable"``."""
-        return verdict_of(self.p_value)
+        return verdict_of(self.p_value, FINDING)
 
     @property
     def detected(self) -> bool:
