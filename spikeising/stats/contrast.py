@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from spikeising._arrays import Floats
+from spikeising._arrays import Floats, Ints
+
+_MOST_CORRELATION = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,11 @@ class Contrast:
         return float(stdtr(self.degrees_of_freedom, -self.value / error)) if error > 0 else 1.0
 
     @property
+    def two_sided_p_value(self) -> float:
+        """For a value other than zero."""
+        return min(2 * self.p_value, 2 * (self * -1.0).p_value, 1.0)
+
+    @property
     def interval(self) -> tuple[float, float]:
         """The 95% confidence interval."""
         half_width = float(stdtrit(self.degrees_of_freedom, 0.975)) * self.standard_error
@@ -83,6 +90,19 @@ class Contrast:
             return self
         return Contrast(self.value, (self * (least / error)).influence)
 
+    def allowing_for_drift(self) -> "Contrast":
+        """The same contrast, with larger influences where neighbouring blocks resemble each other.
+
+        The variance grows by (1 + r) / (1 − r), as for an autoregression whose correlation r is
+        that of the blocks, corrected for their small number.
+        """
+        influence = {}
+        for epoch, blocks in self.influence.items():
+            r = float(blocks[1:] @ blocks[:-1]) / max(float(blocks @ blocks), 1e-300)
+            r = np.clip(r + (1 + 3 * r) / len(blocks), 0, _MOST_CORRELATION)
+            influence[epoch] = blocks * np.sqrt((1 + r) / (1 - r))
+        return Contrast(self.value, influence)
+
     def through_time(self, epoch: Hashable, sizes: Floats) -> Floats:
         """The value that each block alone would give, to first order, from the blocks' sizes."""
         return np.asarray(self.value + self.influence[epoch] * sizes.sum() / sizes)
@@ -94,6 +114,12 @@ class Contrast:
     @property
     def _n_blocks(self) -> list[int]:
         return [len(blocks) for blocks in self.influence.values()]
+
+
+def block_mean(values: Floats, edges: Ints, epoch: Hashable) -> Contrast:
+    """The mean of a value for each bin, whose blocks start at `edges`."""
+    mean = float(np.mean(values))
+    return Contrast(mean, {epoch: np.add.reduceat(values - mean, edges[:-1]) / len(values)})
 
 
 def weighted_sum(weights: Floats, values: Floats, influence: Floats, epoch: Hashable) -> Contrast:
@@ -123,6 +149,18 @@ def pooled_variance(variances: Floats, n_blocks: Any, n_bins: Any) -> Floats:
     """
     per_bin = np.average(variances.T * n_bins, axis=-1, weights=np.subtract(n_blocks, 1))
     return np.asarray(per_bin * np.sum(np.divide(1, n_bins)))
+
+
+def welch_test(
+    changes: Floats, variances: Floats, n_blocks: Any, n_bins: Any
+) -> tuple[Floats, Floats]:
+    """Each change's standard error, no less than the pooled one, and its two-sided p-value.
+
+    The two epochs lie along the first axis of `variances`. A change without variance has p = 1.
+    """
+    error = np.sqrt(np.maximum(variances.sum(axis=0), pooled_variance(variances, n_blocks, n_bins)))
+    t = changes / np.where(error > 0, error, np.inf)
+    return error, 2 * stdtr(welch_degrees_of_freedom(variances, n_blocks), -np.abs(t))
 
 
 def welch_degrees_of_freedom(variances: Floats, n_blocks: Any) -> Floats:

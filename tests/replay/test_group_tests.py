@@ -10,8 +10,9 @@ import spikeising as si
 from spikeising.replay.assemblies.random_groups import RandomGroups
 from spikeising.replay.assemblies.rests import Rests
 from spikeising.replay.assemblies.significance import p_values
-from spikeising.replay.pairwise.couplings import Couplings, PairList
-from spikeising.replay.pairwise.shared_terms import SharedTerms
+from spikeising.replay.pairwise.couplings import PairList
+from spikeising.stats.couplings import Couplings
+from spikeising.stats.shared_terms import SharedTerms
 from tests.replay.test_sliding import covariances
 
 N = 20

@@ -7,7 +7,7 @@ from scipy.special import gammaincc
 
 from spikeising._arrays import Bools, Floats
 from spikeising.replay.pairwise.couplings import PairList
-from spikeising.replay.pairwise.shared_terms import SharedTerms
+from spikeising.stats.shared_terms import SharedTerms
 
 # Below this the distribution is as good as normal, and its formula loses precision.
 _LEAST_SKEW = 0.01

@@ -10,9 +10,9 @@ from spikeising._arrays import Bools, Floats, Ints
 from spikeising.replay.assemblies.loadings import population_loadings
 from spikeising.replay.assemblies.random_groups import RandomGroups, Specificity
 from spikeising.replay.pairwise.couplings import PairList, excess_coincidences
-from spikeising.replay.pairwise.shared_terms import SharedTerms
 from spikeising.replay.pairwise.sliding import SlidingCovariances
 from spikeising.stats.contrast import Contrast, block_variance, change
+from spikeising.stats.shared_terms import SharedTerms
 
 # Of the median unit's variance, added to each unit's, so that a few spikes cannot weigh much.
 _ADDED_VARIANCE = 0.1

@@ -7,14 +7,14 @@ import numpy as np
 
 from spikeising._arrays import Floats, Ints
 from spikeising.replay.pairwise.couplings import (
-    Couplings,
     UnitScale,
     excess_coincidences,
     mean_field_couplings,
 )
 from spikeising.replay.pairwise.covariances import Covariances
-from spikeising.replay.pairwise.shared_terms import SharedTerms
 from spikeising.stats.contrast import Contrast, block_variance, change, pooled_variance
+from spikeising.stats.couplings import Couplings
+from spikeising.stats.shared_terms import SharedTerms
 
 # In standard errors of what noise alone would give.
 _RELIABLE_Z = 4.0

@@ -5,14 +5,14 @@ change. Mean-field couplings are almost linear in the coincidences, and so are f
 """
 
 from collections.abc import Hashable, Mapping
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 
 from spikeising._arrays import Bools, Floats, Ints
 from spikeising._compute import map_threads
 from spikeising.replay.pairwise.covariances import Covariances
-from spikeising.stats.contrast import Contrast, weighted_sum
+from spikeising.stats.couplings import Couplings
 
 SHRINKAGE = 0.5
 # Of the median unit's variance, added to each unit's, so that a few spikes cannot weigh much.
@@ -43,38 +43,6 @@ class PairList:
         members = np.flatnonzero(weights)
         pairs = np.unique(self.number[np.ix_(members, members)])[1:]
         return pairs, weights[self.units[0][pairs]] * weights[self.units[1][pairs]]
-
-
-class Couplings(NamedTuple):
-    """A number for each pair in one epoch, and the influences, shape (n_blocks, n_pairs)."""
-
-    value: Floats
-    influence: Floats
-    epoch: Hashable
-
-    def among(self, pairs: Ints) -> "Couplings":
-        """Those of some pairs."""
-        return Couplings(self.value[pairs], self.influence[:, pairs], self.epoch)
-
-    def along(self, weights: Floats) -> Contrast:
-        """The sum with fixed weights."""
-        return weighted_sum(weights, self.value, self.influence, self.epoch)
-
-    def dot(self, other: "Couplings") -> Contrast:
-        """The inner product; within one epoch, less what noise adds to it."""
-        product = self.along(other.value) + Contrast(0.0, other.along(self.value).influence)
-        if self.epoch != other.epoch:
-            return product
-        noise = np.einsum("bp,bp->b", self.influence, other.influence, dtype=np.float64)
-        n = len(noise)
-        centred = 2 * n / (n - 2) * (noise - noise.mean())
-        return product - Contrast(float(noise.sum()) * n / (n - 1), {self.epoch: centred})
-
-    @property
-    def chance_square(self) -> float:
-        """The standard error that ``dot(self)`` would have if there were nothing but noise."""
-        products = (self.influence @ self.influence.T).astype(np.float64)
-        return float(2 * np.linalg.norm(np.triu(products, 1)))
 
 
 class UnitScale:

@@ -8,10 +8,11 @@ import spikeising as si
 from spikeising.replay import time_course
 from spikeising.replay.network.pooling import Evidence
 from spikeising.replay.network.similarity import Pattern, Resemblance
-from spikeising.replay.pairwise.couplings import Couplings, UnitScale, mean_field_couplings
+from spikeising.replay.pairwise.couplings import UnitScale, mean_field_couplings
 from spikeising.replay.pairwise.covariances import Blocks, binned_covariances
-from spikeising.replay.pairwise.shared_terms import SharedTerms
 from spikeising.stats.contrast import Contrast
+from spikeising.stats.couplings import Couplings
+from spikeising.stats.shared_terms import SharedTerms
 
 
 def covariances(recording, epoch, width=0.05):

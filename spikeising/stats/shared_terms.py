@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from spikeising._arrays import Floats, Ints
-from spikeising.replay.pairwise.couplings import Couplings
+from spikeising.stats.couplings import Couplings
 
 
 class SharedTerms:
@@ -29,7 +29,7 @@ class SharedTerms:
     def at_rest(cls, pairs: tuple[Ints, Ints], spread: Floats, couplings: Floats) -> "SharedTerms":
         """With the pattern l_i·l_j, where l is each unit's typical coupling at rest."""
         terms = cls(pairs, spread)
-        loading = terms._solver @ (terms._transposed @ couplings)
+        loading = terms.unit_terms(couplings)
         terms._shared = terms._direction(loading[pairs[0]] * loading[pairs[1]])
         return terms
 
@@ -54,8 +54,12 @@ class SharedTerms:
         taken = taken + (weights @ self._shared[pairs]) ** 2
         return max(1 - float(taken) / max(float(weights @ weights), 1e-300), 1e-9)
 
+    def unit_terms(self, values: Floats) -> Floats:
+        """The a that fit a number for each pair best."""
+        return np.asarray(self._solver @ (self._transposed @ values))
+
     def _without_unit_terms(self, values: Floats) -> Floats:
-        return np.asarray(values - self._design @ (self._solver @ (self._transposed @ values)))
+        return np.asarray(values - self._design @ self.unit_terms(values))
 
     def residual(self, values: Floats) -> Floats:
         """What the terms leave of a number for each pair."""
