@@ -34,6 +34,7 @@ from .inference.method import Method as Method
 from .inference.result import Fit as Fit
 from .inference.result import GaussianFit as GaussianFit
 from .inference.result import PottsFit as PottsFit
+from .io.binned import read_counts as read_counts
 from .io.binned import read_states as read_states
 from .io.position_files import read_position as read_position
 from .io.reading import read as read

@@ -19,7 +19,8 @@ def _binary(data: Any) -> States | Moments:
     if not isinstance(data, States | Moments):
         raise InputError(
             f"Expected States or Moments, not {type(data).__name__}. Use si.binarize on a "
-            "recording, or si.States.from_array on a bins × units matrix."
+            "recording, or si.States.from_array on a bins × units matrix. For counts, use "
+            "si.fit_potts or si.fit_gaussian."
         )
     return data
 

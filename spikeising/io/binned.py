@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,12 +12,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from spikeising._arrays import Floats
 from spikeising.errors import InputError, listing, option
 from spikeising.io import mat_file
 from spikeising.io.files import existing_path, load_array, only_file, parsing
 from spikeising.io.formats.matrix import read_matrix
 from spikeising.spikes.binned.base import require_few_enough_units
-from spikeising.spikes.binned.states import States
+from spikeising.spikes.binned.samples import Samples, cap_for
+from spikeising.spikes.binned.states import States, require_counts
 from spikeising.spikes.times import as_seconds, bin_width_in_seconds, is_from
 
 _AXES = ("repeats", "bins", "units")
@@ -52,22 +55,76 @@ def read_states(
     >>> read_states([[0, 1, 1], [1, 0, 0]], axes="units,bins", bin_width="20ms")
     <States: 3 bins of 20 ms × 2 units>
     """
+    if spin and is_from("elephant", path):
+        raise InputError("A BinnedSpikeTrain holds counts. Leave out spin=.")
+    counts = counts or is_from("elephant", path)
+    matrix, width, times = _bins_by_units(path, axes, variable, bin_width, counts)
+    states = States.from_array(matrix, unit_ids=unit_ids, bin_width=width, spin=spin, counts=counts)
+    source = zlib.crc32(states.matrix.indices.tobytes(), zlib.crc32(states.n_active.tobytes()))
+    return replace(states, bin_times=states.bin_times if times is None else times, source=source)
+
+
+def read_counts(
+    path: Any,
+    *,
+    axes: str | Sequence[str] | None = None,
+    variable: str | None = None,
+    bin_width: Any = None,
+    unit_ids: Iterable[Any] | None = None,
+    q: int | None = None,
+) -> Samples:
+    """Read numbers of spikes that are already binned, for `fit_potts` or `fit_gaussian`.
+
+    For 0/1 states from the same file, use ``read_states(..., counts=True)``.
+
+    Parameters
+    ----------
+    path, axes, variable, bin_width, unit_ids
+        As in `read_states`.
+    q : int, optional
+        As in `bin_counts`: counts above q − 1 become q − 1.
+
+    Examples
+    --------
+    >>> read_counts([[0, 3, 1], [2, 0, 0]], axes="units,bins", q=3).to_array()
+    array([[0, 2],
+           [2, 0],
+           [1, 0]])
+    """
+    cap = cap_for(q)
+    matrix, width, times = _bins_by_units(path, axes, variable, bin_width, counts=True)
+    samples = Samples.from_array(matrix, unit_ids=unit_ids, bin_width=width)
+    require_counts(samples.matrix[samples.matrix != 0].astype(np.float64))
+    times = samples.bin_times if times is None else times
+    return replace(
+        samples,
+        matrix=samples.matrix.astype(np.int64).clip(0, cap),
+        bin_times=times,
+        cap=cap,
+        source=zlib.crc32(samples.matrix.tobytes()),
+    )
+
+
+def _bins_by_units(
+    path: Any, axes: str | Sequence[str] | None, variable: str | None, bin_width: Any, counts: bool
+) -> tuple[Any, Any, Floats | None]:
+    """The matrix, its bin width, and its bins' times unless they follow each other from 0."""
     is_file = isinstance(path, str | os.PathLike)
     if variable is not None and not is_file:
         raise InputError("variable= chooses among the arrays of a file. Leave it out.")
+    width = None if bin_width is None else bin_width_in_seconds(bin_width)
     if is_from("elephant", path):
-        states = _from_elephant(path, unit_ids)
-        width = states.bin_width if bin_width is None else bin_width_in_seconds(bin_width)
-        if (
-            spin
-            or (axes and _axis_order(axes) != [1, 0])
-            or not np.isclose(width or 0, states.bin_width or 0)
-        ):
+        own = bin_width_in_seconds(path.bin_size)
+        if (axes and _axis_order(axes) != [1, 0]) or not np.isclose(width or own, own):
             raise InputError(
-                f"A BinnedSpikeTrain holds counts of units × bins of {states.bin_width:g} s. "
-                "Leave out axes=, bin_width= and spin=."
+                f"A BinnedSpikeTrain holds counts of units × bins of {own:g} s. "
+                "Leave out axes= and bin_width=."
             )
-        return states
+        return (
+            sparse.csr_array(path.sparse_matrix.T),
+            path.bin_size,
+            as_seconds(path.bin_edges[:-1]),
+        )
     order = _axis_order(axes)
     matrix = _load(existing_path(path), variable, counts) if is_file else path
     if not (sparse.issparse(matrix) or isinstance(matrix, pd.DataFrame)):
@@ -80,19 +137,13 @@ def read_states(
             f"{option('axes', axes)} names {len(order)} axes, but the shape is {matrix.shape}."
         )
     require_few_enough_units(matrix.shape[order[-1]])
-    per_repeat = matrix.shape[order[1]] if len(order) == 3 else None
-    if per_repeat is not None:
-        matrix = matrix.transpose(order).reshape(-1, matrix.shape[order[-1]])
-    elif order == [1, 0]:
-        matrix = matrix.T
-    states = States.from_array(
-        matrix, unit_ids=unit_ids, bin_width=bin_width, spin=spin, counts=counts
-    )
-    if per_repeat is None:
-        return states
+    if len(order) == 2:
+        return matrix.T if order == [1, 0] else matrix, bin_width, None
+    per_repeat = matrix.shape[order[1]]
+    matrix = matrix.transpose(order).reshape(-1, matrix.shape[order[-1]])
     # A bin's gap between repeats keeps one's end from counting as the past of the next.
-    numbers = np.arange(states.n_bins)
-    return replace(states, bin_times=(numbers + numbers // per_repeat) * (states.bin_width or 1.0))
+    numbers = np.arange(len(matrix))
+    return matrix, bin_width, (numbers + numbers // per_repeat) * (width or 1.0)
 
 
 def _axis_order(axes: str | Sequence[str] | None) -> list[int]:
@@ -130,9 +181,3 @@ def _load(path: Path, variable: str | None, counts: bool) -> Any:
         held = f"the matrices {listing(found)}" if found else f"no matrix{named}"
         raise InputError(f"{path} holds {held}. Choose one with {option('variable')}.")
     return arrays[found[0]]
-
-
-def _from_elephant(binned: Any, unit_ids: Iterable[Any] | None) -> States:
-    active = sparse.csr_array(binned.sparse_matrix.T > 0)
-    states = States.from_array(active, unit_ids=unit_ids, bin_width=binned.bin_size)
-    return replace(states, bin_times=as_seconds(binned.bin_edges[:-1]))

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from spikeising._arrays import Bools, Floats, Ints
-from spikeising.errors import InputError
+from spikeising.errors import InputError, option
 from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.times import bin_width_in_seconds
 from spikeising.spikes.units import UnitId, UnitIds, positions
 
 MAX_UNITS = 2_000
@@ -123,6 +125,50 @@ class Binned:
         return replace(
             self, matrix=self.matrix[bins], bin_times=times, event_stops=stops, binning=None
         )
+
+    def rebin(self, bin_width: Any) -> Self:
+        """The data in wider bins, of a whole multiple of the present width.
+
+        A unit is active in a wide bin if it was in any of its parts, and counts are added. No bin
+        spans a gap in time: what is left over before one, and at the end, is dropped.
+
+        Examples
+        --------
+        >>> import spikeising as si
+        >>> states = si.States.from_array([[1], [1], [0], [0], [1]], bin_width="20ms")
+        >>> states.rebin("40ms").to_array()
+        array([[1],
+               [0]])
+        """
+        if self.bin_width is None:
+            raise InputError(
+                "Rebinning needs bins of one known width, which events lack. For a matrix, give "
+                f"{option('bin_width')}."
+            )
+        width = bin_width_in_seconds(bin_width)
+        factor = round(width / self.bin_width)
+        if not np.isclose(factor * self.bin_width, width, rtol=1e-6, atol=0):
+            raise InputError(
+                f"Bins of {1000 * self.bin_width:g} ms can be joined only into whole multiples, "
+                f"and {1000 * width:g} ms is not one."
+            )
+        if factor == 1:
+            return self
+        starts = np.flatnonzero(self.follows_gap)
+        lengths = np.diff(starts, append=self.n_bins)
+        place = np.arange(self.n_bins) - np.repeat(starts, lengths)
+        kept = np.flatnonzero(place < np.repeat(lengths // factor * factor, lengths))
+        if not len(kept):
+            raise InputError(f"No stretch of the bins lasts {width:g} s. Choose narrower bins.")
+        rows = np.arange(0, len(kept) + 1, factor)
+        ones, shape = np.ones(len(kept), np.int32), (len(rows) - 1, self.n_bins)
+        matrix = self._capped(sparse.csr_array((ones, kept, rows), shape=shape) @ self.matrix)
+        times = self._clock[kept[::factor]]
+        return replace(self, matrix=matrix, bin_width=width, bin_times=times, binning=None)
+
+    def _capped(self, sums: Any) -> Any:
+        """Sums of bins, cut to the largest value that this kind of data has."""
+        return sums
 
     def halves(self) -> tuple[Self, Self]:
         """The earlier and the later half of the bins."""

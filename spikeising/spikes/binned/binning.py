@@ -11,7 +11,7 @@ from spikeising.spikes.binned.base import Binning, require_few_enough_units
 from spikeising.spikes.binned.coverage import recorded_part
 from spikeising.spikes.binned.events import event_counts, events_in
 from spikeising.spikes.binned.grid import MAX_BINS, Grid
-from spikeising.spikes.binned.samples import Samples, require_few_enough_cells
+from spikeising.spikes.binned.samples import Samples, cap_for, require_few_enough_cells
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
@@ -97,11 +97,10 @@ def bin_counts(
     >>> bin_counts(rec, 0.1, q=3).to_array().ravel()
     array([2, 1])
     """
-    if q is not None and not (isinstance(q, int | np.integer) and q >= 2):
-        raise InputError(f"q must be a whole number of at least 2, not {q!r}.")
+    cap = cap_for(q)
     counts, times, binning = count_spikes(recording, bin_width, epoch)
     require_few_enough_cells(counts.shape)
-    width, cap = bin_width_in_seconds(bin_width), None if q is None else int(q) - 1
+    width = bin_width_in_seconds(bin_width)
     counts.data = counts.data.clip(0, cap)
     origin = width, times, binning, recording.source
     return Samples(counts.toarray(), recording.unit_ids, *origin, cap)

@@ -72,6 +72,9 @@ class Samples(Binned):
         """A copy of the matrix, of a type wide enough that ``x.T @ x`` cannot overflow."""
         return self.matrix.astype(np.float64 if self.matrix.dtype.kind == "f" else np.int64)
 
+    def _capped(self, sums: Any) -> Any:
+        return sums if self.cap is None else np.minimum(sums, self.cap)
+
 
 def as_samples(data: Any) -> Samples:
     """Samples from samples, states or a matrix."""
@@ -82,6 +85,13 @@ def as_samples(data: Any) -> Samples:
     require_few_enough_cells(data.matrix.shape)
     origin = data.bin_width, data.bin_times, data.binning, data.source
     return Samples(data.matrix.toarray(), data.unit_ids, *origin, cap=1)
+
+
+def cap_for(q: int | None) -> int | None:
+    """The largest count that `q` states can hold."""
+    if q is not None and not (isinstance(q, int | np.integer) and q >= 2):
+        raise InputError(f"q must be a whole number of at least 2, not {q!r}.")
+    return None if q is None else int(q) - 1
 
 
 def require_few_enough_cells(shape: tuple[int, ...]) -> None:

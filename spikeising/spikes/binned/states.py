@@ -107,7 +107,7 @@ class States(Binned, Summarised):
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
         if counts:
-            _require_counts(matrix.data)
+            require_counts(matrix.data)
             matrix.data[:] = 1
         _require_values(
             matrix.data,
@@ -152,6 +152,9 @@ class States(Binned, Summarised):
         """Firing and co-firing probabilities."""
         return Moments(self.coincidences() / self.n_bins, self.n_bins, self.unit_ids)
 
+    def _capped(self, sums: Any) -> Any:
+        return (sums > 0).astype(np.int32)
+
     def _summary(self) -> tuple[str, pd.DataFrame | None]:
         low, median, high = np.quantile(self.active_bins / self.n_bins, [0, 0.5, 1])
         return (
@@ -174,7 +177,8 @@ def weighted_coincidences(indptr: Ints, indices: Ints, weights: Floats, n_units:
     return sums + sums.T - np.diag(np.diag(sums))
 
 
-def _require_counts(values: NDArray[Any]) -> None:
+def require_counts(values: NDArray[Any]) -> None:
+    """Refuse anything but numbers of spikes."""
     other = np.unique(values[~np.isfinite(values) | (values < 0) | (values != np.floor(values))])
     if other.size:
         raise InputError(
