@@ -42,6 +42,7 @@ from .io.results.storage import load as load
 from .io.results.storage import save as save
 from .models.gaussian import GaussianModel as GaussianModel
 from .models.ising import IsingModel as IsingModel
+from .models.k_pairwise import KPairwiseModel as KPairwiseModel
 from .models.kinetic import KineticModel as KineticModel
 from .models.potts import PottsModel as PottsModel
 from .models.tree_bound import TreeBound as TreeBound

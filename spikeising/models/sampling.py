@@ -30,25 +30,31 @@ class _FixedPoint(NamedTuple):
     """A model in whole multiples of 1 / `scale`, which is about 10⁻⁹ of its largest field.
 
     32-bit integers add twice as fast as doubles, and no rounding builds up as units flip.
-    `weights` holds each unit's couplings as a few vectors, and then the fields.
+    `weights` holds each unit's couplings as a few vectors, and then the fields. `boosts` has
+    V(K + 1) − V(K), which adds to the field of a unit when K others are active.
     """
 
     weights: Ints
     scale: float
     edges: Ints
+    boosts: Ints | None
 
     @classmethod
-    def of(cls, h: Floats, J: Floats) -> "_FixedPoint":
+    def of(cls, h: Floats, J: Floats, V: Floats | None) -> "_FixedPoint":
         n, n_vectors = len(h), -(-len(h) // WIDTH)
-        scale = 2.0**30 / max(np.max(np.abs(h) + np.abs(J).sum(axis=0)), 1.0)
+        steps = np.zeros(1) if V is None else np.r_[np.diff(V), 0]
+        scale = 2.0**30 / max(np.max(np.abs(h) + np.abs(J).sum(axis=0)) + np.abs(steps).max(), 1.0)
         weights = zero_rows((n + 1) * n_vectors, np.int32)
         weights.reshape(n + 1, -1)[:, :n] = np.rint(np.vstack([J, h]) * scale)
         edges = np.clip(_LOGIT_EDGES * scale, -_BEYOND_ANY_FIELD, _BEYOND_ANY_FIELD)
-        return cls(weights, scale, np.floor(edges).astype(np.int32))
+        boosts = None if V is None else np.rint(steps * scale).astype(np.int32)
+        return cls(weights, scale, np.floor(edges).astype(np.int32), boosts)
 
 
 class Chains:
     """Markov chains, each with its own random stream, so threads cannot change the result.
+
+    They sample exp(h·x + Σ J_ij x_i x_j + V(K)), where K counts the active units and V is optional.
 
     Parameters
     ----------
@@ -66,27 +72,27 @@ class Chains:
         """Chains that start as if the units were not coupled: near silence, for spike data."""
         return cls(rng.random((n_chains, len(h))) < expit(h), rng)
 
-    def advance(self, h: Floats, J: Floats, n_sweeps: int) -> None:
+    def advance(self, h: Floats, J: Floats, n_sweeps: int, V: Floats | None = None) -> None:
         """Update every unit of every chain `n_sweeps` times."""
         batch = max(1, _UPDATES_PER_CALL // self.x.size)
         for done in range(0, n_sweeps, batch):
-            self._run(h, J, 1, min(batch, n_sweeps - done))
+            self._run(h, J, V, 1, min(batch, n_sweeps - done))
 
     def draw(
-        self, h: Floats, J: Floats, n_draws: int, thin: int = 1
+        self, h: Floats, J: Floats, n_draws: int, thin: int = 1, V: Floats | None = None
     ) -> "sparse.csr_array[np.int32]":
         """The states after every `thin` sweeps. Row ``d * n_chains + c`` is chain c's draw d."""
         batch = max(1, min(_BUFFER_BYTES, _UPDATES_PER_CALL // thin) // self.x.size)
         parts: list[sparse.csr_array[np.int32]] = []
         for done in range(0, n_draws, batch):
-            dense = self._run(h, J, min(batch, n_draws - done), thin).reshape(-1, len(h))
+            dense = self._run(h, J, V, min(batch, n_draws - done), thin).reshape(-1, len(h))
             indptr, indices = _rows_and_columns(np.flatnonzero(dense.view(bool)), *dense.shape)
             ones = np.ones(len(indices), np.int32)
             parts.append(sparse.csr_array((ones, indices, indptr), shape=dense.shape))
         return parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
 
-    def _run(self, h: Floats, J: Floats, n_draws: int, thin: int) -> Bytes:
-        model = _FixedPoint.of(h, J)
+    def _run(self, h: Floats, J: Floats, V: Floats | None, n_draws: int, thin: int) -> Bytes:
+        model = _FixedPoint.of(h, J, V)
         draws = np.empty((n_draws, *self.x.shape), np.uint8)
         n_parts = min(thread_count(), 1 + draws.size * thin // _UPDATES_PER_THREAD)
         edges = np.linspace(0, len(self.x), n_parts + 1).astype(int)
@@ -121,11 +127,21 @@ def _add_row(vectors: Ints, weights: Ints, row: int, is_added: bool) -> None:
 
 
 @kernel
-def _next_due(field: Ints, state: Bytes, leading_bytes: Bytes, edges: Ints, i: Any) -> Any:
+def _next_due(
+    field: Ints, state: Bytes, leading_bytes: Bytes, edges: Ints, boost: int, i: Any
+) -> Any:
     """Pass over the units that are silent and stay so. `state` ends with an extra 1."""
-    while not state[i] and field[i] <= edges[leading_bytes[i]]:
+    while not state[i] and field[i] + boost <= edges[leading_bytes[i]]:
         i += np.uint64(1)
     return i
+
+
+@kernel
+def _boost(boosts: Ints | None, n_others: int) -> int:
+    """Without `boosts` this compiles to nothing, so the pairwise model pays nothing for it."""
+    if boosts is None:
+        return 0
+    return int(boosts[n_others])
 
 
 @kernel
@@ -133,6 +149,7 @@ def _gibbs(
     weights: Ints,
     scale: float,
     edges: Ints,
+    boosts: Ints | None,
     vectors: Ints,
     x: Bytes,
     streams: Words,
@@ -145,29 +162,34 @@ def _gibbs(
     words = np.empty((n + 7) // 8, np.uint64)
     leading_bytes = words.view(np.uint8)
     for chain in range(len(x)):
-        counter = streams[chain]
+        counter, n_active = streams[chain], 0
         for k in range(len(vectors)):
             store(vectors, k, load(weights, n * len(vectors) + k))
         for j in range(n):
             state[j] = x[chain, j]
             if state[j]:
                 _add_row(vectors, weights, j, True)
+                n_active += 1
         for draw in range(len(draws)):
             for _ in range(thin):
                 for k in range(len(words)):
                     counter, words[k] = random_word(counter)
-                i = _next_due(field, state, leading_bytes, edges, np.uint64(0))
+                boost = _boost(boosts, n_active)
+                i = _next_due(field, state, leading_bytes, edges, boost, np.uint64(0))
                 while i < n:
                     byte = leading_bytes[i]
-                    active = field[i] > edges[byte]
-                    if active and field[i] <= edges[byte + 1]:
+                    total = field[i] + _boost(boosts, n_active - int(state[i]))
+                    active = total > edges[byte]
+                    if active and total <= edges[byte + 1]:
                         counter, word = random_word(counter)
                         u = (byte + word * 2.0**-64) / 256
-                        active = field[i] > scale * np.log(u / (1 - u))
+                        active = total > scale * np.log(u / (1 - u))
                     if active != state[i]:
                         state[i] = active
                         _add_row(vectors, weights, int(i), active)
-                    i = _next_due(field, state, leading_bytes, edges, i + np.uint64(1))
+                        n_active += 1 if active else -1
+                        boost = _boost(boosts, n_active)
+                    i = _next_due(field, state, leading_bytes, edges, boost, i + np.uint64(1))
             for j in range(n):
                 draws[draw, first_chain + chain, j] = state[j]
         for j in range(n):

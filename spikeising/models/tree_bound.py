@@ -89,6 +89,8 @@ def trw_bound(
     >>> trw_bound(model, 1.0).is_bound
     False
     """
+    if not isinstance(model, IsingModel):
+        raise InputError(f"trw_bound takes an IsingModel, not {type(model).__name__}.")
     edges = model.J != 0 if graph is None else graphs.adjacency(graph, model.unit_ids)
     rho = _edge_weights(edge_weights, edges)
     if np.any((model.J != 0) & (rho == 0)):
