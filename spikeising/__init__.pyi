@@ -28,6 +28,7 @@ from .inference.ising.exact import Exact as Exact
 from .inference.ising.independent import Independent as Independent
 from .inference.ising.lasso_path import l1_path as l1_path
 from .inference.ising.pseudolikelihood import Pseudolikelihood as Pseudolikelihood
+from .inference.k_pairwise.learning import KPairwise as KPairwise
 from .inference.kinetic.family import Kinetic as Kinetic
 from .inference.method import Estimate as Estimate
 from .inference.method import Method as Method

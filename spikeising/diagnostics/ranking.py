@@ -12,7 +12,7 @@ from spikeising._compute import progress_bar
 from spikeising.errors import InputError
 from spikeising.inference.cross_validation import hold_out
 from spikeising.inference.fitting import fit_together, units_to_leave_out
-from spikeising.inference.ising.boltzmann.learning import MAX_BOLTZMANN_UNITS
+from spikeising.inference.ising.boltzmann.rounds import MAX_BOLTZMANN_UNITS
 from spikeising.inference.ising.family import ISING
 from spikeising.inference.ising.prediction import log_pseudolikelihood
 from spikeising.inference.method import Method, require_states

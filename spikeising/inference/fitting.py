@@ -42,11 +42,12 @@ def fit(
     method : str or Method
         ``"pseudolikelihood"``, ``"boltzmann"``, ``"exact"`` or ``"independent"``; one of the closed
         forms ``"mean_field"``, ``"tap"``, ``"independent_pair"``, ``"sessak_monasson"``,
-        ``"density_consistency"``, ``"bethe"`` and ``"trw"``; ``"kinetic"``, for couplings from each
-        unit's past; or a settings object such as ``Pseudolikelihood(l2=0.4)``. The
+        ``"density_consistency"``, ``"bethe"`` and ``"trw"``; ``"k_pairwise"``, which also
+        matches how many units fire at once; ``"kinetic"``, for couplings from each unit's past; or
+        a settings object such as ``Pseudolikelihood(l2=0.4)``. The
         ``method`` of a fit of any family repeats that fit.
     start : Fit, optional
-        An earlier fit of the same units for Boltzmann learning to go on from.
+        An earlier fit of the same units for ``"boltzmann"`` or ``"k_pairwise"`` to go on from.
     rng : int or numpy.random.Generator, optional
         For methods that sample.
 

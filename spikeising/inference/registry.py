@@ -1,6 +1,6 @@
 """The model families, and through them every method."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from spikeising.errors import InputError
@@ -8,13 +8,16 @@ from spikeising.inference.family import Family
 from spikeising.inference.gaussian.family import GAUSSIAN
 from spikeising.inference.ising.family import ISING
 from spikeising.inference.ising.pseudolikelihood import DEFAULT_L2, Pseudolikelihood
+from spikeising.inference.k_pairwise.learning import K_PAIRWISE
 from spikeising.inference.kinetic.family import KINETIC
 from spikeising.inference.method import Method, RecordedMethod
 from spikeising.inference.potts.family import POTTS
 from spikeising.inference.settings import graph_from_plain_data
 
 # A method's bare name means that of the first family of 0/1 states that has it.
-FAMILIES = [ISING, KINETIC, POTTS, GAUSSIAN]
+FAMILIES = [ISING, K_PAIRWISE, KINETIC, POTTS, GAUSSIAN]
+# Those whose models give every 0/1 state an energy.
+ENERGY_FAMILIES = (ISING, K_PAIRWISE)
 
 
 def as_method(method: str | Method, default_l2: float = DEFAULT_L2) -> Method:
@@ -28,10 +31,12 @@ def as_method(method: str | Method, default_l2: float = DEFAULT_L2) -> Method:
     return method.with_default(default_l2) if isinstance(method, Pseudolikelihood) else method
 
 
-def as_ising_method(method: str | Method, default_l2: float = DEFAULT_L2) -> Method:
-    """`as_method`, for analyses that need an Ising model."""
+def as_ising_method(
+    method: str | Method, default_l2: float = DEFAULT_L2, families: Sequence[Family] = (ISING,)
+) -> Method:
+    """`as_method`, for analyses that need an Ising model, or one of some `families`."""
     found = as_method(method, default_l2)
-    if (family := family_of(found)) is not ISING:
+    if (family := family_of(found)) not in families:
         raise InputError(f"{method!r} fits a {family.name} model, and this needs an Ising model.")
     return found
 

@@ -14,14 +14,16 @@ from typing_extensions import TypeVar
 from spikeising._arrays import Bools, Floats, read_only
 from spikeising._compute import serial_blas
 from spikeising._display import Summarised
-from spikeising.errors import InputError
+from spikeising.errors import InputError, listing, warn
 from spikeising.inference.family import Family
 from spikeising.inference.jackknife import refitting_uncertainty
 from spikeising.inference.method import HasUncertainty, Method, Uncertainty
 from spikeising.inference.settings import method_settings
 from spikeising.models.base import Model
+from spikeising.models.energy import EnergyModel
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.binned.base import Binned
+from spikeising.spikes.binned.disjoint import shared_time
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.units import PAIR_DIMS, UnitId
 from spikeising.stats.contrast import Contrast, weighted_sum
@@ -38,9 +40,9 @@ class Fit(Summarised, Generic[FittedModel]):
 
     Attributes
     ----------
-    model : IsingModel, KineticModel, PottsModel or GaussianModel
+    model : IsingModel, KPairwiseModel, KineticModel, PottsModel or GaussianModel
     family : Family
-        Its ``name`` is ``"Ising"``, ``"kinetic"``, ``"Potts"`` or ``"Gaussian"``.
+        Its ``name`` is ``"Ising"``, ``"K-pairwise"``, ``"kinetic"``, ``"Potts"`` or ``"Gaussian"``.
     method : Method
         The method, with the settings that were used.
     requested : Method
@@ -220,7 +222,9 @@ class Fit(Summarised, Generic[FittedModel]):
         return text, largest.reset_index(drop=True)
 
     def __repr__(self) -> str:
-        is_plain = isinstance(self.model, IsingModel) or self.family.name == self.settings["method"]
+        is_plain = (
+            isinstance(self.model, EnergyModel) or self.family.name == self.settings["method"]
+        )
         notes = [] if is_plain else [self.family.name]
         notes += [self.settings["method"], f"{self.model.n_units} units"]
         notes += [f"{len(self.excluded)} left out"] if self.excluded else []
@@ -233,9 +237,37 @@ class Fit(Summarised, Generic[FittedModel]):
 PottsFit = GaussianFit = Fit
 
 
-def require_fit(value: object, function: str, family: Family | None = None) -> None:
-    """Refuse anything but a fit, and if a family is given, a fit of another."""
+def require_fit(value: object, function: str, *families: Family) -> None:
+    """Refuse anything but a fit, and if families are given, a fit of another."""
     if not isinstance(value, Fit):
         raise InputError(f"{function} takes results of si.fit, not {type(value).__name__}.")
-    if family and value.family.name != family.name:
-        raise InputError(f"{function} takes {family.name} fits, not a {value.family.name} fit.")
+    if (names := [each.name for each in families]) and value.family.name not in names:
+        wanted = " or ".join(names)
+        raise InputError(f"{function} takes {wanted} fits, not a {value.family.name} fit.")
+
+
+def like_fitted(states: States, fit: Fit[Any] | Model, name: str) -> States:
+    """Other states than a fit's own, with its units in its order; or a refusal."""
+    if not isinstance(states, States):
+        raise InputError(f"{name} must be States, not {type(states).__name__}.")
+    if isinstance(fit, Model):
+        return states.select(fit.unit_ids)
+    if fit.bin_width and states.bin_width and not np.isclose(fit.bin_width, states.bin_width):
+        raise InputError(f"{name} needs the fit's bin width, {fit.bin_width:g} s.")
+    of_events = getattr(fit.data, "event_stops", None) is not None
+    if (of_events and states.bin_width) or (fit.bin_width and states.event_stops is not None):
+        raise InputError(f"{name} and the fit must both be of events, or both of fixed bins.")
+    fitted = states.select(fit.model.unit_ids)
+    varies = dict(zip(states.unit_ids, states.active_bins % states.n_bins > 0, strict=True))
+    if ignored := [u for u in fit.excluded if varies.get(u) and states is not fit.data]:
+        warn(f"The fit left out unit {listing(ignored)}, so its firing in {name} is ignored too.")
+    return fitted
+
+
+def require_unseen(states: States, fit: Fit[Any]) -> None:
+    """Refuse bins that were fitted, where that can be told."""
+    if isinstance(fit.data, Binned) and shared_time(fit.data, states):
+        raise InputError(
+            "These bins overlap the fitted ones, which the model suits too well. Split the states "
+            "with si.hold_out, and fit only the first part; or give another epoch."
+        )

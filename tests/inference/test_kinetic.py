@@ -142,5 +142,5 @@ def test_data_without_a_past_are_refused(sample):
     ):
         with pytest.raises(si.InputError, match=message):
             si.fit(data, method)
-    with pytest.raises(si.InputError, match="takes Ising fits"):
+    with pytest.raises(si.InputError, match="takes Ising or K-pairwise fits"):
         si.goodness_of_fit(si.fit(planted().sample(500, rng=0), "kinetic"))

@@ -9,7 +9,7 @@ from spikeising._arrays import Floats, Ints
 from spikeising._compute import kernel
 from spikeising.inference.cross_validation import Settings, cross_validated, fold_masks
 from spikeising.inference.logistic import conditionals
-from spikeising.models.ising import IsingModel
+from spikeising.models.energy import EnergyModel
 from spikeising.spikes.binned.patterns import Patterns, merge_patterns
 from spikeising.spikes.binned.states import States
 
@@ -76,24 +76,25 @@ def _match_activity(patterns: Patterns, weights: Floats, active: Floats) -> Floa
     return h
 
 
-def log_pseudolikelihood(patterns: Patterns, model: IsingModel) -> float:
+def log_pseudolikelihood(patterns: Patterns, model: EnergyModel) -> float:
     """Σ_t Σ_i ln P(x_i | the others)."""
-    return _log_pseudolikelihood(*patterns, model.h, model.J)
+    return _log_pseudolikelihood(*patterns, model.h, model.J, np.r_[model.boosts, 0])
 
 
 @kernel
 def _log_pseudolikelihood(
-    indptr: Ints, indices: Ints, counts: Floats, h: Floats, J: Floats
+    indptr: Ints, indices: Ints, counts: Floats, h: Floats, J: Floats, boosts: Floats
 ) -> float:
     field, total = np.empty(len(h)), 0.0
     for pattern in range(len(counts)):
         active = indices[indptr[pattern] : indptr[pattern + 1]]
         for i in range(len(h)):
-            field[i] = h[i]
+            field[i] = h[i] + boosts[len(active)]
         for j in active:
             for i in range(len(h)):
                 field[i] += J[j, i]
         for j in active:
+            field[j] += boosts[len(active) - 1] - boosts[len(active)]
             field[j] = -field[j]  # now the log odds against what each unit did
         surprise, product = 0.0, 1.0
         for i in range(len(h)):

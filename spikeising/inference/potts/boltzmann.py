@@ -41,8 +41,8 @@ def estimate(
             sampled = _fresh_frequencies(model, data, rng)
             error = learner.error(sampled)
             pull = learner.prior_pull(model.matrix)
-            at_optimum = max(learner.error(sampled + pull)) < _NOTHING_TO_LEARN
-            if max(error) <= _CLEAR_PASS or at_optimum:
+            at_optimum = learner.error(sampled + pull).worst < _NOTHING_TO_LEARN
+            if error.worst <= _CLEAR_PASS or at_optimum:
                 break
     return error.judged(model, effort + 1, at_optimum, "Raise max_rounds.")
 

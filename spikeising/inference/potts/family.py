@@ -160,7 +160,7 @@ def _require_room(epochs: Sequence[Samples], q: int) -> None:
     if (largest := max(data.matrix.max() for data in epochs)) >= q:
         raise InputError(
             f"The data reach {largest}, and q={q} allows {q - 1}. To cap counts, give q to "
-            "si.bin_counts, or use np.minimum."
+            "si.bin_counts or si.read_counts, or use np.minimum."
         )
     if q > MAX_STATES or epochs[0].n_units * q > MAX_UNITS_TIMES_STATES:
         raise InputError(

@@ -26,20 +26,24 @@ class WeightedEnsemble:
         bins, self._weights = resample(states.n_active, uniform, n_chains, rng)
         self._chains = Chains(states.matrix[bins].astype(np.uint8).toarray(), rng)
 
-    def step(self, h: Floats, J: Floats, n_sweeps: int, n_chains: int) -> Floats:
-        """Advance the chains, and return their estimate of the co-firing probabilities."""
-        x = self._chains.draw(h, J, 1, n_sweeps)
-        cofiring = _conditional_cofiring(x.indptr, x.indices, self._weights, h, J)
+    def draw(
+        self, h: Floats, J: Floats, n_sweeps: int, n_chains: int, V: Floats | None = None
+    ) -> Patterns:
+        """Advance the chains, and return their states with weights that add up to 1."""
+        x = self._chains.draw(h, J, 1, n_sweeps, V)
+        drawn = Patterns(x.indptr.astype(np.int64), x.indices, self._weights)
         kept, self._weights = resample(np.diff(x.indptr), self._weights, n_chains, self._rng)
         self._chains = Chains(self._chains.x[kept], self._rng)
-        return cofiring
+        return drawn
+
+    def step(self, h: Floats, J: Floats, n_sweeps: int, n_chains: int) -> Floats:
+        """Advance the chains, and return their estimate of the co-firing probabilities."""
+        return _conditional_cofiring(self.draw(h, J, n_sweeps, n_chains), h, J)
 
 
-def _conditional_cofiring(
-    indptr: Ints, indices: Ints, weights: Floats, h: Floats, J: Floats
-) -> Floats:
+def _conditional_cofiring(patterns: Patterns, h: Floats, J: Floats) -> Floats:
     """Average x_j P(x_i = 1 | the rest), which has the mean of x_i x_j and far less noise."""
-    patterns, parameters = Patterns(indptr.astype(np.int64), indices, weights), np.vstack([J, h])
+    parameters = np.vstack([J, h])
 
     def sum_lanes(lanes: range) -> Floats:
         return conditionals.expected(patterns, parameters[:, lanes], np.float32)

@@ -10,8 +10,8 @@ from spikeising._compute import progress_bar
 from spikeising.errors import option, warn
 from spikeising.inference.ising.boltzmann.fresh_chains import fresh_draws
 from spikeising.inference.ising.boltzmann.preconditioner import Preconditioner
-from spikeising.inference.ising.features import as_features, block_deviations, feature_matrix
-from spikeising.models.ising import IsingModel
+from spikeising.inference.ising.features import as_features, feature_matrix
+from spikeising.models.energy import EnergyModel
 from spikeising.models.runaway import DataActivity, distribution
 from spikeising.spikes.binned.patterns import merge_patterns
 from spikeising.spikes.binned.states import States
@@ -21,13 +21,19 @@ _TOLERANCE = 0.02
 _MAX_ITERATIONS = 200
 
 
-def sampled_influence(
-    states: States, model: IsingModel, l2: float, rng: np.random.Generator
+def solve_sampled_fisher(
+    states: States,
+    model: EnergyModel,
+    preconditioner: Preconditioner,
+    l2: float,
+    rng: np.random.Generator,
+    deviations: Floats,
 ) -> Floats:
-    """The inverse Fisher matrix times each block's deviation, shape (n_blocks, n_pairs).
+    """The inverse Fisher matrix times each block's deviation, shape (n_blocks, n_features).
 
-    The Fisher matrix is the covariance of the features in samples of the model. It has N⁴
-    entries, so it is only ever applied, inside conjugate gradients.
+    The Fisher matrix is the covariance of the features in samples of the model; for a K-pairwise
+    model, among samples with equally many active units. It has N⁴ entries, so it is only ever
+    applied, inside conjugate gradients.
     """
     n = states.n_units
     batches = [batch.matrix for batch in fresh_draws(model, states, rng, _SAMPLES_PER_BIN)]
@@ -40,18 +46,20 @@ def sampled_influence(
     features = feature_matrix(patterns, n)
     fractions = (patterns.counts / patterns.counts.sum()).astype(np.float32)
     prior = as_features(l2 / states.n_bins * (1 - np.eye(n)))
-    preconditioner = Preconditioner(states, model, l2)
+    group = np.zeros(len(fractions), int) if model.V is None else np.diff(patterns.indptr)
+    within = fractions / np.bincount(group, fractions)[group].astype(np.float32)
+    group_means = sparse.csr_array((within, (group, np.arange(len(group)))))
 
     def curvature(vectors: Floats) -> Floats:
         energies = np.asarray(features @ vectors.astype(np.float32))
-        energies -= fractions @ energies
+        energies -= (group_means @ energies)[group]
         return np.asarray(features.T @ (fractions[:, None] * energies) + prior[:, None] * vectors)
 
     def precondition(vectors: Floats) -> Floats:
         steps = (preconditioner.step(pair_matrix(v[n:], n, v[:n])) for v in vectors.T)
         return np.column_stack([as_features(J + np.diag(h)) for h, J in steps])
 
-    return _conjugate_gradients(curvature, precondition, block_deviations(states).T)[n:].T
+    return _conjugate_gradients(curvature, precondition, deviations.T).T
 
 
 def _conjugate_gradients(

@@ -1,0 +1,1 @@
+"""The K-pairwise model, fitted by sampling."""
