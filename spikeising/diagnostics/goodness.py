@@ -1,23 +1,25 @@
 """A fitted model's samples, against the data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from spikeising._arrays import Floats, Ints, Seed, upper_pairs
+from spikeising._arrays import Floats, Ints, Seed, pair_matrix, upper_pairs
 from spikeising._compute import kernel
 from spikeising._display import Summarised
+from spikeising.diagnostics.other_data import yardsticks
 from spikeising.inference.ising.boltzmann.fresh_chains import (
     N_CHAINS,
     fresh_draws,
     root_mean_square,
     z_scores,
 )
-from spikeising.inference.ising.family import ISING
-from spikeising.inference.result import Fit, require_fit
+from spikeising.inference.registry import ENERGY_FAMILIES
+from spikeising.inference.result import Fit, like_fitted, require_fit, require_unseen
 from spikeising.models.runaway import DataActivity
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.units import PAIR_DIMS, unit_coords
@@ -42,6 +44,10 @@ class GoodnessOfFit(Summarised):
         Gelman and Rubin's ratio for the number of active units; near 1 when the chains agree.
     activity_from_silence, activity_from_data : float
         Mean number of active units in the chains that started from each.
+    on_fitted : GoodnessOfFit or None
+        If the data are not those of the fit: the same samples against the fitted data.
+    limits : (float, float)
+        The largest RMS z of the rates and of the pairs that is within sampling error.
     """
 
     statistics: xr.Dataset
@@ -49,6 +55,8 @@ class GoodnessOfFit(Summarised):
     r_hat: float
     activity_from_silence: float
     activity_from_data: float
+    on_fitted: "GoodnessOfFit | None" = None
+    limits: tuple[float, float] = (1.0, 1.0)
 
     @property
     def rms_z(self) -> dict[str, float]:
@@ -61,8 +69,8 @@ class GoodnessOfFit(Summarised):
 
     @property
     def within_sampling_error(self) -> bool:
-        """Whether the RMS z is at most 1 for the rates and for the pairs."""
-        return max(self.rms_z["rates"], self.rms_z["pairs"]) <= 1
+        """Whether the RMS z of the rates and of the pairs are within the `limits`."""
+        return self.rms_z["rates"] <= self.limits[0] and self.rms_z["pairs"] <= self.limits[1]
 
     @property
     def chains_agree(self) -> bool:
@@ -71,11 +79,13 @@ class GoodnessOfFit(Summarised):
 
     @property
     def runs_away(self) -> bool:
-        """Whether the model falls into activity far above the data's.
+        """Whether the model falls into activity far above the fitted data's.
 
         That is, it has more active units on average, and: 1.5 times as many; or over 2% of its
         time, or a fifth more of its firing, well above the data's 99.9th percentile of them.
         """
+        if self.on_fitted:
+            return self.on_fitted.runs_away
         data, model = self.statistics["activity"].values
         in_data = DataActivity.of_distribution(data, self.n_bins)
         return not self.within_sampling_error and in_data.is_left_by(model)
@@ -92,15 +102,18 @@ class GoodnessOfFit(Summarised):
                 "couplings may still describe how units predict each other, but do not use its "
                 "samples, entropy or likelihood. Fit with method='boltzmann' for those."
             )
-        elif self.within_sampling_error:
-            verdict = "The model matches the rates and pairs within sampling error."
         else:
-            verdict = "The model does not match the rates and pairs within sampling error."
+            matches = "matches" if self.within_sampling_error else "does not match"
+            whose = "these other bins'" if self.on_fitted else "the"
+            verdict = f"The model {matches} {whose} rates and pairs within sampling error."
+        scores = "RMS z: " + ", ".join(f"{name} {z:.2f}" for name, z in self.rms_z.items()) + "."
+        if self.on_fitted:
+            scores += " Chance allows {:.2f} for rates and {:.2f} for pairs.".format(*self.limits)
         mixing = "The chains agree" if self.chains_agree else "The chains disagree"
         return "\n".join(
             [
                 verdict,
-                "RMS z: " + ", ".join(f"{name} {z:.2f}" for name, z in self.rms_z.items()) + ".",
+                scores,
                 f"Active units per bin: {in_model:.3g} in the model, {in_data:.3g} in the data.",
                 f"{mixing} (R-hat {self.r_hat:.2f}): {self.activity_from_silence:.3g} active units "
                 f"when started from silence, {self.activity_from_data:.3g} from the data.",
@@ -112,10 +125,19 @@ class GoodnessOfFit(Summarised):
         return f"<GoodnessOfFit: {'runs away' if self.runs_away else good + ' sampling error'}>"
 
 
-def goodness_of_fit(fit: Fit, *, rng: Seed = None) -> GoodnessOfFit:
-    """Sample a fitted model afresh, and compare it with the data that it was fitted to.
+def goodness_of_fit(fit: Fit, states: States | None = None, *, rng: Seed = None) -> GoodnessOfFit:
+    """Sample a fitted model afresh, and compare it with its own data or with other data.
 
-    Each z-score is (model − data) / √(max(p, 1/T)(1 − p)/T), for a probability p in T bins.
+    On the fitted data, each z-score is (model − data) / √(max(p, 1/T)(1 − p)/T), for a probability
+    p in T bins. On other data the divisor is the standard error of the difference between the two
+    sets of bins, from blocks of time.
+
+    Parameters
+    ----------
+    fit : Fit
+    states : States, optional
+        Bins that were not fitted: from `hold_out`, or another epoch.
+    rng : int or numpy.random.Generator, optional
 
     Examples
     --------
@@ -126,13 +148,48 @@ def goodness_of_fit(fit: Fit, *, rng: Seed = None) -> GoodnessOfFit:
     >>> goodness_of_fit(si.fit(states, "independent"), rng=0)
     <GoodnessOfFit: outside sampling error>
     """
-    require_fit(fit, "goodness_of_fit", ISING)
+    require_fit(fit, "goodness_of_fit", *ENERGY_FAMILIES)
+    other = None if states is None else like_fitted(states, fit, "states")
+    generator = np.random.default_rng(rng)
+    busiest = np.sort(np.argsort(-fit.states.active_bins, kind="stable")[:_TRIPLET_UNITS])
+    if (
+        other
+        and other.n_bins == fit.n_bins
+        and not (other.matrix - fit.data.matrix).count_nonzero()
+    ):
+        other = None
+    if other:
+        require_unseen(other, fit)
+    own = _against_fitted(fit, busiest, generator)
+    if other is None:
+        return own
+    return _against_other(own, fit.states, other, busiest, generator)
+
+
+def _against_other(
+    own: GoodnessOfFit, fitted: States, other: States, busiest: Ints, rng: np.random.Generator
+) -> GoodnessOfFit:
+    def listed(states: States) -> dict[str, Floats]:
+        found = _probabilities(states, busiest)
+        return found | {"pairs": upper_pairs(found["pairs"])}
+
+    statistics, scales = own.statistics.copy(deep=True), yardsticks(fitted, other, listed, rng)
+    for name, observed in _probabilities(other, busiest).items():
+        error = scales[name].error
+        if name == "pairs":
+            error = pair_matrix(error, other.n_units, scales["rates"].error)
+        statistics[name].values[0] = observed
+        statistics[f"{name}_z"].values = (statistics[name].values[1] - observed) / error
+    limits = scales["rates"].limit, scales["pairs"].limit
+    return replace(own, statistics=statistics, n_bins=other.n_bins, on_fitted=own, limits=limits)
+
+
+def _against_fitted(fit: Fit, busiest: Ints, rng: np.random.Generator) -> GoodnessOfFit:
     states = fit.states
-    busiest = np.sort(np.argsort(-states.active_bins, kind="stable")[:_TRIPLET_UNITS])
     data = _probabilities(states, busiest)
     model = dict.fromkeys(data, np.zeros(()))
     means, squares = [], []
-    for batch in fresh_draws(fit.model, states, np.random.default_rng(rng)):
+    for batch in fresh_draws(fit.model, states, rng):
         model = {name: model[name] + p for name, p in _probabilities(batch, busiest).items()}
         by_chain = batch.n_active.reshape(-1, N_CHAINS).astype(np.float64)
         means.append(by_chain.mean(axis=0))
@@ -167,6 +224,7 @@ def goodness_of_fit(fit: Fit, *, rng: Seed = None) -> GoodnessOfFit:
     )
 
 
+@cache
 def _triplets(n_units: int) -> Ints:
     return np.array(list(combinations(range(n_units), 3)), int).reshape(-1, 3)
 

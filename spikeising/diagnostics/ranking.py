@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Mapping
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -16,15 +17,15 @@ from spikeising.inference.ising.boltzmann.rounds import MAX_BOLTZMANN_UNITS
 from spikeising.inference.ising.family import ISING
 from spikeising.inference.ising.prediction import log_pseudolikelihood
 from spikeising.inference.method import Method, require_states
-from spikeising.inference.registry import as_ising_method, method_name
+from spikeising.inference.registry import ENERGY_FAMILIES, as_ising_method, method_name
 from spikeising.inference.result import Fit
-from spikeising.models.ising import IsingModel
+from spikeising.models.energy import EnergyModel
 from spikeising.spikes.binned.blocks import block_edges
 from spikeising.spikes.binned.patterns import merge_patterns
 from spikeising.spikes.binned.states import States
 from spikeising.stats.contrast import block_variance
 
-_MOST_UNITS = {"exact": 20, "boltzmann": MAX_BOLTZMANN_UNITS}
+_MOST_UNITS = {"exact": 20, "boltzmann": MAX_BOLTZMANN_UNITS, "k_pairwise": MAX_BOLTZMANN_UNITS}
 _WARM_UP = States.from_array([[0, 0], [0, 1], [1, 0], [1, 1]] * 10)
 
 
@@ -40,7 +41,7 @@ def compare_methods(
     ----------
     states : States
     methods : list of methods, or mapping of label to method, optional
-        By default every built-in method that suits the number of units.
+        By default every Ising method, and ``"k_pairwise"``, that suits the number of units.
     rng : int or numpy.random.Generator, optional
 
     Returns
@@ -95,7 +96,7 @@ def compare_methods(
     return table.sort_values("score", ascending=False)
 
 
-def _runs_away(model: IsingModel) -> bool:
+def _runs_away(model: EnergyModel) -> bool:
     return bool(model.data_activity and model.data_activity.is_left_by(model.sampled_activity))
 
 
@@ -103,13 +104,13 @@ def _labelled(
     methods: Iterable[str | Method] | Mapping[str, str | Method] | None, n_units: int
 ) -> dict[str, Method]:
     if methods is None:
-        methods = [name for name in ISING.methods if n_units <= _MOST_UNITS.get(name, n_units)]
+        every = [name for family in ENERGY_FAMILIES for name in family.methods]
+        methods = [name for name in every if n_units <= _MOST_UNITS.get(name, n_units)]
+    looked_up = partial(as_ising_method, families=ENERGY_FAMILIES)
     if isinstance(methods, Mapping):
-        labelled = {label: as_ising_method(method) for label, method in methods.items()}
+        labelled = {label: looked_up(method) for label, method in methods.items()}
     else:
-        listed = [
-            as_ising_method(each) for each in ([methods] if isinstance(methods, str) else methods)
-        ]
+        listed = [looked_up(each) for each in ([methods] if isinstance(methods, str) else methods)]
         names = [method_name(method) for method in listed]
         labels = [n if names.count(n) == 1 else repr(m) for n, m in zip(names, listed, strict=True)]
         labelled = dict(zip(labels, listed, strict=True))

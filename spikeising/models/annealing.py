@@ -1,5 +1,6 @@
 """ln Z and entropy of large models, by annealed importance sampling (Neal 2001)."""
 
+import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,37 +9,29 @@ from scipy.special import logsumexp, softmax
 from spikeising._arrays import Floats
 from spikeising._compute import progress_bar
 from spikeising.errors import warn
-from spikeising.models.ising import IsingModel
+from spikeising.models.energy import EnergyModel, log_weights
 from spikeising.models.runaway import distribution
 from spikeising.models.sampling import Chains
+from spikeising.stats.contrast import Contrast
 
 _N_CHAINS = 1000
+_N_GROUPS = 100
 _N_STEPS = 1000
 _N_ENERGY_DRAWS = 300
 _FEWEST_EFFECTIVE_CHAINS = 30
 
 
-class Measured(NamedTuple):
-    """A value with its Monte Carlo standard error, which is 0 when the value is exact."""
-
-    value: float
-    error: float = 0.0
-
-    def __str__(self) -> str:
-        return f"{self.value:.4f}" + (f" ± {self.error:.4f}" if self.error else "")
-
-
 class _Run(NamedTuple):
-    log_z: Measured
-    entropy: Measured
+    log_z: Contrast
+    entropy: Contrast
     effective_chains: float
     activity: Floats
 
 
 def anneal(
-    model: IsingModel, start_fields: Floats, rng: np.random.Generator
-) -> tuple[Measured, Measured]:
-    """ln Z and the entropy, in nats.
+    model: EnergyModel, start_fields: Floats, rng: np.random.Generator
+) -> tuple[Contrast, Contrast]:
+    """ln Z and the entropy, in nats, with the influences of groups of chains.
 
     Chains move slowly from independent units with `start_fields` to the model. They can miss a
     mode of high activity, which only ever lowers ln Z, so a second run starts from half the
@@ -47,7 +40,7 @@ def anneal(
     """
     near = _run(model, start_fields, rng)
     far = _run(model, np.zeros(model.n_units), rng)
-    margin = 4 * np.hypot(near.log_z.error, far.log_z.error)
+    margin = 4 * np.hypot(near.log_z.standard_error, far.log_z.standard_error)
     best = far if far.log_z.value > near.log_z.value + margin else near
     model.require_no_runaway(best.activity)
     if best.effective_chains < _FEWEST_EFFECTIVE_CHAINS:
@@ -58,36 +51,32 @@ def anneal(
     return best.log_z, best.entropy
 
 
-def _run(model: IsingModel, start: Floats, rng: np.random.Generator) -> _Run:
+def _run(model: EnergyModel, start: Floats, rng: np.random.Generator) -> _Run:
     chains = Chains.from_fields(start, _N_CHAINS, rng)
     x: Any = chains.draw(start, 0 * model.J, 1)
-    log_weights = np.full(_N_CHAINS, np.logaddexp(0, start).sum())
+    log_ratios = np.full(_N_CHAINS, np.logaddexp(0, start).sum())
     with progress_bar("Estimating ln Z", _N_STEPS, "step") as bar:
         for beta in np.arange(1, _N_STEPS + 1) / _N_STEPS:
-            log_weights += _log_weight(x, model.h - start, model.J) / _N_STEPS
-            x = chains.draw(start + beta * (model.h - start), beta * model.J, 1)
+            log_ratios += log_weights(x, model.h - start, model.J, model.V) / _N_STEPS
+            V = None if model.V is None else beta * model.V
+            x = chains.draw(start + beta * (model.h - start), beta * model.J, 1, V=V)
             bar.update()
     energies, n_active = [], []
     for _ in range(_N_ENERGY_DRAWS):
-        x = chains.draw(model.h, model.J, 1, thin=2)
-        energies.append(_log_weight(x, model.h, model.J))
+        x = chains.draw(model.h, model.J, 1, thin=2, V=model.V)
+        energies.append(log_weights(x, model.h, model.J, model.V))
         n_active.append(np.diff(x.indptr))
     per_chain = np.mean(energies, axis=0)
 
-    fractions = softmax(log_weights)
-    log_z = float(logsumexp(log_weights) - np.log(_N_CHAINS))
+    fractions = softmax(log_ratios)
+    log_z = float(logsumexp(log_ratios) - np.log(_N_CHAINS))
     mean = float(fractions @ per_chain)
     log_z_influence = fractions - 1 / _N_CHAINS
     entropy_influence = log_z_influence - fractions * (per_chain - mean)
+    name = f"chains {zlib.crc32(log_ratios.tobytes())}"
     return _Run(
-        Measured(log_z, float(np.linalg.norm(log_z_influence))),
-        Measured(log_z - mean, float(np.linalg.norm(entropy_influence))),
+        Contrast(log_z, {name: log_z_influence.reshape(_N_GROUPS, -1).sum(axis=1)}),
+        Contrast(log_z - mean, {name: entropy_influence.reshape(_N_GROUPS, -1).sum(axis=1)}),
         float(1 / np.sum(fractions**2)),
         distribution(np.concatenate(n_active), np.tile(fractions, _N_ENERGY_DRAWS)),
     )
-
-
-def _log_weight(x: Any, h: Floats, J: Floats) -> Floats:
-    rows = np.repeat(np.arange(x.shape[0]), np.diff(x.indptr))
-    terms = h[x.indices] + (x @ J)[rows, x.indices] / 2
-    return np.asarray(np.bincount(rows, terms, x.shape[0]), np.float64)

@@ -63,3 +63,52 @@ def test_methods_are_ranked_by_held_out_score():
     true_score = np.sum(x * field - np.logaddexp(0, field)) / len(x)
     assert table.score.iloc[0] == pytest.approx(true_score, abs=0.005)
     assert table.gain["independent"] == 0
+
+
+def test_held_out_bins_pass_although_they_are_correlated_and_few():
+    model = ref.random_model(8, seed=0, field=-2, spread=0.6)
+    checks = []
+    for seed in range(12):
+        training, test = si.hold_out(ref.sticky_samples(model, 10_000, 5, seed))
+        checks.append(si.goodness_of_fit(si.fit(training, "exact"), test, rng=0))
+    assert sum(check.within_sampling_error for check in checks) >= 11
+    assert np.mean([check.rms_z["pairs"] for check in checks]) == pytest.approx(1, abs=0.2)
+    np.testing.assert_allclose(checks[-1].statistics["pairs"][0], test.moments().cofiring)
+
+
+def test_a_quieter_epoch_fails_and_is_no_runaway(tmp_path):
+    model = ref.random_model(8, seed=0, field=-1.5)
+    fit = si.fit(ref.exact_samples(model, 20_000, 0), "exact")
+    quiet = ref.exact_samples(si.IsingModel(model.h - 1, model.J), 20_000, 1)
+    si.save(si.goodness_of_fit(fit, quiet.select(range(7, -1, -1)), rng=0), tmp_path / "g.nc")
+    check = si.load(tmp_path / "g.nc")
+    assert (check.within_sampling_error, check.runs_away) == (False, False)
+    assert check.on_fitted.within_sampling_error
+    assert "does not match these other bins" in str(check)
+    np.testing.assert_allclose(check.statistics["rates"][0], quiet.moments().firing)
+
+
+def test_the_fitted_bins_are_not_taken_for_others():
+    fit = si.fit(ref.exact_samples(ref.random_model(3, seed=0), 2000, 0))
+    assert si.goodness_of_fit(fit, fit.states, rng=0).on_fitted is None
+
+
+def test_bins_that_overlap_the_fitted_ones_are_refused(sample):
+    with pytest.raises(si.InputError, match="overlap"):
+        si.goodness_of_fit(si.fit(si.binarize(sample)), si.binarize(sample, epoch="task"))
+
+
+@pytest.mark.parametrize("check", [si.goodness_of_fit, si.information])
+def test_fitted_bins_of_a_matrix_are_not_taken_for_held_out(check):
+    x = ref.exact_samples(ref.random_model(3, seed=0), 2000, 0).to_array()
+    states = si.read_states(x, axes="bins,units", bin_width=0.02)
+    with pytest.raises(si.InputError, match="overlap"):
+        check(si.fit(states), si.hold_out(states)[1])
+
+
+def test_a_unit_that_fires_only_in_the_other_bins_is_named():
+    x = ref.exact_samples(ref.random_model(3, seed=0), 2000, 0).to_array()
+    with pytest.warns(si.SpikeisingWarning, match="Left out"):
+        fit = si.fit(si.States.from_array(x[:1000] * [1, 1, 0]))
+    with pytest.warns(si.SpikeisingWarning, match="left out unit 2"):
+        si.goodness_of_fit(fit, si.States.from_array(x[1000:]), rng=0)

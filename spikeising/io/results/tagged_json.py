@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from spikeising.diagnostics.entropy import Measured
 from spikeising.errors import InputError
-from spikeising.models.annealing import Measured
 from spikeising.spikes.intervals import Intervals
+from spikeising.stats.contrast import Contrast
 
 
 def tagged(value: Any) -> Any:
@@ -23,6 +24,9 @@ def tagged(value: Any) -> Any:
 def _as_json(value: Any) -> Any:
     if isinstance(value, Measured | Intervals):
         return {type(value).__name__: _as_json(list(value))}
+    if isinstance(value, Contrast):
+        influence = {name: blocks.tolist() for name, blocks in value.influence.items()}
+        return {"Contrast": _as_json([value.value, influence])}
     if isinstance(value, pd.DataFrame):
         columns: list[Any] = [value.index, *(column for _, column in value.items())]
         return {"DataFrame": [[c.name, str(c.dtype), _as_json(c.tolist())] for c in columns]}
@@ -43,6 +47,8 @@ def untagged(value: Any) -> Any:
             return tuple(map(untagged, value))
         case {"Measured": numbers}:
             return Measured(*numbers)
+        case {"Contrast": [number, influence]}:
+            return Contrast(number, {k: np.array(v) for k, v in untagged(influence).items()})
         case {"dict": items}:
             return dict(untagged(items))
         case {"Intervals": pairs}:

@@ -23,7 +23,7 @@ class Patterns(NamedTuple):
 
 def merge_patterns(states: States) -> Patterns:
     """Merge equal bins. Spike data repeats itself, so sums over patterns are much shorter."""
-    counts = _count_at_first_occurrence(states.matrix.indptr, states.matrix.indices)
+    counts = np.bincount(first_occurrences(states)).astype(np.float64)
     first = np.flatnonzero(counts)
     distinct = states.matrix[first]
     return Patterns(
@@ -31,12 +31,17 @@ def merge_patterns(states: States) -> Patterns:
     )
 
 
+def first_occurrences(states: States) -> Ints:
+    """For each bin, the first bin that has its pattern."""
+    return _first_occurrences(states.matrix.indptr, states.matrix.indices)
+
+
 @kernel
-def _count_at_first_occurrence(indptr: Ints, indices: Ints) -> Floats:
+def _first_occurrences(indptr: Ints, indices: Ints) -> Ints:
     n_bins = len(indptr) - 1
     bits = int(np.log2(n_bins)) + 2
     first_bin = np.full(1 << bits, -1, np.int32)  # a hash table with linear probing
-    counts = np.zeros(n_bins)
+    firsts = np.empty(n_bins, np.int64)
     for t in range(n_bins):
         start, size = indptr[t], indptr[t + 1] - indptr[t]
         key = np.uint64(1)
@@ -53,5 +58,5 @@ def _count_at_first_occurrence(indptr: Ints, indices: Ints) -> Floats:
             slot = (slot + 1) & ((1 << bits) - 1)
         if first_bin[slot] < 0:
             first_bin[slot] = t
-        counts[first_bin[slot]] += 1
-    return counts
+        firsts[t] = first_bin[slot]
+    return firsts
