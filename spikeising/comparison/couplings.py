@@ -1,4 +1,4 @@
-"""Which couplings differ between epochs."""
+"""Which couplings differ between epochs, and how alike the networks are."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,20 +9,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import stdtr
 
-from spikeising._arrays import Floats, read_only
+from spikeising._arrays import Bools, Floats, read_only
 from spikeising._display import Summarised
-from spikeising.comparison.epochs import require_disjoint
+from spikeising.comparison.compared import Compared, Projection, compared, compared_part
 from spikeising.comparison.network import network_p_value
-from spikeising.errors import InputError, listing, warn
+from spikeising.comparison.similarity import in_words, similarity, well_measured
+from spikeising.errors import InputError, by_interface, listing, warn
 from spikeising.inference.fitting import fit_together
-from spikeising.inference.ising.family import ISING
+from spikeising.inference.registry import ENERGY_FAMILIES
 from spikeising.inference.result import Fit, require_fit
 from spikeising.inference.settings import method_settings
 from spikeising.models.pairs import Pairs
+from spikeising.spikes.binned.disjoint import require_disjoint
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.recording import Recording
+from spikeising.spikes.sorting.masking import mask_pairs
 from spikeising.spikes.units import UnitIds, unit_coords
-from spikeising.stats.contrast import pooled_variance, welch_degrees_of_freedom
+from spikeising.stats.contrast import welch_test
 from spikeising.stats.corrections import benjamini_hochberg, holm
 
 
@@ -31,7 +35,8 @@ class Comparison(Summarised):
     """The change in each coupling between each two epochs.
 
     Of Gaussian fits, the partial correlations are compared. Of Potts fits, each pair has a coupling
-    for every two states other than 0, in the reference gauge.
+    for every two states other than 0, in the reference gauge. Of K-pairwise fits, the couplings
+    less their mean are compared.
 
     Attributes
     ----------
@@ -41,12 +46,17 @@ class Comparison(Summarised):
         Standard error of each change. `table` and `to_xarray` label it.
     p_value, q_value : ndarray, shape (n_contrasts, n_pairs)
         Two-sided p-values, and their Benjamini–Hochberg adjustment over all pairs and contrasts.
+    unit_terms_removed : bool
+    masked : ndarray of bool, shape (n_pairs,), or None
+        The pairs that `similarity` leaves out because a sorter could have confused their units.
     """
 
     fits: Mapping[str, Fit[Any]]
     error: Floats
     p_value: Floats
     q_value: Floats
+    unit_terms_removed: bool = False
+    masked: Bools | None = None
 
     @property
     def unit_ids(self) -> UnitIds:
@@ -69,6 +79,37 @@ class Comparison(Summarised):
         return pd.concat(parts).sort_values("p_value", kind="stable", ignore_index=True)
 
     @cached_property
+    def couplings(self) -> dict[str, Floats]:
+        """Each epoch's couplings as they are compared, shape (n_pairs,)."""
+        kept = self._kept or (lambda values: values)
+        return {name: kept(fit.couplings) for name, fit in self.fits.items()}
+
+    @property
+    def _kept(self) -> Projection | None:
+        return compared_part(list(self.fits.values()), self.unit_terms_removed, self.masked)
+
+    @cached_property
+    def similarity(self) -> pd.DataFrame:
+        """For each contrast, the correlation that the couplings would have without noise.
+
+        ``value`` has the 95% interval ``low`` to ``high``. ``uncorrected`` is the plain correlation
+        of the same ``n_pairs`` pairs, those of `counted`. ``reliability_before`` and
+        ``reliability_after`` are the fractions of their variance that are not noise. If there is no
+        value, ``reason`` says why.
+        """
+        kept = self._kept
+        epochs = {name: compared(fit, kept) for name, fit in self.fits.items()}
+        return pd.DataFrame(
+            {"before": a, "after": b, **similarity(epochs[a], epochs[b], self.counted(a, b))}
+            for a, b in self.contrasts
+        )
+
+    def counted(self, before: str, after: str) -> Bools:
+        """The unmasked pairs that chance would have fire together ten times in each epoch."""
+        both = well_measured(self.fits[before]) & well_measured(self.fits[after])
+        return both if self.masked is None else both & ~self.masked
+
+    @cached_property
     def network(self) -> pd.DataFrame:
         """For each contrast, a ``p_value`` that the networks differ at all, Holm-corrected.
 
@@ -76,7 +117,7 @@ class Comparison(Summarised):
         halves. The halves are fitted by pseudo-likelihood, when this is first used.
         """
         fits = self.fits
-        require_fit(next(iter(fits.values())), "The test of the whole network", ISING)
+        require_fit(next(iter(fits.values())), "The test of the whole network", *ENERGY_FAMILIES)
         p = np.array([network_p_value(fits[a].states, fits[b].states) for a, b in self.contrasts])
         return pd.DataFrame(self.contrasts, columns=["before", "after"]).assign(p_value=holm(p))
 
@@ -95,7 +136,7 @@ class Comparison(Summarised):
         return pairs
 
     def _values(self) -> dict[str, Floats]:
-        J = np.array([[self.fits[name].couplings for name in each] for each in self.contrasts])
+        J = np.array([[self.couplings[name] for name in each] for each in self.contrasts])
         before, after = J[:, 0], J[:, 1]
         return {
             "J_before": before,
@@ -108,15 +149,38 @@ class Comparison(Summarised):
         }
 
     def _summary(self) -> tuple[str, pd.DataFrame | None]:
-        return repr(self), self.table.drop(columns=["error", "p_value"])
+        return str(self), self.table.drop(columns=["error", "p_value"])
+
+    @property
+    def _n_changed(self) -> str:
+        return (
+            f"{np.sum(self.q_value <= 0.05)} of {self.q_value.size:,} couplings changed at q ≤ 0.05"
+        )
+
+    def __str__(self) -> str:
+        try:
+            similarities = [in_words(row) for _, row in self.similarity.iterrows()]
+        except InputError:  # a lasso has no similarity
+            similarities = []
+        if similarities and self.masked is not None and self.masked.any():
+            similarities.append(
+                f"That leaves out {self.masked.sum():,} of {len(self.masked):,} couplings, between "
+                "units that a sorter could have confused. Those may be real too: to count them, "
+                + by_interface(python="omit recording=.", command_line="give --no-mask-electrodes.")
+            )
+        return "\n".join([f"{self._n_changed}.", *similarities])
 
     def __repr__(self) -> str:
-        q = self.q_value
-        return f"<Comparison: {np.sum(q <= 0.05)} of {q.size:,} couplings changed at q ≤ 0.05>"
+        return f"<Comparison: {self._n_changed}>"
 
 
-def compare(*fits: Fit[Any], names: Sequence[str] | None = None) -> Comparison:
-    """Test each coupling for a change between two or more fits.
+def compare(
+    *fits: Fit[Any],
+    names: Sequence[str] | None = None,
+    remove_unit_terms: bool = False,
+    recording: Recording | None = None,
+) -> Comparison:
+    """Test each coupling for a change between two or more fits, and measure their similarity.
 
     A coupling depends on which other units are in the model. So if one fit had to leave a unit
     out, all are fitted again without it. Likewise, fits that chose different settings on
@@ -131,6 +195,12 @@ def compare(*fits: Fit[Any], names: Sequence[str] | None = None) -> Comparison:
         Of one family, in order of time.
     names : list of str, optional
         By default, the names of the fitted epochs.
+    remove_unit_terms : bool
+        Compare J_ij − a_i − a_j, with the terms a fitted in each epoch, so that a change of rates
+        does not mark every pair.
+    recording : Recording, optional
+        The fits' own. The similarity then leaves out the pairs that `detect_replay` would mask,
+        since errors of spike sorting recur in every epoch.
 
     Examples
     --------
@@ -147,23 +217,35 @@ def compare(*fits: Fit[Any], names: Sequence[str] | None = None) -> Comparison:
     if any((f.model.unit_ids, f.chosen) != (first.model.unit_ids, first.chosen) for f in fits):
         named = dict(zip(named, _refit_alike(fits), strict=True))
 
-    tests = [_test_changes(before, after) for before, after in combinations(named.values(), 2)]
+    masked = None if recording is None else _masked(recording, list(named.values()))
+    kept = compared_part(list(named.values()), remove_unit_terms, masked)
+    epochs = [compared(fit, kept) for fit in named.values()]
+    tests = [_test_changes(before, after) for before, after in combinations(epochs, 2)]
     error, p = np.array(tests).swapaxes(0, 1)
     q = np.ones_like(p)
     q[error > 0] = benjamini_hochberg(p[error > 0])
-    return Comparison(named, read_only(error), read_only(p), read_only(q))
+    return Comparison(
+        named, read_only(error), read_only(p), read_only(q), bool(remove_unit_terms), masked
+    )
 
 
-def _test_changes(before: Fit[Any], after: Fit[Any]) -> tuple[Floats, Floats]:
+def _masked(recording: Recording, fits: Sequence[Fit[Any]]) -> Bools:
+    if not isinstance(recording, Recording) or any(f.bins.source != recording.source for f in fits):
+        raise InputError("recording= must be the recording that all the fits were binned from.")
+    during = Intervals([span for fit in fits for span in fit.bins.intervals])
+    pairs = fits[0].model.pairs
+    mask = mask_pairs(recording.select(pairs.unit_ids), during)
+    return read_only(pairs.listed(mask.masked), bool)
+
+
+def _test_changes(before: Compared, after: Compared) -> tuple[Floats, Floats]:
     """Each change's standard error, and its p-value by Welch's test."""
     first, second = before.uncertainty, after.uncertainty
     parts = np.array([first.variance, second.variance]) * (first.is_informed & second.is_informed)
     n_blocks = [len(first.influence), len(second.influence)]
-    pooled = pooled_variance(parts, n_blocks, [before.n_bins, after.n_bins])
-    # It is zero outside a known graph, and for a state that was never seen.
-    error = np.sqrt(np.maximum(parts.sum(axis=0), pooled))
-    t = (after.couplings - before.couplings) / np.where(error > 0, error, np.inf)
-    return error, 2 * stdtr(welch_degrees_of_freedom(parts, n_blocks), -np.abs(t))
+    # The error is zero outside a known graph, and for a state that was never seen.
+    changes = after.couplings - before.couplings
+    return welch_test(changes, parts, n_blocks, [before.n_bins, after.n_bins])
 
 
 def _named(fits: Sequence[Fit[Any]], names: Sequence[str] | None) -> dict[str, Fit[Any]]:

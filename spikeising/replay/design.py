@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spikeising._arrays import Ints
-from spikeising.comparison.epochs import require_disjoint
 from spikeising.errors import InputError, SpikeisingWarning, collected_warnings, option
 from spikeising.inference.method import require_in_range
 from spikeising.inference.registry import as_ising_method
 from spikeising.inference.unusable_units import constant_units
 from spikeising.spikes.binned.binning import DEFAULT_BIN_WIDTH, binarize
+from spikeising.spikes.binned.disjoint import require_disjoint
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spikeising.comparison.epochs import require_disjoint
 from spikeising.errors import InputError, SpikeisingWarning, collected_warnings, listing
 from spikeising.inference.unusable_units import constant_units
 from spikeising.replay.data_checks import cautions_for, duplicate_caution
 from spikeising.replay.design import DEFAULT_MIN_SPIKES, ROLES, sparse_units
 from spikeising.spikes.binned.binning import binarize
+from spikeising.spikes.binned.disjoint import require_disjoint
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
