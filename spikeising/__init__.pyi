@@ -9,6 +9,8 @@ from .diagnostics.entropy import Information as Information
 from .diagnostics.entropy import information as information
 from .diagnostics.goodness import GoodnessOfFit as GoodnessOfFit
 from .diagnostics.goodness import goodness_of_fit as goodness_of_fit
+from .diagnostics.landscape import Landscape as Landscape
+from .diagnostics.landscape import energy_landscape as energy_landscape
 from .diagnostics.ranking import compare_methods as compare_methods
 from .errors import InputError as InputError
 from .errors import SpikeisingWarning as SpikeisingWarning
