@@ -124,6 +124,16 @@ def every_result(ids, epoch_names, note, seed):
         si.cohort_test({note: result}),
         si.detect_sequences(recording, *epoch_names, rng=seed),
         *(kinetic := si.fit(fit.states, si.Kinetic([1, 2] if seed % 2 else 1)), kinetic.model),
+        si.KPairwiseModel(
+            fit.model.h, fit.model.J, np.arange(fit.model.n_units + 1), fit.model.unit_ids
+        ),
+        si.energy_landscape(
+            fit,
+            {
+                name: each.states
+                for name, each in zip(epoch_names, result.fits.values(), strict=True)
+            },
+        ),
         counts[0],
         counts[0].binning,
         *(each for fits in families for each in (fits[0], fits[0].model, si.compare(*fits))),
@@ -239,6 +249,18 @@ def test_files_of_format_version_6_open_whole():
     assert "Still periods (39 s" in str(result)
     simulation = si.load(FIXTURES / "version-6-simulation.nc")
     assert simulation.recording.running().duration == pytest.approx(5, abs=0.1)
+
+
+def test_files_of_format_version_7_open_whole():
+    fit, comparison, information, check, landscape = (
+        si.load(FIXTURES / f"version-7-{name}.nc")
+        for name in ("k-pairwise-fit", "comparison", "information", "goodnessoffit", "landscape")
+    )
+    assert (fit.family.name, fit.model.V.shape) == ("K-pairwise", (6,))
+    assert (comparison.unit_terms_removed, comparison.similarity.n_pairs[0]) == (True, 10)
+    assert information.table.low["entropy"] < information.table.high["entropy"]
+    assert (check.n_bins, check.on_fitted.n_bins) == (400, 1600)
+    assert landscape.table.bins.sum() == 2000
 
 
 def test_files_open_in_plain_xarray(sample_result, tmp_path):

@@ -16,6 +16,7 @@ from spikeising._arrays import read_only
 from spikeising.comparison.couplings import Comparison
 from spikeising.diagnostics.entropy import Information
 from spikeising.diagnostics.goodness import GoodnessOfFit
+from spikeising.diagnostics.landscape import Landscape
 from spikeising.errors import InputError
 from spikeising.inference.registry import family_called, restore_method
 from spikeising.inference.result import Fit
@@ -24,6 +25,7 @@ from spikeising.io.results.tagged_json import tagged, untagged
 from spikeising.models.base import Model
 from spikeising.models.gaussian import GaussianModel
 from spikeising.models.ising import IsingModel
+from spikeising.models.k_pairwise import KPairwiseModel
 from spikeising.models.kinetic import KineticModel
 from spikeising.models.potts import PottsModel
 from spikeising.models.runaway import DataActivity
@@ -212,6 +214,15 @@ def _restore_ising_model(at: Stored) -> IsingModel:
     return IsingModel(at["h"], at["J"], at["unit"], data_activity=activity)
 
 
+def _store_k_pairwise_model(model: KPairwiseModel) -> Stored:
+    return _parameters(model, ("h", "J", "V")) | {"data_activity": model.data_activity}
+
+
+def _restore_k_pairwise_model(at: Stored) -> KPairwiseModel:
+    activity = at["data_activity"] and DataActivity(*at["data_activity"])
+    return KPairwiseModel(at["h"], at["J"], at["V"], at["unit"], data_activity=activity)
+
+
 def _store_fit(fit: Fit[Any]) -> Stored:
     return {
         **_parameters(fit.model, fit.family.parameters),
@@ -242,6 +253,8 @@ def _store_comparison(comparison: Comparison) -> Stored:
     return {
         "unit": comparison.unit_ids,
         "names": list(comparison.fits),
+        "unit_terms_removed": comparison.unit_terms_removed,
+        "masked": None if comparison.masked is None else Variable("pair", comparison.masked),
         **_PAIR_TESTS.of(comparison, partial(Variable, ("contrast", "pair"))),
         **{f"fit_{k}": fit for k, fit in enumerate(comparison.fits.values())},
     }
@@ -249,7 +262,23 @@ def _store_comparison(comparison: Comparison) -> Stored:
 
 def _restore_comparison(at: Stored) -> Comparison:
     fits = {name: at[f"fit_{k}"] for k, name in enumerate(at["names"])}
-    return Comparison(fits, **_PAIR_TESTS.arguments(at))
+    options = {name: at[name] for name in ("unit_terms_removed", "masked")}
+    return Comparison(fits, **_PAIR_TESTS.arguments(at), **options)
+
+
+def _store_landscape(landscape: Landscape) -> Stored:
+    stored = {"model": landscape.model, "minima": landscape.minima, "names": list(landscape.states)}
+    for k, name in enumerate(landscape.states):
+        stored |= {f"states_{k}": landscape.states[name], f"basins_{k}": landscape.basins[name]}
+    return stored
+
+
+def _restore_landscape(at: Stored) -> Landscape:
+    states, basins = (
+        {name: at[f"{kind}_{k}"] for k, name in enumerate(at["names"])}
+        for kind in ("states", "basins")
+    )
+    return Landscape(at["model"], at["minima"], states, basins)
 
 
 def _store_replay(result: ReplayResult) -> Stored:
@@ -330,6 +359,7 @@ LAYOUTS = {
     "Binning": _record(Binning, "epoch intervals", **_SPIKE_COUNTS),
     "Samples": _record(Samples, "matrix unit_ids bin_width bin_times binning source cap"),
     "GaussianModel": _record(GaussianModel, "mean precision unit_ids"),
+    "KPairwiseModel": Layout(KPairwiseModel, _store_k_pairwise_model, _restore_k_pairwise_model),
     "KineticModel": _record(KineticModel, "h J lags unit_ids bin_width data_activity"),
     "Sequences": _record(
         Sequences,
@@ -348,13 +378,15 @@ LAYOUTS = {
     "Cohort": _record(Cohort, "recordings p_value"),
     "Controls": _record(Controls, "table analysis network"),
     "GoodnessOfFit": _record(
-        GoodnessOfFit, "statistics n_bins r_hat activity_from_silence activity_from_data"
+        GoodnessOfFit,
+        "statistics n_bins r_hat activity_from_silence activity_from_data on_fitted limits",
     ),
     "Information": _record(
         Information,
         "log_partition entropy independent_entropy log_likelihood held_out_log_likelihood "
-        "multi_information_share",
+        "multi_information_share estimates is_bound units bin_width",
     ),
+    "Landscape": Layout(Landscape, _store_landscape, _restore_landscape),
     "Simulation": _record(Simulation, "recording assemblies ripples forward reverse"),
     "TreeBound": _record(
         TreeBound, "model log_partition firing cofiring edge_weights valid_weights converged"

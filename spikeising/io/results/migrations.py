@@ -22,6 +22,9 @@ _ABSENT: dict[str, dict[str, Any]] = {
     "IsingModel": {"data_activity": None},
     "PottsModel": {"data_activity": None, "usual_states": ()},
     "Controls": {"analysis": None, "network": None},
+    "Information": {"estimates": {"dict": []}, "is_bound": False, "units": (), "bin_width": None},
+    "Comparison": {"unit_terms_removed": False, "masked": None},
+    "GoodnessOfFit": {"on_fitted": None, "limits": [1.0, 1.0]},
     "Fit": {"family": "Ising"},
     "ReplayResult": {"version": "0.1.0", "bin_widths": (), "later": {"dict": []}}
     | dict.fromkeys(("quality_filter", "network", "members", "time_course", "by_epoch", "groups"))
