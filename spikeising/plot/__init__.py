@@ -1,9 +1,11 @@
 """Figures. Each function takes and returns matplotlib axes."""
 
-from spikeising.plot.checks import goodness, methods
+from spikeising.plot.checks import goodness, methods, potential
+from spikeising.plot.comparisons import coupling_scatter
 from spikeising.plot.events import around, participation
 from spikeising.plot.graphs import network, network_layout, networks
 from spikeising.plot.matrices import couplings, epoch_couplings
+from spikeising.plot.minima import basins, landscape, transitions
 from spikeising.plot.places import places
 from spikeising.plot.reactivation import patterns, rest_against_task, similarity, time_course
 from spikeising.plot.replay import changes, cofiring, effects, null, replay_summary
@@ -14,12 +16,15 @@ from spikeising.plot.timelines import activation, raster
 __all__ = [
     "activation",
     "around",
+    "basins",
     "changes",
     "cofiring",
+    "coupling_scatter",
     "couplings",
     "effects",
     "epoch_couplings",
     "goodness",
+    "landscape",
     "methods",
     "network",
     "network_layout",
@@ -28,6 +33,7 @@ __all__ = [
     "participation",
     "patterns",
     "places",
+    "potential",
     "raster",
     "replay_summary",
     "rest_against_task",
@@ -35,4 +41,5 @@ __all__ = [
     "sequences",
     "similarity",
     "time_course",
+    "transitions",
 ]

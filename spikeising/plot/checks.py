@@ -9,6 +9,8 @@ from matplotlib.axes import Axes
 from spikeising._arrays import upper_pairs
 from spikeising.diagnostics.goodness import GoodnessOfFit
 from spikeising.errors import InputError, listing
+from spikeising.inference.k_pairwise.learning import K_PAIRWISE
+from spikeising.inference.result import Fit, require_fit
 from spikeising.plot.style import MUTED, NEGATIVE, axes_or_new, plain, tidy
 
 _PROBABILITIES = {"rates": "firing", "pairs": "pair firing", "triplets": "triplet firing"}
@@ -46,8 +48,11 @@ def goodness(check: GoodnessOfFit, statistic: str = "pairs", *, ax: Axes | None 
     top = min(1.5 * np.max([*data, *model, 2 * least]), 1)
     p = np.r_[0, np.geomspace(least / 10, top, 200)]
     error = 2 * np.sqrt(np.maximum(p, least) * (1 - p) * least)
-    ax.fill_between(p, p - error, p + error, color="#DDDDDD", lw=0, label="±2 standard errors")
-    ax.plot(p, p, color=MUTED, linewidth=0.8)
+    if check.on_fitted:  # each probability then has an error of its own
+        ax.plot(p, p, color=MUTED, linewidth=0.8, label="Equal")
+    else:
+        ax.fill_between(p, p - error, p + error, color="#DDDDDD", lw=0, label="±2 standard errors")
+        ax.plot(p, p, color=MUTED, linewidth=0.8)
     size = np.clip(3000 / (len(data) + 1), 2, 16)
     ax.scatter(data, model, size, NEGATIVE, alpha=0.7, linewidths=0, rasterized=len(data) > 2000)
     # Linear near zero, so that events which were never seen have a place.
@@ -61,6 +66,16 @@ def goodness(check: GoodnessOfFit, statistic: str = "pairs", *, ax: Axes | None 
     ax.legend(title=title, loc="lower right", edgecolor="none", fontsize=9, title_fontsize=9)
     name = _PROBABILITIES[statistic]
     return tidy(ax, f"Probability of {name}, data", f"Probability of {name}, model")
+
+
+def potential(fit: Fit[Any], *, ax: Axes | None = None) -> Axes:
+    """Draw a K-pairwise fit's V, for the numbers of active units that its data have."""
+    require_fit(fit, "This figure", K_PAIRWISE)
+    ax, seen = axes_or_new(ax, (4.4, 3.6)), np.unique(fit.states.n_active)
+    ax.axhline(0, color=MUTED, linewidth=0.8)
+    ax.plot(seen, fit.model.V[seen], "o-", color=NEGATIVE, ms=4)
+    ax.locator_params(axis="x", integer=True)
+    return tidy(ax, "Active units in a bin", "Potential V (nats)")
 
 
 def methods(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:

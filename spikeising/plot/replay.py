@@ -1,13 +1,16 @@
 """Figures of a replay analysis."""
 
 import textwrap
+from typing import cast
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.stats import pearson3
 
+from spikeising.comparison.couplings import Comparison
 from spikeising.errors import InputError
+from spikeising.plot.comparisons import draw_changes
 from spikeising.plot.matrices import colour_limit, draw_matrix, epoch_couplings, task_order
 from spikeising.plot.reactivation import draw_course, rest_against_task, similarity, time_course
 from spikeising.plot.style import (
@@ -71,12 +74,22 @@ def effects(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def changes(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
-    """Draw each pair's change in the task against its change in post, with assemblies in colour.
+def changes(
+    result: ReplayResult | Comparison,
+    contrast: tuple[str, str] | None = None,
+    *,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw how each coupling changed.
 
-    Both are changes from pre, whose noise alone tilts the cloud; `rest_against_task` is free of
-    that. Masked pairs are left out.
+    Of a replay result: each pair's change in the task against its change in post, with assemblies
+    in colour. Both are changes from pre, whose noise alone tilts the cloud; `rest_against_task` is
+    free of that. Masked pairs are left out.
+
+    Of a comparison: each change against its p-value, for one `contrast` as in `coupling_scatter`.
     """
+    if isinstance(result, Comparison) or contrast is not None:
+        return draw_changes(cast(Comparison, result), contrast, ax)
     require_result(result, "changes")
     ax = axes_or_new(ax, (4.8, 4.4))
     pre, task, post = (result.pairs.counted(fit.model.J) for fit in result.fits.values())
