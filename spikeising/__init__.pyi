@@ -68,7 +68,7 @@ from .replay.result import ReplayResult as ReplayResult
 from .replay.sequences.analysis import detect_sequences as detect_sequences
 from .replay.sequences.result import Sequences as Sequences
 from .report.methods import methods_paragraph as methods_paragraph
-from .report.page import write_report as write_report
+from .report.writing import write_report as write_report
 from .simulation.design import PlaceCells as PlaceCells
 from .simulation.design import PlantedAssembly as PlantedAssembly
 from .simulation.design import SimulatedEpoch as SimulatedEpoch

@@ -3,9 +3,12 @@
 import io
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
+import pandas as pd
 from matplotlib.figure import Figure
 
+from spikeising.comparison.couplings import Comparison
 from spikeising.errors import InputError
 from spikeising.inference.result import Fit
 from spikeising.io.results.ownership import predates_seals, require_replaceable, write_listed
@@ -13,6 +16,8 @@ from spikeising.io.results.storage import as_netcdf, load
 from spikeising.plot.replay import replay_summary
 from spikeising.replay.result import ReplayResult
 from spikeising.replay.sequences.result import Sequences
+from spikeising.report.fit_page import comparison_page, fit_page
+from spikeising.report.methods import methods_paragraph
 from spikeising.report.page import report_page
 from spikeising.report.tables import DIGITS_OF_TIMES, as_csv, fit_tables, replay_tables
 from spikeising.spikes.recording import Recording
@@ -31,7 +36,21 @@ REPLAY_FILES = (
     "sequences.csv",
     "replay.png",
 )
-FIT_FILES = ("fit.nc", "fields.csv", "couplings.csv")
+FIT_FILES = (
+    "fit.nc",
+    "fields.csv",
+    "couplings.csv",
+    "potential.csv",
+    "fit.html",
+    "fit-methods.txt",
+)
+COMPARISON_FILES = (
+    "comparison.nc",
+    "similarity.csv",
+    "changes.csv",
+    "comparison.html",
+    "comparison-methods.txt",
+)
 
 
 def require_free(folder: Path, names: Iterable[str]) -> None:
@@ -67,9 +86,31 @@ def write_replay(
     )
 
 
-def write_fit(fit: Fit, folder: Path) -> None:
+def write_fit(fit: Fit[Any], folder: Path) -> None:
     """Write the `FIT_FILES`."""
-    write_listed(folder, {"fit.nc": as_netcdf(fit), **fit_tables(fit)}, _is_from_earlier_release)
+    files = {
+        "fit.nc": as_netcdf(fit),
+        **fit_tables(fit),
+        "fit.html": fit_page(fit),
+        "fit-methods.txt": f"{methods_paragraph(fit)}\n".encode(),
+    }
+    write_listed(folder, files, _is_from_earlier_release)
+
+
+def write_comparison(comparison: Comparison, folder: Path) -> None:
+    """Write the `COMPARISON_FILES`."""
+    try:
+        similarity = comparison.similarity
+    except InputError as refusal:  # of a lasso
+        similarity = pd.DataFrame({"reason": [str(refusal)]})
+    files = {
+        "comparison.nc": as_netcdf(comparison),
+        "similarity.csv": as_csv(similarity, index=False),
+        "changes.csv": as_csv(comparison.table, index=False),
+        "comparison.html": comparison_page(comparison),
+        "comparison-methods.txt": f"{methods_paragraph(comparison)}\n".encode(),
+    }
+    write_listed(folder, files, _is_from_earlier_release)
 
 
 def _is_from_earlier_release(path: Path) -> bool:
@@ -91,4 +132,4 @@ def _is_from_earlier_release(path: Path) -> bool:
                 return False
     except InputError:
         return False
-    return tables.get(path.name, b"").splitlines() == path.read_bytes().splitlines()
+    return path.name in tables and tables[path.name].splitlines() == path.read_bytes().splitlines()

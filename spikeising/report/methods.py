@@ -1,9 +1,10 @@
 """A methods paragraph, from the settings that a result really used."""
 
+from typing import Any
+
+from spikeising.comparison.couplings import Comparison
 from spikeising.errors import InputError, listing
-from spikeising.inference.registry import method_name
 from spikeising.inference.result import Fit
-from spikeising.inference.settings import method_settings
 from spikeising.replay.assemblies.search import local_seconds
 from spikeising.replay.controls import Controls
 from spikeising.replay.design import LEVEL, ROLES
@@ -15,31 +16,12 @@ from spikeising.replay.sequences.events import FEWEST_CELLS
 from spikeising.replay.sequences.result import Sequences
 from spikeising.replay.sequences.scoring import COMPRESSIONS, MOST_PERMUTATIONS
 from spikeising.replay.sequences.template import BIN_WIDTH, LONGEST_LAG
+from spikeising.report.citations import Citations, block_lengths, fitted_by
+from spikeising.report.fit_methods import comparison_sentences, fit_sentences
 from spikeising.spikes import bursts
 from spikeising.spikes.behaviour.tracking import SHORTEST_BOUT
-from spikeising.spikes.binned.blocks import block_edges
 from spikeising.spikes.units import short_names
 
-# Each method's words, and its reference if any.
-_METHODS = {
-    "pseudolikelihood": ("maximum pseudo-likelihood", "Besag 1975"),
-    "boltzmann": ("Boltzmann learning", None),
-    "exact": ("exact maximum likelihood", None),
-    "mean_field": ("the mean-field approximation", None),
-    "bethe": ("the Bethe approximation", None),
-    "trw": ("the tree-reweighted approximation", "Sano 2022"),
-}
-_REFERENCES = {
-    "Besag 1975": "Statistical analysis of non-lattice data. The Statistician 24:179",
-    "Besag and Clifford 1991": "Sequential Monte Carlo p-values. Biometrika 78:301",
-    "Holm 1979": "A simple sequentially rejective multiple test procedure. Scand J Stat 6:65",
-    "Sano 2022": "A noniterative solution to the inverse Ising problem using a convex upper bound "
-    "on the partition function. J Stat Mech 023406",
-    "Schneidman et al. 2006": "Weak pairwise correlations imply strongly correlated network states "
-    "in a neural population. Nature 440:1007",
-    "Tavoni et al. 2017": "Functional coupling networks inferred from prefrontal cortex activity "
-    "show experience-related effective plasticity. Netw Neurosci 1:275",
-}
 _BURSTS = (
     f"We found population bursts in the summed spikes of units under "
     f"{bursts.FASTEST_RATE:g} Hz, smoothed by a Gaussian of SD "
@@ -48,31 +30,18 @@ _BURSTS = (
     f"{bursts.EDGE_SD:g} SD, lasted {1000 * bursts.SHORTEST_BURST:g} to "
     f"{1000 * bursts.LONGEST_BURST:g} ms and had at least {bursts.FEWEST_UNITS} units."
 )
-_BUDGETS = ("max_steps", "max_rounds")
-
-
-class _Citations(set[str]):
-    """The references that a text has cited so far."""
-
-    def __call__(self, key: str) -> str:
-        self.add(key)
-        return key
-
-    @property
-    def references(self) -> list[str]:
-        return [f"{key}. {rest}." for key, rest in _REFERENCES.items() if key in self]
 
 
 def methods_paragraph(
-    result: ReplayResult | Sequences,
+    result: ReplayResult | Sequences | Fit[Any] | Comparison,
     controls: Controls | None = None,
     sequences: Sequences | None = None,
 ) -> str:
     """Describe an analysis for a paper: a paragraph, and then its references.
 
-    It takes the result of `detect_replay`, with any controls and sequences; or that of
-    `detect_sequences` alone. Add how the spikes were sorted and chosen, and how the epochs
-    were scored.
+    It takes the result of `detect_replay`, with any controls and sequences; that of
+    `detect_sequences` alone; a fit; or a comparison. Add how the spikes were sorted and chosen,
+    and how the epochs were scored.
 
     Examples
     --------
@@ -80,13 +49,26 @@ def methods_paragraph(
     >>> methods_paragraph(si.detect_replay(si.read("data"), rng=0))[:42]
     'We tested for reactivation with spikeising'
     """
-    if isinstance(result, Sequences):
-        cite = _Citations()
-        opening = f"We used spikeising {result.version} (random seed {result.seed})."
-        text, references = " ".join([opening, *_sequences(result, cite, None)]), cite.references
+    if isinstance(result, Sequences | Fit | Comparison):
+        cite = Citations()
+        text, references = " ".join(_alone(result, cite)), cite.references
+    elif not isinstance(result, ReplayResult):
+        raise InputError(
+            "methods_paragraph takes results of detect_replay, detect_sequences, fit and compare, "
+            f"not {type(result).__name__}."
+        )
     else:
         text, references = methods_and_references(result, controls, sequences)
     return "\n".join([text, "", *references])
+
+
+def _alone(result: Sequences | Fit[Any] | Comparison, cite: Citations) -> list[str]:
+    if isinstance(result, Fit):
+        return fit_sentences(result, cite)
+    if isinstance(result, Comparison):
+        return comparison_sentences(result, cite)
+    opening = f"We used spikeising {result.version} (random seed {result.seed})."
+    return [opening, *_sequences(result, cite, None)]
 
 
 def methods_and_references(
@@ -98,7 +80,7 @@ def methods_and_references(
         raise InputError("controls must come from si.replay_controls on this very result.")
     if sequences is not None and getattr(sequences, "source", 0) != result.source:
         raise InputError("sequences must come from si.detect_sequences on the same recording.")
-    cite = _Citations()
+    cite = Citations()
     subject = "reactivation" if result.network else "reactivated cell assemblies"
     sentences = [
         f"We tested for {subject} with spikeising {result.version} (random seed {result.seed}), by "
@@ -215,35 +197,15 @@ def _quality(result: ReplayResult) -> list[str]:
     return [f"We left out the sorted units that were labelled {counts}."]
 
 
-def _fitting(result: ReplayResult, cite: _Citations) -> str:
-    fit = result.fits["task"]
-    name = method_name(fit.method)
-    method, reference = _METHODS.get(name, (f"the method {name}", None))
-    if reference:
-        method += f" ({cite(reference)})"
-    seconds = [
-        each.states.duration / (len(block_edges(each.states)) - 1) for each in result.fits.values()
-    ]
-    lengths = " to ".join(dict.fromkeys(f"{each:.0f}" for each in (min(seconds), max(seconds))))
+def _fitting(result: ReplayResult, cite: Citations) -> str:
     return (
         f"{'We' if result.is_from_cliques else 'For display, we'} fitted a pairwise "
         f"maximum-entropy (Ising) model ({cite('Schneidman et al. 2006')}) of the 0/1 states in "
-        f"{1000 * result.bin_width:g} ms bins to each epoch by {method}{_settings(fit)}. "
-        f"Its standard errors came from the spread over blocks of about {lengths} s."
+        f"{1000 * result.bin_width:g} ms bins to each epoch by "
+        f"{fitted_by(result.fits['task'], cite)}. "
+        "Its standard errors came from the spread over blocks of about "
+        f"{block_lengths(result.fits.values())}."
     )
-
-
-def _settings(fit: Fit) -> str:
-    words = {"l2": "a Gaussian prior of precision {:g} on each coupling", "graph": "a given graph"}
-    parts = []
-    for name, value in method_settings(fit.method).items():
-        if value and name not in _BUDGETS:
-            shown = f"{value:.3g}" if isinstance(value, float) else value
-            chosen = " (chosen by cross-validation)" if name in fit.chosen else ""
-            parts.append(
-                (words[name].format(value) if name in words else f"{name} = {shown}") + chosen
-            )
-    return f", with {' and '.join(parts)}" if parts else ""
 
 
 def _masking(result: ReplayResult) -> str:
@@ -265,7 +227,7 @@ def _masking(result: ReplayResult) -> str:
     return " ".join(sentences)
 
 
-def _testing(result: ReplayResult, cite: _Citations) -> str:
+def _testing(result: ReplayResult, cite: Citations) -> str:
     if result.is_from_cliques:
         return f"Groups were found and tested as the manual of release {result.version} describes."
     if result.reason:
@@ -304,7 +266,7 @@ def _testing(result: ReplayResult, cite: _Citations) -> str:
     )
 
 
-def _sequences(found: Sequences, cite: _Citations, beside: ReplayResult | None) -> list[str]:
+def _sequences(found: Sequences, cite: Citations, beside: ReplayResult | None) -> list[str]:
     """The state and the bursts are described here, unless the result `beside` has done that."""
     if found.reason:
         return [f"Replay in order was not tested, because {found.reason}."]

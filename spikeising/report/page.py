@@ -1,22 +1,13 @@
 """A replay analysis as one self-contained web page."""
 
-import base64
-import io
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import Any, NamedTuple
-
-import jinja2
-from matplotlib.figure import Figure
+from typing import Any
 
 from spikeising import plot
 from spikeising.errors import InputError
 from spikeising.inference.method import require_in_range
-from spikeising.io.results.ownership import require_replaceable, write_sealed
-from spikeising.io.results.seal import sealed
 from spikeising.plot.matrices import colour_limit, draw_matrix, task_order
 from spikeising.plot.reactivation import pattern_drawers
 from spikeising.plot.style import assembly_colour
@@ -26,10 +17,11 @@ from spikeising.replay.controls import NULL_CONTROLS, Controls, replay_controls
 from spikeising.replay.design import LEVEL
 from spikeising.replay.measures.activity import activation
 from spikeising.replay.measures.classical import classical_measures
-from spikeising.replay.result import ReplayResult, require_result
+from spikeising.replay.result import ReplayResult
 from spikeising.replay.sequences.analysis import sequences_beside
 from spikeising.replay.sequences.result import Sequences
 from spikeising.report.methods import methods_and_references
+from spikeising.report.rendering import Panel, panel, rendered
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.units import short_names
@@ -39,43 +31,6 @@ _DEFAULT_REPEATS = 5
 _MOST_WORK_FOR_CONTROLS = 2e8
 _MOST_DRAWN_ASSEMBLIES = 3
 _MOST_RASTERS = 5
-_DPI = 130
-
-
-class _Panel(NamedTuple):
-    description: str
-    png: str
-
-
-def write_report(
-    recording: Recording,
-    result: ReplayResult,
-    path: str | os.PathLike[str],
-    *,
-    controls: Controls | int | None = None,
-    sequences: Sequences | None = None,
-) -> None:
-    """Write an HTML page with the verdict, checks, figures, controls and a methods paragraph.
-
-    The page needs no other file and no network, and has no scripts.
-
-    Parameters
-    ----------
-    recording : Recording
-    result : ReplayResult
-        From `detect_replay` on this recording.
-    path : path
-    controls : Controls or int, optional
-        Those from `replay_controls`, or how many repeats of them to run now. By default five,
-        or none if the recording is so large that they would take more than a few minutes.
-    sequences : Sequences, optional
-        From `detect_sequences`. By default that is run with the result's epochs and events.
-    """
-    require_result(result, "write_report")
-    if Path(path).suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"The report is a web page, so end its name in .html, unlike {path}.")
-    require_replaceable([path := Path(path).expanduser()])  # before the controls take their time
-    write_sealed(path, report_page(recording, result, controls, sequences))
 
 
 def report_page(
@@ -84,7 +39,7 @@ def report_page(
     controls: Controls | int | None,
     sequences: Sequences | None = None,
 ) -> bytes:
-    """The content of the file that `write_report` writes."""
+    """The content of a replay analysis's report."""
     analysed = result.analysed_part(recording)
     checked = _controls(recording, result, controls)
     try:
@@ -94,14 +49,8 @@ def report_page(
     if sequences is None:
         sequences = sequences_beside(recording, result)
     paragraph, references = methods_and_references(result, checked, sequences)
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("spikeising.report", ""),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    page = environment.get_template("page.html").render(
+    return rendered(
+        "page.html",
         result=result,
         names=short_names([*result.unit_ids, *result.excluded]),
         colour=assembly_colour,
@@ -123,7 +72,6 @@ def report_page(
         paragraph=paragraph,
         references=references,
     )
-    return sealed(page.encode())
 
 
 def _controls(
@@ -140,33 +88,23 @@ def _controls(
     return replay_controls(recording, result, n_repeats=int(wanted), rng=result.seed)
 
 
-def _panel(description: str, width: float, height: float, draw: Callable[..., Any]) -> _Panel:
-    """Each panel is an image of its own, so that a narrow screen can stack them."""
-    figure, png = Figure((width, height), layout="constrained"), io.BytesIO()
-    draw(ax=figure.subplots())
-    figure.savefig(png, format="png", dpi=_DPI)
-    return _Panel(description, base64.b64encode(png.getvalue()).decode())
-
-
-def _reactivation(result: ReplayResult) -> dict[str, list[_Panel]]:
+def _reactivation(result: ReplayResult) -> dict[str, list[Panel]]:
     if result.network is None or result.network.reason:
         return {}
 
     return {
         "evidence": [
-            _panel(
-                "Each rest's similarity to the task", 4.4, 3.8, partial(plot.similarity, result)
-            ),
-            _panel(
+            panel("Each rest's similarity to the task", 4.4, 3.8, partial(plot.similarity, result)),
+            panel(
                 "Couplings at rest against the task's",
                 4.4,
                 3.8,
                 partial(plot.rest_against_task, result),
             ),
         ],
-        "time_course": [_panel("Reactivation in time", 8, 2.8, partial(plot.time_course, result))],
+        "time_course": [panel("Reactivation in time", 8, 2.8, partial(plot.time_course, result))],
         "events": [
-            _panel(description, 4.4, 3.8, partial(draw, result))
+            panel(description, 4.4, 3.8, partial(draw, result))
             for description, draw in (
                 ("Reactivation around the events", plot.around),
                 ("Each unit's participation in the events", plot.participation),
@@ -174,13 +112,13 @@ def _reactivation(result: ReplayResult) -> dict[str, list[_Panel]]:
             if result.event_kind
         ],
         "patterns": [
-            _panel(f"The compared couplings of {role}", 4, 3.6, draw)
+            panel(f"The compared couplings of {role}", 4, 3.6, draw)
             for role, draw in pattern_drawers(result.network, "task").items()
         ],
     }
 
 
-def _matrices(result: ReplayResult) -> Iterator[_Panel]:
+def _matrices(result: ReplayResult) -> Iterator[Panel]:
     titled, groups = titled_fits(result, None)
     matrices = [masked(fit.model.J, result.mask) for _, fit in titled]
     limit, order = colour_limit(*matrices), task_order(result)
@@ -191,17 +129,17 @@ def _matrices(result: ReplayResult) -> Iterator[_Panel]:
         ax.figure.colorbar(image, ax=ax, label="J (log odds)", extend="both", shrink=0.7)
 
     for role, (title, _), matrix in zip(result.fits, titled, matrices, strict=True):
-        yield _panel(f"Coupling matrix of {role}", 4, 3.7, partial(draw, title, matrix))
+        yield panel(f"Coupling matrix of {role}", 4, 3.7, partial(draw, title, matrix))
 
 
-def _networks(result: ReplayResult) -> Iterator[_Panel]:
+def _networks(result: ReplayResult) -> Iterator[Panel]:
     (titled, groups), layout = titled_fits(result, None), plot.network_layout(result)
 
     def draw(title: str, fit: Any, ax: Any) -> None:
         plot.network(fit, groups=groups, layout=layout, mask=result.mask, ax=ax).set_title(title)
 
     for role, (title, fit) in zip(result.fits, titled, strict=True):
-        yield _panel(f"Coupling network of {role}", 4, 4.4, partial(draw, title, fit))
+        yield panel(f"Coupling network of {role}", 4, 4.4, partial(draw, title, fit))
 
 
 def _drawn(result: ReplayResult) -> Sequence[Assembly]:
@@ -211,19 +149,19 @@ def _drawn(result: ReplayResult) -> Sequence[Assembly]:
     return (result.assemblies or result.candidates[:1])[:_MOST_DRAWN_ASSEMBLIES]
 
 
-def _courses(result: ReplayResult) -> Iterator[_Panel]:
+def _courses(result: ReplayResult) -> Iterator[Panel]:
     for number, each in enumerate(_drawn(result), 1):
         draw = partial(plot.cofiring, result, each)
-        yield _panel(f"Co-firing of candidate {number} in time", 8, 2.6, draw)
+        yield panel(f"Co-firing of candidate {number} in time", 8, 2.6, draw)
 
 
-def _evidence(result: ReplayResult) -> Iterator[_Panel]:
+def _evidence(result: ReplayResult) -> Iterator[Panel]:
     for number, each in enumerate(_drawn(result), 1):
         draw = partial(plot.null, result, each)
-        yield _panel(f"Candidate {number} among random groups", 4.2, 3.8, draw)
+        yield panel(f"Candidate {number} among random groups", 4.2, 3.8, draw)
 
 
-def _places(recording: Recording, result: ReplayResult) -> Iterator[_Panel]:
+def _places(recording: Recording, result: ReplayResult) -> Iterator[Panel]:
     """In the whole span of the task, so that the stops show even if only runs were analysed."""
     task, tracking = result.epochs["task"], recording.tracking
     if not (tracking and tracking.has_position and tracking.tracked & task):
@@ -238,10 +176,10 @@ def _places(recording: Recording, result: ReplayResult) -> Iterator[_Panel]:
         ax.set_title(f"Assembly {index + 1}")
 
     for index in range(len(result.assemblies)):
-        yield _panel(f"The places of assembly {index + 1}'s events", 4.2, 4.2, partial(draw, index))
+        yield panel(f"The places of assembly {index + 1}'s events", 4.2, 4.2, partial(draw, index))
 
 
-def _rasters(recording: Recording, sequences: Sequences) -> Iterator[_Panel]:
+def _rasters(recording: Recording, sequences: Sequences) -> Iterator[Panel]:
     def draw(task: str, n_events: int, ax: Any) -> None:
         figure = ax.figure
         ax.remove()
@@ -250,18 +188,18 @@ def _rasters(recording: Recording, sequences: Sequences) -> Iterator[_Panel]:
 
     later = sequences.events[sequences.events["epoch"] != "pre"]
     for task, n in later["task"].value_counts(sort=False).items():
-        yield _panel(
+        yield panel(
             f"The best events for {task}", 9, 3.6, partial(draw, str(task), min(n, _MOST_RASTERS))
         )
 
 
-def _timelines(recording: Recording, result: ReplayResult) -> Iterator[_Panel]:
+def _timelines(recording: Recording, result: ReplayResult) -> Iterator[Panel]:
     shown = replace(recording, epochs=result.epochs)
     during = result.epochs["pre"] | result.epochs["task"] | result.epochs["post"]
-    yield _panel("Spikes", 8, 3.8, partial(plot.raster, shown, groups=result, during=during))
+    yield panel("Spikes", 8, 3.8, partial(plot.raster, shown, groups=result, during=during))
     for index, each in enumerate(result.assemblies[:_MOST_DRAWN_ASSEMBLIES]):
         activity = activation(recording, each, epochs=result.epochs)
         draw = partial(
             plot.activation, activity, epochs=result.epochs, colour=assembly_colour(index)
         )
-        yield _panel(f"Joint events of assembly {index + 1}", 8, 2.4, draw)
+        yield panel(f"Joint events of assembly {index + 1}", 8, 2.4, draw)

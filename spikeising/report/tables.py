@@ -7,6 +7,7 @@ import pandas as pd
 from spikeising.inference.result import Fit
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.result import ReplayResult
+from spikeising.spikes.binned.states import States
 
 # An untestable network has no rows, and its files keep their headings.
 _NETWORK_COLUMNS = [
@@ -47,23 +48,26 @@ def replay_tables(result: ReplayResult) -> dict[str, bytes]:
     }
 
 
-def fit_tables(fit: Fit) -> dict[str, bytes]:
+def fit_tables(fit: Fit[Any]) -> dict[str, bytes]:
     """The content of a fit's tables, by file name."""
-    model, pairs = fit.model, fit.model.pairs
-    fields = {
-        "unit": model.unit_ids,
-        "h": model.h,
-        "firing_probability": fit.states.moments().firing,
-    }
-    described = fit.to_xarray()
+    pairs, described, name = fit.model.pairs, fit.to_xarray(), fit.model.SCALE.name
+    fields = described["mean" if "mean" in described else "h"].to_dataframe().reset_index()
+    if isinstance(fit.data, States):
+        fields["firing_probability"] = fit.data.moments().firing
+    potential = pd.DataFrame(
+        enumerate(described["V"].values) if "V" in described else [], columns=["K", "V"]
+    )
     flags = ("never_coactive", "floored") if "never_coactive" in described else ()
-    extras = {"J_error": fit.J_error} | {name: described[name].values for name in flags}
+    extras = {f"{name}_error": fit.standard_error} | {
+        flag: described[flag].values for flag in flags
+    }
     couplings = pairs.labels.assign(
-        J=fit.couplings, **{k: pairs.listed(v) for k, v in extras.items()}
+        **{name: fit.couplings}, **{k: pairs.listed(v) for k, v in extras.items()}
     )
     return {
-        "fields.csv": as_csv(pd.DataFrame(fields), index=False),
+        "fields.csv": as_csv(fields, index=False),
         "couplings.csv": as_csv(couplings, index=False),
+        "potential.csv": as_csv(potential, index=False),
     }
 
 

@@ -1,0 +1,70 @@
+"""Writing the report of any result."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from spikeising.comparison.couplings import Comparison
+from spikeising.errors import InputError
+from spikeising.inference.result import Fit
+from spikeising.io.results.ownership import require_replaceable, write_sealed
+from spikeising.replay.controls import Controls
+from spikeising.replay.result import require_result
+from spikeising.replay.sequences.result import Sequences
+from spikeising.report.fit_page import comparison_page, fit_page
+from spikeising.report.page import report_page
+from spikeising.spikes.recording import Recording
+
+
+def write_report(
+    recording: Recording | Fit[Any] | Comparison,
+    result: Any = None,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    controls: Controls | int | None = None,
+    sequences: Sequences | None = None,
+) -> None:
+    """Write an HTML page with the findings, checks, figures and a methods paragraph.
+
+    Call it as ``write_report(recording, result, path)`` for a replay analysis, and as
+    ``write_report(fit, path)`` or ``write_report(comparison, path)``. The page needs no other file
+    and no network, and has no scripts.
+
+    Parameters
+    ----------
+    recording : Recording, Fit or Comparison
+    result : ReplayResult
+        From `detect_replay` on this recording.
+    path : path
+    controls : Controls or int, optional
+        Those from `replay_controls`, or how many repeats of them to run now. By default five,
+        or none if the recording is so large that they would take more than a few minutes.
+    sequences : Sequences, optional
+        From `detect_sequences`. By default that is run with the result's epochs and events.
+    """
+    if isinstance(recording, Fit | Comparison):
+        if (result is None) == (path is None) or controls is not None or sequences is not None:
+            raise InputError("The report of a fit or a comparison takes only that, and a path.")
+        target = _free_path(path or result)
+        page = fit_page(recording) if isinstance(recording, Fit) else comparison_page(recording)
+    elif not isinstance(recording, Recording):
+        raise InputError(
+            "write_report takes a fit, a comparison, or a recording and its result of "
+            f"detect_replay; not {type(recording).__name__}."
+        )
+    else:
+        require_result(result, "write_report")
+        target = _free_path(path)
+        page = report_page(recording, result, controls, sequences)
+    write_sealed(target, page)
+
+
+def _free_path(path: Any) -> Path:
+    """Checked before the work, which can take minutes."""
+    if not isinstance(path, str | os.PathLike) or Path(path).suffix.lower() not in (
+        ".html",
+        ".htm",
+    ):
+        raise InputError(f"The report is a web page, so end its name in .html, unlike {path}.")
+    require_replaceable([target := Path(path).expanduser()])
+    return target
