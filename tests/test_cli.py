@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -287,3 +288,58 @@ def test_a_kinetic_fit_writes_both_directions(run):
     assert run("fit", SAMPLE, "--epoch", "task", "--method", "kinetic", "--out", "o")[0] == 0
     table, fit = pd.read_csv("o/couplings.csv"), si.load("o/fit.nc")
     np.testing.assert_allclose(table.J, fit.model.J.ravel(), rtol=1e-5)
+
+
+def test_fit_compares_several_epochs(run):
+    code, printed, _ = run("fit", SAMPLE, "--epoch", "task", "--epoch", "post", "--out", "o")
+    saved = si.load("o/comparison.nc")
+    assert (code, saved.contrasts, saved.masked is None) == (0, [("task", "post")], False)
+    assert str(saved).splitlines()[1] in printed
+    assert pd.read_csv("o/similarity.csv").n_pairs[0] == saved.similarity.n_pairs[0]
+    assert Path("o/comparison-methods.txt").read_text("utf-8").strip() == si.methods_paragraph(
+        saved
+    )
+    assert "Which couplings changed?" in Path("o/comparison.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(("model", "largest"), [("ising", 1), ("Potts", 2), ("gaussian", None)])
+def test_fit_reads_counts_for_any_model_and_rebins_them(run, model, largest):
+    np.save("x.npy", x := np.random.default_rng(0).poisson(0.4, (2000, 4)))
+    options = [
+        "--axes",
+        "bins,units",
+        "--counts",
+        "--bin-width",
+        "10ms",
+        "--rebin",
+        "20ms",
+        "--out",
+        "o",
+    ]
+    assert run("fit", "x.npy", "--model", model, *options)[0] == 0
+    fit = si.load("o/fit.nc")
+    np.testing.assert_array_equal(fit.data.to_array(), (x[::2] + x[1::2]).clip(0, largest))
+    assert len(pd.read_csv("o/couplings.csv")) == len(fit.couplings)
+    assert "20 ms bins" in Path("o/fit-methods.txt").read_text("utf-8")
+    assert "20 ms bins" in Path("o/fit.html").read_text("utf-8")
+
+
+def test_fit_writes_the_potential_and_a_comparison_of_lassos(run, unrendered):
+    np.save("x.npy", np.random.default_rng(0).random((2000, 4)) < 0.2)
+    assert (
+        run("fit", "x.npy", "--axes", "bins,units", "--method", "k_pairwise", "--out", "o")[0] == 0
+    )
+    np.testing.assert_allclose(pd.read_csv("o/potential.csv").V, si.load("o/fit.nc").model.V, 1e-5)
+    options = [
+        "--epoch",
+        "pre",
+        "--epoch",
+        "post",
+        "--model",
+        "gaussian",
+        "--method",
+        "graphical_lasso",
+    ]
+    assert run("fit", SAMPLE, *options, "--no-mask-electrodes", "--out", "o")[0] == 0
+    assert "lasso" in pd.read_csv("o/similarity.csv").reason[0]
+    assert si.load("o/comparison.nc").masked is None

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import spikeising as si
+from spikeising.cli.fitting import BIN_WIDTH, BinWidth, Fitting
 from spikeising.cli.source import Source, expands_groups
 
 app = typer.Typer(
@@ -17,8 +18,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-_BIN_WIDTH = "25ms"
 
 Out = Annotated[
     Path, typer.Option(help="Folder for the results. Only earlier results are replaced.")
@@ -30,10 +29,6 @@ Repeats = Annotated[
 ]
 MethodName = Annotated[
     str, typer.Option(help="How to fit: pseudolikelihood, boltzmann, bethe, ...")
-]
-BinWidth = Annotated[
-    str | None,
-    typer.Option(help="Seconds, or with a unit. 25ms for spikes; a matrix's own if known."),
 ]
 
 
@@ -96,7 +91,7 @@ def info(source: Source, bin_width: BinWidth = None) -> None:
     if source.axes:
         typer.echo(describe_states(source.read_states(bin_width)))
     else:
-        typer.echo(describe_recording(_read(source), bin_width or _BIN_WIDTH))
+        typer.echo(describe_recording(_read(source), bin_width or BIN_WIDTH))
 
 
 @app.command()
@@ -104,35 +99,53 @@ def info(source: Source, bin_width: BinWidth = None) -> None:
 def fit(
     source: Source,
     out: Annotated[Path, typer.Option(help="Folder for the results, or one .nc file.")],
+    fitting: Fitting,
     epoch: Annotated[
-        str | None, typer.Option(help="Label of the epoch. By default, the whole recording.")
+        list[str] | None,
+        typer.Option(help="Label of the epoch; by default all the time. Repeat it to compare."),
     ] = None,
-    bin_width: BinWidth = None,
-    method: MethodName = "pseudolikelihood",
+    remove_unit_terms: Annotated[
+        bool,
+        typer.Option("--remove-unit-terms", help="Compare without what a change of rates does."),
+    ] = False,
+    mask_electrodes: Annotated[
+        bool, typer.Option(help="Leave pairs that a sorter could confuse out of the similarity.")
+    ] = True,
     seed: RandomSeed = 0,
 ) -> None:
-    """Fit an Ising model to one epoch."""
-    from spikeising.report.folder import FIT_FILES, write_fit
+    """Fit a model to one epoch, or compare the couplings of several."""
+    from spikeising.report import folder
 
-    is_file = out.suffix == ".nc"
+    is_file, is_comparison = out.suffix == ".nc", len(epoch or ()) > 1
+    files = folder.COMPARISON_FILES if is_comparison else folder.FIT_FILES
     if is_file:
         _require_writable(out.parent, [out.name])
     else:
-        _require_writable(out, FIT_FILES)
-    if not source.axes:
-        states = si.binarize(_read(source), bin_width or _BIN_WIDTH, epoch)
-    elif epoch is None:
-        states = source.read_states(bin_width)
-    else:
+        _require_writable(out, files)
+    if remove_unit_terms and not is_comparison:
+        raise si.InputError("--remove-unit-terms is for a comparison. Give --epoch twice or more.")
+    if source.axes and epoch:
         raise si.InputError("A binned matrix has no epochs. Leave --epoch out.")
-    result = si.fit(states, method, rng=seed)
-    typer.echo(f"{states}\n{result}")
+    recording = None if source.axes else _read(source)
+    fits = []
+    for data in fitting.binned(source, recording, epoch):
+        fits.append(fitting.fit(data, seed))
+        typer.echo(f"{data}\n{fits[-1]}")
+    result: Any = fits[0]
+    if is_comparison:
+        result = si.compare(
+            *fits,
+            names=epoch,
+            remove_unit_terms=remove_unit_terms,
+            recording=recording if mask_electrodes else None,
+        )
+        typer.echo(result)
     if is_file:
         si.save(result, out)
         typer.echo(f"Wrote {out}.")
     else:
-        write_fit(result, out)
-        typer.echo(f"Wrote {', '.join(FIT_FILES)} to {out}.")
+        (folder.write_comparison if is_comparison else folder.write_fit)(result, out)
+        typer.echo(f"Wrote {', '.join(files)} to {out}.")
 
 
 @app.command()

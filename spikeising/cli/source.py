@@ -79,7 +79,9 @@ class Source:
     spin: Annotated[bool, typer.Option("--spin", help="The binned matrix holds -1 and 1.")] = False
     counts: Annotated[
         bool,
-        typer.Option("--counts", help="The binned matrix holds counts; any above 0 is active."),
+        typer.Option(
+            "--counts", help="The binned matrix holds counts; as states, any above 0 is active."
+        ),
     ] = False
 
     @property
@@ -103,18 +105,21 @@ class Source:
             )
 
     def read_states(self, bin_width: str | None) -> "si.States":
-        """The binned matrix."""
+        """The binned matrix, as 0/1 states."""
+        options = self._matrix_options(bin_width)
+        return si.read_states(self.path, spin=self.spin, counts=self.counts, **options)
+
+    def read_counts(self, bin_width: str | None, q: int | None) -> "si.Samples":
+        """The binned matrix, as numbers of spikes."""
+        if self.spin:
+            raise InputError("--spin describes 0/1 states, so it needs --model ising.")
+        return si.read_counts(self.path, q=q, **self._matrix_options(bin_width))
+
+    def _matrix_options(self, bin_width: str | None) -> dict[str, Any]:
         for name in self.spike_options:
             if name != "variable":
                 raise InputError(f"{option(name)} does not apply to a binned matrix.")
-        return si.read_states(
-            self.path,
-            axes=self.axes,
-            variable=self.variable,
-            bin_width=bin_width,
-            spin=self.spin,
-            counts=self.counts,
-        )
+        return {"axes": self.axes, "variable": self.variable, "bin_width": bin_width}
 
 
 def expands_groups(command: Callable[..., None]) -> Callable[..., None]:
