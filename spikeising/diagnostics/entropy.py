@@ -21,7 +21,7 @@ from spikeising.inference.result import Fit, like_fitted, require_fit, require_u
 from spikeising.models.annealing import anneal
 from spikeising.models.enumeration import MAX_ENUMERATED_UNITS
 from spikeising.spikes.binned.blocks import block_edges
-from spikeising.spikes.binned.patterns import first_occurrences
+from spikeising.spikes.binned.patterns import numbered_patterns
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.units import UnitIds
 from spikeising.stats.contrast import Contrast, block_mean
@@ -289,13 +289,12 @@ def _corrected_entropies(fit: Fit, of_units: Contrast, likelihood: Contrast) -> 
 
 
 def _captured_fraction(states: States, of_units: Contrast, likelihood: Contrast) -> Measured | None:
-    firsts = first_occurrences(states)
-    repeats = np.bincount(firsts)
-    counts, n_bins = repeats[repeats > 0], states.n_bins
+    patterns, numbers = numbered_patterns(states)
+    counts, n_bins = patterns.counts, states.n_bins
     # Grassberger's (2003) estimator, which corrects most of the bias of counting patterns.
     parity = (-1) ** counts * (digamma((counts + 1) / 2) - digamma(counts / 2)) / 2
     value = np.log(n_bins) - counts @ (digamma(counts) + parity) / n_bins
-    whole = of_units - Contrast(float(value), _mean(-np.log(repeats[firsts]), states).influence)
+    whole = of_units - Contrast(float(value), _mean(-np.log(counts[numbers]), states).influence)
     doubt = (np.count_nonzero(counts == 1) + np.sqrt(len(counts))) / n_bins
     if doubt > _LARGEST_DOUBT * whole.value:
         return None

@@ -20,7 +20,7 @@ from spikeising.models.descent import depths, descend, enumerated_minima
 from spikeising.models.energy import EnergyModel, log_weights
 from spikeising.spikes.binned.blocks import block_edges
 from spikeising.spikes.binned.disjoint import require_disjoint
-from spikeising.spikes.binned.patterns import first_occurrences, merge_patterns
+from spikeising.spikes.binned.patterns import numbered_patterns
 from spikeising.spikes.binned.states import States
 from spikeising.stats.contrast import block_variance, welch_test
 from spikeising.stats.corrections import benjamini_hochberg
@@ -203,7 +203,8 @@ def energy_landscape(
     [(), (0, 1)]
     """
     model, epochs = _model_and_epochs(fit, states)
-    reached = [descend(model, merge_patterns(each)) for each in epochs.values()]
+    merged = {name: numbered_patterns(each) for name, each in epochs.items()}
+    reached = [descend(model, patterns) for patterns, _ in merged.values()]
     if model.n_units <= MOST_ENUMERATED_UNITS:
         reached.append(enumerated_minima(model))
     packed, numbers = np.unique(
@@ -216,8 +217,8 @@ def energy_landscape(
         )
     by_epoch = np.split(numbers.ravel(), np.cumsum([len(each) for each in reached]))
     basins = {
-        name: of_pattern[np.unique(first_occurrences(each), return_inverse=True)[1]]
-        for (name, each), of_pattern in zip(epochs.items(), by_epoch, strict=False)
+        name: of_pattern[of_bin]
+        for (name, (_, of_bin)), of_pattern in zip(merged.items(), by_epoch, strict=False)
     }
     minima = np.unpackbits(packed, axis=1, count=model.n_units).astype(bool)
     occupied = np.bincount(np.concatenate(list(basins.values())), minlength=len(minima))

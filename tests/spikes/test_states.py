@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 import spikeising as si
-from spikeising.spikes.binned.patterns import merge_patterns
+from spikeising.spikes.binned.patterns import _numbered, numbered_patterns
 
 X = (np.random.default_rng(0).random((3000, 7)) < np.linspace(0.05, 0.8, 7)).astype(np.uint8)
 
@@ -45,10 +45,20 @@ def test_selection_keeps_labels_and_times():
     assert (part.unit_ids, part.bin_times[0]) == (("g", "a"), 5.0)
 
 
-def test_merged_patterns_agree_with_counting():
-    indptr, indices, counts = merge_patterns(si.States.from_array(X))
-    merged = dict(zip(map(tuple, np.split(indices, indptr[1:-1])), counts, strict=True))
-    assert merged == Counter(tuple(np.flatnonzero(row)) for row in X)
+@pytest.mark.parametrize("n_units", [7, 64, 65])
+def test_merged_patterns_agree_with_counting(n_units):
+    x = np.random.default_rng(0).random((40_000, n_units)) < 0.05
+    (indptr, indices, counts), numbers = numbered_patterns(si.States.from_array(x))
+    patterns = [*map(tuple, np.split(indices, indptr[1:-1]))]
+    bins = [tuple(np.flatnonzero(row)) for row in x]
+    assert sorted(zip(patterns, counts, strict=True)) == sorted(Counter(bins).items())
+    assert [patterns[k] for k in numbers] == bins
+
+
+def test_patterns_that_share_a_key_stay_apart():
+    matrix = si.States.from_array([[1, 1, 0], [0, 0, 1], [1, 1, 0]]).matrix
+    codes = np.array([1, 2, 3], np.uint64)
+    assert _numbered(matrix.indptr, matrix.indices, codes, False)[0].tolist() == [0, 1, 0]
 
 
 def test_statistics_agree_with_numpy(sample):

@@ -1,12 +1,14 @@
 """The distinct patterns among states, with how often each occurs."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from spikeising._arrays import Floats, Ints
 from spikeising._compute import kernel
 from spikeising.spikes.binned.states import States
+
+_KEY_BITS = 64
 
 
 class Patterns(NamedTuple):
@@ -20,43 +22,113 @@ class Patterns(NamedTuple):
         """The patterns from `first` up to `last`, without a copy."""
         return Patterns(self.indptr[first : last + 1], self.indices, self.counts[first:last])
 
+    def active_bins(self, n_units: int) -> Floats:
+        """The number of bins in which each unit is active."""
+        return _active_bins(*self, n_units)
+
 
 def merge_patterns(states: States) -> Patterns:
     """Merge equal bins. Spike data repeats itself, so sums over patterns are much shorter."""
-    counts = np.bincount(first_occurrences(states)).astype(np.float64)
-    first = np.flatnonzero(counts)
-    distinct = states.matrix[first]
-    return Patterns(
-        distinct.indptr.astype(np.int64), distinct.indices.astype(np.int32), counts[first]
-    )
+    return numbered_patterns(states)[0]
 
 
-def first_occurrences(states: States) -> Ints:
-    """For each bin, the first bin that has its pattern."""
-    return _first_occurrences(states.matrix.indptr, states.matrix.indices)
+def numbered_patterns(states: States) -> tuple[Patterns, Ints]:
+    """The patterns, and the number of each bin's.
+
+    They come in order of size, so that the processor can foresee where each one ends.
+    """
+    # A pattern's key is the sum of its units' codes. Up to 64 units, no two patterns share one.
+    is_unique = states.n_units <= _KEY_BITS
+    codes = np.uint64(1) << np.arange(_KEY_BITS, dtype=np.uint64)
+    if not is_unique:
+        codes = np.random.default_rng(0).integers(2**64, size=states.n_units, dtype=np.uint64)
+    indptr, indices = states.matrix.indptr, states.matrix.indices
+    numbers, firsts, counts = _numbered(indptr, indices, codes, is_unique)
+    order = np.argsort((indptr[firsts + 1] - indptr[firsts]).astype(np.uint16), kind="stable")
+    _renumber(numbers, order)
+    return Patterns(*_rows(indptr, indices, firsts[order]), counts[order].astype(float)), numbers
 
 
 @kernel
-def _first_occurrences(indptr: Ints, indices: Ints) -> Ints:
-    n_bins = len(indptr) - 1
-    bits = int(np.log2(n_bins)) + 2
-    first_bin = np.full(1 << bits, -1, np.int32)  # a hash table with linear probing
-    firsts = np.empty(n_bins, np.int64)
+def _numbered(indptr: Ints, indices: Ints, codes: Ints, is_unique: bool) -> tuple[Ints, Ints, Ints]:
+    """Each bin's pattern, by first appearance; and each pattern's first bin and count."""
+    n_bins, n_patterns = len(indptr) - 1, 0
+    numbers, keys = np.empty(n_bins, np.int32), np.empty(n_bins, np.uint64)
+    firsts, counts = np.empty(n_bins, np.int32), np.empty(n_bins, np.int32)
+    table = _hash_table(keys[:0])
     for t in range(n_bins):
-        start, size = indptr[t], indptr[t + 1] - indptr[t]
-        key = np.uint64(1)
-        for k in range(size):
-            key = (key + np.uint64(indices[start + k])) * np.uint64(0x9E3779B97F4A7C15)
-        slot = np.int64(key >> np.uint64(64 - bits))
-        while first_bin[slot] >= 0:
-            other = indptr[first_bin[slot]]
-            same = indptr[first_bin[slot] + 1] - other == size
-            for k in range(size if same else 0):
-                same &= indices[start + k] == indices[other + k]
-            if same:
+        key = np.uint64(0)
+        for a in range(np.uint64(indptr[t]), np.uint64(indptr[t + 1])):
+            key += codes[np.uint64(indices[a])]
+        slot = _first_slot(key, len(table))
+        while table[slot] >= 0:
+            other = table[slot]
+            if keys[other] == key and (is_unique or _are_equal(indptr, indices, t, firsts[other])):
                 break
-            slot = (slot + 1) & ((1 << bits) - 1)
-        if first_bin[slot] < 0:
-            first_bin[slot] = t
-        firsts[t] = first_bin[slot]
-    return firsts
+            slot = (slot + 1) & (len(table) - 1)
+        if table[slot] < 0:
+            table[slot], keys[n_patterns] = n_patterns, key
+            firsts[n_patterns], counts[n_patterns] = t, 0
+            n_patterns += 1
+        numbers[t] = table[slot]
+        counts[numbers[t]] += 1
+        if 2 * n_patterns > len(table):
+            table = _hash_table(keys[:n_patterns])
+    return numbers, firsts[:n_patterns], counts[:n_patterns]
+
+
+@kernel
+def _hash_table(keys: Ints) -> Ints:
+    """The position of each key, or −1, with linear probing. It is at most a quarter full."""
+    table = np.full(1 << max(int(np.log2(len(keys) + 1)) + 3, 15), -1, np.int32)
+    for k, key in enumerate(keys):
+        slot = _first_slot(key, len(table))
+        while table[slot] >= 0:
+            slot = (slot + 1) & (len(table) - 1)
+        table[slot] = k
+    return table
+
+
+@kernel
+def _first_slot(key: Any, size: int) -> int:
+    leading_bits = key * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)
+    return int(np.int64(leading_bits * np.uint64(size) >> np.uint64(32)))
+
+
+@kernel
+def _renumber(numbers: Ints, order: Ints) -> None:
+    ranks = np.empty(len(order), np.int32)
+    for rank, number in enumerate(order):
+        ranks[number] = rank
+    for t, number in enumerate(numbers):
+        numbers[t] = ranks[number]
+
+
+@kernel
+def _are_equal(indptr: Ints, indices: Ints, a: int, b: int) -> bool:
+    size = indptr[a + 1] - indptr[a]
+    same = indptr[b + 1] - indptr[b] == size
+    for k in range(size if same else 0):
+        same &= indices[indptr[a] + k] == indices[indptr[b] + k]
+    return bool(same)
+
+
+@kernel
+def _rows(indptr: Ints, indices: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    starts = np.zeros(len(rows) + 1, np.int64)
+    for k, row in enumerate(rows):
+        starts[k + 1] = starts[k] + indptr[row + 1] - indptr[row]
+    units = np.empty(starts[-1], np.int32)
+    for k, row in enumerate(rows):
+        for a in range(starts[k + 1] - starts[k]):
+            units[starts[k] + a] = indices[indptr[row] + a]
+    return starts, units
+
+
+@kernel
+def _active_bins(indptr: Ints, indices: Ints, counts: Floats, n_units: int) -> Floats:
+    sums = np.zeros(n_units)
+    for pattern, count in enumerate(counts):
+        for a in range(indptr[pattern], indptr[pattern + 1]):
+            sums[indices[a]] += count
+    return sums
