@@ -26,6 +26,12 @@ def constant_units(data: States | Moments) -> dict[UnitId, str]:
 
 def repeated_units(data: States | Moments) -> dict[UnitId, str]:
     """The units whose states are a copy or the opposite of an earlier unit's."""
+    if isinstance(data, States):  # only those that are as often active or silent as another can be
+        rarer = np.minimum(counts := data.active_bins, data.n_bins - counts)
+        _, kind, n_alike = np.unique(rarer, return_inverse=True, return_counts=True)
+        if not (suspects := [data.unit_ids[k] for k in np.flatnonzero(n_alike[kind] > 1)]):
+            return {}
+        data = data.select(suspects)
     return perfectly_correlated(as_moments(data).correlation, data.unit_ids)
 
 

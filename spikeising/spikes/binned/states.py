@@ -127,7 +127,7 @@ class States(Binned, Summarised):
     @property
     def active_bins(self) -> Ints:
         """Number of bins in which each unit is active, shape (n_units,)."""
-        return np.bincount(self.matrix.indices, minlength=self.n_units)
+        return _tally(self.matrix.indices, self.n_units)
 
     def to_array(self, dtype: Any = np.int64) -> NDArray[Any]:
         """The dense 0/1 matrix, bins × units.
@@ -138,15 +138,8 @@ class States(Binned, Summarised):
 
     def coincidences(self) -> Ints:
         """Number of bins in which both units of a pair are active, shape (N, N)."""
-        matrix, n = self.matrix, self.n_units
-        n_parts = min(thread_count(), 1 + matrix.nnz // (_ONES_PER_THREAD + n * n))
-        edges = np.arange(n_parts + 1) * self.n_bins // n_parts
-
-        def count(part: int) -> Floats:
-            indptr = matrix.indptr[edges[part] : edges[part + 1] + 1]
-            return weighted_coincidences(indptr, matrix.indices, np.ones(len(indptr) - 1), n)
-
-        return np.asarray(sum(map_threads(count, range(n_parts))), np.int64)
+        rows = self.matrix.indptr, self.matrix.indices, np.ones(self.n_bins)
+        return count_coincidences(*rows, self.n_units).astype(np.int64)
 
     def moments(self) -> Moments:
         """Firing and co-firing probabilities."""
@@ -161,6 +154,27 @@ class States(Binned, Summarised):
             f"{repr(self)[1:-1]}\n{self.n_active.mean():.3g} units are active in a bin on average. "
             f"Each is active in {low:.2%} to {high:.2%} of the bins, with median {median:.2%}."
         ), None
+
+
+@kernel
+def _tally(indices: Ints, n_units: int) -> Ints:
+    """`numpy.bincount`, without its copy in 64 bits."""
+    counts = np.zeros(n_units, np.int64)
+    for unit in indices:
+        counts[unit] += 1
+    return counts
+
+
+def count_coincidences(indptr: Ints, indices: Ints, counts: Floats, n_units: int) -> Floats:
+    """`weighted_coincidences` on threads, whose number cannot change sums of whole `counts`."""
+    n_parts = min(thread_count(), 1 + len(indices) // (_ONES_PER_THREAD + n_units**2))
+    edges = np.arange(n_parts + 1) * len(counts) // n_parts
+
+    def count(part: int) -> Floats:
+        first, last = edges[part : part + 2]
+        return weighted_coincidences(indptr[first : last + 1], indices, counts[first:last], n_units)
+
+    return np.asarray(sum(map_threads(count, range(n_parts))))
 
 
 @kernel
