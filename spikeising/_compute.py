@@ -110,9 +110,10 @@ def serial_blas() -> AbstractContextManager[Any]:
     return cast(AbstractContextManager[Any], _native_pools().limit(limits=1, user_api="blas"))
 
 
-def progress_bar(description: str, total: int | None, unit: str) -> "tqdm[Any]":
-    """A bar that appears only when work takes a while, and leaves no trace."""
+def progress_bar(description: str | None, total: int | None, unit: str) -> "tqdm[Any]":
+    """A bar that appears only when work takes a while, and leaves no trace. It needs a name."""
     is_hidden = hasattr(_thread, "abandoned") or getattr(_thread, "hides_progress", False)
+    is_hidden = is_hidden or description is None
     # tqdm's own default lets TQDM_DISABLE decide.
     options: dict[str, Any] = {"disable": True} if is_hidden or not _is_watched(sys.stderr) else {}
     return tqdm(

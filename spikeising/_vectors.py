@@ -16,16 +16,17 @@ from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import DTypeLike, NDArray
 
+from spikeising._compute import kernel
+
 WIDTH = 32
 _CACHE_LINE = 64
 
 
 def zero_rows(n_rows: int, dtype: DTypeLike) -> NDArray[Any]:
     """An array of vectors that starts on a cache line."""
-    size = n_rows * WIDTH * np.dtype(dtype).itemsize
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
-    return memory[start : start + size].view(dtype).reshape(n_rows, WIDTH)
+    memory = np.zeros(n_rows * WIDTH + _CACHE_LINE, dtype)
+    start = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
+    return memory[start : start + n_rows * WIDTH].reshape(n_rows, WIDTH)
 
 
 class _Vector(types.Type):  # type: ignore[misc]
@@ -70,6 +71,17 @@ def load(typing_context: Any, rows: Any, index: Any) -> Any:
         return call[1].load(_row_pointer(*call), align=4)
 
     return _Vector(rows.dtype)(rows, types.intp), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def filled(typing_context: Any, rows: Any, value: Any) -> Any:
+    """A number or a vector, as a vector of the type of `rows`."""
+    result = _Vector(rows.dtype)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _convert(context, builder, arguments[1], value, result)
+
+    return result(rows, value), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -125,3 +137,9 @@ _define(operator.add, _by_element(ir.IRBuilder.fadd, ir.IRBuilder.add))
 _define(operator.sub, _by_element(ir.IRBuilder.fsub, ir.IRBuilder.sub))
 _define(operator.mul, ir.IRBuilder.fmul)
 _define(operator.truediv, ir.IRBuilder.fdiv)
+
+
+@kernel
+def add_to_row(rows: NDArray[Any], index: int, term: Any) -> None:
+    """``rows[index] += term``, unchecked."""
+    store(rows, index, load(rows, index) + term)

@@ -6,7 +6,8 @@ from sklearn.linear_model import LogisticRegression
 import spikeising as si
 from spikeising._compute import serial_blas
 from spikeising.inference.ising import prediction
-from spikeising.inference.logistic import conditionals
+from spikeising.inference.logistic import conditionals, quasi_newton
+from spikeising.inference.logistic.curvature import InverseCurvature
 from spikeising.inference.logistic.hessians import Hessians
 from spikeising.spikes.binned.patterns import merge_patterns
 from tests import recordings
@@ -65,6 +66,7 @@ def test_fields_give_each_unit_its_observed_rate():
 
 def test_kernels_agree_with_dense_algebra(monkeypatch):
     monkeypatch.setattr(conditionals, "_PATTERNS_PER_SLAB", 50)
+    monkeypatch.setattr(conditionals, "_PATTERNS_PER_CALL", 70)
     model, lanes = ref.random_model(9, seed=1), range(2, 7)
     weights = conditionals.model_weights(model, lanes)
     patterns, x = merge_patterns(STATES), np.c_[STATES.to_array(), np.ones(5000)]
@@ -121,3 +123,24 @@ def test_an_unbounded_problem_is_finite_and_not_converged():
 def test_too_few_steps_are_reported():
     with pytest.warns(si.SpikeisingWarning, match="max_steps"):
         assert not si.fit(STATES, si.Pseudolikelihood(max_steps=2)).converged
+
+
+def test_lanes_that_are_regrouped_agree_with_scikit_learn(monkeypatch):
+    monkeypatch.setattr(quasi_newton, "_ONES_FOR_THREADS", 0)
+    x = np.random.default_rng(0).random((3000, 70)) < np.linspace(0.01, 0.3, 70)
+    x[::2, 40:43] |= x[::2, 3:6]  # these take longer, and end up side by side
+    states = si.States.from_array(x)
+    with serial_blas():
+        expected = scikit_learn_couplings(states, 1)
+    np.testing.assert_allclose(si.fit(states).model.J, expected, rtol=0, atol=1e-5)
+
+
+def test_odds_beyond_single_precision_are_not_trusted_to_it():
+    guess = InverseCurvature(*[np.zeros((1, 4))] * 9)
+
+    def is_certain(weight, n_short_steps):
+        weights, zeros = np.array([[weight, weight, -weight, -weight, 0]]), np.zeros((1, 5))
+        search = quasi_newton._Search(weights, zeros, zeros, np.array([n_short_steps]), zeros, 1, 4)
+        return quasi_newton._is_certain.py_func(search, guess, 0)
+
+    assert [is_certain(5.0, 0), is_certain(50.0, 0), is_certain(50.0, 3)] == [True, False, True]

@@ -14,6 +14,8 @@ from spikeising.spikes.binned.patterns import Patterns, merge_patterns
 from spikeising.spikes.binned.states import States
 
 _LARGEST_LOG = 300.0
+# Single precision is faster, and double precision has the last word.
+_LAST_STEPS = {np.float32: 3e-3, np.float64: 1e-5}
 
 
 def best_predicting(
@@ -49,21 +51,24 @@ def _always_varying(states: States) -> list[Any]:
 
 def fit_fields(patterns: Patterns, J: Floats, start: Floats) -> Floats:
     """The fields that maximise the pseudo-likelihood, given the couplings."""
-    n_ones = np.diff(patterns.indptr)
-    active = np.bincount(patterns.indices, np.repeat(patterns.counts, n_ones), len(J))
+    active = patterns.active_bins(len(J))
 
     def fit_run(lanes: range) -> Floats:
         weights = np.clip(np.vstack([J[:, lanes], start[lanes]]), -_LARGEST_LOG, _LARGEST_LOG)
-        return _match_activity(patterns, weights, active[lanes].astype(float))
+        for dtype, last_step in _LAST_STEPS.items():
+            _match_activity(patterns, weights, active[lanes], dtype, last_step)
+        return np.asarray(weights[-1])
 
     return np.concatenate(conditionals.map_lanes(fit_run, len(J)))
 
 
-def _match_activity(patterns: Patterns, weights: Floats, active: Floats) -> Floats:
+def _match_activity(
+    patterns: Patterns, weights: Floats, active: Floats, dtype: type, last_step: float
+) -> None:
     h: Floats = weights[-1]
     low, high = np.full(len(h), -np.inf), np.full(len(h), np.inf)
     for iteration in range(200):
-        expected, slope = conditionals.field_sums(patterns, weights)
+        expected, slope = conditionals.field_sums(patterns, weights, dtype)
         low, high = np.where(expected < active, h, low), np.where(expected > active, h, high)
         reach = min(2.0**iteration, 30.0)
         step = np.clip((active - expected) / np.maximum(slope, 1e-300), -reach, reach)
@@ -71,9 +76,8 @@ def _match_activity(patterns: Patterns, weights: Floats, active: Floats) -> Floa
         leaves = (h + step < low) | (h + step > high)
         step[leaves] = (low[leaves] + high[leaves]) / 2 - h[leaves]
         h[:] = np.clip(h + step, -_LARGEST_LOG, _LARGEST_LOG)
-        if np.abs(step).max() < 1e-5:
+        if np.abs(step).max() < last_step:
             break
-    return h
 
 
 def log_pseudolikelihood(patterns: Patterns, model: EnergyModel) -> float:

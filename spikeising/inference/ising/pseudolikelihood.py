@@ -97,9 +97,9 @@ class Pseudolikelihood:
         n, patterns = states.n_units, merge_patterns(states)
         J, h, n_steps = np.zeros((n, n)), np.empty(n), np.empty(n, int)
 
-        def fill(problem: Regressions) -> None:
+        def fill(problem: Regressions, description: str | None) -> None:
             weights, n_steps[problem.units] = solve(
-                problem, float(self.l1), self._l2, int(self.max_steps)
+                problem, float(self.l1), self._l2, int(self.max_steps), description
             )
             J[np.ix_(problem.columns, problem.units)], h[problem.units] = weights[:-1], weights[-1]
 
@@ -145,7 +145,13 @@ class Pseudolikelihood:
                     influence[pair_positions(unit, columns[others], n)] += halves
 
         neighbours = adjacency(self.graph, states.unit_ids)
-        map_regressions(fill, states, merge_patterns(states), neighbours, "Standard errors")
+        map_regressions(
+            lambda problem, description: problem.map_runs(fill, description),
+            states,
+            merge_patterns(states),
+            neighbours,
+            "Standard errors",
+        )
         # J_ij and J_ji rest on the same coincidences, so their mean is no more certain than each.
         return Uncertainty(influence.T, upper_pairs(variance + variance.T) / 2)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
 
@@ -11,9 +11,8 @@ import numpy as np
 from spikeising._arrays import Floats
 from spikeising.inference.cross_validation import cross_validated, geometric_grid
 from spikeising.inference.family import Family
-from spikeising.inference.logistic import conditionals
 from spikeising.inference.logistic.hessians import Hessians
-from spikeising.inference.logistic.regression import Regressions, predictor_precision
+from spikeising.inference.logistic.regression import Regressions
 from spikeising.inference.logistic.solver import solve
 from spikeising.inference.method import (
     Estimate,
@@ -28,7 +27,7 @@ from spikeising.spikes.binned.blocks import block_edges
 from spikeising.spikes.binned.history import as_lags, history
 from spikeising.spikes.binned.moments import Moments
 from spikeising.spikes.binned.patterns import merge_patterns
-from spikeising.spikes.binned.states import States
+from spikeising.spikes.binned.states import States, count_coincidences
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,10 +82,8 @@ class Kinetic:
         """Fit a model; see `Method`."""
         states = require_states(data, "The kinetic model")
         settings = 0.0, float(self.l2), int(self.max_steps)
-        runs = self._map(
-            lambda each: solve(each, *settings), states, f"Fitting {states.epoch or 'states'}"
-        )
-        weights, n_steps = (np.concatenate(each, axis=-1) for each in zip(*runs, strict=True))
+        problem, description = self._regressions(states), f"Fitting {states.epoch or 'states'}"
+        weights, n_steps = solve(problem, *settings, description)
         model = KineticModel(weights[-1], self._by_pair(weights), self.lags, states.unit_ids)
         if n_unconverged := np.count_nonzero(n_steps == 0):
             return Estimate(
@@ -113,24 +110,18 @@ class Kinetic:
                 variance[:, lane] = np.einsum("jk,jk->j", root, root)
             return influence, variance
 
-        runs = self._map(of_run, states, "Standard errors")
+        runs = self._regressions(states).map_runs(of_run, "Standard errors")
         influence, variance = (np.concatenate(each, axis=-1) for each in zip(*runs, strict=True))
         by_block = np.array([self._by_pair(each).ravel() for each in influence])
         return Uncertainty(by_block, self._by_pair(variance).ravel())
 
-    def _map(
-        self, function: Callable[["_OnHistory"], Any], states: States, description: str
-    ) -> list[Any]:
+    def _regressions(self, states: States) -> "_OnHistory":
         matrix, present = history(states, self.lags)
         columns = np.arange(matrix.shape[1])
         past = States(matrix, tuple(columns.tolist()))
         patterns = merge_patterns(past)
-        precision = cache(partial(predictor_precision, patterns, len(columns)))
-        return conditionals.map_lanes(
-            lambda lanes: function(_OnHistory(past, patterns, columns, lanes, precision, present)),
-            states.n_units,
-            description,
-        )
+        coincidences = count_coincidences(*patterns, len(columns))
+        return _OnHistory(past, patterns, columns, range(states.n_units), coincidences, present)
 
     def _by_pair(self, weights: Floats) -> Floats:
         """The inverse of `KineticModel.weights`, without the fields."""
@@ -150,7 +141,7 @@ class _OnHistory(Regressions):
         return range(0)
 
     @cached_property
-    def _observed(self) -> Floats:
+    def observed(self) -> Floats:
         return self._observed_in(0, self.states.n_bins)
 
     def _observed_in(self, first: int, last: int) -> Floats:

@@ -1,8 +1,8 @@
 """Sums over patterns for the logistic regression of each unit on all the others.
 
-The regressions of up to `WIDTH` units run side by side, one per *lane* of a vector. Their weights
-have shape (N + 1, n_lanes): row j is the coupling from unit j, and the last row is the field,
-which acts as a unit that is always active.
+The regressions of `WIDTH` units at a time run side by side, one per *lane* of a vector. Their
+weights have shape (N + 1, n_lanes): row j is the coupling from unit j, and the last row is the
+field, which acts as a unit that is always active.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,15 +13,19 @@ from numpy.typing import DTypeLike
 
 from spikeising._arrays import Floats, Ints
 from spikeising._compute import checkpoint, kernel, map_threads
-from spikeising._vectors import WIDTH, load, minimum, store, zero_rows
+from spikeising._vectors import WIDTH, add_to_row, filled, load, minimum, store, zero_rows
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.binned.patterns import Patterns
 
 Result = TypeVar("Result")
 
-# Single precision is summed over this many patterns at most, and double precision from there.
-_PATTERNS_PER_SLAB = 8192
+# Single precision is summed over this many patterns at most, for Hessians and for gradients, and
+# double precision from there.
+_PATTERNS_PER_SLAB, _PATTERNS_PER_SUM = 8192, 1024
+_PATTERNS_PER_BATCH, _PATTERNS_PER_CALL = 32, 1 << 17
 _LARGEST_ODDS = 1e30
+# By the bytes of a number: a little within its range.
+_LOG_RANGES = {4: (-80.0, 80.0), 8: (-640.0, 640.0)}
 
 
 def lane_runs(n_units: int) -> list[range]:
@@ -56,42 +60,43 @@ def expected_and_curvature(patterns: Patterns, weights: Floats, dtype: DTypeLike
     return _sums(patterns, weights, dtype, 2)
 
 
-def field_sums(patterns: Patterns, weights: Floats) -> Floats:
-    """The field's row of `expected_and_curvature` alone, shape (2, n_lanes)."""
+def field_sums(patterns: Patterns, weights: Floats, dtype: DTypeLike = np.float64) -> Floats:
+    """The field's row of `expected_and_curvature` alone, for one run: shape (2, n_lanes)."""
     sums = zero_rows(2, np.float64)
-    _add_field_sums(*patterns, _odds_ratios(weights, np.float64), sums)
+    _add_field_sums(*patterns, _odds_ratios(weights, dtype), sums)
     return sums[:, : weights.shape[1]]
 
 
 def variances(patterns: Patterns, weights: Floats) -> Iterator[tuple[Patterns, Floats]]:
     """Runs of patterns, with count × p(1 − p) for each of them as a single-precision vector."""
     odds_ratios = _odds_ratios(weights, np.float64)
-    for slab in _slabs(patterns):
+    for slab in _slabs(patterns, _PATTERNS_PER_SLAB):
         values = zero_rows(len(slab.counts), np.float32)
         _fill_variances(*slab, odds_ratios, values)
         yield slab, values
 
 
 def _sums(patterns: Patterns, weights: Floats, dtype: DTypeLike, n_sums: int) -> Floats:
-    odds_ratios = _odds_ratios(weights, dtype)
-    total = np.zeros((n_sums, *odds_ratios.shape))
-    part = zero_rows(n_sums * len(weights), dtype).reshape(total.shape)
-    for slab in _slabs(patterns):
-        part[:] = 0
-        _add_sums(*slab, odds_ratios, part[0], part[1] if n_sums == 2 else None)
-        total += part
-    return total[:, :, : weights.shape[1]]
+    sums = np.empty((n_sums, *weights.shape))
+    total, part = (zero_rows(n_sums * len(weights), each) for each in (np.float64, dtype))
+    terms = zero_rows(2 * _PATTERNS_PER_BATCH, dtype)
+    for run in lane_runs(weights.shape[1]):
+        odds_ratios, total[:] = _odds_ratios(weights[:, run.start : run.stop], dtype), 0
+        for slab in _slabs(patterns, _PATTERNS_PER_CALL):
+            _add_sums(*slab, odds_ratios, terms, part, total)
+        sums[..., run.start : run.stop] = total.reshape(n_sums, -1, WIDTH)[..., : len(run)]
+    return sums
 
 
-def _slabs(patterns: Patterns) -> Iterator[Patterns]:
-    for first in range(0, len(patterns.counts), _PATTERNS_PER_SLAB):
+def _slabs(patterns: Patterns, size: int) -> Iterator[Patterns]:
+    for first in range(0, len(patterns.counts), size):
         checkpoint()
-        yield patterns.run(first, first + _PATTERNS_PER_SLAB)
+        yield patterns.run(first, first + size)
 
 
 def _odds_ratios(weights: Floats, dtype: DTypeLike) -> Floats:
-    ratios, largest = zero_rows(len(weights), dtype), 0.9 * np.log(np.finfo(dtype).max)
-    ratios[:, : weights.shape[1]] = np.exp(np.clip(weights, -largest, largest))
+    ratios = zero_rows(len(weights), dtype)
+    ratios[:, : weights.shape[1]] = np.exp(weights.clip(*_LOG_RANGES[ratios.itemsize]))
     return ratios
 
 
@@ -107,26 +112,37 @@ def _probabilities(indptr: Ints, indices: Ints, pattern: int, odds_ratios: Float
 
 
 @kernel
-def _add_to_predictors(indptr: Ints, indices: Ints, pattern: int, sums: Floats, term: Any) -> None:
-    for a in range(np.uint64(indptr[pattern]), np.uint64(indptr[pattern + 1])):
-        store(sums, indices[a], load(sums, indices[a]) + term)
-    store(sums, len(sums) - 1, load(sums, len(sums) - 1) + term)
-
-
-@kernel
 def _add_sums(
     indptr: Ints,
     indices: Ints,
     counts: Floats,
     odds_ratios: Floats,
-    means: Floats,
-    slopes: Floats | None,
+    terms: Floats,
+    part: Floats,
+    total: Floats,
 ) -> None:
-    for pattern in range(len(counts)):
-        active, silent = _probabilities(indptr, indices, pattern, odds_ratios)
-        _add_to_predictors(indptr, indices, pattern, means, active * counts[pattern])
-        if slopes is not None:
-            _add_to_predictors(indptr, indices, pattern, slopes, active * counts[pattern] * silent)
+    """Add to the means in `total`, and to the slopes if it has rows for them too."""
+    size, n_sums = len(odds_ratios), len(total) // len(odds_ratios)
+    for first in range(0, len(counts), _PATTERNS_PER_BATCH):
+        batch = range(first, min(first + _PATTERNS_PER_BATCH, len(counts)))
+        # In a loop of their own, the slow divisions of several patterns overlap.
+        for pattern in batch:
+            active, silent = _probabilities(indptr, indices, pattern, odds_ratios)
+            store(terms, 2 * (pattern - first), active * counts[pattern])
+            if n_sums > 1:
+                store(terms, 2 * (pattern - first) + 1, active * counts[pattern] * silent)
+        for k in range(n_sums):
+            field = filled(part, 0)
+            for pattern in batch:
+                term = load(terms, 2 * (pattern - first) + k)
+                for a in range(np.uint64(indptr[pattern]), np.uint64(indptr[pattern + 1])):
+                    add_to_row(part, k * size + indices[a], term)
+                field = field + term
+            add_to_row(total, k * size + size - 1, field)
+        if batch.stop % _PATTERNS_PER_SUM == 0 or batch.stop == len(counts):
+            for row in range(len(total)):
+                add_to_row(total, row, load(part, row))
+                store(part, row, 0)
 
 
 @kernel
@@ -135,8 +151,8 @@ def _add_field_sums(
 ) -> None:
     for pattern in range(len(counts)):
         active, silent = _probabilities(indptr, indices, pattern, odds_ratios)
-        store(sums, 0, load(sums, 0) + active * counts[pattern])
-        store(sums, 1, load(sums, 1) + active * counts[pattern] * silent)
+        add_to_row(sums, 0, active * counts[pattern])
+        add_to_row(sums, 1, active * counts[pattern] * silent)
 
 
 @kernel

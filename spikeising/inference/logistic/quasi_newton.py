@@ -1,117 +1,158 @@
 """L-BFGS for the units' logistic regressions, which spares a Hessian per unit.
 
-Each unit's Hessian is close to the population's correlation matrix, once that is centred and
-scaled by the unit's own curvatures. From that guess, some twenty passes over the data suffice.
+Most units need some eight passes over the data. A few need twice that, so the lanes that are left
+are regrouped after every step.
 """
 
-from collections import deque
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from spikeising._arrays import Floats, Ints
+from spikeising._arrays import Bools, Floats, Ints
+from spikeising._compute import kernel, map_threads, progress_bar
+from spikeising._vectors import WIDTH
 from spikeising.inference.logistic import conditionals
+from spikeising.inference.logistic.curvature import (
+    InverseCurvature,
+    add_multiple,
+    inner,
+    learn,
+    multiply,
+    rescale,
+)
 from spikeising.inference.logistic.regression import Regressions
 
-_MEMORY = 10
 _LARGEST_STEP = 1.0
-_STALE_DISTANCE = 0.3
-# Single precision is twice as fast, and double precision has the last word.
-_LAST_STEPS = {np.float32: 1e-5, np.float64: 3e-6}
+_STALE_DISTANCE = 1.0
+_LAST_STEP = 3e-6
 # A short step could also mean a poor guess of the curvature. But the prior's curvature is certain,
 # so the slope bounds the remaining error.
 _LARGEST_ERROR_BOUND = 5e-3
+# Single precision is twice as fast. A lane leaves it if this many short steps have not ended it.
+_SHORT_STEP, _MOST_SHORT_STEPS = 1e-5, 3
+# Of a pattern's weights. With less, no product that leaves single precision's range comes back.
+_LARGEST_SINGLE_SUM = 140.0
+# With fewer ones in the patterns, a pass is over before another thread has woken.
+_ONES_FOR_THREADS = 100_000
 
 
-def solve(problem: Regressions, l2: float, max_steps: int) -> tuple[Floats, Ints]:
+class _Search(NamedTuple):
+    """A row for each lane: its weights, the gradient there, and the step to be tried next."""
+
+    weights: Floats
+    gradient: Floats
+    step: Floats
+    n_short_steps: Ints
+    observed: Floats
+    l2: float
+    most_active: int
+
+
+def solve(
+    problem: Regressions, l2: float, max_steps: int, description: str | None = None
+) -> tuple[Floats, Ints]:
     """The weights of each lane, and how many steps it took; 0 if it did not converge.
 
     `l2` must be positive.
     """
-    weights, curvature = problem.independent_weights(), _InverseCurvature(problem, l2)
-    gradient, step = np.zeros_like(weights), np.zeros_like(weights)
-    n_steps, count = np.zeros(len(problem.lanes), int), 0
-    for dtype, last_step in _LAST_STEPS.items():
-        n_steps[:] = 0
-        while count < max_steps and not n_steps.all():
-            count += 1
-            end = weights + step
-            if curvature.is_stale_at(end):
-                means, slopes = conditionals.expected_and_curvature(problem.patterns, end, dtype)
-                curvature.rescale(end, slopes)
-            else:
-                means = conditionals.expected(problem.patterns, end, dtype)
-            end_gradient = problem.gradient(means, end, l2)
+    patterns, guess = problem.patterns, InverseCurvature.of(problem)
+    search = _start(problem, guess, float(l2))
+    scaled_at, n_steps = search.weights.copy(), np.zeros(len(problem.lanes), int)
 
-            # The slopes at both ends of a step tell, by the trapezoid rule, if it overshot.
-            before, after = _dot(gradient, step), _dot(end_gradient, step)
-            accepted = (before + after) / 2 <= 0.1 * before
-            curvature.learn(step * accepted, end_gradient - gradient)
-            weights = np.where(accepted, end, weights)
-            gradient = np.where(accepted, end_gradient, gradient)
-            shorter = step * np.clip(before / np.minimum(before - after, -1e-300), 0.1, 0.5)
-            step = np.where(accepted, -curvature.times(gradient), shorter)
-            size = np.abs(step).max(axis=0)
-            step *= _LARGEST_STEP / np.maximum(size, _LARGEST_STEP)
+    def advance(lanes: Ints) -> Ints:
+        end = search.weights[lanes] + search.step[lanes]
+        dtype = np.float64 if search.n_short_steps[lanes[0]] >= _MOST_SHORT_STEPS else np.float32
+        if np.abs(end - scaled_at[lanes]).max() > _STALE_DISTANCE:
+            means, slopes = conditionals.expected_and_curvature(patterns, end.T, dtype)
+            rescale(guess, lanes, slopes, search.l2)
+            scaled_at[lanes] = end
+        else:
+            means = conditionals.expected(patterns, end.T, dtype)
+        return lanes[_advance(search, guess, lanes, means)]
 
-            converges = (size < last_step) & (n_steps == 0)
-            if dtype is np.float64:
-                bound = np.abs(curvature.centred(gradient)).max(axis=0) / l2
-                converges &= accepted & (bound < _LARGEST_ERROR_BOUND)
-            n_steps[converges] = count
-            weights += step * converges
-            step *= n_steps == 0
-    return weights, n_steps
+    size = WIDTH if len(patterns.indices) > _ONES_FOR_THREADS else 4 * WIDTH
+    with progress_bar(description, len(n_steps), "unit") as bar:
+        for count in range(1, max_steps + 1):
+            if not len(left := np.flatnonzero(n_steps == 0)):
+                break
+            is_double = search.n_short_steps[left] >= _MOST_SHORT_STEPS
+            kinds = left[is_double], left[~is_double]
+            groups = [kind[k : k + size] for kind in kinds for k in range(0, len(kind), size)]
+            for converged in map_threads(advance, groups):
+                n_steps[converged] = count
+                bar.update(len(converged))
+    return search.weights.T, n_steps
 
 
-def _dot(a: Floats, b: Floats) -> Floats:
-    return np.asarray(np.einsum("jl,jl->l", a, b))
+def _start(problem: Regressions, guess: InverseCurvature, l2: float) -> _Search:
+    """Without couplings the sums are known, so the first step is a closed form."""
+    weights, lanes = problem.independent_weights(), np.arange(len(problem.lanes))
+    p = expit(weights[-1])
+    means = np.outer(np.append(np.diag(problem.coincidences), problem.states.n_bins), p)
+    rescale(guess, lanes, means * (1 - p), l2)
+    gradient = np.ascontiguousarray(problem.gradient(means, weights, l2).T)
+    multiply(guess, lanes, step := -gradient)
+    # That step gives ratios of odds less one, in place of their logarithms.
+    excess = step[:, :-1] - np.sign(step[:, :-1]) * np.log1p(np.abs(step[:, :-1]))
+    step[:, :-1] -= excess
+    step[:, -1] += np.sum(guess.centre * excess, axis=1)
+    step *= _LARGEST_STEP / np.maximum(np.abs(step).max(axis=1, keepdims=True), _LARGEST_STEP)
+    weights, observed = (np.ascontiguousarray(each.T) for each in (weights, problem.observed))
+    most_active = int(np.diff(problem.patterns.indptr).max())
+    return _Search(weights, gradient, step, np.zeros_like(lanes), observed, l2, most_active)
 
 
-class _InverseCurvature:
-    """Each lane's approximate inverse Hessian."""
+@kernel
+def _advance(search: _Search, guess: InverseCurvature, lanes: Ints, means: Floats) -> Bools:
+    """Take or shorten some lanes' steps, given the means at their ends. True if converged."""
+    n = len(means) - 1
+    products, is_taken = np.empty((len(lanes), n + 1)), np.empty(len(lanes), np.bool_)
+    for k, lane in enumerate(lanes):
+        weights, step, gradient = search.weights[lane], search.step[lane], search.gradient[lane]
+        at_end = products[k]
+        for j in range(n + 1):
+            pull = search.l2 * (weights[j] + step[j]) if j < n else 0.0
+            at_end[j] = (means[j, k] - search.observed[lane, j] + pull) * (j != guess.own[lane])
+        # The slopes at both ends of a step tell, by the trapezoid rule, if it overshot.
+        before, after = inner(gradient, step), inner(at_end, step)
+        is_taken[k] = (before + after) / 2 <= 0.1 * before
+        if is_taken[k]:
+            learn(guess, lane, step, gradient, at_end)
+            for j in range(n + 1):
+                weights[j], gradient[j] = weights[j] + step[j], at_end[j]
+        else:
+            add_multiple(step, min(max(before / min(before - after, -1e-300), 0.1), 0.5) - 1, step)
+    multiply(guess, lanes, products)
+    converges = np.zeros(len(lanes), np.bool_)
+    for k, lane in enumerate(lanes):
+        step = search.step[lane]
+        size = _largest(products[k] if is_taken[k] else step)
+        if is_taken[k]:
+            for j in range(n + 1):
+                step[j] = -products[k, j] * (_LARGEST_STEP / max(size, _LARGEST_STEP))
+            if size < _LAST_STEP and _is_certain(search, guess, lane):
+                add_multiple(search.weights[lane], 1.0, step)
+                converges[k] = True
+        search.n_short_steps[lane] += size < _SHORT_STEP
+    return converges
 
-    def __init__(self, problem: Regressions, l2: float) -> None:
-        self._l2, self._own, self._precision = l2, problem.own, problem.precision()
-        # Subtracting this, in proportion, inverts the correlations without the lane's own unit.
-        self._own_part = self._precision[:, self._own[0]] / np.diag(self._precision)[self._own[0]]
-        self._history: deque[tuple[Floats, Floats, Floats]] = deque(maxlen=_MEMORY)
-        self._scaled_at: Floats | float = np.inf
 
-    def is_stale_at(self, weights: Floats) -> bool:
-        """Whether the weights have moved far since the last `rescale`."""
-        return bool(np.abs(weights - self._scaled_at).max() > _STALE_DISTANCE)
+@kernel
+def _is_certain(search: _Search, guess: InverseCurvature, lane: int) -> bool:
+    """Whether the slope bounds the error, and was summed in a precision that held the odds."""
+    weights, gradient, slope = search.weights[lane], search.gradient[lane], 0.0
+    for j, centre in enumerate(guess.centre[lane]):
+        slope = max(slope, abs(gradient[j] - centre * gradient[-1]))
+    largest_sum = np.sqrt(search.most_active * inner(weights[:-1], weights)) + abs(weights[-1])
+    is_double = search.n_short_steps[lane] >= _MOST_SHORT_STEPS
+    is_held = is_double or largest_sum < _LARGEST_SINGLE_SUM
+    return bool(is_held and slope < _LARGEST_ERROR_BOUND * search.l2)
 
-    def rescale(self, weights: Floats, slopes: Floats) -> None:
-        """Take in the Hessians' diagonals, which for 0/1 predictors are also their last rows."""
-        self._scaled_at, self._field_curvature = weights, slopes[-1] + 1e-12
-        self._centre = slopes[:-1] / self._field_curvature
-        self._scale = (slopes[:-1] * np.maximum(1 - self._centre, 0) + self._l2) ** -0.5
-        self._centre[self._own] = self._scale[self._own] = 0
 
-    def learn(self, step: Floats, gradient_change: Floats) -> None:
-        """Remember how the gradient changed along a step."""
-        along = _dot(step, gradient_change)
-        if (along > 0).any():
-            self._history.append((step, gradient_change, 1 / np.where(along > 0, along, np.inf)))
-
-    def centred(self, gradient: Floats) -> Floats:
-        """The gradient of the couplings, if the field follows them."""
-        return np.asarray(gradient[:-1] - self._centre * gradient[-1])
-
-    def times(self, gradient: Floats) -> Floats:
-        """The product with a gradient, by the two-loop recursion of L-BFGS."""
-        projections = []
-        for step, change, inverse in reversed(self._history):
-            projections.append(inverse * _dot(step, gradient))
-            gradient = gradient - projections[-1] * change
-        couplings = self._precision @ (self.centred(gradient) * self._scale)
-        if self._own_part.size:
-            couplings -= self._own_part * couplings[self._own]
-        couplings *= self._scale
-        field = gradient[-1] / self._field_curvature - _dot(self._centre, couplings)
-        product = np.vstack([couplings, field])
-        for (step, change, inverse), projection in zip(
-            self._history, reversed(projections), strict=True
-        ):
-            product += step * (projection - inverse * _dot(change, product))
-        return product
+@kernel
+def _largest(values: Floats) -> float:
+    largest = 0.0
+    for value in values:
+        largest = max(largest, abs(value))
+    return largest

@@ -1,8 +1,9 @@
-"""The units' logistic regressions, in runs that are solved together."""
+"""The units' logistic regressions, in sets that are solved together."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -10,7 +11,9 @@ from spikeising._arrays import Bools, Floats, Ints
 from spikeising._compute import map_threads
 from spikeising.inference.logistic import conditionals
 from spikeising.spikes.binned.patterns import Patterns, merge_patterns
-from spikeising.spikes.binned.states import States, weighted_coincidences
+from spikeising.spikes.binned.states import States, count_coincidences
+
+Result = TypeVar("Result")
 
 # Keeps the correlations invertible when units are duplicates.
 _SHRINKAGE = 0.05
@@ -27,8 +30,8 @@ class Regressions:
     patterns: Patterns
     columns: Ints
     lanes: range
-    precision: Callable[[], Floats]
-    """The inverse of the predictors' correlation matrix."""
+    coincidences: Floats
+    """The number of bins in which each two predictors are active."""
 
     @property
     def units(self) -> Ints:
@@ -46,18 +49,34 @@ class Regressions:
         return np.array(self.own_predictors, int), np.arange(len(self.own_predictors))
 
     @cached_property
-    def _observed(self) -> Floats:
-        return conditionals.observed(self.patterns, len(self.columns), self.lanes)
+    def observed(self) -> Floats:
+        """Σ_t x_j x_i for each predictor j and each lane's unit i, shaped like the weights."""
+        return np.vstack([self.coincidences[:, self.lanes], np.diag(self.coincidences)[self.lanes]])
+
+    def precision(self) -> Floats:
+        """The inverse of the predictors' correlation matrix."""
+        cofiring = self.coincidences / self.states.n_bins
+        covariance = cofiring - np.outer(np.diag(cofiring), np.diag(cofiring))
+        spread = np.sqrt(np.maximum(np.diag(covariance), 1e-300))
+        correlation = (1 - _SHRINKAGE) * covariance / spread / spread[:, None]
+        np.fill_diagonal(correlation, 1)
+        return np.linalg.inv(correlation)
+
+    def map_runs(self, function: Callable[[Self], Result], description: str | None) -> list[Result]:
+        """Apply a function, on threads, to each run of the lanes that fills a vector."""
+        return conditionals.map_lanes(
+            lambda run: function(replace(self, lanes=run)), len(self.lanes), description
+        )
 
     def independent_weights(self) -> Floats:
         """The best weights without any coupling."""
-        weights, active = np.zeros(self._observed.shape), self._observed[-1]
+        weights, active = np.zeros(self.observed.shape), self.observed[-1]
         weights[-1] = np.log(np.maximum(active, 0.5) / np.maximum(self.states.n_bins - active, 0.5))
         return weights
 
     def gradient(self, expected: Floats, weights: Floats, l2: float) -> Floats:
         """Of each lane's penalised negative log-likelihood, given `conditionals.expected`."""
-        gradient = expected - self._observed
+        gradient = expected - self.observed
         gradient[:-1] += l2 * weights[:-1]
         gradient[self.own] = 0
         return gradient
@@ -79,21 +98,20 @@ class Regressions:
 
 
 def map_regressions(
-    function: Callable[[Regressions], None],
+    function: Callable[[Regressions, str | None], object],
     states: States,
     patterns: Patterns,
     edges: Bools,
     description: str,
 ) -> None:
-    """Call a function, on threads, until every unit has been regressed on its neighbours."""
+    """Call a function until every unit has been regressed on its neighbours.
+
+    If one call is enough, it is given the description for its own progress bar.
+    """
     n = states.n_units
     if edges.sum() == n * (n - 1):
-        everyone, precision = np.arange(n), cache(partial(predictor_precision, patterns, n))
-        conditionals.map_lanes(
-            lambda lanes: function(Regressions(states, patterns, everyone, lanes, precision)),
-            n,
-            description,
-        )
+        coincidences = count_coincidences(*patterns, n)
+        function(Regressions(states, patterns, np.arange(n), range(n), coincidences), description)
         return
 
     by_unit = states.matrix.tocsc()
@@ -102,17 +120,7 @@ def map_regressions(
         columns = np.r_[unit, np.flatnonzero(edges[unit])]
         local = States(by_unit[:, columns].tocsr(), tuple(columns.tolist()))
         merged = merge_patterns(local)
-        precision = partial(predictor_precision, merged, len(columns))
-        function(Regressions(local, merged, columns, range(1), precision))
+        coincidences = count_coincidences(*merged, len(columns))
+        function(Regressions(local, merged, columns, range(1), coincidences), None)
 
     map_threads(on_neighbours, range(n), description)
-
-
-def predictor_precision(patterns: Patterns, n_units: int) -> Floats:
-    """See `Regressions.precision`."""
-    cofiring = weighted_coincidences(*patterns, n_units) / patterns.counts.sum()
-    covariance = cofiring - np.outer(np.diag(cofiring), np.diag(cofiring))
-    spread = np.sqrt(np.maximum(np.diag(covariance), 1e-300))
-    correlation = (1 - _SHRINKAGE) * covariance / spread / spread[:, None]
-    np.fill_diagonal(correlation, 1)
-    return np.linalg.inv(correlation)
