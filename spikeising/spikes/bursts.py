@@ -70,7 +70,7 @@ def bursts_in(trains: Sequence[Floats], during: Intervals, threshold: float = PE
             f"The time to search for bursts lasts {during.duration:g} s, and must be above zero "
             f"and at most {LONGEST_SEARCH // 3600} hours. Check its limits and their time unit."
         )
-    inside = (train[during.contains(train)] for train in trains)
+    inside = map(during.select, trains)
     sparse = [train for train in inside if 0 < len(train) < FASTEST_RATE * during.duration]
     if len(sparse) < FEWEST_UNITS:
         return Intervals()

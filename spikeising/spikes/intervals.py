@@ -77,6 +77,14 @@ class Intervals:
         position = np.searchsorted(self._bounds.ravel(), as_seconds(times), side="right")
         return np.asarray(position % 2 == 1)
 
+    def select(self, train: Floats) -> Floats:
+        """Those of some ascending times, in seconds, that lie in the intervals."""
+        bounds = train.searchsorted(self._bounds.ravel())
+        if len(self) == 1:
+            return train[bounds[0] : bounds[1]]
+        sizes = np.diff(bounds, prepend=0, append=len(train))
+        return np.asarray(train[np.repeat(np.arange(len(sizes)) % 2 == 1, sizes)])
+
     def at_least(self, seconds: float) -> "Intervals":
         """The intervals that last this long or longer."""
         return Intervals(self._bounds[self.stops - self.starts >= seconds])

@@ -218,7 +218,7 @@ class Recording(Summarised):
         # An inferred span ends on its last spike, which counts.
         is_whole = during is None and self.observed is None
         rates = [
-            (len(train) if is_whole else time.contains(train).sum()) / (time.duration or np.nan)
+            len(train if is_whole else time.select(train)) / (time.duration or np.nan)
             for train, time in zip(self.trains, observed, strict=True)
         ]
         return pd.Series(rates, self.units.index, float, "rate")

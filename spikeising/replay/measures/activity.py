@@ -176,9 +176,7 @@ def activation(
     for name, intervals in epochs.items():
         observed = whole & intervals
         seconds, own_times = observed.duration or np.nan, times[observed.contains(times)]
-        members, others = (
-            [t[observed.contains(t)] for t in each] for each in (group.trains, outsiders)
-        )
+        members, others = ([*map(observed.select, each)] for each in (group.trains, outsiders))
         # A fixed seed, so that one recording always gives one figure.
         random = rate_matched_groups(
             members, others, width, _N_RANDOM_GROUPS, np.random.default_rng(0)

@@ -109,6 +109,8 @@ class Binned:
     def select(self, units: Iterable[UnitId]) -> Self:
         """The data of only these units, in this order."""
         kept = positions(self.unit_ids, units)
+        if np.array_equal(kept, np.arange(self.n_units)):
+            return self
         return replace(
             self,
             matrix=self.matrix[:, kept],

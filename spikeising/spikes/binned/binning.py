@@ -147,7 +147,7 @@ def event_states(
     """One state for each of some events, which lie within the recorded time of an epoch."""
     counts = event_counts(recording.trains, np.asarray(events))
     binned = np.asarray(counts.sum(axis=0), np.int64)
-    inside = np.array([np.count_nonzero(epoch.contains(train)) for train in recording.trains])
+    inside = np.array([len(epoch.select(train)) for train in recording.trains])
     outside = np.array([len(train) for train in recording.trains]) - inside
     binning = Binning(name, epoch, binned, inside - binned, outside)
     counts.data[:] = 1

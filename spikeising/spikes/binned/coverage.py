@@ -54,7 +54,7 @@ def _observed_part(recording: Recording, wanted: Intervals, slack: float, label:
     if recorded is not wanted:
         lost = wanted.duration - recorded.duration
         n_wanted, n_kept = (
-            sum(e.contains(t).sum() for t in recording.trains) for e in (wanted, recorded)
+            sum(len(e.select(t)) for t in recording.trains) for e in (wanted, recorded)
         )
         if n_wanted - n_kept > max(_MOST_UNOBSERVED * n_wanted, EXPECTED_SPIKES):
             raise InputError(
