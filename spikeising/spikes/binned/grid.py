@@ -1,6 +1,6 @@
 """Equal bins laid over intervals, and the count of spikes in each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +10,25 @@ from spikeising._arrays import Floats, Ints
 from spikeising._compute import kernel, map_threads
 from spikeising.errors import InputError
 from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.stretches import Stretches
 from spikeising.spikes.times import edge_tolerance
 
 MAX_BINS = 100_000_000
 # Few enough to be sorted into their bins within the cache.
 _SPIKES_PER_RUN = 100_000
+
+
+class ActiveBins(NamedTuple):
+    """Of a run of bins: unit i is active in ``bins[ends[i]:ends[i + 1]]``, with `repeats` spikes.
+
+    `binned` and `dropped` count each unit's spikes in whole bins and in partial ones.
+    """
+
+    bins: Ints
+    repeats: Ints
+    ends: Ints
+    binned: Ints
+    dropped: Ints
 
 
 class Grid(NamedTuple):
@@ -65,17 +79,12 @@ class Grid(NamedTuple):
         """Spikes by bin and unit; and by unit, those in whole bins and those in partial ones."""
         n_runs = min(1 + sum(map(len, trains)) // _SPIKES_PER_RUN, self.n_bins)
         edges = np.arange(n_runs + 1) * self.n_bins // n_runs
-        interval = np.searchsorted(self.first_bins, edges[1:-1], side="right") - 1
-        cuts = self.starts[interval] + (edges[1:-1] - self.first_bins[interval]) * self.width
-        # Neighbouring runs both see the spikes near their cut, and each keeps only its own.
-        margin = self.width + 2 * self.tolerance
-        begins, ends = np.r_[self.starts[0], cuts] - margin, np.r_[cuts + margin, self.stops[-1]]
-        lows, highs = (np.array([t.searchsorted(at) for t in trains]).T for at in (begins, ends))
+        of_run = self.by_unit(trains, edges)
 
         def count_run(k: int) -> tuple[Ints, ...]:
-            spans = zip(trains, lows[k].tolist(), highs[k].tolist(), strict=True)
-            times = np.concatenate([train[low:high] for train, low, high in spans])
-            return _count_run(*self, times, highs[k] - lows[k], edges[k], edges[k + 1])
+            found = of_run(k)
+            by_bin = _by_bin(found.bins, found.repeats, found.ends, edges[k + 1] - edges[k])
+            return *by_bin, found.binned, found.dropped
 
         sizes, units, counts, binned, dropped = zip(
             *map_threads(count_run, range(n_runs)), strict=True
@@ -87,9 +96,19 @@ class Grid(NamedTuple):
         matrix.has_canonical_format = True
         return matrix, np.sum(binned, axis=0), np.sum(dropped, axis=0)
 
+    def by_unit(self, trains: Sequence[Floats], edges: Ints) -> Callable[[int], ActiveBins]:
+        """A function that bins run k, from bin ``edges[k]`` up to ``edges[k + 1]``."""
+        interval = np.searchsorted(self.first_bins, edges[1:-1], side="right") - 1
+        cuts = self.starts[interval] + (edges[1:-1] - self.first_bins[interval]) * self.width
+        # Neighbouring runs both see the spikes near their cut, and each keeps only its own.
+        margin = self.width + 2 * self.tolerance
+        begins, ends = np.r_[self.starts[0], cuts] - margin, np.r_[cuts + margin, self.stops[-1]]
+        spikes = Stretches(trains, begins, ends)
+        return lambda k: ActiveBins(*_active_bins(*self, *spikes.by_unit(k), *edges[k : k + 2]))
+
 
 @kernel
-def _count_run(
+def _active_bins(
     starts: Floats,
     stops: Floats,
     first_bins: Ints,
@@ -100,37 +119,45 @@ def _count_run(
     first: int,
     last: int,
 ) -> tuple[Ints, ...]:
-    """For a run of bins: each one's number of active units, then those units and their counts."""
-    rows, repeats = np.empty(len(times), np.uint32), np.empty(len(times), np.int32)
+    bins, repeats = np.empty(len(times), np.uint32), np.empty(len(times), np.int32)
     binned, dropped = np.zeros(len(n_spikes), np.int64), np.zeros(len(n_spikes), np.int64)
-    sizes, ends = np.zeros(last - first, np.int32), np.zeros(len(n_spikes) + 1, np.int64)
-    n_seen, n_entries = 0, 0
+    ends, n_seen, n_entries = np.zeros(len(n_spikes) + 1, np.uint64), 0, np.uint64(0)
     for unit in range(len(n_spikes)):
-        train, k, previous = times[n_seen : n_seen + n_spikes[unit]], -1, -1
+        train, previous, run, n_binned = times[n_seen : n_seen + n_spikes[unit]], -1, 0, 0
+        start, stop, next_start, first_bin, end_bin = 0.0, 0.0, starts[0], -1, -1
         for spike in train:
             time = spike + tolerance
-            if k < 0 or (k + 1 < len(starts) and starts[k + 1] <= time):
-                k = np.searchsorted(starts, time, side="right") - 1
-                if k < 0:
-                    continue
-            where = first_bins[k] + np.int64((time - starts[k]) / width)
-            if where >= first_bins[k + 1]:
+            if next_start <= time:
+                k = int(np.searchsorted(starts, time, side="right")) - 1
+                start, stop = starts[k], stops[k]
+                first_bin, end_bin = first_bins[k], first_bins[k + 1]
+                next_start = starts[k + 1] if k + 1 < len(starts) else np.inf
+            where = first_bin + int((time - start) / width)
+            if where >= end_bin or end_bin < 0:
                 # A partial bin is counted with the run of the whole bin before it.
-                dropped[unit] += time < stops[k] and first <= max(first_bins[k + 1] - 1, 0) < last
-            elif where == previous:
-                repeats[n_entries - 1] += 1
-                binned[unit] += 1
+                is_own = end_bin >= 0 and first <= max(end_bin - 1, 0) < last
+                dropped[unit] += is_own and time < stop
             elif first <= where < last:
-                rows[n_entries], repeats[n_entries], previous = where - first, 1, where
-                sizes[where - first] += 1
-                binned[unit] += 1
-                n_entries += 1
-        n_seen, ends[unit + 1] = n_seen + len(train), n_entries
+                # Without a branch, since nothing foretells whether a bin has another spike.
+                is_same = where == previous
+                n_entries, run = n_entries + np.uint64(not is_same), run * is_same + 1
+                entry = n_entries - np.uint64(1)
+                bins[entry], repeats[entry] = where - first, run
+                previous, n_binned = where, n_binned + 1
+        n_seen, ends[unit + 1], binned[unit] = n_seen + len(train), n_entries, n_binned
+    return bins[:n_entries], repeats, ends, binned, dropped
 
+
+@kernel
+def _by_bin(bins: Ints, repeats: Ints, ends: Ints, n_bins: int) -> tuple[Ints, Ints, Ints]:
+    """Each bin's number of active units, then those units and their counts."""
+    sizes = np.zeros(n_bins, np.int32)
+    for row in bins:
+        sizes[row] += 1
     slots = (np.cumsum(sizes) - sizes).astype(np.uint32)
-    units, counts = np.empty(n_entries, np.int32), np.empty(n_entries, np.int32)
-    for unit in range(len(n_spikes)):
-        for entry in range(np.uint64(ends[unit]), np.uint64(ends[unit + 1])):
-            slot = slots[rows[entry]]
-            units[slot], counts[slot], slots[rows[entry]] = unit, repeats[entry], slot + 1
-    return sizes, units, counts, binned, dropped
+    units, counts = np.empty(len(bins), np.int32), np.empty(len(bins), np.int32)
+    for unit in range(len(ends) - 1):
+        for entry in range(ends[unit], ends[unit + 1]):
+            slot = slots[bins[entry]]
+            units[slot], counts[slot], slots[bins[entry]] = unit, repeats[entry], slot + 1
+    return sizes, units, counts

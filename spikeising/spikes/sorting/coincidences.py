@@ -7,6 +7,7 @@ from scipy.special import bdtrc
 
 from spikeising._arrays import Bools, Floats, Ints
 from spikeising._compute import checkpoint, kernel, map_threads, thread_count
+from spikeising.spikes.stretches import Stretches
 
 # Kilosort looks for double-counted spikes at lags of up to half of this.
 WINDOW_SECONDS = 0.001
@@ -43,50 +44,42 @@ def double_counted(trains: Sequence[Floats], window: float) -> tuple[Bools, Bool
 def lag_counts(trains: Sequence[Floats], limits: Floats) -> Ints:
     """For each ascending limit and each two units, the pairs of spikes at most that far apart."""
     ends = [time for train in trains if len(train) for time in (train[0], train[-1])] or [0.0]
-    # Merging the trains a stretch at a time keeps the memory small.
     cuts = np.linspace(min(ends), max(ends), 2 + sum(map(len, trains)) // _SPIKES_PER_RUN)
     cuts[-1] = np.inf
-    lows = np.array([train.searchsorted(cuts[:-1]) for train in trains]).T
-    highs = np.array([train.searchsorted(cuts[1:] + limits[-1], "right") for train in trains]).T
+    stretches = Stretches(trains, cuts[:-1], cuts[1:] + 2 * limits[-1])
 
     def count_runs(runs: Ints) -> Ints:
         counts = np.zeros((len(trains), len(limits), len(trains)), np.int32)
         for run in runs:
             checkpoint()
-            spans = zip(trains, lows[run].tolist(), highs[run].tolist(), strict=True)
-            times = np.concatenate([train[low:high] for train, low, high in spans])
-            units = np.repeat(np.arange(len(trains), dtype=np.uint16), highs[run] - lows[run])
-            order = np.argsort(times)
-            by_unit = np.empty_like(order)
-            by_unit[order] = np.arange(len(order))
-            _count_lags(times[order], units[order], by_unit, cuts[run + 1], limits, counts)
+            _count_lags(*stretches.in_order(run), cuts[run + 1], tuple(limits), counts)
         return counts
 
-    n_parts = min(thread_count(), _MOST_THREADS, len(lows))
-    parts = map_threads(count_runs, np.array_split(np.arange(len(lows)), n_parts))
+    n_parts = min(thread_count(), _MOST_THREADS, len(cuts) - 1)
+    parts = map_threads(count_runs, np.array_split(np.arange(len(cuts) - 1), n_parts))
     counts = np.sum(parts, axis=0, dtype=np.int32).cumsum(axis=1, dtype=np.int32).swapaxes(0, 1)
     return np.asarray((counts + counts.swapaxes(1, 2)) * ~np.eye(len(trains), dtype=bool))
 
 
 @kernel
 def _count_lags(
-    times: Floats, units: Ints, by_unit: Ints, stop: float, limits: Floats, counts: Ints
+    times: Floats, units: Ints, stop: float, limits: tuple[float, ...], counts: Ints
 ) -> None:
     """Count each spike before `stop` with those that follow it, under the first limit that fits."""
-    n_first = np.searchsorted(times, stop)
-    # Where each limit ends for each spike. All ends only ever move forward.
-    ends = np.empty((n_first, len(limits)), np.uint32)
-    for k, limit in enumerate(limits):
-        end = 0
-        for first in range(n_first):
-            while end < len(times) and times[end] - times[first] <= limit:
-                end += 1
-            ends[first, k] = end
+    n_first, places = np.searchsorted(times, stop), np.zeros(len(counts) + 1, np.int64)
+    for unit in units[:n_first]:
+        places[unit + 1] += 1
+    places, by_unit = np.cumsum(places), np.empty(n_first, np.uint32)
+    for spike, unit in enumerate(units[:n_first]):
+        by_unit[places[unit]] = spike
+        places[unit] += 1
     # Unit by unit, so that the counts being added to stay in the cache.
-    for first in by_unit[by_unit < n_first]:
-        begin = np.uint32(first + 1)
-        for k in range(len(limits)):
-            row = counts[units[first], k]
-            for second in range(begin, ends[first, k]):
-                row[units[second]] += 1
-            begin = ends[first, k]
+    for first in by_unit:
+        own, time = counts[units[first]], times[first]
+        for second in range(first + np.uint32(1), np.uint64(len(times))):
+            lag, k = times[second] - time, np.uint64(0)
+            if lag > limits[-1]:
+                break
+            for limit in limits[:-1]:
+                k += np.uint64(lag > limit)
+            own[k, units[second]] += 1
