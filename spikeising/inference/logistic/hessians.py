@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import lapack
 
 from spikeising._arrays import Floats, Ints
 from spikeising._compute import checkpoint, kernel
+from spikeising._lapack import factorise, invert_factor, mirrored
 from spikeising._vectors import WIDTH, load, store, zero_rows
 from spikeising.inference.logistic import conditionals
 from spikeising.spikes.binned.patterns import Patterns
@@ -28,22 +28,22 @@ class Hessians:
 
     def matrix(self, lane: int) -> Floats:
         """One lane's Hessian, shape (N + 1, N + 1)."""
-        lower = self._triangle(lane)
-        return lower + np.tril(lower, -1).T
+        return mirrored(self._triangle(lane))
 
     def factor(self, lane: int) -> Floats:
         """The upper triangle U, with UᵀU = `matrix`."""
         for damping in (0, 1e-6, 1e-3):  # rounding can spoil an unpenalised, singular problem
-            upper = self._triangle(lane).T
-            upper.flat[:: self._size + 1] *= 1 + damping
-            factor, failed = lapack.dpotrf(upper, overwrite_a=True, clean=False)
-            if not failed:
+            lower = self._triangle(lane)
+            lower.flat[:: self._size + 1] *= 1 + damping
+            if factorise(lower):
                 break
-        return np.asarray(factor)
+        return lower.T
 
     def inverse_factor(self, lane: int) -> Floats:
         """The upper triangle V, with VVᵀ the inverse of `matrix`."""
-        return np.asarray(lapack.dtrtri(self.factor(lane), overwrite_c=True)[0])
+        upper = self.factor(lane)
+        invert_factor(upper.T)
+        return upper
 
     def _triangle(self, lane: int) -> Floats:
         checkpoint()

@@ -1,0 +1,50 @@
+"""Cholesky factors and inverses, in place, that release the GIL. SciPy's wrappers hold it.
+
+Each takes a C-ordered square matrix of float32 or float64, and reads and writes its lower triangle.
+"""
+
+import ctypes
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba.extending import get_cython_function_address
+
+from spikeising._arrays import Floats
+
+
+def factorise(matrix: Floats) -> bool:
+    """Turn a symmetric matrix into L, where it is L Lᵀ. False if it is not positive definite."""
+    return _call("potrf", matrix)
+
+
+def invert_factor(factor: Floats) -> None:
+    """Turn L into its inverse."""
+    _call("trtri", factor, b"N")
+
+
+def invert_factorised(factor: Floats) -> None:
+    """Turn L into the inverse of L Lᵀ."""
+    _call("potri", factor)
+
+
+def mirrored(lower: Floats) -> Floats:
+    """The symmetric matrix that has this lower triangle."""
+    return np.where(np.tri(len(lower), dtype=bool), lower, lower.T)
+
+
+def _call(name: str, matrix: Floats, *options: bytes) -> bool:
+    assert matrix.flags.c_contiguous
+    assert matrix.flags.writeable
+    size, failure = ctypes.byref(ctypes.c_int(len(matrix))), ctypes.c_int()
+    # In Fortran's order, the lower triangle is the upper one.
+    arguments = b"U", *options, size, matrix.ctypes.data, size, ctypes.byref(failure)
+    _routine({"f": "s", "d": "d"}[matrix.dtype.char] + name, len(arguments))(*arguments)
+    return failure.value == 0
+
+
+@cache
+def _routine(name: str, n_arguments: int) -> Callable[..., Any]:
+    address = get_cython_function_address("scipy.linalg.cython_lapack", name)
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * n_arguments)(address)
