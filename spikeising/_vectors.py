@@ -3,7 +3,7 @@
 Written as loops over arrays, the same sums would go through memory at every term, and their checks
 for overlap and remainders would cost more than the arithmetic. A vector is one row of a C-ordered
 array of shape (n, WIDTH). Floats add, subtract, multiply and divide, by vectors and by numbers;
-integers only add and subtract.
+integers only add and subtract, and wrap around.
 """
 
 import operator
@@ -51,7 +51,7 @@ def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> 
 
 
 def _convert(context: Any, builder: Any, value: Any, source: Any, target: _Vector) -> Any:
-    """A number or a vector, as a vector of another precision."""
+    """A number or a vector, as a vector of another type. The integers are int32 and uint8."""
     kind = context.get_value_type(target)
     if not isinstance(source, _Vector):
         number = context.cast(builder, value, source, target.dtype)
@@ -59,8 +59,14 @@ def _convert(context: Any, builder: Any, value: Any, source: Any, target: _Vecto
         return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
     if source == target:
         return value
-    widens = source.dtype.bitwidth < target.dtype.bitwidth
-    return (builder.fpext if widens else builder.fptrunc)(value, kind)
+    if isinstance(source.dtype, types.Float):
+        widens = source.dtype.bitwidth < target.dtype.bitwidth
+        if isinstance(target.dtype, types.Float):
+            return (builder.fpext if widens else builder.fptrunc)(value, kind)
+        return builder.fptosi(value, kind)
+    if not source.dtype.signed:
+        value = builder.zext(value, ir.VectorType(ir.IntType(32), WIDTH))
+    return builder.sitofp(value, kind) if isinstance(target.dtype, types.Float) else value
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -111,7 +117,13 @@ def _elementwise(instruction: Callable[[Any, Any, Any], Any]) -> Any:
     return operation
 
 
-minimum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+def _is_less(builder: Any, a: Any, b: Any) -> Any:
+    is_integer = isinstance(a.type.element, ir.IntType)
+    return (builder.icmp_signed if is_integer else builder.fcmp_ordered)("<", a, b)
+
+
+minimum = _elementwise(lambda builder, a, b: builder.select(_is_less(builder, a, b), a, b))
+maximum = _elementwise(lambda builder, a, b: builder.select(_is_less(builder, b, a), a, b))
 
 
 def _define(symbol: Any, instruction: Callable[[Any, Any, Any], Any]) -> None:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import spikeising as si
+from spikeising.replay.pairwise import sliding
 from spikeising.replay.pairwise.covariances import Blocks
 from spikeising.replay.pairwise.sliding import sliding_covariances
 
@@ -58,3 +59,18 @@ def test_running_means_remove_slow_covariation_and_keep_brief_coincidences():
     assert whole.whole[0, 1] == pytest.approx(whole.chance(0, 1), rel=0.1)
     assert abs(brief.whole[0, 1]) < 0.2 * whole.whole[0, 1]
     assert brief.whole[2, 3] == pytest.approx(0.3, rel=0.03)
+
+
+def test_many_units_and_widths_agree_with_overlaps_taken_pair_by_pair(monkeypatch):
+    monkeypatch.setattr(sliding, "_SPIKES_PER_CALL", 100)
+    recording, widths = poisson(40, np.linspace(0.5, 20, 70)), (0.02, 0.05, 0.1, 0.2)
+    [found] = covariances(recording, "all", widths, [1000.0])
+    expected, weights = np.zeros((70, 70)), np.reciprocal(widths) / np.reciprocal(widths).sum()
+    for width, weight in zip(widths, weights, strict=True):
+        # The second block, cut wherever a unit turns on or off.
+        turns = np.concatenate([np.r_[t, t - width] for t in recording.trains])
+        edges = np.unique(turns.clip(4, 8))
+        at, lengths = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
+        x = np.array([t.searchsorted(at + width) > t.searchsorted(at) for t in recording.trains])
+        expected += weight / width * np.cov(x, ddof=0, aweights=lengths) / (1 - width / 4)
+    np.testing.assert_allclose(found.by_block[1], expected, atol=2e-5)

@@ -4,18 +4,19 @@ The result is exactly the mean over every offset of the bins.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from spikeising._arrays import Floats, Ints
-from spikeising._compute import kernel, map_threads
+from spikeising._compute import checkpoint, map_threads
 from spikeising.replay.pairwise.covariances import Blocks, Covariances
-from spikeising.spikes.intervals import Intervals
+from spikeising.replay.pairwise.overlaps import Overlaps, WindowClock, Windows
+from spikeising.replay.pairwise.tiles import fill_covariance
 from spikeising.spikes.recording import Recording
+from spikeising.spikes.stretches import Stretches
 
-_STEPS_PER_LOCAL_MEAN = 4
+_SPIKES_PER_CALL = 16_384
 
 
 class SlidingCovariances(Covariances):
@@ -44,6 +45,12 @@ class SlidingCovariances(Covariances):
         self._area = float(shares @ widths)
         self._square_area = float(shares @ (short * (1 - short / (3 * long))) @ shares)
 
+    def select(self, units: Ints) -> Self:
+        """Those of the units at these positions."""
+        chosen = super().select(units)
+        chosen.rates, chosen.spike_rates = self.rates[units], self.spike_rates[units]
+        return chosen
+
     def chance(self, i: Any, j: Any) -> Floats:
         """The coincidences per second of independent units."""
         return np.asarray(self.rates[i] * self.rates[j] * self._area)
@@ -64,86 +71,32 @@ def sliding_covariances(
 ) -> list[SlidingCovariances]:
     """An epoch's covariances about its running means, for each length of those."""
     n, limits = recording.n_units, np.r_[blocks.starts, blocks.intervals.stops[-1]]
-    by_block: Any = np.zeros((len(local_seconds), len(blocks.starts), n, n), np.float32)
-    rates = np.zeros((len(blocks.starts), n))
+    by_block = np.empty((len(local_seconds), len(blocks.starts), n, n), np.float32)
     shares = np.divide(weights, sum(weights))
-    clocks = [_WindowClock(blocks.intervals, width) for width in widths]
+    clocks = [WindowClock(blocks.intervals, width) for width in widths]
+    spikes = Stretches(recording.trains, limits[:-1], limits[1:] + max(widths))
 
-    def fill(block: int) -> None:
-        start, stop = limits[block : block + 2]
-        times, units = _merged(recording.trains, start, stop + max(widths))
-        for clock, share in zip(clocks, shares, strict=True):
-            first, last = clock.at(np.array([start, stop]))
-            begins, ends = (
-                clock.at(t).clip(first, last) - first for t in (times - clock.width, times)
-            )
-            n_steps = max(round(_STEPS_PER_LOCAL_MEAN * (last - first) / min(local_seconds)), 1)
-            together, active = _overlaps(begins, ends, units, n, last - first, n_steps)
-            rates[block] += share / clock.width * active.mean(axis=0)
-            for k, seconds in enumerate(local_seconds):
-                covariance = _about_local_means(
-                    together, active, seconds, last - first, clock.width
-                )
-                by_block[k, block] += share / clock.width * covariance
+    def fill(block: int) -> Floats:
+        times, units = spikes.in_order(block)
+        windows = [Windows(each, limits[block : block + 2], n, local_seconds) for each in clocks]
+        # The local means hold a part of every coincidence, which this makes up for.
+        factors = shares / widths / (1 - np.transpose([each.absorbed for each in windows]))
+        overlaps = [Overlaps(n, each, [w.seconds for w in windows]) for each in factors]
+        for first in range(0, len(times), _SPIKES_PER_CALL):
+            checkpoint()
+            chunk = slice(first, first + _SPIKES_PER_CALL)
+            spans = np.empty((len(windows), 2, len(times[chunk])))
+            for each, own in zip(windows, spans, strict=True):
+                each.follow(times[chunk], units[chunk], own)
+            for sums in overlaps:
+                sums.add(spans, units[chunk])
+        for k, sums in enumerate(overlaps):
+            pairs = zip(windows, factors[k], strict=True)
+            means = np.vstack([each.local_means(k, factor) for each, factor in pairs])
+            fill_covariance(by_block[k, block], sums.tiles, sums.per_tick, means.T @ means)
+        return np.asarray(shares / widths @ [each.active.mean(axis=0) for each in windows])
 
-    map_threads(fill, range(len(blocks.starts)))
-    n_spikes = [np.count_nonzero(blocks.intervals.contains(train)) for train in recording.trains]
-    both = blocks.fractions @ rates, np.divide(n_spikes, blocks.intervals.duration)
+    rates = blocks.fractions @ map_threads(fill, range(len(blocks.starts)))
+    n_spikes = [len(blocks.intervals.select(train)) for train in recording.trains]
+    both = rates, np.divide(n_spikes, blocks.intervals.duration)
     return [SlidingCovariances(each, blocks, both, widths, shares) for each in by_block]
-
-
-class _WindowClock:
-    """Time that runs only while a window that starts then lies within one interval."""
-
-    def __init__(self, intervals: Intervals, width: float) -> None:
-        self.width = width
-        fits = intervals.stops - intervals.starts > width
-        starts, stops = intervals.starts[fits], intervals.stops[fits] - width
-        self._times = np.column_stack([starts, stops]).ravel()
-        self._elapsed = np.r_[0, np.cumsum(stops - starts)].repeat(2)[1:-1]
-
-    def at(self, times: Floats) -> Floats:
-        return np.asarray(np.interp(times, self._times, self._elapsed))
-
-
-def _merged(trains: Sequence[Floats], start: float, stop: float) -> tuple[Floats, Ints]:
-    """All units' spikes in order of time, and the unit of each."""
-    parts = [train[slice(*train.searchsorted((start, stop)))] for train in trains]
-    times = np.concatenate(parts)
-    order = np.argsort(times)
-    return times[order], np.repeat(np.arange(len(parts)), [len(each) for each in parts])[order]
-
-
-@kernel
-def _overlaps(
-    begins: Floats, ends: Floats, units: Ints, n_units: int, seconds: float, n_steps: int
-) -> tuple[Floats, Floats]:
-    """The fraction of time in which each pair is active, and each unit in each step of time.
-
-    A spike makes its unit active from `begins`, which is overwritten, to `ends`, which ascends.
-    """
-    together, active_until = np.zeros((n_units, n_units)), np.zeros(n_units)
-    active, step = np.zeros((n_steps, n_units)), seconds / n_steps
-    for k, unit in enumerate(units):
-        begin = begins[k] = max(begins[k], active_until[unit])
-        active_until[unit], row, earlier = ends[k], together[unit], k - 1
-        while earlier >= 0 and ends[earlier] > begin:
-            row[units[earlier]] += ends[earlier] - max(begin, begins[earlier])
-            earlier -= 1
-        row[unit] += (ends[k] - begin) / 2
-        # Shared between the two nearest steps, so that their edges hardly matter.
-        position = (begin + ends[k]) / (2 * step)
-        below, amount = int(position), (ends[k] - begin) / step
-        active[below % n_steps, unit] += amount * (1 + below - position)
-        active[(below + 1) % n_steps, unit] += amount * (position - below)
-    return (together + together.T) / seconds, active
-
-
-def _about_local_means(
-    together: Floats, active: Floats, local_seconds: float, seconds: float, width: float
-) -> Floats:
-    n_steps = int(np.clip(round(len(active) * local_seconds / seconds), 1, len(active)))
-    means = uniform_filter1d(active, n_steps, axis=0, output=np.float32, mode="wrap")
-    # The means hold this much of every coincidence.
-    absorbed = width * len(active) / (n_steps * seconds)
-    return np.asarray((together - means.T @ means / len(means)) / (1 - absorbed))
