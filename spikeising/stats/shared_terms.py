@@ -1,10 +1,15 @@
 """What moves many couplings at once, and is particular to no pair."""
 
 import numpy as np
-from scipy import sparse
 
 from spikeising._arrays import Floats, Ints
+from spikeising._compute import kernel, map_threads
+from spikeising._lapack import factorise, invert_factorised, mirrored
 from spikeising.stats.couplings import Couplings
+
+# Of a unit's own sum of squares. With less left by the others, its term is taken to be redundant.
+_LEAST_PIVOT = 1e-6
+_VALUES_PER_PART = 200_000
 
 
 class SharedTerms:
@@ -16,14 +21,12 @@ class SharedTerms:
     def __init__(
         self, pairs: tuple[Ints, Ints], spread: Floats, pattern: Floats | None = None
     ) -> None:
-        self._pairs, self._spread = pairs, spread
-        (i, j), rows = pairs, np.tile(np.arange(len(pairs[0])), 2)
-        entries = np.r_[spread[j], spread[i]], (rows, np.r_[i, j])
-        self._design = sparse.csr_array(entries, (len(i), len(spread)))
-        self._transposed = self._design.T
-        normal = (self._transposed @ self._design).toarray()
-        self._solver = np.linalg.pinv(normal, rtol=1e-10, hermitian=True)
-        self._shared: Floats = np.zeros(len(i)) if pattern is None else self._direction(pattern)
+        i, j = (each.astype(np.uint32) for each in pairs)
+        self._layout = i, j, np.array(spread, float)
+        self._solver = _pseudo_inverse(_normal_matrix(*self._layout))
+        self._shared: Floats = np.zeros(len(pairs[0]))
+        if pattern is not None:
+            self._shared = self._direction(pattern)
 
     @classmethod
     def at_rest(cls, pairs: tuple[Ints, Ints], spread: Floats, couplings: Floats) -> "SharedTerms":
@@ -34,34 +37,106 @@ class SharedTerms:
         return terms
 
     def _direction(self, pattern: Floats) -> Floats:
-        own = self._without_unit_terms(pattern)
+        own = self.residual(pattern)
         return own / max(float(np.linalg.norm(own)), 1e-150)
 
     def removed(self, couplings: Couplings) -> Couplings:
         """What is particular to pairs. The influences are overwritten."""
-        for row in couplings.influence:
-            row[:] = self.residual(row)
+        rows = couplings.influence
+        parts = np.array_split(rows, min(1 + rows.size // _VALUES_PER_PART, len(rows)))
+        map_threads(self._remove_from, parts)
         return couplings._replace(value=self.residual(couplings.value))
 
-    def kept(self, pairs: Ints, weights: Floats) -> float:
-        """The fraction of a pattern on some pairs that the terms leave, by its sum of squares."""
-        (i, j), n = (units[pairs] for units in self._pairs), len(self._spread)
-        sums = np.bincount(
-            np.r_[i, j], np.r_[weights * self._spread[j], weights * self._spread[i]], n
-        )
-        units = np.flatnonzero(sums)
-        taken = sums[units] @ self._solver[np.ix_(units, units)] @ sums[units]
-        taken = taken + (weights @ self._shared[pairs]) ** 2
-        return max(1 - float(taken) / max(float(weights @ weights), 1e-300), 1e-9)
+    def kept(self, pairs: Ints, weights: Floats) -> Floats:
+        """The fraction of a pattern on some pairs that the terms leave, by its sum of squares.
+
+        Several patterns may be given as rows.
+        """
+        rows = np.atleast_2d(weights)
+        taken = _taken(*self._layout, self._solver, self._shared, pairs, rows)
+        fractions = 1 - taken / np.maximum(np.sum(rows**2, axis=1), 1e-300)
+        return np.reshape(fractions.clip(1e-9), weights.shape[:-1])
 
     def unit_terms(self, values: Floats) -> Floats:
         """The a that fit a number for each pair best."""
-        return np.asarray(self._solver @ (self._transposed @ values))
-
-    def _without_unit_terms(self, values: Floats) -> Floats:
-        return np.asarray(values - self._design @ self.unit_terms(values))
+        return np.asarray(_sums(*self._layout, self._shared, values[None])[0][0] @ self._solver)
 
     def residual(self, values: Floats) -> Floats:
         """What the terms leave of a number for each pair."""
-        values = self._without_unit_terms(values)
-        return np.asarray(values - (values @ self._shared) * self._shared)
+        self._remove_from(rows := np.array([values], float))
+        return np.asarray(rows[0])
+
+    def _remove_from(self, rows: Floats) -> None:
+        # The pattern has no part in the units' terms, so each is fitted alone.
+        by_unit, along = _sums(*self._layout, self._shared, rows)
+        _subtract(*self._layout, self._shared, by_unit @ self._solver, along, rows)
+
+
+def _pseudo_inverse(normal: Floats) -> Floats:
+    """Terms are redundant if, for example, only the pairs between two areas count."""
+    factor = normal.copy()
+    if factorise(factor) and np.all(np.diag(factor) ** 2 > _LEAST_PIVOT * np.diag(normal)):
+        invert_factorised(factor)
+        return mirrored(factor)
+    return np.linalg.pinv(normal, rtol=1e-10, hermitian=True)
+
+
+@kernel
+def _normal_matrix(i: Ints, j: Ints, spread: Floats) -> Floats:
+    normal = np.zeros((len(spread), len(spread)))
+    for pair in range(len(i)):
+        a, b = i[pair], j[pair]
+        normal[a, b] += spread[a] * spread[b]
+        normal[b, a] += spread[a] * spread[b]
+        normal[a, a] += spread[b] ** 2
+        normal[b, b] += spread[a] ** 2
+    return normal
+
+
+@kernel
+def _sums(i: Ints, j: Ints, spread: Floats, shared: Floats, rows: Floats) -> tuple[Floats, Floats]:
+    """Each row's products with each unit's term, and with the shared pattern."""
+    by_unit, along = np.zeros((len(rows), len(spread))), np.zeros(len(rows))
+    for k in range(len(rows)):
+        row, sums, unit, own, total = rows[k], by_unit[k], np.uint32(0), 0.0, 0.0
+        for pair in range(len(i)):
+            # A unit's pairs follow each other, and their sum can stay in a register.
+            if i[pair] != unit:
+                sums[unit] += own
+                unit, own = i[pair], 0.0
+            own += row[pair] * spread[j[pair]]
+            sums[j[pair]] += row[pair] * spread[unit]
+            total += row[pair] * shared[pair]
+        sums[unit] += own
+        along[k] = total
+    return by_unit, along
+
+
+@kernel
+def _subtract(
+    i: Ints, j: Ints, spread: Floats, shared: Floats, terms: Floats, along: Floats, rows: Floats
+) -> None:
+    for k in range(len(rows)):
+        row, a, b = rows[k], terms[k], along[k]
+        for pair in range(len(i)):
+            of_units = a[i[pair]] * spread[j[pair]] + spread[i[pair]] * a[j[pair]]
+            row[pair] -= of_units + b * shared[pair]
+
+
+@kernel
+def _taken(
+    i: Ints, j: Ints, spread: Floats, solver: Floats, shared: Floats, pairs: Ints, rows: Floats
+) -> Floats:
+    taken = np.zeros(len(rows))
+    for k in range(len(rows)):
+        sums, along = np.zeros(len(spread)), 0.0
+        for place, pair in enumerate(pairs):
+            sums[i[pair]] += rows[k, place] * spread[j[pair]]
+            sums[j[pair]] += rows[k, place] * spread[i[pair]]
+            along += rows[k, place] * shared[pair]
+        units = np.flatnonzero(sums)
+        for a in units:
+            for b in units:
+                taken[k] += sums[a] * solver[a, b] * sums[b]
+        taken[k] += along**2
+    return taken

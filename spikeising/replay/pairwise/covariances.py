@@ -1,14 +1,17 @@
 """The covariances of 0/1 states, in blocks of time that all bin widths share."""
 
-from itertools import pairwise
-from typing import Any, NamedTuple
+from copy import copy
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from spikeising._arrays import Floats, Ints
+from spikeising._compute import kernel, map_threads
+from spikeising._vectors import WIDTH, add_to_row, filled, load, zero_rows
+from spikeising.replay.pairwise.tiles import fill_covariance, zero_tiles
 from spikeising.spikes.binned.blocks import BLOCK_SECONDS, block_edges
 from spikeising.spikes.binned.grid import Grid
-from spikeising.spikes.binned.states import States, weighted_coincidences
+from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 
@@ -16,6 +19,7 @@ _MOST_BLOCKS = 30
 _FEWEST_BINS = 10
 # Of a bin. Two spikes that an edge parts on one grid are likely to be together on the other.
 _OFFSETS = (0.0, 0.5)
+_MOST_IN_BYTE = 255
 
 
 class Blocks(NamedTuple):
@@ -57,32 +61,54 @@ class Covariances:
     ----------
     strength : float
         The factor by which any co-firing is expected to exceed pre's, through stronger events.
+    is_reused : bool
+        If so, `mean_field_couplings` leaves its inverses in `precisions`.
     """
 
     strength = 1.0
+    is_reused = False
+    precisions: Floats | None = None
 
     def __init__(self, by_block: Floats, blocks: Blocks) -> None:
         self.by_block, self.fractions = by_block, blocks.fractions
         self.duration = blocks.intervals.duration
-        self.whole: Floats = np.einsum("b,bij->ij", self.fractions, by_block)
+        self.whole: Floats = _weighted_sum(self.fractions, by_block)
 
-    def without(self, block: int) -> Floats:
-        """The covariance of the other blocks."""
-        fraction = self.fractions[block]
-        return np.asarray((self.whole - fraction * self.by_block[block]) / (1 - fraction))
+    def select(self, units: Ints) -> Self:
+        """Those of the units at these positions."""
+        chosen, inverses = copy(self), self.precisions
+        chosen.by_block = _among(self.by_block, units)
+        chosen.whole = _among(self.whole[None], units)[0]
+        # Inverses depend on all the units, though not on their order.
+        holds = inverses is not None and len(units) == len(self.whole)
+        chosen.precisions, chosen.is_reused = _among(inverses, units) if holds else None, False
+        return chosen
 
 
 def binned_covariances(recording: Recording, blocks: Blocks, bin_width: float) -> Covariances:
     """On two grids of bins, about the means of 30 s windows."""
-    n = recording.n_units
-    by_block: Any = np.zeros((len(blocks.starts), n, n), np.float32)
-    for offset in _OFFSETS:
-        grid = _grid(blocks.intervals, bin_width, offset)
-        counts = grid.spike_counts(recording.trains)[0]
-        edges = blocks.edges(grid.bin_times())
-        for block, (first, last) in zip(by_block, pairwise(edges), strict=True):
-            indptr = counts.indptr[first : last + 1]
-            block += _covariance(indptr, counts.indices, n, bin_width) / len(_OFFSETS)
+    n, grids = recording.n_units, [_grid(blocks.intervals, bin_width, each) for each in _OFFSETS]
+    edges = [blocks.edges(grid.bin_times()) for grid in grids]
+    binners = [
+        grid.by_unit(recording.trains, each) for grid, each in zip(grids, edges, strict=True)
+    ]
+    by_block = np.empty((len(blocks.starts), n, n), np.float32)
+
+    def fill(block: int) -> None:
+        together, means = zero_tiles(n, n, np.float32), []
+        for of_run, n_bins in zip(binners, np.diff(edges)[:, block].tolist(), strict=True):
+            n_windows = min(max(1, round(n_bins * bin_width / BLOCK_SECONDS)), n_bins // 2)
+            windows = np.arange(n_windows + 1) * n_bins // n_windows
+            active, weight = of_run(block), 1 / (n_bins - n_windows) / len(_OFFSETS)
+            _add_coincidences(
+                active.bins, active.ends, weight, zero_rows(n_bins, np.uint8), together
+            )
+            counts = _window_counts(active.bins, active.ends, windows)
+            means.append(counts * np.sqrt(weight / np.diff(windows))[:, None])
+        stacked = np.vstack(means)
+        fill_covariance(by_block[block], together, 1.0, stacked.T @ stacked.copy())
+
+    map_threads(fill, range(len(by_block)))
     return Covariances(by_block, blocks)
 
 
@@ -91,13 +117,58 @@ def _grid(intervals: Intervals, width: float, offset: float) -> Grid:
     return Grid.over(Intervals(bounds[bounds[:, 0] < bounds[:, 1]]), width, "An epoch")
 
 
-def _covariance(indptr: Ints, indices: Ints, n_units: int, bin_width: float) -> Floats:
-    """Of a run of bins, from which units are active in each."""
-    n_bins = len(indptr) - 1
-    n_windows = min(max(1, round(n_bins * bin_width / BLOCK_SECONDS)), n_bins // 2)
-    edges = np.arange(n_windows + 1) * n_bins // n_windows
-    counts = np.array(
-        [np.bincount(indices[a:b], None, n_units) for a, b in pairwise(indptr[edges])]
-    )
-    together = weighted_coincidences(indptr, indices, np.ones(n_bins), n_units)
-    return np.asarray((together - (counts.T / np.diff(edges)) @ counts) / (n_bins - n_windows))
+@kernel
+def _add_coincidences(bins: Ints, ends: Ints, weight: float, dense: Ints, tiles: Floats) -> None:
+    """Of each unit with those before it, and half of those within a tile, which are met twice.
+
+    A tile's states are written out as bytes, and each unit sums the rows of its active bins.
+    """
+    n = len(ends) - 1
+    for tile in range(len(tiles)):
+        sums, first, last = tiles[tile], tile * WIDTH, min((tile + 1) * WIDTH, n)
+        dense[:] = 0
+        for unit in range(first, last):
+            for row in bins[ends[unit] : ends[unit + 1]]:
+                dense[row, unit - first] = 1
+        for unit in range(first, n):
+            rows, total = bins[ends[unit] : ends[unit + 1]], filled(sums, 0)
+            for start in range(0, len(rows), _MOST_IN_BYTE):
+                counts = filled(dense, 0)
+                for row in rows[start : start + _MOST_IN_BYTE]:
+                    counts = counts + load(dense, row)
+                total = total + counts
+            add_to_row(sums, unit, total * (weight / 2 if unit < last else weight))
+
+
+@kernel
+def _window_counts(bins: Ints, ends: Ints, edges: Ints) -> Floats:
+    """Each unit's active bins in each window, shape (n_windows, N)."""
+    counts = np.empty((len(edges) - 1, len(ends) - 1))
+    for unit in range(len(ends) - 1):
+        rows, before = bins[ends[unit] : ends[unit + 1]], 0
+        for window in range(len(counts)):
+            reached = np.searchsorted(rows, edges[window + 1])
+            counts[window, unit], before = reached - before, reached
+    return counts
+
+
+@kernel
+def _weighted_sum(weights: Floats, matrices: Floats) -> Floats:
+    total = np.zeros(matrices.shape[1:])
+    for i in range(len(total)):
+        for k, weight in enumerate(weights):
+            for j in range(len(total)):
+                total[i, j] += weight * matrices[k, i, j]
+    return total
+
+
+@kernel
+def _among(matrices: Any, units: Ints) -> Floats:
+    chosen = np.empty((len(matrices), len(units), len(units)), matrices.dtype)
+    columns = units.astype(np.uint32)
+    for k in range(len(matrices)):
+        for i, unit in enumerate(units):
+            row, source = chosen[k, i], matrices[k, unit]
+            for j in range(len(units)):
+                row[j] = source[columns[j]]
+    return chosen

@@ -29,6 +29,26 @@ def test_covariances_are_about_local_means_on_two_grids(sample):
     )
 
 
+def test_units_in_several_tiles_and_in_more_bins_than_a_byte_holds_are_counted():
+    rng = np.random.default_rng(0)
+    trains = [np.sort(rng.uniform(0, 300, n)) for n in np.geomspace(1, 30_000, 70).astype(int)]
+    recording = si.Recording.from_spike_times(trains, time_unit="s", epochs={"all": (0, 300)})
+    grids = (si.binarize(recording, 0.05, si.Intervals((a, a + 30))) for a in (0, 0.025))
+    expected = np.mean([np.cov(each.to_array().T) for each in grids], axis=0)
+    np.testing.assert_allclose(covariances(recording, "all").by_block[0], expected, atol=1e-6)
+
+
+def test_correlations_that_are_not_positive_definite_are_still_inverted(sample):
+    found = covariances(sample, "task")
+    found.by_block[:, 0, 1] = found.by_block[:, 1, 0] = found.whole[0, 1] = found.whole[1, 0] = 1
+    spread = np.sqrt(np.diag(found.whole) + 0.2 * np.median(np.diag(found.whole)))
+    shrunk = 0.5 * found.whole / np.outer(spread, spread)
+    np.fill_diagonal(shrunk, 1)
+    assert np.linalg.eigvalsh(shrunk)[0] < -1
+    value = mean_field_couplings(found, "", (np.array([0]), np.array([1]))).value
+    assert value[0] == pytest.approx(-2 * np.linalg.inv(shrunk)[0, 1], rel=0.02)
+
+
 def test_couplings_are_mean_fields(sample):
     found, pairs = covariances(sample, "task"), np.triu_indices(20, 1)
     variance = np.diag(found.whole) + 0.2 * np.median(np.diag(found.whole))
@@ -54,6 +74,16 @@ def test_a_unit_that_loses_spikes_keeps_more_of_its_couplings_on_the_common_scal
         for scale in (UnitScale(rests), None)
     )
     assert plain[1] / plain[0] + 0.05 < scaled[1] / scaled[0] < 1
+
+
+def test_redundant_terms_between_two_areas_are_removed_all_the_same():
+    rng, (i, j) = np.random.default_rng(0), np.indices((4, 5)).reshape(2, -1) + np.array([[0], [4]])
+    spread, values = rng.uniform(0.5, 2, 10), rng.normal(size=20)
+    design = np.eye(10)[i] * spread[j, None] + np.eye(10)[j] * spread[i, None]
+    for n_units in (9, 10):  # the last has no pair
+        terms = SharedTerms((i, j), spread[:n_units])
+        expected = np.linalg.lstsq(design[:, :n_units], values)[0]
+        np.testing.assert_allclose(terms.unit_terms(values), expected, atol=1e-10)
 
 
 def test_shared_terms_are_removed_as_by_least_squares():
