@@ -2,7 +2,8 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from math import sqrt
+from typing import Any, cast
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
@@ -59,7 +60,7 @@ class Contrast:
     @property
     def standard_error(self) -> float:
         """From the spread over each epoch's blocks."""
-        return float(np.sqrt(self._variances.sum()))
+        return sqrt(sum(self._variances))
 
     @property
     def degrees_of_freedom(self) -> float:
@@ -108,8 +109,8 @@ class Contrast:
         return np.asarray(self.value + self.influence[epoch] * sizes.sum() / sizes)
 
     @property
-    def _variances(self) -> Floats:
-        return np.array([block_variance(blocks) for blocks in self.influence.values()])
+    def _variances(self) -> list[float]:
+        return [float(block_variance(blocks)) for blocks in self.influence.values()]
 
     @property
     def _n_blocks(self) -> list[int]:
@@ -131,24 +132,29 @@ def weighted_sum(weights: Floats, values: Floats, influence: Floats, epoch: Hash
 def change(before: Contrast, after: Contrast, sizes: tuple[float, float]) -> Contrast:
     """The change in one quantity between epochs of two sizes, with at least `pooled_variance`."""
     difference = after - before
-    variances = np.array([after.standard_error, before.standard_error]) ** 2
+    variances = after.standard_error**2, before.standard_error**2
     pooled = pooled_variance(variances, difference._n_blocks, sizes[::-1])
-    return difference.with_error_of_at_least(float(np.sqrt(pooled)))
+    return difference.with_error_of_at_least(sqrt(pooled))
 
 
 def block_variance(influence: Floats) -> Floats:
     """The variance of estimates, from their blocks' influences along the first axis."""
-    squares = np.einsum("b...,b...->...", influence, influence, dtype=np.float64)
-    return np.asarray(squares * len(influence) / max(len(influence) - 1, 1))
+    squares: Any
+    if influence.ndim == 1 and influence.dtype == np.float64:  # a tenth of the time
+        squares = influence.dot(influence)
+    else:
+        squares = np.einsum("b...,b...->...", influence, influence, dtype=np.float64)
+    return cast(Floats, squares * (len(influence) / max(len(influence) - 1, 1)))
 
 
-def pooled_variance(variances: Floats, n_blocks: Any, n_bins: Any) -> Floats:
+def pooled_variance(variances: Any, n_blocks: Any, n_bins: Any) -> Any:
     """The variance of a difference if both epochs, along the first axis, vary alike per bin.
 
     A short epoch can miss rare events altogether, and then its own blocks look deceptively steady.
     """
-    per_bin = np.average(variances.T * n_bins, axis=-1, weights=np.subtract(n_blocks, 1))
-    return np.asarray(per_bin * np.sum(np.divide(1, n_bins)))
+    epochs = zip(variances, n_blocks, n_bins, strict=True)
+    per_bin = sum(each * size * (n - 1) for each, n, size in epochs) / sum(n - 1 for n in n_blocks)
+    return per_bin * sum(1 / size for size in n_bins)
 
 
 def welch_test(
@@ -163,8 +169,7 @@ def welch_test(
     return error, 2 * stdtr(welch_degrees_of_freedom(variances, n_blocks), -np.abs(t))
 
 
-def welch_degrees_of_freedom(variances: Floats, n_blocks: Any) -> Floats:
+def welch_degrees_of_freedom(variances: Any, n_blocks: Any) -> Any:
     """Those of a sum of independent estimates, whose variances lie along the first axis."""
-    spread = np.sum(variances.T**2 / np.maximum(np.subtract(n_blocks, 1), 1), axis=-1)
-    degrees = variances.sum(axis=0) ** 2 / np.where(spread > 0, spread, np.inf)
-    return np.asarray(np.maximum(degrees, 1))
+    spread = sum(each**2 / max(n - 1, 1) for each, n in zip(variances, n_blocks, strict=True))
+    return np.maximum(sum(variances) ** 2 / (spread + (spread == 0)), 1)

@@ -82,9 +82,11 @@ class _Epoch:
         self.terms = SharedTerms((i, j), loadings, self.chance)
         self.own = self.terms.removed(self.total._replace(influence=self.total.influence.copy()))
 
-    def excess(self, pairs: Ints, weights: Floats) -> Contrast:
-        """A weighted sum, with the shared terms fitted beside it."""
-        return self.own.among(pairs).along(weights) * (1 / self.terms.kept(pairs, weights))
+    def excess(self, pairs: Ints, weights: Floats) -> list[Contrast]:
+        """The sum with each row of weights, with the shared terms fitted beside it."""
+        own, fitted = self.own.among(pairs), weights / self.terms.kept(pairs, weights)[:, None]
+        values, influences = (fitted @ own.value).tolist(), fitted @ own.influence.T
+        return [Contrast(v, {own.epoch: each}) for v, each in zip(values, influences, strict=True)]
 
     def parts(self, pairs: Ints, weights: Floats) -> Floats:
         """Each pair's term in the `excess`."""
@@ -118,7 +120,7 @@ class GroupCofiring:
         pairs, products = self._pairs.within(weights)
         average = self._averaging(pairs, products)
         return {
-            name: each.excess(pairs, average).with_error_of_at_least(
+            name: each.excess(pairs, average[None])[0].with_error_of_at_least(
                 float(np.sqrt(average**2 @ each.chance_variance[pairs]))
             )
             for name, each in self._epochs.items()
@@ -151,19 +153,19 @@ class Rests(GroupCofiring):
         pairs, products = self._pairs.within(weights)
         i, j = (units[pairs] for units in self._pairs.units)
         average = self._averaging(pairs, products)
-        before, after = (rest.excess(pairs, average) for rest in self._rests)
+        before, after = (rest.excess(pairs, average[None])[0] for rest in self._rests)
         members = np.flatnonzero(weights)
-        without_one = [
-            self._rise(pairs, average * self._usable[member, i] * self._usable[member, j])
-            for member in members
-        ]
+        apart = self._usable[members[:, None], i] & self._usable[members[:, None], j]
+        rows = np.vstack([average, average * apart])
+        # Post's weights are pre's, less what its stronger events explain.
+        rise, *without_one = self._rises(pairs, rows, rows / self._post.strength)
         by_pair = self._post.parts(pairs, average) - self._pre.parts(pairs, average)
         return GroupChange(
             self._coupling_rise(pairs, products),
             self._random.specificity(weights),
             before,
             after,
-            (self._rise(pairs, average), self._rise_sharing_alike(pairs, average)),
+            (rise, self._rise_sharing_alike(pairs, average, before.value + after.value)),
             without_one,
             self._pairs.by_unit(by_pair / 2, pairs)[members],
             self._obstacle(members, pairs, products),
@@ -183,17 +185,16 @@ class Rests(GroupCofiring):
             )
         return None
 
-    def _rise(self, pairs: Ints, before: Floats, after: Floats | None = None) -> Contrast:
-        """With these weights in each rest, and no surer than chance coincidences allow.
-
-        By default post has those of pre, less what its stronger events explain.
-        """
-        after = before / self._post.strength if after is None else after
+    def _rises(self, pairs: Ints, before: Floats, after: Floats) -> list[Contrast]:
+        """With each row of weights in each rest, and no surer than chance coincidences allow."""
         both = list(zip(self._rests, (before, after), strict=True))
         least = np.sqrt(sum(weights**2 @ rest.chance_variance[pairs] for rest, weights in both))
         first, second = (rest.excess(pairs, weights) for rest, weights in both)
         durations = self._pre.duration, self._post.duration
-        return change(first, second, durations).with_error_of_at_least(float(least))
+        return [
+            change(a, b, durations).with_error_of_at_least(error)
+            for a, b, error in zip(first, second, least.tolist(), strict=True)
+        ]
 
     def _coupling_rise(self, pairs: Ints, weights: Floats) -> Contrast:
         """As if each unit were thinned to its lower rate, so that a silent one counts nothing."""
@@ -203,14 +204,12 @@ class Rests(GroupCofiring):
         kept = [lower / rest.spike_rates.clip(1e-300) for rest in self._rests]
         before, after = (weights * each[i] * each[j] for each in kept)
         chance = max(float(before @ self._pre.chance[pairs]), 1e-300)
-        return self._rise(pairs, before / chance, after / chance)
+        return self._rises(pairs, before[None] / chance, after[None] / chance)[0]
 
-    def _rise_sharing_alike(self, pairs: Ints, weights: Floats) -> Contrast:
-        before, after = totals = [rest.total.among(pairs).along(weights) for rest in self._rests]
-        shared = sum(
-            total.value - rest.excess(pairs, weights).value
-            for total, rest in zip(totals, self._rests, strict=True)
-        )
+    def _rise_sharing_alike(self, pairs: Ints, weights: Floats, own: float) -> Contrast:
+        """`own` is the sum of the two rests' `excess`."""
+        before, after = (rest.total.among(pairs).along(weights) for rest in self._rests)
+        shared = before.value + after.value - own
         chance = [float(weights @ rest.chance[pairs]) for rest in self._rests]
         through_rates = Contrast(shared * (chance[1] - chance[0]) / max(sum(chance), 1e-300), {})
         return change(before, after - through_rates, (self._pre.duration, self._post.duration))

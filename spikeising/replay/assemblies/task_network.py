@@ -3,7 +3,8 @@
 import numpy as np
 
 from spikeising._arrays import Bools, Floats, Ints
-from spikeising.replay.assemblies.membership import settled_weights
+from spikeising._compute import map_threads
+from spikeising.replay.assemblies.membership import settle
 from spikeising.replay.pairwise.couplings import PairList, mean_field_couplings, padded_variance
 from spikeising.replay.pairwise.sliding import SlidingCovariances
 from spikeising.stats.contrast import block_variance
@@ -14,6 +15,7 @@ _REWEIGHTINGS = 5
 # Keeps the product of two units' terms steady where the population shares next to nothing.
 _LEAST_SHARED = 0.05
 _N_RESAMPLES = 100
+_SEEDS_PER_CALL = 100
 _NEAREST_OUTSIDERS = 20
 
 
@@ -54,9 +56,18 @@ class TaskNetwork:
         log_odds = np.sign(excess) * np.log1p(np.abs(excess))
         return log_odds * self._rate_scale[pairs], excess / self._error[pairs]
 
-    def settled(self, start: Floats, anchor: int) -> Floats:
-        """The weights of the group that grows from some weights, around one unit."""
-        return settled_weights(start, anchor, self.strength, self.z, self.usable)
+    def grown(self, seeds: Ints) -> Floats:
+        """The weights of the group that grows from each row of units, around the first."""
+        weights = np.zeros((len(seeds), len(self.z)))
+        np.put_along_axis(weights, seeds, 1, axis=1)
+
+        def grow(first: int) -> None:
+            part = slice(first, first + _SEEDS_PER_CALL)
+            anchors = seeds[part, 0].copy()
+            settle(weights[part], anchors, self.strength[None], self.z[None], self.usable)
+
+        map_threads(grow, range(0, len(seeds), _SEEDS_PER_CALL))
+        return weights
 
     def stability(self, weights: Floats, anchor: int, rng: np.random.Generator) -> Floats:
         """How often each unit is in a group, when the task's blocks are drawn with replacement."""
@@ -70,11 +81,8 @@ class TaskNetwork:
         strength[:, usable], z[:, usable] = self._strength_and_z(
             self._excess[pairs] + shifts, pairs
         )
-        start, position = weights[units], int(units.searchsorted(anchor))
-        resampled = [
-            settled_weights(start, position, *each, usable)
-            for each in zip(strength, z, strict=True)
-        ]
+        resampled = np.tile(weights[units], (_N_RESAMPLES, 1))
+        settle(resampled, np.full(_N_RESAMPLES, units.searchsorted(anchor)), strength, z, usable)
         fractions = np.zeros(len(weights))
-        fractions[units] = np.mean(np.array(resampled) > 0, axis=0)
+        fractions[units] = np.mean(resampled > 0, axis=0)
         return fractions
