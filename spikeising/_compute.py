@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import copy_context
 from functools import cache
 from threading import Event, local
 from typing import Any, TypeVar, cast
@@ -70,7 +71,7 @@ def map_threads(
             return [run(item) for item in items]
         try:
             pool = _pool(thread_count(), os.getpid())
-            futures = [pool.submit(run_in_pool, item) for item in items]
+            futures = [pool.submit(copy_context().run, run_in_pool, item) for item in items]
             return [_interruptible_result(future) for future in futures]
         except KeyboardInterrupt:
             _pool.cache_clear()  # interrupted while starting a thread, a pool loses count of them

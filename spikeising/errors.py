@@ -14,6 +14,7 @@ Wording = TypeVar("Wording")
 
 _interface: ContextVar[Interface] = ContextVar("interface", default="python")
 _collectors: ContextVar[tuple[list[str], ...]] = ContextVar("collectors", default=())
+_is_silenced = ContextVar("is_silenced", default=False)
 
 
 class InputError(ValueError):
@@ -26,6 +27,8 @@ class SpikeisingWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Warn at the user's line of code, however deep in the package the cause was found."""
+    if _is_silenced.get():
+        return
     for messages in _collectors.get():
         if message not in messages:
             messages.append(message)
@@ -45,6 +48,16 @@ def collected_warnings() -> Iterator[list[str]]:
         yield messages
     finally:
         _collectors.reset(token)
+
+
+@contextmanager
+def silenced_warnings() -> Iterator[None]:
+    """Have `warn` say nothing meanwhile. Unlike Python's filters, this is safe in threads."""
+    token = _is_silenced.set(True)
+    try:
+        yield
+    finally:
+        _is_silenced.reset(token)
 
 
 def option(name: str, value: object = ...) -> str:

@@ -12,6 +12,7 @@ import pytest
 from ipykernel.iostream import OutStream
 
 from spikeising._compute import _pool, checkpoint, kernel, map_threads, progress_bar
+from spikeising.errors import option, silenced_warnings, using_interface, warn
 
 
 @pytest.fixture(autouse=True)
@@ -133,3 +134,12 @@ def test_progress_shows_only_where_a_person_watches(monkeypatch, kind, shows):
     with progress_bar("Working", 2, "step") as bar:
         bar.refresh()
     assert ("Working" in stream.getvalue()) == shows
+
+
+def test_threads_keep_their_callers_wording_and_silence():
+    def worded(_):
+        warn("This would fail the test.")
+        return option("min_spikes")
+
+    with using_interface("command line"), silenced_warnings():
+        assert map_threads(worded, range(4)) == ["--min-spikes"] * 4

@@ -47,7 +47,6 @@ def run_job(job: Job, folder: Path, seed: int, controls: int, interface: Interfa
         hidden_progress(),
         warnings.catch_warnings(record=True) as caught,
     ):
-        # collected_warnings would also keep those that the controls silence.
         warnings.simplefilter("always", SpikeisingWarning)
         try:
             recording = _read(job)

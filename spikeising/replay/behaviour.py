@@ -1,9 +1,8 @@
 """The running and the still parts of a task."""
 
-import warnings
 from collections.abc import Collection
 
-from spikeising.errors import InputError, SpikeisingWarning
+from spikeising.errors import InputError, silenced_warnings
 from spikeising.replay.design import MIN_SECONDS
 from spikeising.replay.pairwise.covariances import Blocks
 from spikeising.spikes.binned.binning import binarize
@@ -26,7 +25,7 @@ def testable_blocks(recording: Recording, during: Intervals, bin_width: float) -
     if during.duration < MIN_SECONDS:
         return None
     try:
-        with warnings.catch_warnings(action="ignore", category=SpikeisingWarning):
+        with silenced_warnings():
             return Blocks.of(binarize(recording, bin_width, during))
     except InputError:
         return None
