@@ -118,7 +118,7 @@ def classical_measures(
         result = analyse_assemblies(recording, ReplayDesign({role: role for role in ROLES}))
     require_result(result, "classical_measures")
     recording = result.analysed_part(recording)
-    counts = {role: count_spikes(recording, window, result.epochs[role])[0] for role in ROLES}
+    counts = {r: count_spikes(recording, window, result.epochs[r])[0].tocsc() for r in ROLES}
     explained = explained_variance_of(
         recording, result.states, result.mask, result.min_spikes, window
     )

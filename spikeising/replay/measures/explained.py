@@ -12,6 +12,7 @@ from spikeising._compute import serial_blas
 from spikeising._display import Summarised
 from spikeising.models.pairs import Pairs
 from spikeising.replay.design import DEFAULT_MIN_SPIKES, ROLES, ReplayDesign, spike_counts
+from spikeising.replay.measures.ica import count_products
 from spikeising.spikes.binned.binning import count_spikes
 from spikeising.spikes.binned.blocks import BLOCK_SECONDS
 from spikeising.spikes.binned.states import States
@@ -117,13 +118,13 @@ def explained_variance_of(
 
 def _correlations(counts: Any, width: float, pairs: Pairs) -> Iterator[Floats]:
     """The pairs' correlations, standardised: of the whole epoch, and then without each block."""
-    n_bins, counts = counts.shape[0], counts.astype(np.float64)
+    n_bins = counts.shape[0]
     n_blocks = min(int(np.clip(round(n_bins * width / BLOCK_SECONDS), *_N_BLOCKS)), n_bins)
-    products, sums = (counts.T @ counts).toarray(), counts.sum(axis=0)
+    products, sums = count_products(counts), counts.sum(axis=0, dtype=float)
     for first, last in [(0, 0), *pairwise(np.arange(n_blocks + 1) * n_bins // n_blocks)]:
         block, n_kept = counts[first:last], n_bins - (last - first)
         mean = (sums - block.sum(axis=0)) / n_kept
-        covariance = (products - (block.T @ block).toarray()) / n_kept - np.outer(mean, mean)
+        covariance = (products - count_products(block)) / n_kept - np.outer(mean, mean)
         spread = np.sqrt(np.where(np.diag(covariance) > 1e-12, np.diag(covariance), np.inf))
         r = pairs.counted(covariance / np.outer(spread, spread))
         yield (r - r.mean()) / max(r.std() * np.sqrt(len(r)), 1e-300)

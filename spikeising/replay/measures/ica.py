@@ -6,6 +6,8 @@ import numpy as np
 
 from spikeising._arrays import Floats
 
+_BINS_AT_ONCE = 2048
+
 
 def _mean_and_deviation(counts: Any) -> tuple[Floats, Floats]:
     mean = counts.mean(axis=0)
@@ -13,10 +15,19 @@ def _mean_and_deviation(counts: Any) -> tuple[Floats, Floats]:
     return mean, np.where(deviation > 0, deviation, np.inf)
 
 
+def count_products(counts: Any) -> Floats:
+    """Σ_t n_ti n_tj of a sparse bins × units matrix. Dense products are far the quicker."""
+    products = np.zeros((counts.shape[1],) * 2)
+    for first in range(0, counts.shape[0], _BINS_AT_ONCE):
+        dense = counts[first : first + _BINS_AT_ONCE].astype(np.float32).toarray()
+        products += dense.T @ dense
+    return products
+
+
 def spike_count_correlation(counts: Any) -> Floats:
     """Pearson correlations of a sparse bins × units matrix; 0 for a constant unit."""
     mean, deviation = _mean_and_deviation(counts)
-    products = (counts.T @ counts.astype(np.float64)).toarray() / counts.shape[0]
+    products = count_products(counts) / counts.shape[0]
     return np.asarray((products - np.outer(mean, mean)) / np.outer(deviation, deviation))
 
 
