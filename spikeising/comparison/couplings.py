@@ -24,7 +24,7 @@ from spikeising.models.pairs import Pairs
 from spikeising.spikes.binned.disjoint import require_disjoint
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
-from spikeising.spikes.sorting.masking import mask_pairs
+from spikeising.spikes.sorting.masking import DoubleCounted, mask_pairs
 from spikeising.spikes.units import UnitIds, unit_coords
 from spikeising.stats.contrast import welch_test
 from spikeising.stats.corrections import benjamini_hochberg, holm
@@ -234,7 +234,8 @@ def _masked(recording: Recording, fits: Sequence[Fit[Any]]) -> Bools:
         raise InputError("recording= must be the recording that all the fits were binned from.")
     during = Intervals([span for fit in fits for span in fit.bins.intervals])
     pairs = fits[0].model.pairs
-    mask = mask_pairs(recording.select(pairs.unit_ids), during)
+    compared_units = recording.select(pairs.unit_ids)
+    mask = mask_pairs(compared_units, DoubleCounted.of(compared_units, during))
     return read_only(pairs.listed(mask.masked), bool)
 
 

@@ -12,6 +12,7 @@ from spikeising.spikes.recording import Recording
 STRETCH_SECONDS = 0.5
 _PARTICIPATION = 0.65
 _JITTER = 0.01
+_EVER = 1e18
 
 
 def split_at_random(epoch: Intervals, rng: np.random.Generator) -> tuple[Intervals, Intervals]:
@@ -34,8 +35,9 @@ def starting_later(epoch: Intervals, seconds: float) -> Intervals:
 def relabelled(recording: Recording, task: Intervals, rng: np.random.Generator) -> Recording:
     """The recording with the units' spikes in the task swapped among them at random."""
     others = [recording.trains[i] for i in rng.permutation(recording.n_units)]
+    rest = Intervals([-_EVER, _EVER]) - task
     trains = (
-        np.sort(np.r_[own[~task.contains(own)], other[task.contains(other)]])
+        _joined(rest.select(own), task.select(other))
         for own, other in zip(recording.trains, others, strict=True)
     )
     return replace(recording, trains=tuple(trains))
@@ -48,7 +50,7 @@ def with_assembly(
     trains = list(recording.trains)
     for i in members:
         added = rng.normal(events[rng.random(len(events)) < _PARTICIPATION], _JITTER)
-        trains[i] = np.sort(np.r_[trains[i], added])
+        trains[i] = _joined(trains[i], added)
     return replace(recording, trains=tuple(trains))
 
 
@@ -70,15 +72,18 @@ def with_echoes(
     starts = task.stops[k] - (lengths[k] - elapsed)
     stops, trains = np.minimum(starts + STRETCH_SECONDS, task.stops[k]), []
     for train in recording.trains:
-        first, counts = (
-            train.searchsorted(starts),
-            np.diff(train.searchsorted([starts, stops]), axis=0)[0],
-        )
+        first = train.searchsorted(starts)
+        counts = train.searchsorted(stops) - first
         copied = np.arange(counts.sum()) + np.repeat(first - (np.cumsum(counts) - counts), counts)
         echo = np.repeat(np.arange(len(targets)), counts)
         added = targets[echo, 0] + (train[copied] - starts[echo]) * scales[echo]
-        trains.append(np.sort(np.r_[train, added[post.contains(added)]]))
+        trains.append(_joined(train, added[post.contains(added)]))
     return replace(recording, trains=tuple(trains))
+
+
+def _joined(train: Floats, added: Floats) -> Floats:
+    """A stable sort merges runs that are in order, and is quick."""
+    return np.sort(np.concatenate([train, np.sort(added)]), kind="stable")
 
 
 def random_events(

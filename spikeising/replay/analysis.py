@@ -17,6 +17,7 @@ from spikeising.replay.like_with_like import like_with_like
 from spikeising.replay.network.analysis import analyse_network
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.result import ReplayResult
+from spikeising.replay.shared_work import SharedWork
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE
@@ -127,6 +128,7 @@ def _checked_groups(given: Any, unit_ids: UnitIds) -> tuple[UnitIds, ...]:
 
 def analyse(recording: Recording, design: ReplayDesign) -> ReplayResult:
     """Test the assemblies, and the whole network."""
+    design = replace(design, shared=SharedWork(room=0))
     result = analyse_assemblies(recording, design)
     # Any warning about the time that was really recorded has now been given.
     design = replace(design, epochs=result.epochs, events=result.events)

@@ -1,28 +1,36 @@
 """The same analysis on altered data: where it should find nothing, and where it should succeed."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import chain
+from operator import or_
+from threading import BoundedSemaphore
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from spikeising._arrays import Seed
-from spikeising._compute import progress_bar
+from spikeising._compute import checkpoint, map_threads, progress_bar, serial_blas
 from spikeising._display import Summarised
-from spikeising.errors import InputError, SpikeisingWarning
+from spikeising.errors import InputError, silenced_warnings
 from spikeising.inference.method import require_in_range
 from spikeising.replay.analysis import network_or_reason
 from spikeising.replay.assemblies.candidates import mostly_shared
 from spikeising.replay.assemblies.search import AssemblySearch
-from spikeising.replay.control_runs import PLANTED_SIZE, Run, assembly_runs, network_runs
+from spikeising.replay.control_runs import PLANTED_SIZE, Run, Series, assembly_runs, network_runs
 from spikeising.replay.network.analysis import bare_network
 from spikeising.replay.result import ReplayResult, require_result
+from spikeising.replay.shared_work import SharedWork
 from spikeising.spikes.recording import Recording
+from spikeising.spikes.sorting.masking import DoubleCounted
 from spikeising.spikes.times import Seconds, bin_width_in_seconds
 
 _RELIABLY = 0.8
+_SHARED_BYTES = 1e9
+# Each takes the memory of an analysis.
+_MOST_AT_ONCE = 4
 STABILITY_CONTROLS = ("units left out", "bins moved")
 NULL_CONTROLS = ("rests swapped", "one rest split", "task relabelled")
 
@@ -168,13 +176,13 @@ def replay_controls(
     ----------
     recording : Recording
     result : ReplayResult
-        From `detect_replay` on this recording. Its units, epochs and settings are reused.
+        From `detect_replay` on this recording. Its units, epochs, mask and settings are reused.
     n_repeats : int
         Runs of each random control: per rest, and per planted rate.
     bin_widths : list of float, quantity or str
     planted_rates : list of float
         Events or stretches per second in post. An assembly's come at 0.4 Hz in the task, and each
-        member joins 65%.
+        member joins 65%. Each repeat plants one group, or one relabelled task, at every rate.
     rng : int or numpy.random.Generator, optional
 
     Examples
@@ -194,32 +202,49 @@ def replay_controls(
         planted_rates = [*dict.fromkeys(min(rate, round(most, 3)) for rate in planted_rates)]
     widths = [Seconds(bin_width_in_seconds(width)) for width in bin_widths]
     analysed, generator = result.analysed_part(recording), np.random.default_rng(rng)
+    found = DoubleCounted.of(recording, reduce(or_, result.epochs.values()))
     runs = assembly_runs(analysed, result, n_repeats, widths, planted_rates, generator)
     n_shared = 1 + n_repeats * (3 + len(planted_rates))
-    table = _table(runs, _outcome, "Controls", n_shared + 2 * n_repeats + len(widths))
+    table = _table(runs, _outcome, "Controls", n_shared + 2 * n_repeats + len(widths), found)
     if result.network is None or result.network.reason:
         return Controls(table, result.checksum)
     runs = network_runs(recording, result.design, n_repeats, planted_rates, generator)
-    network = _table(runs, _network_outcome, "Network controls", n_shared)
+    network = _table(runs, _network_outcome, "Network controls", n_shared, found)
     return Controls(table, result.checksum, network)
 
 
 def _table(
-    runs: Iterator[Run], outcome: Callable[[Run], Any], label: str, n_runs: int
+    all_series: Iterator[Series],
+    outcome: Callable[[Run], Any],
+    label: str,
+    n_runs: int,
+    found: DoubleCounted,
 ) -> pd.DataFrame:
-    rows = []
-    with progress_bar(label, n_runs, "run") as bar:
-        for run in runs:
-            rows.append(outcome(run))
+    """The first run has the original's epochs, and the others take what they can from its work."""
+    (first, *others), room = all_series, BoundedSemaphore(_MOST_AT_ONCE)
+
+    def rows(series: Series, shared: SharedWork) -> list[Any]:
+        outcomes = []
+        for run in series:
+            checkpoint()
+            outcomes.append(outcome(run._replace(design=replace(run.design, shared=shared))))
             bar.update()
-    return pd.DataFrame(rows)
+        return outcomes
+
+    def rows_of_branch(series: Series) -> list[Any]:
+        with room:
+            return rows(series, original.branch(_SHARED_BYTES / _MOST_AT_ONCE))
+
+    with progress_bar(label, n_runs, "run") as bar, silenced_warnings(), serial_blas():
+        opening = rows(first, original := SharedWork(_SHARED_BYTES, found))
+        # The longest come last, and would leave threads idle at the end.
+        return pd.DataFrame(chain(opening, *map_threads(rows_of_branch, others[::-1])[::-1]))
 
 
 def _outcome(run: Run) -> dict[str, Any]:
     row = {"control": run.control, "setting": run.setting}
     try:
-        with warnings.catch_warnings(action="ignore", category=SpikeisingWarning):
-            result = AssemblySearch(run.recording, run.design)
+        result = AssemblySearch(run.recording, run.design)
     except InputError as error:  # half a rest may leave too little data
         empty = {"verdict": "untestable", "p_value": np.nan, "assemblies": (), "found": False}
         return row | empty | {"note": str(error)}
@@ -238,8 +263,7 @@ def _outcome(run: Run) -> dict[str, Any]:
 
 
 def _network_outcome(run: Run) -> dict[str, Any]:
-    with warnings.catch_warnings(action="ignore", category=SpikeisingWarning):
-        network = network_or_reason(bare_network, run.recording, run.design)
+    network = network_or_reason(bare_network, run.recording, run.design)
     row = {"control": run.control, "setting": run.setting, "verdict": network.verdict}
     note = " ".join([network.headline, *network.notes]) if network.reason else ""
     numbers = {"effect": network.effect, "p_value": network.p_value}

@@ -1,6 +1,5 @@
 """What a replay analysis compares, and the units and states that its tests start from."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -10,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spikeising._arrays import Ints
-from spikeising.errors import InputError, SpikeisingWarning, collected_warnings, option
+from spikeising.errors import InputError, collected_warnings, option, silenced_warnings
 from spikeising.inference.method import require_in_range
 from spikeising.inference.registry import as_ising_method
 from spikeising.inference.unusable_units import constant_units
-from spikeising.spikes.binned.binning import DEFAULT_BIN_WIDTH, binarize
+from spikeising.replay.shared_work import SharedWork
+from spikeising.spikes.binned.binning import DEFAULT_BIN_WIDTH
 from spikeising.spikes.binned.disjoint import require_disjoint
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
@@ -78,6 +78,8 @@ class ReplayDesign:
         If given, the rests are compared within events alone.
     events : Intervals, optional
         Those events. Bursts may be left to be found.
+    shared : SharedWork
+        By default it keeps nothing.
     """
 
     epochs: Mapping[str, str | Intervals]
@@ -94,6 +96,7 @@ class ReplayDesign:
     sleep_state: str | None = None
     event_kind: str | None = None
     events: Intervals | None = None
+    shared: SharedWork = field(default_factory=SharedWork)
 
     def __post_init__(self) -> None:
         require_in_range("min_spikes", self.min_spikes, 1)
@@ -138,7 +141,10 @@ class ReplayDesign:
 
     def binned(self, recording: Recording, bin_width: float) -> dict[str, States]:
         """The states of every epoch, or an error if two overlap."""
-        states = {name: binarize(recording, bin_width, each) for name, each in self.epochs.items()}
+        states = {
+            name: self.shared.states(recording, bin_width, each)
+            for name, each in self.epochs.items()
+        }
         require_disjoint(states)
         return states
 
@@ -147,13 +153,14 @@ class ReplayDesign:
         with collected_warnings() as notes:
             states = self.binned(recording, self.bin_widths[0])
         excluded = self.unusable_units(states)
-        kept = recording.select([unit for unit in recording.unit_ids if unit not in excluded])
-        states = {name: each.select(kept.unit_ids) for name, each in states.items()}
+        kept = tuple(unit for unit in recording.unit_ids if unit not in excluded)
+        states = {name: each.select(kept) for name, each in states.items()}
         # Any warning about the parts of post has just been given for the whole.
-        with warnings.catch_warnings(action="ignore", category=SpikeisingWarning):
+        with silenced_warnings():
             parts = replace(self, epochs=self.later)
             later = parts.binned(recording, self.bin_widths[0]) if self.later else {}
-        return BinnedEpochs(states, later, excluded, self.mask(kept, states), tuple(notes))
+        mask = self.mask(recording, kept, states)
+        return BinnedEpochs(states, later, excluded, mask, tuple(notes))
 
     def too_short(self, name: str, states: States) -> str | None:
         """The reason, if an epoch is too short for a test."""
@@ -162,10 +169,12 @@ class ReplayDesign:
             return None
         return f"{name} lasts {states.duration:.0f} s, and needs {least:g} s"
 
-    def mask(self, recording: Recording, states: Mapping[str, States]) -> PairMask:
-        """The pairs that a sorter could have confused, during these epochs."""
+    def mask(self, recording: Recording, units: UnitIds, states: Mapping[str, States]) -> PairMask:
+        """The pairs of some units that a sorter could have confused, during these epochs."""
         during = reduce(or_, (each.intervals for each in states.values()))
-        return mask_pairs(recording, during, self.mask_distance, not self.mask_electrodes)
+        found = self.shared.double_counted(recording, during)
+        kept = recording.select(units)
+        return mask_pairs(kept, found, self.mask_distance, not self.mask_electrodes)
 
     def unusable_units(self, epochs: Mapping[str, States]) -> dict[UnitId, str]:
         """The units to leave out of all epochs, or an error if too little would remain."""

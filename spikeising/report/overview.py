@@ -18,7 +18,7 @@ from spikeising.spikes.binned.disjoint import require_disjoint
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
-from spikeising.spikes.sorting.masking import mask_pairs
+from spikeising.spikes.sorting.masking import DoubleCounted, mask_pairs
 from spikeising.spikes.times import bin_width_in_seconds
 from spikeising.spikes.units import short_names
 
@@ -36,7 +36,7 @@ def describe_recording(recording: Recording, bin_width: Any) -> str:
     bin_width_in_seconds(bin_width)  # a bad one is an error, not a finding
     epochs = dict(islice(recording.epochs.items(), _MAX_EPOCHS))
     counts = pd.DataFrame(
-        {name: [each.contains(t).sum() for t in recording.trains] for name, each in epochs.items()},
+        {name: [len(each.select(t)) for t in recording.trains] for name, each in epochs.items()},
         recording.units.index,
     )
     findings = [
@@ -162,7 +162,7 @@ def _epoch_findings(recording: Recording, counts: pd.DataFrame, bin_width: Any) 
     if covered and covered.duration < 0.01 * recording.span.duration:
         yield "The epochs cover under 1% of the recording. Check their time unit."
     during = Intervals([pair for states in binned.values() for pair in states.intervals])
-    mask = mask_pairs(recording, during, only_duplicates=True)
+    mask = mask_pairs(recording, DoubleCounted.of(recording, during), only_duplicates=True)
     if len(roles) < len(ROLES) or len(binned) < len(ROLES):
         yield from (each.message for each in duplicate_caution(mask))
         return

@@ -1,3 +1,4 @@
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +38,7 @@ def test_a_result_only_goes_with_its_own_recording(sample_result):
 
 
 def test_units_are_left_out_and_bins_are_moved(sample, sample_result):
-    runs = list(assembly_runs(sample, sample_result, 3, [], [], np.random.default_rng(0)))
+    runs = [*chain(*assembly_runs(sample, sample_result, 3, [], [], np.random.default_rng(0)))]
     kept = {run.recording.unit_ids for run in runs if run.control == "units left out"}
     assert [len(units) for units in kept] == [17] * 3
     assert all({2, 5, 11, 14, 17} <= set(units) for units in kept)

@@ -6,7 +6,7 @@ import pytest
 
 import spikeising as si
 from spikeising.spikes.sorting import coincidences
-from spikeising.spikes.sorting.masking import mask_pairs
+from spikeising.spikes.sorting.masking import DoubleCounted, mask_pairs
 from tests import recordings
 
 WHOLE = si.Intervals([(0, 600)])
@@ -20,7 +20,7 @@ def poisson(n_units, rate=3.0, seed=0):
 def mask_of(trains, units=None, **options):
     trains = [np.unique(train) for train in trains]
     recording = si.Recording.from_spike_times(trains, time_unit="s", units=units)
-    return mask_pairs(recording, WHOLE, **options)
+    return mask_pairs(recording, DoubleCounted.of(recording, WHOLE), **options)
 
 
 def rules(mask):
@@ -150,6 +150,6 @@ def test_the_counts_are_given_by_rule():
 def test_on_a_real_probe_only_neighbouring_clusters_coincide():
     # Kilosort numbers its clusters along the probe. This folder lacks their templates.
     recording = si.read(recordings.folder("kilosort4"))
-    table = mask_pairs(recording, recording.span).table
+    table = mask_pairs(recording, DoubleCounted.of(recording, recording.span)).table
     assert len(table) >= 10
     assert (table.unit_j - table.unit_i).max() < 20

@@ -1,7 +1,6 @@
 """From a recording to its groups and their verdicts, without any fit."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from spikeising.replay.data_checks import Caution
 from spikeising.replay.design import MIN_REST_SECONDS, ROLES, ReplayDesign, part_key
 from spikeising.replay.event_rests import EventRests
 from spikeising.replay.pairwise.covariances import Blocks
-from spikeising.replay.pairwise.sliding import SlidingCovariances, sliding_covariances
+from spikeising.replay.pairwise.sliding import SlidingCovariances
 from spikeising.spikes.binned.blocks import BLOCK_SECONDS
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.units import UnitIds, positions, short_names
@@ -26,6 +25,8 @@ _LOCAL_SECONDS = 1.0
 _LOCAL_WIDTHS = 10
 # Which of two such p-values is the smaller is an accident, so the task decides the order.
 _TIED_BELOW = 0.001
+# Of a matrix over the units, in the networks that the task's groups hold on to.
+_BYTES_PER_ENTRY = 250
 
 
 def local_seconds(bin_widths: Sequence[float]) -> float:
@@ -91,7 +92,9 @@ class AssemblySearch:
         return None
 
     def _test(self) -> str | None:
-        if not (groups := self._found if self.design.groups is None else self._named()):
+        named = None if self.design.groups is None else self._named()
+        self._own_groups = [] if named == [] else self._found()
+        if not (groups := self._own_groups if named is None else named):
             if self.design.groups is None:
                 return "no group of three or more units is reliably coupled in the task"
             return "no group has three units with enough spikes, of which no two are masked"
@@ -126,7 +129,7 @@ class AssemblySearch:
     ) -> GroupChange:
         """Of one group alone, so that naming another cannot change it."""
         # The task's own groups are no part of the background that it is measured against.
-        known = [each.weights for each in self._found]
+        known = [each.weights for each in self._own_groups]
         among_all = Rests(pre, post, self._usable, [weights, *known]).change(weights)
         members = np.reshape(known, (-1, len(weights)))
         counted = (members.T @ members == 0) | (np.outer(weights, weights) > 0)
@@ -139,15 +142,20 @@ class AssemblySearch:
         if name in self.event_rests:
             return self.event_rests[name].covariances(self.recording, widths, weights)
         blocks, lengths = self.blocks[name], [local_seconds(widths)]
-        return sliding_covariances(self.recording, blocks, widths, weights, lengths)[0]
+        return self.design.shared.sliding(self.recording, blocks, widths, weights, lengths)[0]
 
-    @cached_property
     def _found(self) -> list[Candidate]:
+        task, settings = self.blocks["task"], (*self.bin_widths, self.design.bin_widths[0])
+        key, size = (settings, self._usable.tobytes()), _BYTES_PER_ENTRY * self._usable.size
+        return self.design.shared.recalled(self._search, self.recording, task.intervals, key, size)
+
+    def _search(self) -> list[Candidate]:
         # Widths count alike here, so that cells which fire in turn make one group.
         widths, weights = self.bin_widths, [1.0] * len(self.bin_widths)
         # Cells that share a place or a part of the task fire together slowly, and briefly in sleep.
         lengths = sorted({local_seconds(widths), max(local_seconds(widths), BLOCK_SECONDS)})
-        views = sliding_covariances(self.recording, self.blocks["task"], widths, weights, lengths)
+        blocks, shared = self.blocks["task"], self.design.shared
+        views = shared.sliding(self.recording, blocks, widths, weights, lengths)
         return find_candidates([TaskNetwork(each, self._usable) for each in views])
 
     def _named(self) -> list[Candidate]:

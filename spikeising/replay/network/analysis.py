@@ -24,7 +24,7 @@ from spikeising.replay.network.pooling import Pooled
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.network.selection import Selection
 from spikeising.replay.network.similarity import Resemblance, resemblances
-from spikeising.replay.pairwise.covariances import Blocks, Covariances, binned_covariances
+from spikeising.replay.pairwise.covariances import Blocks, Covariances
 from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE
 from spikeising.spikes.units import PAIR_DIMS, UnitIds, unit_coords
@@ -152,19 +152,23 @@ def _resemblances(selection: Selection, parts: Mapping[Hashable, Blocks]) -> _Fo
     recording, per_event = selection.recording, bool(selection.event_rests)
     tasks: dict[Hashable, Blocks] = {name: selection.blocks[name] for name in selection.tasks}
 
+    binned = selection.design.shared.binned
+
     def at_rest(name: str, width: float) -> Covariances:
         if per_event:
             return selection.event_rests[name].covariances(recording, [width], [1.0])
-        return binned_covariances(recording, selection.blocks[name], width)
+        return binned(recording, selection.blocks[name], width)
 
     found: _Found = {}
     with serial_blas(), progress_bar("Network", len(selection.widths), "bin width") as bar:
         for w in selection.widths:
+            # One at a time, since only the rests' are needed together.
             usable = {**tasks, **parts}.items()
-            in_tasks = {k: binned_covariances(recording, b, w) for k, b in usable if b.hold(w)}
+            in_tasks = ((k, binned(recording, b, w)) for k, b in usable if b.hold(w))
             rests = {name: at_rest(name, w) for name in selection.rests}
             for row, each in resemblances(in_tasks, rests, selection.pairs, per_event).items():
                 found.setdefault(row, {})[w] = each
+            del rests  # before the next width's are made
             bar.update()
     return found
 

@@ -129,7 +129,7 @@ class Selection:
     def _choose_pairs(self, recording: Recording) -> str | None:
         units = tuple(compress(recording.unit_ids, self.is_kept))
         self.recording = self.areas.aligned(recording).select(units)
-        self.mask = self.design.mask(recording.select(units), self.states)
+        self.mask = self.design.mask(recording, units, self.states)
         apart = ~self.areas.pairs[np.ix_(self.is_kept, self.is_kept)]
         pairs = Pairs(units).without(self.mask.masked | apart)
         i, j = (each[pairs.listed(pairs.usable)] for each in pairs.index)

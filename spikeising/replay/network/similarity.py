@@ -1,6 +1,6 @@
 """How much each rest's couplings resemble each task's, at one bin width."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -96,7 +96,7 @@ class Resemblance(NamedTuple):
 
 
 def resemblances(
-    tasks: Mapping[Hashable, Covariances],
+    tasks: Iterable[tuple[Hashable, Covariances]],
     rests: Mapping[str, Covariances],
     pairs: tuple[Ints, Ints],
     per_event: bool = False,
@@ -110,7 +110,7 @@ def resemblances(
     at_rest = {name: terms.removed(each) for name, each in at_rest.items()}
     patterns = {name: Pattern.of(each, _LEAST_REST_Z) for name, each in at_rest.items()}
     cofiring, found = _Cofiring(rests, pairs, scale), {}
-    for task, covariances in tasks.items():
+    for task, covariances in tasks:
         template = terms.removed(mean_field_couplings(covariances, task, pairs))
         if not (pattern := Pattern.of(template, _RELIABLE_Z)).is_reliable:
             continue

@@ -1,6 +1,5 @@
 """The test of whether cells fire in the task's order more after it than before."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,7 +11,7 @@ import pandas as pd
 
 from spikeising._arrays import Seed, resolve_seed
 from spikeising._compute import progress_bar, serial_blas
-from spikeising.errors import InputError, SpikeisingWarning
+from spikeising.errors import InputError, silenced_warnings
 from spikeising.replay.design import ReplayDesign, recorded_time
 from spikeising.replay.event_rests import MIN_EVENTS, EventRests
 from spikeising.replay.like_with_like import like_with_like
@@ -126,7 +125,7 @@ def analyse_sequences(
 def sequences_beside(recording: Recording, result: ReplayResult) -> Sequences:
     """The test with a replay result's epochs and settings, whose warnings that has given."""
     try:
-        with warnings.catch_warnings(action="ignore", category=SpikeisingWarning):
+        with silenced_warnings():
             return analyse_sequences(recording, result.design)
     except InputError as error:
         reason = "its data were refused, as follows"
@@ -138,7 +137,8 @@ class _Search:
 
     def __init__(self, recording: Recording, design: ReplayDesign) -> None:
         states = design.binned(recording, DEFAULT_BIN_WIDTH)
-        self._recording, self._usable = recording, design.mask(recording, states).usable
+        self._recording = recording
+        self._usable = design.mask(recording, recording.unit_ids, states).usable
         self._rng = np.random.default_rng(design.seed)
         self.epochs = {name: recorded_time(each) for name, each in states.items()}
         self.rests = EventRests(recording, design, {name: states[name] for name in design.rests})

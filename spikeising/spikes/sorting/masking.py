@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -104,17 +105,37 @@ class PairMask(Summarised):
         return f"<PairMask: {self}>"
 
 
+class DoubleCounted(NamedTuple):
+    """What `double_counted` finds among some units, and the `step` of their spikes' clock."""
+
+    unit_ids: UnitIds
+    step: float
+    is_sharp: Bools
+    is_duplicate: Bools
+
+    @classmethod
+    def of(cls, recording: Recording, during: Intervals) -> "DoubleCounted":
+        """From the spikes during some intervals."""
+        step = time_step(recording.trains, during)
+        window = WINDOW_SECONDS if _is_too_coarse(step) else max(step, WINDOW_SECONDS)
+        trains = [*map(during.select, recording.trains)]
+        return cls(recording.unit_ids, step, *double_counted(trains, window))
+
+
+def _is_too_coarse(step: float) -> bool:
+    return step > 1.01 * _COARSEST_STEP
+
+
 def mask_pairs(
     recording: Recording,
-    during: Intervals,
+    found: DoubleCounted,
     distance: float = DEFAULT_MASK_DISTANCE,
     only_duplicates: bool = False,
 ) -> PairMask:
-    """Mask pairs by their geometry, and by their spikes during some intervals."""
+    """Mask pairs by their geometry, and by what was `found` among these units or more."""
     near = neighbours(recording.units, distance)
     n_unlocated = int(np.count_nonzero(~upper_pairs(near.known)))
-    step = time_step(recording.trains, during)
-    is_too_coarse = step > 1.01 * _COARSEST_STEP
+    step, is_too_coarse = found.step, _is_too_coarse(found.step)
     if is_too_coarse and n_unlocated and not only_duplicates:
         raise InputError(
             f"The spike times are rounded to {1000 * step:.3g} ms, too coarsely to find the spikes "
@@ -122,10 +143,8 @@ def mask_pairs(
             "with more digits, or with each unit's electrode. If the sorting is beyond doubt, give "
             f"{option('mask_electrodes', False)}."
         )
-    window = WINDOW_SECONDS if is_too_coarse else max(step, WINDOW_SECONDS)
-    is_sharp, is_duplicate = double_counted(
-        [t[during.contains(t)] for t in recording.trains], window
-    )
+    kept = positions(found.unit_ids, recording.unit_ids)
+    is_sharp, is_duplicate = (m[np.ix_(kept, kept)] for m in (found.is_sharp, found.is_duplicate))
     matches = [is_duplicate]
     if not only_duplicates:
         matches += [near.same_electrode, near.close, is_sharp & (not is_too_coarse)]

@@ -1,0 +1,155 @@
+"""What one analysis has worked out, kept for others that meet the same spikes."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numpy as np
+
+from spikeising._arrays import Floats, Ints
+from spikeising.replay.pairwise.covariances import Blocks, Covariances, binned_covariances
+from spikeising.replay.pairwise.sliding import SlidingCovariances, sliding_covariances
+from spikeising.spikes.binned.binning import binarize
+from spikeising.spikes.binned.states import States
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.recording import Recording
+from spikeising.spikes.sorting.masking import DoubleCounted
+
+Value = TypeVar("Value")
+Kind = TypeVar("Kind", bound=Covariances)
+
+
+class _Known(NamedTuple):
+    """A result, and each unit's spikes in the time that it is of."""
+
+    trains: list[Floats]
+    value: Any
+
+    def positions(self, trains: Sequence[Floats]) -> Ints | None:
+        """Where each of these trains is among its own, if all are."""
+        alike: dict[Hashable, list[int]] = {}
+        for k, train in enumerate(self.trains):
+            alike.setdefault(_outline(train), []).append(k)
+        found = []
+        for train in trains:
+            left = alike.get(_outline(train), [])
+            if not left or not np.array_equal(train, self.trains[left[0]]):
+                return None
+            found.append(left.pop(0))
+        return np.array(found)
+
+
+class SharedWork:
+    """What is known of epochs from their spikes alone, which is computed here unless it is kept.
+
+    A covariance depends on its two trains alone. So one is reused wherever an epoch holds the same
+    trains, under any names and with any left out.
+
+    Parameters
+    ----------
+    room : float or None
+        The bytes to spend on anything but states. With None, nothing at all is kept.
+    double_counted : DoubleCounted, optional
+        By default, the first that are found.
+    """
+
+    def __init__(
+        self, room: float | None = None, double_counted: DoubleCounted | None = None
+    ) -> None:
+        self._room, self._double_counted = room, double_counted
+        self._own: dict[Hashable, _Known] = {}
+        self._inherited: dict[Hashable, _Known] = {}
+
+    def branch(self, room: float) -> "SharedWork":
+        """One that also knows what this has kept, and that another thread may use."""
+        branch = SharedWork(room, self._double_counted)
+        branch._inherited = dict(self._own)
+        return branch
+
+    def double_counted(self, recording: Recording, during: Intervals) -> DoubleCounted:
+        """Once found they serve for any time, since they belong to the sorting."""
+        found = self._double_counted or DoubleCounted.of(recording, during)
+        if self._room is not None:
+            self._double_counted = found
+        return found
+
+    def states(self, recording: Recording, bin_width: float, epoch: str | Intervals) -> States:
+        """As `binarize` gives them."""
+        compute = partial(binarize, recording, bin_width, epoch)
+        return self.recalled(compute, recording, recording.during(epoch), bin_width)
+
+    def recalled(
+        self,
+        compute: Callable[[], Value],
+        recording: Recording,
+        during: Intervals,
+        settings: Hashable,
+        size: float = 0,
+    ) -> Value:
+        """Anything that these settings make of these very units' spikes, and that has this size."""
+        key, trains = (settings, _bounds(during), recording.unit_ids), _within(recording, during)
+        for known in self._candidates(key):
+            if all(map(np.array_equal, trains, known.trains)):
+                return cast(Value, known.value)
+        self._keep(key, _Known(trains, value := compute()), size)
+        return value
+
+    def binned(self, recording: Recording, blocks: Blocks, bin_width: float) -> Covariances:
+        """The `binned_covariances`."""
+
+        def compute() -> list[Covariances]:
+            return [binned_covariances(recording, blocks, bin_width)]
+
+        return self._covariances(compute, recording, blocks, bin_width)[0]
+
+    def sliding(
+        self, recording: Recording, blocks: Blocks, *settings: Sequence[float]
+    ) -> list[SlidingCovariances]:
+        """The `sliding_covariances`."""
+        compute = partial(sliding_covariances, recording, blocks, *settings)
+        return self._covariances(compute, recording, blocks, tuple(map(tuple, settings)))
+
+    def _covariances(
+        self,
+        compute: Callable[[], list[Kind]],
+        recording: Recording,
+        blocks: Blocks,
+        settings: Hashable,
+    ) -> list[Kind]:
+        key = settings, _bounds(blocks.intervals), blocks.starts.tobytes()
+        trains, found = _within(recording, blocks.intervals), None
+        for known in self._candidates(key):
+            if (positions := known.positions(trains)) is not None:
+                if np.array_equal(positions, np.arange(len(known.trains))):
+                    return cast(list[Kind], known.value)
+                found = [each.select(positions) for each in known.value]
+                break
+        found = found or compute()
+        # Their inverses take as much again.
+        if self._keep(key, _Known(trains, found), 2 * sum(each.by_block.nbytes for each in found)):
+            for each in found:
+                each.is_reused = True
+        return found
+
+    def _candidates(self, key: Hashable) -> list[_Known]:
+        return [kept[key] for kept in (self._own, self._inherited) if key in kept]
+
+    def _keep(self, key: Hashable, known: _Known, size: float) -> bool:
+        if self._room is None or size > self._room or key in self._own:
+            return False
+        self._own[key], self._room = known, self._room - size
+        return True
+
+
+def _bounds(intervals: Intervals) -> bytes:
+    return np.asarray(intervals).tobytes()
+
+
+def _within(recording: Recording, intervals: Intervals) -> list[Floats]:
+    """Each unit's spikes from the first start to the last stop, without a copy."""
+    span = np.r_[intervals.starts[:1], intervals.stops[-1:]] if intervals else np.zeros(2)
+    return [train[slice(*train.searchsorted(span))] for train in recording.trains]
+
+
+def _outline(train: Floats) -> Hashable:
+    return len(train), train[:1].tobytes()
