@@ -29,6 +29,12 @@ def zero_rows(n_rows: int, dtype: DTypeLike) -> NDArray[Any]:
     return memory[start : start + n_rows * WIDTH].reshape(n_rows, WIDTH)
 
 
+def zero_tiles(n_rows: int, n_columns: int, dtype: DTypeLike) -> NDArray[Any]:
+    """A matrix in tiles that each stay in the cache. (i, j) is ``[j // WIDTH, i, j % WIDTH]``."""
+    n_tiles = -(-n_columns // WIDTH)
+    return zero_rows(n_tiles * n_rows, dtype).reshape(n_tiles, n_rows, WIDTH)
+
+
 class _Vector(types.Type):  # type: ignore[misc]
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
@@ -124,6 +130,41 @@ def _is_less(builder: Any, a: Any, b: Any) -> Any:
 
 minimum = _elementwise(lambda builder, a, b: builder.select(_is_less(builder, a, b), a, b))
 maximum = _elementwise(lambda builder, a, b: builder.select(_is_less(builder, b, a), a, b))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def lanes_above(typing_context: Any, a: Any, b: Any) -> Any:
+    """A mask whose bit k says whether ``a[k] > b[k]``."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(_is_less(builder, *reversed(arguments)), ir.IntType(WIDTH))
+
+    return types.uint32(a, a), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def bit_patterns(typing_context: Any, floats: Any) -> Any:
+    """The bits of single-precision numbers, as integers."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], ir.VectorType(ir.IntType(32), WIDTH))
+
+    return _Vector(types.int32)(floats), generate
+
+
+def _of_mask(instruction: Callable[[Any, Any], Any]) -> Any:
+    @intrinsic  # type: ignore[untyped-decorator]
+    def operation(typing_context: Any, mask: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return instruction(builder, arguments[0])
+
+        return types.uint64(types.uint64), generate
+
+    return operation
+
+
+lowest_bit = _of_mask(lambda builder, mask: builder.cttz(mask, ir.IntType(1)(0)))
+bit_count = _of_mask(ir.IRBuilder.ctpop)
 
 
 def _define(symbol: Any, instruction: Callable[[Any, Any, Any], Any]) -> None:

@@ -101,7 +101,7 @@ def boltzmann(name):
     agreement = require(z.max() <= 1, f"RMS z at most {z[0]:.2f} for rates, {z[1]:.2f} for pairs")
     ours = np.median([seconds for seconds, _ in runs])
     return Row(
-        f"Boltzmann learning, {name}", "Its pseudo-likelihood", ours, theirs, "0.5×", agreement
+        f"Boltzmann learning, {name}", "Its pseudo-likelihood", ours, theirs, "1×", agreement
     )
 
 

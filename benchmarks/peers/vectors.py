@@ -5,9 +5,9 @@ import re
 import numba
 
 from spikeising.inference.logistic import conditionals, hessians
-from spikeising.models import sampling
+from spikeising.models import gibbs
 
-KERNELS = conditionals._add_sums, hessians._add_patterns, sampling._gibbs
+KERNELS = conditionals._add_sums, hessians._add_patterns, gibbs.run_chains
 PACKED = r"\bv(?:(?:add|sub|mul|div)p[sd]|p(?:add|sub)d)\b.*%[yz]mm"
 SCALAR = r"\bv?(?:add|sub|mul|div)s[sd]\b"
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from spikeising._arrays import Floats
 from spikeising._compute import kernel, map_threads, thread_count
-from spikeising.models.sampling import Bytes, Words, random_word
+from spikeising.models.gibbs import Bytes, Words, random_word
 
 # Ctrl-C is heard only between calls.
 _UPDATES_PER_CALL = 10_000_000

@@ -1,8 +1,12 @@
+import numba
 import numpy as np
 import pytest
+from scipy.special import logit
 from scipy.stats import chisquare
 
 import spikeising as si
+from spikeising._vectors import load, store, zero_rows
+from spikeising.models import gibbs
 from spikeising.models.sampling import Chains
 from tests import references as ref
 
@@ -47,6 +51,34 @@ def test_one_sweep_agrees_with_a_plain_gibbs_sweep():
     for i in range(5):
         x[:, i] = rng.random(len(x)) < 1 / (1 + np.exp(-model.h[i] - x @ model.J[i]))
     np.testing.assert_allclose(swept.T @ swept / len(x), x.T @ x / len(x), atol=0.006)
+
+
+@pytest.mark.parametrize("has_potential", [False, True])
+def test_sweeps_over_several_tiles_agree_with_plain_gibbs_sweeps(has_potential):
+    rng, n = np.random.default_rng(0), 70
+    J = np.triu(rng.normal(0, 0.6, (n, n)), 1)
+    h, J, V = rng.normal(-2, 1, n), J + J.T, has_potential * rng.normal(0, 1, n + 1)
+    x = np.tile(rng.random(n) < 0.3, (40_001, 1)).astype(float)
+    chains = Chains(x, rng)
+    swept = chains.draw(h, J, 1, 2, V if has_potential else None).toarray()
+    np.testing.assert_array_equal(swept, chains.x)
+    for i in [*range(n)] * 2:
+        boost = np.diff(V)[(x.sum(axis=1) - x[:, i]).astype(int)]
+        x[:, i] = rng.random(len(x)) < 1 / (1 + np.exp(-h[i] - x @ J[i] - boost))
+    ours, plain = (each.T.astype(float) @ each / len(x) for each in (swept, x))
+    variance = (ours * (1 - ours) + plain * (1 - plain) + 1e-4) / len(x)
+    assert np.abs((ours - plain) / np.sqrt(variance)).max() < 4.5
+
+
+def test_no_unit_that_could_turn_on_is_passed_over():
+    @numba.njit
+    def fill(floors, leading_bytes):
+        for k in range(len(floors)):
+            store(floors, k, gibbs._floors(floors, load(leading_bytes, k)))
+
+    fill(floors := zero_rows(8, np.float32), np.arange(256, dtype=np.uint8).reshape(8, 32))
+    assert np.all(floors.ravel()[1:] <= logit(np.arange(1, 256) / 256))
+    assert floors[0, 0] < -90
 
 
 def test_huge_fields_do_not_overflow():

@@ -7,8 +7,7 @@ import numpy as np
 
 from spikeising._arrays import Floats, Ints
 from spikeising._compute import kernel, map_threads
-from spikeising._vectors import WIDTH, add_to_row, filled, load, zero_rows
-from spikeising.replay.pairwise.tiles import fill_covariance, zero_tiles
+from spikeising._vectors import WIDTH, add_to_row, filled, load, zero_rows, zero_tiles
 from spikeising.spikes.binned.blocks import BLOCK_SECONDS, block_edges
 from spikeising.spikes.binned.grid import Grid
 from spikeising.spikes.binned.states import States
@@ -115,6 +114,19 @@ def binned_covariances(recording: Recording, blocks: Blocks, bin_width: float) -
 def _grid(intervals: Intervals, width: float, offset: float) -> Grid:
     bounds = np.column_stack([intervals.starts + offset * width, intervals.stops])
     return Grid.over(Intervals(bounds[bounds[:, 0] < bounds[:, 1]]), width, "An epoch")
+
+
+@kernel
+def fill_covariance(covariance: Floats, tiles: Any, factor: float, chance: Floats) -> None:
+    """With `factor` times a matrix in tiles plus its transpose, less those by `chance`."""
+    n = len(covariance)
+    for top in range(0, n, WIDTH):
+        for left in range(0, n, WIDTH):
+            own, mirrored = tiles[left // WIDTH], tiles[top // WIDTH]
+            for i in range(top, min(top + WIDTH, n)):
+                for j in range(left, min(left + WIDTH, n)):
+                    together = factor * own[i, j - left] + factor * mirrored[j, i - top]
+                    covariance[i, j] = together - chance[i, j]
 
 
 @kernel

@@ -7,8 +7,7 @@ from scipy.ndimage import uniform_filter1d
 
 from spikeising._arrays import Floats, Ints
 from spikeising._compute import kernel
-from spikeising._vectors import WIDTH, load, maximum, store
-from spikeising.replay.pairwise.tiles import zero_tiles
+from spikeising._vectors import WIDTH, load, maximum, store, zero_tiles
 from spikeising.spikes.intervals import Intervals
 
 _STEPS_PER_LOCAL_MEAN = 4

@@ -10,9 +10,8 @@ import numpy as np
 
 from spikeising._arrays import Floats, Ints
 from spikeising._compute import checkpoint, map_threads
-from spikeising.replay.pairwise.covariances import Blocks, Covariances
+from spikeising.replay.pairwise.covariances import Blocks, Covariances, fill_covariance
 from spikeising.replay.pairwise.overlaps import Overlaps, WindowClock, Windows
-from spikeising.replay.pairwise.tiles import fill_covariance
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.stretches import Stretches
 

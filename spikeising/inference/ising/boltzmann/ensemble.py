@@ -33,7 +33,7 @@ class WeightedEnsemble:
         x = self._chains.draw(h, J, 1, n_sweeps, V)
         drawn = Patterns(x.indptr.astype(np.int64), x.indices, self._weights)
         kept, self._weights = resample(np.diff(x.indptr), self._weights, n_chains, self._rng)
-        self._chains = Chains(self._chains.x[kept], self._rng)
+        self._chains = self._chains.copies(kept, self._rng)
         return drawn
 
     def step(self, h: Floats, J: Floats, n_sweeps: int, n_chains: int) -> Floats:
