@@ -126,7 +126,7 @@ def test_too_few_steps_are_reported():
 
 
 def test_lanes_that_are_regrouped_agree_with_scikit_learn(monkeypatch):
-    monkeypatch.setattr(quasi_newton, "_ONES_FOR_THREADS", 0)
+    monkeypatch.setattr(conditionals, "ONES_FOR_THREADS", 0)
     x = np.random.default_rng(0).random((3000, 70)) < np.linspace(0.01, 0.3, 70)
     x[::2, 40:43] |= x[::2, 3:6]  # these take longer, and end up side by side
     states = si.States.from_array(x)

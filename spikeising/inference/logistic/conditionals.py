@@ -23,6 +23,8 @@ Result = TypeVar("Result")
 # double precision from there.
 _PATTERNS_PER_SLAB, _PATTERNS_PER_SUM = 8192, 1024
 _PATTERNS_PER_BATCH, _PATTERNS_PER_CALL = 32, 1 << 17
+# With fewer ones in the patterns, a pass is over before another thread has woken.
+ONES_FOR_THREADS = 60_000
 _LARGEST_ODDS = 1e30
 # By the bytes of a number: a little within its range.
 _LOG_RANGES = {4: (-80.0, 80.0), 8: (-640.0, 640.0)}
@@ -78,13 +80,21 @@ def variances(patterns: Patterns, weights: Floats) -> Iterator[tuple[Patterns, F
 
 def _sums(patterns: Patterns, weights: Floats, dtype: DTypeLike, n_sums: int) -> Floats:
     sums = np.empty((n_sums, *weights.shape))
-    total, part = (zero_rows(n_sums * len(weights), each) for each in (np.float64, dtype))
-    terms = zero_rows(2 * _PATTERNS_PER_BATCH, dtype)
-    for run in lane_runs(weights.shape[1]):
-        odds_ratios, total[:] = _odds_ratios(weights[:, run.start : run.stop], dtype), 0
+
+    def fill(run: range) -> None:
+        total, part = (zero_rows(n_sums * len(weights), each) for each in (np.float64, dtype))
+        terms = zero_rows(2 * _PATTERNS_PER_BATCH, dtype)
+        odds_ratios = _odds_ratios(weights[:, run.start : run.stop], dtype)
         for slab in _slabs(patterns, _PATTERNS_PER_CALL):
             _add_sums(*slab, odds_ratios, terms, part, total)
         sums[..., run.start : run.stop] = total.reshape(n_sums, -1, WIDTH)[..., : len(run)]
+
+    runs = lane_runs(weights.shape[1])
+    if len(runs) > 1 and len(patterns.indices) > ONES_FOR_THREADS:
+        map_threads(fill, runs)
+    else:
+        for run in runs:
+            fill(run)
     return sums
 
 

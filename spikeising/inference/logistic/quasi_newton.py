@@ -33,8 +33,6 @@ _LARGEST_ERROR_BOUND = 5e-3
 _SHORT_STEP, _MOST_SHORT_STEPS = 1e-5, 3
 # Of a pattern's weights. With less, no product that leaves single precision's range comes back.
 _LARGEST_SINGLE_SUM = 140.0
-# With fewer ones in the patterns, a pass is over before another thread has woken.
-_ONES_FOR_THREADS = 100_000
 
 
 class _Search(NamedTuple):
@@ -71,7 +69,7 @@ def solve(
             means = conditionals.expected(patterns, end.T, dtype)
         return lanes[_advance(search, guess, lanes, means)]
 
-    size = WIDTH if len(patterns.indices) > _ONES_FOR_THREADS else 4 * WIDTH
+    size = WIDTH if len(patterns.indices) > conditionals.ONES_FOR_THREADS else 4 * WIDTH
     with progress_bar(description, len(n_steps), "unit") as bar:
         for count in range(1, max_steps + 1):
             if not len(left := np.flatnonzero(n_steps == 0)):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from spikeising._arrays import Floats, Ints
+from spikeising._compute import kernel
 from spikeising.inference.logistic import conditionals
 from spikeising.models.sampling import Chains
 from spikeising.spikes.binned.patterns import Patterns
@@ -43,12 +44,7 @@ class WeightedEnsemble:
 
 def _conditional_cofiring(patterns: Patterns, h: Floats, J: Floats) -> Floats:
     """Average x_j P(x_i = 1 | the rest), which has the mean of x_i x_j and far less noise."""
-    parameters = np.vstack([J, h])
-
-    def sum_lanes(lanes: range) -> Floats:
-        return conditionals.expected(patterns, parameters[:, lanes], np.float32)
-
-    sums = np.hstack(conditionals.map_lanes(sum_lanes, len(h)))
+    sums = conditionals.expected(patterns, np.vstack([J, h]), np.float32)
     cofiring = (sums[:-1] + sums[:-1].T) / 2
     np.fill_diagonal(cofiring, sums[-1])
     return np.asarray(cofiring)
@@ -62,9 +58,22 @@ def resample(
     # Flatter than the mass, and leaning towards busy states since they hold more pairs.
     fraction = (mass > _NEGLIGIBLE) * mass**0.3 * np.sqrt(1 + np.arange(len(mass)))
     order = np.argsort(n_active.astype(np.uint16), kind="stable")
-    cumulative = np.cumsum((weights * (fraction / np.maximum(mass, _NEGLIGIBLE))[n_active])[order])
-    comb = (np.arange(n_chains) + rng.random()) / n_chains * cumulative[-1]
-    kept = order[np.searchsorted(cumulative[:-1], comb, side="right")]
+    per_weight = n_chains * fraction / fraction.sum() / np.maximum(mass, _NEGLIGIBLE)
+    kept = _comb(order, weights * per_weight[n_active], n_chains, rng.random())
     levels = n_active[kept]
-    new_weights = mass[levels] / np.bincount(levels)[levels]
+    new_weights = (mass / np.bincount(levels, minlength=len(mass)).clip(1))[levels]
     return kept, new_weights / new_weights.sum()
+
+
+@kernel
+def _comb(order: Ints, lengths: Floats, n_teeth: int, offset: float) -> Ints:
+    """The state under each tooth of a comb, if they lie end to end in this order."""
+    first_states, end = np.zeros(n_teeth + 1, np.int64), 0.0
+    for place in range(len(order) - 1):
+        end += lengths[order[place]]
+        first_states[min(int(np.ceil(end - offset)), n_teeth)] = place + 1
+    kept, reached = np.empty(n_teeth, np.int64), 0
+    for tooth in range(n_teeth):
+        reached = max(reached, first_states[tooth])
+        kept[tooth] = order[reached]
+    return kept
