@@ -3,18 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from spikeising._arrays import Floats
 from spikeising._compute import progress_bar
 from spikeising.errors import InputError, option
-from spikeising.inference.ising.boltzmann.fresh_chains import (
-    SamplingError,
-    activity_error,
-    sampled_statistics,
-)
+from spikeising.inference.ising.boltzmann.check import checked
 from spikeising.inference.ising.pseudolikelihood import (
     DEFAULT_L2,
     Pseudolikelihood,
@@ -32,16 +28,13 @@ from spikeising.models.energy import EnergyModel
 from spikeising.spikes.binned.moments import Moments
 from spikeising.spikes.binned.states import States
 
-MAX_BOLTZMANN_UNITS = 500
+MAX_BOLTZMANN_UNITS = 1000
 FIRST_CHAINS = 4000
 SWEEPS_PER_STEP = 2
 LARGEST_CHANGE = 0.3
 
 _FIRST_STEPS = 150
 _FIRST_RATE = 0.1
-# Checks are noisy, so learning goes on until one passes with room to spare.
-_CLEAR_PASS = 0.65
-_NOTHING_TO_LEARN = 0.4
 _MOST_EFFORT = 8
 # A pair that the samples never show has no curvature but the prior's.
 _LEAST_SAMPLED_L2 = 0.01
@@ -83,6 +76,9 @@ class LearntInRounds(ABC):
     l2: Strength = DEFAULT_L2
     max_rounds: int = 6
 
+    # Every sample's pairs are held, for every block.
+    MOST_UNITS_FOR_ERRORS: ClassVar[int] = 500
+
     def __post_init__(self) -> None:
         require_strength("l2", self.l2)
         require_in_range("max_rounds", self.max_rounds, 1, 12)
@@ -113,27 +109,25 @@ class LearntInRounds(ABC):
 
     def estimate(self, data: States | Moments, rng: np.random.Generator) -> Estimate:
         """Fit a model, starting from the pseudo-likelihood fit; see `Method`."""
-        states = _checked(data)
+        states = _usable(data)
         return self.resume(states, self._start(states, rng), rng)
 
     def resume(
         self, data: States | Moments, earlier: Estimate, rng: np.random.Generator
     ) -> Estimate:
         """Learn for up to `max_rounds` more rounds; see `Resumable`."""
-        states, n_done = _checked(data), earlier.details.get("rounds", 0)
+        states, n_done = _usable(data), earlier.details.get("rounds", 0)
         n_done = n_done or self._skipped_rounds(states)
-        target, learn = states.moments().cofiring, self._learner(states, earlier.model, rng)
+        learn = self._learner(states, earlier.model, rng)
+        rounds = range(n_done, n_done + int(self.max_rounds))
         with progress_bar("Boltzmann learning", None, "step") as bar:
-            for number in range(n_done, n_done + int(self.max_rounds)):
+            for number in rounds:
                 model = learn(Round.number(number, bar.update))
-                cofiring, activity = sampled_statistics(model, states, rng)
-                of_activity = None if model.V is None else activity_error(activity, states)
-                error = SamplingError.between(cofiring, target, states.n_bins, of_activity)
+                pull = self._prior_pull(model.J) / states.n_bins
+                is_last = number == rounds[-1]
+                error, at_optimum, is_clear_pass = checked(model, states, pull, is_last, rng)
                 bar.set_postfix_str(f"z {error.rates:.2f} / {error.pairs:.2f}", refresh=False)
-                with_prior = cofiring + self._prior_pull(model.J) / states.n_bins
-                remaining = SamplingError.between(with_prior, target, states.n_bins, of_activity)
-                at_optimum = remaining.worst < _NOTHING_TO_LEARN
-                if error.worst <= _CLEAR_PASS or at_optimum:
+                if is_clear_pass or at_optimum:
                     break
         remedy = "To go on, fit again with start= this fit."
         return error.judged(model, number + 1, at_optimum, remedy)
@@ -142,6 +136,11 @@ class LearntInRounds(ABC):
         self, states: States, model: EnergyModel, rng: np.random.Generator
     ) -> Uncertainty:
         """Block influences through the model's sampled Fisher matrix."""
+        if states.n_units > self.MOST_UNITS_FOR_ERRORS:
+            raise InputError(
+                f"Standard errors by sampling are limited to {self.MOST_UNITS_FOR_ERRORS} units, "
+                f"and there are {states.n_units}. Use {option('method', 'pseudolikelihood')}."
+            )
         l2 = max(float(self.l2), _LEAST_SAMPLED_L2)
         influence = self._influence(states, model, l2, rng)
         return Uncertainty(influence, fisher_variance(states, rng, l2=l2))
@@ -154,10 +153,10 @@ class LearntInRounds(ABC):
         return Pseudolikelihood(self._stabilising_l2).estimate(states, rng)
 
 
-def _checked(data: States | Moments) -> States:
+def _usable(data: States | Moments) -> States:
     if data.n_units > MAX_BOLTZMANN_UNITS:
         raise InputError(
-            f"Boltzmann learning is limited to {MAX_BOLTZMANN_UNITS} units, and there are "
-            f"{data.n_units}. Use {option('method', 'pseudolikelihood')}, or select fewer units."
+            f"Boltzmann learning is limited to {MAX_BOLTZMANN_UNITS:,} units, and there are "
+            f"{data.n_units:,}. Use {option('method', 'pseudolikelihood')}, or select fewer units."
         )
     return require_states(data, "Boltzmann learning")
