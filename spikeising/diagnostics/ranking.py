@@ -13,7 +13,6 @@ from spikeising._compute import progress_bar
 from spikeising.errors import InputError
 from spikeising.inference.cross_validation import hold_out
 from spikeising.inference.fitting import fit_together, units_to_leave_out
-from spikeising.inference.ising.boltzmann.rounds import MAX_BOLTZMANN_UNITS
 from spikeising.inference.ising.family import ISING
 from spikeising.inference.ising.prediction import log_pseudolikelihood
 from spikeising.inference.method import Method, require_states
@@ -25,7 +24,8 @@ from spikeising.spikes.binned.patterns import merge_patterns
 from spikeising.spikes.binned.states import States
 from spikeising.stats.contrast import block_variance
 
-_MOST_UNITS = {"exact": 20, "boltzmann": MAX_BOLTZMANN_UNITS, "k_pairwise": MAX_BOLTZMANN_UNITS}
+# Beyond these, a method would take too long to be tried unasked.
+_MOST_UNITS = {"exact": 20, "boltzmann": 500, "k_pairwise": 500}
 _WARM_UP = States.from_array([[0, 0], [0, 1], [1, 0], [1, 1]] * 10)
 
 

@@ -131,6 +131,12 @@ class Fit(Summarised, Generic[FittedModel]):
         """The model's couplings as one vector, in the order of ``model.pairs``."""
         return self.model.pairs.listed(self.model.couplings)
 
+    @property
+    def has_errors(self) -> bool:
+        """Whether there are bins for standard errors, of no more units than the method allows."""
+        most = getattr(self.method, "MOST_UNITS_FOR_ERRORS", np.inf)
+        return isinstance(self.data, Binned) and self.model.n_units <= most
+
     @cached_property
     def uncertainty(self) -> Uncertainty:
         """Block influences and Fisher variances of the `couplings`, computed on first use."""

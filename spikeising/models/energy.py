@@ -23,7 +23,7 @@ from spikeising.spikes.binned.moments import Moments
 from spikeising.spikes.binned.states import States
 
 _RUNAWAY_REMEDY = (
-    "Fit the states with si.fit(states, 'boltzmann') or 'k_pairwise', which take up to 500 units; "
+    "Fit the states with si.fit(states, 'boltzmann') or 'k_pairwise', for up to 1,000 units; "
     "if that is how this fit was made, go on with start=fit, or select fewer units. To study a "
     "pairwise model as it is, use si.IsingModel(model.h, model.J)."
 )

@@ -23,7 +23,7 @@ _MODELS = {
 def fit_sentences(fit: Fit[Any], cite: Citations) -> list[str]:
     """What was fitted, and how."""
     sentences = _fitting({getattr(fit.data, "epoch", None) or "": fit}, cite)
-    return sentences + ([_errors([fit])] if isinstance(fit.data, Binned) else [])
+    return sentences + ([_errors([fit])] if fit.has_errors else [])
 
 
 def comparison_sentences(comparison: Comparison, cite: Citations) -> list[str]:

@@ -17,7 +17,6 @@ from spikeising.plot.style import plain
 from spikeising.report.citations import Citations
 from spikeising.report.fit_methods import comparison_sentences, fit_sentences
 from spikeising.report.rendering import Panel, panel, rendered
-from spikeising.spikes.binned.base import Binned
 from spikeising.spikes.binned.states import States
 
 # Units times bins. Beyond this, sampling the model would take more than a minute or so.
@@ -37,7 +36,7 @@ def fit_page(fit: Fit[Any]) -> bytes:
     cite = Citations()
     table = fit.model.pairs.labels.assign(coupling=fit.couplings)
     figures = [panel("The couplings", 4.6, 4, partial(plot.couplings, fit))]
-    if isinstance(fit.data, Binned):
+    if fit.has_errors:
         error = np.sqrt(fit.uncertainty.variance)
         is_measured = (
             (error > 0) & fit.uncertainty.is_informed & ~fit.model.pairs.listed(fit.floored)

@@ -58,9 +58,8 @@ def fit_tables(fit: Fit[Any]) -> dict[str, bytes]:
         enumerate(described["V"].values) if "V" in described else [], columns=["K", "V"]
     )
     flags = ("never_coactive", "floored") if "never_coactive" in described else ()
-    extras = {f"{name}_error": fit.standard_error} | {
-        flag: described[flag].values for flag in flags
-    }
+    extras = {f"{name}_error": fit.standard_error} if fit.has_errors else {}
+    extras |= {flag: described[flag].values for flag in flags}
     couplings = pairs.labels.assign(
         **{name: fit.couplings}, **{k: pairs.listed(v) for k, v in extras.items()}
     )

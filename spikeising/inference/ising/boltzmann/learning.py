@@ -17,9 +17,20 @@ from spikeising.inference.ising.boltzmann.rounds import (
 )
 from spikeising.inference.ising.boltzmann.sampled_influence import solve_sampled_fisher
 from spikeising.inference.ising.features import block_deviations
+from spikeising.inference.ising.prediction import fit_fields
 from spikeising.models.energy import EnergyModel
 from spikeising.models.ising import IsingModel
+from spikeising.models.sampling import Chains
+from spikeising.spikes.binned.patterns import merge_patterns
 from spikeising.spikes.binned.states import States
+
+# The more units are active, the more a step is amplified as they excite each other. The swings of
+# activity that follow would be missing from the mean of the iterates.
+_MOST_ACTIVE_AT_FULL_RATE = 5.0
+_TRIAL_CHAINS, _TRIAL_SWEEPS = 256, 20
+_MOST_RISE = 1.5
+_WEAKENING = 0.75
+_MOST_WEAKENINGS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +40,8 @@ class Boltzmann(LearntInRounds):
     Learning runs in rounds of growing effort on persistent chains. After each round, fresh
     chains measure z = (model − data) / standard error for every firing and co-firing
     probability. The fit has converged when the RMS of z is at most 1 for the rates and for the
-    pairs; ``fit.details`` has both figures. To go on from a fit that fell short, pass it to
-    `spikeising.fit` as ``start``.
+    pairs, by twice the chains' own standard error; ``fit.details`` has both figures. To go on from
+    a fit that fell short, pass it to `spikeising.fit` as ``start``.
 
     Parameters
     ----------
@@ -52,7 +63,8 @@ class Boltzmann(LearntInRounds):
         self, states: States, start: EnergyModel, rng: np.random.Generator
     ) -> Callable[[Round], EnergyModel]:
         ensemble, target = WeightedEnsemble(states, FIRST_CHAINS, rng), states.moments().cofiring
-        model = IsingModel(start.h, start.J, start.unit_ids)
+        model = _tamed(IsingModel(start.h, start.J, start.unit_ids), states, rng)
+        caution = min(1.0, _MOST_ACTIVE_AT_FULL_RATE / states.n_active.mean())
 
         def learn(this: Round) -> IsingModel:
             """Stochastic gradient ascent. Returns the mean of its later iterates."""
@@ -63,7 +75,7 @@ class Boltzmann(LearntInRounds):
             for is_averaged in this.steps():
                 sampled = ensemble.step(h, J, SWEEPS_PER_STEP, this.n_chains)
                 gradient = target - sampled - self._prior_pull(J) / states.n_bins
-                h_step, J_step = preconditioner.step(this.rate * gradient, LARGEST_CHANGE)
+                h_step, J_step = preconditioner.step(caution * this.rate * gradient, LARGEST_CHANGE)
                 h, J = h + h_step, J + J_step
                 if is_averaged:
                     h_sum += h
@@ -82,3 +94,19 @@ class Boltzmann(LearntInRounds):
         preconditioner, deviations = Preconditioner(states, model, l2), block_deviations(states)
         shifts = solve_sampled_fisher(states, model, preconditioner, l2, rng, deviations)
         return shifts[:, states.n_units :]
+
+
+def _tamed(model: IsingModel, states: States, rng: np.random.Generator) -> IsingModel:
+    """With its couplings weakened until it does not run away at once.
+
+    In a large population, chains that have run away before learning can act never come back.
+    """
+    start = states.matrix[rng.integers(states.n_bins, size=_TRIAL_CHAINS)].toarray()
+    for _ in range(_MOST_WEAKENINGS):
+        chains = Chains(start, rng)
+        chains.advance(model.h, model.J, _TRIAL_SWEEPS)
+        if chains.x.sum() <= _MOST_RISE * start.sum() + _TRIAL_CHAINS * _MOST_ACTIVE_AT_FULL_RATE:
+            break
+        J = _WEAKENING * model.J
+        model = IsingModel(fit_fields(merge_patterns(states), J, model.h), J, model.unit_ids)
+    return model
