@@ -34,7 +34,7 @@ from spikeising.models.k_pairwise import KPairwiseModel
 from spikeising.spikes.binned.patterns import merge_patterns
 from spikeising.spikes.binned.states import States
 
-_BINS_FOR_FIRST_ROUND = 100_000
+_BINS_FOR_FIRST_ROUND = 50_000
 _BOOST_RATE = 0.3
 _LARGEST_IMBALANCE = 2.0
 _FIRST_BALANCINGS = 5
