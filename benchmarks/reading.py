@@ -27,11 +27,14 @@ def main():
     times = np.cumsum(rng.integers(1, 40, N_SPIKES)) / 20_000
     plain = pd.DataFrame({"unit": rng.integers(N_UNITS, size=N_SPIKES), "time (s)": times})
     named = plain.assign(unit=np.array([f"tt{k // 8}_{k % 8}" for k in range(N_UNITS)])[plain.unit])
+    large = plain.assign(unit=1_000_000 + 1009 * plain.unit)
     tables = {
         "commas": (plain, {}),
         "text ids": (named, {}),
         "semicolons, decimal commas": (plain, {"sep": ";", "decimal": ","}),
         "tabs, no header": (plain, {"sep": "\t", "header": None}),
+        "seven-digit ids": (large, {}),
+        "the same, no header": (large, {"header": None}),
         "with electrodes": (plain.assign(tetrode=plain.unit // 8), {}),
     }
     with tempfile.TemporaryDirectory() as folder:

@@ -134,6 +134,11 @@ def test_ids_that_are_equal_as_numbers_stay_apart(read, ids):
     assert set(read(f"unit,time_s\n{ids[0]},0.5\n{ids[1]},1.5\n").unit_ids) == set(ids)
 
 
+@pytest.mark.parametrize("ids", [("01", "1"), ("10234", "010234"), (10234, 7_000_001)])
+def test_without_a_header_long_ids_are_read_as_short_ones_are(read, ids):
+    assert set(read(f"{ids[0]},0.5\n{ids[1]},1.5\n", time_unit="s").unit_ids) == set(ids)
+
+
 def test_noise_is_left_out_unless_asked_for(read):
     text = "unit,time_s,quality\n1,0.5,Noise\n2,0.6,mua\n3,0.7,good\n"
     assert [read(text, quality=q).unit_ids for q in (None, "good", "all")] == [

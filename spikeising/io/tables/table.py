@@ -34,7 +34,6 @@ from spikeising.io.tables.time_words import units_in_prose
 _ENCODING = "utf-8-sig"
 _HEAD_LINES = 100
 _NO_MARK, _NO_MARK_EITHER = "\a", "\b"  # no number has these
-_SMALL_ID = re.compile(r"0*\d{1,3}")
 _SUMMARY = r"(grand )?total:?|sum|mean|average"
 
 
@@ -223,8 +222,14 @@ def _text_table(name: str, text: Path | str, schema: Schema, chosen: Choices) ->
         if not layout.roles:  # without a header, ids such as "01" show by their spelling
             rows = [split(line, layout.separator) for line in head[layout.n_lines_above :]]
             columns = enumerate(zip(*filter(any, rows), strict=False))
-            labels = [k for k, cells in columns if all(map(_SMALL_ID.fullmatch, cells))]
+            labels = [k for k, cells in columns if _spell_ids(cells)]
         return parse(name, text, head, layout, labels)
+
+
+def _spell_ids(cells: Collection[str]) -> bool:
+    """Whether a column holds whole numbers that are small, or padded with zeros."""
+    is_padded = any(re.match(r"0\d", cell) for cell in cells)
+    return all(re.fullmatch(r"\d+" if is_padded else r"\d{1,3}", cell) for cell in cells)
 
 
 def _frame_table(frame: pd.DataFrame, schema: Schema, chosen: Choices) -> Table:
