@@ -40,9 +40,9 @@ def f1(found, planted):
     return 2 * len(set(found) & set(planted)) / (len(found) + len(planted))
 
 
-def classical_verdicts(recording):
+def classical_verdicts(recording, result=None):
     """Explained variance and ICA strength, used as if they were tests of one recording."""
-    measures = si.classical_measures(recording, rng=0)
+    measures = si.classical_measures(recording, result, rng=0)
     strength, block_means = measures.ica["strength"], []
     for role in ("pre", "post"):
         values = strength.values[recording.epochs[role].contains(strength.time.values)]
