@@ -20,23 +20,34 @@ Kind = TypeVar("Kind", bound=Covariances)
 
 
 class _Known(NamedTuple):
-    """A result, and each unit's spikes in the time that it is of."""
+    """A result, the trains that gave it, and the first start and last stop of the time it is of."""
 
-    trains: list[Floats]
     value: Any
+    trains: Sequence[Floats]
+    span: Floats
+
+    def is_of(self, trains: Sequence[Floats]) -> bool:
+        """Whether these have the same spikes then, in the same order."""
+        return len(trains) == len(self.trains) and all(
+            a is b or np.array_equal(self._within(a), self._within(b))
+            for a, b in zip(trains, self.trains, strict=True)
+        )
 
     def positions(self, trains: Sequence[Floats]) -> Ints | None:
         """Where each of these trains is among its own, if all are."""
+        own, found = [*map(self._within, self.trains)], []
         alike: dict[Hashable, list[int]] = {}
-        for k, train in enumerate(self.trains):
+        for k, train in enumerate(own):
             alike.setdefault(_outline(train), []).append(k)
-        found = []
-        for train in trains:
+        for train in map(self._within, trains):
             left = alike.get(_outline(train), [])
-            if not left or not np.array_equal(train, self.trains[left[0]]):
+            if not left or not np.array_equal(train, own[left[0]]):
                 return None
             found.append(left.pop(0))
         return np.array(found)
+
+    def _within(self, train: Floats) -> Floats:
+        return train[slice(*train.searchsorted(self.span))]
 
 
 class SharedWork:
@@ -87,11 +98,11 @@ class SharedWork:
         size: float = 0,
     ) -> Value:
         """Anything that these settings make of these very units' spikes, and that has this size."""
-        key, trains = (settings, _bounds(during), recording.unit_ids), _within(recording, during)
+        key = settings, _bounds(during), recording.unit_ids
         for known in self._candidates(key):
-            if all(map(np.array_equal, trains, known.trains)):
+            if known.is_of(recording.trains):
                 return cast(Value, known.value)
-        self._keep(key, _Known(trains, value := compute()), size)
+        self._keep(key, _Known(value := compute(), recording.trains, _span(during)), size)
         return value
 
     def binned(self, recording: Recording, blocks: Blocks, bin_width: float) -> Covariances:
@@ -117,16 +128,17 @@ class SharedWork:
         settings: Hashable,
     ) -> list[Kind]:
         key = settings, _bounds(blocks.intervals), blocks.starts.tobytes()
-        trains, found = _within(recording, blocks.intervals), None
-        for known in self._candidates(key):
+        candidates, trains = self._candidates(key), recording.trains
+        if same := next((known for known in candidates if known.is_of(trains)), None):
+            return cast(list[Kind], same.value)
+        for known in candidates:
             if (positions := known.positions(trains)) is not None:
-                if np.array_equal(positions, np.arange(len(known.trains))):
-                    return cast(list[Kind], known.value)
-                found = [each.select(positions) for each in known.value]
+                found: list[Kind] = [each.select(positions) for each in known.value]
                 break
-        found = found or compute()
-        # Their inverses take as much again.
-        if self._keep(key, _Known(trains, found), 2 * sum(each.by_block.nbytes for each in found)):
+        else:
+            found = compute()
+        size = 2 * sum(each.by_block.nbytes for each in found)  # their inverses take as much again
+        if self._keep(key, _Known(found, trains, _span(blocks.intervals)), size):
             for each in found:
                 each.is_reused = True
         return found
@@ -145,10 +157,8 @@ def _bounds(intervals: Intervals) -> bytes:
     return np.asarray(intervals).tobytes()
 
 
-def _within(recording: Recording, intervals: Intervals) -> list[Floats]:
-    """Each unit's spikes from the first start to the last stop, without a copy."""
-    span = np.r_[intervals.starts[:1], intervals.stops[-1:]] if intervals else np.zeros(2)
-    return [train[slice(*train.searchsorted(span))] for train in recording.trains]
+def _span(intervals: Intervals) -> Floats:
+    return np.asarray(intervals).ravel()[[0, -1]] if intervals else np.zeros(2)
 
 
 def _outline(train: Floats) -> Hashable:

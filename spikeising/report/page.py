@@ -27,8 +27,8 @@ from spikeising.spikes.recording import Recording
 from spikeising.spikes.units import short_names
 
 _DEFAULT_REPEATS = 5
-# Units times ones in the states. Beyond this, 95 runs would take more than a few minutes.
-_MOST_WORK_FOR_CONTROLS = 2e8
+# Units times ones in the states. Beyond this, 95 runs would take more than about two minutes.
+_MOST_WORK_FOR_CONTROLS = 3e9
 _MOST_DRAWN_ASSEMBLIES = 3
 _MOST_RASTERS = 5
 

@@ -116,7 +116,9 @@ def analyse_network(
     selection = _selected(recording, design, areas or Areas.of(recording))
     parts = TaskParts(selection)
     found = _resemblances(selection, parts.blocks)
-    result = _tested(recording, selection, found)
+    result, pooled = _tested(recording, selection, found)
+    if pooled:
+        result = _with_tables(result, pooled, selection)
     notes = [f"Caution: {each}" for each in (*parts.cautions(), *selection.event_rests.cautions())]
     rests = {name: selection.states[name] for name in design.rests}
     if checks_data and not result.reason:
@@ -133,9 +135,9 @@ def analyse_network(
 
 
 def bare_network(recording: Recording, design: ReplayDesign) -> NetworkReactivation:
-    """The test alone, without behaviour, event tables or data checks, as a control needs it."""
+    """The test alone, without behaviour, tables or data checks, as a control needs it."""
     selection = _selected(recording, design, Areas.of(recording))
-    return _tested(recording, selection, _resemblances(selection, {}))
+    return _tested(recording, selection, _resemblances(selection, {}))[0]
 
 
 def _selected(recording: Recording, design: ReplayDesign, areas: Areas) -> Selection:
@@ -173,7 +175,10 @@ def _resemblances(selection: Selection, parts: Mapping[Hashable, Blocks]) -> _Fo
     return found
 
 
-def _tested(recording: Recording, selection: Selection, found: _Found) -> NetworkReactivation:
+def _tested(
+    recording: Recording, selection: Selection, found: _Found
+) -> tuple[NetworkReactivation, Pooled | None]:
+    """The verdict, and its evidence if there could be a test."""
     design = selection.design
     untested = NetworkReactivation(
         bin_widths=tuple(map(float, design.bin_widths)),
@@ -190,21 +195,30 @@ def _tested(recording: Recording, selection: Selection, found: _Found) -> Networ
     }
     if not any(rows.values()):
         reason = selection.reason or "the task has no reliable pattern of couplings to look for"
-        return replace(untested, reason=reason)
-    pooled, units = Pooled(rows), selection.recording.unit_ids
-    average, (time_course, trend) = pooled.average, pooled.through_time(selection.blocks)
-    in_first = (selection.areas.first & ~selection.areas.second)[selection.is_kept]
-    shrunk = [_SHRUNK] if pooled.is_shrunk else []
+        return replace(untested, reason=reason), None
+    pooled = Pooled(rows)
+    average, shrunk = pooled.average, [_SHRUNK] if pooled.is_shrunk else []
     if pooled.is_pre_faint and any(
         e.strength > NOTABLY_STRONGER for e in selection.event_rests.values()
     ):
         shrunk = [_OVERSTATED]
-    return replace(
+    tested = replace(
         untested,
         notes=(*untested.notes, *_unused_widths(selection, found), *shrunk),
         effect=average.effect.value,
         interval=average.effect.interval,
         p_value=average.p_value,
+    )
+    return tested, pooled
+
+
+def _with_tables(
+    result: NetworkReactivation, pooled: Pooled, selection: Selection
+) -> NetworkReactivation:
+    units, (time_course, trend) = selection.mask.unit_ids, pooled.through_time(selection.blocks)
+    in_first = (selection.areas.first & ~selection.areas.second)[selection.is_kept]
+    return replace(
+        result,
         table=pooled.table(),
         by_width=pooled.by_width(),
         differences=pooled.differences(),
@@ -227,7 +241,8 @@ def _depends_on(recording: Recording, selection: Selection, found: NetworkReacti
     areas = selection.areas
     others = areas._replace(first=areas.first & ~is_silent, second=areas.second & ~is_silent)
     fewer = Selection(recording, selection.design, others, selection.states, selection.event_rests)
-    return () if _tested(recording, fewer, _resemblances(fewer, {})).detected else tuple(silent)
+    without = _tested(recording, fewer, _resemblances(fewer, {}))[0]
+    return () if without.detected else tuple(silent)
 
 
 def _unused_widths(selection: Selection, found: _Found) -> Iterator[str]:

@@ -139,7 +139,9 @@ class _Cofiring:
         self._terms = SharedTerms.at_rest(
             pairs, spread, np.sum([each.value for each in excess], axis=0)
         )
-        self._excess = dict(zip(rests, map(self._terms.removed, excess), strict=True))
+        # The later rests are only summed along directions that the terms have left already.
+        later = [each._replace(value=self._terms.residual(each.value)) for each in excess[1:]]
+        self._excess = dict(zip(rests, [self._terms.removed(excess[0]), *later], strict=True))
         self._rests = rests
 
     def rises(self, template: Floats) -> dict[str, Contrast]:

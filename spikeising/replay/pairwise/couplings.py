@@ -90,7 +90,7 @@ def mean_field_couplings(
         lower = _precision(covariances, variances, k) if known is None else known[k]
         _scaled_pairs(lower, i, j, factors[k], 1 / (SHRINKAGE - 1), estimates[k])
         if is_kept:
-            kept[k] = mirrored(lower)
+            kept[k] = lower
 
     map_threads(estimate, range(n + 1))
     if is_kept:

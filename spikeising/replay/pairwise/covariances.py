@@ -61,7 +61,7 @@ class Covariances:
     strength : float
         The factor by which any co-firing is expected to exceed pre's, through stronger events.
     is_reused : bool
-        If so, `mean_field_couplings` leaves its inverses in `precisions`.
+        If so, `mean_field_couplings` leaves its inverses' lower triangles in `precisions`.
     """
 
     strength = 1.0
@@ -176,11 +176,12 @@ def _weighted_sum(weights: Floats, matrices: Floats) -> Floats:
 
 @kernel
 def _among(matrices: Any, units: Ints) -> Floats:
+    """Of symmetric matrices, from their lower triangles."""
     chosen = np.empty((len(matrices), len(units), len(units)), matrices.dtype)
     columns = units.astype(np.uint32)
     for k in range(len(matrices)):
-        for i, unit in enumerate(units):
-            row, source = chosen[k, i], matrices[k, unit]
-            for j in range(len(units)):
-                row[j] = source[columns[j]]
+        for i, unit in enumerate(columns):
+            row, source = chosen[k, i], matrices[k]
+            for j, other in enumerate(columns):
+                row[j] = source[max(unit, other), min(unit, other)]
     return chosen
