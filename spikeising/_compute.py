@@ -26,7 +26,16 @@ _thread = local()
 
 def kernel(function: Function) -> Function:
     """Compile a serial function that releases the GIL."""
-    options = {"nogil": True, "error_model": "numpy"}
+    return _compiled(function, nogil=True)
+
+
+def brief_kernel(function: Function) -> Function:
+    """A `kernel` that keeps the GIL, since it is done before another thread could take over."""
+    return _compiled(function, nogil=False)
+
+
+def _compiled(function: Function, nogil: bool) -> Function:
+    options = {"nogil": nogil, "error_model": "numpy"}
     try:
         return cast(Function, numba.njit(function, cache=True, **options))
     except RuntimeError:  # a read-only install has nowhere to cache

@@ -1,8 +1,9 @@
 """What one analysis has worked out, kept for others that meet the same spikes."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -19,35 +20,37 @@ Value = TypeVar("Value")
 Kind = TypeVar("Kind", bound=Covariances)
 
 
-class _Known(NamedTuple):
-    """A result, the trains that gave it, and the first start and last stop of the time it is of."""
+class _Known:
+    """A result, and the spikes from the first start to the last stop of the time that it is of."""
 
-    value: Any
-    trains: Sequence[Floats]
-    span: Floats
+    def __init__(self, value: Any, trains: Sequence[Floats], during: Intervals) -> None:
+        self.value, self._trains = value, trains
+        self._span = np.asarray(during).ravel()[[0, -1]]
+        self._spikes: list[Floats] | None = None
 
     def is_of(self, trains: Sequence[Floats]) -> bool:
         """Whether these have the same spikes then, in the same order."""
-        return len(trains) == len(self.trains) and all(
+        return len(trains) == len(self._trains) and all(
             a is b or np.array_equal(self._within(a), self._within(b))
-            for a, b in zip(trains, self.trains, strict=True)
+            for a, b in zip(trains, self._trains, strict=True)
         )
 
     def positions(self, trains: Sequence[Floats]) -> Ints | None:
         """Where each of these trains is among its own, if all are."""
-        own, found = [*map(self._within, self.trains)], []
-        alike: dict[Hashable, list[int]] = {}
+        own = self._spikes = self._spikes or [*map(self._within, self._trains)]
+        alike, found = defaultdict(list), []
         for k, train in enumerate(own):
-            alike.setdefault(_outline(train), []).append(k)
+            alike[len(train)].append(k)
         for train in map(self._within, trains):
-            left = alike.get(_outline(train), [])
-            if not left or not np.array_equal(train, own[left[0]]):
+            left = alike[len(train)]
+            if (match := next((k for k in left if np.array_equal(train, own[k])), None)) is None:
                 return None
-            found.append(left.pop(0))
+            left.remove(match)
+            found.append(match)
         return np.array(found)
 
     def _within(self, train: Floats) -> Floats:
-        return train[slice(*train.searchsorted(self.span))]
+        return train[slice(*train.searchsorted(self._span))]
 
 
 class SharedWork:
@@ -102,7 +105,7 @@ class SharedWork:
         for known in self._candidates(key):
             if known.is_of(recording.trains):
                 return cast(Value, known.value)
-        self._keep(key, _Known(value := compute(), recording.trains, _span(during)), size)
+        self._keep(key, _Known(value := compute(), recording.trains, during), size)
         return value
 
     def binned(self, recording: Recording, blocks: Blocks, bin_width: float) -> Covariances:
@@ -138,7 +141,7 @@ class SharedWork:
         else:
             found = compute()
         size = 2 * sum(each.by_block.nbytes for each in found)  # their inverses take as much again
-        if self._keep(key, _Known(found, trains, _span(blocks.intervals)), size):
+        if self._keep(key, _Known(found, trains, blocks.intervals), size):
             for each in found:
                 each.is_reused = True
         return found
@@ -155,11 +158,3 @@ class SharedWork:
 
 def _bounds(intervals: Intervals) -> bytes:
     return np.asarray(intervals).tobytes()
-
-
-def _span(intervals: Intervals) -> Floats:
-    return np.asarray(intervals).ravel()[[0, -1]] if intervals else np.zeros(2)
-
-
-def _outline(train: Floats) -> Hashable:
-    return len(train), train[:1].tobytes()

@@ -27,8 +27,9 @@ from spikeising.spikes.recording import Recording
 from spikeising.spikes.units import short_names
 
 _DEFAULT_REPEATS = 5
-# Units times ones in the states. Beyond this, 95 runs would take more than about two minutes.
-_MOST_WORK_FOR_CONTROLS = 3e9
+# Each one in the states costs a fixed amount, and as much again for every 300 units. Beyond this,
+# 95 runs would take more than about two minutes.
+_MOST_WORK_FOR_CONTROLS, _UNITS_THAT_DOUBLE_WORK = 2e7, 300
 _MOST_DRAWN_ASSEMBLIES = 3
 _MOST_RASTERS = 5
 
@@ -80,7 +81,8 @@ def _controls(
     if isinstance(wanted, Controls):
         return wanted
     if wanted is None:
-        work = len(result.unit_ids) * sum(fit.states.matrix.nnz for fit in result.fits.values())
+        n_ones = sum(each.matrix.nnz for each in result.states.values())
+        work = n_ones * (1 + len(result.unit_ids) / _UNITS_THAT_DOUBLE_WORK)
         wanted = _DEFAULT_REPEATS if work <= _MOST_WORK_FOR_CONTROLS else 0
     require_in_range("controls", wanted, 0)
     if not wanted or result.is_from_cliques:

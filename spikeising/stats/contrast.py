@@ -70,13 +70,21 @@ class Contrast:
     @property
     def p_value(self) -> float:
         """One-sided, for a value above zero."""
-        error = self.standard_error
-        return float(stdtr(self.degrees_of_freedom, -self.value / error)) if error > 0 else 1.0
+        return self.tails[0]
+
+    @property
+    def tails(self) -> tuple[float, float]:
+        """The one-sided p-values, for a value above zero and for one below."""
+        variances = self._variances
+        if not (error := sqrt(sum(variances))) > 0:
+            return 1.0, 1.0
+        degrees, t = welch_degrees_of_freedom(variances, self._n_blocks), self.value / error
+        return float(stdtr(degrees, -t)), float(stdtr(degrees, t))
 
     @property
     def two_sided_p_value(self) -> float:
         """For a value other than zero."""
-        return min(2 * self.p_value, 2 * (self * -1.0).p_value, 1.0)
+        return min(2 * min(self.tails), 1.0)
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -129,12 +137,17 @@ def weighted_sum(weights: Floats, values: Floats, influence: Floats, epoch: Hash
     return Contrast(float(weights @ values), {epoch: by_block})
 
 
-def change(before: Contrast, after: Contrast, sizes: tuple[float, float]) -> Contrast:
-    """The change in one quantity between epochs of two sizes, with at least `pooled_variance`."""
+def change(
+    before: Contrast, after: Contrast, sizes: tuple[float, float], least: float = 0.0
+) -> Contrast:
+    """The change in one quantity between epochs of two sizes.
+
+    Its standard error is no less than `least`, nor than that of the `pooled_variance`.
+    """
     difference = after - before
     variances = after.standard_error**2, before.standard_error**2
     pooled = pooled_variance(variances, difference._n_blocks, sizes[::-1])
-    return difference.with_error_of_at_least(sqrt(pooled))
+    return difference.with_error_of_at_least(max(sqrt(pooled), least))
 
 
 def block_variance(influence: Floats) -> Floats:

@@ -18,7 +18,7 @@ class Couplings(NamedTuple):
 
     def among(self, pairs: Ints) -> "Couplings":
         """Those of some pairs."""
-        return Couplings(self.value[pairs], self.influence[:, pairs], self.epoch)
+        return Couplings(self.value[pairs], self.influence.take(pairs, axis=1), self.epoch)
 
     def along(self, weights: Floats) -> Contrast:
         """The sum with fixed weights."""

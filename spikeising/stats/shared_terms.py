@@ -3,7 +3,7 @@
 import numpy as np
 
 from spikeising._arrays import Floats, Ints
-from spikeising._compute import kernel, map_threads
+from spikeising._compute import brief_kernel, kernel, map_threads
 from spikeising._lapack import factorise, invert_factorised, mirrored
 from spikeising.stats.couplings import Couplings
 
@@ -52,10 +52,9 @@ class SharedTerms:
 
         Several patterns may be given as rows.
         """
-        rows = np.atleast_2d(weights)
-        taken = _taken(*self._layout, self._solver, self._shared, pairs, rows)
-        fractions = 1 - taken / np.maximum(np.sum(rows**2, axis=1), 1e-300)
-        return np.reshape(fractions.clip(1e-9), weights.shape[:-1])
+        rows = weights[None] if weights.ndim == 1 else weights
+        fractions = _kept(*self._layout, self._solver, self._shared, pairs, rows)
+        return fractions.reshape(weights.shape[:-1])
 
     def unit_terms(self, values: Floats) -> Floats:
         """The a that fit a number for each pair best."""
@@ -123,20 +122,21 @@ def _subtract(
             row[pair] -= of_units + b * shared[pair]
 
 
-@kernel
-def _taken(
+@brief_kernel
+def _kept(
     i: Ints, j: Ints, spread: Floats, solver: Floats, shared: Floats, pairs: Ints, rows: Floats
 ) -> Floats:
-    taken = np.zeros(len(rows))
+    fractions = np.empty(len(rows))
     for k in range(len(rows)):
-        sums, along = np.zeros(len(spread)), 0.0
+        sums, along, square, taken = np.zeros(len(spread)), 0.0, 0.0, 0.0
         for place, pair in enumerate(pairs):
-            sums[i[pair]] += rows[k, place] * spread[j[pair]]
-            sums[j[pair]] += rows[k, place] * spread[i[pair]]
-            along += rows[k, place] * shared[pair]
+            weight = rows[k, place]
+            sums[i[pair]] += weight * spread[j[pair]]
+            sums[j[pair]] += weight * spread[i[pair]]
+            along, square = along + weight * shared[pair], square + weight**2
         units = np.flatnonzero(sums)
         for a in units:
             for b in units:
-                taken[k] += sums[a] * solver[a, b] * sums[b]
-        taken[k] += along**2
-    return taken
+                taken += sums[a] * solver[a, b] * sums[b]
+        fractions[k] = max(1 - (taken + along**2) / max(square, 1e-300), 1e-9)
+    return fractions

@@ -9,7 +9,7 @@ from scipy.stats import norm, skew
 import spikeising as si
 from spikeising.replay.assemblies.random_groups import RandomGroups
 from spikeising.replay.assemblies.rests import Rests
-from spikeising.replay.assemblies.significance import p_values
+from spikeising.replay.assemblies.significance import p_values_both_ways
 from spikeising.replay.pairwise.couplings import PairList
 from spikeising.stats.couplings import Couplings
 from spikeising.stats.shared_terms import SharedTerms
@@ -36,6 +36,10 @@ def rest(
         trains.append(train[rng.random(len(train)) < kept])
     recording = si.Recording.from_spike_times(trains, time_unit="s")
     return covariances(recording, si.Intervals([(0, seconds)]))[0]
+
+
+def p_values(found):
+    return p_values_both_ways(found)[0]
 
 
 def change(pre, post, usable=EVERYONE):
@@ -101,7 +105,9 @@ def test_the_tests_are_calibrated_without_a_change():
 
 def test_swapping_the_sign_is_swapping_the_rests():
     pre, post = rest(0, events=0.2), rest(1, events=0.25, seconds=400)
-    np.testing.assert_allclose(p_values(change(pre, post), -1), p_values(change(post, pre)), 1e-4)
+    np.testing.assert_allclose(
+        p_values_both_ways(change(pre, post))[1], p_values(change(post, pre)), 1e-4
+    )
 
 
 def test_a_change_is_never_surer_than_chance_coincidences_allow():

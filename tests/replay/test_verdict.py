@@ -33,12 +33,14 @@ def three_groups():
 
 
 def with_p_value(monkeypatch, test, value):
-    original = significance.p_values
+    original = significance.p_values_both_ways
 
-    def spoiled(*arguments):
-        return [value if k == test else p for k, p in zip(TESTS, original(*arguments), strict=True)]
+    def forced(found):
+        values = original(found)
+        values[:, TESTS.index(test)] = value
+        return values
 
-    monkeypatch.setattr(significance, "p_values", spoiled)
+    monkeypatch.setattr(significance, "p_values_both_ways", forced)
 
 
 @pytest.mark.parametrize("test", TESTS)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import betaln
 
 from spikeising._arrays import Bools, Floats, Ints
-from spikeising._compute import kernel
+from spikeising._compute import brief_kernel
 from spikeising.replay.assemblies.task_network import TaskNetwork
 
 _SEED_Z = 2.0
@@ -133,7 +133,7 @@ class _Groups:
         return all(part <= _MOST_SHARED * min(size, self._sizes[k]) for k, part in shared.items())
 
 
-@kernel
+@brief_kernel
 def _evidence(weights: Floats, usable: Bools, z: Floats, assured: Floats) -> tuple[float, float]:
     """A group's z and its pairs' mean strength; zeros if it has no usable triangle."""
     total, squares, summed_z, summed, has_triangle = 0.0, 0.0, 0.0, 0.0, False

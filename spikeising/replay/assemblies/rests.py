@@ -192,7 +192,7 @@ class Rests(GroupCofiring):
         first, second = (rest.excess(pairs, weights) for rest, weights in both)
         durations = self._pre.duration, self._post.duration
         return [
-            change(a, b, durations).with_error_of_at_least(error)
+            change(a, b, durations, error)
             for a, b, error in zip(first, second, least.tolist(), strict=True)
         ]
 

@@ -17,22 +17,24 @@ from spikeising.stats.corrections import holm
 _OUT_OF_REACH = 4 * LEVEL
 
 
-def p_values(found: GroupChange, sign: int = 1) -> tuple[float, float, float, float]:
-    """Those of the four tests; with a `sign` of −1, as if the rests were swapped."""
-    return (
+def p_values_both_ways(found: GroupChange) -> Floats:
+    """Those of the four tests; and in a second row, as if the rests were swapped."""
+    tests = (
         # Doubled, so that it passes 0.05 just when the 95% interval leaves zero.
-        min(2 * (found.coupling * sign).p_value, 1.0),
-        (found.specificity if sign > 0 else -found.specificity).p_value,
-        max((each * sign).p_value for each in found.cofiring),
-        max((each * sign).p_value for each in found.without_one),
+        [min(2 * p, 1.0) for p in found.coupling.tails],
+        [found.specificity.p_value, (-found.specificity).p_value],
+        np.max([each.tails for each in found.cofiring], axis=0),
+        np.max([each.tails for each in found.without_one], axis=0),
     )
+    return np.array(tests).T
 
 
 def judged(
     groups: Sequence[UnitIds], changes: Sequence[GroupChange], budgets: Floats
 ) -> list[Assembly]:
     """The verdicts on groups that were chosen without the rests, corrected as one family."""
-    tests = np.array([(1.0,) * len(TESTS) if each.obstacle else p_values(each) for each in changes])
+    tests, swapped = np.stack([*map(p_values_both_ways, changes)], axis=1)
+    tests[[bool(each.obstacle) for each in changes]] = 1
     # A group must pass every test, so its p-value is the largest (intersection–union).
     p_changed = holm(tests[:, :2].max(axis=1), budgets)
     reaches = np.interp(p_changed, (LEVEL, _OUT_OF_REACH), (1, 0))
@@ -53,7 +55,7 @@ def judged(
             p_specificity=float(tests[k, 1]),
             p_cofiring=float(tests[k, 2]),
             p_group_wide=float(tests[k, 3]),
-            p_swapped=max(p_values(found, -1)),
+            p_swapped=float(swapped[k].max()),
             specificity_score=found.specificity.score,
             specificity_skew=found.specificity.skew,
         )

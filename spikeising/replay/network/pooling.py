@@ -144,7 +144,7 @@ class Pooled:
             if shared := [width for width in first if width in second]:
                 effects = [_pooled({w: each[w] for w in shared}).effect for each in (first, second)]
                 difference = effects[1] - effects[0]
-                p_value = 2 * min(difference.p_value, (difference * -1).p_value, 0.5)
+                p_value = difference.two_sided_p_value
                 rows.append((*a, *b, difference.value, *difference.interval, p_value))
         names = ["task_a", "post_a", "task_b", "post_b", "difference", "low", "high", "p_value"]
         table = pd.DataFrame(rows, columns=names)

@@ -139,24 +139,29 @@ def _add_overlaps(
     spans: Floats, units: Ints, ticks_per_second: Floats, latest: Ints, first: int, tiles: Ints
 ) -> None:
     """Each span overlaps another unit's earlier ones from its own begin to their `latest` end."""
-    begins = np.zeros((len(units), _WIDTHS_AT_ONCE + 1), np.int32)
-    ends = np.zeros((len(units), _WIDTHS_AT_ONCE), np.int32)
+    begins, ends = _in_ticks(spans, 0, ticks_per_second), _in_ticks(spans, 1, ticks_per_second)
     for k, unit in enumerate(units):
-        total, length = 0, 0
-        for w in range(len(spans)):
-            begins[k, w] = spans[w, 0, k] * ticks_per_second[w]
-            ends[k, w] = spans[w, 1, k] * ticks_per_second[w]
-            total, length = total + begins[k, w], length + ends[k, w] - begins[k, w]
-        begins[k, _WIDTHS_AT_ONCE] = total
-        tiles[unit // WIDTH, unit, unit % WIDTH] += length // 2
+        tiles[unit // WIDTH, unit, unit % WIDTH] += (ends[-1, k] - begins[-1, k]) // 2
     for tile in range(len(tiles)):
         sums, own = tiles[tile], latest[tile]
         a, b, c = load(own, first), load(own, first + 1), load(own, first + 2)
         for k in range(len(units)):
-            unit, row = units[k], load(sums, units[k]) - begins[k, _WIDTHS_AT_ONCE]
-            row = row + maximum(a, begins[k, 0]) + maximum(b, begins[k, 1])
-            store(sums, unit, row + maximum(c, begins[k, 2]))
+            unit, row = units[k], load(sums, units[k]) - begins[-1, k]
+            row = row + maximum(a, begins[0, k]) + maximum(b, begins[1, k])
+            store(sums, unit, row + maximum(c, begins[2, k]))
             if unit // WIDTH == tile:
                 for w in range(_WIDTHS_AT_ONCE):
-                    own[first + w, unit % WIDTH] = ends[k, w]
+                    own[first + w, unit % WIDTH] = ends[w, k]
                 a, b, c = load(own, first), load(own, first + 1), load(own, first + 2)
+
+
+@kernel
+def _in_ticks(spans: Floats, side: int, ticks_per_second: Floats) -> Ints:
+    """The begins or the ends for each width, and their sum as the last row."""
+    ticks = np.zeros((_WIDTHS_AT_ONCE + 1, spans.shape[2]), np.int32)
+    for w, scale in enumerate(ticks_per_second):
+        times, row, total = spans[w, side], ticks[w], ticks[-1]
+        for k in range(len(times)):
+            row[k] = np.int32(times[k] * scale)
+            total[k] += row[k]
+    return ticks

@@ -15,7 +15,7 @@ from spikeising.replay.pairwise.overlaps import Overlaps, WindowClock, Windows
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.stretches import Stretches
 
-_SPIKES_PER_CALL = 16_384
+_SPIKES_PER_CALL = 20_000
 
 
 class SlidingCovariances(Covariances):
