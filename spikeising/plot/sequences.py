@@ -89,6 +89,8 @@ def _raster(ax: Axes, trains: list[Floats], start: float, stop: float, scale: fl
     shown = [scale * (t[slice(*t.searchsorted([start, stop]))] - start) for t in trains]
     colours: Any = colormaps["viridis"](np.linspace(0, 0.85, len(trains)))
     length = max(0.9, len(trains) / 40)
-    ax.eventplot(shown, colors=colours, linelengths=length, linewidths=1.0 if scale == 1 else 1.8)
+    rows = np.repeat(np.arange(len(shown)), [*map(len, shown)])
+    ends, width = (rows - length / 2, rows + length / 2), 1.0 if scale == 1 else 1.8
+    ax.vlines(np.concatenate(shown), *ends, colors=colours[rows], linewidths=width)
     ax.set(xlim=(0, scale * (stop - start)), ylim=(-1, len(trains)), yticks=[])
     return ax

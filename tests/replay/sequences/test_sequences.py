@@ -143,16 +143,21 @@ def test_events_become_neo_and_pynapple_intervals(found):
 
 def test_the_rasters_show_the_task_and_the_best_events_in_order(simulation, found):
     task, best, *_ = si.plot.sequences(simulation.recording, found, n_events=3)
-    times = pd.Series([np.median(each.get_positions() or np.nan) for each in task.collections])
+
+    def rows(ax):
+        times, heights = np.mean(ax.collections[0].get_segments(), axis=1).T
+        return [times[heights.round() == k] for k in range(len(found.order))]
+
+    times = pd.Series([np.median(each) if len(each) else np.nan for each in rows(task)])
     errors = times - found.order.time.to_numpy()
     assert np.median(np.abs(errors - errors.median())) < 0.3
     post = found.replays(epoch="post")
     event = post[post.p_value == post.p_value.min()].nlargest(1, "score").iloc[0]
     assert event.direction in best.get_title()
-    for unit, row in zip(found.order.unit, best.collections, strict=True):
+    for unit, row in zip(found.order.unit, rows(best), strict=True):
         delays = simulation.recording.spike_times(unit) - event.start
         expected = delays[(delays >= 0) & (delays < event.stop - event.start)]
-        np.testing.assert_allclose(row.get_positions(), 1000 * expected)
+        np.testing.assert_allclose(row, 1000 * expected)
 
 
 def test_the_report_the_methods_and_the_file(simulation, found, tmp_path, unrendered):
