@@ -211,12 +211,12 @@ def _floors(like: Floats, leading_bytes: Any) -> Any:
 @kernel
 def as_sparse(masks: Masks) -> tuple[Ints, Ints]:
     """The row pointers and the columns of the bits in some rows of masks."""
-    indptr = np.zeros(len(masks) + 1, np.int32)
+    indptr = np.zeros(len(masks) + 1, np.int64)
     for row in range(len(masks)):
         size = np.uint64(0)
         for mask in masks[row]:
             size += bit_count(mask)
-        indptr[row + 1] = indptr[row] + size
+        indptr[row + 1] = indptr[row] + np.int64(size)
     indices, n_seen = np.empty(indptr[-1] + 4, np.int32), np.uint64(0)
     for row in range(len(masks)):
         for tile in range(masks.shape[1]):

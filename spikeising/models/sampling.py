@@ -76,6 +76,7 @@ class Chains:
         parts = [self._run(*model, min(batch, n_draws - k), thin) for k in range(0, n_draws, batch)]
         indptr, indices = as_sparse(np.concatenate(parts).reshape(-1, self._masks.shape[1]))
         ones = np.ones(len(indices), np.int32)
+        indptr = indptr.astype(np.int32 if len(indices) < 2**31 else np.int64)
         matrix: Any = sparse.csr_array((ones, indices, indptr), (len(indptr) - 1, self._n_units))
         matrix.has_canonical_format = True
         return cast("sparse.csr_array[np.int32]", matrix)

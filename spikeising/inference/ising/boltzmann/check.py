@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spikeising._arrays import Floats
-from spikeising._compute import map_threads
+from spikeising._compute import checkpoint, map_threads
 from spikeising.inference.ising.boltzmann.fresh_chains import (
     SamplingError,
     burnt_in_chains,
@@ -70,7 +70,8 @@ def checked(
 
     They draw at least 20 states for each bin of the data, in 100 sweeps. Fewer sweeps are enough
     for a clear pass, if the draws are nearly independent and no second mode can hold a chain. A
-    clear failure ends the check at once, unless it `is_last`, whose figures are reported.
+    clear failure ends the check at once; but if it `is_last`, whose figures are reported, only a
+    gross one.
     """
     may_hide_a_mode = _holds_busy_chains(model, states, rng)
     thin = _THIN_IF_SLOW if may_hide_a_mode else 1
@@ -123,6 +124,7 @@ class _Samples:
 
         def add(group: int) -> None:
             for done in range(0, n_draws, _MOST_DRAWS_AT_ONCE):
+                checkpoint()
                 n_more = min(n_draws - done, _MOST_DRAWS_AT_ONCE)
                 x = self._groups[group].draw(model.h, model.J, n_more, self._thin, model.V)
                 together = weighted_coincidences(x.indptr, x.indices, np.ones(x.shape[0]), n)
