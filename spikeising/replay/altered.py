@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from spikeising._arrays import Floats
+from spikeising._arrays import Floats, Ints
 from spikeising.spikes.binned.blocks import BLOCK_SECONDS
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
@@ -32,9 +32,9 @@ def starting_later(epoch: Intervals, seconds: float) -> Intervals:
     return Intervals(bounds[bounds[:, 0] < bounds[:, 1]])
 
 
-def relabelled(recording: Recording, task: Intervals, rng: np.random.Generator) -> Recording:
-    """The recording with the units' spikes in the task swapped among them at random."""
-    others = [recording.trains[i] for i in rng.permutation(recording.n_units)]
+def relabelled(recording: Recording, task: Intervals, order: Ints) -> Recording:
+    """The recording with the units' spikes in the task taken in another order."""
+    others = [recording.trains[i] for i in order]
     rest = Intervals([-_EVER, _EVER]) - task
     trains = (
         _joined(rest.select(own), task.select(other))

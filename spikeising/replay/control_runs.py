@@ -45,6 +45,7 @@ Series = Iterable[Run]
 def assembly_runs(
     recording: Recording,
     result: ReplayResult,
+    design: ReplayDesign,
     n_repeats: int,
     widths: Sequence[float],
     planted_rates: Sequence[float],
@@ -53,7 +54,7 @@ def assembly_runs(
     """The controls of the test for assemblies, on the units that it analysed."""
     found = [each.units for each in result.assemblies]
     named = None if result.groups is None else tuple(each.units for each in result.candidates)
-    design = replace(result.design, groups=named, later={})
+    design = replace(design, groups=named, later={})
     yield from _null_runs(recording, design, n_repeats, rng)
     members = {unit for group in named or found for unit in group}
     others = [unit for unit in recording.unit_ids if unit not in members]
@@ -111,8 +112,18 @@ def _null_runs(
 def _relabelled_task(
     recording: Recording, design: ReplayDesign, rng: np.random.Generator
 ) -> Series:
-    altered = relabelled(recording, Intervals(design.epochs["task"]), rng)
-    yield Run("task relabelled", "", altered, design)
+    yield Run("task relabelled", "", *_with_other_labels(recording, design, rng))
+
+
+def _with_other_labels(
+    recording: Recording, design: ReplayDesign, rng: np.random.Generator
+) -> tuple[Recording, ReplayDesign]:
+    """Spikes that were counted twice in the task move to another pair, which needs masking too."""
+    order, units = rng.permutation(recording.n_units), recording.unit_ids
+    sources = {unit: units[k] for unit, k in zip(units, order, strict=True)}
+    moved = design.double_counted and design.double_counted.also_moved(sources)
+    altered = relabelled(recording, Intervals(design.epochs["task"]), order)
+    return altered, replace(design, double_counted=moved)
 
 
 def _planted_assembly(
@@ -142,7 +153,7 @@ def _planted_stretches(
 ) -> Series:
     task, post = (Intervals(design.epochs[role]) for role in ("task", "post"))
     # Relabelled, the task has a pattern as rich as its own, which the rests do not hold.
-    other = relabelled(recording, task, rng)
+    other, design = _with_other_labels(recording, design, rng)
     for rate in rates:
         if design.events is None:
             starts = random_times(post, rate, rng)

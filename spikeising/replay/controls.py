@@ -24,6 +24,7 @@ from spikeising.replay.network.analysis import bare_network
 from spikeising.replay.result import ReplayResult, require_result
 from spikeising.replay.shared_work import SharedWork
 from spikeising.spikes.recording import Recording
+from spikeising.spikes.resolution import time_step
 from spikeising.spikes.sorting.masking import DoubleCounted
 from spikeising.spikes.times import Seconds, bin_width_in_seconds
 
@@ -202,14 +203,16 @@ def replay_controls(
         planted_rates = [*dict.fromkeys(min(rate, round(most, 3)) for rate in planted_rates)]
     widths = [Seconds(bin_width_in_seconds(width)) for width in bin_widths]
     analysed, generator = result.analysed_part(recording), np.random.default_rng(rng)
-    found = DoubleCounted.of(recording, reduce(or_, result.epochs.values()))
-    runs = assembly_runs(analysed, result, n_repeats, widths, planted_rates, generator)
+    during = reduce(or_, result.epochs.values())
+    found = DoubleCounted.of(recording, during, time_step(analysed.trains, during))
+    design = replace(result.design, double_counted=found)
+    runs = assembly_runs(analysed, result, design, n_repeats, widths, planted_rates, generator)
     n_shared = 1 + n_repeats * (3 + len(planted_rates))
-    table = _table(runs, _outcome, "Controls", n_shared + 2 * n_repeats + len(widths), found)
+    table = _table(runs, _outcome, "Controls", n_shared + 2 * n_repeats + len(widths))
     if result.network is None or result.network.reason:
         return Controls(table, result.checksum)
-    runs = network_runs(recording, result.design, n_repeats, planted_rates, generator)
-    network = _table(runs, _network_outcome, "Network controls", n_shared, found)
+    runs = network_runs(recording, design, n_repeats, planted_rates, generator)
+    network = _table(runs, _network_outcome, "Network controls", n_shared)
     return Controls(table, result.checksum, network)
 
 
@@ -218,7 +221,6 @@ def _table(
     outcome: Callable[[Run], Any],
     label: str,
     n_runs: int,
-    found: DoubleCounted,
 ) -> pd.DataFrame:
     """The first run has the original's epochs, and the others take what they can from its work."""
     (first, *others), room = all_series, BoundedSemaphore(_MOST_AT_ONCE)
@@ -236,7 +238,7 @@ def _table(
             return rows(series, original.branch(_SHARED_BYTES / _MOST_AT_ONCE))
 
     with progress_bar(label, n_runs, "run") as bar, silenced_warnings(), serial_blas():
-        opening = rows(first, original := SharedWork(_SHARED_BYTES, found))
+        opening = rows(first, original := SharedWork(_SHARED_BYTES))
         # The longest come last, and would leave threads idle at the end.
         return pd.DataFrame(chain(opening, *map_threads(rows_of_branch, others[::-1])[::-1]))
 

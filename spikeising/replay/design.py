@@ -19,7 +19,12 @@ from spikeising.spikes.binned.disjoint import require_disjoint
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
-from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE, PairMask, mask_pairs
+from spikeising.spikes.sorting.masking import (
+    DEFAULT_MASK_DISTANCE,
+    DoubleCounted,
+    PairMask,
+    mask_pairs,
+)
 from spikeising.spikes.times import Seconds, bin_width_in_seconds
 from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions, short_names
 
@@ -78,6 +83,8 @@ class ReplayDesign:
         If given, the rests are compared within events alone.
     events : Intervals, optional
         Those events. Bursts may be left to be found.
+    double_counted : DoubleCounted, optional
+        If the pairs that share spikes are known, they are not looked for again.
     shared : SharedWork
         By default it keeps nothing.
     """
@@ -96,6 +103,7 @@ class ReplayDesign:
     sleep_state: str | None = None
     event_kind: str | None = None
     events: Intervals | None = None
+    double_counted: DoubleCounted | None = None
     shared: SharedWork = field(default_factory=SharedWork)
 
     def __post_init__(self) -> None:
@@ -172,8 +180,8 @@ class ReplayDesign:
     def mask(self, recording: Recording, units: UnitIds, states: Mapping[str, States]) -> PairMask:
         """The pairs of some units that a sorter could have confused, during these epochs."""
         during = reduce(or_, (each.intervals for each in states.values()))
-        found = self.shared.double_counted(recording, during)
         kept = recording.select(units)
+        found = self.double_counted or self.shared.double_counted(recording, kept, during)
         return mask_pairs(kept, found, self.mask_distance, not self.mask_electrodes)
 
     def unusable_units(self, epochs: Mapping[str, States]) -> dict[UnitId, str]:

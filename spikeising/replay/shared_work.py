@@ -14,6 +14,7 @@ from spikeising.spikes.binned.binning import binarize
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
+from spikeising.spikes.resolution import time_step
 from spikeising.spikes.sorting.masking import DoubleCounted
 
 Value = TypeVar("Value")
@@ -62,30 +63,27 @@ class SharedWork:
     Parameters
     ----------
     room : float or None
-        The bytes to spend on anything but states. With None, nothing at all is kept.
-    double_counted : DoubleCounted, optional
-        By default, the first that are found.
+        The bytes to spend on covariances and groups. With None, nothing at all is kept.
     """
 
-    def __init__(
-        self, room: float | None = None, double_counted: DoubleCounted | None = None
-    ) -> None:
-        self._room, self._double_counted = room, double_counted
+    def __init__(self, room: float | None = None) -> None:
+        self._room = room
         self._own: dict[Hashable, _Known] = {}
         self._inherited: dict[Hashable, _Known] = {}
 
     def branch(self, room: float) -> "SharedWork":
         """One that also knows what this has kept, and that another thread may use."""
-        branch = SharedWork(room, self._double_counted)
+        branch = SharedWork(room)
         branch._inherited = dict(self._own)
         return branch
 
-    def double_counted(self, recording: Recording, during: Intervals) -> DoubleCounted:
-        """Once found they serve for any time, since they belong to the sorting."""
-        found = self._double_counted or DoubleCounted.of(recording, during)
-        if self._room is not None:
-            self._double_counted = found
-        return found
+    def double_counted(
+        self, recording: Recording, kept: Recording, during: Intervals
+    ) -> DoubleCounted:
+        """Among the `kept` units, and on their clock. If it can serve again, among all units."""
+        step, searched = time_step(kept.trains, during), kept if self._room is None else recording
+        compute = partial(DoubleCounted.of, searched, during, step)
+        return self.recalled(compute, searched, during, ("double counted", step))
 
     def states(self, recording: Recording, bin_width: float, epoch: str | Intervals) -> States:
         """As `binarize` gives them."""

@@ -38,7 +38,8 @@ def test_a_result_only_goes_with_its_own_recording(sample_result):
 
 
 def test_units_are_left_out_and_bins_are_moved(sample, sample_result):
-    runs = [*chain(*assembly_runs(sample, sample_result, 3, [], [], np.random.default_rng(0)))]
+    rng = np.random.default_rng(0)
+    runs = [*chain(*assembly_runs(sample, sample_result, sample_result.design, 3, [], [], rng))]
     kept = {run.recording.unit_ids for run in runs if run.control == "units left out"}
     assert [len(units) for units in kept] == [17] * 3
     assert all({2, 5, 11, 14, 17} <= set(units) for units in kept)
@@ -87,3 +88,17 @@ def test_planted_stretches_are_copies_of_the_task_that_stay_in_post(sample):
     # Two stretches of half a second, each second, add the task's own rate.
     rates = [task.contains(each).sum() / task.duration for each in sample.trains]
     np.testing.assert_allclose([len(each) / post.duration for each in added], rates, rtol=0.4)
+
+
+def test_spikes_counted_twice_do_not_help_the_network_find_what_is_planted(sample):
+    rng, trains = np.random.default_rng(0), list(sample.trains)
+    for k in range(0, 12, 2):
+        copies = trains[k][rng.random(len(trains[k])) < 0.25] + 1e-4
+        trains[k + 1] = np.sort(np.r_[trains[k + 1], copies])
+    effects = []
+    for each in (sample.trains, trains):
+        recording = si.Recording.from_spike_times(each, time_unit="s", epochs=sample.epochs)
+        settings = {"n_repeats": 6, "bin_widths": [], "planted_rates": [0.1], "rng": 0}
+        controls = si.replay_controls(recording, si.detect_replay(recording, rng=0), **settings)
+        effects.append(controls.network_sensitivity.effect[0.1])
+    assert effects[1] < effects[0] + 0.1

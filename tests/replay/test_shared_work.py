@@ -88,3 +88,12 @@ def test_controls_are_the_same_without_sharing_and_on_one_thread(
     assert n_shared < 0.65 * (len(calls) - n_shared)
     pd.testing.assert_frame_equal(shared.table, alone.table, rtol=1e-2, atol=0)
     pd.testing.assert_frame_equal(shared.network, alone.network, rtol=1e-2, atol=0)
+
+
+def test_units_that_are_left_out_do_not_set_the_masks_clock(sample, sample_result):
+    rng = np.random.default_rng(0)
+    coarse = [np.unique(rng.uniform(0, 300, 20_000).round(2)) for _ in range(20)]
+    trains = [*sample.trains, *coarse]
+    recording = si.Recording.from_spike_times(trains, time_unit="s", epochs=sample.epochs)
+    mask = si.detect_replay(recording, bin_width=0.05).mask
+    np.testing.assert_array_equal(mask.rule, sample_result.mask.rule)

@@ -1,6 +1,6 @@
 """The pairs of units that a spike sorter could have confused."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -114,12 +114,20 @@ class DoubleCounted(NamedTuple):
     is_duplicate: Bools
 
     @classmethod
-    def of(cls, recording: Recording, during: Intervals) -> "DoubleCounted":
-        """From the spikes during some intervals."""
-        step = time_step(recording.trains, during)
+    def of(
+        cls, recording: Recording, during: Intervals, step: float | None = None
+    ) -> "DoubleCounted":
+        """From the spikes during some intervals. By default they also give the step."""
+        step = time_step(recording.trains, during) if step is None else step
         window = WINDOW_SECONDS if _is_too_coarse(step) else max(step, WINDOW_SECONDS)
         trains = [*map(during.select, recording.trains)]
         return cls(recording.unit_ids, step, *double_counted(trains, window))
+
+    def also_moved(self, sources: Mapping[UnitId, UnitId]) -> "DoubleCounted":
+        """For a recording in which some of each unit's spikes are those of its source."""
+        order = positions(self.unit_ids, [sources.get(unit, unit) for unit in self.unit_ids])
+        is_sharp, is_duplicate = (m | m[np.ix_(order, order)] for m in self[2:])
+        return self._replace(is_sharp=is_sharp, is_duplicate=is_duplicate)
 
 
 def _is_too_coarse(step: float) -> bool:

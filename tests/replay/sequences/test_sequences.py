@@ -105,7 +105,7 @@ def test_a_rise_from_below_zero_to_zero_is_no_replay():
 
 def test_each_task_has_its_own_order(simulation):
     rec, rng = simulation.recording, np.random.default_rng(0)
-    other = relabelled(rec, si.Intervals((800, 1000)), rng)
+    other = relabelled(rec, si.Intervals((800, 1000)), rng.permutation(rec.n_units))
     tasks = {"this": (600, 800), "other": (800, 1000)}
     design = ReplayDesign.of_several("pre", tasks, "post")
     found = analyse_sequences(other, design, tests_events=False)
