@@ -87,6 +87,15 @@ def test_a_model_with_a_second_mode_is_checked_in_full_unless_it_has_run_away(mo
     assert (found.error.is_within, n_sweeps) == (False, 1)
 
 
+@pytest.mark.parametrize("may_hide_a_mode", [False, True])
+def test_a_narrow_pass_ends_learning_only_without_a_second_mode(monkeypatch, may_hide_a_mode):
+    narrow = check._Measured(z=np.full(2, 0.75), error=np.full(2, 0.05), noise=np.full(2, 0.2))
+    monkeypatch.setattr(check._Samples, "measured", lambda *given: narrow)
+    monkeypatch.setattr(check, "_holds_busy_chains", lambda *given: may_hide_a_mode)
+    found, _ = sweeps_per_bin(monkeypatch, MODEL, STATES, is_last=True)
+    assert found.is_clear_pass != may_hide_a_mode
+
+
 def test_a_model_that_mixes_slowly_is_checked_for_longer(monkeypatch):
     J = np.kron(np.eye(3), [[0, 7], [7, 0]])
     states = ref.exact_samples(si.IsingModel(np.full(6, -4.0), J), 20_000, seed=0)

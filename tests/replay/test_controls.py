@@ -90,15 +90,18 @@ def test_planted_stretches_are_copies_of_the_task_that_stay_in_post(sample):
     np.testing.assert_allclose([len(each) / post.duration for each in added], rates, rtol=0.4)
 
 
-def test_spikes_counted_twice_do_not_help_the_network_find_what_is_planted(sample):
-    rng, trains = np.random.default_rng(0), list(sample.trains)
-    for k in range(0, 12, 2):
-        copies = trains[k][rng.random(len(trains[k])) < 0.25] + 1e-4
-        trains[k + 1] = np.sort(np.r_[trains[k + 1], copies])
-    effects = []
-    for each in (sample.trains, trains):
-        recording = si.Recording.from_spike_times(each, time_unit="s", epochs=sample.epochs)
-        settings = {"n_repeats": 6, "bin_widths": [], "planted_rates": [0.1], "rng": 0}
-        controls = si.replay_controls(recording, si.detect_replay(recording, rng=0), **settings)
-        effects.append(controls.network_sensitivity.effect[0.1])
+def test_spikes_counted_twice_do_not_help_the_network_find_what_is_planted():
+    rng, effects = np.random.default_rng(0), []
+    clean = [rng.uniform(0, 900, 2700) for _ in range(24)]
+    for group in rng.permutation(24).reshape(6, 4):
+        events = rng.uniform(300, 600, 100)
+        for unit in group:
+            clean[unit] = np.r_[clean[unit], rng.normal(events, 0.008)]
+    doubled = [np.r_[t, clean[k - 1][::4] + 1e-4] if k % 4 == 1 else t for k, t in enumerate(clean)]
+    epochs = {"pre": (0, 300), "task": (300, 600), "post": (600, 900)}
+    settings = {"n_repeats": 4, "bin_widths": [], "planted_rates": [0.2], "rng": 0}
+    for trains in (clean, doubled):
+        rec = si.Recording.from_spike_times([*map(np.sort, trains)], time_unit="s", epochs=epochs)
+        controls = si.replay_controls(rec, si.detect_replay(rec, rng=0), **settings)
+        effects.append(controls.network_sensitivity.effect[0.2])
     assert effects[1] < effects[0] + 0.1
