@@ -9,6 +9,8 @@ from spikeising.stats.couplings import Couplings
 
 # Of a unit's own sum of squares. With less left by the others, its term is taken to be redundant.
 _LEAST_PIVOT = 1e-6
+# Of a pattern's length.
+_LEAST_LEFT = 1e-6
 _VALUES_PER_PART = 200_000
 
 
@@ -37,8 +39,10 @@ class SharedTerms:
         return terms
 
     def _direction(self, pattern: Floats) -> Floats:
-        own = self.residual(pattern)
-        return own / max(float(np.linalg.norm(own)), 1e-150)
+        """What the units' terms leave of a pattern. If that is mere rounding, there is none."""
+        own = self.residual(self.residual(pattern))
+        length = float(np.linalg.norm(own))
+        return own / length if length > _LEAST_LEFT * np.linalg.norm(pattern) else 0 * own
 
     def removed(self, couplings: Couplings) -> Couplings:
         """What is particular to pairs. The influences are overwritten."""

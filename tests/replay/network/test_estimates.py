@@ -86,6 +86,16 @@ def test_redundant_terms_between_two_areas_are_removed_all_the_same():
         np.testing.assert_allclose(terms.unit_terms(values), expected, atol=1e-10)
 
 
+def test_a_pattern_that_the_units_terms_already_hold_removes_nothing_more():
+    rng, (i, j) = np.random.default_rng(0), np.triu_indices(9, 1)
+    spread, values = rng.uniform(0.5, 2, 9), rng.normal(size=len(i))
+    plain, held = SharedTerms((i, j), spread), SharedTerms((i, j), spread, spread[i] * spread[j])
+    np.testing.assert_allclose(held.residual(values), plain.residual(values), atol=1e-12)
+    assert held.kept(np.arange(5), values[:5]) == pytest.approx(
+        plain.kept(np.arange(5), values[:5])
+    )
+
+
 def test_shared_terms_are_removed_as_by_least_squares():
     rng, (i, j) = np.random.default_rng(0), np.triu_indices(9, 1)
     i, j = i[i // 2 != j // 2], j[i // 2 != j // 2]
