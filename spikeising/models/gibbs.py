@@ -204,7 +204,7 @@ def _list_active(masks: Masks, active: Ints, n_listed: Ints, n_active: Ints) -> 
 
 @kernel
 def _floors(like: Floats, leading_bytes: Any) -> Any:
-    """At most ln(byte / 256), and so below logit(u). A silent unit under its floor stays silent."""
+    """At most ln(byte / 256), and so below logit(u). A unit whose field is no higher turns off."""
     return filled(like, bit_patterns(filled(like, leading_bytes)) - _BITS_OF_256) * _LOG_PER_BIT
 
 
