@@ -161,6 +161,7 @@ def _fingerprint(recording: Recording, given: Mapping[str, Any], seed: int) -> s
         "epochs": [e if isinstance(e, str) else list(Intervals(e)) for e in epochs.values()],
         "events": events if isinstance(events, str | None) else list(Intervals(events)),
         "sleep_state": given.get("sleep_state", "auto"),
+        "shared": None,  # it changes no result
     }
     facts = {
         "code": _code_hash(),
