@@ -1,6 +1,7 @@
 """The same analysis on altered data: where it should find nothing, and where it should succeed."""
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import chain
@@ -202,7 +203,9 @@ def replay_controls(
         most = len(result.events.within(post)) / post.duration
         planted_rates = [*dict.fromkeys(min(rate, round(most, 3)) for rate in planted_rates)]
     widths = [Seconds(bin_width_in_seconds(width)) for width in bin_widths]
-    analysed, generator = result.analysed_part(recording), np.random.default_rng(rng)
+    # The runs spawn generators, which would advance a caller's SeedSequence.
+    seed = deepcopy(rng) if isinstance(rng, np.random.SeedSequence) else rng
+    analysed, generator = result.analysed_part(recording), np.random.default_rng(seed)
     during = reduce(or_, result.epochs.values())
     found = DoubleCounted.of(recording, during, time_step(analysed.trains, during))
     design = replace(result.design, double_counted=found)

@@ -105,3 +105,10 @@ def test_spikes_counted_twice_do_not_help_the_network_find_what_is_planted():
         controls = si.replay_controls(rec, si.detect_replay(rec, rng=0), **settings)
         effects.append(controls.network_sensitivity.effect[0.2])
     assert effects[1] < effects[0] + 0.1
+
+
+def test_one_seed_sequence_gives_the_same_controls_twice(sample, sample_result):
+    settings = {"n_repeats": 1, "bin_widths": [], "planted_rates": [0.2]}
+    seed = np.random.SeedSequence(0)
+    first, second = (si.replay_controls(sample, sample_result, **settings, rng=seed) for _ in "ab")
+    assert first.network.effect.tolist() == second.network.effect.tolist()
