@@ -136,7 +136,7 @@ def load(name: str, *, quality: Quality = None) -> Recording:
         As for `spikeising.read`. ``"all"`` adds the questionable units.
     """
     folder = fetch(name)
-    return DATASETS[name].read(folder, quality)
+    return DATASETS[name].read(folder, quality).with_name(name)
 
 
 def fetch(name: str) -> Path:

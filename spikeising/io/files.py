@@ -14,6 +14,11 @@ from numpy.typing import NDArray
 from spikeising.errors import InputError, listing
 from spikeising.io.contents import natural_order
 
+# What sorters and people call the file or folder in every session.
+_GENERIC_NAME = (
+    r"(sorted|sorter|kilosort\d*|ks\d*|phy|sorting|spikes?|units?)[ _-]?(output|times|data)?"
+)
+
 
 def existing_path(given: str | os.PathLike[str]) -> Path:
     """The path, which must exist."""
@@ -21,6 +26,21 @@ def existing_path(given: str | os.PathLike[str]) -> Path:
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
     return path
+
+
+def recording_name(path: Path) -> str:
+    """The last part of a path, after its folder if that part says nothing of the session.
+
+    Reports are shared, so they hold no more of it.
+
+    Examples
+    --------
+    >>> recording_name(Path("rat1/day2.nwb")), recording_name(Path("rat1/day2/Spikes.mat"))
+    ('day2.nwb', 'day2/Spikes.mat')
+    """
+    path = Path(os.path.normpath(path.absolute()))
+    is_generic = re.fullmatch(_GENERIC_NAME, path.stem, re.IGNORECASE)
+    return Path(path.parent.name if is_generic else "", path.name).as_posix()
 
 
 def files_like(path: Path, pattern: str) -> list[Path]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from spikeising.errors import InputError, collected_warnings, listing, option
 from spikeising.io.contents import Contents, ReadOptions
 from spikeising.io.epoch_files import GivenEpochs, given_epochs
-from spikeising.io.files import existing_path
+from spikeising.io.files import existing_path, recording_name
 from spikeising.io.formats.catalogue import choose_format
 from spikeising.io.position_files import given_position
 from spikeising.io.tables.columns import EPOCH_ROLES, SPIKE_ROLES, checked_columns
@@ -130,7 +130,8 @@ def read_in_full(
             contents = replace(contents, obeyed=[*contents.obeyed, "time_unit"])
         _require_obeyed(options, name, contents, given)
         recording = recording.with_epochs(given.named, options.time_unit)
-    return Reading(replace(recording, notes=tuple(notes), tracking=tracking), name)
+    called = path and recording_name(path)
+    return Reading(replace(recording, notes=tuple(notes), tracking=tracking, name=called), name)
 
 
 def _count_samples(epochs: Any, path: Path | None, options: ReadOptions) -> bool:

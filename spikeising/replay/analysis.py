@@ -15,6 +15,7 @@ from spikeising.replay.design import DEFAULT_MIN_SPIKES, ReplayDesign, as_groups
 from spikeising.replay.epoch_fits import fit_epochs
 from spikeising.replay.like_with_like import like_with_like
 from spikeising.replay.network.analysis import analyse_network
+from spikeising.replay.network.areas import origin_of
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.result import ReplayResult
 from spikeising.replay.shared_work import SharedWork
@@ -145,7 +146,8 @@ def network_or_reason(
         return test(recording, design)
     except InputError as error:
         widths, reason = tuple(map(float, design.bin_widths)), "its data were refused, as follows"
-        return NetworkReactivation(bin_widths=widths, reason=reason, notes=(str(error),))
+        origin = origin_of(recording)
+        return NetworkReactivation(bin_widths=widths, reason=reason, notes=(str(error),), **origin)
 
 
 def analyse_assemblies(recording: Recording, design: ReplayDesign) -> ReplayResult:

@@ -140,7 +140,7 @@ def simulate(
     ripples = np.concatenate([each.ripples for each in brain.values()])
     directions = np.concatenate([each.directions for each in brain.values()])
     replays = (Intervals(ripples[directions == sign]) for sign in (1, -1))
-    return Simulation(recording, members, Intervals(ripples), *replays)
+    return Simulation(recording.with_name("simulation"), members, Intervals(ripples), *replays)
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,8 @@ class Recording(Summarised):
         When silence is real: `with_observed` said so, or units since dropped by `select` fired.
     tracking : Tracking or None
         The animal's `position` and `speed`, if they are known.
+    name : str or None
+        For reports and tables. `spikeising.read` takes it from the path; see `with_name`.
     """
 
     unit_ids: UnitIds
@@ -65,6 +67,7 @@ class Recording(Summarised):
     quality_filter: QualityFilter | None = None
     known_to_run: Intervals = field(default_factory=Intervals)
     tracking: Tracking | None = None
+    name: str | None = None
 
     @classmethod
     def from_spike_times(
@@ -379,6 +382,10 @@ class Recording(Summarised):
         The arguments are those of `with_position`, and the `unit` is per second.
         """
         return self.with_position(Tracking.of_speed(Signal.of(speed, times, time_unit), unit))
+
+    def with_name(self, name: str) -> "Recording":
+        """The same recording, under the name that its results and its report should carry."""
+        return replace(self, name=str(name))
 
     def with_observed(self, intervals: Any) -> "Recording":
         """The recording with every unit observed in just these intervals, in seconds.

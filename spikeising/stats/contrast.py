@@ -6,11 +6,13 @@ from math import sqrt
 from typing import Any, cast
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 from spikeising._arrays import Floats, Ints
 
 _MOST_CORRELATION = 0.8
+# Beyond this, a p-value near 1 has no digits left.
+_LARGEST_SCORE = 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +125,11 @@ class Contrast:
     @property
     def _n_blocks(self) -> list[int]:
         return [len(blocks) for blocks in self.influence.values()]
+
+
+def normal_score(p_value: Any) -> Any:
+    """The z-score that has this one-sided p-value."""
+    return np.clip(-ndtri(p_value), -_LARGEST_SCORE, _LARGEST_SCORE)
 
 
 def block_mean(values: Floats, edges: Ints, epoch: Hashable) -> Contrast:

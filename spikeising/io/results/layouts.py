@@ -113,6 +113,7 @@ def _store_recording(recording: Recording) -> Stored:
         "quality_filter": recording.quality_filter,
         "known_to_run": list(recording.known_to_run),
         "tracking": recording.tracking,
+        "name": recording.name,
     }
 
 
@@ -144,6 +145,7 @@ def _restore_recording(at: Stored) -> Recording:
         at["quality_filter"] and QualityFilter(*at["quality_filter"]),
         Intervals(at["known_to_run"]),
         at["tracking"],
+        at["name"],
     )
     return recording.with_epochs(at["epochs"])
 
@@ -325,7 +327,7 @@ _NETWORK = _record(
     "effect interval p_value table by_width differences time_course trend without_electrode "
     "couplings bin_widths reason excluded notes depends_on first_area epochs source version "
     "by_behaviour behaviour_rule sleep_state event_kind event_rates events "
-    "around_events participation",
+    "around_events participation name region guards",
 )
 # A group shares its parent's dimensions, and the network has more units than the assemblies.
 _NETWORK_DIMS = {dim: f"network_{dim}" for dim in ("unit", *PAIR_DIMS)}
@@ -364,7 +366,7 @@ LAYOUTS = {
     "Sequences": _record(
         Sequences,
         "effect interval p_value table rests events order undirected reason notes sleep_state "
-        "event_kind epochs seed source version",
+        "event_kind epochs seed source version name region guards",
     ),
     "PottsModel": _record(PottsModel, "h J unit_ids data_activity usual_states"),
     "ClassicalMeasures": _record(

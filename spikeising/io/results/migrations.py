@@ -8,12 +8,16 @@ import pandas as pd
 
 from spikeising.io.results.tagged_json import tagged, untagged
 from spikeising.spikes.sorting.masking import RULES
+from spikeising.stats.contrast import normal_score
 
 # What a file means by lacking a name that a later version added.
 _ABSENT: dict[str, dict[str, Any]] = {
-    "Recording": {"notes": (), "quality_filter": None, "known_to_run": (), "tracking": None},
+    "Recording": {"notes": (), "quality_filter": None, "known_to_run": ()}
+    | dict.fromkeys(("tracking", "name")),
+    "Sequences": {"name": None, "region": None, "guards": {"dict": []}},
     "Simulation": {name: {"Intervals": []} for name in ("ripples", "forward", "reverse")},
     "NetworkReactivation": dict.fromkeys(("behaviour_rule", "sleep_state", "event_kind"))
+    | dict.fromkeys(("name", "region"))
     | dict.fromkeys(
         ("by_behaviour", "event_rates", "events", "around_events", "participation"),
         tagged(pd.DataFrame()),
@@ -48,10 +52,21 @@ def migrated(kind: str, stored: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         return "Fit", _as_fit(kind.removesuffix("Fit"), stored)
     if "site" in stored:
         stored |= _mask_of_electrodes(stored)
+    if kind == "NetworkReactivation" and "guards" not in stored:
+        stored["guards"] = tagged(_guards_of(untagged(stored["table"])))
     if kind == "ReplayResult":
         n = len(stored["p_value"])
         stored = {name: np.full(n, value) for name, value in _ABSENT_OF_ASSEMBLY.items()} | stored
     return kind, _ABSENT.get(kind, {}) | stored
+
+
+def _guards_of(table: pd.DataFrame) -> dict[str, float]:
+    """Before version 8 there were only each row's p-values, which give scores no higher."""
+    return {
+        name: float(normal_score(table[f"p_{name}"].dropna()).mean())
+        for name in ("cofiring", "similarity")
+        if f"p_{name}" in table
+    }
 
 
 def _as_fit(family: str, stored: dict[str, Any]) -> dict[str, Any]:

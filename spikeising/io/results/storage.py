@@ -14,7 +14,7 @@ from spikeising.io.results.ownership import FIRST_SEALED_FORMAT, write_sealed
 from spikeising.io.results.seal import seal_of, sealed
 from spikeising.io.results.serialiser import decode, encode
 
-FORMAT_VERSION = 7
+FORMAT_VERSION = 8
 _COMPRESS_FROM_BYTES = 4096
 
 

@@ -16,7 +16,7 @@ from spikeising.replay.data_checks import cautions_for
 from spikeising.replay.design import ROLES, ReplayDesign
 from spikeising.replay.event_rests import EventRests
 from spikeising.replay.like_with_like import like_with_like
-from spikeising.replay.network.areas import Areas
+from spikeising.replay.network.areas import Areas, origin_of
 from spikeising.replay.network.behaviour import TaskParts
 from spikeising.replay.network.descriptions import NOTABLY_STRONGER
 from spikeising.replay.network.events import event_tables, rate_table
@@ -126,6 +126,7 @@ def analyse_network(
     return replace(
         result,
         notes=(*result.notes, *notes),
+        **origin_of(recording, selection.areas),
         depends_on=_depends_on(recording, selection, result),
         by_behaviour=parts.table(found),
         behaviour_rule=recording.tracking.rule if recording.tracking else None,
@@ -185,7 +186,6 @@ def _tested(
         epochs={name: each.intervals for name, each in selection.blocks.items()},
         excluded=selection.excluded,
         notes=tuple(selection.notes),
-        source=recording.source,
         sleep_state=design.sleep_state,
         event_kind=design.event_kind,
     )
@@ -208,6 +208,7 @@ def _tested(
         effect=average.effect.value,
         interval=average.effect.interval,
         p_value=average.p_value,
+        guards=average.guards,
     )
     return tested, pooled
 

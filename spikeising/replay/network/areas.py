@@ -11,7 +11,8 @@ from spikeising.spikes.columns import column_named
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.times import as_seconds, bin_width_in_seconds
 
-_AREA_COLUMNS = "area brainarea region brainregion location structure"
+AREA_COLUMNS = "area brainarea region brainregion location structure"
+_NO_AREA = ("", "unknown", "none", "n/a", "na")
 _LONGEST_LAG = 1.0
 
 
@@ -57,12 +58,28 @@ class Areas(NamedTuple):
         across = np.outer(self.first, self.second)
         return np.asarray(across | across.T)
 
+    def region(self, recording: Recording) -> str | None:
+        """As "CA1", "CA1 + CA3" or "CA1 with PFC", or None if the units' areas are not known."""
+        if (column := column_named(recording.units, AREA_COLUMNS)) is None:
+            return None
+        sides = set()
+        for side in (self.first, self.second):
+            names = {str(each).strip() for each in column[side].dropna()}
+            sides.add(_named(sorted(each for each in names if each.casefold() not in _NO_AREA)))
+        return " with ".join(sorted(sides)) or None
+
     def aligned(self, recording: Recording) -> Recording:
         """The recording with the second area's spikes moved back by the lag."""
         if not self.lag:
             return recording
         trains = zip(recording.trains, self.second, strict=True)
         return replace(recording, trains=tuple(t - self.lag if moved else t for t, moved in trains))
+
+
+def origin_of(recording: Recording, areas: Areas | None = None) -> dict[str, Any]:
+    """A result's ``source``, ``name`` and ``region``."""
+    region = (areas or Areas.of(recording)).region(recording)
+    return {"source": recording.source, "name": recording.name, "region": region}
 
 
 def _names(areas: Any) -> list[str]:
@@ -77,7 +94,7 @@ def _named(areas: Any) -> str:
 
 
 def _units_in(recording: Recording, areas: Any) -> Bools:
-    if (column := column_named(recording.units, _AREA_COLUMNS)) is None:
+    if (column := column_named(recording.units, AREA_COLUMNS)) is None:
         raise InputError(
             "The units have no area. Give each one, as in rec.units['area'] = ['CA1', 'PFC', ...]."
         )

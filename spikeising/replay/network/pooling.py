@@ -15,7 +15,7 @@ from spikeising.replay.network.result import FINDING
 from spikeising.replay.network.similarity import Pattern, Resemblance
 from spikeising.replay.pairwise.covariances import Blocks
 from spikeising.replay.verdict import verdict_of
-from spikeising.stats.contrast import Contrast
+from spikeising.stats.contrast import Contrast, normal_score
 from spikeising.stats.corrections import holm
 
 Row = tuple[str, str]
@@ -68,6 +68,13 @@ class Evidence(NamedTuple):
             # Among few events, a rise may be no more than a chance dip below zero in pre.
             "p_similarity": self.after.p_value,
         }
+
+    @property
+    def guards(self) -> dict[str, float]:
+        """See `NetworkReactivation`."""
+        further = {"similarity": self.after} if self.is_per_event else {}
+        tests = {"cofiring": self.cofiring_rise, **further}
+        return {name: float(normal_score(each.p_value)) for name, each in tests.items()}
 
     def columns(self) -> dict[str, float]:
         row: dict[str, float] = {}

@@ -110,6 +110,10 @@ class NetworkReactivation(Summarised):
         The time that was analysed.
     source, version
         The recording's checksum, and the release of spikeising.
+    name, region : str or None
+        The recording's name, and the areas of its units, if it has them.
+    guards : mapping of str to float
+        The z-score of each test that the verdict needs besides the effect's. A cohort pools them.
     """
 
     effect: float = np.nan
@@ -139,6 +143,9 @@ class NetworkReactivation(Summarised):
     events: pd.DataFrame = field(default_factory=pd.DataFrame)
     around_events: pd.DataFrame = field(default_factory=pd.DataFrame)
     participation: pd.DataFrame = field(default_factory=pd.DataFrame)
+    name: str | None = None
+    region: str | None = None
+    guards: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def verdict(self) -> NetworkVerdict:

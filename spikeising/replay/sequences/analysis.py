@@ -15,6 +15,7 @@ from spikeising.errors import InputError, silenced_warnings
 from spikeising.replay.design import ReplayDesign, recorded_time
 from spikeising.replay.event_rests import MIN_EVENTS, EventRests
 from spikeising.replay.like_with_like import like_with_like
+from spikeising.replay.network.areas import origin_of
 from spikeising.replay.result import ReplayResult
 from spikeising.replay.sequences.events import FEWEST_CELLS, ScoredRest, fractions
 from spikeising.replay.sequences.result import EVENT_COLUMNS, FINDING, Sequences
@@ -23,7 +24,7 @@ from spikeising.replay.verdict import verdict_of
 from spikeising.spikes.binned.binning import DEFAULT_BIN_WIDTH, fixed_bins
 from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE
-from spikeising.stats.contrast import Contrast, change
+from spikeising.stats.contrast import Contrast, change, normal_score
 from spikeising.stats.corrections import holm
 
 _FEWEST_ORDERED = 8
@@ -85,6 +86,11 @@ class _Order(NamedTuple):
         """All must pass. It is doubled, to agree with 95% intervals."""
         return min(2 * max(e.p_value for e in (self.effect, self.beyond_size, self.after)), 1.0)
 
+    @property
+    def guards(self) -> dict[str, float]:
+        tests = {"beyond_size": self.beyond_size, "order": self.after}
+        return {name: float(normal_score(each.p_value)) for name, each in tests.items()}
+
     def columns(self) -> dict[str, float]:
         effect = dict(
             zip(("effect", "low", "high"), (self.effect.value, *self.effect.interval), strict=True)
@@ -114,7 +120,7 @@ def analyse_sequences(
         event_kind=str(design.event_kind),
         epochs=search.epochs,
         seed=design.seed,
-        source=recording.source,
+        **origin_of(recording),
     )
     if not search.orders:
         return replace(result, reason=search.reasons[0])
@@ -129,7 +135,7 @@ def sequences_beside(recording: Recording, result: ReplayResult) -> Sequences:
             return analyse_sequences(recording, result.design)
     except InputError as error:
         reason = "its data were refused, as follows"
-        return Sequences(reason=reason, notes=(str(error),), source=recording.source)
+        return Sequences(reason=reason, notes=(str(error),), **origin_of(recording))
 
 
 class _Search:
@@ -219,5 +225,6 @@ def _with_verdict(
         effect=average.effect.value,
         interval=average.effect.interval,
         p_value=average.p_value,
+        guards=average.guards,
         table=table.assign(verdict=table["p_value"].apply(verdict_of, finding=FINDING)),
     )

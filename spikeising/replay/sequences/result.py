@@ -67,7 +67,7 @@ class Sequences(Summarised):
     reason : str or None
         Why there is no verdict, if there is none.
     notes : tuple of str
-    sleep_state, event_kind, epochs, source, version
+    sleep_state, event_kind, epochs, source, version, name, region, guards
         As in `NetworkReactivation`.
     seed : int
         Pass it as `rng` to repeat the events' p-values.
@@ -89,6 +89,9 @@ class Sequences(Summarised):
     seed: int = 0
     source: int | None = None
     version: str = __version__
+    name: str | None = None
+    region: str | None = None
+    guards: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def verdict(self) -> SequenceVerdict:
