@@ -3,13 +3,12 @@
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
-from spikeising._display import Summarised
+from spikeising._display import Summarised, plural
 from spikeising._version import __version__
 from spikeising.errors import InputError
 from spikeising.inference.registry import method_name
@@ -18,7 +17,8 @@ from spikeising.inference.settings import method_settings
 from spikeising.models.pairs import Pairs
 from spikeising.replay.assemblies.assembly import TESTS, Assembly, Verdict
 from spikeising.replay.data_checks import Caution
-from spikeising.replay.design import DEFAULT_BIN_WIDTHS, MIN_REST_SECONDS, ReplayDesign
+from spikeising.replay.description import result_lines
+from spikeising.replay.design import DEFAULT_BIN_WIDTHS, ReplayDesign
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
@@ -236,13 +236,13 @@ class ReplayResult(Summarised):
         """The verdict on assemblies in one sentence."""
         if self.reason:
             return f"{self.verdict.capitalize()}: {self.reason}."
-        among = f"among {_count(len(self.candidates), 'candidate group')} from the task"
+        among = f"among {plural(len(self.candidates), 'candidate group')} from the task"
         if self.groups:
-            among = f"among {_count(len(self.candidates), 'named group')}"
+            among = f"among {plural(len(self.candidates), 'named group')}"
         if self.event_kind:
             among += f", tested within {self.event_kind}s"
         if self.assemblies:
-            found = _count(len(self.assemblies), "reactivated assembly", "reactivated assemblies")
+            found = plural(len(self.assemblies), "reactivated assembly", "reactivated assemblies")
             return f"{found} {among}."
         return f"No reactivated assembly detected {among}."
 
@@ -256,58 +256,7 @@ class ReplayResult(Summarised):
         return str(self.mask)
 
     def __str__(self) -> str:
-        lines = [str(self.network), ""] if self.network else []
-        lines += [f"Which cells? {self.headline}" if self.network else self.headline]
-        names = short_names([*self.unit_ids, *self.excluded])
-        for number, each in enumerate(self.candidates, 1):
-            lines += self._candidate_lines(number, ", ".join(names[unit] for unit in each.units))
-        if not (self.reason or self.assemblies):
-            lines += ["That is not evidence that there was no replay."]
-        if self.is_from_cliques:
-            lines += [
-                f"These assemblies are from release {self.version}, and depend on where the bins "
-                "start. Run detect_replay again."
-            ]
-        lines += [f"Caution: {caution.message}" for caution in self.cautions]
-        widths = ", ".join(f"{1000 * each:g}" for each in self.bin_widths or [self.bin_width])
-        lines += [
-            f"Analysed {len(self.unit_ids)} units in bins of {widths} ms. "
-            f"Fitted by {method_name(self.fits['task'].method)}, with seed {self.seed}.",
-            self.masking,
-        ]
-        if self.excluded:
-            units = ", ".join(names[unit] for unit in self.excluded)
-            lines += [
-                f"Left out {_count(len(self.excluded), 'unit')} with too few spikes, "
-                f"or always active: {units}."
-            ]
-        if prefix := str(self.unit_ids[0]).removesuffix(names[self.unit_ids[0]]):
-            lines += [f"Each unit's full id begins with {prefix!r}."]
-        return "\n".join(lines)
-
-    def _candidate_lines(self, number: int, members: str) -> list[str]:
-        each = self.candidates[number - 1]
-        parts = (
-            []
-            if self.by_epoch is None
-            else self.by_epoch[self.by_epoch.index == number].to_dict("records")
-        )
-        is_found_in_part = any(part["verdict"] == "reactivated assembly" for part in parts)
-        is_dull = each.verdict == "not detected" or np.isnan(each.effect)
-        if is_dull and not (self.groups or is_found_in_part):
-            return []
-        is_plain = self.reason or each.verdict == "reactivated assembly"
-        if not (is_plain or self.groups or parts):
-            return [f"  {number}. Units {members}: {each.verdict}"]
-        name = f"{each.name}. " if each.name else ""
-        failed = f" (fails {', '.join(each.failed)})" if each.failed else ""
-        return [
-            f"  {number}. {name}Units {members}"
-            + ("" if is_plain else f": {each.verdict}{failed}"),
-            f"     coupling changed by {_effect(vars(each), self.effect_unit)}",
-            *([f"     {each.behaviour_in_words}"] if each.behaviour else []),
-            *(_part_line(p, self.effect_unit) for p in parts),
-        ]
+        return "\n".join(result_lines(self))
 
     def _summary(self) -> tuple[str, pd.DataFrame | None]:
         names, table = short_names(self.unit_ids), self.table
@@ -330,25 +279,3 @@ def require_result(value: object, function: str, needs_current: bool = False) ->
             f"This result is from release {value.version}, whose assemblies depended on where the "
             f"bins start. Run detect_replay again, and give {function} the new result."
         )
-
-
-def _part_line(row: Mapping[Any, Any], unit: str) -> str:
-    opening = f"     in {row['epoch']}, {row['verdict']}"
-    if np.isnan(row["cofiring_post"]):
-        return (
-            f"{opening}: it is under {MIN_REST_SECONDS:g} s, has too few events, or is in "
-            "intervals too short for the bins"
-        )
-    return f"{opening}: by {_effect(row, unit)}"
-
-
-def _effect(row: Mapping[Any, Any], unit: str) -> str:
-    if np.isnan(row["effect"]):
-        return "an unknown amount"
-    p = "" if np.isnan(row["p_value"]) else f", p = {row['p_value']:.2g}"
-    interval = f"95% interval {row['effect_low']:.2f} to {row['effect_high']:.2f}"
-    return f"{row['effect']:+.2f} {unit} ({interval}){p}"
-
-
-def _count(n: int, singular: str, plural: str | None = None) -> str:
-    return f"{n} {singular if n == 1 else plural or singular + 's'}"
