@@ -52,8 +52,8 @@ from .models.tree_bound import TreeBound as TreeBound
 from .models.tree_bound import trw_bound as trw_bound
 from .replay.analysis import detect_replay as detect_replay
 from .replay.assemblies.assembly import Assembly as Assembly
-from .replay.cohort import Cohort as Cohort
-from .replay.cohort import cohort_test as cohort_test
+from .replay.cohort.analysis import cohort_test as cohort_test
+from .replay.cohort.result import Cohort as Cohort
 from .replay.controls import Controls as Controls
 from .replay.controls import replay_controls as replay_controls
 from .replay.measures.activity import Activation as Activation

@@ -130,7 +130,7 @@ def read_in_full(
             contents = replace(contents, obeyed=[*contents.obeyed, "time_unit"])
         _require_obeyed(options, name, contents, given)
         recording = recording.with_epochs(given.named, options.time_unit)
-    called = path and recording_name(path)
+    called = recording_name(path) if path else None
     return Reading(replace(recording, notes=tuple(notes), tracking=tracking, name=called), name)
 
 

@@ -31,7 +31,7 @@ from spikeising.models.potts import PottsModel
 from spikeising.models.runaway import DataActivity
 from spikeising.models.tree_bound import TreeBound
 from spikeising.replay.assemblies.assembly import Assembly
-from spikeising.replay.cohort import Cohort
+from spikeising.replay.cohort.result import Cohort
 from spikeising.replay.controls import Controls
 from spikeising.replay.data_checks import Caution
 from spikeising.replay.design import ROLES
@@ -377,7 +377,9 @@ LAYOUTS = {
     ),
     "ExplainedVariance": _record(ExplainedVariance, "value interval reverse reverse_interval"),
     "NetworkReactivation": Layout(NetworkReactivation, _store_network, _restore_network),
-    "Cohort": _record(Cohort, "recordings p_value"),
+    "Cohort": _record(
+        Cohort, "recordings p_value effect interval table by_animal differences measure by"
+    ),
     "Controls": _record(Controls, "table analysis network"),
     "GoodnessOfFit": _record(
         GoodnessOfFit,

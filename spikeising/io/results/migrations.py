@@ -22,6 +22,8 @@ _ABSENT: dict[str, dict[str, Any]] = {
         ("by_behaviour", "event_rates", "events", "around_events", "participation"),
         tagged(pd.DataFrame()),
     ),
+    "Cohort": {"effect": np.nan, "interval": [np.nan, np.nan], "measure": "assemblies", "by": []}
+    | dict.fromkeys(("table", "by_animal", "differences"), tagged(pd.DataFrame())),
     "Activation": {"epochs": None},
     "IsingModel": {"data_activity": None},
     "PottsModel": {"data_activity": None, "usual_states": ()},

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import permutation_test
 
 import spikeising as si
-from spikeising.replay.cohort import sign_flip_p_value
+from spikeising.replay.cohort.assemblies import sign_flip_p_value
 
 EPOCHS = {
     "pre": si.SimulatedEpoch(300),
@@ -20,17 +20,18 @@ def recordings():
 
 def test_five_replaying_animals_reach_significance_in_true_order_only(recordings):
     true = si.cohort_test({k: si.detect_replay(r, rng=0) for k, r in enumerate(recordings)})
-    assert (true.verdict, true.p_value) == ("reactivation", 1 / 32)
+    assert true.table.p_assemblies.item() == 1 / 32
+    assert "For the candidate assemblies, p = 0.031." in str(true)
     swapped = {
         k: si.detect_replay(r, "post", "task", "pre", rng=0) for k, r in enumerate(recordings)
     }
-    assert si.cohort_test(swapped).p_value == 1
+    assert si.cohort_test(swapped).table.p_assemblies.item() == 1
 
 
 def test_more_recordings_do_not_stand_in_for_animals(recordings):
     results = [si.detect_replay(recording, rng=0) for recording in recordings]
     cohort = si.cohort_test({"a": results[:3], "b": results[3:]})
-    assert (cohort.verdict, cohort.p_value) == ("too few animals", 0.25)
+    assert (cohort.scope, cohort.table.p_assemblies.item()) == ("these animals", 0.25)
     with pytest.raises(si.InputError, match="same recording"):
         si.cohort_test({"a": results[0], "b": results[0]})
     with pytest.raises(si.InputError, match="share units and time"):

@@ -1,0 +1,1 @@
+"""Reactivation across recordings, animals and conditions."""

@@ -1,0 +1,122 @@
+"""From the recordings of each condition to its effect, and to the differences between them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spikeising._arrays import Floats
+from spikeising.replay.cohort.assemblies import animal_contrasts, sign_flip_p_value
+from spikeising.replay.cohort.result import FEWEST_ANIMALS, IN_GENERAL, THESE_ANIMALS
+from spikeising.replay.cohort.rows import Row
+from spikeising.stats.random_effects import Estimates, Mean
+
+# Or one very clear recording would widen the spread, and so weaken the others.
+_LARGEST_Z = 4.0
+
+
+class Condition:
+    """The recordings of one condition. Those that are untestable do not count."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self._all = rows
+        self.rows = [row for row in rows if not row["reason"]]
+        self.animals = [*dict.fromkeys(row["animal"] for row in self.rows)]
+        self._numbers = np.array([self.animals.index(row["animal"]) for row in self.rows], int)
+        variances = self._column("standard_error") ** 2
+        self._recordings = Estimates(self._column("effect"), variances, variances)
+
+    @property
+    def effects(self) -> Estimates:
+        """Each animal's."""
+        return self._recordings.means(self._numbers)
+
+    def summary(self) -> dict[str, Any]:
+        """Its row of `Cohort.table`, before the correction."""
+        row = {"n_animals": len(self.animals), "n_recordings": len(self.rows)}
+        row |= self._assemblies()
+        if not self.rows:
+            return row
+        effects = self.effects
+        mean, scope = _scoped(effects)
+        # Doubled, so that it passes 0.05 just when the 95% interval leaves zero.
+        p_effect = min(2 * mean.p_value, 1.0)
+        p_guards = max(map(self._p_guard, self.rows[0]["guards"]))
+        has_repeats = len(self.rows) > len(self.animals)
+        names = "animal_sd", "animal_sd_low", "animal_sd_high", "i_squared"
+        return {
+            **row,
+            **_estimate("effect", mean),
+            "scope": scope,
+            **dict(zip(("these_low", "these_high"), effects.of_these.interval, strict=True)),
+            **dict(zip(names, effects.heterogeneity, strict=True)),
+            "recording_sd": self._recordings.spread(self._numbers) if has_repeats else np.nan,
+            "p_effect": p_effect,
+            "p_guards": p_guards,
+            "p_value": max(p_effect, p_guards),
+        }
+
+    def by_animal(self) -> list[dict[str, Any]]:
+        """Its rows of `Cohort.by_animal`."""
+        if not self.rows:
+            return []
+        effects, sizes = self.effects, np.bincount(self._numbers)
+        before = np.bincount(self._numbers, self._column("before")) / sizes
+        return [
+            {
+                "animal": animal,
+                "n_recordings": int(sizes[k]),
+                **_estimate("effect", Mean(effects.values[k], effects.chance[k])),
+                "before": before[k],
+                "after": before[k] + effects.values[k],
+                "recordings": " | ".join(r["name"] for r in self.rows if r["animal"] == animal),
+            }
+            for k, animal in enumerate(self.animals)
+        ]
+
+    def _p_guard(self, name: str) -> float:
+        """A confound that raises the effect a little in every recording would otherwise add up."""
+        scores = np.clip([row["guards"][name] for row in self.rows], -_LARGEST_Z, _LARGEST_Z)
+        mean, _ = _scoped(Estimates(scores, *np.ones((2, len(scores)))).means(self._numbers))
+        is_one_sided = self.rows[0]["per"] == "second" or name == "similarity"  # as in a recording
+        return mean.p_value if is_one_sided else min(2 * mean.p_value, 1.0)
+
+    def _assemblies(self) -> dict[str, Any]:
+        contrasts = animal_contrasts(pd.DataFrame(self._all, columns=["animal", "contrast"]))
+        p_value = sign_flip_p_value(contrasts.to_numpy()) if len(contrasts) else np.nan
+        return {"p_assemblies": p_value}
+
+    def _column(self, name: str) -> Floats:
+        return np.array([row[name] for row in self.rows], float)
+
+
+def difference(a: Condition, b: Condition) -> Mapping[str, Any]:
+    """A row of `Cohort.differences`, before the correction.
+
+    Taking a few shared animals as independent errs on the wide side.
+    """
+    shared = [animal for animal in a.animals if animal in b.animals]
+    if len(shared) >= FEWEST_ANIMALS or len(shared) == len(a.animals) == len(b.animals):
+        first, second = (
+            each.effects[np.array([*map(each.animals.index, shared)])] for each in (a, b)
+        )
+        (mean, scope), design, n = _scoped(second - first), "within animals", len(shared)
+    else:
+        design, n = "between animals", len({*a.animals, *b.animals})
+        if min(len(a.animals), len(b.animals)) >= FEWEST_ANIMALS:
+            mean, scope = b.effects.in_general - a.effects.in_general, IN_GENERAL
+        else:
+            mean, scope = b.effects.of_these - a.effects.of_these, THESE_ANIMALS
+    test = {"p_value": mean.two_sided_p_value, "design": design, "n_animals": n, "scope": scope}
+    return _estimate("difference", mean) | test
+
+
+def _scoped(animals: Estimates) -> tuple[Mean, str]:
+    if len(animals) >= FEWEST_ANIMALS:
+        return animals.in_general, IN_GENERAL
+    return animals.of_these, THESE_ANIMALS
+
+
+def _estimate(name: str, mean: Mean) -> dict[str, Any]:
+    return dict(zip((name, "low", "high"), (mean.value, *mean.interval), strict=True))

@@ -1,0 +1,113 @@
+"""What a cohort needs of each result, as plain data; and which results may be pooled."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from spikeising.errors import InputError
+from spikeising.replay.cohort.assemblies import contrast
+from spikeising.replay.network.result import NetworkReactivation
+from spikeising.replay.result import ReplayResult, require_result
+from spikeising.replay.sequences.result import Sequences
+from spikeising.spikes.intervals import Intervals
+
+Row = dict[str, Any]
+
+
+def row_of(result: object) -> Row:
+    """A result's effect and tests, and how it was made."""
+    if isinstance(result, ReplayResult):
+        require_result(result, "cohort_test", needs_current=True)
+        analysed = {"post": list(result.epochs["post"]), "source": result.source}
+        row = row_of(result.network) | analysed | contrast(result)
+        return row | {"units": row["units"] or result.unit_ids}
+    if isinstance(result, NetworkReactivation):
+        return _shared(result) | {
+            "measure": "network",
+            "before": result.similarity[0],
+            "units": result.unit_ids,
+            "bin_widths": sorted(round(width, 9) for width in result.bin_widths),
+        }
+    if not isinstance(result, Sequences):
+        raise InputError(
+            "cohort_test takes results of detect_replay, network_reactivation or "
+            f"detect_sequences, not {type(result).__name__}."
+        )
+    if not (result.reason or result.guards):
+        raise InputError(
+            f"These sequences are from release {result.version}, which kept too little for a "
+            "cohort. Run detect_sequences again."
+        )
+    return _shared(result) | {
+        "measure": "sequences",
+        "before": np.nan if result.reason else result.table["order_pre"].mean(),
+        "units": [*dict.fromkeys(result.order.get("unit", ()))],
+        "bin_widths": [],
+    }
+
+
+def _shared(result: NetworkReactivation | Sequences) -> Row:
+    low, high = result.interval
+    later = [result.epochs[name] for name in result.table.get("post", ()) if name in result.epochs]
+    return {
+        "name": result.name,
+        "region": result.region,
+        "effect": result.effect,
+        "low": low,
+        "high": high,
+        # From the interval, so that an error from few blocks of time counts as larger.
+        "standard_error": (high - low) / (2 * ndtri(0.975)),
+        "p_value": result.p_value,
+        "verdict": result.verdict,
+        "reason": result.reason or "",
+        "guards": dict(result.guards),
+        "per": result.event_kind or "second",
+        "sleep_state": result.sleep_state or "",
+        "version": result.version,
+        "source": result.source,
+        "post": [pair for each in later for pair in each],
+    }
+
+
+def require_poolable(rows: Sequence[Row]) -> None:
+    """Refuse rows that repeat a recording, or that share a ``condition`` and are unlike."""
+    for a, b in combinations(rows, 2):
+        reason = _repetition(a, b)
+        if a["condition"] == b["condition"] and not (a["reason"] or b["reason"]):
+            reason = reason or unlike_scales(a, b) or _unlike_states(a, b)
+        if a["measure"] != b["measure"]:
+            reason = "are of the network and of sequences"
+        if reason:
+            raise InputError(
+                f"{a['name']!r} and {b['name']!r} {reason}. List each recording once, under its "
+                "own animal, and analyse those of a condition alike."
+            )
+
+
+def unlike_scales(a: Mapping[str, Any], b: Mapping[str, Any]) -> str | None:
+    """Why two effects cannot be averaged or subtracted, if they cannot."""
+    if a["bin_widths"] != b["bin_widths"]:
+        return "differ in bin width"
+    return f"are per {a['per']} and per {b['per']}" if a["per"] != b["per"] else None
+
+
+def _unlike_states(a: Row, b: Row) -> str | None:
+    if a["sleep_state"] and b["sleep_state"] not in ("", a["sleep_state"]):
+        return f"are of the states {a['sleep_state']!r} and {b['sleep_state']!r}"
+    return None
+
+
+def _repetition(a: Row, b: Row) -> str | None:
+    """One recording may be in two conditions, as with two of its areas or two of its tasks."""
+    if a["source"] is None or a["source"] != b["source"]:
+        return None
+    if a["animal"] != b["animal"]:
+        return "are the same recording, under two animals"
+    if a["condition"] != b["condition"]:
+        return "are the same analysis, in two conditions" if a["effect"] == b["effect"] else None
+    if set(a["units"]) & set(b["units"]) and Intervals(a["post"]) & b["post"]:
+        return "share units and time of one recording"
+    return None

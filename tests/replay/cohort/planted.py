@@ -1,0 +1,32 @@
+"""Network results with chosen effects, without spikes."""
+
+from dataclasses import replace
+from itertools import count
+
+import pandas as pd
+import xarray as xr
+
+import spikeising as si
+
+_SOURCES = count(1)
+_TEMPLATE = si.NetworkReactivation(
+    table=pd.DataFrame({"task": ["task"], "post": ["post"], "similarity_pre": [0.1]}),
+    couplings=xr.Dataset(coords={"unit": [1, 2]}),
+    bin_widths=(0.025,),
+    epochs={"post": si.Intervals([(0, 10)])},
+)
+
+
+def result(effect, error=0.02, cofiring=5.0, **changes):
+    interval = effect - 1.959964 * error, effect + 1.959964 * error
+    own = {"source": next(_SOURCES), "guards": {"cofiring": cofiring}, "p_value": 0.5}
+    return replace(_TEMPLATE, effect=effect, interval=interval, **own | changes)
+
+
+def table(column, effects):
+    """From each condition's effects by animal."""
+    return [
+        {"animal": animal, column: condition, "result": result(effect)}
+        for condition, by_animal in effects.items()
+        for animal, effect in by_animal.items()
+    ]

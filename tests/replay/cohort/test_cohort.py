@@ -1,0 +1,223 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import spikeising as si
+from tests.replay.cohort.planted import result, table
+
+SAVED = Path(__file__).parents[2] / "io/saved"
+CONTROL = {"a": 0.05, "b": 0.4, "c": 0.2, "d": -0.1}
+LEARNING = {"a": 0.3, "b": 0.6, "c": 0.55, "d": 0.1}
+
+
+def test_each_animal_counts_once_however_many_recordings_it_has():
+    days = {"mon": result(0.6), "tue": result(0.4), "wed": result(0.5, 0.1)}
+    cohort = si.cohort_test({"a": days, "b": [result(0.3, name="own")], "c": result(0.4)})
+    expected = stats.ttest_1samp([0.5, 0.3, 0.4], 0)
+    assert cohort.effect == pytest.approx(0.4)
+    assert cohort.interval == pytest.approx(tuple(expected.confidence_interval()))
+    assert cohort.p_value == pytest.approx(expected.pvalue)
+    assert (cohort.verdict, cohort.scope) == ("reactivation", "animals in general")
+    assert cohort.animals.to_dict() == pytest.approx({"a": 0.5, "b": 0.3, "c": 0.4})
+    assert cohort.by_animal.recordings.tolist() == ["mon | tue | wed", "own", "recording"]
+    first = cohort.by_animal.iloc[0]
+    assert (first.before, first.after) == pytest.approx((0.1, 0.6))
+    assert first.high - 0.5 == pytest.approx(1.96 * np.sqrt(0.0108) / 3, rel=1e-3)
+    assert cohort.table.these_high.item() - 0.4 == pytest.approx(1.96 * 0.002**0.5 / 3, rel=1e-3)
+    assert "5 recordings of 3 animals, and speaks of animals in general" in str(cohort)
+
+
+def test_two_animals_speak_only_for_themselves():
+    cohort = si.cohort_test({"a": result(0.1), "b": result(0.5)})
+    assert (cohort.verdict, cohort.scope) == ("reactivation in these animals", "these animals")
+    assert cohort.interval == pytest.approx((0.3 - 0.0277, 0.3 + 0.0277), abs=1e-4)
+    assert "in these two animals" in str(cohort)
+    assert "apply only to the animals that were recorded" in si.methods_paragraph(cohort)
+
+
+def test_a_rise_without_more_cofiring_is_no_reactivation():
+    cohort = si.cohort_test({k: result(0.2 + k / 100, cofiring=0.3) for k in range(8)})
+    assert cohort.interval[0] > 0
+    assert cohort.verdict == "not detected"
+    assert "not shown to fire together more" in str(cohort)
+
+
+def test_per_event_the_test_of_cofiring_is_two_sided():
+    per_second, per_burst = (
+        si.cohort_test({k: result(0.3, cofiring=1.0, event_kind=kind) for k in range(4)})
+        for kind in (None, "burst")
+    )
+    assert per_burst.p_value == pytest.approx(2 * per_second.p_value)
+
+
+def test_one_very_clear_recording_does_not_weaken_the_others():
+    scores = {"a": 8.0, "b": 3.0, "c": 2.5}
+    assert si.cohort_test({k: result(0.3, cofiring=z) for k, z in scores.items()}).detected
+
+
+def test_untestable_recordings_are_named_and_not_counted():
+    failed = si.NetworkReactivation(reason="too few units", name="bad day")
+    cohort = si.cohort_test({"a": [result(0.3), failed], "b": replace(failed, name="worse day")})
+    assert (cohort.effect, cohort.table.n_animals.item()) == (0.3, 1)
+    assert "not counted: bad day, worse day" in str(cohort)
+    nothing = si.cohort_test({"a": failed})
+    assert (nothing.verdict, nothing.scope, nothing.detected) == ("untestable", None, False)
+    assert "No recording could be tested" in str(nothing)
+    with pytest.raises(si.InputError, match="nothing to show"):
+        si.plot.forest(nothing)
+
+
+def test_conditions_of_the_same_animals_are_compared_within_them():
+    cohort = si.cohort_test(table("day", {"control": CONTROL, "learning": LEARNING}), by="day")
+    expected, row = stats.ttest_rel([*LEARNING.values()], [*CONTROL.values()]), cohort.differences
+    assert row[["low", "high"]].values[0] == pytest.approx(tuple(expected.confidence_interval()))
+    assert row[["a", "b", "design"]].values.tolist() == [["control", "learning", "within animals"]]
+    assert (cohort.verdict, np.isnan(cohort.effect)) == ("by condition", True)
+    assert cohort.animals["learning", "c"] == 0.55
+    alone = stats.ttest_1samp([*LEARNING.values()], 0).pvalue
+    assert cohort.table.p_value["learning"] == pytest.approx(2 * alone)
+    assert "each animal's difference" in si.methods_paragraph(cohort)
+
+
+def test_conditions_of_other_animals_are_compared_between_them():
+    mutants = {name.upper(): effect for name, effect in LEARNING.items()}
+    rows = pd.DataFrame(table("Condition", {"wild": CONTROL, "mutant": mutants}))
+    row = si.cohort_test(rows).differences.iloc[0]
+    expected = stats.ttest_ind([*mutants.values()], [*CONTROL.values()], equal_var=False)
+    assert row.p_value == pytest.approx(expected.pvalue)
+    assert (row.design, row.n_animals, row.scope) == ("between animals", 8, "animals in general")
+    assert "they may differ, rather than the conditions" in str(si.cohort_test(rows[2:]))
+
+
+def test_only_conditions_that_differ_in_one_column_are_compared_and_all_are_corrected():
+    days = table("day", {1: CONTROL, 2: LEARNING})
+    rows = [row | {"area": "CA1"} for row in days]
+    rows += [row | {"area": "PFC"} for row in table("day", {1: LEARNING, 2: LEARNING})]
+    found = si.cohort_test(rows, by="day").differences
+    assert len(found) == 4
+    assert found[["a", "b"]].values[0].tolist() == ["day 1, CA1", "day 2, CA1"]
+    alone = si.cohort_test(days, by="day").differences.p_value[0]
+    assert found.p_value[0] == pytest.approx(4 * alone)
+
+
+def test_effects_on_other_scales_are_not_subtracted():
+    rows = [{"animal": "a", "per": k, "result": result(0.3, event_kind=k)} for k in (None, "burst")]
+    cohort = si.cohort_test(rows, by="per")
+    assert cohort.table.index.tolist() == ["no per", "burst"]
+    assert cohort.differences.empty
+    assert "In 1 recording (burst), the rests were compared" in si.methods_paragraph(cohort)
+
+
+def test_regions_are_not_pooled_unasked(sample):
+    recording = replace(sample, units=sample.units.assign(area=["CA1"] * 10 + ["PFC"] * 10))
+    results = [si.network_reactivation(recording, within=area) for area in ("CA1", "PFC")]
+    across = si.network_reactivation(recording, between=("PFC", "CA1"))
+    cohort = si.cohort_test({"rat": [*results, across, si.network_reactivation(recording)]})
+    assert cohort.table.index.tolist() == ["CA1", "PFC", "CA1 with PFC", "CA1 + PFC"]
+    assert cohort.recordings.name.tolist() == [f"rat: data {k}" for k in (1, 2, 3, 4)]
+    regions = {"a": result(0.2, region="CA1"), "b": result(0.4, region="PFC")}
+    assert "pool='region'" in str(si.cohort_test(regions))
+    assert si.cohort_test(regions, pool="region").effect == pytest.approx(0.3)
+
+
+@pytest.mark.parametrize(
+    ("animal", "change", "reason"),
+    [
+        ("b", {}, "under two animals"),
+        ("a", {}, "share units and time"),
+        ("a", {"region": "CA3"}, "the same analysis, in two conditions"),
+        ("b", {"source": 0, "bin_widths": (0.05,)}, "differ in bin width"),
+        ("b", {"source": 0, "event_kind": "burst"}, "per second and per burst"),
+        ("b", {"source": 0, "sleep_state": "REM"}, "of the states"),
+        ("b", {"source": 0, "sleep_state": None}, None),
+        ("a", {"epochs": {"post": si.Intervals([(10, 20)])}}, None),
+    ],
+)
+def test_a_cohort_pools_only_what_is_distinct_and_alike(animal, change, reason):
+    first = result(0.3, sleep_state="NREM")
+    rows = [
+        {"animal": "a", "result": first},
+        {"animal": animal, "result": replace(first, **change)},
+    ]
+    if reason is None:
+        assert si.cohort_test(rows).table.n_recordings.item() == 2
+    else:
+        with pytest.raises(si.InputError, match=reason):
+            si.cohort_test(rows)
+
+
+@pytest.mark.parametrize(
+    ("results", "options", "cause"),
+    [
+        ([result(0.3)], {}, "by animal"),
+        ({}, {}, "by animal"),
+        ({"a": "result.nc"}, {}, "not str"),
+        ({"a": result(0.3), "b": si.Sequences(reason="few")}, {}, "network and of sequences"),
+        ([{"animal": None, "result": result(0.3)}], {}, "has no animal"),
+        ({"a": result(0.3)}, {"by": "day"}, "no column 'day'"),
+        ({"a": result(0.3)}, {"by": "area", "pool": "region"}, "in both"),
+        (table("type", {"Aa": CONTROL, "aa": LEARNING}), {"by": "type"}, "Spell them alike"),
+        (table("day", dict.fromkeys(range(31), CONTROL)), {"by": "day"}, "31 conditions"),
+    ],
+)
+def test_mistakes_name_their_cause(results, options, cause):
+    with pytest.raises(si.InputError, match=cause):
+        si.cohort_test(results, **options)
+
+
+@pytest.fixture(scope="module")
+def rats():
+    rest, task = si.SimulatedEpoch(900), si.SimulatedEpoch(600, asleep=False)
+    epochs, cells = {"pre": rest, "task": task, "post": rest}, si.PlaceCells({"post": 0.4})
+    return [si.simulate(50, epochs=epochs, place_cells=cells, rng=k).recording for k in range(4)]
+
+
+@pytest.mark.parametrize(
+    ("analyse", "options", "finding"),
+    [
+        (si.network_reactivation, {}, "reactivation"),
+        (si.network_reactivation, {"events": "bursts"}, "reactivation"),
+        (si.detect_sequences, {"rng": 0}, "replay in order"),
+    ],
+)
+def test_four_replaying_animals_are_enough_in_true_order_only(rats, analyse, options, finding):
+    true, swapped = (
+        si.cohort_test({k: analyse(rat, *epochs, **options) for k, rat in enumerate(rats)})
+        for epochs in (("pre", "task", "post"), ("post", "task", "pre"))
+    )
+    assert (true.verdict, swapped.verdict) == (finding, "not detected")
+    assert swapped.by_animal.before.tolist() == pytest.approx(
+        true.by_animal.after.tolist(), abs=0.02
+    )
+    assert "Holmes and Friston 1998. Gen" in si.methods_paragraph(true)
+
+
+def test_guards_are_the_scores_of_the_tests_that_a_result_reports(rats):
+    per_second, per_burst = (si.network_reactivation(rats[0], events=e) for e in (None, "bursts"))
+    assert stats.norm.sf(per_second.guards["cofiring"]) == pytest.approx(
+        per_second.table.p_cofiring[0]
+    )
+    assert stats.norm.sf([*per_burst.guards.values()]) * [2, 1] == pytest.approx(
+        per_burst.table[["p_cofiring", "p_similarity"]].values[0]
+    )
+
+
+def test_results_of_earlier_releases_join_a_cohort_if_they_hold_enough():
+    earlier = si.load(SAVED / "version-5-replayresult.nc")
+    cohort = si.cohort_test({"rat": earlier})
+    assert cohort.interval == pytest.approx(earlier.network.interval)
+    assert cohort.table.p_guards.item() == pytest.approx(earlier.network.table.p_cofiring[0])
+    with pytest.raises(si.InputError, match="Run detect_sequences again"):
+        si.cohort_test({"rat": si.load(SAVED / "version-6-sequences.nc")})
+
+
+def test_a_cohort_of_an_earlier_release_keeps_its_verdict():
+    cohort = si.load(SAVED / "version-2-cohort.nc")
+    assert (cohort.verdict, cohort.measure) == ("too few animals", "assemblies")
+    assert cohort.animals.tolist() == cohort.recordings.contrast.tolist()
+    with pytest.raises(si.InputError, match="run cohort_test again"):
+        si.methods_paragraph(cohort)
