@@ -1,6 +1,7 @@
 """Figures. Each function takes and returns matplotlib axes."""
 
 from spikeising.plot.checks import goodness, methods, potential
+from spikeising.plot.cohorts import forest, paired
 from spikeising.plot.comparisons import coupling_scatter
 from spikeising.plot.events import around, participation
 from spikeising.plot.graphs import network, network_layout, networks
@@ -10,6 +11,7 @@ from spikeising.plot.places import places
 from spikeising.plot.reactivation import patterns, rest_against_task, similarity, time_course
 from spikeising.plot.replay import changes, cofiring, effects, null, replay_summary
 from spikeising.plot.sequences import sequences
+from spikeising.plot.source_data import numbers
 from spikeising.plot.style import save
 from spikeising.plot.timelines import activation, raster
 
@@ -23,6 +25,7 @@ __all__ = [
     "couplings",
     "effects",
     "epoch_couplings",
+    "forest",
     "goodness",
     "landscape",
     "methods",
@@ -30,6 +33,8 @@ __all__ = [
     "network_layout",
     "networks",
     "null",
+    "numbers",
+    "paired",
     "participation",
     "patterns",
     "places",

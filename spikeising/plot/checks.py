@@ -11,8 +11,12 @@ from spikeising.diagnostics.goodness import GoodnessOfFit
 from spikeising.errors import InputError, listing
 from spikeising.inference.k_pairwise.learning import K_PAIRWISE
 from spikeising.inference.result import Fit, require_fit
+from spikeising.models.pairs import Pairs
+from spikeising.plot.source_data import keep_numbers
 from spikeising.plot.style import MUTED, NEGATIVE, axes_or_new, plain, tidy
+from spikeising.spikes.units import as_unit_ids
 
+_ROWS = {"activity": "n_active", "triplets": "triplet"}
 _PROBABILITIES = {"rates": "firing", "pairs": "pair firing", "triplets": "triplet firing"}
 
 
@@ -36,6 +40,7 @@ def goodness(check: GoodnessOfFit, statistic: str = "pairs", *, ax: Axes | None 
         1 / check.n_bins,
     )
     data, model = upper_pairs(values) if statistic == "pairs" else values
+    keep_numbers(ax, {**_labels(check, statistic, len(data)), "data": data, "model": model})
     if statistic == "activity":
         ax.semilogy(np.where(data > 0, data, np.nan), "o", color="black", ms=4, label="Data")
         ax.semilogy(np.where(model > 0, model, np.nan), color=NEGATIVE, label="Model")
@@ -68,12 +73,20 @@ def goodness(check: GoodnessOfFit, statistic: str = "pairs", *, ax: Axes | None 
     return tidy(ax, f"Probability of {name}, data", f"Probability of {name}, model")
 
 
+def _labels(check: GoodnessOfFit, statistic: str, n: int) -> Any:
+    units = check.statistics["unit"].values
+    if statistic == "pairs":
+        return Pairs(as_unit_ids(units)).labels
+    return {"unit": units} if statistic == "rates" else {_ROWS[statistic]: np.arange(n)}
+
+
 def potential(fit: Fit[Any], *, ax: Axes | None = None) -> Axes:
     """Draw a K-pairwise fit's V, for the numbers of active units that its data have."""
     require_fit(fit, "This figure", K_PAIRWISE)
     ax, seen = axes_or_new(ax, (4.4, 3.6)), np.unique(fit.states.n_active)
     ax.axhline(0, color=MUTED, linewidth=0.8)
     ax.plot(seen, fit.model.V[seen], "o-", color=NEGATIVE, ms=4)
+    keep_numbers(ax, {"n_active": seen, "V": fit.model.V[seen]})
     ax.locator_params(axis="x", integer=True)
     return tidy(ax, "Active units in a bin", "Potential V (nats)")
 
@@ -95,4 +108,5 @@ def methods(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     right.set_yticks(rows, notes)
     right.tick_params(length=0)
     right.spines["right"].set_visible(False)
+    keep_numbers(ax, table[["gain", "gain_error", "seconds", "converged"]].reset_index())
     return tidy(ax, "Held-out gain over independent units (nats per bin, ± standard error)", "")

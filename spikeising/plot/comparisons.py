@@ -1,10 +1,12 @@
 """Figures of a comparison between epochs."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 
 from spikeising.comparison.couplings import Comparison
 from spikeising.errors import InputError, listing
+from spikeising.plot.source_data import keep_numbers
 from spikeising.plot.style import MUTED, NEGATIVE, POSITIVE, axes_or_new, plain, tidy
 
 _LEVEL = 0.05
@@ -44,6 +46,7 @@ def coupling_scatter(
     ax.legend(frameon=False, loc="upper left", fontsize=9, markerscale=2, handletextpad=0.1)
     title = "Similarity {value:.2f} ({low:.2f} to {high:.2f})".format(**row)
     ax.set_title("Similarity not measurable" if row["reason"] else title)
+    keep_numbers(ax, _labels(comparison).assign(before=x, after=y, counted=counted))
     name = _quantity(comparison)
     return tidy(ax, f"{name} in {plain(before)}", f"{name} in {plain(after)}")
 
@@ -82,7 +85,14 @@ def draw_changes(comparison: Comparison, contrast: tuple[str, str] | None, ax: A
         fontsize=9,
         title_fontsize=9,
     )
+    tests = {"p_value": comparison.p_value[k], "q_value": comparison.q_value[k]}
+    keep_numbers(ax, _labels(comparison).assign(change=change, **tests))
     return tidy(ax, f"{_quantity(comparison)}, {plain(after)} − {plain(before)}", "−log10 p")
+
+
+def _labels(comparison: Comparison) -> pd.DataFrame:
+    labels: pd.DataFrame = next(iter(comparison.fits.values())).model.pairs.labels
+    return labels
 
 
 def _quantity(comparison: Comparison) -> str:

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from spikeising.errors import InputError, option
 from spikeising.plot.reactivation import chosen_task, epoch_label, rest_colours
+from spikeising.plot.source_data import keep_numbers
 from spikeising.plot.style import MUTED, assembly_colour, axes_or_new, tidy
 from spikeising.replay.network.result import NetworkReactivation, as_network
 
@@ -65,6 +66,7 @@ def participation(result: Any, *, ax: Axes | None = None) -> Axes:
         ax.plot(
             percent[pre], percent[rest], "o", ms=4, color=colours[rest], label=epoch_label(rest, 24)
         )
+    keep_numbers(ax, percent[[pre, *later]].add_prefix("percent in ").reset_index())
     limit = 1.05 * float(np.max(percent.to_numpy()))
     ax.plot([0, limit], [0, limit], color=MUTED, linewidth=0.8, zorder=0)
     ax.set(xlim=(0, limit), ylim=(0, limit), aspect="equal")
@@ -79,6 +81,8 @@ def _draw_mean(ax: Axes, lags: pd.DataFrame, colour: str, label: str | None) -> 
     ax.fill_between(
         lags["lag"], mean - half_width, mean + half_width, color=colour, alpha=0.2, lw=0
     )
+    band = {"low": mean - half_width, "high": mean + half_width}
+    keep_numbers(ax, {"line": label, "lag": lags["lag"], "mean": mean, **band})
     ax.plot(lags["lag"], mean, color=colour, label=label and epoch_label(label, 24))
 
 

@@ -5,11 +5,13 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from spikeising.inference.result import Fit, require_fit
+from spikeising.plot.source_data import keep_numbers
 from spikeising.plot.style import (
     MOST_LABELLED_UNITS,
     NEGATIVE,
@@ -90,6 +92,8 @@ def network(
     is_inner = np.array([any({a, b} <= set(each) for each in marked) for a, b, _ in edges], bool)
 
     ax = axes_or_new(ax, (4.6, 4.9))
+    drawn = [(a, b, edge["weight"], edge["z"]) for a, b, edge in edges]
+    keep_numbers(ax, pd.DataFrame(drawn, columns=["unit_i", "unit_j", scale.name, "z"]))
     faint = min(0.7, (3 if marked else 6) / np.sqrt(len(edges) + 1))
     for chosen, alpha in ((~is_inner, faint), (is_inner, 0.9)):
         lines = LineCollection(

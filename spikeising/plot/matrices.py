@@ -12,6 +12,7 @@ from scipy.cluster import hierarchy
 from spikeising._arrays import Floats, Ints
 from spikeising.errors import InputError
 from spikeising.models.base import Model
+from spikeising.plot.source_data import by_unit, keep_numbers
 from spikeising.plot.style import (
     MOST_LABELLED_UNITS,
     assembly_colour,
@@ -141,6 +142,7 @@ def draw_matrix(
     image = ax.imshow(
         matrix[np.ix_(cells, cells)], colours, vmin=-limit, vmax=limit, interpolation="none"
     )
+    keep_numbers(ax, by_unit(matrix[np.ix_(order, order)], ordered, ordered))
     for index, group in enumerate(groups):
         # A unit in two groups stands with the first, so a group may be drawn in pieces.
         places = np.sort(positions(tuple(ordered), group))

@@ -9,6 +9,7 @@ from matplotlib.colors import LogNorm
 
 from spikeising.diagnostics.landscape import Landscape
 from spikeising.errors import InputError
+from spikeising.plot.source_data import keep_numbers
 from spikeising.plot.style import (
     MOST_LABELLED_UNITS,
     assembly_colour,
@@ -42,6 +43,8 @@ def landscape(found: Landscape, *, axes: Sequence[Axes] | None = None) -> list[A
     left.set(xlabel=f"Active units, of {len(ids)}", ylabel=f"Basin, of {len(found.minima):,}")
 
     shown = found.occupancy[found.occupancy["basin"] < n]
+    keep_numbers(left, found.table.head(n).reset_index())
+    keep_numbers(right, shown[["epoch", "basin", "fraction", "low", "high"]])
     least = 0.5 / max(map(len, found.basins.values()))
     for k, (epoch, rows) in enumerate(shown.groupby("epoch", sort=False)):
         y = rows["basin"] + 0.5 * ((k + 0.5) / len(found.basins) - 0.5)
@@ -63,6 +66,7 @@ def basins(found: Landscape, epoch: str | None = None, *, ax: Axes | None = None
     n, course = _n_shown(found), found.time_course(epoch)
     ax = axes_or_new(ax, (9, 1.4 + 0.25 * n))
     _draw_fractions(ax, course.to_numpy().T[:n], "Fraction of bins")
+    keep_numbers(ax, course.iloc[:, :n].add_prefix("basin ").reset_index())
     ax.set_yticks(range(n), _labels(found, n))
     # By position, since an epoch can have gaps.
     ticks = np.unique(np.linspace(0, len(course) - 1, 7).round().astype(int))
@@ -78,6 +82,7 @@ def transitions(found: Landscape, epoch: str | None = None, *, ax: Axes | None =
     steps, matrix = steps[is_shown & (steps["target"] < n)], np.zeros((n, n))
     matrix[steps["source"], steps["target"]] = steps["probability"]
     _draw_fractions(ax, matrix, "Probability")
+    keep_numbers(ax, steps)
     ax.set(xticks=range(n), yticks=range(n), xlabel="Basin in the next bin", ylabel="Basin")
     return ax
 

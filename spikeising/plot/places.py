@@ -8,6 +8,7 @@ from matplotlib.transforms import offset_copy
 
 from spikeising._arrays import Floats
 from spikeising.errors import InputError
+from spikeising.plot.source_data import keep_numbers
 from spikeising.plot.style import assembly_colour, axes_or_new, tidy
 from spikeising.replay.design import as_groups
 from spikeising.replay.measures.activity import joint_events
@@ -72,6 +73,8 @@ def places(
     for chosen, marker, name in ((is_running, "o", "Running"), (~is_running, "x", "Not running")):
         style: Any = {"ms": 4.5, "color": colour if marker == "o" else _AT_REST, "alpha": 0.7}
         ax.plot(*points(events[chosen]), marker, label=f"{name} ({chosen.sum():,})", **style)
+    place_of_events = dict(zip("xyz", tracking.at(events).T, strict=False))
+    keep_numbers(ax, {"time": events, **place_of_events, "running": is_running})
     below = offset_copy(ax.transAxes, ax.figure.figure, y=-32, units="points")
     place: Any = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
     ax.legend(frameon=False, ncols=2, handletextpad=0.1, columnspacing=0.8, **place)

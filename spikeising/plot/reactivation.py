@@ -11,11 +11,13 @@ from matplotlib.axes import Axes
 
 from spikeising._arrays import upper_pairs
 from spikeising.errors import InputError, listing
+from spikeising.models.pairs import Pairs
 from spikeising.plot.matrices import COLOUR_BAR, colour_limit, draw_matrix, in_order_of
-from spikeising.plot.style import MUTED, axes_or_new, panels_or_new, plain, tidy
+from spikeising.plot.source_data import keep_numbers
+from spikeising.plot.style import MUTED, SERIES_COLOURS, axes_or_new, panels_or_new, plain, tidy
 from spikeising.replay.network.result import NetworkReactivation, as_network
 
-_BEFORE, _AFTER = "#6B6B6B", ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00")
+_BEFORE, _AFTER = "#6B6B6B", SERIES_COLOURS
 _COUPLING = "Coupling (correlation scale)"
 _LONGEST_STEP = 2.5
 _GROUP_EDGES = (0.02, 0.1, 0.4, 0.75, 0.9, 0.96, 0.99)
@@ -50,6 +52,8 @@ def similarity(result: Any, *, ax: Axes | None = None) -> Axes:
         )
         x = np.arange(len(rows)) + shift
         ax.errorbar(x, value, [value - low, high - value], fmt="o", color=colour, label=key)
+        names = [label.replace("\n", " ") for label in labels]
+        keep_numbers(ax, {"of": names, "rest": rest, "similarity": value, "low": low, "high": high})
     ax.axhline(0, color=MUTED, linewidth=0.8, zorder=0)
     ax.set_xticks(range(len(rows)), labels)
     ax.set_xlim(-0.6, len(rows) - 0.4)
@@ -77,8 +81,9 @@ def rest_against_task(result: Any, *, task: str | None = None, ax: Axes | None =
     # Most pairs lie near zero, so the groups get smaller towards both ends.
     cuts = np.unique(np.clip(np.round(np.multiply(_GROUP_EDGES, len(x))), 5, len(x) - 5))
     groups = np.split(np.argsort(x), cuts.astype(int))
+    drawn = Pairs(network.unit_ids).labels[counts].assign(**{f"in {task}": x})
     for rest, colour in rest_colours(network, task).items():
-        y = upper_pairs(_couplings(network, rest))[counts]
+        y = drawn[f"in {rest}"] = upper_pairs(_couplings(network, rest))[counts]
         size, is_many = np.clip(6000 / len(x), 1, 12), len(x) > 2000
         ax.scatter(x, y, size, colour, alpha=0.3, linewidths=0, rasterized=is_many)
         means = np.array([[x[group].mean(), y[group].mean()] for group in groups])
@@ -88,11 +93,13 @@ def rest_against_task(result: Any, *, task: str | None = None, ax: Axes | None =
     for line in (ax.axhline, ax.axvline):
         line(0, color=MUTED, linewidth=0.8, zorder=0)
     ax.legend(frameon=False, loc="upper left")
+    keep_numbers(ax, drawn)
     return tidy(ax, f"Coupling in {plain(task)}", "Coupling at rest")
 
 
 def draw_course(ax: Axes, blocks: pd.DataFrame, column: str, colour: Any, label: str = "") -> None:
     """Draw one rest's blocks against minutes, with their smoothed value and its band."""
+    keep_numbers(ax, blocks[["epoch", "time", column, "smoothed", "low", "high"]])
     steps = blocks["time"].diff()
     # No line is drawn across a gap between two bouts of sleep.
     for k, bout in blocks.groupby((steps > _LONGEST_STEP * steps.median()).cumsum()):

@@ -13,6 +13,7 @@ from spikeising.errors import InputError
 from spikeising.plot.comparisons import draw_changes
 from spikeising.plot.matrices import colour_limit, draw_matrix, epoch_couplings, task_order
 from spikeising.plot.reactivation import draw_course, rest_against_task, similarity, time_course
+from spikeising.plot.source_data import keep_numbers
 from spikeising.plot.style import (
     MUTED,
     assembly_colour,
@@ -50,6 +51,8 @@ def effects(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
             if found
             else textwrap.fill(failed, 26, break_on_hyphens=False)
         )
+    shown = ["units", "effect", "effect_low", "effect_high", "p_value", "verdict"]
+    keep_numbers(ax, result.table[shown].head(_MOST_ROWS).reset_index())
     rows = range(len(members))
     ax.set_yticks(rows, members, fontsize=7.5)
     right = ax.secondary_yaxis("right")
@@ -93,6 +96,8 @@ def changes(
     require_result(result, "changes")
     ax = axes_or_new(ax, (4.8, 4.4))
     pre, task, post = (result.pairs.counted(fit.model.J) for fit in result.fits.values())
+    drawn = {"task_less_pre": task - pre, "post_less_pre": post - pre}
+    keep_numbers(ax, result.pairs.labels[~result.pairs.listed(result.mask.masked)].assign(**drawn))
     many = len(pre) > 2000
     ax.scatter(task - pre, post - pre, 2 if many else 10, MUTED, alpha=0.5, lw=0, rasterized=many)
     for index, assembly in enumerate(result.assemblies):
@@ -129,8 +134,10 @@ def null(
     # A strong skew gives the density a pole at its edge, so each bar holds its exact share.
     edges = np.linspace(min(-4, observed), max(5, observed), 61)
     label = f"Random groups of {len(candidate.units)}"
-    ax.stairs(
-        np.diff(random.cdf(edges)) / np.diff(edges), edges, fill=True, color="#C8C8C8", label=label
+    density = np.diff(random.cdf(edges)) / np.diff(edges)
+    ax.stairs(density, edges, fill=True, color="#C8C8C8", label=label)
+    keep_numbers(
+        ax, {"from": edges[:-1], "to": edges[1:], "density": density, "observed": observed}
     )
     top = ax.get_ylim()[1]
     label = f"{name}: specificity p = {candidate.p_specificity:.1g}"

@@ -1,6 +1,6 @@
 """Rasters of replay in order, beside the task itself."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,13 @@ from matplotlib.axes import Axes
 from spikeising._arrays import Floats
 from spikeising.errors import InputError, listing
 from spikeising.inference.method import require_in_range
+from spikeising.plot.source_data import keep_numbers
 from spikeising.plot.style import new_figure, plain, tidy
 from spikeising.replay.sequences.result import Sequences
 from spikeising.spikes.binned.events import n_firing
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
+from spikeising.spikes.units import UnitId
 
 _MARGIN = 1.0
 _STEP = 0.25
@@ -64,8 +66,8 @@ def sequences(
             figure.subplots(1, 1 + len(best), squeeze=False, width_ratios=[2] + [1] * len(best))[0]
         )
     order = result.order[result.order["task"] == task]
-    trains = [recording.spike_times(unit) for unit in order["unit"].tolist()]
-    start, stop = _clearest_run(trains, order["time"].to_numpy(), result.epochs[task])
+    trains = {unit: recording.spike_times(unit) for unit in order["unit"].tolist()}
+    start, stop = _clearest_run([*trains.values()], order["time"].to_numpy(), result.epochs[task])
     _raster(axes[0], trains, start, stop, 1).set_title(
         f"{plain(task[:30])}\nfrom {start:,.0f} s", fontsize=10
     )
@@ -85,12 +87,16 @@ def _clearest_run(trains: list[Floats], times: Floats, task: Intervals) -> tuple
     return float(start - _MARGIN), float(start + times.max() + _MARGIN)
 
 
-def _raster(ax: Axes, trains: list[Floats], start: float, stop: float, scale: float) -> Axes:
-    shown = [scale * (t[slice(*t.searchsorted([start, stop]))] - start) for t in trains]
+def _raster(
+    ax: Axes, trains: Mapping[UnitId, Floats], start: float, stop: float, scale: float
+) -> Axes:
+    shown = [t[slice(*t.searchsorted([start, stop]))] for t in trains.values()]
     colours: Any = colormaps["viridis"](np.linspace(0, 0.85, len(trains)))
     length = max(0.9, len(trains) / 40)
     rows = np.repeat(np.arange(len(shown)), [*map(len, shown)])
     ends, width = (rows - length / 2, rows + length / 2), 1.0 if scale == 1 else 1.8
-    ax.vlines(np.concatenate(shown), *ends, colors=colours[rows], linewidths=width)
+    times = np.concatenate(shown)
+    ax.vlines(scale * (times - start), *ends, colors=colours[rows], linewidths=width)
+    keep_numbers(ax, {"unit": np.array([*trains])[rows], "place_in_order": rows, "time": times})
     ax.set(xlim=(0, scale * (stop - start)), ylim=(-1, len(trains)), yticks=[])
     return ax

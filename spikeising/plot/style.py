@@ -12,10 +12,12 @@ from matplotlib.figure import Figure
 
 from spikeising._atomic import write_whole
 from spikeising.errors import InputError
+from spikeising.plot.source_data import numbers, numbers_as_csv
 from spikeising.spikes.units import UnitId, short_names
 
 # Okabe and Ito's colours, less those that would vanish on a red and blue matrix.
 ASSEMBLY_COLOURS = ("#009E73", "#E69F00", "#000000", "#CC79A7", "#56B4E9")
+SERIES_COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00")
 MUTED = "#8C8C8C"
 POSITIVE, NEGATIVE = "#B2182B", "#2166AC"
 MOST_LABELLED_UNITS = 40
@@ -36,6 +38,7 @@ def save(figure: Any, path: str | os.PathLike[str], **options: Any) -> None:
     """Save any figure, or that of some axes, at 300 dpi and with text that stays editable.
 
     The figures that this package creates keep their text editable in their own ``savefig`` too.
+    A name that ends in ``.csv`` gets the figure's `numbers` instead.
     """
     first = figure[0] if isinstance(figure, list | tuple) else figure
     first = first.flat[0] if hasattr(first, "flat") else first
@@ -46,20 +49,24 @@ def save(figure: Any, path: str | os.PathLike[str], **options: Any) -> None:
     if not format:
         format = matplotlib.rcParams["savefig.format"]
         path = path.with_name(f"{path.name}.{format}")
+    if format.lower() == "csv":
+        table = numbers_as_csv(numbers(first.figure.figure))
+        _write(path, table, table.splitlines(keepends=True)[0], "the numbers of such a figure")
+        return
     with matplotlib.rc_context(_EDITABLE_TEXT):
         first.figure.figure.savefig(image := io.BytesIO(), format=format, **{"dpi": 300, **options})
-    _write_image(path, image.getvalue())
+    _write(path, image.getvalue(), _SIGNATURE, "a figure as Matplotlib saved it")
 
 
-def _write_image(path: Path, image: bytes) -> None:
-    """Replace only what Matplotlib drew, where the format tells, and only by a whole file."""
+def _write(path: Path, content: bytes, signature: bytes, kind: str) -> None:
+    """Replace only a file of the same kind, where the format tells, and only by a whole file."""
     earlier = path.read_bytes() if path.is_file() else b""
-    if earlier and _SIGNATURE in image and _SIGNATURE not in earlier:
+    if earlier and signature in content and signature not in earlier:
         raise InputError(
-            f"Will not replace {path}, which is not a figure as Matplotlib saved it. Move or "
-            "delete it, or choose another name."
+            f"Will not replace {path}, which is not {kind}. Move or delete it, or choose another "
+            "name."
         )
-    write_whole({path: image})
+    write_whole({path: content})
 
 
 def new_figure(width: float, height: float) -> Figure:

@@ -11,6 +11,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.transforms import offset_copy
 
 from spikeising.errors import InputError
+from spikeising.plot.source_data import by_unit, keep_numbers
 from spikeising.plot.style import (
     MOST_LABELLED_UNITS,
     MUTED,
@@ -71,10 +72,14 @@ def raster(
         shade = counts / np.maximum(np.quantile(counts, 0.99, axis=1, keepdims=True), 1)
         ink = 1 - np.array([to_rgb(colour) for colour in colours])
         image = 1 - np.minimum(shade, 1)[:, :, None] * ink[:, None]
-        ax.pcolormesh(np.linspace(start, stop, _N_COLUMNS + 1), edges, image, rasterized=True)
+        times = np.linspace(start, stop, _N_COLUMNS + 1)
+        ax.pcolormesh(times, edges, image, rasterized=True)
+        keep_numbers(ax, by_unit(counts, units, (f"spikes from {t:.3f} s" for t in times[:-1])))
     else:
         style: Any = {"linelengths": 0.85 * heights, "linewidths": 0.9, "colors": colours}
         ax.eventplot(trains, lineoffsets=centres.tolist(), **style)
+        owners = np.repeat(units, [*map(len, trains)])
+        keep_numbers(ax, {"unit": owners, "time": np.concatenate(trains)})
     if n <= MOST_LABELLED_UNITS:
         names = unit_labels(recording.unit_ids)
         ax.set_yticks(centres, [names[unit] for unit in units], fontsize=min(9, 200 / n))
@@ -120,6 +125,7 @@ def activation(
         strength = activity.strength.values[shown].copy()
         strength[:-1][np.diff(times[shown]) > 2 * step] = np.nan  # no line across a gap
         ax.plot(times[shown], strength, color=colour, linewidth=0.9)
+        keep_numbers(ax, {"time": times[shown], "fraction": activity.strength.values[shown]})
         label = f"Fraction of members firing\nwithin {1000 * activity.window:g} ms"
         ax.set_ylim(0, 1.05)
     else:
@@ -128,6 +134,7 @@ def activation(
         seconds[seconds < (edges[1] - edges[0]) / 4] = np.nan  # too little time to give a rate
         rates = np.histogram(activity.event_times, edges)[0] / seconds
         ax.stairs(rates, edges, fill=True, color=colour, label="Observed")
+        keep_numbers(ax, {"start": edges[:-1], "stop": edges[1:], "rate": rates})
         _draw_chance(ax, activity.rates, epochs)
         ax.legend(frameon=False, ncols=2, loc="upper left")
         ax.set_ylim(0, 1.25 * ax.get_ylim()[1])
@@ -142,6 +149,7 @@ def _draw_chance(ax: Axes, rates: pd.DataFrame, epochs: Mapping[str, Intervals])
     has_groups = "chance_low" in rates
     label = "Random groups with the members' rates" if has_groups else "With spikes shifted apart"
     known = rates[rates.index.isin(list(epochs)) & rates["chance_rate"].notna()]
+    keep_numbers(ax, known.filter(like="chance").reset_index(names="epoch"))
     for k, (name, row) in enumerate(known.to_dict("index").items()):
         epoch = epochs[str(name)]
         levels, key = np.full(len(epoch), row["chance_rate"]), "" if k else label

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from spikeising._csv import DIGITS_OF_TIMES, as_csv
 from spikeising.comparison.couplings import Comparison
 from spikeising.errors import InputError
 from spikeising.inference.result import Fit
@@ -19,7 +20,7 @@ from spikeising.replay.sequences.result import Sequences
 from spikeising.report.fit_page import comparison_page, fit_page
 from spikeising.report.methods import methods_paragraph
 from spikeising.report.page import report_page
-from spikeising.report.tables import DIGITS_OF_TIMES, as_csv, fit_tables, replay_tables
+from spikeising.report.tables import fit_tables, replay_tables
 from spikeising.spikes.recording import Recording
 
 REPLAY_FILES = (

@@ -1,14 +1,22 @@
 """Results as CSV files."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
+from spikeising._csv import DIGITS_OF_TIMES, as_csv
 from spikeising.inference.result import Fit
+from spikeising.replay.cohort.result import Cohort
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.result import ReplayResult
 from spikeising.spikes.binned.states import States
 
+COHORT_TABLES = {
+    "cohort.csv": "table",
+    "cohort-animals.csv": "by_animal",
+    "cohort-differences.csv": "differences",
+}
 # An untestable network has no rows, and its files keep their headings.
 _NETWORK_COLUMNS = [
     "bin_width",
@@ -19,9 +27,6 @@ _NETWORK_COLUMNS = [
 _BEHAVIOUR_COLUMNS = ["behaviour", "seconds", "fraction", *_NETWORK_COLUMNS[1:], "reason"]
 _EVENT_COLUMNS = ["epoch", "start", "stop", "n_units", "score"]
 _COURSE_COLUMNS = ["epoch", "time", "reactivation", "smoothed", "low", "high"]
-# Enough for a millisecond on a clock that counts from 1970.
-DIGITS_OF_TIMES = 14
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def replay_tables(result: ReplayResult) -> dict[str, bytes]:
@@ -48,6 +53,19 @@ def replay_tables(result: ReplayResult) -> dict[str, bytes]:
     }
 
 
+def cohort_tables(cohorts: Sequence[Cohort]) -> dict[str, bytes]:
+    """The content of the `COHORT_TABLES`, each with the rows of every measure."""
+    files = {}
+    for name, attribute in COHORT_TABLES.items():
+        parts = {each.measure: getattr(each, attribute) for each in cohorts}
+        table = pd.DataFrame(columns=["measure"])
+        if parts:
+            table = pd.concat(parts, names=["measure"])
+            table = table.reset_index([level for level in table.index.names if level])
+        files[name] = as_csv(table, index=False)
+    return files
+
+
 def fit_tables(fit: Fit[Any]) -> dict[str, bytes]:
     """The content of a fit's tables, by file name."""
     pairs, described, name = fit.model.pairs, fit.to_xarray(), fit.model.SCALE.name
@@ -68,15 +86,3 @@ def fit_tables(fit: Fit[Any]) -> dict[str, bytes]:
         "couplings.csv": as_csv(couplings, index=False),
         "potential.csv": as_csv(potential, index=False),
     }
-
-
-def as_csv(table: pd.DataFrame, index: bool = True, digits: int = 6) -> bytes:
-    """A table in which no text can act as a spreadsheet's formula."""
-    texts = table.select_dtypes(exclude=["number", "bool"])
-    safe = {str(name): column.map(_as_text) for name, column in texts.items()}
-    return table.assign(**safe).to_csv(float_format=f"%.{digits}g", index=index).encode()
-
-
-def _as_text(cell: Any) -> Any:
-    is_formula = isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS)
-    return "'" + cell if is_formula else cell
