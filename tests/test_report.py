@@ -1,4 +1,6 @@
 import warnings
+from collections import Counter
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
@@ -30,22 +32,65 @@ def report(recording, result, folder, **options):
 
 def test_the_verdict_comes_first_and_the_page_stands_alone(sample, sample_result, tmp_path):
     page = report(sample, sample_result, tmp_path, controls=1)
-    parts = [sample_result.network.headline, "The units that contribute most", "Which cells?"]
-    parts += [sample_result.headline, "units 2, 5, 11, 14, 17", "Data checks", "' figures"]
-    parts += [
-        "Candidates",
-        "The network test again",
-        "rests swapped",
-        "Explained variance",
-        "We tested",
-        "Besag 1975. ",
+    parts = [
+        "Replay analysis data",
+        sample_result.network.headline,
+        "runs that should find nothing",
     ]
+    parts += ["time course", "These units contribute most", "units 2, 5, 11, 14, 17"]
+    parts += ["Every candidate", "Sequences", "The checks found", "The network test again"]
+    parts += ["rests swapped", "Explained variance", "We tested", "Besag 1975. "]
     places = [page.text.index(part) for part in parts]
     assert places == sorted(places)
     links = [a[name] for _, a in page.tags for name in ("src", "href") if name in a]
-    links = [link for link in links if link != "#controls"]
-    assert len(links) == 16
-    assert all(link.startswith("data:image/png") for link in links)
+    kinds = Counter(link.partition(";")[0] for link in links if not link.startswith("#"))
+    assert kinds == {"data:image/svg+xml": 2 * 16, "data:text/csv": 16}
+
+
+def test_the_opening_says_when_a_control_finds_what_it_should_not(
+    unrendered, sample, sample_result, tmp_path
+):
+    controls = si.replay_controls(sample, sample_result, n_repeats=1, bin_widths=[], rng=0)
+    runs = controls.network.assign(found=controls.network.control == "rests swapped")
+    runs.loc[runs.control == "task relabelled", "verdict"] = "untestable"
+    page = report(sample, sample_result, tmp_path, controls=replace(controls, network=runs))
+    n = runs.control.isin(["rests swapped", "one rest split"]).sum()
+    opening = page.text.partition("time course")[0]
+    assert f"1 of the {n} runs that should find nothing found reactivation" in opening
+
+
+def test_long_lists_of_units_go_into_tables(unrendered, sample, tmp_path):
+    trains = {f"{k:02}-tetrode-cluster": train for k, train in enumerate(sample.trains)}
+    trains |= {f"{k}-seldom-firing": [k + 0.5] for k in range(30, 42)}
+    recording = si.Recording.from_spike_times(trains, time_unit="s", epochs=sample.epochs)
+    result = si.detect_replay(recording, rng=0)
+    lines = str(result).partition("Which cells?")[2].splitlines()
+    assert lines[1] == "  1. 5 units"
+    assert [line.split()[0] for line in lines[3:9]] == ["unit", *result.assemblies[0].units]
+    assert all(unit in str(result) for unit in result.excluded)
+    assert max(len(line) for line in lines if "seldom" in line) < 100
+    page = report(recording, result, tmp_path, controls=0)
+    assert "Unnamed recording" in page.text
+    assert "Assembly 1: 5 units." in page.text
+    assert "cluster, " not in page.text
+
+
+def test_figures_with_too_many_numbers_say_where_to_get_them(
+    unrendered, sample_result, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("spikeising.report.rendering._MOST_NUMBERS", 300)
+    si.write_report(si.compare(*sample_result.fits.values()), tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "too many for this page" in page
+    assert "text/csv" not in page
+
+
+def test_the_network_alone_has_a_methods_paragraph(sample):
+    network = si.network_reactivation(sample, events="bursts", bin_width=0.05)
+    text = si.methods_paragraph(network)
+    counts = " and ".join(map(str, network.event_rates.n_events))
+    assert f"within bursts alone (n = {counts})" in text
+    assert "in bins of 50 ms" in text
 
 
 def test_names_stay_text_on_the_page_and_in_a_notebook(sample, tmp_path):
@@ -56,11 +101,16 @@ def test_names_stay_text_on_the_page_and_in_a_notebook(sample, tmp_path):
         time_unit="s",
         epochs=dict(zip(names, sample.epochs.values(), strict=True)),
         units={hostile: range(20)},
-    )
+    ).with_name(hostile)
     result = si.detect_replay(recording, *names, rng=0)
     fits = list(result.fits.values())
     shown = [recording, fits[0].states, fits[0], result, si.compare(*fits)]
+    shown += [
+        cohort := si.cohort_test([{"animal": hostile, "result": result, "a": hostile}], by="a")
+    ]
+    si.write_report(cohort, tmp_path / "cohort.html")
     pages = [Page(each._repr_html_()) for each in shown]
+    pages += [Page((tmp_path / "cohort.html").read_text(encoding="utf-8"))]
     for page in [report(recording, result, tmp_path, controls=0), *pages]:
         assert hostile in page.text
         assert "script" not in dict(page.tags)

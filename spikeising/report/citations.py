@@ -27,6 +27,9 @@ _REFERENCES = {
     "Besag 1975": "Statistical analysis of non-lattice data. The Statistician 24:179",
     "Besag and Clifford 1991": "Sequential Monte Carlo p-values. Biometrika 78:301",
     "Holm 1979": "A simple sequentially rejective multiple test procedure. Scand J Stat 6:65",
+    "Holmes and Friston 1998": "Generalisability, random effects and population inference. "
+    "NeuroImage 7:S754",
+    "Paule and Mandel 1982": "Consensus values and weighting factors. J Res Natl Bur Stand 87:377",
     "Sano 2022": "A noniterative solution to the inverse Ising problem using a convex upper bound "
     "on the partition function. J Stat Mech 023406",
     "Schneidman et al. 2006": "Weak pairwise correlations imply strongly correlated network states "
@@ -37,6 +40,8 @@ _REFERENCES = {
     "show experience-related effective plasticity. Netw Neurosci 1:275",
     "Tkačik et al. 2014": "Searching for collective behavior in a large network of sensory "
     "neurons. PLoS Comput Biol 10:e1003408",
+    "Viechtbauer 2007": "Confidence intervals for the amount of heterogeneity in meta-analysis. "
+    "Stat Med 26:37",
 }
 _BUDGETS = ("max_steps", "max_rounds")
 

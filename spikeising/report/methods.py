@@ -6,42 +6,31 @@ from spikeising.comparison.couplings import Comparison
 from spikeising.errors import InputError, listing
 from spikeising.inference.result import Fit
 from spikeising.replay.assemblies.search import local_seconds
+from spikeising.replay.cohort.result import Cohort, require_cohort
 from spikeising.replay.controls import Controls
 from spikeising.replay.design import LEVEL, ROLES
 from spikeising.replay.network.result import NetworkReactivation
-from spikeising.replay.network.selection import FEWEST_SPIKES
-from spikeising.replay.pairwise.couplings import SHRINKAGE
 from spikeising.replay.result import ReplayResult, require_result
-from spikeising.replay.sequences.events import FEWEST_CELLS
 from spikeising.replay.sequences.result import Sequences
-from spikeising.replay.sequences.scoring import COMPRESSIONS, MOST_PERMUTATIONS
-from spikeising.replay.sequences.template import BIN_WIDTH, LONGEST_LAG
+from spikeising.replay.sequences.scoring import MOST_PERMUTATIONS
+from spikeising.report import measure_methods as words
 from spikeising.report.citations import Citations, block_lengths, fitted_by
+from spikeising.report.cohort_methods import cohort_sentences
 from spikeising.report.fit_methods import comparison_sentences, fit_sentences
-from spikeising.spikes import bursts
 from spikeising.spikes.behaviour.tracking import SHORTEST_BOUT
 from spikeising.spikes.units import short_names
 
-_BURSTS = (
-    f"We found population bursts in the summed spikes of units under "
-    f"{bursts.FASTEST_RATE:g} Hz, smoothed by a Gaussian of SD "
-    f"{1000 * bursts.SMOOTHING_SECONDS:g} ms: they peaked "
-    f"{bursts.PEAK_SD:g} SD above the mean of both rests together, extended to "
-    f"{bursts.EDGE_SD:g} SD, lasted {1000 * bursts.SHORTEST_BURST:g} to "
-    f"{1000 * bursts.LONGEST_BURST:g} ms and had at least {bursts.FEWEST_UNITS} units."
-)
-
 
 def methods_paragraph(
-    result: ReplayResult | Sequences | Fit[Any] | Comparison,
+    result: ReplayResult | NetworkReactivation | Sequences | Cohort | Fit[Any] | Comparison,
     controls: Controls | None = None,
     sequences: Sequences | None = None,
 ) -> str:
     """Describe an analysis for a paper: a paragraph, and then its references.
 
-    It takes the result of `detect_replay`, with any controls and sequences; that of
-    `detect_sequences` alone; a fit; or a comparison. Add how the spikes were sorted and chosen,
-    and how the epochs were scored.
+    It takes the result of `detect_replay`, with any controls and sequences; or that of
+    `network_reactivation`, `detect_sequences`, `cohort_test`, `fit` or `compare`. Add how the
+    spikes were sorted and chosen, and how the epochs were scored.
 
     Examples
     --------
@@ -49,26 +38,47 @@ def methods_paragraph(
     >>> methods_paragraph(si.detect_replay(si.read("data"), rng=0))[:42]
     'We tested for reactivation with spikeising'
     """
-    if isinstance(result, Sequences | Fit | Comparison):
-        cite = Citations()
-        text, references = " ".join(_alone(result, cite)), cite.references
-    elif not isinstance(result, ReplayResult):
-        raise InputError(
-            "methods_paragraph takes results of detect_replay, detect_sequences, fit and compare, "
-            f"not {type(result).__name__}."
-        )
-    else:
+    if isinstance(result, ReplayResult):
         text, references = methods_and_references(result, controls, sequences)
+    else:
+        cite = Citations()
+        text, references = " ".join(filter(None, _alone(result, cite))), cite.references
+        if controls is not None or sequences is not None:
+            raise InputError("controls= and sequences= go with the result of detect_replay.")
     return "\n".join([text, "", *references])
 
 
-def _alone(result: Sequences | Fit[Any] | Comparison, cite: Citations) -> list[str]:
-    if isinstance(result, Fit):
-        return fit_sentences(result, cite)
-    if isinstance(result, Comparison):
-        return comparison_sentences(result, cite)
-    opening = f"We used spikeising {result.version} (random seed {result.seed})."
-    return [opening, *_sequences(result, cite, None)]
+def _alone(result: object, cite: Citations) -> list[str]:
+    match result:
+        case Fit():
+            return fit_sentences(result, cite)
+        case Comparison():
+            return comparison_sentences(result, cite)
+        case Cohort():
+            require_cohort(result, "methods_paragraph")
+            return cohort_sentences([result], cite)
+        case Sequences():
+            opening = f"We used spikeising {result.version} (random seed {result.seed})."
+            return [opening, *_sequences(result, cite, None)]
+        case NetworkReactivation():
+            opening = f"We used spikeising {result.version}."
+            parts = _rests(result), _network(result), _several(result, cite), _behaviour(result)
+            return [opening, *parts]
+    raise InputError(
+        "methods_paragraph takes results of detect_replay, network_reactivation, "
+        f"detect_sequences, cohort_test, fit and compare, not {type(result).__name__}."
+    )
+
+
+def _several(network: NetworkReactivation, cite: Citations) -> str:
+    """The region, and any further tasks and rests."""
+    sentences = [f"The pairs were those of {network.region}."] if network.region else []
+    if len(network.table) > 1:
+        sentences += [
+            f"The effect was averaged over {len(network.table)} pairings of a task and a later "
+            f"rest, whose own p-values were corrected by Holm's method ({cite('Holm 1979')})."
+        ]
+    return " ".join(sentences)
 
 
 def methods_and_references(
@@ -100,12 +110,12 @@ def methods_and_references(
 
 
 def _epochs(result: ReplayResult) -> str:
-    def epoch(role: str, words: str) -> str:
+    def epoch(role: str, called: str) -> str:
         states = result.fits[role].states
         n_parts = len(result.epochs[role])
         name = f"“{states.epoch}”, " if states.epoch and states.epoch.lower() != role else ""
         parts = f" in {n_parts} intervals" if n_parts > 1 else ""
-        return f"{words} ({name}{states.duration:,.0f} s{parts})"
+        return f"{called} ({name}{states.duration:,.0f} s{parts})"
 
     sentences = [
         f"The epochs were {epoch('pre', 'the rest before the task')}, {epoch('task', 'the task')} "
@@ -116,24 +126,15 @@ def _epochs(result: ReplayResult) -> str:
     return " ".join([*sentences, *_quality(result)])
 
 
-def _state(sleep_state: str) -> str:
-    where = sleep_state if sleep_state.startswith("outside") else f"in {sleep_state}"
-    return f"Both rests were restricted to time {where}."
-
-
-def _rests(result: ReplayResult) -> str:
-    sentences = [_state(result.sleep_state)] if result.sleep_state else []
+def _rests(result: ReplayResult | NetworkReactivation) -> str:
+    sentences = [words.within_state(result.sleep_state)] if result.sleep_state else []
     if result.event_kind == "burst":
-        sentences += [_BURSTS]
-    if result.events is not None:
-        before, after = (len(result.events.within(result.epochs[r])) for r in ("pre", "post"))
-        sentences += [
-            f"The rests were compared within {result.event_kind}s alone (n = {before:,} and "
-            f"{after:,}), each weighing the same. There, the bins below moved through each by half "
-            "their width, and coincidences counted beyond those expected from each unit's "
-            "participation and the number of active units. Co-firing had to rise by more than the "
-            "events' strength, the mean square of their drive above the background."
-        ]
+        sentences += [words.BURSTS]
+    if result.event_kind:
+        network = result if isinstance(result, NetworkReactivation) else result.network
+        counts = [f"{n:,}" for n in network.event_rates.get("n_events", ())] if network else []
+        counted = f" (n = {' and '.join(counts)})" if counts else ""
+        sentences += [words.within_events(result.event_kind, counted)]
     return " ".join(sentences)
 
 
@@ -151,27 +152,9 @@ def _network(network: NetworkReactivation | None) -> str:
         return ""
     if network.reason:
         return f"The whole network was not tested, because {network.reason}."
-    widths = [f"{1000 * each:g}" for each in network.by_width["bin_width"].unique()]
-    pooling = (
-        ", and averaged over the widths in proportion to their number of bins"
-        if len(widths) > 1
-        else ""
-    )
-    sides, third = "one-sided", ""
-    if network.event_kind:
-        sides, third = "two-sided", ", and the later similarity lay above zero (one-sided)"
-    return (
-        f"To measure reactivation of the whole network, we took the {len(network.unit_ids)} units "
-        f"with at least {FEWEST_SPIKES} spikes both in the task and at rest, and estimated "
-        f"mean-field couplings (shrinkage {SHRINKAGE:g}) from their 0/1 states in bins of "
-        f"{', '.join(widths)} ms, on two grids half a bin apart. We removed the terms of single "
-        "units and of shared excitability, and any pairs that were masked by the rules below. A "
-        "rest's similarity to the task was the cosine between their couplings, corrected for noise "
-        f"by a jackknife over blocks of time{pooling}. The effect was the similarity after the "
-        "task less that before it. We concluded reactivation if its 95% interval lay above zero, "
-        "and excess coincidences along the task's pattern rose by more than the others were "
-        f"rescaled ({sides}, at {LEVEL:g}){third}."
-    )
+    widths = ", ".join(f"{1000 * each:g}" for each in network.by_width["bin_width"].unique())
+    verdict = words.network_verdict(bool(network.event_kind))
+    return f"{words.network_effect(str(len(network.unit_ids)), widths)} {verdict}"
 
 
 def _units(result: ReplayResult) -> str:
@@ -216,7 +199,7 @@ def _masking(result: ReplayResult) -> str:
         "coincidence": "had a sharp excess of spikes within 0.5 ms of each other",
         "duplicate": "shared over 30% of their spikes to within 1 ms",
     }
-    parts = [f"{words} (n = {counts[rule]:,})" for rule, words in reasons.items() if counts[rule]]
+    parts = [f"{text} (n = {counts[rule]:,})" for rule, text in reasons.items() if counts[rule]]
     sentences = ["No pair of units was masked as a possible error of spike sorting."]
     if parts:
         sentences = [f"Pairs of units carried no evidence if they {', or '.join(parts)}."]
@@ -272,27 +255,17 @@ def _sequences(found: Sequences, cite: Citations, beside: ReplayResult | None) -
         return [f"Replay in order was not tested, because {found.reason}."]
     sentences = []
     if found.sleep_state and not (beside and beside.sleep_state == found.sleep_state):
-        sentences += [_state(found.sleep_state)]
+        sentences += [words.within_state(found.sleep_state)]
     if found.event_kind == "burst" and not (beside and beside.event_kind == "burst"):
-        sentences += [_BURSTS]
+        sentences += [words.BURSTS]
     counts = " and ".join(map(str, found.order.groupby("task", sort=False).size()))
     turned = (
         " Runs that went the other way were first reversed in time." if found.undirected else ""
     )
     return [
         *sentences,
-        f"To test for replay in order, we took the lag between each two units with fields (n = "
-        f"{counts}) from the peak of their correlogram in the task, in {1000 * BIN_WIDTH:g} ms "
-        f"bins and up to {LONGEST_LAG:g} s.{turned} In each {found.event_kind} with at least "
-        f"{FEWEST_CELLS} of them, a unit's time was the mean of its spikes, less its usual "
-        "latency. We averaged the likelihood of those times over the task's lags, compressed "
-        f"{COMPRESSIONS[0]:g} to {COMPRESSIONS[-1]:g} times, forward and reversed, and divided "
-        "it by that of co-firing without order. The excess order was ln(1 + this Bayes factor), "
-        "less that with the event's brief clusters of times reversed, "
-        "which leaves co-firing unchanged. We concluded replay in order if its mean rose from the "
-        "first rest to the second with a 95% interval above zero (from blocks of events), rose by "
-        "more than the events' size and length explain, and lay above zero afterwards "
-        "(each two-sided, at 0.05). Single events were tested against co-firing without order, "
+        words.order_test(counts, found.event_kind, turned),
+        "Single events were tested against co-firing without order, "
         "by permuting their times among their units up to "
         f"{MOST_PERMUTATIONS:,} times ({cite('Besag and Clifford 1991')}), without correction.",
         *(

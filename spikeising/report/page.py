@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from spikeising import plot
+from spikeising._display import LONGEST_LIST, plural
 from spikeising.errors import InputError
 from spikeising.inference.method import require_in_range
 from spikeising.plot.matrices import colour_limit, draw_matrix, task_order
@@ -51,7 +52,10 @@ def report_page(
         sequences = sequences_beside(recording, result)
     paragraph, references = methods_and_references(result, checked, sequences)
     return rendered(
-        "page.html",
+        "replay.html",
+        name=recording.name or "Unnamed recording",
+        longest_list=LONGEST_LIST,
+        plural=plural,
         result=result,
         names=short_names([*result.unit_ids, *result.excluded]),
         colour=assembly_colour,
@@ -141,7 +145,7 @@ def _networks(result: ReplayResult) -> Iterator[Panel]:
         plot.network(fit, groups=groups, layout=layout, mask=result.mask, ax=ax).set_title(title)
 
     for role, (title, fit) in zip(result.fits, titled, strict=True):
-        yield panel(f"Coupling network of {role}", 4, 4.4, partial(draw, title, fit))
+        yield panel(f"Coupling network of {role}", 4, 4.8, partial(draw, title, fit))
 
 
 def _drawn(result: ReplayResult) -> Sequence[Assembly]:

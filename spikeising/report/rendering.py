@@ -2,36 +2,58 @@
 
 import base64
 import io
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jinja2
-from matplotlib.figure import Figure
+import matplotlib
 
 from spikeising.io.results.seal import sealed
+from spikeising.plot.source_data import numbers, numbers_as_csv
+from spikeising.plot.style import EditableFigure
 
-_DPI = 130
+# Of the parts that have too many points to stay vectors.
+_DPI = 200
+_MOST_NUMBERS = 60_000
 
 
 class Panel(NamedTuple):
-    """A figure's text alternative, and its PNG file in base 64."""
+    """A figure's text alternative and width in inches; and in base 64, its SVG and CSV files.
+
+    `csv` is None if the numbers are too many for a page.
+    """
 
     description: str
-    png: str
+    width: float
+    svg: str
+    csv: str | None
+
+    @property
+    def file_name(self) -> str:
+        """For downloads, without a suffix."""
+        return "-".join(re.findall(r"\w+", self.description.lower().replace("'", "")))[:80]
 
 
 def panel(description: str, width: float, height: float, draw: Callable[..., Any]) -> Panel:
     """Each panel is an image of its own, so that a narrow screen can stack them."""
-    figure, png = Figure((width, height), layout="constrained"), io.BytesIO()
+    figure, svg = EditableFigure((width, height), layout="constrained"), io.BytesIO()
     draw(ax=figure.subplots())
-    figure.savefig(png, format="png", dpi=_DPI)
-    return Panel(description, base64.b64encode(png.getvalue()).decode())
+    with matplotlib.rc_context({"svg.hashsalt": "spikeising"}):  # the same page every time
+        figure.savefig(svg, format="svg", dpi=_DPI, metadata={"Date": None})
+    table = numbers(figure)
+    csv = _encoded(numbers_as_csv(table)) if table.size <= _MOST_NUMBERS else None
+    return Panel(description, width, _encoded(svg.getvalue()), csv)
+
+
+def _encoded(content: bytes) -> str:
+    return base64.b64encode(content).decode()
 
 
 def rendered(template: str, **values: Any) -> bytes:
     """The page, in which the values stay text."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("spikeising.report", ""),
+        loader=jinja2.PackageLoader("spikeising.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

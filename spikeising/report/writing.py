@@ -8,16 +8,18 @@ from spikeising.comparison.couplings import Comparison
 from spikeising.errors import InputError
 from spikeising.inference.result import Fit
 from spikeising.io.results.ownership import require_replaceable, write_sealed
+from spikeising.replay.cohort.result import Cohort, require_cohort
 from spikeising.replay.controls import Controls
 from spikeising.replay.result import require_result
 from spikeising.replay.sequences.result import Sequences
 from spikeising.report.fit_page import comparison_page, fit_page
 from spikeising.report.page import report_page
+from spikeising.report.study_page import study_page
 from spikeising.spikes.recording import Recording
 
 
 def write_report(
-    recording: Recording | Fit[Any] | Comparison,
+    recording: Recording | Cohort | Fit[Any] | Comparison,
     result: Any = None,
     path: str | os.PathLike[str] | None = None,
     *,
@@ -27,12 +29,12 @@ def write_report(
     """Write an HTML page with the findings, checks, figures and a methods paragraph.
 
     Call it as ``write_report(recording, result, path)`` for a replay analysis, and as
-    ``write_report(fit, path)`` or ``write_report(comparison, path)``. The page needs no other file
-    and no network, and has no scripts.
+    ``write_report(result, path)`` for a cohort, a fit or a comparison. The page needs no other file
+    and no network, and has no scripts. Each figure in it can be saved as SVG, and as CSV.
 
     Parameters
     ----------
-    recording : Recording, Fit or Comparison
+    recording : Recording, Cohort, Fit or Comparison
     result : ReplayResult
         From `detect_replay` on this recording.
     path : path
@@ -42,14 +44,16 @@ def write_report(
     sequences : Sequences, optional
         From `detect_sequences`. By default that is run with the result's epochs and events.
     """
-    if isinstance(recording, Fit | Comparison):
+    if isinstance(recording, Cohort | Fit | Comparison):
         if (result is None) == (path is None) or controls is not None or sequences is not None:
-            raise InputError("The report of a fit or a comparison takes only that, and a path.")
+            raise InputError(
+                f"The report of a {type(recording).__name__} takes only that, and a path."
+            )
         target = _free_path(path or result)
-        page = fit_page(recording) if isinstance(recording, Fit) else comparison_page(recording)
+        page = _page_of(recording)
     elif not isinstance(recording, Recording):
         raise InputError(
-            "write_report takes a fit, a comparison, or a recording and its result of "
+            "write_report takes a cohort, a fit, a comparison, or a recording and its result of "
             f"detect_replay; not {type(recording).__name__}."
         )
     else:
@@ -57,6 +61,13 @@ def write_report(
         target = _free_path(path)
         page = report_page(recording, result, controls, sequences)
     write_sealed(target, page)
+
+
+def _page_of(result: Cohort | Fit[Any] | Comparison) -> bytes:
+    if isinstance(result, Cohort):
+        require_cohort(result, "write_report")
+        return study_page([result])
+    return fit_page(result) if isinstance(result, Fit) else comparison_page(result)
 
 
 def _free_path(path: Any) -> Path:

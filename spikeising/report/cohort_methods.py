@@ -1,0 +1,95 @@
+"""The methods paragraph of a cohort."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from spikeising._display import plural
+from spikeising._version import __version__
+from spikeising.errors import listing
+from spikeising.replay.cohort.result import FEWEST_ANIMALS, IN_GENERAL, THESE_ANIMALS, Cohort
+from spikeising.report import measure_methods as words
+from spikeising.report.citations import Citations
+
+
+def cohort_sentences(cohorts: Sequence[Cohort], cite: Citations) -> list[str]:
+    """Of one study's cohorts, each of another measure."""
+    recordings = cohorts[0].recordings
+    versions = listing(recordings["version"].unique(), quote=False)
+    pooled_with = "" if versions == __version__ else f", and pooled them with {__version__}"
+    sentences = [
+        f"We analysed {plural(len(recordings), 'recording')} from "
+        f"{plural(recordings['animal'].nunique(), 'animal')} with spikeising {versions}"
+        f"{pooled_with}, by comparing the rests before and after a task (after "
+        f"{cite('Tavoni et al. 2017')})."
+    ]
+    for cohort in cohorts:
+        sentences += [each for each in _measured(cohort) if each not in sentences]
+    return [*sentences, *_pooled(cohorts, cite)]
+
+
+def _measured(cohort: Cohort) -> Iterator[str]:
+    every = cohort.recordings
+    tested, subject = every[every["reason"] == ""], f"the {cohort.measure}"
+    for state, own in tested[tested["sleep_state"] != ""].groupby("sleep_state", sort=False):
+        yield _in_some(words.within_state(str(state)), own, tested)
+    if (tested["per"] == "burst").any():
+        yield words.BURSTS
+    # Settings can differ between conditions.
+    key: Any
+    for key, own in tested.groupby(["per", "bin_widths"], sort=False):
+        (per, widths), least, most = key, own["n_units"].min(), own["n_units"].max()
+        n_units = f"{least}" if least == most else f"{least} to {most}"
+        if cohort.measure == "sequences":
+            parts = [words.order_test(n_units, per)]
+        else:
+            parts = [] if per == "second" else [words.within_events(per)]
+            parts += [words.network_effect(n_units, widths)]
+            parts += [words.network_verdict(per != "second")]
+        yield _in_some(" ".join(parts), own, tested)
+    if n_untestable := len(every) - len(tested):
+        yield f"For {subject}, {plural(n_untestable, 'recording')} could not be tested."
+
+
+def _in_some(text: str, own: pd.DataFrame, every: pd.DataFrame) -> str:
+    if len(own) == len(every):
+        return text
+    conditions = listing(own["condition"].unique(), quote=False)
+    of_which = f" ({conditions})" if every["condition"].nunique() > 1 else ""
+    return f"In {plural(len(own), 'recording')}{of_which}, {text[0].lower()}{text[1:]}"
+
+
+def _pooled(cohorts: Sequence[Cohort], cite: Citations) -> Iterator[str]:
+    scopes = {scope for each in cohorts for scope in each.table["scope"]}
+    if by := cohorts[0].by:
+        names = listing(cohorts[0].table.index, 30, quote=False)
+        yield f"Recordings were divided into conditions by {' and '.join(by)} ({names})."
+    yield (
+        "We averaged the effects over each animal's recordings, and then over animals. The further "
+        "tests were averaged in the same way, as z-scores limited to ±4, and the conclusions were "
+        "drawn from these averages."
+    )
+    if IN_GENERAL in scopes:
+        yield (
+            f"Animals were a random effect ({cite('Holmes and Friston 1998')}): intervals and "
+            "tests used Student's t over the animals' means, with a standard error no smaller than "
+            "that from the recordings' own errors. The SD between animals was estimated after "
+            f"{cite('Paule and Mandel 1982')}, and its interval by the Q-profile "
+            f"({cite('Viechtbauer 2007')})."
+        )
+    if THESE_ANIMALS in scopes:
+        yield (
+            f"With fewer than {FEWEST_ANIMALS} animals, intervals came from the recordings' own "
+            "errors, and apply only to the animals that were recorded."
+        )
+    designs = {design for each in cohorts for design in each.differences["design"]}
+    if "within animals" in designs:
+        yield "Conditions that shared their animals were compared by each animal's difference."
+    if "between animals" in designs:
+        yield "Conditions of different animals were compared by Welch's test of the pooled effects."
+    if len(cohorts[0].table) > 1:
+        yield (
+            "The p-values of the conditions, and those of their differences, were each corrected "
+            f"by Holm's method ({cite('Holm 1979')})."
+        )

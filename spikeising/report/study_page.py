@@ -1,0 +1,48 @@
+"""A cohort, or a whole study, as one web page."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import pandas as pd
+
+from spikeising import plot
+from spikeising.plot.cohorts import forest_size, paired_size
+from spikeising.replay.cohort.result import MEASURES, Cohort
+from spikeising.report.citations import Citations
+from spikeising.report.cohort_methods import cohort_sentences
+from spikeising.report.rendering import Panel, panel, rendered
+
+
+def study_page(
+    cohorts: Sequence[Cohort],
+    name: str | None = None,
+    summary: pd.DataFrame | None = None,
+    no_cohort: str | None = None,
+) -> bytes:
+    """The page of some cohorts, each of another measure.
+
+    With a batch's `summary`, it lists every recording and links its report.
+    """
+    cite = Citations()
+    is_tested = any(len(each.by_animal) for each in cohorts)
+    paragraph = " ".join(cohort_sentences(cohorts, cite)) if is_tested else ""
+    return rendered(
+        "study.html",
+        name=name,
+        sections=[(each, MEASURES[each.measure], _figures(each)) for each in cohorts],
+        summary=summary,
+        no_cohort=no_cohort,
+        paragraph=paragraph,
+        references=cite.references,
+    )
+
+
+def _figures(cohort: Cohort) -> dict[str, list[Panel]]:
+    if cohort.by_animal.empty:
+        return {}
+    of = f"of the {cohort.measure}"
+    forest, paired = (partial(draw, cohort) for draw in (plot.forest, plot.paired))
+    return {
+        "forest": [panel(f"Forest plot {of}", *forest_size(cohort), forest)],
+        "paired": [panel(f"Each animal before and after, {of}", *paired_size(cohort), paired)],
+    }
