@@ -19,9 +19,9 @@ from spikeising.batch import study
 from spikeising.batch.cluster import run_on_cluster
 from spikeising.batch.job import _fingerprint, run_job
 from spikeising.batch.manifest import read_manifest
-from spikeising.batch.study import _why_no_cohort
 from spikeising.batch.workers import run_locally
 from spikeising.cli import main
+from tests.test_report import Page
 
 EPOCHS = {
     "pre": si.SimulatedEpoch(200),
@@ -104,6 +104,8 @@ def test_a_batch_is_the_single_analyses_and_survives_a_bad_recording(batch, mani
     }
     assert batch.result("day3").table.equals(single["rat 3"].table)
     pd.testing.assert_frame_equal(batch.cohort.recordings, si.cohort_test(single).recordings)
+    assert batch.cohort.recordings.name.tolist() == [f"day{k}" for k in range(N)]
+    assert si.load(batch.folder / "cohort-sequences.nc").measure == "sequences"
     assert si.load(batch.folder / "cohort.nc").verdict == "reactivation"
     row, network = pd.read_csv(batch.folder / "summary.csv").iloc[4], single["rat 3"].network
     explained = si.explained_variance(si.read(manifest.parent / "day3"))
@@ -228,7 +230,13 @@ def test_a_run_holds_its_folder_until_killed_and_then_resumes(batch, short_manif
 
 @pytest.mark.parametrize(
     "name",
-    ["summary.csv", "cohort.nc", "recordings/day1/candidates.csv", "recordings/day1/done.json"],
+    [
+        "summary.csv",
+        "index.html",
+        "cohort.nc",
+        "recordings/day1/candidates.csv",
+        "recordings/day1/done.json",
+    ],
 )
 def test_a_file_of_the_users_stops_a_batch_before_it_starts(manifest, out, name, monkeypatch):
     with (out / name).open("ab") as file:
@@ -252,12 +260,18 @@ def test_failures_never_take_the_place_of_results(manifest, out):
     # Fewer recordings, no animals and no new failure: meant, so the summary is replaced.
     si.run_batch(one_typo[:2], out, workers=2)
     assert pd.read_csv(out / "summary.csv").status.tolist() == ["failed", "reused"]
-    assert sorted(path.name for path in out.glob("[!.]*.*")) == ["earlier-cohort.nc", "summary.csv"]
+    assert sorted(path.name for path in out.glob("*.nc")) == [
+        "earlier-cohort-sequences.nc",
+        "earlier-cohort.nc",
+    ]
+    assert pd.read_csv(out / "cohort.csv").empty
+    assert not (out / "failed-run.csv").exists()
+    assert "There is no cohort test" in (out / "index.html").read_text()
     assert (out / "earlier-cohort.nc").read_bytes() == before[out / "cohort.nc"]
 
 
 def test_output_without_a_list_of_files_is_known_by_its_receipts(manifest, out):
-    for path in list(out.rglob(".spikeising-files")):  # as release 0.2.0 left it
+    for path in [*out.rglob(".spikeising-files"), *out.glob("cohort*.csv")]:  # as 0.2.0 left it
         path.unlink()
     columns = "name animal status verdict p_value n_assemblies n_units bin_width method contrast"
     columns += " cautions warnings error folder"
@@ -300,6 +314,7 @@ def test_whatever_decides_a_result_changes_its_fingerprint(sample):
         (sample, {"method": si.Pseudolikelihood(l2=0.2)}, 0),
         (sample, {"method": si.Pseudolikelihood(l2=0.3)}, 0),
         (sample.select(range(19)), {}, 0),
+        (sample.with_name("The report repeats this too"), {}, 0),
         (dataclasses.replace(sample, units=sample.units.assign(electrode=range(20))), {}, 0),
         (dataclasses.replace(sample, units=sample.units.assign(y_um=range(20))), {}, 0),
         (dataclasses.replace(sample, notes=("The report repeats this.",)), {}, 0),
@@ -308,23 +323,34 @@ def test_whatever_decides_a_result_changes_its_fingerprint(sample):
     assert len({_fingerprint(*each) for each in variants}) == len(variants)
 
 
-@pytest.mark.parametrize(
-    ("animal", "change", "reason"),
-    [
-        ("b", {}, "under two animals"),
-        ("a", {}, "share units and time"),
-        ("b", {"source": 2, "bin_widths": [0.05]}, "differ in bin width"),
-        ("a", {"units": [3]}, None),
-        ("b", {"source": 2, "sleep_state": "REM"}, "of the states"),
-        ("b", {"source": 2, "sleep_state": ""}, None),
-    ],
-)
-def test_a_cohort_pools_only_what_is_distinct_and_alike(tmp_path, animal, change, reason):
-    jobs = jobs_of(tmp_path, f"path,animal\nx,a\ny,{animal}\n")
-    row = dict.fromkeys(["bin_widths", "source"], 1)
-    row |= {"units": [1, 2], "post": [(0, 10)], "per": "second", "sleep_state": "NREM"}
-    found = _why_no_cohort(list(zip(jobs, [row, row | change], strict=True)))
-    assert reason in found if reason else found is None
+def test_a_manifests_columns_give_the_conditions(manifest, out):
+    rows = [
+        f"day{k};rat {k};{'ca1 ' if k else 'CA1'};{'=wt' if k < 3 else '-/-'}" for k in range(N)
+    ]
+    rows[-1] = rows[-1].replace("ca1", "PFC")
+    path = manifest.with_name("conditions.csv")
+    path.write_text("\n".join(["Our study", "Path;Animal;Brain region;Genotype", *rows]))
+
+    batch = si.run_batch(path, out, workers=2)
+    assert set(batch.table.status) == {"reused"}
+    assert batch.cohort.table.n_animals.to_dict() == {"CA1": 4, "PFC": 1}
+    assert batch.table.condition.tolist() == 4 * ["CA1"] + ["PFC"]
+    assert "columns 'Genotype' were not used" in str(batch)
+    links = [tag["href"] for _, tag in Page((out / "index.html").read_text()).tags if "href" in tag]
+    assert sum((out / link).is_file() for link in links if link.endswith("report.html")) == N
+
+    batch = si.run_batch(path, out, workers=2, by="genotype", pool="region")
+    assert "The regions CA1, PFC are pooled" in str(batch)
+    table = pd.read_csv(out / "cohort.csv").query("measure == 'network'")
+    assert table.condition.tolist() == ["'=wt", "'-/-"]
+    assert table.effect.tolist() == pytest.approx(batch.cohort.table.effect.tolist(), rel=1e-5)
+    assert pd.read_csv(out / "cohort-animals.csv").recordings[:2].tolist() == ["day0", "day1"]
+
+
+def test_an_unknown_condition_is_refused_before_any_work(manifest, tmp_path):
+    with pytest.raises(si.InputError, match="no column 'genotype'"):
+        si.run_batch(manifest, tmp_path / "out", by="genotype")
+    assert not (tmp_path / "out").exists()
 
 
 def test_a_worker_that_dies_fails_only_its_own_recording():

@@ -19,7 +19,7 @@ from spikeising.inference.registry import method_name
 from spikeising.inference.settings import method_settings, plain_data
 from spikeising.io.reading_options import read_selection
 from spikeising.replay.analysis import detect_replay
-from spikeising.replay.cohort import contrast, pooling_facts
+from spikeising.replay.cohort.rows import row_of
 from spikeising.replay.design import ROLES, ReplayDesign
 from spikeising.replay.measures.explained import DEFAULT_WINDOW, explained_variance_of
 from spikeising.replay.result import ReplayResult
@@ -57,6 +57,7 @@ def run_job(job: Job, folder: Path, seed: int, controls: int, interface: Interfa
                 result = detect_replay(recording, **settings, rng=seed)
                 sequences = sequences_beside(recording, result)
                 row = _row(recording, result) | _sequence_row(sequences)
+                row["cohort"] = {"network": row_of(result), "sequences": row_of(sequences)}
                 files = replay_files(recording, result, sequences, controls)
                 row["warnings"], status = _drained(caught), "analysed"
                 write_recording(folder, files, key, row)
@@ -82,7 +83,9 @@ def _drained(caught: list[warnings.WarningMessage]) -> list[str]:
 def _read(job: Job) -> Recording:
     options = {name: job.settings[name] for name in READING if name in job.settings}
     events = job.settings.get("events")
-    return read_selection(job.path, events=events, base=job.base, **options).recording
+    return read_selection(job.path, events=events, base=job.base, **options).recording.with_name(
+        job.name
+    )
 
 
 def _row(recording: Recording, result: ReplayResult) -> Row:
@@ -112,8 +115,10 @@ def _row(recording: Recording, result: ReplayResult) -> Row:
         "left_out": counted(used.left_out) if used else "",
         "masked_pairs": counted({rule: n for rule, n in result.mask.counts.items() if n}),
         "cautions": " | ".join(dict.fromkeys(each.check for each in result.cautions)),
-        **pooling_facts(result),
-        "cohort": contrast(result),
+        "bin_width": result.bin_width,
+        "method": method_name(result.fits["task"].requested),
+        "per": result.event_kind or "second",
+        "sleep_state": result.sleep_state or "",
     }
 
 
@@ -166,7 +171,7 @@ def _fingerprint(recording: Recording, given: Mapping[str, Any], seed: int) -> s
     facts = {
         "code": _code_hash(),
         "settings": spelt_out,
-        "source": recording.source,
+        "source": [recording.source, recording.name],
         "units": [recording.unit_ids, [len(train) for train in recording.trains]],
         "properties": recording.units.to_csv(),
         "reading": [recording.notes, recording.quality_filter, list(recording.known_to_run)],

@@ -88,13 +88,14 @@ _SCHEMA = Schema(_NAMES, [{"path"}], set(_NAMES), bare_widths={}, example="path,
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """One row of a manifest. Relative paths start at `base`."""
+    """One row of a manifest. Relative paths start at `base`, and `cells` may hold conditions."""
 
     name: str
     animal: str
     path: Path
     base: Path
     settings: Mapping[str, Any]
+    cells: Mapping[str, Any]
 
     @property
     def folder_name(self) -> str:
@@ -109,18 +110,18 @@ class Job:
 def read_manifest(
     source: Path | pd.DataFrame, defaults: Mapping[str, Any]
 ) -> tuple[list[Job], list[str]]:
-    """A job for each row, whose settings outrank the defaults; and the columns not used."""
+    """A job for each row, whose settings outrank the defaults; and the user's own columns."""
     if unknown := defaults.keys() - _SETTINGS.keys():
         raise InputError(f"Unknown setting {listing(unknown)}. Use {listing(_SETTINGS, 20)}.")
     defaults = parsed_options(defaults)
     _check(defaults)
     table = read_table(source, _SCHEMA)
-    notes = _unused_columns(table)
+    notes = _own_columns(table)
     base = (source.parent if isinstance(source, Path) else Path()).absolute()
     jobs = []
     for line, row in table.rows.iterrows():
         try:
-            jobs.append(_job(_cells(table, row), base, defaults, "animal" in table.layout.roles))
+            jobs.append(_job(table, row, base, defaults))
         except InputError as error:
             raise InputError(f"{table.name}, {table.row_word} {line}: {error}") from None
     counts = Counter(job.folder_name.casefold() for job in jobs)
@@ -165,8 +166,9 @@ def _heading_unit(table: Table, role: str) -> str:
     return next(filter(None, units), "")
 
 
-def _job(cells: dict[str, str], base: Path, defaults: Mapping[str, Any], has_animals: bool) -> Job:
-    for role in ("path", "animal") if has_animals else ("path",):
+def _job(table: Table, row: "pd.Series[Any]", base: Path, defaults: Mapping[str, Any]) -> Job:
+    cells = _cells(table, row)
+    for role in ("path", "animal") if "animal" in table.layout.roles else ("path",):
         if role not in cells:
             raise InputError(f"the {role} is missing.")
     own = {}
@@ -180,7 +182,12 @@ def _job(cells: dict[str, str], base: Path, defaults: Mapping[str, Any], has_ani
     _check(own)
     path = base / Path(cells["path"]).expanduser()
     name = cells.get("name", cells["path"])
-    return Job(name, plain_text(cells.get("animal", "")), path, base, {**defaults, **own})
+    described: dict[str, Any] = {k: cells.get(k) for k in table.layout.roles if k in _SETTINGS}
+    for column, heading in _notes(table).items():
+        described[heading] = plain_text(cell) if isinstance(cell := row[column], str) else cell
+    return Job(
+        name, plain_text(cells.get("animal", "")), path, base, {**defaults, **own}, described
+    )
 
 
 def _check(settings: Mapping[str, Any]) -> None:
@@ -192,10 +199,14 @@ def _check(settings: Mapping[str, Any]) -> None:
         raise InputError("A batch takes only built-in methods, whose changes it can detect.")
 
 
-def _unused_columns(table: Table) -> list[str]:
-    """The user's own notes. A misspelt setting must not pass for one."""
+def _notes(table: Table) -> dict[int, str]:
     used = [columns[0] for columns in table.layout.roles.values()]
-    notes = [name for column, name in enumerate(table.layout.names) if name and column not in used]
+    return {k: name for k, name in enumerate(table.layout.names) if name and k not in used}
+
+
+def _own_columns(table: Table) -> list[str]:
+    """The user's conditions and notes. A misspelt setting must not pass for one."""
+    notes = [*_notes(table).values()]
     for name in notes:
         if name.lower() in ("seed", "controls", "workers"):
             raise InputError(f"{table.name} has a column {name!r}. Give that for the whole batch.")

@@ -21,11 +21,15 @@ from spikeising.io.results.ownership import (
     write_listed,
 )
 from spikeising.io.results.storage import as_netcdf
-from spikeising.replay.cohort import Cohort
+from spikeising.replay.cohort.result import Cohort
 from spikeising.report.folder import REPLAY_FILES
+from spikeising.report.tables import COHORT_TABLES, cohort_tables
 
 SUMMARY, FAILED_SUMMARY = "summary.csv", "failed-run.csv"
-_COHORT, _EARLIER_COHORT = "cohort.nc", "earlier-cohort.nc"
+PAGE = "index.html"
+_COHORTS = {"network": "cohort.nc", "sequences": "cohort-sequences.nc"}
+_EARLIER = "earlier-"
+_STUDY_FILES = (SUMMARY, FAILED_SUMMARY, PAGE, *COHORT_TABLES, *_COHORTS.values())
 _RECEIPT, _RESULT, _LOCK = "done.json", "result.nc", ".spikeising-lock"
 _UNLISTED_SUMMARY_HEADER = (
     b"name,animal,status,verdict,p_value,n_assemblies,n_units,bin_width,method,contrast,cautions,"
@@ -37,7 +41,8 @@ _UNLISTED_SUMMARY_HEADER = (
 def claimed(out: Path, folders: Sequence[Path]) -> Iterator[None]:
     """Hold `out` for one batch, unless that would put someone else's files at risk."""
     damaged = [folder / _RESULT for folder in folders if _has_damaged_result(folder)]
-    paths = [out / name for name in (SUMMARY, FAILED_SUMMARY, _COHORT, _EARLIER_COHORT)]
+    paths = [out / name for name in _STUDY_FILES]
+    paths += [out / (_EARLIER + name) for name in _COHORTS.values()]
     paths += [folder / name for folder in folders for name in (*REPLAY_FILES, _RECEIPT)]
     require_replaceable([path for path in paths if path not in damaged], _is_from_earlier_release)
     out.mkdir(parents=True, exist_ok=True)
@@ -85,20 +90,22 @@ def is_finished(folder: Path, key: str) -> bool:
     )
 
 
-def write_study(out: Path, summary: bytes, cohort: Cohort | None) -> str:
-    """Write the summary and the cohort test, and return the name that the summary got.
+def write_study(out: Path, summary: bytes, page: bytes, cohorts: Mapping[str, Cohort]) -> str:
+    """Write the summary, the page and each measure's cohort. Return the summary's name.
 
     If failures would take the place of earlier results, only `FAILED_SUMMARY` is written.
     """
     if (out / SUMMARY).exists() and _loses_results((out / SUMMARY).read_bytes(), summary):
         write_listed(out, {FAILED_SUMMARY: summary}, _is_from_earlier_release)
         return FAILED_SUMMARY
-    files, outdated = {SUMMARY: summary}, [out / FAILED_SUMMARY]
-    if cohort is not None:
-        files[_COHORT] = as_netcdf(cohort)
-    elif (out / _COHORT).exists():  # it must neither be lost nor speak for this run
-        files[_EARLIER_COHORT] = (out / _COHORT).read_bytes()
-        outdated.append(out / _COHORT)
+    files = {SUMMARY: summary, PAGE: page, **cohort_tables([*cohorts.values()])}
+    outdated = [out / FAILED_SUMMARY]
+    for measure, name in _COHORTS.items():
+        if measure in cohorts:
+            files[name] = as_netcdf(cohorts[measure])
+        elif (out / name).exists():  # it must neither be lost nor speak for this run
+            files[_EARLIER + name] = (out / name).read_bytes()
+            outdated.append(out / name)
     write_listed(out, files, _is_from_earlier_release)
     for path in filter(is_replaceable, outdated):
         path.unlink(missing_ok=True)

@@ -11,22 +11,26 @@ import joblib
 import pandas as pd
 
 from spikeising._compute import progress_bar
+from spikeising._csv import as_csv
 from spikeising._display import Summarised
 from spikeising.batch.cluster import run_on_cluster
 from spikeising.batch.job import Row, failure, run_job
 from spikeising.batch.manifest import Job, read_manifest
-from spikeising.batch.output import SUMMARY, claimed, is_finished, write_study
+from spikeising.batch.output import PAGE, SUMMARY, claimed, is_finished, write_study
 from spikeising.batch.workers import run_locally
-from spikeising.errors import InputError, current_interface, listing
+from spikeising.errors import InputError, current_interface, listing, option
 from spikeising.inference.method import require_in_range
 from spikeising.io.files import existing_path
 from spikeising.io.results.storage import load
-from spikeising.replay.cohort import Cohort, cohort_of, why_not_poolable
+from spikeising.replay.cohort.analysis import cohort_of
+from spikeising.replay.cohort.conditions import conditions_of, with_regions
+from spikeising.replay.cohort.result import MEASURES, Cohort
 from spikeising.replay.result import ReplayResult
-from spikeising.report.tables import as_csv
+from spikeising.report.study_page import study_page
 
 _COLUMNS: dict[str, Any] = {
     "animal": str,
+    "condition": str,
     "status": str,
     "network_verdict": str,
     **dict.fromkeys(("network_effect", "network_effect_low", "network_effect_high"), float),
@@ -54,6 +58,16 @@ _COLUMNS: dict[str, Any] = {
     "error": str,
     "folder": str,
 }
+_PRINTED = {
+    "animal": "animal",
+    "network_verdict": "network",
+    "network_effect": "effect",
+    "network_p_value": "p",
+    "n_assemblies": "assemblies",
+    "sequence_verdict": "sequences",
+    "n_units": "units",
+    "quality_filter": "quality",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,15 +79,16 @@ class Batch(Summarised):
     table : pandas.DataFrame
         One row per recording, by name, as in ``summary.csv``. Its ``status`` is ``"analysed"``,
         ``"reused"`` from an earlier run, or ``"failed"`` with an ``error``.
-    cohort : Cohort or None
-        The test across animals, of the recordings that did not fail.
+    cohort, sequences : Cohort or None
+        The network and the sequences across animals, of the recordings that did not fail.
     no_cohort : str or None
-        Why `cohort` is None, if it is.
+        Why those are None, if they are.
     folder : Path
     """
 
     table: pd.DataFrame
     cohort: Cohort | None
+    sequences: Cohort | None
     no_cohort: str | None
     folder: Path
     _keys: Mapping[str, str]
@@ -100,33 +115,42 @@ class Batch(Summarised):
 
     def __str__(self) -> str:
         done = self.table[self.table["status"] != "failed"]
-        network = ["network_verdict", "network_effect", "network_p_value"]
-        shown = done[
-            ["animal", *network, "n_assemblies", "sequence_verdict", "n_units", "quality_filter"]
-        ]
-        table = shown.reset_index().to_string(index=False, float_format="{:.2g}".format)
-        parts = [table] if len(done) else []
+        table = done[[*_PRINTED]].rename(columns=_PRINTED).reset_index()
+        table = table.loc[:, (table != "").any()]
+        parts = [table.to_string(index=False, float_format="{:.2g}".format)] if len(done) else []
         if self.failed:
             parts.append("\n".join(f"{name} failed: {why}" for name, why in self.failed.items()))
         counts = ", ".join(f"{n} {word}" for word, n in self.table["status"].value_counts().items())
         n_noted = ((done["warnings"] != "") | (done["cautions"] != "")).sum()
         noted = f" {self._summary_name} has cautions or warnings for {n_noted}." if n_noted else ""
         parts.append(f"Recordings: {counts}.{noted}")
-        if self._notes:
-            parts.append(f"The manifest's columns {listing(self._notes)} were not used.")
         if self.cohort is None:
             parts.append(f"There is no cohort test: {self.no_cohort}.")
-        elif self.failed:
-            parts.append(f"{self.cohort} Failed ones are not counted.")
         else:
-            parts.append(str(self.cohort))
+            parts[-1] += " Failed ones are not counted." if self.failed else ""
+            parts += [str(self.cohort), *self._sequence_lines()]
+        if unused := [
+            name for name in self._notes if not self.cohort or name not in self.cohort.by
+        ]:
+            parts.append(
+                f"The manifest's columns {listing(unused)} were not used. To compare conditions, "
+                f"name their column, as in {option('by', unused[0])}."
+            )
         if self._summary_name != SUMMARY:
             parts.append(
-                f"{SUMMARY} and any cohort.nc are still those of an earlier run, which had results "
+                f"{SUMMARY} and {PAGE} are still those of an earlier run, which had results "
                 f"that this one lacks. This run's table is in {self._summary_name}. Mend what "
                 "failed, or take it out of the manifest, and run again."
             )
+        else:
+            parts.append(f"The study's page is {self.folder / PAGE}")
         return "\n\n".join(parts)
+
+    def _sequence_lines(self) -> list[str]:
+        if self.sequences is None:
+            return []
+        headlines = map(self.sequences.headline, self.sequences.table.index)
+        return ["\n  ".join(["In what order?", *headlines, *self.sequences.comparisons])]
 
     def __repr__(self) -> str:
         return f"<Batch: {len(self.table)} recordings, {len(self.failed)} failed, in {self.folder}>"
@@ -140,6 +164,8 @@ def run_batch(
     scheduler: Any = None,
     controls: int = 0,
     seed: int = 0,
+    by: str | Sequence[str] = (),
+    pool: str | Sequence[str] = (),
     **settings: Any,
 ) -> Batch:
     """Test every recording of a study for replay, and then the cohort.
@@ -151,10 +177,10 @@ def run_batch(
     Parameters
     ----------
     manifest : path or DataFrame
-        A table with the columns ``path`` and ``animal``, and optionally ``name`` and any of the
-        `settings`. Paths are relative to the table's file.
+        A table with the columns ``path`` and ``animal``, and optionally ``name``, conditions,
+        and any of the `settings`. Paths are relative to the table's file.
     out : path
-        The folder for ``summary.csv``, ``cohort.nc`` and a folder per recording.
+        The folder for ``index.html``, the study's tables, and a folder per recording.
     workers : int, optional
         Local processes; by default one per core. The results do not depend on it.
     scheduler : str, dask Client or cluster, optional
@@ -163,6 +189,8 @@ def run_batch(
         Repeats of each control in each report. Five take about 40 times as long as none.
     seed : int
         The `rng` of every recording.
+    by, pool : str or list of str
+        The manifest's columns that give conditions, as in `cohort_test`.
     **settings
         For the rows that do not give their own: the keywords of `read` and `detect_replay`;
         ``select``, a list of conditions such as ``"area=CA1"``, and ``observed``, for
@@ -180,27 +208,43 @@ def run_batch(
     jobs, notes = read_manifest(
         source, {name: each for name, each in settings.items() if each is not None}
     )
+    conditions_of(with_regions(_described(jobs), [None] * len(jobs)), by, pool)  # before the work
     out = Path(out).expanduser().absolute()
     folders = [out / _subfolder(job) for job in jobs]
     run = partial(run_job, seed=int(seed), controls=int(controls), interface=current_interface())
     with claimed(out, folders):
         rows = _run(jobs, folders, run, int(workers or joblib.cpu_count()), scheduler)
-        table = _summary(jobs, rows)
         finished = [(job, row) for job, row in zip(jobs, rows, strict=True) if "cohort" in row]
-        contrasts = [{"animal": job.animal, **row["cohort"]} for job, row in finished]
-        no_cohort = _why_no_cohort(finished)
-        cohort = None if no_cohort else cohort_of(contrasts)
-        summary_name = write_study(out, as_csv(table.reset_index(), index=False), cohort)
+        cohorts, no_cohort = _cohorts(finished, by, pool)
+        table = _summary(jobs, rows, cohorts.get("network"))
+        name = source.name if isinstance(source, Path) else None
+        page = study_page([*cohorts.values()], name, table, no_cohort)
+        summary_name = write_study(out, as_csv(table.reset_index(), index=False), page, cohorts)
     keys = {job.name: row["key"] for job, row in finished}
-    return Batch(table, cohort, no_cohort, out, keys, notes, summary_name)
+    network, sequences = cohorts.get("network"), cohorts.get("sequences")
+    return Batch(table, network, sequences, no_cohort, out, keys, notes, summary_name)
 
 
-def _why_no_cohort(finished: list[tuple[Job, Row]]) -> str | None:
+def _described(jobs: Sequence[Job]) -> pd.DataFrame:
+    return pd.DataFrame([job.cells for job in jobs], range(len(jobs)))
+
+
+def _cohorts(
+    finished: Sequence[tuple[Job, Row]], by: Any, pool: Any
+) -> tuple[dict[str, Cohort], str | None]:
+    """Each measure's, or else why there are none."""
     if not finished:
-        return "every recording failed"
+        return {}, "every recording failed"
     if not finished[0][0].animal:
-        return "the manifest has no column 'animal'"
-    return why_not_poolable((repr(job.name), job.animal, row) for job, row in finished)
+        return {}, "the manifest has no column 'animal'"
+    described, cohorts = _described([job for job, _ in finished]), {}
+    for measure in MEASURES:
+        rows = [row["cohort"][measure] | {"animal": job.animal} for job, row in finished]
+        try:
+            cohorts[measure] = cohort_of(rows, described, by, pool)
+        except InputError as refusal:
+            return {}, str(refusal).removesuffix(".")
+    return cohorts, None
 
 
 def _subfolder(job: Job) -> str:
@@ -224,13 +268,14 @@ def _run(
     return [rows[number] for number in tasks]
 
 
-def _summary(jobs: list[Job], rows: list[Row]) -> pd.DataFrame:
+def _summary(jobs: list[Job], rows: list[Row], cohort: Cohort | None) -> pd.DataFrame:
     blank = {name: "" for name, kind in _COLUMNS.items() if kind is str}
+    labels = cohort.recordings.set_index("name")["condition"].to_dict() if cohort else {}
     records = []
     for job, row in zip(jobs, rows, strict=True):
-        record = blank | row | {"animal": job.animal}
+        record = blank | row | {"animal": job.animal, "condition": labels.get(job.name, "")}
         if "cohort" in row:
-            record |= {"folder": _subfolder(job), "contrast": row["cohort"]["contrast"]}
+            record |= {"folder": _subfolder(job), "contrast": row["cohort"]["network"]["contrast"]}
         records.append(record)
     names = pd.Index([job.name for job in jobs], name="name")
     return pd.DataFrame(records, names, list(_COLUMNS)).astype(_COLUMNS)
