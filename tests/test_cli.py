@@ -35,11 +35,15 @@ def test_the_demo_recovers_its_planted_assembly(run, unrendered):
     code, out, err = run("demo")
     assert (code, err) == (0, "")
     assert listed(out, "Recovered") == listed(out, "Planted")
+    assert "The task's network is reactivated" in out
+    assert "The task is replayed in order" in out
 
 
 def test_the_demo_without_replay_reports_none(run, unrendered):
     code, out, _ = run("demo", "--no-replay")
     assert (code, listed(out, "Recovered")) == (0, ["none"])
+    assert "No reactivation of the network" in out
+    assert "No replay in order" in out
     assert pd.read_csv("spikeising-demo/assemblies.csv").empty
 
 
@@ -48,6 +52,7 @@ def test_replay_writes_its_files(run, tmp_path):
         "replay", SAMPLE / "spikes.csv", "--epochs", SAMPLE / "epochs.csv", "--out", "o"
     )
     assert code == 0
+    assert "<h1>data/spikes.csv</h1>" in (tmp_path / "o/report.html").read_text(encoding="utf-8")
     assert out.index("network is reactivated") < out.index("1 reactivated assembly")
     network = si.load("o/result.nc").network
     assert pd.read_csv("o/network.csv").effect[0] == pytest.approx(network.effect, rel=1e-5)

@@ -151,13 +151,21 @@ def fit(
 @app.command()
 @expands_groups
 def replay(
-    source: Source, out: Out, analysis: Analysis, controls: Repeats = None, seed: RandomSeed = 0
+    source: Source,
+    out: Out,
+    analysis: Analysis,
+    name: Annotated[
+        str | None, typer.Option(help="The recording's name in the report; by default its file's.")
+    ] = None,
+    controls: Repeats = None,
+    seed: RandomSeed = 0,
 ) -> None:
     """Test whether the task's network is reactivated, in which assemblies, and in what order."""
     from spikeising.report.folder import REPLAY_FILES
 
     _require_writable(out, REPLAY_FILES)
     recording = _read(source, analysis.events)
+    recording = recording.with_name(name) if name else recording
     result = si.detect_replay(recording, **vars(analysis), rng=seed)
     typer.echo(f"\n{result}\n")
     _write(recording, result, out, controls)
@@ -169,6 +177,14 @@ def batch(
     source: Source,
     out: Annotated[Path, typer.Option(help="Folder for the results. Valid ones are reused.")],
     analysis: Analysis,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(help="A column of conditions to estimate apart and compare. Repeatable."),
+    ] = None,
+    pool: Annotated[
+        list[str] | None,
+        typer.Option(help="Pool over region or condition, which are otherwise kept apart."),
+    ] = None,
     controls: Repeats = 0,
     workers: Annotated[
         int | None, typer.Option(min=1, help="Local processes. By default, one per core.")
@@ -186,10 +202,12 @@ def batch(
         scheduler=scheduler,
         controls=controls or 0,
         seed=seed,
+        by=by or (),
+        pool=pool or (),
         **vars(analysis),
         **source.spike_options,
     )
-    typer.echo(f"{result}\n\nThe results are in {out}.")
+    typer.echo(result)
     if result.failed:
         raise typer.Exit(1)
 
@@ -198,20 +216,28 @@ def batch(
 def demo(
     out: Out = Path("spikeising-demo"),
     with_replay: Annotated[
-        bool, typer.Option("--replay/--no-replay", help="Whether the assembly outlasts the task.")
+        bool, typer.Option("--replay/--no-replay", help="Whether anything outlasts the task.")
     ] = True,
     controls: Repeats = 0,
     seed: RandomSeed = 0,
 ) -> None:
-    """Plant an assembly in simulated spikes, and look for it."""
+    """Simulate a hippocampus that replays a track and an assembly, and look for both."""
     from spikeising.report.folder import REPLAY_FILES
 
     _require_writable(out, REPLAY_FILES)
-    rates = {"task": 0.8, "post": 0.8 if with_replay else 0.0}
-    simulation = si.simulate(assemblies=[si.PlantedAssembly(rates, participation=0.75)], rng=seed)
+    assembly = si.PlantedAssembly({"task": 0.5, "post": 0.5 * with_replay}, participation=0.75)
+    cells = si.PlaceCells({"post": 0.3 * with_replay}, one_way=True)
+    simulation = si.simulate(50, assemblies=[assembly], place_cells=cells, rng=seed)
     recording = simulation.recording
-    when = "the task and the sleep after it" if with_replay else "the task only"
-    typer.echo(f"Simulated {recording.n_units} units, with one assembly active in {when}.")
+    typer.echo(
+        f"Simulated {recording.n_units} units: asleep, running on a track, and asleep again. "
+        "One assembly is active on the track.\n"
+        + (
+            "Afterwards it stays active, and 30% of the ripples replay the track."
+            if with_replay
+            else "Nothing of that is replayed afterwards."
+        )
+    )
     result = si.detect_replay(recording, rng=seed)
     typer.echo(f"\n{result}\n")
     typer.echo(f"Planted:    {_members(simulation.assemblies[0])}")
