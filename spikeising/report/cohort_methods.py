@@ -67,16 +67,16 @@ def _pooled(cohorts: Sequence[Cohort], cite: Citations) -> Iterator[str]:
         yield f"Recordings were divided into conditions by {' and '.join(by)} ({names})."
     yield (
         "We averaged the effects over each animal's recordings, and then over animals. The further "
-        "tests were averaged in the same way, as z-scores limited to ±4, and the conclusions were "
+        "tests were averaged in the same way, as z-scores, and the conclusions were "
         "drawn from these averages."
     )
     if IN_GENERAL in scopes:
         yield (
             f"Animals were a random effect ({cite('Holmes and Friston 1998')}): intervals and "
             "tests used Student's t over the animals' means, with a standard error no smaller than "
-            "that from the recordings' own errors. The SD between animals was estimated after "
-            f"{cite('Paule and Mandel 1982')}, and its interval by the Q-profile "
-            f"({cite('Viechtbauer 2007')})."
+            "that from the recordings' own errors, and z-scores limited to ±4. The SD between "
+            f"animals was estimated after {cite('Paule and Mandel 1982')}, and its interval by the "
+            f"Q-profile ({cite('Viechtbauer 2007')})."
         )
     if THESE_ANIMALS in scopes:
         yield (

@@ -5,8 +5,9 @@ the animals' plain means. Inverse-variance weights would bias it, since larger e
 errors.
 """
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from math import sqrt
+from typing import Any
 
 import numpy as np
 from scipy.optimize import brentq
@@ -57,22 +58,29 @@ class Estimates:
         About the true value of each.
     chance : ndarray
         The part of those that is left if the recordings are taken as they were.
+    welch_terms : ndarray
+        The square of that part, over its degrees of freedom.
     """
 
     values: Floats
     variances: Floats
     chance: Floats
+    welch_terms: Floats
+
+    @classmethod
+    def of(cls, values: Floats, variances: Floats, degrees_of_freedom: Any = np.inf) -> "Estimates":
+        """Of single recordings."""
+        return cls(values, variances, variances, variances**2 / degrees_of_freedom)
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, chosen: Ints) -> "Estimates":
-        return Estimates(self.values[chosen], self.variances[chosen], self.chance[chosen])
+        return Estimates(*(each[chosen] for each in astuple(self)))
 
     def __sub__(self, other: "Estimates") -> "Estimates":
-        return Estimates(
-            self.values - other.values, self.variances + other.variances, self.chance + other.chance
-        )
+        errors = np.add(astuple(self)[1:], astuple(other)[1:])
+        return Estimates(self.values - other.values, *errors)
 
     def means(self, groups: Ints) -> "Estimates":
         """That of each group, numbered from 0. The true values vary alike within all groups."""
@@ -81,6 +89,7 @@ class Estimates:
             np.bincount(groups, self.values) / sizes,
             np.bincount(groups, self.variances + self.spread(groups) ** 2) / sizes**2,
             np.bincount(groups, self.chance) / sizes**2,
+            np.bincount(groups, self.welch_terms) / sizes**4,
         )
 
     def spread(self, groups: Ints, quantile: float | None = None) -> float:
@@ -114,7 +123,9 @@ class Estimates:
     @property
     def of_these(self) -> Mean:
         """The same value, as the mean of these very recordings."""
-        return Mean(float(self.values.mean()), float(self.chance.sum()) / len(self) ** 2)
+        total, terms = float(self.chance.sum()), float(self.welch_terms.sum())
+        degrees = total**2 / terms if terms else np.inf
+        return Mean(float(self.values.mean()), total / len(self) ** 2, degrees)
 
     @property
     def heterogeneity(self) -> tuple[float, float, float, float]:

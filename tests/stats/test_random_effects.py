@@ -10,7 +10,7 @@ VARIANCES = np.array([0.05, 0.08, 0.04, 0.12, 0.06]) ** 2
 
 
 def estimates(values=VALUES, variances=VARIANCES):
-    return Estimates(np.asarray(values, float), variances, variances)
+    return Estimates.of(np.asarray(values, float), variances)
 
 
 def test_the_mean_in_general_is_a_t_test():
@@ -31,6 +31,15 @@ def test_a_difference_of_means_is_welchs():
     expected = stats.ttest_ind(other, VALUES, equal_var=False)
     assert found.interval == pytest.approx(tuple(expected.confidence_interval()))
     assert found.two_sided_p_value == pytest.approx(expected.pvalue)
+
+
+def test_the_mean_of_these_has_welchs_degrees_of_freedom():
+    samples = [np.random.default_rng(n).normal(0, n, n) for n in (5, 12)]
+    variances = np.array([stats.sem(each) ** 2 for each in samples])
+    two = Estimates.of(np.zeros(2), variances, np.array([4, 11]))
+    expected = stats.ttest_ind(*samples, equal_var=False).df
+    for each in (two, two.means(np.array([0, 0])), two[np.array([0])] - two[np.array([1])]):
+        assert each.of_these.degrees_of_freedom == pytest.approx(expected)
 
 
 def test_heterogeneity_agrees_with_statsmodels():

@@ -1,6 +1,6 @@
 """The names under which each kind of object is stored.
 
-This is the file format: docs/result-files.md describes it, and any change needs a new version.
+This is the file format: docs/reference/result-files.md has it, and a change needs a new version.
 """
 
 from collections.abc import Callable
@@ -327,7 +327,7 @@ _NETWORK = _record(
     "effect interval p_value table by_width differences time_course trend without_electrode "
     "couplings bin_widths reason excluded notes depends_on first_area epochs source version "
     "by_behaviour behaviour_rule sleep_state event_kind event_rates events "
-    "around_events participation name region guards",
+    "around_events participation name region guards degrees_of_freedom",
 )
 # A group shares its parent's dimensions, and the network has more units than the assemblies.
 _NETWORK_DIMS = {dim: f"network_{dim}" for dim in ("unit", *PAIR_DIMS)}
@@ -366,7 +366,7 @@ LAYOUTS = {
     "Sequences": _record(
         Sequences,
         "effect interval p_value table rests events order undirected reason notes sleep_state "
-        "event_kind epochs seed source version name region guards",
+        "event_kind epochs seed source version name region guards degrees_of_freedom",
     ),
     "PottsModel": _record(PottsModel, "h J unit_ids data_activity usual_states"),
     "ClassicalMeasures": _record(

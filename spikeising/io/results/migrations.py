@@ -10,14 +10,15 @@ from spikeising.io.results.tagged_json import tagged, untagged
 from spikeising.spikes.sorting.masking import RULES
 from spikeising.stats.contrast import normal_score
 
+_ABSENT_FOR_COHORTS: dict[str, Any] = {"name": None, "region": None, "degrees_of_freedom": np.inf}
 # What a file means by lacking a name that a later version added.
 _ABSENT: dict[str, dict[str, Any]] = {
     "Recording": {"notes": (), "quality_filter": None, "known_to_run": ()}
     | dict.fromkeys(("tracking", "name")),
-    "Sequences": {"name": None, "region": None, "guards": {"dict": []}},
+    "Sequences": _ABSENT_FOR_COHORTS | {"guards": {"dict": []}},
     "Simulation": {name: {"Intervals": []} for name in ("ripples", "forward", "reverse")},
     "NetworkReactivation": dict.fromkeys(("behaviour_rule", "sleep_state", "event_kind"))
-    | dict.fromkeys(("name", "region"))
+    | _ABSENT_FOR_COHORTS
     | dict.fromkeys(
         ("by_behaviour", "event_rates", "events", "around_events", "participation"),
         tagged(pd.DataFrame()),

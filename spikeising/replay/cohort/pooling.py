@@ -12,7 +12,7 @@ from spikeising.replay.cohort.result import FEWEST_ANIMALS, IN_GENERAL, THESE_AN
 from spikeising.replay.cohort.rows import Row
 from spikeising.stats.random_effects import Estimates, Mean
 
-# Or one very clear recording would widen the spread, and so weaken the others.
+# Or one very clear recording would widen the spread over animals, and so weaken the others.
 _LARGEST_Z = 4.0
 
 
@@ -25,7 +25,9 @@ class Condition:
         self.animals = [*dict.fromkeys(row["animal"] for row in self.rows)]
         self._numbers = np.array([self.animals.index(row["animal"]) for row in self.rows], int)
         variances = self._column("standard_error") ** 2
-        self._recordings = Estimates(self._column("effect"), variances, variances)
+        self._recordings = Estimates.of(
+            self._column("effect"), variances, self._column("degrees_of_freedom")
+        )
 
     @property
     def effects(self) -> Estimates:
@@ -67,7 +69,7 @@ class Condition:
             {
                 "animal": animal,
                 "n_recordings": int(sizes[k]),
-                **_estimate("effect", Mean(effects.values[k], effects.chance[k])),
+                **_estimate("effect", effects[np.array([k])].of_these),
                 "before": before[k],
                 "after": before[k] + effects.values[k],
                 "recordings": " | ".join(r["name"] for r in self.rows if r["animal"] == animal),
@@ -77,8 +79,9 @@ class Condition:
 
     def _p_guard(self, name: str) -> float:
         """A confound that raises the effect a little in every recording would otherwise add up."""
-        scores = np.clip([row["guards"][name] for row in self.rows], -_LARGEST_Z, _LARGEST_Z)
-        mean, _ = _scoped(Estimates(scores, *np.ones((2, len(scores)))).means(self._numbers))
+        limit = _LARGEST_Z if len(self.animals) >= FEWEST_ANIMALS else np.inf
+        scores = np.clip([row["guards"][name] for row in self.rows], -limit, limit)
+        mean, _ = _scoped(Estimates.of(scores, np.ones(len(scores))).means(self._numbers))
         is_one_sided = self.rows[0]["per"] == "second" or name == "similarity"  # as in a recording
         return mean.p_value if is_one_sided else min(2 * mean.p_value, 1.0)
 

@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import stdtrit
 
 from spikeising.errors import InputError
 from spikeising.replay.cohort.assemblies import contrast
@@ -58,8 +58,8 @@ def _shared(result: NetworkReactivation | Sequences) -> Row:
         "effect": result.effect,
         "low": low,
         "high": high,
-        # From the interval, so that an error from few blocks of time counts as larger.
-        "standard_error": (high - low) / (2 * ndtri(0.975)),
+        "standard_error": (high - low) / (2 * stdtrit(result.degrees_of_freedom, 0.975)),
+        "degrees_of_freedom": result.degrees_of_freedom,
         "p_value": result.p_value,
         "verdict": result.verdict,
         "reason": result.reason or "",

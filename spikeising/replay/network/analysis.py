@@ -209,6 +209,7 @@ def _tested(
         interval=average.effect.interval,
         p_value=average.p_value,
         guards=average.guards,
+        degrees_of_freedom=average.effect.degrees_of_freedom,
     )
     return tested, pooled
 

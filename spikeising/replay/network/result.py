@@ -114,6 +114,8 @@ class NetworkReactivation(Summarised):
         The recording's name, and the areas of its units, if it has them.
     guards : mapping of str to float
         The z-score of each test that the verdict needs besides the effect's. A cohort pools them.
+    degrees_of_freedom : float
+        Those of the `interval`.
     """
 
     effect: float = np.nan
@@ -146,6 +148,7 @@ class NetworkReactivation(Summarised):
     name: str | None = None
     region: str | None = None
     guards: Mapping[str, float] = field(default_factory=dict)
+    degrees_of_freedom: float = np.inf
 
     @property
     def verdict(self) -> NetworkVerdict:

@@ -226,5 +226,6 @@ def _with_verdict(
         interval=average.effect.interval,
         p_value=average.p_value,
         guards=average.guards,
+        degrees_of_freedom=average.effect.degrees_of_freedom,
         table=table.assign(verdict=table["p_value"].apply(verdict_of, finding=FINDING)),
     )

@@ -67,7 +67,7 @@ class Sequences(Summarised):
     reason : str or None
         Why there is no verdict, if there is none.
     notes : tuple of str
-    sleep_state, event_kind, epochs, source, version, name, region, guards
+    sleep_state, event_kind, epochs, source, version, name, region, guards, degrees_of_freedom
         As in `NetworkReactivation`.
     seed : int
         Pass it as `rng` to repeat the events' p-values.
@@ -92,6 +92,7 @@ class Sequences(Summarised):
     name: str | None = None
     region: str | None = None
     guards: Mapping[str, float] = field(default_factory=dict)
+    degrees_of_freedom: float = np.inf
 
     @property
     def verdict(self) -> SequenceVerdict:

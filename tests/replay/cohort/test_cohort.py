@@ -196,6 +196,14 @@ def test_four_replaying_animals_are_enough_in_true_order_only(rats, analyse, opt
     assert "Holmes and Friston 1998. Gen" in si.methods_paragraph(true)
 
 
+@pytest.mark.parametrize("analyse", [si.network_reactivation, si.detect_sequences])
+@pytest.mark.parametrize("events", [None, "bursts"])
+def test_a_cohort_of_one_recording_says_what_that_does(rats, analyse, events):
+    alone = analyse(rats[0], events=events)
+    cohort = si.cohort_test({"rat": alone})
+    assert [*cohort.interval, cohort.p_value] == pytest.approx([*alone.interval, alone.p_value])
+
+
 def test_guards_are_the_scores_of_the_tests_that_a_result_reports(rats):
     per_second, per_burst = (si.network_reactivation(rats[0], events=e) for e in (None, "bursts"))
     assert stats.norm.sf(per_second.guards["cofiring"]) == pytest.approx(
