@@ -93,6 +93,7 @@ def rest_against_task(result: Any, *, task: str | None = None, ax: Axes | None =
     for line in (ax.axhline, ax.axvline):
         line(0, color=MUTED, linewidth=0.8, zorder=0)
     ax.legend(frameon=False, loc="upper left")
+    ax.locator_params(axis="x", nbins=5)
     keep_numbers(ax, drawn)
     return tidy(ax, f"Coupling in {plain(task)}", "Coupling at rest")
 

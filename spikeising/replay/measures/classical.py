@@ -10,7 +10,7 @@ import xarray as xr
 
 from spikeising._arrays import Floats, Seed, resolve_seed
 from spikeising._compute import serial_blas
-from spikeising._display import Summarised
+from spikeising._display import Summarised, plural
 from spikeising.replay.analysis import analyse_assemblies
 from spikeising.replay.design import ROLES, ReplayDesign
 from spikeising.replay.measures.explained import (
@@ -76,8 +76,9 @@ class ClassicalMeasures(Summarised):
         reverse = self.reverse_explained_variance, self.reverse_explained_variance_interval
         return (
             f"{ExplainedVariance(*forward, *reverse)}\n"
-            f"ICA finds {rose.size} patterns in the task; {int(rose.sum())} are stronger in post "
-            f"than in pre.\nPotentiation {self.potentiation:.3g}; leading group: {group}.\n"
+            f"ICA finds {plural(rose.size, 'pattern')} in the task, with {int(rose.sum())} "
+            "stronger in post than in pre.\n"
+            f"Potentiation {self.potentiation:.3g}; leading group: {group}.\n"
             "These are descriptions, not tests."
         )
 
