@@ -1,4 +1,4 @@
-"""Draws places.png and bursts.png, beside this file."""
+"""Draws places.png, bursts.png and overview.png, beside this file."""
 
 from pathlib import Path
 
@@ -21,3 +21,18 @@ figure, (left, right) = plt.subplots(1, 2, figsize=(8.5, 3.6), layout="constrain
 si.plot.around(runs, ax=left)
 si.plot.participation(runs, ax=right)
 si.plot.save(figure, HERE / "bursts.png", dpi=100)
+
+figure = plt.figure(figsize=(13, 3.5), layout="constrained")
+titles = "How much?", "Which cells, and where?", "In which ripples?", "In what order?"
+parts = figure.subfigures(1, 4, width_ratios=[1.45, 0.95, 1.2, 1.05])
+for part, title in zip(parts, titles, strict=True):
+    part.suptitle(title, fontweight="bold")
+course = si.plot.time_course(whole, ax=parts[0].subplots())
+course.legend(
+    course.get_legend_handles_labels()[0], ["before", "after", "maze"], frameon=False, loc=8
+)
+si.plot.places(rec, whole.assemblies[0], ax=parts[1].subplots())
+si.plot.around(runs, ax=parts[2].subplots())
+sequences = si.detect_sequences(rec, task="right trials", rng=0)
+si.plot.sequences(rec, sequences, axes=parts[3].subplots(1, 2, width_ratios=[3, 2]))
+si.plot.save(figure, HERE / "overview.png", dpi=100)

@@ -1,4 +1,4 @@
-"""Draw the README's figure: python docs/figures/make_replay.py"""
+"""Draws replay.png, beside this file."""
 
 from pathlib import Path
 

@@ -50,7 +50,7 @@ def read(
 ) -> Recording:
     """Read a recording from a sorter's files, a table, or another package's object.
 
-    Nothing is unpickled, run or opened for writing. docs/formats.md has each format's defaults.
+    Nothing is unpickled, run or opened for writing. docs/reference/formats.md has the defaults.
     An option that nothing would use is an error.
 
     Parameters
