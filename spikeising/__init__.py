@@ -1,4 +1,4 @@
-"""Ising models of spike trains, and a test for reactivated cell assemblies."""
+"""What is reactivated after a task, and Ising models of spike trains."""
 
 import lazy_loader
 
