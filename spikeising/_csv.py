@@ -14,8 +14,7 @@ def as_csv(table: pd.DataFrame, index: bool = True, digits: int = 6) -> bytes:
     safe = table.copy(deep=False)
     for name, column in table.select_dtypes(exclude=["number", "bool"]).items():
         safe[name] = column.map(_as_text)
-    headings = [_as_text(name) for name in table.columns]
-    return safe.to_csv(float_format=f"%.{digits}g", index=index, header=headings or True).encode()
+    return safe.to_csv(float_format=f"%.{digits}g", index=index).encode()
 
 
 def _as_text(cell: Any) -> Any:

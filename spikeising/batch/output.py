@@ -11,15 +11,15 @@ from typing import Any
 
 import filelock
 
-from spikeising.errors import InputError
-from spikeising.inference.settings import plain_data
-from spikeising.io.results.ownership import (
+from spikeising._ownership import (
     checksum,
     is_replaceable,
     predates_seals,
     require_replaceable,
     write_listed,
 )
+from spikeising.errors import InputError
+from spikeising.inference.settings import plain_data
 from spikeising.io.results.storage import as_netcdf
 from spikeising.replay.cohort.result import Cohort
 from spikeising.report.folder import REPLAY_FILES

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from spikeising.plot.source_data import keep_numbers
 from spikeising.plot.style import MUTED, SERIES_COLOURS, axes_or_new, plain, tidy
-from spikeising.replay.cohort.result import MEASURES, THESE_ANIMALS, Cohort, require_cohort
+from spikeising.replay.cohort.result import IN_GENERAL, MEASURES, Cohort, require_cohort
 
 _MOST_ROWS_WITH_RECORDINGS = 60
 _MOST_NAMED_ANIMALS = 8
@@ -22,7 +22,7 @@ def forest(cohort: Cohort, *, ax: Axes | None = None) -> Axes:
     """Draw the effect of each recording, animal and condition, with 95% intervals.
 
     Recordings are dots, animals with several of them squares, and conditions diamonds. A diamond
-    is hollow if it speaks of these animals alone. Beyond 60 rows, only animals are drawn.
+    is hollow unless it speaks of animals in general. Beyond 60 rows, only animals are drawn.
     """
     require_cohort(cohort, "forest")
     rows = pd.DataFrame(_forest_rows(cohort, with_recordings=True))
@@ -76,13 +76,13 @@ def _forest_rows(cohort: Cohort, with_recordings: bool) -> Iterator[dict[Any, An
                 yield animal | {"row": "animal", "label": called}
         pooled: Any = cohort.table.loc[str(condition)].to_dict()
         label = _short(condition, 30) if cohort.by else "All animals"
-        yield pooled | {"row": "condition", "condition": condition, "label": label}
+        yield pooled | {"row": "condition", "condition": condition, "animal": "", "label": label}
 
 
 def _draw_forest_row(ax: Axes, y: float, row: dict[Any, Any], colour: str) -> None:
     effect, low, high = row["effect"], row["low"], row["high"]
     if row["row"] == "condition":
-        face = "white" if row["scope"] == THESE_ANIMALS else colour
+        face = "white" if row["scope"] != IN_GENERAL else colour
         ax.fill([low, effect, high, effect], [y, y - 0.38, y, y + 0.38], fc=face, ec=colour, lw=1.4)
     else:
         marker, size, width = ("s", 6, 1.8) if row["row"] == "animal" else ("o", 3.5, 0.9)

@@ -46,7 +46,9 @@ def coupling_scatter(
     ax.legend(frameon=False, loc="upper left", fontsize=9, markerscale=2, handletextpad=0.1)
     title = "Similarity {value:.2f} ({low:.2f} to {high:.2f})".format(**row)
     ax.set_title("Similarity not measurable" if row["reason"] else title)
-    keep_numbers(ax, _labels(comparison).assign(before=x, after=y, counted=counted))
+    keep_numbers(
+        ax, _labels(comparison).assign(**{f"in {before}": x, f"in {after}": y}, counted=counted)
+    )
     name = _quantity(comparison)
     return tidy(ax, f"{name} in {plain(before)}", f"{name} in {plain(after)}")
 

@@ -82,7 +82,7 @@ def _draw_mean(ax: Axes, lags: pd.DataFrame, colour: str, label: str | None) -> 
         lags["lag"], mean - half_width, mean + half_width, color=colour, alpha=0.2, lw=0
     )
     band = {"low": mean - half_width, "high": mean + half_width}
-    keep_numbers(ax, {"line": label, "lag": lags["lag"], "mean": mean, **band})
+    keep_numbers(ax, {"line": label, "lag (s)": lags["lag"], "mean": mean, **band})
     ax.plot(lags["lag"], mean, color=colour, label=label and epoch_label(label, 24))
 
 

@@ -142,7 +142,7 @@ def draw_matrix(
     image = ax.imshow(
         matrix[np.ix_(cells, cells)], colours, vmin=-limit, vmax=limit, interpolation="none"
     )
-    keep_numbers(ax, by_unit(matrix[np.ix_(order, order)], ordered, ordered))
+    keep_numbers(ax, by_unit(matrix[np.ix_(order, order)], ordered, (f"with {u}" for u in ordered)))
     for index, group in enumerate(groups):
         # A unit in two groups stands with the first, so a group may be drawn in pieces.
         places = np.sort(positions(tuple(ordered), group))

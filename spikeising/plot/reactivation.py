@@ -42,6 +42,8 @@ def similarity(result: Any, *, ax: Axes | None = None) -> Axes:
         rows, labels = (
             (widths, labels) if len(widths) == 1 else (rows + widths, ["Pooled", *labels])
         )
+    described = pd.DataFrame(rows, columns=["task", "post", "bin_width"])
+    described = described.astype(object).fillna("pooled")
     ax = axes_or_new(ax, (1.4 + 0.95 * max(len(rows), 3), 3.6))
     for shift, rest, colour, key in (
         (-0.13, "pre", _BEFORE, "Before"),
@@ -52,8 +54,7 @@ def similarity(result: Any, *, ax: Axes | None = None) -> Axes:
         )
         x = np.arange(len(rows)) + shift
         ax.errorbar(x, value, [value - low, high - value], fmt="o", color=colour, label=key)
-        names = [label.replace("\n", " ") for label in labels]
-        keep_numbers(ax, {"of": names, "rest": rest, "similarity": value, "low": low, "high": high})
+        keep_numbers(ax, described.assign(rest=rest, similarity=value, low=low, high=high))
     ax.axhline(0, color=MUTED, linewidth=0.8, zorder=0)
     ax.set_xticks(range(len(rows)), labels)
     ax.set_xlim(-0.6, len(rows) - 0.4)

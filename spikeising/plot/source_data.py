@@ -9,7 +9,12 @@ from matplotlib.axes import Axes
 from spikeising._csv import DIGITS_OF_TIMES, as_csv
 from spikeising.errors import InputError
 
-_TIMES = ("time", "start", "stop")
+_TIMES = (
+    "time",
+    "start",
+    "stop",
+)
+_IDS = ("unit", "unit_i", "unit_j", "animal")
 
 
 class _Numbers(Artist):
@@ -23,7 +28,12 @@ class _Numbers(Artist):
 
 def keep_numbers(ax: Axes, table: Any) -> None:
     """Note what has been drawn on some axes, as a table or a mapping of its columns."""
-    ax.add_artist(_Numbers(pd.DataFrame(table)))
+    table = pd.DataFrame(table).rename(columns={name: f"{name} (s)" for name in _TIMES})
+    # Beside another panel's rows they get gaps, which would turn them into rounded floats.
+    for name in _IDS:
+        if name in table and table[name].dtype.kind == "i":
+            table[name] = table[name].astype("Int64")
+    ax.add_artist(_Numbers(table))
 
 
 def numbers(figure: Any) -> pd.DataFrame:
@@ -32,39 +42,39 @@ def numbers(figure: Any) -> pd.DataFrame:
     Parameters
     ----------
     figure : a matplotlib figure, axes, or a list of axes
-        The column ``panel`` numbers those that this package drew on, from 1.
+        The column ``panel`` numbers those that this package drew on, from 1. Any ``title`` follows.
 
     Examples
     --------
     >>> import spikeising as si
     >>> numbers(si.plot.couplings(si.IsingModel([0, 0], [[0, 2], [2, 0]], ["a", "b"])))
-       panel unit    a    b
-    0      1    a  0.0  2.0
-    1      1    b  2.0  0.0
+       panel unit  with a  with b
+    0      1    a     0.0     2.0
+    1      1    b     2.0     0.0
     """
     every = figure.flat if hasattr(figure, "flat") else figure
     axes = getattr(every, "axes", every)
-    panels = [
-        [each.table for each in getattr(ax, "artists", ()) if isinstance(each, _Numbers)]
-        for ax in (axes if hasattr(axes, "__iter__") else [axes])
-    ]
-    numbered = {
-        k: pd.concat(tables, ignore_index=True) for k, tables in enumerate(filter(None, panels), 1)
-    }
-    if not numbered:
+    panels: list[pd.DataFrame] = []
+    for ax in axes if hasattr(axes, "__iter__") else [axes]:
+        if own := [each.table for each in getattr(ax, "artists", ()) if isinstance(each, _Numbers)]:
+            table = pd.concat(own, ignore_index=True)
+            if title := " ".join(ax.get_title().replace(r"\$", "$").split()):
+                table.insert(0, "title", title)
+            table.insert(0, "panel", len(panels) + 1)
+            panels.append(table)
+    if not panels:
         raise InputError("Give a figure, or its axes, that a function of si.plot has drawn on.")
-    joined = pd.concat(numbered, names=["panel"])
-    return joined.reset_index("panel", allow_duplicates=True).reset_index(drop=True)
+    return pd.concat(panels, ignore_index=True)
 
 
 def numbers_as_csv(table: pd.DataFrame) -> bytes:
     """The content of the file for a table of `numbers`."""
-    has_times = not table.columns.intersection([*_TIMES]).empty
+    has_times = any(name.endswith("(s)") for name in table.columns)
     return as_csv(table, index=False, digits=DIGITS_OF_TIMES if has_times else 6)
 
 
 def by_unit(matrix: Any, units: Any, columns: Any) -> pd.DataFrame:
     """A matrix with a row for each unit."""
-    table = pd.DataFrame(matrix, columns=[str(each) for each in columns])
-    table.insert(0, "unit", [*units], allow_duplicates=True)
+    table = pd.DataFrame(matrix, columns=[*columns])
+    table.insert(0, "unit", [*units])
     return table

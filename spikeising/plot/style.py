@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from spikeising._atomic import write_whole
+from spikeising._ownership import write_listed
 from spikeising.errors import InputError
 from spikeising.plot.source_data import numbers, numbers_as_csv
 from spikeising.spikes.units import UnitId, short_names
@@ -51,22 +52,22 @@ def save(figure: Any, path: str | os.PathLike[str], **options: Any) -> None:
         path = path.with_name(f"{path.name}.{format}")
     if format.lower() == "csv":
         table = numbers_as_csv(numbers(first.figure.figure))
-        _write(path, table, table.splitlines(keepends=True)[0], "the numbers of such a figure")
+        write_listed(path.parent, {path.name: table}, recognises=lambda _: False)
         return
     with matplotlib.rc_context(_EDITABLE_TEXT):
         first.figure.figure.savefig(image := io.BytesIO(), format=format, **{"dpi": 300, **options})
-    _write(path, image.getvalue(), _SIGNATURE, "a figure as Matplotlib saved it")
+    _write_image(path, image.getvalue())
 
 
-def _write(path: Path, content: bytes, signature: bytes, kind: str) -> None:
-    """Replace only a file of the same kind, where the format tells, and only by a whole file."""
+def _write_image(path: Path, image: bytes) -> None:
+    """Replace only what Matplotlib drew, where the format tells, and only by a whole file."""
     earlier = path.read_bytes() if path.is_file() else b""
-    if earlier and signature in content and signature not in earlier:
+    if earlier and _SIGNATURE in image and _SIGNATURE not in earlier:
         raise InputError(
-            f"Will not replace {path}, which is not {kind}. Move or delete it, or choose another "
-            "name."
+            f"Will not replace {path}, which is not a figure as Matplotlib saved it. Move or "
+            "delete it, or choose another name."
         )
-    write_whole({path: content})
+    write_whole({path: image})
 
 
 def new_figure(width: float, height: float) -> Figure:

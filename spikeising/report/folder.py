@@ -9,10 +9,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from spikeising._csv import DIGITS_OF_TIMES, as_csv
+from spikeising._ownership import predates_seals, require_replaceable, write_listed
 from spikeising.comparison.couplings import Comparison
 from spikeising.errors import InputError
 from spikeising.inference.result import Fit
-from spikeising.io.results.ownership import predates_seals, require_replaceable, write_listed
 from spikeising.io.results.storage import as_netcdf, load
 from spikeising.plot.replay import replay_summary
 from spikeising.replay.result import ReplayResult

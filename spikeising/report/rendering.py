@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import jinja2
 import matplotlib
 
-from spikeising.io.results.seal import sealed
+from spikeising._seal import sealed
 from spikeising.plot.source_data import numbers, numbers_as_csv
 from spikeising.plot.style import EditableFigure
 

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import Any
 
+from spikeising._ownership import require_replaceable, write_sealed
 from spikeising.comparison.couplings import Comparison
 from spikeising.errors import InputError
 from spikeising.inference.result import Fit
-from spikeising.io.results.ownership import require_replaceable, write_sealed
 from spikeising.replay.cohort.result import Cohort, require_cohort
 from spikeising.replay.controls import Controls
 from spikeising.replay.result import require_result

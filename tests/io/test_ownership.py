@@ -8,7 +8,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 import spikeising as si
-from spikeising.io.results.ownership import require_replaceable, write_listed
+from spikeising._ownership import require_replaceable, write_listed
 from spikeising.report import page
 from spikeising.report.folder import REPLAY_FILES, require_free
 from tests import references as ref

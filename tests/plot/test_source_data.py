@@ -45,7 +45,7 @@ def test_every_figure_has_its_numbers(sample, sample_result):
 def test_the_numbers_are_those_that_are_drawn_under_their_units(sample_result):
     J = {role: fit.model.to_xarray().J for role, fit in sample_result.fits.items()}
     matrix = si.plot.numbers(si.plot.epoch_couplings(sample_result)).query("panel == 3")
-    assert matrix.set_index("unit").loc[5, "3"] == J["post"].sel(unit_i=5, unit_j=3)
+    assert matrix.set_index("unit").loc[5, "with 3"] == J["post"].sel(unit_i=5, unit_j=3)
     pair = si.plot.numbers(si.plot.changes(sample_result)).set_index(["unit_i", "unit_j"]).loc[3, 5]
     assert pair.post_less_pre == (J["post"] - J["pre"]).sel(unit_i=3, unit_j=5)
     ax = si.plot.rest_against_task(sample_result)
@@ -70,14 +70,26 @@ def test_a_saved_table_keeps_times_exact_and_names_as_text(tmp_path):
     si.plot.save(
         si.plot.couplings(si.IsingModel([0, 0], [[0, 1], [1, 0]], [*times])), tmp_path / "b.csv"
     )
-    assert (tmp_path / "b.csv").read_text().splitlines()[0] == "panel,unit,'=a,b"
+    assert (tmp_path / "b.csv").read_text().splitlines()[0] == "panel,unit,with =a,with b"
 
 
-def test_a_table_replaces_only_its_like(sample_result, tmp_path):
+def test_long_ids_survive_beside_other_panels(sample, tmp_path):
+    trains = {951_000_000 + k: train for k, train in enumerate(sample.trains)}
+    recording = si.Recording.from_spike_times(trains, time_unit="s", epochs=sample.epochs)
+    si.plot.save(si.plot.replay_summary(si.detect_replay(recording, rng=0)), tmp_path / "a.csv")
+    table = pd.read_csv(tmp_path / "a.csv", low_memory=False)
+    assert set(table.unit.dropna()) == {*table.unit_i.dropna(), max(trains)} == set(trains)
+    assert "task (5 min)" in set(table.title)
+    cohort = si.cohort_test({1_234_561: si.network_reactivation(recording)})
+    si.plot.save(si.plot.forest(cohort), tmp_path / "a.csv")
+    assert pd.read_csv(tmp_path / "a.csv").animal[0] == 1_234_561
+
+
+def test_a_table_is_replaced_only_until_it_is_edited(sample_result, tmp_path):
     ax, path = si.plot.similarity(sample_result), tmp_path / "a.csv"
     for _ in range(2):
         si.plot.save(ax, path)
-    path.write_text("unit,time\n1,0.5\n")
+    path.write_text(path.read_text() + "my note\n")
     with pytest.raises(si.InputError, match="Will not replace"):
         si.plot.save(ax, path)
     ax.clear()

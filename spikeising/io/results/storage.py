@@ -8,10 +8,10 @@ from typing import Any
 import h5netcdf  # type: ignore[import-untyped]
 import xarray as xr
 
+from spikeising._ownership import FIRST_SEALED_FORMAT, write_sealed
+from spikeising._seal import seal_of, sealed
 from spikeising._version import __version__
 from spikeising.errors import InputError
-from spikeising.io.results.ownership import FIRST_SEALED_FORMAT, write_sealed
-from spikeising.io.results.seal import seal_of, sealed
 from spikeising.io.results.serialiser import decode, encode
 
 FORMAT_VERSION = 8

@@ -11,8 +11,8 @@ from pathlib import Path
 import h5py
 
 from spikeising._atomic import write_whole
+from spikeising._seal import seal_of
 from spikeising.errors import InputError, listing
-from spikeising.io.results.seal import seal_of
 
 FIRST_SEALED_FORMAT = 3
 _LIST = ".spikeising-files"
