@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtridf
 
 from spikeising.io.results.tagged_json import tagged, untagged
 from spikeising.spikes.sorting.masking import RULES
@@ -56,20 +57,27 @@ def migrated(kind: str, stored: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     if "site" in stored:
         stored |= _mask_of_electrodes(stored)
     if kind == "NetworkReactivation" and "guards" not in stored:
-        stored["guards"] = tagged(_guards_of(untagged(stored["table"])))
+        stored |= _from_table(untagged(stored["table"]))
     if kind == "ReplayResult":
         n = len(stored["p_value"])
         stored = {name: np.full(n, value) for name, value in _ABSENT_OF_ASSEMBLY.items()} | stored
     return kind, _ABSENT.get(kind, {}) | stored
 
 
-def _guards_of(table: pd.DataFrame) -> dict[str, float]:
-    """Before version 8 there were only each row's p-values, which give scores no higher."""
-    return {
-        name: float(normal_score(table[f"p_{name}"].dropna()).mean())
-        for name in ("cofiring", "similarity")
-        if f"p_{name}" in table
+def _from_table(table: pd.DataFrame) -> dict[str, Any]:
+    """What version 8 added to a network, as far as the rows of its table tell."""
+    rows, found = table.dropna(), dict[str, Any]()
+    p_values = {
+        name: rows[f"p_{name}"] for name in ("cofiring", "similarity") if f"p_{name}" in rows
     }
+    if "similarity" in p_values:  # per event, p_cofiring is doubled, and all is lost where it is 1
+        is_known = (p_values["cofiring"] < 1).all()
+        p_values = p_values | {"cofiring": p_values["cofiring"] / 2} if is_known else {}
+    found["guards"] = tagged({name: float(normal_score(p).mean()) for name, p in p_values.items()})
+    if len(rows) == 1:
+        quantile = (rows["high"] - rows["effect"]) / rows["standard_error"]
+        found["degrees_of_freedom"] = float(stdtridf(0.975, quantile.item()))
+    return found
 
 
 def _as_fit(family: str, stored: dict[str, Any]) -> dict[str, Any]:
