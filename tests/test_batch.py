@@ -7,6 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import pandas as pd
@@ -21,6 +22,8 @@ from spikeising.batch.job import _fingerprint, run_job
 from spikeising.batch.manifest import read_manifest
 from spikeising.batch.workers import run_locally
 from spikeising.cli import main
+from spikeising.replay.cohort.rows import row_of
+from tests.replay.cohort import planted
 from tests.test_report import Page
 
 EPOCHS = {
@@ -32,8 +35,8 @@ N = 5
 
 
 def write_session(folder, seed):
-    planted = [si.PlantedAssembly({"task": 1.0, "post": 1.0}, participation=0.9)]
-    recording = si.simulate(20, epochs=EPOCHS, assemblies=planted, rng=seed).recording
+    assemblies = [si.PlantedAssembly({"task": 1.0, "post": 1.0}, participation=0.9)]
+    recording = si.simulate(20, epochs=EPOCHS, assemblies=assemblies, rng=seed).recording
     folder.mkdir(exist_ok=True)
     spikes = pd.Series(recording.trains, name="time_s").explode().rename_axis("unit")
     spikes.to_csv(folder / "spikes.csv")
@@ -109,7 +112,7 @@ def test_a_batch_is_the_single_analyses_and_survives_a_bad_recording(batch, mani
     assert si.load(batch.folder / "cohort.nc").verdict == "reactivation"
     row, network = pd.read_csv(batch.folder / "summary.csv").iloc[4], single["rat 3"].network
     explained = si.explained_variance(si.read(manifest.parent / "day3"))
-    assert row.network_verdict == network.verdict
+    assert (row.network_verdict, row.network_units) == (network.verdict, len(network.unit_ids))
     for name, value, interval in [
         ("network_effect", network.effect, network.interval),
         ("explained_variance", explained.value, explained.interval),
@@ -347,8 +350,20 @@ def test_a_manifests_columns_give_the_conditions(manifest, out):
     assert pd.read_csv(out / "cohort-animals.csv").recordings[:2].tolist() == ["day0", "day1"]
 
 
+def test_a_refusal_of_the_sequences_leaves_the_networks_cohort():
+    def finished(width):
+        job = SimpleNamespace(animal="rat", cells={"bin_width": width})
+        network = planted.result(float(width), source=1, bin_widths=(float(width),))
+        rows = {"network": network, "sequences": si.Sequences(0.1, reason="same", source=1)}
+        return job, {"cohort": {k: row_of(each) | {"name": width} for k, each in rows.items()}}
+
+    cohorts, reason = study._cohorts([finished("0.025"), finished("0.05")], "bin_width", ())
+    assert list(cohorts) == ["network"]
+    assert reason.startswith("for the sequences, '0.025' and '0.05' are the same analysis")
+
+
 def test_an_unknown_condition_is_refused_before_any_work(manifest, tmp_path):
-    with pytest.raises(si.InputError, match="no column 'genotype'"):
+    with pytest.raises(si.InputError, match="taken from 'genotype'"):
         si.run_batch(manifest, tmp_path / "out", by="genotype")
     assert not (tmp_path / "out").exists()
 

@@ -61,7 +61,7 @@ def saved(page, name):
 def test_a_study_leads_to_reports_that_open_with_the_answer(page, batch):
     page.goto((batch.folder / "index.html").as_uri())
     assert_well_laid_out(page)
-    assert batch.cohort.headline("CA3") in page.inner_text("#network")
+    assert batch.cohort.headline_of("CA3") in page.inner_text("#network")
     assert "Paule" not in page.inner_text("#methods")  # one animal has no spread to estimate
     forest = pd.read_csv(saved(page, "forest-plot-of-the-network.csv"))
     assert forest.name.dropna().tolist() == NAMES

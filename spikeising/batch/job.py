@@ -94,6 +94,7 @@ def _row(recording: Recording, result: ReplayResult) -> Row:
     return {
         "network_verdict": network.verdict,
         **_with_interval("network_effect", network.effect, network.interval),
+        "network_units": len(network.unit_ids),
         "network_reason": network.reason or "",
         "network_p_value": network.p_value,
         "behaviour": network.behaviour or "",

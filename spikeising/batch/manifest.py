@@ -20,6 +20,7 @@ from spikeising.io.tables.columns import checked_columns, columns_from_text
 from spikeising.io.tables.layout import Schema
 from spikeising.io.tables.table import Table, plain_text, read_table
 from spikeising.io.tables.time_words import is_unit, name_and_unit
+from spikeising.replay.cohort.rows import require_distinct_animals
 from spikeising.replay.design import as_bin_widths
 from spikeising.spikes.intervals import intervals_from_text
 from spikeising.spikes.times import number_and_unit, rate_in_hertz
@@ -130,14 +131,7 @@ def read_manifest(
             f"{table.name} lists {listing(sorted(repeated))} more than once. Remove the repeats, "
             "or tell them apart in a column 'name'."
         )
-    spellings: dict[str, str] = {}
-    for animal in (job.animal for job in jobs):
-        bare = re.sub(r"[\W_]|(?<!\d)0+(?=\d)", "", animal.casefold())
-        if spellings.setdefault(bare, animal) != animal:
-            raise InputError(
-                f"{table.name} has the animals {spellings[bare]!r} and {animal!r}. Spell them "
-                "alike if they are one, and less alike if not."
-            )
+    require_distinct_animals(job.animal for job in jobs)
     return jobs, notes
 
 
@@ -182,7 +176,9 @@ def _job(table: Table, row: "pd.Series[Any]", base: Path, defaults: Mapping[str,
     _check(own)
     path = base / Path(cells["path"]).expanduser()
     name = cells.get("name", cells["path"])
-    described: dict[str, Any] = {k: cells.get(k) for k in table.layout.roles if k in _SETTINGS}
+    described: dict[str, Any] = {
+        role: cells.get(role, f"default {role}") for role in table.layout.roles if role in _SETTINGS
+    }
     for column, heading in _notes(table).items():
         described[heading] = plain_text(cell) if isinstance(cell := row[column], str) else cell
     return Job(

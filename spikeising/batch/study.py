@@ -23,7 +23,7 @@ from spikeising.inference.method import require_in_range
 from spikeising.io.files import existing_path
 from spikeising.io.results.storage import load
 from spikeising.replay.cohort.analysis import cohort_of
-from spikeising.replay.cohort.conditions import conditions_of, with_regions
+from spikeising.replay.cohort.conditions import conditions_of, is_among, with_regions
 from spikeising.replay.cohort.result import MEASURES, Cohort
 from spikeising.replay.result import ReplayResult
 from spikeising.report.study_page import study_page
@@ -35,6 +35,7 @@ _COLUMNS: dict[str, Any] = {
     "network_verdict": str,
     **dict.fromkeys(("network_effect", "network_effect_low", "network_effect_high"), float),
     **dict.fromkeys(("network_p_value", "similarity_pre", "similarity_post"), float),
+    "network_units": "Int64",
     **dict.fromkeys(("per", "behaviour", "sleep_state"), str),
     **dict.fromkeys(("event_rate_pre", "event_rate_post"), float),
     "verdict": str,
@@ -65,7 +66,7 @@ _PRINTED = {
     "network_p_value": "p",
     "n_assemblies": "assemblies",
     "sequence_verdict": "sequences",
-    "n_units": "units",
+    "network_units": "units",
     "quality_filter": "quality",
 }
 
@@ -82,7 +83,7 @@ class Batch(Summarised):
     cohort, sequences : Cohort or None
         The network and the sequences across animals, of the recordings that did not fail.
     no_cohort : str or None
-        Why those are None, if they are.
+        Why either is None, if it is.
     folder : Path
     """
 
@@ -124,14 +125,12 @@ class Batch(Summarised):
         n_noted = ((done["warnings"] != "") | (done["cautions"] != "")).sum()
         noted = f" {self._summary_name} has cautions or warnings for {n_noted}." if n_noted else ""
         parts.append(f"Recordings: {counts}.{noted}")
-        if self.cohort is None:
-            parts.append(f"There is no cohort test: {self.no_cohort}.")
-        else:
+        if self.cohort:
             parts[-1] += " Failed ones are not counted." if self.failed else ""
             parts += [str(self.cohort), *self._sequence_lines()]
-        if unused := [
-            name for name in self._notes if not self.cohort or name not in self.cohort.by
-        ]:
+        if self.no_cohort:
+            parts.append(f"There is no cohort test: {self.no_cohort}.")
+        if self.cohort and (unused := [n for n in self._notes if not is_among(n, self.cohort.by)]):
             parts.append(
                 f"The manifest's columns {listing(unused)} were not used. To compare conditions, "
                 f"name their column, as in {option('by', unused[0])}."
@@ -149,7 +148,7 @@ class Batch(Summarised):
     def _sequence_lines(self) -> list[str]:
         if self.sequences is None:
             return []
-        headlines = map(self.sequences.headline, self.sequences.table.index)
+        headlines = self.sequences.headline.splitlines()
         return ["\n  ".join(["In what order?", *headlines, *self.sequences.comparisons])]
 
     def __repr__(self) -> str:
@@ -232,7 +231,7 @@ def _described(jobs: Sequence[Job]) -> pd.DataFrame:
 def _cohorts(
     finished: Sequence[tuple[Job, Row]], by: Any, pool: Any
 ) -> tuple[dict[str, Cohort], str | None]:
-    """Each measure's, or else why there are none."""
+    """Each measure's, and why any is missing."""
     if not finished:
         return {}, "every recording failed"
     if not finished[0][0].animal:
@@ -243,7 +242,8 @@ def _cohorts(
         try:
             cohorts[measure] = cohort_of(rows, described, by, pool)
         except InputError as refusal:
-            return {}, str(refusal).removesuffix(".")
+            of_which = f"for the {measure}, " if cohorts else ""
+            return cohorts, of_which + str(refusal).removesuffix(".")
     return cohorts, None
 
 

@@ -218,6 +218,11 @@ class ReplayResult(Summarised):
         return recording.select(self.unit_ids)
 
     @property
+    def has_gaps(self) -> bool:
+        """Whether time was left out of an epoch, as not recorded."""
+        return any(each.check == "binning" for each in self.cautions)
+
+    @property
     def excluded(self) -> Mapping[UnitId, str]:
         """Units that were left out of all three epochs, and why."""
         return self.fits["task"].excluded

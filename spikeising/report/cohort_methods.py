@@ -8,7 +8,13 @@ import pandas as pd
 from spikeising._display import plural
 from spikeising._version import __version__
 from spikeising.errors import listing
-from spikeising.replay.cohort.result import FEWEST_ANIMALS, IN_GENERAL, THESE_ANIMALS, Cohort
+from spikeising.replay.cohort.result import (
+    FEWEST_ANIMALS,
+    IN_GENERAL,
+    THESE_ANIMALS,
+    THESE_RECORDINGS,
+    Cohort,
+)
 from spikeising.report import measure_methods as words
 from spikeising.report.citations import Citations
 
@@ -24,6 +30,12 @@ def cohort_sentences(cohorts: Sequence[Cohort], cite: Citations) -> list[str]:
         f"{pooled_with}, by comparing the rests before and after a task (after "
         f"{cite('Tavoni et al. 2017')})."
     ]
+    labels = {label for each in recordings["left_out"] for label in each.split(", ") if label}
+    if labels:
+        quoted = ", ".join(f"“{label}”" for label in sorted(labels))
+        sentences += [f"We left out sorted units that were labelled {quoted}."]
+    if len(with_gaps := recordings[recordings["has_gaps"]]):
+        sentences += [_in_some(words.GAPS, with_gaps, recordings)]
     for cohort in cohorts:
         sentences += [each for each in _measured(cohort) if each not in sentences]
     return [*sentences, *_pooled(cohorts, cite)]
@@ -61,7 +73,9 @@ def _in_some(text: str, own: pd.DataFrame, every: pd.DataFrame) -> str:
 
 
 def _pooled(cohorts: Sequence[Cohort], cite: Citations) -> Iterator[str]:
-    scopes = {scope for each in cohorts for scope in each.table["scope"]}
+    scopes = {
+        scope for each in cohorts for scope in (*each.table["scope"], *each.differences["scope"])
+    }
     if by := cohorts[0].by:
         names = listing(cohorts[0].table.index, 30, quote=False)
         yield f"Recordings were divided into conditions by {' and '.join(by)} ({names})."
@@ -80,10 +94,16 @@ def _pooled(cohorts: Sequence[Cohort], cite: Citations) -> Iterator[str]:
         )
     if THESE_ANIMALS in scopes:
         yield (
-            f"With fewer than {FEWEST_ANIMALS} animals, intervals came from the recordings' own "
-            "errors, and apply only to the animals that were recorded."
+            f"With fewer than {FEWEST_ANIMALS} animals, intervals used Student's t with the "
+            "variance between an animal's recordings, and apply only to the animals that were "
+            "recorded."
         )
-    designs = {design for each in cohorts for design in each.differences["design"]}
+    if THESE_RECORDINGS in scopes:
+        yield (
+            f"With fewer than {FEWEST_ANIMALS} animals and few recordings of each, intervals came "
+            "from the recordings' own errors, and apply only to those recordings."
+        )
+    designs = {design for each in cohorts for design in each.differences.dropna()["design"]}
     if "within animals" in designs:
         yield "Conditions that shared their animals were compared by each animal's difference."
     if "between animals" in designs:

@@ -8,6 +8,7 @@ from spikeising.replay.sequences.scoring import COMPRESSIONS
 from spikeising.replay.sequences.template import BIN_WIDTH, LONGEST_LAG
 from spikeising.spikes import bursts
 
+GAPS = "Time that was not recorded, and pauses in which no unit fired, were left out."
 BURSTS = (
     f"We found population bursts in the summed spikes of units under "
     f"{bursts.FASTEST_RATE:g} Hz, smoothed by a Gaussian of SD "

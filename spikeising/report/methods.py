@@ -123,6 +123,7 @@ def _epochs(result: ReplayResult) -> str:
     ]
     if (in_time := sorted(ROLES, key=lambda role: result.epochs[role].starts[0])) != [*ROLES]:
         sentences += [f"In time, the epochs come in the order {', '.join(in_time)}."]
+    sentences += [words.GAPS] if result.has_gaps else []
     return " ".join([*sentences, *_quality(result)])
 
 

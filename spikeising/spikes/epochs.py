@@ -34,7 +34,7 @@ class Epochs(dict[str, Intervals]):
         if len(alike) == 1:
             return self[alike[0]]
         if self:
-            known = f"Its epochs are {listing(self)}."
+            known = f"Its epochs are {listing(self)}. {option('epochs')} can name several files."
         else:
             known = f"It has none: give them with {option('epochs')}."
         raise UnknownEpochError(f"The recording has no epoch {name!r}. {known}")

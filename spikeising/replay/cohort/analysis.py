@@ -12,16 +12,22 @@ from spikeising.errors import InputError, listing
 from spikeising.replay.cohort import assemblies
 from spikeising.replay.cohort.conditions import conditions_of, regions_of, with_regions
 from spikeising.replay.cohort.pooling import Condition, difference
-from spikeising.replay.cohort.result import MEASURES, THESE_ANIMALS, UNDIVIDED, Cohort
-from spikeising.replay.cohort.rows import Row, require_poolable, row_of, unlike_scales
+from spikeising.replay.cohort.result import IN_GENERAL, MEASURES, UNDIVIDED, Cohort
+from spikeising.replay.cohort.rows import (
+    Row,
+    require_distinct_animals,
+    require_poolable,
+    row_of,
+    unlike_scales,
+    unlike_states,
+)
 from spikeising.replay.verdict import verdict_of
-from spikeising.spikes.columns import bare_name
 from spikeising.stats.corrections import holm
 
 _RECORDINGS = [
     *("name", "animal", "condition", "region", "effect", "low", "high", "standard_error"),
     *("p_value", "verdict", "before", "after", "n_units", "per", "sleep_state", "bin_widths"),
-    *("version", "reason"),
+    *("event_ratio", "depends_on_silent_units", "left_out", "has_gaps", "version", "reason"),
 ]
 _TABLE = [
     *("n_animals", "n_recordings", "effect", "low", "high", "p_value", "verdict", "scope"),
@@ -31,6 +37,7 @@ _TABLE = [
 _BY_ANIMAL = ["condition", "animal", "n_recordings", "effect", "low", "high"]
 _BY_ANIMAL += ["before", "after", "recordings"]
 _DIFFERENCES = ["a", "b", "difference", "low", "high", "p_value", "design", "n_animals", "scope"]
+_DIFFERENCES += ["note"]
 _OWN_COLUMNS = ("animal", "result", "name")
 
 
@@ -83,14 +90,17 @@ def _as_table(results: Any) -> pd.DataFrame:
         isinstance(results, list | tuple) and all(isinstance(row, Mapping) for row in results)
     )
     table = pd.DataFrame(results if is_table else None).reset_index(drop=True)
-    table = table.rename(columns=lambda c: bare_name(c) if bare_name(c) in _OWN_COLUMNS else c)
+    table = table.rename(columns=lambda c: c.lower() if str(c).lower() in _OWN_COLUMNS else c)
     if table.empty or not {"animal", "result"} <= {*table}:
         raise InputError(
             "Give the results by animal, as in {'rat 1': [day_1, day_2], ...}, or as a table with "
             "the columns 'animal' and 'result'."
         )
-    if (is_missing := table["animal"].isna()).any():
+    if (
+        is_missing := table["animal"].isna() | (table["animal"].astype(str).str.strip() == "")
+    ).any():
         raise InputError(f"Row {listing(table.index[is_missing])} has no animal.")
+    require_distinct_animals(table["animal"])
     return table
 
 
@@ -157,11 +167,10 @@ def _recordings(rows: Sequence[Row]) -> pd.DataFrame:
 def _table(conditions: Mapping[str, Condition], measure: str) -> pd.DataFrame:
     index = pd.Index([*conditions], name="condition")
     table = pd.DataFrame([each.summary() for each in conditions.values()], index, _TABLE)
-    is_tested = table["p_value"].notna()
-    table.loc[is_tested, "p_value"] = holm(table["p_value"][is_tested].to_numpy(float))
+    table["p_value"], is_tested = _corrected(table["p_value"]), table["p_value"].notna()
     finding = MEASURES[measure].finding
     verdicts = [
-        verdict_of(p_value, f"{finding} in {scope}" if scope == THESE_ANIMALS else finding)
+        verdict_of(p_value, finding if scope == IN_GENERAL else f"{finding} in {scope}")
         for p_value, scope in zip(table["p_value"], table["scope"], strict=True)
     ]
     return table.assign(verdict=verdicts, scope=table["scope"].where(is_tested, "").astype(str))
@@ -170,13 +179,20 @@ def _table(conditions: Mapping[str, Condition], measure: str) -> pd.DataFrame:
 def _differences(
     conditions: Mapping[tuple[str, ...], Condition], labels: Mapping[tuple[str, ...], str]
 ) -> pd.DataFrame:
-    """Between the conditions that differ in one column, and whose effects are on one scale."""
-    tested = {key: each for key, each in conditions.items() if each.rows}
-    rows = [
-        {"a": labels[a], "b": labels[b], **difference(tested[a], tested[b])}
-        for a, b in combinations(tested, 2)
-        if sum(x != y for x, y in zip(a, b, strict=True)) == 1
-        and not unlike_scales(tested[a].rows[0], tested[b].rows[0])
-    ]
+    """Between the conditions that differ in one column."""
+    tested, rows = {key: each for key, each in conditions.items() if each.rows}, []
+    for a, b in combinations(tested, 2):
+        if sum(x != y for x, y in zip(a, b, strict=True)) == 1:
+            settings = tested[a].rows[0], tested[b].rows[0]
+            reason = unlike_scales(*settings)
+            note = reason or unlike_states(*settings) or ""
+            found = {} if reason else difference(tested[a], tested[b])
+            rows.append({"a": labels[a], "b": labels[b], "note": note, **found})
     table = pd.DataFrame(rows, columns=_DIFFERENCES)
-    return table.assign(p_value=holm(table["p_value"].to_numpy(float)))
+    return table.assign(p_value=_corrected(table["p_value"]))
+
+
+def _corrected(p_values: "pd.Series[float]") -> "pd.Series[float]":
+    """For the number of those that are not NaN."""
+    tested = p_values.dropna()
+    return pd.Series(holm(tested.to_numpy(float)), tested.index).reindex(p_values.index)

@@ -1,16 +1,20 @@
 """Which columns of a table of recordings divide it into conditions."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from spikeising._display import plural
 from spikeising.errors import InputError, listing, option
-from spikeising.replay.network.areas import AREA_COLUMNS
 from spikeising.spikes.columns import bare_name
 
 REGION = "region"
+_REGION_COLUMNS = ("area", "brainarea", "region", "brainregion", "structure")
+# As a condition's name, these need their column's.
+_SAYS_NOTHING_ALONE = r"[\d.,]+|yes|no|y|n|true|false"
 _NEVER_POOLED_UNASKED = (REGION, "condition")
 _MOST_CONDITIONS = 30
 
@@ -29,6 +33,11 @@ def conditions_of(described: pd.DataFrame, by: Any = (), pool: Any = ()) -> pd.D
         if role in asked or (role in _NEVER_POOLED_UNASKED and role not in pooled):
             labels = _labels(str(name), cells)
             if role in asked or labels.nunique() > 1:
+                if role != REGION and (n_empty := sum(not _text(cell) for cell in cells)):
+                    raise InputError(
+                        f"The column {name!r} is empty for {plural(n_empty, 'recording')}. Give "
+                        "each its condition, such as 'none'."
+                    )
                 chosen[str(name)] = labels
     conditions = pd.DataFrame(chosen, described.index)
     if chosen and (n := len(conditions.drop_duplicates())) > _MOST_CONDITIONS:
@@ -40,10 +49,13 @@ def conditions_of(described: pd.DataFrame, by: Any = (), pool: Any = ()) -> pd.D
 
 
 def with_regions(described: pd.DataFrame, regions: Sequence[str | None]) -> pd.DataFrame:
-    """With the regions of the recordings' own units, unless a column gives them."""
-    if any(map(is_region, described.columns)):
-        return described
-    return described.assign(**{REGION: np.array(regions, object)})
+    """With the regions of the recordings' own units, wherever no column gives one."""
+    name = next(filter(is_region, described.columns), REGION)
+    given = described.get(name, [None] * len(described))
+    filled = [cell if _text(cell) else own for cell, own in zip(given, regions, strict=True)]
+    described = described.copy()
+    described[name] = np.array(filled, object)
+    return described
 
 
 def regions_of(described: pd.DataFrame) -> "pd.Series[str]":
@@ -57,20 +69,32 @@ def is_region(column: object) -> bool:
     return _role(column) == REGION
 
 
+def is_among(column: object, names: Iterable[str]) -> bool:
+    """Whether a column counts unasked, or is one of these."""
+    return _role(column) in (*_NEVER_POOLED_UNASKED, *map(_role, names))
+
+
 def _role(name: object) -> str:
-    bare = bare_name(name)
-    return REGION if bare.removesuffix("s") in AREA_COLUMNS.split() else bare
+    if bare_name(name).removesuffix("s") in _REGION_COLUMNS:
+        return REGION
+    return re.sub(r"[\W_]", "", str(name).casefold())
 
 
 def _roles(names: Any, columns: Iterable[object]) -> dict[str, str]:
-    given = [] if names is None else [names] if isinstance(names, str) else [*names]
+    given = [] if names is None else [*names] if isinstance(names, list | tuple | set) else [names]
     roles, known = {_role(name): name for name in given}, {_role(name) for name in columns}
     if unknown := [name for role, name in roles.items() if role not in known]:
         raise InputError(
-            f"There is no column {listing(unknown)} to take conditions from. "
-            f"Use one of {listing(columns, 20)}."
+            f"Conditions cannot be taken from {listing(unknown)}. Name the columns one by one, "
+            f"from {listing(columns, 20)}."
         )
     return roles
+
+
+def _text(cell: Any) -> str:
+    if pd.api.types.is_scalar(cell) and pd.isna(cell):
+        return ""
+    return f"{cell:.15g}" if isinstance(cell, float) else " ".join(str(cell).split())
 
 
 def _labels(name: str, cells: "pd.Series[Any]") -> "pd.Series[str]":
@@ -78,14 +102,13 @@ def _labels(name: str, cells: "pd.Series[Any]") -> "pd.Series[str]":
     spellings: dict[str, str] = {}
     labels = []
     for cell in cells:
-        text = "" if pd.isna(cell) else " ".join(str(cell).split())
-        if text and not isinstance(cell, str | bool) and pd.api.types.is_number(cell):
-            text = f"{name} {cell:.15g}"
+        if re.fullmatch(_SAYS_NOTHING_ALONE, text := _text(cell), re.IGNORECASE):
+            text = f"{name} {text.lower()}"
         first = spellings.setdefault(text.casefold().replace(" ", ""), text)
         if first != text and not is_region(name):
             raise InputError(
                 f"The column {name!r} has {first!r} and {text!r}. Spell them alike if they are "
                 "one condition, and less alike if not."
             )
-        labels.append(first or f"no {name}")
+        labels.append(first or f"{name} not given")
     return pd.Series(labels, cells.index)

@@ -8,12 +8,19 @@ import pandas as pd
 
 from spikeising._arrays import Floats
 from spikeising.replay.cohort.assemblies import animal_contrasts, sign_flip_p_value
-from spikeising.replay.cohort.result import FEWEST_ANIMALS, IN_GENERAL, THESE_ANIMALS
+from spikeising.replay.cohort.result import (
+    FEWEST_ANIMALS,
+    IN_GENERAL,
+    THESE_ANIMALS,
+    THESE_RECORDINGS,
+)
 from spikeising.replay.cohort.rows import Row
 from spikeising.stats.random_effects import Estimates, Mean
 
 # Or one very clear recording would widen the spread over animals, and so weaken the others.
 _LARGEST_Z = 4.0
+# Recordings beyond each animal's first. They give the degrees of freedom that three animals would.
+_FEWEST_REPEATS = FEWEST_ANIMALS - 1
 
 
 class Condition:
@@ -34,6 +41,17 @@ class Condition:
         """Each animal's."""
         return self._recordings.means(self._numbers)
 
+    def mean(self, of: Estimates | None = None, in_general: bool = True) -> tuple[Mean, str]:
+        """Of the effects, or of other estimates of the recordings; and its widest scope."""
+        animals = (self._recordings if of is None else of).means(self._numbers)
+        n, n_repeats = len(animals), len(self.rows) - len(animals)
+        if in_general and n >= FEWEST_ANIMALS:
+            return animals.in_general, IN_GENERAL
+        if n_repeats < _FEWEST_REPEATS:
+            return animals.of_these, THESE_RECORDINGS
+        variance = float(animals.variances.sum()) / n**2
+        return Mean(animals.of_these.value, variance, n_repeats), THESE_ANIMALS
+
     def summary(self) -> dict[str, Any]:
         """Its row of `Cohort.table`, before the correction."""
         row = {"n_animals": len(self.animals), "n_recordings": len(self.rows)}
@@ -41,7 +59,7 @@ class Condition:
         if not self.rows:
             return row
         effects = self.effects
-        mean, scope = _scoped(effects)
+        mean, scope = self.mean()
         # Doubled, so that it passes 0.05 just when the 95% interval leaves zero.
         p_effect = min(2 * mean.p_value, 1.0)
         p_guards = max(map(self._p_guard, self.rows[0]["guards"]))
@@ -81,7 +99,7 @@ class Condition:
         """A confound that raises the effect a little in every recording would otherwise add up."""
         limit = _LARGEST_Z if len(self.animals) >= FEWEST_ANIMALS else np.inf
         scores = np.clip([row["guards"][name] for row in self.rows], -limit, limit)
-        mean, _ = _scoped(Estimates.of(scores, np.ones(len(scores))).means(self._numbers))
+        mean, _ = self.mean(Estimates.of(scores, np.ones(len(scores))))
         is_one_sided = self.rows[0]["per"] == "second" or name == "similarity"  # as in a recording
         return mean.p_value if is_one_sided else min(2 * mean.p_value, 1.0)
 
@@ -100,25 +118,25 @@ def difference(a: Condition, b: Condition) -> Mapping[str, Any]:
     Taking a few shared animals as independent errs on the wide side.
     """
     shared = [animal for animal in a.animals if animal in b.animals]
-    if len(shared) >= FEWEST_ANIMALS or len(shared) == len(a.animals) == len(b.animals):
+    is_within = len(shared) >= FEWEST_ANIMALS or len(shared) == len(a.animals) == len(b.animals)
+    if len(shared) >= FEWEST_ANIMALS:
         first, second = (
             each.effects[np.array([*map(each.animals.index, shared)])] for each in (a, b)
         )
-        (mean, scope), design, n = _scoped(second - first), "within animals", len(shared)
+        mean, scopes = (second - first).in_general, {IN_GENERAL}
     else:
-        design, n = "between animals", len({*a.animals, *b.animals})
-        if min(len(a.animals), len(b.animals)) >= FEWEST_ANIMALS:
-            mean, scope = b.effects.in_general - a.effects.in_general, IN_GENERAL
-        else:
-            mean, scope = b.effects.of_these - a.effects.of_these, THESE_ANIMALS
-    test = {"p_value": mean.two_sided_p_value, "design": design, "n_animals": n, "scope": scope}
-    return _estimate("difference", mean) | test
-
-
-def _scoped(animals: Estimates) -> tuple[Mean, str]:
-    if len(animals) >= FEWEST_ANIMALS:
-        return animals.in_general, IN_GENERAL
-    return animals.of_these, THESE_ANIMALS
+        in_general = min(len(a.animals), len(b.animals)) >= FEWEST_ANIMALS
+        means, found = zip(*(each.mean(in_general=in_general) for each in (a, b)), strict=True)
+        mean, scopes = means[1] - means[0], set(found)
+    scope = THESE_RECORDINGS if THESE_RECORDINGS in scopes else scopes.pop()
+    # Otherwise a small p would show only that some days, or some animals, differ.
+    tests_conditions = scope == IN_GENERAL or (is_within and scope == THESE_ANIMALS)
+    return _estimate("difference", mean) | {
+        "p_value": mean.two_sided_p_value if tests_conditions else np.nan,
+        "design": "within animals" if is_within else "between animals",
+        "n_animals": len(shared) if is_within else len({*a.animals, *b.animals}),
+        "scope": scope,
+    }
 
 
 def _estimate(name: str, mean: Mean) -> dict[str, Any]:

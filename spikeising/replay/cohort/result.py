@@ -18,7 +18,11 @@ from spikeising.replay.verdict import verdict_of
 
 # With two, the interval would be 13 standard errors wide each way.
 FEWEST_ANIMALS = 3
-IN_GENERAL, THESE_ANIMALS = "animals in general", "these animals"
+IN_GENERAL, THESE_ANIMALS, THESE_RECORDINGS = (
+    "animals in general",
+    "these animals",
+    "these recordings",
+)
 UNDIVIDED = "all"
 
 
@@ -81,7 +85,7 @@ class Cohort(Summarised):
         A row for each ``condition``: its testable ``n_animals`` and ``n_recordings``; the
         ``effect``, ``low`` and ``high``; the ``p_value``, corrected for the number of rows; the
         ``verdict`` and its ``scope``. ``these_low`` and ``these_high`` are the interval for these
-        animals as they were recorded. ``animal_sd``, with ``_low`` and ``_high``, is how much the
+        very recordings. ``animal_sd``, with ``_low`` and ``_high``, is how much the
         animals truly differ, ``i_squared`` that part of their variance, and ``recording_sd`` how
         much one animal's recordings do. ``p_effect`` and ``p_guards`` are the parts of the p-value.
         ``p_assemblies`` tests the candidate assemblies, uncorrected.
@@ -91,8 +95,9 @@ class Cohort(Summarised):
         and the ``recordings``, by name.
     differences : pandas.DataFrame
         For each two conditions ``a`` and ``b`` that differ in one column: the ``difference`` of
-        their effects (b less a), ``low``, ``high``, and a two-sided ``p_value``, corrected for
-        their number; whether the ``design`` is within or between animals; ``n_animals``; ``scope``.
+        their effects (b less a), ``low`` and ``high``; a two-sided ``p_value``, corrected for their
+        number, or NaN with too few animals; whether the ``design`` is within or between animals;
+        ``n_animals``; ``scope``; and a ``note`` if they were analysed unlike.
     recordings : pandas.DataFrame
         Each one's ``name``, ``animal``, ``condition`` and ``region``, its own result, and the
         ``reason`` why it is untestable, if it is.
@@ -123,7 +128,7 @@ class Cohort(Summarised):
 
     @property
     def verdict(self) -> str:
-        """As of one recording, with ``" in these animals"`` added to a finding in under three.
+        """As of one recording, with the `scope` added to a finding in under three animals.
 
         With several conditions it is ``"by condition"``.
         """
@@ -139,10 +144,18 @@ class Cohort(Summarised):
 
     @property
     def scope(self) -> str | None:
-        """Of whom the `interval` speaks: ``"animals in general"`` or ``"these animals"``."""
+        """Of what the `interval` speaks.
+
+        That is ``"animals in general"``, ``"these animals"`` or ``"these recordings"``.
+        """
         return None if np.isnan(self.effect) else str(self.table["scope"].iloc[0])
 
-    def headline(self, condition: str) -> str:
+    @property
+    def headline(self) -> str:
+        """The verdict, in a line for each condition."""
+        return "\n".join(map(self.headline_of, self.table.index)) or str(self)
+
+    def headline_of(self, condition: str) -> str:
         """One condition's verdict in a sentence."""
         row, words = self._row(condition), MEASURES[self.measure]
         label = f"{condition}: " if self.by else ""
@@ -152,17 +165,25 @@ class Cohort(Summarised):
         if (per := self._tested(condition)["per"].iloc[0]) != "second" and not words.unit:
             opening += f" per {per}"
         if row["scope"] == THESE_ANIMALS:
-            opening += " in this animal" if row["n_animals"] == 1 else " in these two animals"
+            opening += " in this animal" if row["n_animals"] == 1 else " in these animals"
+        elif row["scope"] == THESE_RECORDINGS:
+            opening += " in this recording" if row["n_recordings"] == 1 else " in these recordings"
         effect = words.estimate(row["effect"], row["low"], row["high"])
-        return f"{label}{opening}: effect {effect}, p = {row['p_value']:.2g}."
+        p_value = _p_value(row["p_value"], self.table["p_value"].count())
+        return f"{label}{opening}: effect {effect}, {p_value}."
 
-    def explanation(self, condition: str) -> list[str]:
-        """What one condition's `headline` rests on, and how far it reaches, in sentences."""
+    def explanation_of(self, condition: str) -> list[str]:
+        """What one condition's headline rests on, and how far it reaches, in sentences."""
         own = self.recordings[self.recordings["condition"] == condition]
         untested = own["name"][own["reason"] != ""]
         lines = [*self._reach(condition)] if len(untested) < len(own) else []
         if len(regions := [*filter(None, own["region"].unique())]) > 1:
             lines += [f"The regions {listing(regions, quote=False)} are pooled, as you asked."]
+        if len(drifting := own["name"][own["depends_on_silent_units"]]):
+            lines += [
+                f"The verdict of {listing(drifting, quote=False)} needs units that are nearly "
+                "silent before the task, and may have drifted into reach."
+            ]
         if len(untested):
             lines += [f"Untestable, and so not counted: {listing(untested, quote=False)}."]
         return lines
@@ -172,11 +193,16 @@ class Cohort(Summarised):
         n = words.decimals
         animals = plural(row["n_animals"], "animal")
         source = f"It is from {plural(row['n_recordings'], 'recording')} of {animals}"
-        if row["scope"] == THESE_ANIMALS:
-            yield f"{source}. It takes {FEWEST_ANIMALS} to speak of animals in general."
+        if row["scope"] != IN_GENERAL:
+            those = "that animal" if row["n_animals"] == 1 else "these animals"
+            when = ", as recorded" if row["scope"] == THESE_RECORDINGS else ", on days like these"
+            yield (
+                f"{source}, and speaks only of {those}{when}. It takes {FEWEST_ANIMALS} to speak "
+                "of animals in general."
+            )
         else:
             yield (
-                f"{source}, and speaks of animals in general. For these animals alone, the "
+                f"{source}, and speaks of animals in general. For these recordings alone, the "
                 f"interval is {row['these_low']:.{n}f} to {row['these_high']:.{n}f}."
             )
         if row["p_effect"] <= LEVEL < row["p_guards"]:
@@ -188,6 +214,8 @@ class Cohort(Summarised):
                 "That is per second of rest, so it can also come from more ripples that carry an "
                 f"old pattern. {option('events', 'bursts')} tells them apart."
             )
+            if not np.isnan(ratio := self._tested(condition)["event_ratio"].median()):
+                yield f"In the median recording, bursts are {ratio:.1f} times as frequent after."
         if row["n_animals"] > 1:
             yield (
                 f"Beyond noise, the animals differ with an SD of {row['animal_sd']:.{n}f} (95% "
@@ -204,15 +232,28 @@ class Cohort(Summarised):
         """The `differences`, in sentences."""
         lines = []
         for row in self.differences.to_dict("records"):
+            line = f"{row['b']} less {row['a']}"
+            if np.isnan(row["difference"]):
+                lines += [f"{line} is not taken, since they {row['note']}."]
+                continue
             size = MEASURES[self.measure].estimate(row["difference"], row["low"], row["high"])
-            design = f"{row['design'].split()[0]} {plural(row['n_animals'], 'animal')}"
-            line = f"{row['b']} less {row['a']}: {size}, p = {row['p_value']:.2g}, {design}."
-            if row["scope"] == THESE_ANIMALS:
-                line += " This speaks of these animals alone"
-                is_between = row["design"] == "between animals"
-                line += ": they may differ, rather than the conditions." if is_between else "."
-            lines += [line]
+            if np.isnan(row["p_value"]):
+                line += (
+                    f": {size} in {row['scope']}. They may differ, rather than the conditions: "
+                    f"a test takes {FEWEST_ANIMALS} animals in each."
+                )
+            else:
+                p_value = _p_value(row["p_value"], self.differences["p_value"].count())
+                line += f": {size}, {p_value}, {self._design(row)}."
+            lines += [f"{line} They {row['note']}." if row["note"] else line]
         return lines
+
+    def _design(self, difference: Mapping[Any, Any]) -> str:
+        if difference["design"] == "between animals":
+            n_b, n_a = self.table["n_animals"][[difference["b"], difference["a"]]]
+            return f"between {n_b} and {n_a} animals"
+        within = f"within {plural(difference['n_animals'], 'animal')}"
+        return within if difference["scope"] == IN_GENERAL else f"{within}, and of no others"
 
     def _row(self, condition: str) -> Mapping[Any, Any]:
         if condition not in self.table.index:
@@ -236,14 +277,20 @@ class Cohort(Summarised):
             own = self.by_animal[self.by_animal["condition"] == condition]
             shown = own[["animal", "n_recordings", "effect", "low", "high"]]
             table = text_table(shown, MEASURES[self.measure].decimals) if len(own) > 1 else []
-            parts += ["\n  ".join([self.headline(condition), *self.explanation(condition), *table])]
+            parts += [
+                "\n  ".join([self.headline_of(condition), *self.explanation_of(condition), *table])
+            ]
         lines = self.comparisons
-        if any(map(is_region, self.by)):
+        if len(self.table) > 1 and any(map(is_region, self.by)):
             lines += [f"Regions are kept apart. To pool them, give {option('pool', 'region')}."]
         return "\n\n".join(filter(None, [*parts, "\n".join(lines)]))
 
     def __repr__(self) -> str:
         return f"<Cohort: {self.verdict}, {plural(self.recordings['animal'].nunique(), 'animal')}>"
+
+
+def _p_value(value: float, n_tests: int) -> str:
+    return f"{'corrected ' if n_tests > 1 else ''}p = {value:.2g}"
 
 
 def require_cohort(value: object, function: str) -> None:

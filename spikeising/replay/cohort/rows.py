@@ -1,10 +1,12 @@
 """What a cohort needs of each result, as plain data; and which results may be pooled."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtrit
 
 from spikeising.errors import InputError
@@ -21,27 +23,36 @@ def row_of(result: object) -> Row:
     """A result's effect and tests, and how it was made."""
     if isinstance(result, ReplayResult):
         require_result(result, "cohort_test", needs_current=True)
-        analysed = {"post": list(result.epochs["post"]), "source": result.source}
+        analysed = {
+            "post": list(result.epochs["post"]),
+            "source": result.source,
+            "left_out": ", ".join(result.quality_filter.left_out) if result.quality_filter else "",
+            "has_gaps": result.has_gaps,
+        }
         row = row_of(result.network) | analysed | contrast(result)
         return row | {"units": row["units"] or result.unit_ids}
-    if isinstance(result, NetworkReactivation):
-        return _shared(result) | {
-            "measure": "network",
-            "before": result.similarity[0],
-            "units": result.unit_ids,
-            "bin_widths": sorted(round(width, 9) for width in result.bin_widths),
-        }
-    if not isinstance(result, Sequences):
+    if not isinstance(result, NetworkReactivation | Sequences):
         raise InputError(
             "cohort_test takes results of detect_replay, network_reactivation or "
             f"detect_sequences, not {type(result).__name__}."
         )
     if not (result.reason or result.guards):
         raise InputError(
-            f"These sequences are from release {result.version}, which kept too little for a "
-            "cohort. Run detect_sequences again."
+            f"A result is from release {result.version}, which kept too little of it for a "
+            "cohort. Analyse that recording again."
         )
+    if isinstance(result, NetworkReactivation):
+        return _shared(result) | {
+            "depends_on_silent_units": bool(result.depends_on),
+            "event_ratio": result.event_rates.get("ratio", pd.Series([np.nan])).mean(),
+            "measure": "network",
+            "before": result.similarity[0],
+            "units": result.unit_ids,
+            "bin_widths": sorted(round(width, 9) for width in result.bin_widths),
+        }
     return _shared(result) | {
+        "depends_on_silent_units": False,
+        "event_ratio": np.nan,
         "measure": "sequences",
         "before": np.nan if result.reason else result.table["order_pre"].mean(),
         "units": [*dict.fromkeys(result.order.get("unit", ()))],
@@ -63,6 +74,8 @@ def _shared(result: NetworkReactivation | Sequences) -> Row:
         "p_value": result.p_value,
         "verdict": result.verdict,
         "reason": result.reason or "",
+        "left_out": "",
+        "has_gaps": False,
         "guards": dict(result.guards),
         "per": result.event_kind or "second",
         "sleep_state": result.sleep_state or "",
@@ -72,12 +85,28 @@ def _shared(result: NetworkReactivation | Sequences) -> Row:
     }
 
 
+def require_distinct_animals(animals: Iterable[object]) -> None:
+    """Refuse two names that may well be one animal's."""
+    spellings: dict[str, object] = {}
+    for animal in animals:
+        bare = re.sub(r"[\W_]|(?<!\d)0+(?=\d)", "", str(animal).casefold().removesuffix(".0"))
+        if spellings.setdefault(bare, animal) != animal:
+            raise InputError(
+                f"There are the animals {spellings[bare]!r} and {animal!r}. Spell them alike if "
+                "they are one, and less alike if not."
+            )
+
+
 def require_poolable(rows: Sequence[Row]) -> None:
     """Refuse rows that repeat a recording, or that share a ``condition`` and are unlike."""
     for a, b in combinations(rows, 2):
         reason = _repetition(a, b)
         if a["condition"] == b["condition"] and not (a["reason"] or b["reason"]):
-            reason = reason or unlike_scales(a, b) or _unlike_states(a, b)
+            reason = (
+                reason
+                or unlike_scales(a, b)
+                or (unlike_states(a, b) if a["sleep_state"] and b["sleep_state"] else None)
+            )
         if a["measure"] != b["measure"]:
             reason = "are of the network and of sequences"
         if reason:
@@ -94,10 +123,10 @@ def unlike_scales(a: Mapping[str, Any], b: Mapping[str, Any]) -> str | None:
     return f"are per {a['per']} and per {b['per']}" if a["per"] != b["per"] else None
 
 
-def _unlike_states(a: Row, b: Row) -> str | None:
-    if a["sleep_state"] and b["sleep_state"] not in ("", a["sleep_state"]):
-        return f"are of the states {a['sleep_state']!r} and {b['sleep_state']!r}"
-    return None
+def unlike_states(a: Row, b: Row) -> str | None:
+    """How the rests' sleep states differ, if they do."""
+    first, second = (each["sleep_state"] or "any" for each in (a, b))
+    return f"are of the states {first!r} and {second!r}" if first != second else None
 
 
 def _repetition(a: Row, b: Row) -> str | None:

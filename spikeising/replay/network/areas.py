@@ -11,7 +11,7 @@ from spikeising.spikes.columns import column_named
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.times import as_seconds, bin_width_in_seconds
 
-AREA_COLUMNS = "area brainarea region brainregion location structure"
+_AREA_COLUMNS = "area brainarea region brainregion location structure"
 _NO_AREA = ("", "unknown", "none", "n/a", "na")
 _LONGEST_LAG = 1.0
 
@@ -60,7 +60,7 @@ class Areas(NamedTuple):
 
     def region(self, recording: Recording) -> str | None:
         """As "CA1", "CA1 + CA3" or "CA1 with PFC", or None if the units' areas are not known."""
-        if (column := column_named(recording.units, AREA_COLUMNS)) is None:
+        if (column := column_named(recording.units, _AREA_COLUMNS)) is None:
             return None
         sides = set()
         for side in (self.first, self.second):
@@ -94,7 +94,7 @@ def _named(areas: Any) -> str:
 
 
 def _units_in(recording: Recording, areas: Any) -> Bools:
-    if (column := column_named(recording.units, AREA_COLUMNS)) is None:
+    if (column := column_named(recording.units, _AREA_COLUMNS)) is None:
         raise InputError(
             "The units have no area. Give each one, as in rec.units['area'] = ['CA1', 'PFC', ...]."
         )

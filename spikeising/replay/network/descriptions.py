@@ -70,7 +70,7 @@ def state_line(sleep_state: str | None, rates: pd.DataFrame) -> Iterator[str]:
         amounts = " and ".join(f"{each:,.0f} s of {name}" for name, each in seconds)
         yield f"The rests are compared {where}{amounts and ': '}{amounts}."
     else:
-        yield "The rests are not matched by any scoring of sleep."
+        yield "The whole rests are compared, whatever the state of sleep."
 
 
 def rate_line(rates: pd.DataFrame, kind: str | None) -> Iterator[str]:

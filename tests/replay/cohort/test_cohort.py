@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,6 +8,9 @@ import pytest
 from scipy import stats
 
 import spikeising as si
+from spikeising.io.results.serialiser import decode, encode
+from spikeising.replay.data_checks import Caution
+from spikeising.spikes.sorting.quality import QualityFilter
 from tests.replay.cohort.planted import result, table
 
 SAVED = Path(__file__).parents[2] / "io/saved"
@@ -33,10 +37,49 @@ def test_each_animal_counts_once_however_many_recordings_it_has():
 
 def test_two_animals_speak_only_for_themselves():
     cohort = si.cohort_test({"a": result(0.1), "b": result(0.5)})
-    assert (cohort.verdict, cohort.scope) == ("reactivation in these animals", "these animals")
+    assert (cohort.verdict, cohort.scope) == (
+        "reactivation in these recordings",
+        "these recordings",
+    )
     assert cohort.interval == pytest.approx((0.3 - 0.0277, 0.3 + 0.0277), abs=1e-4)
-    assert "in these two animals" in str(cohort)
-    assert "apply only to the animals that were recorded" in si.methods_paragraph(cohort)
+    assert "speaks only of these animals, as recorded" in str(cohort)
+    assert "apply only to those recordings" in si.methods_paragraph(cohort)
+
+
+def test_the_days_of_one_animal_are_its_sample():
+    days = {"control": [0.1, 0.3, 0.2], "learning": [0.35, 0.2, 0.5, 0.3]}
+    rows = [{"animal": 1, "day": k, "result": result(e)} for k in days for e in days[k]]
+    cohort = si.cohort_test(rows, by="day")
+    alone = stats.ttest_1samp(days["learning"], 0).confidence_interval()
+    assert cohort.table[["low", "high"]].values[1] == pytest.approx(tuple(alone))
+    expected = stats.ttest_ind(*days.values(), equal_var=False)
+    assert cohort.differences.p_value[0] == pytest.approx(expected.pvalue)
+    assert cohort.comparisons[0].endswith("within 1 animal, and of no others.")
+    fewer = si.cohort_test(rows[1:], by="day")
+    assert "in these recordings. They may differ" in fewer.comparisons[0]
+
+
+def test_the_recordings_doubts_reach_the_cohort():
+    rates = pd.DataFrame({"ratio": [np.nan, 3.0]})
+    results = {k: result(0.3, event_rates=rates) for k in "ab"}
+    cohort = si.cohort_test(results | {"c": result(0.3, depends_on=(1,), name="drifty")})
+    assert "The verdict of drifty needs units that are nearly silent" in str(cohort)
+    assert "bursts are 3.0 times as frequent" in str(cohort)
+
+
+def test_the_methods_say_what_was_left_out(sample_result):
+    gaps = (Caution("binning", "A pause."),)
+    used = QualityFilter("good", {"good": 20}, {"mua": 3, "noise": 1})
+    cut = replace(sample_result, cautions=gaps, quality_filter=used)
+    for each, is_cut in ((cut, True), (sample_result, False)):
+        for text in map(si.methods_paragraph, (each, si.cohort_test({"a": each}))):
+            assert ("pauses in which no unit fired" in text) == ("“noise”" in text) == is_cut
+
+
+def test_columns_are_taken_by_their_own_names_and_bare_values_get_them():
+    rows = table("lesion", {"Yes": CONTROL, "no": LEARNING, "yes": {"e": 0.1}})
+    rows = [row | {"lesion_id": k, "animal_id": k} for k, row in enumerate(rows)]
+    assert si.cohort_test(rows, by="Lesion").table.index.tolist() == ["lesion yes", "lesion no"]
 
 
 def test_a_rise_without_more_cofiring_is_no_reactivation():
@@ -84,13 +127,16 @@ def test_conditions_of_the_same_animals_are_compared_within_them():
 
 
 def test_conditions_of_other_animals_are_compared_between_them():
-    mutants = {name.upper(): effect for name, effect in LEARNING.items()}
+    mutants = {f"other {name}": effect for name, effect in LEARNING.items()}
     rows = pd.DataFrame(table("Condition", {"wild": CONTROL, "mutant": mutants}))
     row = si.cohort_test(rows).differences.iloc[0]
     expected = stats.ttest_ind([*mutants.values()], [*CONTROL.values()], equal_var=False)
     assert row.p_value == pytest.approx(expected.pvalue)
     assert (row.design, row.n_animals, row.scope) == ("between animals", 8, "animals in general")
-    assert "they may differ, rather than the conditions" in str(si.cohort_test(rows[2:]))
+    assert "between 4 and 4 animals" in str(si.cohort_test(rows))
+    fewer = si.cohort_test(rows[2:])
+    assert "They may differ, rather than the conditions" in str(fewer)
+    assert fewer.differences.p_value.isna().all()
 
 
 def test_only_conditions_that_differ_in_one_column_are_compared_and_all_are_corrected():
@@ -105,10 +151,16 @@ def test_only_conditions_that_differ_in_one_column_are_compared_and_all_are_corr
 
 
 def test_effects_on_other_scales_are_not_subtracted():
-    rows = [{"animal": "a", "per": k, "result": result(0.3, event_kind=k)} for k in (None, "burst")]
+    rows = [
+        {"animal": "a", "per": k or "second", "result": result(0.3, event_kind=k)}
+        for k in (None, "burst")
+    ]
     cohort = si.cohort_test(rows, by="per")
-    assert cohort.table.index.tolist() == ["no per", "burst"]
-    assert cohort.differences.empty
+    assert cohort.table.index.tolist() == ["second", "burst"]
+    assert cohort.differences.difference.isna().all()
+    assert "not taken, since they are per second and per burst" in str(cohort)
+    rows[1]["result"] = result(0.3, sleep_state="NREM")
+    assert "They are of the states 'any' and 'NREM'" in str(si.cohort_test(rows, by="per"))
     assert "In 1 recording (burst), the rests were compared" in si.methods_paragraph(cohort)
 
 
@@ -121,6 +173,8 @@ def test_regions_are_not_pooled_unasked(sample):
     assert cohort.recordings.name.tolist() == [f"rat: data {k}" for k in (1, 2, 3, 4)]
     regions = {"a": result(0.2, region="CA1"), "b": result(0.4, region="PFC")}
     assert "pool='region'" in str(si.cohort_test(regions))
+    rows = [{"animal": k, "result": r, "Area": " ", "location": "B"} for k, r in regions.items()]
+    assert si.cohort_test(rows).table.index.tolist() == ["CA1", "PFC"]
     assert si.cohort_test(regions, pool="region").effect == pytest.approx(0.3)
 
 
@@ -158,7 +212,12 @@ def test_a_cohort_pools_only_what_is_distinct_and_alike(animal, change, reason):
         ({"a": "result.nc"}, {}, "not str"),
         ({"a": result(0.3), "b": si.Sequences(reason="few")}, {}, "network and of sequences"),
         ([{"animal": None, "result": result(0.3)}], {}, "has no animal"),
-        ({"a": result(0.3)}, {"by": "day"}, "no column 'day'"),
+        ({"rat1": result(0.3), "Rat 01": result(0.3)}, {}, "Spell them alike"),
+        ({" ": result(0.3)}, {}, "has no animal"),
+        ({"a": result(0.3)}, {"by": "day"}, "taken from 'day'"),
+        ({"a": result(0.3)}, {"pool": True}, "taken from True"),
+        ({"1": result(0.3), "1.0": result(0.3)}, {}, "Spell them alike"),
+        (table("drug", {"CNO": CONTROL, " ": {"a": 0.1}}), {"by": "drug"}, "empty for 1 recording"),
         ({"a": result(0.3)}, {"by": "area", "pool": "region"}, "in both"),
         (table("type", {"Aa": CONTROL, "aa": LEARNING}), {"by": "type"}, "Spell them alike"),
         (table("day", dict.fromkeys(range(31), CONTROL)), {"by": "day"}, "31 conditions"),
@@ -214,12 +273,26 @@ def test_guards_are_the_scores_of_the_tests_that_a_result_reports(rats):
     )
 
 
+@pytest.mark.parametrize("events", [None, "bursts"])
+def test_a_network_of_an_earlier_format_gets_its_guards_back(rats, events):
+    def as_earlier(network):
+        tree = encode(network)
+        facts = json.loads(tree.attrs["facts"])
+        del facts["guards"], facts["degrees_of_freedom"]
+        tree.attrs["facts"] = json.dumps(facts)
+        return decode(tree)
+
+    network = si.network_reactivation(rats[0], events=events)
+    assert as_earlier(network).guards == pytest.approx(network.guards)
+    assert as_earlier(network).degrees_of_freedom == pytest.approx(network.degrees_of_freedom)
+    swapped = as_earlier(si.network_reactivation(rats[0], "post", "task", "pre", events=events))
+    assert bool(swapped.guards) == (events is None)
+
+
 def test_results_of_earlier_releases_join_a_cohort_if_they_hold_enough():
     earlier = si.load(SAVED / "version-5-replayresult.nc")
-    cohort = si.cohort_test({"rat": earlier})
-    assert cohort.interval == pytest.approx(earlier.network.interval)
-    assert cohort.table.p_guards.item() == pytest.approx(earlier.network.table.p_cofiring[0])
-    with pytest.raises(si.InputError, match="Run detect_sequences again"):
+    assert si.cohort_test({"rat": earlier}).p_value == pytest.approx(earlier.network.p_value)
+    with pytest.raises(si.InputError, match="Analyse that recording again"):
         si.cohort_test({"rat": si.load(SAVED / "version-6-sequences.nc")})
 
 
