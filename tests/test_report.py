@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import spikeising as si
+from spikeising.report.rendering import panel
 from tests.io import writers
 from tests.io.writers import RATE
 
@@ -83,6 +84,20 @@ def test_figures_with_too_many_numbers_say_where_to_get_them(
     page = (tmp_path / "page.html").read_text()
     assert "too many for this page" in page
     assert "text/csv" not in page
+
+
+def test_a_large_figure_does_not_make_a_large_page():
+    def size(n):
+        def draw(ax):
+            values = np.random.default_rng(0).normal(size=(n, n))
+            si.plot.couplings(
+                si.IsingModel(np.zeros(n), (values + values.T) * (1 - np.eye(n))), ax=ax
+            )
+            ax.vlines(np.linspace(0, n, 20 * n), 0, 1)
+
+        return len(panel("Couplings", 4, 3.6, draw).svg)
+
+    assert size(1000) < 1.3 * size(500)
 
 
 def test_the_network_alone_has_a_methods_paragraph(sample):

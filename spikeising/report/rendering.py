@@ -8,13 +8,16 @@ from typing import Any, NamedTuple
 
 import jinja2
 import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
 
 from spikeising._seal import sealed
 from spikeising.plot.source_data import numbers, numbers_as_csv
 from spikeising.plot.style import EditableFigure
 
 # Of the parts that have too many points to stay vectors.
-_DPI = 200
+_DPI = 150
+_MOST_ROWS, _MOST_PATHS = 400, 2000
 _MOST_NUMBERS = 60_000
 
 
@@ -39,11 +42,23 @@ def panel(description: str, width: float, height: float, draw: Callable[..., Any
     """Each panel is an image of its own, so that a narrow screen can stack them."""
     figure, svg = EditableFigure((width, height), layout="constrained"), io.BytesIO()
     draw(ax=figure.subplots())
+    for ax in figure.axes:
+        _limit_size(ax)
     with matplotlib.rc_context({"svg.hashsalt": "spikeising"}):  # the same page every time
         figure.savefig(svg, format="svg", dpi=_DPI, metadata={"Date": None})
     table = numbers(figure)
     csv = _encoded(numbers_as_csv(table)) if table.size <= _MOST_NUMBERS else None
     return Panel(description, width, _encoded(svg.getvalue()), csv)
+
+
+def _limit_size(ax: Axes) -> None:
+    """A page must not grow with the square of the number of units."""
+    for image in ax.images:
+        if len(np.asarray(image.get_array())) > _MOST_ROWS:
+            image.set_interpolation("nearest")  # to the page's pixels
+    for collection in ax.collections:
+        if not collection.get_rasterized() and len(collection.get_paths()) > _MOST_PATHS:
+            collection.set_rasterized(True)
 
 
 def _encoded(content: bytes) -> str:
