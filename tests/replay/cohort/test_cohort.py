@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from spikeising.spikes.sorting.quality import QualityFilter
 from tests.replay.cohort.planted import result, table
 
 SAVED = Path(__file__).parents[2] / "io/saved"
+RESTS = "pre", "post"
 CONTROL = {"a": 0.05, "b": 0.4, "c": 0.2, "d": -0.1}
 LEARNING = {"a": 0.3, "b": 0.6, "c": 0.55, "d": 0.1}
 
@@ -115,7 +117,8 @@ def test_untestable_recordings_are_named_and_not_counted():
 
 
 def test_conditions_of_the_same_animals_are_compared_within_them():
-    cohort = si.cohort_test(table("day", {"control": CONTROL, "learning": LEARNING}), by="day")
+    other_order = dict(reversed(LEARNING.items()))
+    cohort = si.cohort_test(table("day", {"control": CONTROL, "learning": other_order}), by="day")
     expected, row = stats.ttest_rel([*LEARNING.values()], [*CONTROL.values()]), cohort.differences
     assert row[["low", "high"]].values[0] == pytest.approx(tuple(expected.confidence_interval()))
     assert row[["a", "b", "design"]].values.tolist() == [["control", "learning", "within animals"]]
@@ -271,6 +274,14 @@ def test_guards_are_the_scores_of_the_tests_that_a_result_reports(rats):
     assert stats.norm.sf([*per_burst.guards.values()]) * [2, 1] == pytest.approx(
         per_burst.table[["p_cofiring", "p_similarity"]].values[0]
     )
+
+
+def test_sequences_bring_both_their_guards(rats):
+    true, swapped = (si.detect_sequences(rats[0], a, "task", b) for a, b in permutations(RESTS))
+    assert true.guards["order"] > 3 > swapped.guards["order"] > -3
+    assert true.guards["beyond_size"] > 2 > -2 > swapped.guards["beyond_size"]
+    for name in true.guards:
+        assert not si.cohort_test({"rat": replace(true, guards=true.guards | {name: 1})}).detected
 
 
 @pytest.mark.parametrize("events", [None, "bursts"])
