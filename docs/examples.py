@@ -27,7 +27,7 @@ EXAMPLE = re.compile(
     r"(\n!\[(?P<description>[^\n]*)\]\((?P<link>[^\s)]*examples/[\w-]+\.png)\)\n)?",
     re.DOTALL,
 )
-WIDTH = 110
+WIDTH = 100
 
 
 def with_outputs(text, keep_figure):
