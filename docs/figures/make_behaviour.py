@@ -28,9 +28,9 @@ parts = figure.subfigures(1, 4, width_ratios=[1.45, 0.95, 1.2, 1.05])
 for part, title in zip(parts, titles, strict=True):
     part.suptitle(title, fontweight="bold")
 course = si.plot.time_course(whole, ax=parts[0].subplots())
-course.legend(
-    course.get_legend_handles_labels()[0], ["before", "after", "maze"], frameon=False, loc=8
-)
+course.get_legend().remove()
+for x, label in ((0.15, "rest"), (0.52, "maze"), (0.88, "rest")):
+    course.text(x, 1.01, label, transform=course.transAxes, ha="center")
 si.plot.places(rec, whole.assemblies[0], ax=parts[1].subplots())
 si.plot.around(runs, ax=parts[2].subplots())
 sequences = si.detect_sequences(rec, task="right trials", rng=0)

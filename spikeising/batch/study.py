@@ -24,7 +24,8 @@ from spikeising.io.files import existing_path
 from spikeising.io.results.storage import load
 from spikeising.replay.cohort.analysis import cohort_of
 from spikeising.replay.cohort.conditions import conditions_of, is_among, with_regions
-from spikeising.replay.cohort.result import MEASURES, Cohort
+from spikeising.replay.cohort.result import Cohort
+from spikeising.replay.cohort.wording import MEASURES
 from spikeising.replay.result import ReplayResult
 from spikeising.report.study_page import study_page
 

@@ -10,7 +10,9 @@ from matplotlib.axes import Axes
 
 from spikeising.plot.source_data import keep_numbers
 from spikeising.plot.style import MUTED, SERIES_COLOURS, axes_or_new, plain, tidy
-from spikeising.replay.cohort.result import IN_GENERAL, MEASURES, Cohort, require_cohort
+from spikeising.replay.cohort.pooling import IN_GENERAL
+from spikeising.replay.cohort.result import Cohort, require_cohort
+from spikeising.replay.cohort.wording import MEASURES
 
 _MOST_ROWS_WITH_RECORDINGS = 60
 _MOST_NAMED_ANIMALS = 8

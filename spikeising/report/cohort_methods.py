@@ -8,13 +8,13 @@ import pandas as pd
 from spikeising._display import plural
 from spikeising._version import __version__
 from spikeising.errors import listing
-from spikeising.replay.cohort.result import (
+from spikeising.replay.cohort.pooling import (
     FEWEST_ANIMALS,
     IN_GENERAL,
     THESE_ANIMALS,
     THESE_RECORDINGS,
-    Cohort,
 )
+from spikeising.replay.cohort.result import Cohort
 from spikeising.report import measure_methods as words
 from spikeising.report.citations import Citations
 
@@ -79,6 +79,9 @@ def _pooled(cohorts: Sequence[Cohort], cite: Citations) -> Iterator[str]:
     if by := cohorts[0].by:
         names = listing(cohorts[0].table.index, 30, quote=False)
         yield f"Recordings were divided into conditions by {' and '.join(by)} ({names})."
+    known = cohorts[0].recordings.query("region != ''")
+    if (known.groupby("condition")["region"].nunique() > 1).any():
+        yield f"Recordings from {listing(known['region'].unique(), 30, quote=False)} were pooled."
     yield (
         "We averaged the effects over each animal's recordings, and then over animals. The further "
         "tests were averaged in the same way, as z-scores, and the conclusions were "

@@ -7,7 +7,8 @@ import pandas as pd
 
 from spikeising import plot
 from spikeising.plot.cohorts import forest_size, paired_size
-from spikeising.replay.cohort.result import MEASURES, Cohort
+from spikeising.replay.cohort.result import Cohort
+from spikeising.replay.cohort.wording import MEASURES
 from spikeising.report.citations import Citations
 from spikeising.report.cohort_methods import cohort_sentences
 from spikeising.report.rendering import Panel, panel, rendered

@@ -11,8 +11,8 @@ import pandas as pd
 from spikeising.errors import InputError, listing
 from spikeising.replay.cohort import assemblies
 from spikeising.replay.cohort.conditions import conditions_of, regions_of, with_regions
-from spikeising.replay.cohort.pooling import Condition, difference
-from spikeising.replay.cohort.result import IN_GENERAL, MEASURES, UNDIVIDED, Cohort
+from spikeising.replay.cohort.pooling import IN_GENERAL, Condition, difference
+from spikeising.replay.cohort.result import Cohort
 from spikeising.replay.cohort.rows import (
     Row,
     require_distinct_animals,
@@ -21,6 +21,7 @@ from spikeising.replay.cohort.rows import (
     unlike_scales,
     unlike_states,
 )
+from spikeising.replay.cohort.wording import MEASURES
 from spikeising.replay.verdict import verdict_of
 from spikeising.stats.corrections import holm
 
@@ -125,7 +126,7 @@ def cohort_of(rows: Sequence[Row], described: pd.DataFrame, by: Any = (), pool: 
     described = with_regions(described, [row["region"] for row in rows])
     parts = conditions_of(described, by, pool)
     keys = [tuple(each) for each in parts.to_numpy().tolist()]
-    labels = {key: ", ".join(key) or UNDIVIDED for key in keys}
+    labels = {key: ", ".join(key) or "all" for key in keys}
     rows = [
         row | {"condition": labels[key], "region": region}
         for row, key, region in zip(rows, keys, regions_of(described), strict=True)

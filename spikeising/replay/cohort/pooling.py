@@ -8,15 +8,14 @@ import pandas as pd
 
 from spikeising._arrays import Floats
 from spikeising.replay.cohort.assemblies import animal_contrasts, sign_flip_p_value
-from spikeising.replay.cohort.result import (
-    FEWEST_ANIMALS,
-    IN_GENERAL,
-    THESE_ANIMALS,
-    THESE_RECORDINGS,
-)
 from spikeising.replay.cohort.rows import Row
 from spikeising.stats.random_effects import Estimates, Mean
 
+IN_GENERAL = "animals in general"
+THESE_ANIMALS = "these animals"
+THESE_RECORDINGS = "these recordings"
+# With two, the interval would be 13 standard errors wide each way.
+FEWEST_ANIMALS = 3
 # Or one very clear recording would widen the spread over animals, and so weaken the others.
 _LARGEST_Z = 4.0
 # Recordings beyond each animal's first. They give the degrees of freedom that three animals would.

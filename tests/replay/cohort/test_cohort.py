@@ -58,7 +58,7 @@ def test_the_days_of_one_animal_are_its_sample():
     assert cohort.differences.p_value[0] == pytest.approx(expected.pvalue)
     assert cohort.comparisons[0].endswith("within 1 animal, and of no others.")
     fewer = si.cohort_test(rows[1:], by="day")
-    assert "in these recordings. They may differ" in fewer.comparisons[0]
+    assert "in these recordings. That may be" in fewer.comparisons[0]
 
 
 def test_the_recordings_doubts_reach_the_cohort():
@@ -138,7 +138,7 @@ def test_conditions_of_other_animals_are_compared_between_them():
     assert (row.design, row.n_animals, row.scope) == ("between animals", 8, "animals in general")
     assert "between 4 and 4 animals" in str(si.cohort_test(rows))
     fewer = si.cohort_test(rows[2:])
-    assert "They may differ, rather than the conditions" in str(fewer)
+    assert "rather than of conditions" in str(fewer)
     assert fewer.differences.p_value.isna().all()
 
 
@@ -178,7 +178,9 @@ def test_regions_are_not_pooled_unasked(sample):
     assert "pool='region'" in str(si.cohort_test(regions))
     rows = [{"animal": k, "result": r, "Area": " ", "location": "B"} for k, r in regions.items()]
     assert si.cohort_test(rows).table.index.tolist() == ["CA1", "PFC"]
-    assert si.cohort_test(regions, pool="region").effect == pytest.approx(0.3)
+    pooled = si.cohort_test(regions, pool="region")
+    assert pooled.effect == pytest.approx(0.3)
+    assert "Recordings from CA1, PFC were pooled" in si.methods_paragraph(pooled)
 
 
 @pytest.mark.parametrize(
