@@ -100,6 +100,15 @@ def test_a_large_figure_does_not_make_a_large_page():
     assert size(1000) < 1.3 * size(500)
 
 
+def test_fits_too_large_for_errors_still_get_their_report(
+    unrendered, sample, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(si.Boltzmann, "MOST_UNITS_FOR_ERRORS", 10)
+    page = report(sample, si.detect_replay(sample, method="boltzmann", rng=0), tmp_path, controls=0)
+    assert "Assembly 1" in page.text
+    assert "The reliable couplings" not in page.text
+
+
 def test_the_network_alone_has_a_methods_paragraph(sample):
     network = si.network_reactivation(sample, events="bursts", bin_width=0.05)
     text = si.methods_paragraph(network)

@@ -139,6 +139,8 @@ def _matrices(result: ReplayResult) -> Iterator[Panel]:
 
 
 def _networks(result: ReplayResult) -> Iterator[Panel]:
+    if not result.fits["task"].has_errors:  # by which the edges are chosen
+        return
     (titled, groups), layout = titled_fits(result, None), plot.network_layout(result)
 
     def draw(title: str, fit: Any, ax: Any) -> None:
