@@ -10,7 +10,7 @@ import spikeising as si
 from spikeising.replay.analysis import analyse
 from spikeising.replay.assemblies import significance
 from spikeising.replay.assemblies.assembly import TESTS
-from spikeising.replay.cohort import _evidence, pooling_facts, why_not_poolable
+from spikeising.replay.cohort.assemblies import _evidence
 from spikeising.replay.design import ROLES
 from tests import references as ref
 
@@ -153,12 +153,8 @@ def test_no_candidate_counts_for_more_than_z_of_four():
     assert _evidence([1e-12], [1]) == 4
 
 
-def test_only_like_and_distinct_results_are_pooled(sample, sample_result):
-    def reason(**changes):
-        facts = pooling_facts(sample_result)
-        return why_not_poolable([("a", "rat", facts), ("b", "rat", facts | changes)])
-
-    assert reason() == "a and b share units and time of one recording"
-    assert reason(units=(100, 101)) is reason(post=[(2000, 2300)]) is None
-    other = pooling_facts(si.detect_replay(sample, bin_width=0.025, rng=0))
-    assert "differ in bin width" in reason(**other | {"source": 1})
+def test_other_units_of_one_recording_may_join_a_cohort(sample, sample_result):
+    halves = [si.detect_replay(sample.select(range(k, 20, 2)), rng=0) for k in (0, 1)]
+    assert len(si.cohort_test({"rat": halves}).recordings) == 2
+    with pytest.raises(si.InputError, match="share units and time of one recording"):
+        si.cohort_test({"rat": [sample_result, halves[0]]})

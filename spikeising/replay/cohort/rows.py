@@ -100,16 +100,7 @@ def require_distinct_animals(animals: Iterable[object]) -> None:
 def require_poolable(rows: Sequence[Row]) -> None:
     """Refuse rows that repeat a recording, or that share a ``condition`` and are unlike."""
     for a, b in combinations(rows, 2):
-        reason = _repetition(a, b)
-        if a["condition"] == b["condition"] and not (a["reason"] or b["reason"]):
-            reason = (
-                reason
-                or unlike_scales(a, b)
-                or (unlike_states(a, b) if a["sleep_state"] and b["sleep_state"] else None)
-            )
-        if a["measure"] != b["measure"]:
-            reason = "are of the network and of sequences"
-        if reason:
+        if reason := _unlikeness(a, b) or _repetition(a, b):
             raise InputError(
                 f"{a['name']!r} and {b['name']!r} {reason}. List each recording once, under its "
                 "own animal, and analyse those of a condition alike."
@@ -127,6 +118,15 @@ def unlike_states(a: Row, b: Row) -> str | None:
     """How the rests' sleep states differ, if they do."""
     first, second = (each["sleep_state"] or "any" for each in (a, b))
     return f"are of the states {first!r} and {second!r}" if first != second else None
+
+
+def _unlikeness(a: Row, b: Row) -> str | None:
+    if a["measure"] != b["measure"]:
+        return "are of the network and of sequences"
+    if a["condition"] != b["condition"] or a["reason"] or b["reason"]:
+        return None
+    are_scored = a["sleep_state"] and b["sleep_state"]
+    return unlike_scales(a, b) or (unlike_states(a, b) if are_scored else None)
 
 
 def _repetition(a: Row, b: Row) -> str | None:
