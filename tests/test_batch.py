@@ -352,14 +352,21 @@ def test_a_manifests_columns_give_the_conditions(manifest, out):
 
 def test_a_refusal_of_the_sequences_leaves_the_networks_cohort():
     def finished(width):
-        job = SimpleNamespace(animal="rat", cells={"bin_width": width})
+        job = SimpleNamespace(name=width, animal="rat", cells={"bin_width": width})
         network = planted.result(float(width), source=1, bin_widths=(float(width),))
         rows = {"network": network, "sequences": si.Sequences(0.1, reason="same", source=1)}
-        return job, {"cohort": {k: row_of(each) | {"name": width} for k, each in rows.items()}}
+        return job, {"cohort": {k: row_of(each) for k, each in rows.items()}}
 
     cohorts, reason = study._cohorts([finished("0.025"), finished("0.05")], "bin_width", ())
     assert list(cohorts) == ["network"]
     assert reason.startswith("for the sequences, '0.025' and '0.05' are the same analysis")
+
+
+def test_a_report_is_not_named_by_a_whole_path(manifest, tmp_path):
+    path = str(manifest.parent / "day0")
+    batch = si.run_batch(pd.DataFrame({"path": [path], "animal": "rat"}), tmp_path, workers=2)
+    assert batch.result(path).network.name == "day0"
+    assert batch.table.condition.to_dict() == {path: "all"}
 
 
 def test_an_unknown_condition_is_refused_before_any_work(manifest, tmp_path):

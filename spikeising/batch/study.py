@@ -239,7 +239,10 @@ def _cohorts(
         return {}, "the manifest has no column 'animal'"
     described, cohorts = _described([job for job, _ in finished]), {}
     for measure in MEASURES:
-        rows = [row["cohort"][measure] | {"animal": job.animal} for job, row in finished]
+        rows = [
+            row["cohort"][measure] | {"name": job.name, "animal": job.animal}
+            for job, row in finished
+        ]
         try:
             cohorts[measure] = cohort_of(rows, described, by, pool)
         except InputError as refusal:
