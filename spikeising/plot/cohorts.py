@@ -27,9 +27,7 @@ def forest(cohort: Cohort, *, ax: Axes | None = None) -> Axes:
     is hollow unless it speaks of animals in general. Beyond 60 rows, only animals are drawn.
     """
     require_cohort(cohort, "forest")
-    rows = pd.DataFrame(_forest_rows(cohort, with_recordings=True))
-    if len(rows) > _MOST_ROWS_WITH_RECORDINGS:
-        rows = pd.DataFrame(_forest_rows(cohort, with_recordings=False))
+    rows = _forest_table(cohort)
     colours, words = _colours(cohort), MEASURES[cohort.measure]
     gaps = 0.7 * (rows["condition"] != rows["condition"].shift()).cumsum()
     heights = np.arange(len(rows)) + gaps.to_numpy()
@@ -56,14 +54,18 @@ def forest(cohort: Cohort, *, ax: Axes | None = None) -> Axes:
 
 def forest_size(cohort: Cohort) -> tuple[float, float]:
     """The inches that the `forest` needs."""
-    n = len([*_forest_rows(cohort, with_recordings=True)])
-    if n > _MOST_ROWS_WITH_RECORDINGS:
-        n = len([*_forest_rows(cohort, with_recordings=False)])
-    return 7.2, 0.9 + _ROW_INCHES * (n + 0.7 * len(cohort.table))
+    return 7.2, 0.9 + _ROW_INCHES * (len(_forest_table(cohort)) + 0.7 * len(cohort.table))
+
+
+def _forest_table(cohort: Cohort) -> pd.DataFrame:
+    rows = pd.DataFrame(_forest_rows(cohort, with_recordings=True))
+    if len(rows) > _MOST_ROWS_WITH_RECORDINGS:
+        return pd.DataFrame(_forest_rows(cohort, with_recordings=False))
+    return rows
 
 
 def _forest_rows(cohort: Cohort, with_recordings: bool) -> Iterator[dict[Any, Any]]:
-    tested = cohort.recordings[cohort.recordings["reason"] == ""]
+    tested = cohort.tested
     for condition, animals in cohort.by_animal.groupby("condition", sort=False):
         for animal in animals.to_dict("records"):
             own = tested[
@@ -98,7 +100,7 @@ def paired(cohort: Cohort, *, ax: Axes | None = None) -> Axes:
     Animals are thick lines, and their single recordings thin ones.
     """
     require_cohort(cohort, "paired")
-    colours, tested = _colours(cohort), cohort.recordings[cohort.recordings["reason"] == ""]
+    colours, tested = _colours(cohort), cohort.tested
     ax, animals = axes_or_new(ax, paired_size(cohort)), cohort.by_animal["animal"].unique().tolist()
     markers = dict(zip(animals, "osD^v<>P", strict=False))
     is_named = len(animals) <= _MOST_NAMED_ANIMALS

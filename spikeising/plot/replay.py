@@ -97,7 +97,7 @@ def changes(
     ax = axes_or_new(ax, (4.8, 4.4))
     pre, task, post = (result.pairs.counted(fit.model.J) for fit in result.fits.values())
     drawn = {"task_less_pre": task - pre, "post_less_pre": post - pre}
-    keep_numbers(ax, result.pairs.labels[~result.pairs.listed(result.mask.masked)].assign(**drawn))
+    keep_numbers(ax, result.pairs.labels[result.pairs.listed(result.pairs.usable)].assign(**drawn))
     many = len(pre) > 2000
     ax.scatter(task - pre, post - pre, 2 if many else 10, MUTED, alpha=0.5, lw=0, rasterized=many)
     for index, assembly in enumerate(result.assemblies):

@@ -9,11 +9,7 @@ from matplotlib.axes import Axes
 from spikeising._csv import DIGITS_OF_TIMES, as_csv
 from spikeising.errors import InputError
 
-_TIMES = (
-    "time",
-    "start",
-    "stop",
-)
+_TIMES = ("time", "start", "stop")
 _IDS = ("unit", "unit_i", "unit_j", "animal")
 
 

@@ -42,8 +42,7 @@ def cohort_sentences(cohorts: Sequence[Cohort], cite: Citations) -> list[str]:
 
 
 def _measured(cohort: Cohort) -> Iterator[str]:
-    every = cohort.recordings
-    tested, subject = every[every["reason"] == ""], f"the {cohort.measure}"
+    tested = cohort.tested
     for state, own in tested[tested["sleep_state"] != ""].groupby("sleep_state", sort=False):
         yield _in_some(words.within_state(str(state)), own, tested)
     if (tested["per"] == "burst").any():
@@ -60,8 +59,8 @@ def _measured(cohort: Cohort) -> Iterator[str]:
             parts += [words.network_effect(n_units, widths)]
             parts += [words.network_verdict(per != "second")]
         yield _in_some(" ".join(parts), own, tested)
-    if n_untestable := len(every) - len(tested):
-        yield f"For {subject}, {plural(n_untestable, 'recording')} could not be tested."
+    if n_untestable := len(cohort.recordings) - len(tested):
+        yield f"For the {cohort.measure}, {plural(n_untestable, 'recording')} could not be tested."
 
 
 def _in_some(text: str, own: pd.DataFrame, every: pd.DataFrame) -> str:

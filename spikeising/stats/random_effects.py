@@ -27,8 +27,8 @@ class Mean:
     def __sub__(self, other: "Mean") -> "Mean":
         """Of independent means, with Welch's degrees of freedom."""
         variance = self.variance + other.variance
-        spread = sum(each.variance**2 / each.degrees_of_freedom for each in (self, other))
-        return Mean(self.value - other.value, variance, variance**2 / spread if spread else np.inf)
+        terms = sum(each.variance**2 / each.degrees_of_freedom for each in (self, other))
+        return Mean(self.value - other.value, variance, _welch(variance, terms))
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -124,8 +124,7 @@ class Estimates:
     def of_these(self) -> Mean:
         """The same value, as the mean of these very recordings."""
         total, terms = float(self.chance.sum()), float(self.welch_terms.sum())
-        degrees = total**2 / terms if terms else np.inf
-        return Mean(float(self.values.mean()), total / len(self) ** 2, degrees)
+        return Mean(float(self.values.mean()), total / len(self) ** 2, _welch(total, terms))
 
     @property
     def heterogeneity(self) -> tuple[float, float, float, float]:
@@ -138,3 +137,8 @@ class Estimates:
         weights = 1 / self.variances
         typical = (len(self) - 1) * weights.sum() / (weights.sum() ** 2 - weights @ weights)
         return sd, low, high, float(sd**2 / (sd**2 + typical))
+
+
+def _welch(variance: float, terms: float) -> float:
+    """The degrees of freedom of a sum of variances. Those of z-scores are infinite."""
+    return variance**2 / terms if terms else np.inf

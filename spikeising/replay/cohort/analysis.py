@@ -35,10 +35,14 @@ _TABLE = [
     *("these_low", "these_high", "animal_sd", "animal_sd_low", "animal_sd_high", "i_squared"),
     *("recording_sd", "p_effect", "p_guards", "p_assemblies"),
 ]
-_BY_ANIMAL = ["condition", "animal", "n_recordings", "effect", "low", "high"]
-_BY_ANIMAL += ["before", "after", "recordings"]
-_DIFFERENCES = ["a", "b", "difference", "low", "high", "p_value", "design", "n_animals", "scope"]
-_DIFFERENCES += ["note"]
+_BY_ANIMAL = [
+    *("condition", "animal", "n_recordings", "effect", "low", "high"),
+    *("before", "after", "recordings"),
+]
+_DIFFERENCES = [
+    *("a", "b", "difference", "low", "high", "p_value"),
+    *("design", "n_animals", "scope", "note"),
+]
 _OWN_COLUMNS = ("animal", "result", "name")
 
 
@@ -97,9 +101,8 @@ def _as_table(results: Any) -> pd.DataFrame:
             "Give the results by animal, as in {'rat 1': [day_1, day_2], ...}, or as a table with "
             "the columns 'animal' and 'result'."
         )
-    if (
-        is_missing := table["animal"].isna() | (table["animal"].astype(str).str.strip() == "")
-    ).any():
+    is_missing = table["animal"].isna() | (table["animal"].astype(str).str.strip() == "")
+    if is_missing.any():
         raise InputError(f"Row {listing(table.index[is_missing])} has no animal.")
     require_distinct_animals(table["animal"])
     return table

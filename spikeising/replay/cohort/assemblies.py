@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
 
 from spikeising._arrays import Floats
 from spikeising.replay.assemblies.assembly import TESTS
 from spikeising.replay.result import ReplayResult
+from spikeising.stats.contrast import normal_score
 
 # With fewer, no flipping of signs can reach p = 0.05.
 FEWEST_TO_FLIP = 5
@@ -40,7 +40,7 @@ def contrast(result: ReplayResult) -> dict[str, Any]:
 
 def _evidence(weakest_p_values: ArrayLike, weights: ArrayLike) -> float:
     """The weighted mean z-score of each candidate's weakest test, where that is positive."""
-    z = np.clip(-ndtri(np.asarray(weakest_p_values)), 0, _LARGEST_Z)
+    z = np.clip(normal_score(np.asarray(weakest_p_values)), 0, _LARGEST_Z)
     return float(np.nan_to_num(z) @ np.asarray(weights))
 
 

@@ -1,6 +1,7 @@
 """From the recordings of each condition to its effect, and to the differences between them."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,14 +36,14 @@ class Condition:
             self._column("effect"), variances, self._column("degrees_of_freedom")
         )
 
-    @property
+    @cached_property
     def effects(self) -> Estimates:
         """Each animal's."""
         return self._recordings.means(self._numbers)
 
     def mean(self, of: Estimates | None = None, in_general: bool = True) -> tuple[Mean, str]:
         """Of the effects, or of other estimates of the recordings; and its widest scope."""
-        animals = (self._recordings if of is None else of).means(self._numbers)
+        animals = self.effects if of is None else of.means(self._numbers)
         n, n_repeats = len(animals), len(self.rows) - len(animals)
         if in_general and n >= FEWEST_ANIMALS:
             return animals.in_general, IN_GENERAL

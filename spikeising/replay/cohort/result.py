@@ -69,6 +69,12 @@ class Cohort(Summarised):
     by: tuple[str, ...]
 
     @property
+    def tested(self) -> pd.DataFrame:
+        """The `recordings` that count."""
+        reason = "reason" if self.measure in MEASURES else "obstacle"
+        return self.recordings[self.recordings[reason] == ""]
+
+    @property
     def animals(self) -> "pd.Series[float]":
         """Each animal's effect; with several conditions, by condition and animal."""
         if self.measure not in MEASURES:

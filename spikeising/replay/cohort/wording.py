@@ -176,8 +176,7 @@ def _row(cohort: "Cohort", condition: str) -> Mapping[Any, Any]:
 
 
 def _tested(cohort: "Cohort", condition: str) -> pd.DataFrame:
-    own = cohort.recordings[cohort.recordings["condition"] == condition]
-    return own[own["reason"] == ""]
+    return cohort.tested[cohort.tested["condition"] == condition]
 
 
 def _p_value(value: float, n_tests: int) -> str:

@@ -313,5 +313,6 @@ def test_a_cohort_of_an_earlier_release_keeps_its_verdict():
     cohort = si.load(SAVED / "version-2-cohort.nc")
     assert (cohort.verdict, cohort.measure) == ("too few animals", "assemblies")
     assert cohort.animals.tolist() == cohort.recordings.contrast.tolist()
+    assert cohort.tested.animal.tolist() == ["rat é"]
     with pytest.raises(si.InputError, match="run cohort_test again"):
         si.methods_paragraph(cohort)
