@@ -34,6 +34,8 @@ _SHARED_BYTES = 1e9
 # Each takes the memory of an analysis.
 _MOST_AT_ONCE = 4
 STABILITY_CONTROLS = ("units left out", "bins moved")
+# A run's verdicts that are none. The second is that of earlier releases.
+UNTESTED = ("untestable", "no verdict")
 NULL_CONTROLS = ("rests swapped", "one rest split", "task relabelled")
 
 
@@ -141,7 +143,7 @@ class Controls(Summarised):
 def _null_lines(table: pd.DataFrame, finding: str) -> Iterator[str]:
     for name in NULL_CONTROLS:
         runs = table[table["control"] == name]
-        n_untestable = int(runs["verdict"].isin(["untestable", "no verdict"]).sum())
+        n_untestable = int(runs["verdict"].isin(UNTESTED).sum())
         note = f" ({n_untestable} untestable)" if n_untestable else ""
         yield f"  {name}: {finding} in {runs['found'].sum()} of {len(runs)} runs{note}"
 

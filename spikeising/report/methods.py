@@ -7,7 +7,7 @@ from spikeising.errors import InputError, listing
 from spikeising.inference.result import Fit
 from spikeising.replay.assemblies.search import local_seconds
 from spikeising.replay.cohort.result import Cohort, require_cohort
-from spikeising.replay.controls import Controls
+from spikeising.replay.controls import UNTESTED, Controls
 from spikeising.replay.design import LEVEL, ROLES
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.result import ReplayResult, require_result
@@ -297,6 +297,6 @@ def _controls(controls: Controls | None) -> str:
     text = f"As controls, we repeated the analysis {'; '.join(runs[:-1])}; and {runs[-1]}."
     if controls.network is not None:
         text += " The network's controls had stretches of a relabelled task planted instead."
-    if n_untested := table["verdict"].isin(["untestable", "no verdict"]).sum():
+    if n_untested := table["verdict"].isin(UNTESTED).sum():
         text += f" Of these runs, {n_untested} could not be tested."
     return text

@@ -14,7 +14,7 @@ from spikeising.plot.reactivation import pattern_drawers
 from spikeising.plot.style import assembly_colour
 from spikeising.plot.subjects import masked, titled_fits
 from spikeising.replay.assemblies.assembly import TESTS, Assembly
-from spikeising.replay.controls import NULL_CONTROLS, Controls, replay_controls
+from spikeising.replay.controls import NULL_CONTROLS, UNTESTED, Controls, replay_controls
 from spikeising.replay.design import LEVEL
 from spikeising.replay.measures.activity import activation
 from spikeising.replay.measures.classical import classical_measures
@@ -62,6 +62,7 @@ def report_page(
         level=LEVEL,
         tests=TESTS,
         null_controls=NULL_CONTROLS,
+        untested_verdicts=UNTESTED,
         controls=checked,
         measures=measures,
         network=result.network,

@@ -9,6 +9,7 @@ from spikeising import plot
 from spikeising.plot.cohorts import forest_size, paired_size
 from spikeising.replay.cohort.result import Cohort
 from spikeising.replay.cohort.wording import MEASURES
+from spikeising.replay.design import LEVEL
 from spikeising.report.citations import Citations
 from spikeising.report.cohort_methods import cohort_sentences
 from spikeising.report.rendering import Panel, panel, rendered
@@ -30,6 +31,7 @@ def study_page(
     return rendered(
         "study.html",
         name=name,
+        level=LEVEL,
         sections=[(each, MEASURES[each.measure], _figures(each)) for each in cohorts],
         summary=summary,
         no_cohort=no_cohort,
