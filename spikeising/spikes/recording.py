@@ -11,7 +11,7 @@ import xarray as xr
 from spikeising._arrays import Floats
 from spikeising._display import Summarised
 from spikeising.errors import InputError, collected_warnings, listing, warn
-from spikeising.spikes.behaviour.signals import Signal
+from spikeising.spikes.behaviour.signals import Signal, are_frame_numbers
 from spikeising.spikes.behaviour.tracking import SHORTEST_BOUT, Tracking
 from spikeising.spikes.epochs import Epochs
 from spikeising.spikes.expressions import intervals_of, require_tracking
@@ -344,9 +344,9 @@ class Recording(Summarised):
     ) -> "Recording":
         """The recording with the animal's position, and the speed that follows from it.
 
-        Tracking counts as lost where it is NaN, and where it jumps away briefly or to one fixed
-        point. Gaps of up to half a second are bridged. In longer ones, the animal is neither
-        running nor still.
+        Tracking counts as lost where it is NaN, where it jumps away briefly or to one fixed
+        point, and where a camera only repeats its last position. Gaps of up to half a second are
+        bridged. In longer ones, the animal is neither running nor still.
 
         Parameters
         ----------
@@ -356,8 +356,9 @@ class Recording(Summarised):
             Of each sample of a bare array, on the clock of the spikes.
         time_unit : {"s", "ms", "us", "ns", "min"}, optional
             Of bare `times`; by default seconds.
-        unit : {"cm", "mm", "m", "pixels"}, optional
-            Of the position, unless it states its own. A known unit is converted to cm.
+        unit : str, optional
+            The unit of length, in place of any that the position states: ``"cm"``, ``"m"``,
+            ``"pixels"``, or the size of one pixel, such as ``"0.25 cm"``.
 
         Examples
         --------
@@ -368,7 +369,7 @@ class Recording(Summarised):
         array([[10., 20.]])
         """
         if not isinstance(position, Tracking):
-            position = Tracking.of_position(Signal.of(position, times, time_unit), unit)
+            position = Tracking.of_position(_in_seconds(position, times, time_unit), unit)
         elif any(each is not None for each in (times, time_unit, unit)):
             raise InputError("This position has been read already. Give read_position the units.")
         position.require_clock_of(self.span)
@@ -379,9 +380,10 @@ class Recording(Summarised):
     ) -> "Recording":
         """The recording with a measured speed, as of a treadmill, in place of any position.
 
-        The arguments are those of `with_position`, and the `unit` is per second.
+        The arguments are those of `with_position`. The `unit` may be a speed, such as ``"m/min"``;
+        a length means per second. The speed is smoothed as that of a position is.
         """
-        return self.with_position(Tracking.of_speed(Signal.of(speed, times, time_unit), unit))
+        return self.with_position(Tracking.of_speed(_in_seconds(speed, times, time_unit), unit))
 
     def with_name(self, name: str) -> "Recording":
         """The same recording, under the name that its results and its report should carry."""
@@ -419,6 +421,17 @@ class Recording(Summarised):
             f"<Recording: {self.n_units} units, {self.n_spikes:,} spikes; "
             f"epochs {epochs or 'none'}>"
         )
+
+
+def _in_seconds(values: Any, times: Any, time_unit: Any) -> Signal:
+    """The samples of a position or a speed, whose times must not be frame numbers."""
+    signal = Signal.of(values, times, time_unit)
+    if time_unit is None and not has_unit([values, times]) and are_frame_numbers(signal.times):
+        raise InputError(
+            "The times count up by one, as frame numbers do. Divide them by the camera's frame "
+            "rate. If there really is one sample each second, give time_unit='s'."
+        )
+    return signal
 
 
 def _matches(column: "pd.Series[Any]", wanted: Any) -> "pd.Series[bool]":

@@ -4,6 +4,7 @@ import pandas as pd
 import pynapple as nap
 import pytest
 import quantities as pq
+import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -33,10 +34,14 @@ def test_speed_and_bouts_are_those_of_the_path():
     assert not rec.running() & rec.still()
 
 
+SHUFFLED = np.random.default_rng(0).permutation(len(TIMES))
 FORMS = {
     "axes by samples": lambda: REC.with_position(XY.T, TIMES, unit="cm"),
     "metres and ms": lambda: REC.with_position(XY / 100, 1000 * TIMES, time_unit="ms", unit="m"),
     "backwards": lambda: REC.with_position(XY[::-1], TIMES[::-1], unit="cm"),
+    "shuffled": lambda: REC.with_position(XY[SHUFFLED], TIMES[SHUFFLED], unit="cm"),
+    "inches": lambda: REC.with_position(XY / 2.54, TIMES, unit="Inches"),
+    "the size of a pixel": lambda: REC.with_position(4 * XY, TIMES, unit="0.25 cm"),
     "quantities": lambda: REC.with_position(10 * XY * pq.mm, TIMES / 60 * pq.min),
     "pynapple": lambda: REC.with_position(nap.TsdFrame(TIMES, XY), unit="cm"),
     "neo": lambda: REC.with_position(neo.AnalogSignal(XY / 100, "m", sampling_rate=25 * pq.Hz)),
@@ -110,9 +115,85 @@ def test_a_turn_does_not_end_a_run():
 
 def test_a_wheel_gives_bouts_whichever_way_it_turns():
     rec = REC.with_speed(pd.Series(np.gradient(X, TIMES) / 100, TIMES), unit="m/s")
-    assert_near(rec.running(), RUNS, 0.05)
+    assert_near(rec.running(), REC.with_position(X, TIMES, unit="cm").running(), 0.05)
     with pytest.raises(si.InputError, match="no places"):
         si.plot.places(rec, [0])
+
+
+@pytest.mark.parametrize(
+    ("unit", "cm_per_s"),
+    [
+        ("cm", 1),
+        ("mm/s", 0.1),
+        ("cm/min", 1 / 60),
+        ("Meters per minute", 100 / 60),
+        ("km/h", 1e5 / 3600),
+        ("m s-1", 100),
+        (pq.m / pq.min, 100 / 60),
+    ],
+)
+def test_the_unit_of_a_speed_is_obeyed(unit, cm_per_s):
+    rec = REC.with_speed(np.full(len(TIMES), 20 / cm_per_s), TIMES, unit=unit)
+    np.testing.assert_allclose(rec.speed, 20)
+
+
+@pytest.mark.parametrize("stated", ["rpm", "cm/frame", "volts"])
+def test_a_stated_unit_that_is_no_length_is_refused_until_the_true_one_is_given(stated):
+    speed = xr.DataArray(0 * TIMES + 5, {"time": TIMES}, attrs={"units": stated})
+    with pytest.raises(si.InputError, match=f"states the unit '{stated}'"):
+        REC.with_speed(speed)
+    np.testing.assert_allclose(REC.with_speed(speed, unit="2 cm").speed, 10)
+
+
+def test_a_measured_speed_is_smoothed_before_its_sign_is_dropped():
+    fine = np.arange(0, 100, 0.001)
+    ticks = np.floor((np.interp(fine, TIMES, X) + 0.5 * fine) / 0.06)
+    encoder = REC.with_speed(np.gradient(0.06 * ticks, fine), fine, unit="cm")
+    jittered = X + np.random.default_rng(0).normal(0, 0.3, len(X))
+    camera = REC.with_speed(np.diff(jittered) / 0.04, TIMES[1:], unit="cm")
+    for rec in (encoder, camera):
+        assert_near(rec.running(), RUNS)
+        assert_near(rec.still(), [(0, 10), (20, 60), (65, 100)], 0.45)
+
+
+def _seen_by_a_camera(decimals):
+    return np.round(XY + np.random.default_rng(0).normal(0, 0.7, XY.shape), decimals)
+
+
+def _lost(position):
+    tracked = REC.with_position(position, TIMES, unit="cm").tracking.tracked
+    return (si.Intervals((0, TIMES[-1])) - tracked).at_least(0.1)
+
+
+@pytest.mark.parametrize(
+    ("decimals", "repeat", "n_axes"), [(0, (66, 100), 2), (3, (30, 32), 2), (3, (30, 32), 1)]
+)
+def test_a_camera_that_repeats_its_last_position_has_lost_the_animal(decimals, repeat, n_axes):
+    seen = _seen_by_a_camera(decimals)[:, :n_axes]
+    seen[si.Intervals(repeat).contains(TIMES)] = seen[TIMES.searchsorted(repeat[0])]
+    assert_near(_lost(seen), [repeat], 0.5)
+
+
+def test_a_brief_repeat_is_lost_if_the_animal_is_then_found_elsewhere():
+    seen = _seen_by_a_camera(0)
+    for start in (12, 30):  # in a run, and in a stop
+        seen[si.Intervals((start, start + 2)).contains(TIMES)] = seen[TIMES.searchsorted(start)]
+    assert_near(_lost(seen), [(12, 14)])
+
+
+def test_a_wheel_may_stand_on_one_value_for_as_long_as_it_likes():
+    times = np.arange(0, 1000, 0.01)
+    distance = np.cumsum((times < 100) * (times % 20 < 10)) * 0.25
+    distance[[1500, 3300, 3400]] -= 0.25  # the animal rocks it now and then
+    rec = si.Recording.from_spike_times([[0.5, 1000.0]], time_unit="s")
+    assert rec.with_position(distance, times, unit="cm").still().duration > 945
+
+
+@pytest.mark.parametrize("vertical", [0, 1, 2])
+def test_rearing_is_no_running_whichever_axis_points_up(vertical):
+    height = 10 + 8 * np.sin(4 * TIMES) * (np.abs(TIMES - 40) < 10)
+    rec = REC.with_position(np.insert(XY, vertical, height, axis=1), TIMES, unit="cm")
+    assert_near(rec.running(), RUNS)
 
 
 @pytest.mark.parametrize(
@@ -129,6 +210,11 @@ def test_a_wheel_gives_bouts_whichever_way_it_turns():
         ((X * pq.cm / pq.s, TIMES), "with_speed"),
         ((X / 100 * pq.cm, TIMES), "spans only 2 cm"),
         ((nap.Tsd(TIMES, X), TIMES), "its own times"),
+        ((X, np.arange(len(X))), "as frame numbers do"),
+        ((np.cos(TIMES), 50 + 50 * np.sin(TIMES)), "back and forth"),
+        ((X, TIMES / 60), "as minutes"),
+        ((25 * TIMES % 200, TIMES), "hardly ever stops"),
+        ((np.cumsum(TIMES % 20 < 10), TIMES), "hardly ever runs"),
     ],
 )
 def test_bad_tracking_is_refused(arguments, message):

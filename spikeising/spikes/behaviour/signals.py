@@ -13,6 +13,8 @@ from spikeising.spikes.times import as_seconds, duration_in_seconds, is_from, ti
 
 # A camera often misses a few frames.
 _BRIDGED_SECONDS, _BRIDGED_SAMPLES = 0.5, 3
+# Of all steps in time. Parts of a recording may be listed out of order.
+_MOST_TURNS = 0.05
 
 
 class Signal(NamedTuple):
@@ -36,6 +38,11 @@ class Signal(NamedTuple):
         values = _by_sample(given, seconds)
         if not np.isfinite(seconds).all():
             raise InputError("Some samples have no time. Leave them out.")
+        if is_a_coordinate(seconds):
+            raise InputError(
+                "The times go back and forth, as a coordinate does. Check which values are the "
+                "times, and give the time of each sample."
+            )
         order = np.argsort(seconds, kind="stable")
         return cls(seconds[order], values[order], _own_unit(given))
 
@@ -93,6 +100,20 @@ def intervals_where(
     dips = Intervals(np.column_stack([found.stops[:-1], found.starts[1:]])).within(known)
     bridged = dips - dips.at_least(duration_in_seconds(bridge))
     return (found | bridged).at_least(duration_in_seconds(shortest))
+
+
+def is_a_coordinate(times: Floats) -> bool:
+    """Whether values go back and forth, and unlike shuffled times have no regular step in order."""
+    steps = np.diff(times)
+    if min(np.sum(steps < 0), np.sum(steps > 0)) <= max(_MOST_TURNS * np.count_nonzero(steps), 2):
+        return False
+    in_order = np.diff(np.sort(times))
+    return bool(np.mean(np.abs(in_order - np.median(in_order)) < np.median(in_order) / 4) < 0.5)
+
+
+def are_frame_numbers(times: Floats) -> bool:
+    """Whether bare times are whole numbers that count up by one."""
+    return usual_step(times) == 1 and not np.any(times % 1)
 
 
 def longest_step(times: Floats) -> float:

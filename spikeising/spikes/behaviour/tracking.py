@@ -1,41 +1,38 @@
 """Where the animal was, and when it ran."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from scipy.ndimage import gaussian_filter1d
 
 from spikeising._arrays import Bools, Floats, read_only
 from spikeising.errors import InputError, option
-from spikeising.spikes.behaviour.signals import Signal, intervals_where, longest_step, usual_step
+from spikeising.spikes.behaviour.lengths import chosen_unit, how_to_give_the_unit
+from spikeising.spikes.behaviour.lost import is_frozen, is_stray
+from spikeising.spikes.behaviour.signals import (
+    Signal,
+    are_frame_numbers,
+    intervals_where,
+    usual_step,
+)
+from spikeising.spikes.behaviour.speed import extents, is_known, speed_of_path, speed_of_wheel
+from spikeising.spikes.clock import require_same_clock
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.times import has_unit
 
 # In cm/s. Speeds between the two are neither, so that stops and starts do not mix them.
 RUNNING_SPEED, STILL_SPEED = 10.0, 4.0
 SHORTEST_BOUT = 1.0
+SLOWEST_SAMPLING = 2.0
 _LONGEST_DIP = 0.5
-_SMOOTHING_SECONDS = 0.25
-_STEPS_PER_SMOOTHING = 5
-# Of the smoothing's weight. With less, too little was tracked to give a speed.
-_LEAST_TRACKED = 0.25
-_SLOWEST_SAMPLING = 2.0
-_CM_PER_UNIT = {
-    name: cm
-    for names, cm in [("cm centimeter", 1.0), ("mm millimeter", 0.1), ("m meter", 100.0)]
-    for name in names.split()
-}
-_NO_LENGTHS = ("px", "pixel")
 # What stands in for an unknown unit: the arena's size in cm, or the fastest speeds in cm/s.
 _USUAL_EXTENT, _USUAL_TOP_SPEED = 200.0, 60.0
-# In cm and cm/s. No rodent moves this far this fast.
-_JUMP_LENGTH, _JUMP_SPEED = 20.0, 400.0
-_MOST_STRAYS = 0.5
 _SMALLEST_ARENA = 5.0
-_LEAST_SHARED = 0.005
+# Within this many seconds an animal both runs and stops, for a share of the time or for a while.
+_LONGEST_MONOTONY, _LEAST_SHARE, _LEAST_SECONDS = 60.0, 0.01, 30.0
+# The cosine between two speeds over time, above which they measure the same movement.
+_LEAST_AGREEMENT = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,38 +57,94 @@ class Tracking:
     unit: str | None = None
 
     @classmethod
-    def of_position(cls, signal: Signal, unit: Any = None) -> "Tracking":
-        """With the speed that the position shows."""
+    def of_position(
+        cls, signal: Signal, unit: Any = None, measured: Signal | None = None
+    ) -> "Tracking":
+        """The tracking of a path, with the speed that it shows or that was `measured` beside it."""
         if signal.values.shape[1] > 3:
             raise InputError(
                 f"The position has {signal.values.shape[1]} values at each time. Give x and y of "
                 "one point on the animal."
             )
+        cm, per_seconds = chosen_unit(signal.unit, unit)
         has_times = signal.values.shape[1] == 3 and np.array_equal(
             signal.values[:, 0], signal.times
         )
-        if has_times or "/" in (signal.unit or ""):
+        if has_times or (per_seconds and measured is None):
             raise InputError(
                 "This is no position: it holds a speed, or the times themselves. Give the "
                 "coordinates alone, or a speed to rec.with_speed."
             )
-        cm = _cm_per_unit(signal, unit)
         times, position = signal.times, signal.values * (cm or 1)
-        _require_samples(times, _is_known(position), "position")
-        if cm and (extent := _extent(position)) < _SMALLEST_ARENA:
-            raise InputError(f"The position spans only {extent:.2g} cm. Check its unit of length.")
-        per_cm = 1.0 if cm else _extent(position) / _USUAL_EXTENT
-        position[_is_lost(times, position, per_cm)] = np.nan
-        speed = _speed(times, position, per_cm)
-        return cls(read_only(times), read_only(position), read_only(speed), "cm" if cm else None)
+        _require_samples(times, is_known(position), "position")
+        extent = extents(position).max()
+        if cm and extent < _SMALLEST_ARENA and measured is None:
+            raise InputError(f"The position spans only {extent:.2g} cm. {how_to_give_the_unit()}")
+        per_cm = 1.0 if cm else extent / _USUAL_EXTENT
+        position[is_stray(times, position, per_cm)] = np.nan
+        _require_samples(times, is_known(position), "position")
+        speed = speed_of_path(times, position, per_cm)
+        slow = STILL_SPEED * per_cm
+        stops = intervals_where(speed, times=times, below=slow, shortest=SHORTEST_BOUT)
+        if (frozen := is_frozen(times, position, stops, per_cm)).any():
+            position[frozen] = np.nan
+            speed = speed_of_path(times, position, per_cm)
+        path = cls(read_only(times), read_only(position), read_only(speed), "cm" if cm else None)
+        return (path if measured is None else path._with_measured(measured))._checked()
 
     @classmethod
     def of_speed(cls, signal: Signal, unit: Any = None) -> "Tracking":
-        """Of a treadmill or a wheel, which may turn either way."""
-        cm, is_known = _cm_per_unit(signal, unit), ~np.isnan(signal.column)
-        _require_samples(signal.times, is_known, "speed")
-        times, speed = read_only(signal.times), read_only(np.abs(signal.column) * (cm or 1))
-        return cls(times, read_only(np.zeros((len(times), 0))), speed, "cm" if cm else None)
+        """The tracking of a treadmill or a wheel, which may turn either way."""
+        return cls._of_wheel(signal, unit)._checked()
+
+    @classmethod
+    def _of_wheel(cls, signal: Signal, unit: Any) -> "Tracking":
+        cm, per_seconds = chosen_unit(signal.unit, unit)
+        _require_samples(signal.times, ~np.isnan(signal.column), "speed")
+        speed = speed_of_wheel(signal.times, signal.column * (cm or 1) / (per_seconds or 1))
+        nowhere = read_only(np.zeros((len(speed), 0)))
+        return cls(read_only(signal.times), nowhere, read_only(speed), "cm" if cm else None)
+
+    def _with_measured(self, measured: Signal) -> "Tracking":
+        """This path with a speed that was measured at the same times.
+
+        If only one of the two has a known unit, it gives the other its scale by least squares:
+        path units per speed unit = Σ u v / Σ v², for the path's speed u and the measured speed v.
+        """
+        wheel = self._of_wheel(measured, None)
+        has_both = np.isfinite(self.speed + wheel.speed)
+        own, other = self.speed[has_both], wheel.speed[has_both]
+        agree = own @ other > _LEAST_AGREEMENT * np.linalg.norm(own) * np.linalg.norm(other)
+        position, speed = self.position, wheel.speed
+        if agree:
+            # A speed that was computed from a lost position is lost too.
+            speed = np.where(np.isnan(self.speed), np.nan, speed)
+            if not wheel.unit:
+                speed = speed * (own @ other) / (other @ other)
+            elif not self.unit:
+                position = position * (other @ other) / (own @ other)
+        elif not self.unit:
+            return wheel  # as on a treadmill, where the place in the picture says little
+        elif not wheel.unit:
+            raise InputError(
+                "The speed beside the position has no unit, and is not the speed of that position. "
+                "State its unit, as in the heading 'speed (cm/s)', or remove it."
+            )
+        return Tracking(self.times, read_only(position), read_only(speed), self.unit or wheel.unit)
+
+    def _checked(self) -> "Tracking":
+        """Refuse a guessed scale by which the animal never runs, or never stops."""
+        if self.unit or (tracked := self.tracked.duration) < _LONGEST_MONOTONY:
+            return self
+        least = min(_LEAST_SHARE * tracked, _LEAST_SECONDS)
+        for verb, bouts in (("runs", self.running()), ("stops", self.still())):
+            if bouts.duration < least:
+                raise InputError(
+                    f"The tracking has no known unit of length, and with a guessed scale the "
+                    f"animal hardly ever {verb} ({bouts.duration:.0f} of {tracked:.0f} s). "
+                    f"{how_to_give_the_unit()}"
+                )
+        return self
 
     @property
     def has_position(self) -> bool:
@@ -109,7 +162,7 @@ class Tracking:
         if self.unit:
             per_cm = 1.0
         elif self.has_position:
-            per_cm = _extent(self.position) / _USUAL_EXTENT
+            per_cm = float(extents(self.position).max()) / _USUAL_EXTENT
         else:
             per_cm = float(np.nanquantile(self.speed, 0.99)) / _USUAL_TOP_SPEED
         return RUNNING_SPEED * per_cm, STILL_SPEED * per_cm
@@ -137,23 +190,22 @@ class Tracking:
 
     def at(self, times: Floats) -> Floats:
         """The position at some times, shape (n, n_axes); NaN where it was not tracked."""
-        is_known = _is_known(self.position)
+        known = is_known(self.position)
         found = np.full((len(times), self.position.shape[1]), np.nan)
-        for k, column in enumerate(self.position[is_known].T):
-            found[:, k] = np.interp(times, self.times[is_known], column)
+        for k, column in enumerate(self.position[known].T):
+            found[:, k] = np.interp(times, self.times[known], column)
         found[~self.tracked.contains(times)] = np.nan
         return found
 
     def require_clock_of(self, spikes: Intervals) -> None:
-        """Refuse tracking that hardly meets the span of the spikes."""
-        start, stop = self.times[[0, -1]]
-        shared = (spikes & (start, stop)).duration
-        if spikes and shared < _LEAST_SHARED * max(spikes.duration, stop - start):
+        """Refuse tracking whose span cannot be that of the spikes."""
+        if spikes and are_frame_numbers(self.times) and np.ptp(self.times) > 2 * spikes.duration:
             raise InputError(
-                f"The tracking runs from {start:g} to {stop:g} s, and the spikes from "
-                f"{spikes.starts[0]:g} to {spikes.stops[-1]:g} s. Check that they share one clock "
-                "and time unit."
+                "The tracking's times count up by one and far outlast the spikes, so they are "
+                "frame numbers. Divide them by the camera's frame rate, or for a file give "
+                f"{option('frame_rate')}."
             )
+        require_same_clock("The tracking", Intervals(self.times[[0, -1]]), spikes, is_sampled=True)
 
     def to_xarray(self) -> xr.Dataset:
         """The ``position`` by ``time`` and ``axis``, and the ``speed``."""
@@ -185,86 +237,11 @@ class Tracking:
         return f"<Tracking: {len(self.times):,} samples, in {self.unit or 'an unknown unit'}>"
 
 
-def length_unit(text: Any) -> str | None:
-    """The unit of length that a text such as "Meters" or "cm/s" names, if it does."""
-    name = re.sub(r"(/| per ).*", "", str(getattr(text, "dimensionality", text)).lower()).strip()
-    name = re.sub(r"(?<=...)s$", "", name).replace("metre", "meter")
-    return name if name in (*_CM_PER_UNIT, *_NO_LENGTHS) else None
-
-
-def _cm_per_unit(signal: Signal, given: Any) -> float | None:
-    """None if the unit is unknown."""
-    if given is not None and length_unit(given) is None:
-        raise InputError(f"Unknown unit of length {given!r}. Use 'cm', 'mm', 'm' or 'pixels'.")
-    return _CM_PER_UNIT.get(length_unit(given or signal.unit) or "")
-
-
-def _require_samples(times: Floats, is_known: Bools, what: str) -> None:
-    if len(np.unique(times[is_known])) < 2:
+def _require_samples(times: Floats, known: Bools, what: str) -> None:
+    if not known.any() or np.ptp(times[known]) == 0:
         raise InputError(f"The {what} is known at fewer than two times. Check the tracking.")
-    if (step := usual_step(times)) > _SLOWEST_SAMPLING:
+    if (step := usual_step(times)) > SLOWEST_SAMPLING:
         raise InputError(
             f"The {what} has a sample every {step:g} s, too few to tell running from stillness. "
-            f"Check its time unit: head a column 'time (ms)', or give {option('time_unit')}."
+            "Check its time unit."
         )
-
-
-def _is_known(position: Floats) -> Bools:
-    return np.asarray(~np.isnan(position).any(axis=1))
-
-
-def _extent(position: Floats) -> float:
-    """The longest side of the arena, without stray samples."""
-    return float(np.ptp(np.nanquantile(position, [0.001, 0.999], axis=0), axis=0).max())
-
-
-def _jumps(times: Floats, position: Floats, per_cm: float) -> Bools:
-    """Whether each step is a fault of tracking, or a teleport in virtual reality."""
-    cm = np.linalg.norm(np.diff(position, axis=0), axis=1)
-    return np.asarray(cm > per_cm * np.maximum(_JUMP_LENGTH, _JUMP_SPEED * np.diff(times)))
-
-
-def _is_lost(times: Floats, position: Floats, per_cm: float) -> Bools:
-    """NaN; or between jumps and frozen, as when a tracker writes (0, 0); or else brief."""
-    is_lost = ~_is_known(position)
-    for shortest in (0.0, longest_step(times)):
-        kept, places = times[~is_lost], position[~is_lost]
-        if len(kept) < 2 or not (jumps := _jumps(kept, places, per_cm)).any():
-            break
-        first = np.r_[0, np.flatnonzero(jumps) + 1]
-        last = np.r_[first[1:], len(kept)] - 1
-        moves = np.r_[0, np.cumsum(np.diff(places, axis=0).any(axis=1))]
-        is_stray = (kept[last] - kept[first] < shortest) | (moves[last] == moves[first])
-        is_lost[~is_lost] = np.repeat(is_stray, last - first + 1)
-    strays = position[is_lost & _is_known(position)]
-    if (
-        len(np.unique(strays, axis=0))
-        > _MOST_STRAYS * len(np.unique(position[~is_lost], axis=0)) + 2
-    ):
-        raise InputError(
-            "The position jumps about too much to be a path. Give one point on one animal in one "
-            "session, and check which values are the times, and the units of time and length."
-        )
-    return np.asarray(is_lost)
-
-
-def _speed(times: Floats, position: Floats, per_cm: float) -> Floats:
-    """The length of the smoothed velocity, so that jitter and head turns cancel."""
-    is_known, speed = _is_known(position), np.full(len(times), np.nan)
-    _require_samples(times, is_known, "position")
-    steps, moves = np.diff(times[is_known]), np.diff(position[is_known], axis=0)
-    counts = (steps <= longest_step(times)) & ~_jumps(times[is_known], position[is_known], per_cm)
-    # A clock that skips most of each gap keeps the grid short.
-    clock = np.r_[0, np.cumsum(np.where(counts, steps, np.minimum(steps, 8 * _SMOOTHING_SECONDS)))]
-    width = _SMOOTHING_SECONDS / _STEPS_PER_SMOOTHING
-    edges = np.arange(0, clock[-1] + width, width)
-
-    def smoothed(amounts: Floats) -> Floats:
-        by_step = np.diff(np.interp(edges, clock, np.r_[0, np.cumsum(amounts * counts)]))
-        local = gaussian_filter1d(by_step, _STEPS_PER_SMOOTHING, mode="constant")
-        return np.asarray(np.interp(clock, edges[:-1] + width / 2, local))
-
-    seconds = smoothed(steps)
-    distance = np.linalg.norm([smoothed(each) for each in moves.T], axis=0)
-    speed[is_known] = distance / np.where(seconds >= _LEAST_TRACKED * width, seconds, np.nan)
-    return speed
