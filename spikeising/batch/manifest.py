@@ -53,6 +53,7 @@ READING: dict[str, Callable[[str], Any]] = {
     "epochs": str,
     "position": str,
     "length_unit": str,
+    "frame_rate": str,
     "time_unit": str,
     "sampling_rate": rate_in_hertz,
     "format": str,

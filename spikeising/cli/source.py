@@ -34,11 +34,16 @@ class Source:
         str | None,
         typer.Option(
             metavar="PATH",
-            help="Table of time,x,y or time,speed; a MATLAB or NWB file; or an NWB series' name.",
+            help="Table of time,x,y or time,speed; a tracker's, MATLAB or NWB file; or the name "
+            "of an NWB series.",
         ),
     ] = None
     length_unit: Annotated[
-        str | None, typer.Option(help="cm, mm, m or pixels, for the position.")
+        str | None,
+        typer.Option(help="The position's unit: cm, m, pixels, or a pixel's size such as 0.25cm."),
+    ] = None
+    frame_rate: Annotated[
+        str | None, typer.Option(metavar="HZ", help="When the position counts frames.")
     ] = None
     time_unit: Annotated[
         str | None, typer.Option(help="s, ms or us, for times whose file does not say.")
@@ -55,8 +60,8 @@ class Source:
     columns: Annotated[
         list[str] | None,
         typer.Option(
-            help="What a table's columns hold, as in time=t_spike, unit=tetrode,cluster or "
-            "ignore=notes. Repeatable."
+            help="What a table's columns hold, as in time=t_spike, unit=tetrode,cluster, "
+            "x=nose_x or ignore=notes. Repeatable."
         ),
     ] = None
     quality: Annotated[

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,6 @@ from scipy import sparse
 from spikeising._arrays import Ints
 from spikeising.errors import InputError
 from spikeising.io.quality import filter_by_quality, with_quality
-from spikeising.spikes.behaviour.signals import Signal
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.sorting.geometry import electrodes
@@ -34,6 +33,7 @@ class ReadOptions:
     variable: str | None = None
     columns: Mapping[str, Any] | None = None
     length_unit: str | None = None
+    frame_rate: Any = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,14 +78,6 @@ class Contents:
             recording = replace(recording, source=checksum(every))
         observed = tuple(compress(self.observed, keep)) if self.observed else None
         return replace(recording, observed=observed, quality_filter=quality_filter)
-
-
-class PositionSamples(NamedTuple):
-    """What a reader of position returns. Bare times took their unit from the options."""
-
-    signal: Signal
-    is_speed: bool = False
-    has_bare_times: bool = False
 
 
 def split_by_label(labels: Ints, times: NDArray[Any]) -> dict[int, NDArray[Any]]:

@@ -24,7 +24,7 @@ _WHY_UNUSED = {
     "time_unit": _OWN_CLOCK,
     "sampling_rate": _OWN_CLOCK,
     "variable": "It is for MATLAB, NWB and NIX files.",
-    "columns": "It names the columns of a table of spikes.",
+    "columns": "It names the columns of a table of spikes; a position's times are 'position_time'.",
 }
 
 
@@ -41,6 +41,7 @@ def read(
     epochs: Any = None,
     position: Any = None,
     length_unit: str | None = None,
+    frame_rate: Any = None,
     time_unit: Any = None,
     sampling_rate: Any = None,
     format: str | None = None,
@@ -68,8 +69,11 @@ def read(
     position : path, DataFrame, pynapple series or neo signal, optional
         As for `read_position`, or the name of a series in the NWB file of the spikes. By default
         that file's position, or a ``position.csv`` where ``epochs.csv`` is looked for.
-    length_unit : {"cm", "mm", "m", "pixels"}, optional
-        That of the position, in place of any that it states.
+    length_unit : str, optional
+        That of the position, in place of any that it states: ``"cm"``, ``"m"``, ``"pixels"``, or
+        the size of one pixel, such as ``"0.25 cm"``.
+    frame_rate : float, optional
+        In Hz, for a position that counts frames. Frame 0 is at time zero.
     time_unit : {"s", "ms", "us", "ns", "min"}, optional
         The unit of any times, in spikes, epochs or position, that do not state their own. Without
         it, such spikes are an error and the others are in seconds.
@@ -87,7 +91,9 @@ def read(
         NIX block to read.
     columns : mapping of role to column name, optional
         For tables whose columns cannot be told, as in ``{"unit": "Cell", "time": "t_spike"}``.
-        Several columns can identify a unit together: ``{"unit": ["tetrode", "cluster"]}``.
+        Several columns can identify a unit together: ``{"unit": ["tetrode", "cluster"]}``. A
+        position has the roles ``position_time``, ``frame``, ``x``, ``y``, ``z``, ``speed`` and
+        ``confidence``, and ``point`` chooses among its body parts or series.
 
     See Also
     --------
@@ -98,7 +104,7 @@ def read(
     >>> read("data/spikes.csv", epochs="data/epochs.csv").epochs["task"]
     Intervals([(300.0, 600.0)])
     """
-    options = ReadOptions(time_unit, sampling_rate, variable, columns, length_unit)
+    options = ReadOptions(time_unit, sampling_rate, variable, columns, length_unit, frame_rate)
     return read_in_full(path, epochs, position, format, quality, options).recording
 
 
@@ -123,11 +129,8 @@ def read_in_full(
         if is_rate_unused and _count_samples(epochs, path, options):
             contents = replace(contents, obeyed=[*contents.obeyed, "sampling_rate"])
         recording = contents.recording(quality)
-        tracking, has_bare_times = given_position(position, path, name, recording.span, options)
-        if options.length_unit and (tracking is None or tracking is position):
-            raise InputError(f"{option('length_unit')} was given, but no position is read with it.")
-        if has_bare_times:
-            contents = replace(contents, obeyed=[*contents.obeyed, "time_unit"])
+        tracking, obeyed = given_position(position, path, name, recording.span, options)
+        contents = replace(contents, obeyed=[*contents.obeyed, *obeyed])
         _require_obeyed(options, name, contents, given)
         recording = recording.with_epochs(given.named, options.time_unit)
     called = recording_name(path) if path else None

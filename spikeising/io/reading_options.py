@@ -7,6 +7,7 @@ from typing import Any
 from spikeising.io.contents import ReadOptions
 from spikeising.io.epoch_files import given_epochs, locate_table
 from spikeising.io.files import existing_path
+from spikeising.io.position_files import is_series_name
 from spikeising.io.reading import Reading, read_in_full
 from spikeising.io.tables.columns import columns_from_text
 from spikeising.spikes.conditions import select_where
@@ -75,9 +76,8 @@ def _located(given: Any, spikes: Path, base: Path, what: str) -> Any:
         return [_located(each, spikes, base, what) for each in given]
     if not isinstance(given, str | Path):
         return given
-    if not _is_file(text := str(given), spikes, base):
-        if what == "epochs" and " & " in text:
-            return _located([each.strip() for each in text.split(" & ")], spikes, base, what)
-        if what == "position" and not Path(text).suffix:  # the name of an NWB series
-            return text
+    if what == "epochs" and " & " in str(given) and not _is_file(str(given), spikes, base):
+        return _located([each.strip() for each in str(given).split(" & ")], spikes, base, what)
+    if what == "position" and is_series_name(given, spikes, base):
+        return given
     return locate_table(Path(given), spikes, base, what).absolute()

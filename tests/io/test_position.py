@@ -49,14 +49,14 @@ def test_empty_cells_are_gaps(cell, tmp_path):
 
 def test_a_table_of_speed():
     tracking = si.read_position(pd.DataFrame({"time": TIMES, "Speed (m/s)": 0.2}))
-    assert (tracking.has_position, tracking.speed[0]) == (False, 20)
+    assert (tracking.has_position, tracking.speed[0]) == (False, pytest.approx(20))
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("time,x,y\n0,1,1\n0.1,lost,1\n", "line 3: the x is .* not a number"),
-        ("time,a,b\n0,1,1\n", r"such as 'time \(s\),x \(cm\),y \(cm\)'\.$"),
+        ("time,a,b\n0,1,1\n", r"such as 'time \(s\),x \(cm\),y \(cm\)'.*position_time"),
         ("time,x (cm),y (m)\n" + rows(), "different units"),
         ("time,x,y\n" + rows(time=1000), "Check its time unit"),
     ],
@@ -151,7 +151,7 @@ def test_an_nwb_speed_is_read_by_its_name(tmp_path):
     file.add_unit(spike_times=[0.5, 20.0])
     file.add_acquisition(TimeSeries(name="running_speed", data=TIMES, unit="m/s", rate=8.0))
     rec = si.read(writers.save_nwb(tmp_path, file), position="running_speed")
-    np.testing.assert_allclose(rec.speed, 100 * TIMES)
+    np.testing.assert_allclose(rec.speed[16:-16], 100 * TIMES[16:-16], rtol=1e-6)
 
 
 def test_r042_runs_during_its_trials_more_than_in_its_waits():

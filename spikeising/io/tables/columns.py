@@ -11,21 +11,24 @@ from spikeising.errors import InputError, by_interface, listing, option
 IGNORE, IGNORE_IN_EPOCHS = "ignore", "ignore_in_epochs"
 SPIKE_ROLES = ("unit", "time", IGNORE)
 EPOCH_ROLES = ("label", "start", "stop", "duration", IGNORE_IN_EPOCHS)
+# The role "time" is the spikes'. A point is no column, but a body part, a series or a variable.
+POSITION_TIME, POINT = "position_time", "point"
+POSITION_ROLES = (POSITION_TIME, "frame", "x", "y", "z", "speed", "confidence")
+_ROLES = (*SPIKE_ROLES, *EPOCH_ROLES, *POSITION_ROLES, POINT)
 _SEVERAL = ("unit", "label", IGNORE, IGNORE_IN_EPOCHS)
 
 Choices = Mapping[str, list[str]]
 
 
-def checked_columns(columns: Any, roles: Collection[str] = SPIKE_ROLES + EPOCH_ROLES) -> Choices:
+def checked_columns(columns: Any, roles: Collection[str] = _ROLES) -> Choices:
     """Check the whole option, and give the names chosen for each of `roles`."""
     if not isinstance(columns, Mapping | None):
         raise InputError(f"Give {advice(None, unit=['NAME'])} or the like, not {columns!r}.")
     choices = {}
     for role, given in (columns or {}).items():
-        if role not in SPIKE_ROLES + EPOCH_ROLES:
+        if role not in _ROLES:
             raise InputError(
-                f"Unknown role {role!r} in {option('columns')}. "
-                f"Use {listing(SPIKE_ROLES + EPOCH_ROLES)}."
+                f"Unknown role {role!r} in {option('columns')}. Use {listing(_ROLES, 20)}."
             )
         names = list(given) if isinstance(given, list | tuple) else [given]
         if not names or (len(names) > 1 and role not in _SEVERAL):
@@ -66,12 +69,15 @@ def columns_from_text(text: str) -> Choices:
     """Read ``unit=tetrode,cluster&time=t``, or the option as Python spells it."""
     with suppress(SyntaxError, ValueError):
         return checked_columns(ast.literal_eval(text.strip().removeprefix("columns=")))
-    choices = {}
+    choices: dict[str, list[str]] = {}
     for part in text.split("&"):
         role, _, names = (each.strip() for each in part.partition("="))
         if not names:
             raise InputError(f"Write columns like unit=Cell or unit=tetrode,cluster, not {part!r}.")
-        choices[role] = re.split(r"\s*,\s*", names) if role in _SEVERAL else [names]
+        if role in choices and role not in _SEVERAL:
+            raise InputError(f"{option('columns')} names {role!r} twice. Give it once.")
+        found = re.split(r"\s*,\s*", names) if role in _SEVERAL else [names]
+        choices[role] = [*choices.get(role, []), *found]
     return checked_columns(choices)
 
 

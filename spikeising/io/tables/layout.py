@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from spikeising._numbers import is_number
@@ -12,7 +12,7 @@ from spikeising.io.tables.time_words import is_unit, name_and_unit
 from spikeising.spikes.columns import bare_name
 
 WHITESPACE = r"\s+"
-_SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
+SEPARATORS = ("\t", ";", "|", ",", WHITESPACE)
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Schema:
     A header fills one of the `required` sets of roles. Cells of `text_roles` keep their spelling,
     so that "01" is not "1". `bare_widths` has the numbers of columns that a table without a header
     can have, and how many of them may be text. `example` is a header to show in messages.
-    `takes_choices` says whether ``columns=`` can name its columns.
+    `measures` are the required roles whose numbers are not times.
     """
 
     names: Mapping[str, str]
@@ -31,12 +31,12 @@ class Schema:
     text_roles: set[str]
     bare_widths: Mapping[int, int]
     example: str
-    takes_choices: bool = True
+    measures: Collection[str] = ()
 
     @property
     def time_roles(self) -> set[str]:
-        """The required roles that are not text."""
-        return set().union(*self.required) - self.text_roles
+        """The required roles that hold times."""
+        return set().union(*self.required) - self.text_roles - set(self.measures)
 
     def matches(self, role: str, names: Sequence[str]) -> list[int]:
         """The columns that are named as the role's, in the best way that any is."""
@@ -82,7 +82,7 @@ def find_layout(name: str, lines: Sequence[str], schema: Schema, chosen: Choices
         return layout
     for number, line in enumerate(lines):
         # A comma comes last because it may also be a decimal mark.
-        for separator in sorted(_SEPARATORS, key=lambda each: each == ","):
+        for separator in sorted(SEPARATORS, key=lambda each: each == ","):
             cells = trimmed(split(line, separator))
             n_text = len(cells) - sum(map(is_number, cells))
             is_data = n_text <= schema.bare_widths.get(len(cells), -1)
@@ -94,7 +94,7 @@ def find_layout(name: str, lines: Sequence[str], schema: Schema, chosen: Choices
                         raise _unrecognised(name, row, schema, chosen)
                 roles = _roles([""] * len(cells), [], schema, chosen)
                 return Layout([""] * len(cells), roles, separator, number, above)
-    rows = [split(line[:200], each) for line in lines[:10] for each in _SEPARATORS[:-1]]
+    rows = [split(line[:200], each) for line in lines[:10] for each in SEPARATORS[:-1]]
     if not any(map(any, rows)):
         raise InputError(f"{name} is empty. Expected a header such as {schema.example!r}.")
     raise _unrecognised(name, max(rows, key=lambda row: sum(map(bool, row))), schema, chosen)
@@ -147,7 +147,7 @@ def _roles(
 def _unrecognised(name: str, header: Sequence[str], schema: Schema, chosen: Choices) -> InputError:
     """The error for names that do not fill the roles."""
     remedy = f"Give it a header such as {schema.example!r}"
-    if schema.time_roles and schema.takes_choices:
+    if schema.time_roles:
         roles = {role: ["NAME"] for role in schema.names if role in schema.required[0]}
         remedy += f", with the true unit, or say which is which with {advice(None, **roles)}"
     asked = f" You named {listing(n for each in chosen.values() for n in each)}." if chosen else ""
@@ -175,7 +175,7 @@ def _headers(
     lines: Sequence[str], schema: Schema, chosen: Choices
 ) -> Iterator[tuple[tuple[float, ...], Layout]]:
     """Each way to take a line for the header, with a rank."""
-    for separator in _SEPARATORS:
+    for separator in SEPARATORS:
         rows = [split(line.lstrip("#%"), separator) for line in lines]
         filled = [k for k, row in enumerate(rows) if any(row)]
         for place, k in enumerate(filled):

@@ -78,6 +78,14 @@ class Table:
             self.refuse(~np.isfinite(values), column, problem)
         return values
 
+    def with_gaps(self, column: int, what: str) -> Floats:
+        """A column as numbers, which are NaN where a cell is empty or a dash."""
+        cells = self.values(column)
+        is_gap = cells.isna() | (cells == "-")
+        values = np.full(len(is_gap), np.nan)
+        values[~is_gap] = replace(self, rows=self.rows[~is_gap]).numbers(column, what)
+        return values
+
     def values(self, column: int) -> "pd.Series[Any]":
         """A column as numbers if it clearly holds only those, and else as text. Gaps are NaN."""
         cells = self.rows[column]
@@ -168,7 +176,7 @@ def parse(
     sample = [split(line, layout.separator) for line in head[layout.n_lines_above :]]
     marks = shown_marks({cell for row in sample for k, cell in enumerate(row) if k not in labels})
     decimal = marks.pop() if len(marks) == 1 else None
-    times = [k[0] for role, k in layout.roles.items() if role in ("time", "start", "stop")]
+    times = [k[0] for role, k in layout.roles.items() if role.endswith(("time", "start", "stop"))]
     cells = [row[k] for row in sample for k in times if k < len(row)]
     doubts_points = layout.separator == ";" or _look_grouped(cells)
     if sample:

@@ -1,12 +1,11 @@
 """Cells of structs, as MatClust and the Frank laboratory save units.
 
-They are indexed ``spikes{tetrode}{unit}``, or ``spikes{day}{epoch}{tetrode}{unit}``. Loading by
-pymatreader drops every level that has one cell, so these are loaded level by level.
+They are indexed ``spikes{tetrode}{unit}``, or ``spikes{day}{epoch}{tetrode}{unit}``.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -14,20 +13,15 @@ from typing import Any
 import h5py
 import numpy as np
 import pandas as pd
-from scipy.io import loadmat
 
 from spikeising._arrays import Floats
 from spikeising.errors import InputError, listing, option
 from spikeising.io.contents import Contents
-from spikeising.io.files import parsing
-from spikeising.io.mat_file import is_grid
+from spikeising.io.formats.matlab.cells import Index, Struct, load_structs
 from spikeising.io.properties import scalar_columns
 from spikeising.spikes.columns import bare_name
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.units import UnitId
-
-Index = tuple[int, ...]
-Struct = Mapping[str, Any]
 
 _TIME_FIELDS = (
     "time",
@@ -58,17 +52,9 @@ def holds_unit_structs(value: Any) -> bool:
 
 def unit_structs(path: Path, variable: str) -> dict[Index, Struct]:
     """The structs under a name such as ``spikes`` or ``spikes{3}``, by their indices from 1."""
-    name, *fields = variable.partition("{")[0].split(".")
     chosen = tuple(map(int, re.findall(r"\{(\d+)\}", variable)))
-    with parsing(path, "a MATLAB file"):
-        if h5py.is_hdf5(path):
-            with h5py.File(path, "r") as file:
-                value = _from_hdf5(file[name])
-        else:
-            value = loadmat(path, variable_names=[name])[name]
-        for field in fields:
-            value = value[field].item()
-        found = {index: each for index, each in _structs(value, ()) if _time_field(each)}
+    every = load_structs(path, variable.partition("{")[0])
+    found = {index: each for index, each in every.items() if _time_field(each)}
     has_arrays = any(index[-1] > 1 for index in found)
     structs = {
         index if has_arrays else index[:-1]: each
@@ -83,50 +69,12 @@ def unit_structs(path: Path, variable: str) -> dict[Index, Struct]:
     return structs
 
 
-def _structs(value: Any, index: Index) -> Iterator[tuple[Index, Struct]]:
-    """Each struct, by the indices of its cells and then its place in its struct array."""
-    if value.dtype.names or value.dtype == object:
-        if is_grid(value.shape):
-            raise InputError(
-                "The cells are in rows and columns, perhaps units by trials. Save one struct per "
-                "unit, with all its times on one clock."
-            )
-        for k, item in enumerate(value.ravel(), 1):
-            if value.dtype.names:
-                yield (*index, k), {name: item[name] for name in value.dtype.names}
-            else:
-                yield from _structs(np.asarray(item), (*index, k))
-
-
-def _from_hdf5(node: Any) -> Any:
-    """A variable of version 7.3, as SciPy gives those of version 5."""
-    if isinstance(node, h5py.Group):
-        fields = {name: _from_hdf5(each) for name, each in node.items()}
-        # In a struct array, each field lists its values and has no class of its own.
-        is_array = not any("MATLAB_class" in each.attrs for each in node.values())
-        shape = next((each.shape for each in fields.values() if is_array), (1,))
-        structs = np.empty(shape, [(name, object) for name in fields])
-        for name, values in fields.items():
-            for k in np.ndindex(shape):
-                structs[name][k] = values[k] if is_array else values
-        return structs
-    if "MATLAB_empty" in node.attrs:
-        return np.zeros(0)
-    if node.attrs.get("MATLAB_class") == b"char":
-        return np.array("".join(map(chr, node[()].ravel())))
-    values = node[()].T
-    if values.dtype == object:
-        for k in np.ndindex(values.shape):
-            values[k] = _from_hdf5(node.file[values[k]])
-    return values
-
-
 def _time_field(struct: Struct) -> str | None:
     fields = {bare_name(name): name for name in struct}
     numeric = (fields[name] for name in _TIME_FIELDS if name in fields)
-    return next(
-        (n for n in numeric if _is_numeric(struct[n]) and (n != "data" or "fields" in struct)), None
-    )
+    # Anything can be called "data", so the Frank laboratory's is known by the fields beside it.
+    is_known = not struct.keys().isdisjoint({"fields", "timerange"})
+    return next((n for n in numeric if _is_numeric(struct[n]) and (n != "data" or is_known)), None)
 
 
 def _is_numeric(value: Any) -> bool:
@@ -145,7 +93,14 @@ def _times(struct: Struct) -> Floats:
     values = np.asarray(struct[field], np.float64)
     if values.size == 0:
         return np.zeros(0)
-    return values[:, 0] if field == "data" else values.squeeze()
+    return values[:, 0] if field == "data" and not _is_row(values, struct) else values.squeeze()
+
+
+def _is_row(values: Floats, struct: Struct) -> bool:
+    """Whether ``data`` is a plain row of times, rather than the table of a unit's one spike."""
+    return values.ndim < 2 or (
+        len(values) == 1 and "fields" not in struct and bool(np.all(np.diff(values) > 0))
+    )
 
 
 def nested_contents(structs: Mapping[Index, Struct], name: str, ticks: float) -> Contents:
