@@ -59,7 +59,7 @@ def fit_of(sample, epoch):
 EVERY_KIND = {
     "recording": lambda sample: awkward_recording(),
     "binned states": lambda sample: si.binarize(awkward_recording(), 0.3, "x/y"),
-    "speed alone": lambda sample: awkward_recording().with_speed([1, np.nan, 3], [0, 1, 2]),
+    "speed alone": lambda sample: awkward_recording().with_speed([1, np.nan, 3], [0, 0.9, 2]),
     "states of events": lambda sample: si.binarize(sample, epoch="post", events="bursts"),
     "per burst": lambda sample: si.detect_replay(sample, events="bursts", rng=0),
     "bare states": lambda sample: si.States.from_array([[0], [0]]),

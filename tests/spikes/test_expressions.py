@@ -16,7 +16,7 @@ EPOCHS = {
 }
 REC = si.Recording.from_spike_times(
     [np.arange(100.0), np.arange(30, 60, 0.1), [0, 100]], time_unit="s", epochs=EPOCHS
-).with_speed(np.interp(TIMES, [39.99, 40, 50, 50.01], [0, 12, 32, 0]), TIMES, unit="cm")
+).with_speed(np.interp(TIMES, [35, 45, 55], [0, 40, 0]), TIMES, unit="cm")
 
 
 @pytest.mark.parametrize(
@@ -28,9 +28,9 @@ REC = si.Recording.from_spike_times(
         ("(pre-sleep | post (box 2)) & NREM", [(10, 20), (70, 90)]),
         ("pre-sleep - (R&D | NREM)", [(5, 10), (20, 30)]),
         ("task - 35:55 & 0:58", [(30, 35), (55, 58)]),
-        ("task & running", [(40, 50)]),
-        ("task & immobile", [(30, 40), (50, 60)]),
-        ("task & speed > 22", [(45, 50)]),
+        ("task & running", [(37.5, 52.5)]),
+        ("task & immobile", [(30, 36), (54, 60)]),
+        ("task & speed > 22", [(40.5, 49.5)]),
     ],
 )
 def test_expressions(text, expected):
