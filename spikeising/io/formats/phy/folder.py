@@ -14,6 +14,7 @@ from spikeising.io.contents import Contents, ReadOptions, split_by_label
 from spikeising.io.files import load_array, parsing
 from spikeising.io.formats.phy.tables import cluster_properties
 from spikeising.io.formats.sample_clock import SAMPLE_CLOCK, sampling_rate
+from spikeising.io.quality import with_quality
 
 FILES = r"spike_(times|clusters)\.npy|params\.py"
 _RATE = re.compile(
@@ -73,7 +74,11 @@ def _column(file: Path, n_spikes: int | None = None) -> Ints:
 
 
 def _quality(table: pd.DataFrame) -> list[str] | None:
-    """The curator's labels if there are any, and otherwise the sorter's."""
+    """The curator's labels if there are any, and otherwise the automatic ones."""
+    # A program such as Bombcell judges the sorter's clusters, and so outranks the sorter.
+    automatic = with_quality(table.drop(columns=["group", "quality"], errors="ignore"))
+    if "quality" in automatic:
+        table = table.assign(KSLabel=automatic["quality"])
     for name in ("group", "KSLabel", "quality"):
         labels = [
             _UNSORTED if pd.isna(label) else str(label).strip().lower() or _UNSORTED

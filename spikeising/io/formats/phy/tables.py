@@ -21,7 +21,9 @@ def cluster_properties(folder: Path, n_spikes: Mapping[int, int]) -> pd.DataFram
     """The columns of every table, for these clusters."""
     files = {file.name.lower(): file for file in files_like(folder, r"cluster_\w+\.[ct]sv")}
     summary_file = files.pop(_SUMMARY, None)
-    labelled = {name: _table(files.pop(name)) for name in _LABEL_FILES if name in files}
+    labelled = {
+        name: _table(files.pop(name), has_the_labels=True) for name in _LABEL_FILES if name in files
+    }
     tables = [*map(_other_table, files.values()), *labelled.values()]
     columns = {name: c for t in tables for name, c in t.items() if c.notna().any()}
     properties = pd.DataFrame(columns).reindex(list(n_spikes))
@@ -29,7 +31,8 @@ def cluster_properties(folder: Path, n_spikes: Mapping[int, int]) -> pd.DataFram
         return properties
 
     # Phy writes its summary and never reads it, and Kilosort leaves it when it sorts again.
-    summary, groups = _table(summary_file), labelled.get("cluster_group.tsv")
+    groups = labelled.get("cluster_group.tsv")
+    summary = _table(summary_file, has_the_labels=groups is None)
     if why := _why_stale(summary, n_spikes, groups):
         message = f"{summary_file.name} is from another sorting: {why}."
         if summary.filter(_LABEL_COLUMNS).notna().any(axis=None) and not labelled:
@@ -65,7 +68,7 @@ def _other_table(file: Path) -> pd.DataFrame:
         return pd.DataFrame()
 
 
-def _table(file: Path) -> pd.DataFrame:
+def _table(file: Path, has_the_labels: bool = False) -> pd.DataFrame:
     with parsing(file, "a table of clusters"):
         header = file.read_text(encoding="utf-8-sig").strip().partition("\n")[0]
         if not header:
@@ -76,6 +79,13 @@ def _table(file: Path) -> pd.DataFrame:
         spelling = {name.lower(): name for name in ("cluster_id", *_LABEL_COLUMNS)}
         spelling["id"] = "cluster_id"
         table.columns = pd.Index([spelling.get(c.strip().lower(), c) for c in table.columns])
+        # After a merge, Phy can write a row without an id.
+        if has_the_labels and table["cluster_id"].hasnans:
+            warn(
+                f"{file.name} has a row without a cluster's id, so that cluster counts as "
+                "unsorted. Label it in Phy, and save again."
+            )
+        table = table.dropna(subset="cluster_id")
         ids = table.pop("cluster_id").astype(np.int64)
     if ids.duplicated().any():
         raise InputError(f"{file} lists cluster {ids[ids.duplicated()].iloc[0]} twice. Keep one.")
