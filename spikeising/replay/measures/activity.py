@@ -14,7 +14,7 @@ from spikeising.errors import InputError, listing
 from spikeising.inference.method import require_in_range
 from spikeising.replay.assemblies.assembly import Assembly
 from spikeising.replay.measures.stand_ins import rate_matched_groups
-from spikeising.spikes.binned.coverage import recorded_part
+from spikeising.spikes.binned.coverage import recorded_part, usable_epochs
 from spikeising.spikes.binned.events import n_firing
 from spikeising.spikes.binned.grid import Grid
 from spikeising.spikes.intervals import Intervals, bounds_in_seconds
@@ -134,7 +134,7 @@ def activation(
     recording : Recording
     assembly : Assembly or list of unit ids
     epochs : list of names, or mapping of name to Intervals, optional
-        By default, all of the recording's.
+        By default, all of the recording's that lie within its spikes.
     window : float, quantity or str
         How close in time spikes must be to count as together.
     min_units : int, optional
@@ -156,7 +156,8 @@ def activation(
     require_in_range("min_units", min_units, 1, group.n_units)
     width = bin_width_in_seconds(window)
     if not isinstance(epochs, Mapping):
-        names = [epochs] if isinstance(epochs, str) else epochs or recording.epochs
+        names = [epochs] if isinstance(epochs, str) else epochs
+        names = names or usable_epochs(recording, width / _STEPS_PER_WINDOW)
         epochs = {name: recording.during(name) for name in names} or {"all": recording.span}
     whole = Intervals([pair for intervals in epochs.values() for pair in Intervals(intervals)])
     step, label = width / _STEPS_PER_WINDOW, f"Epoch {listing(epochs)}"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spikeising.errors import InputError, by_interface, listing, warn
+from spikeising.errors import InputError, by_interface, listing, silenced_warnings, warn
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.pauses import EXPECTED_SPIKES, SHORTEST_PAUSE, running_time
 from spikeising.spikes.recording import Recording
@@ -22,6 +22,29 @@ def recorded_part(recording: Recording, wanted: Intervals, width: float, label: 
         return epoch  # an empty epoch has its own message
     _require_no_overrun(epoch, running, recording.n_spikes, label)
     return _without_pauses(epoch, running, width, label)
+
+
+def usable_epochs(recording: Recording, width: float) -> list[str]:
+    """The names of the epochs that can be binned, for a function that takes all by default.
+
+    A file of epochs may hold other pairs of numbers too, which must not stop the work. If no epoch
+    can be binned, the first one's error is raised.
+    """
+    usable, errors = [], {}
+    for name, times in recording.epochs.items():
+        try:
+            with silenced_warnings():
+                recorded = recorded_part(recording, times, width, f"Epoch {name!r}")
+            if not (recorded & recording.span and recorded.at_least(width)):
+                raise InputError(f"Epoch {name!r} holds no bin of {width:g} s among the spikes.")
+            usable.append(name)
+        except InputError as error:
+            errors[name] = error
+    if errors and not usable:
+        raise next(iter(errors.values()))
+    if errors:
+        warn(f"Left out the epochs {listing(errors)}. {next(iter(errors.values()))}")
+    return usable
 
 
 def _how_to_state_it() -> str:

@@ -7,8 +7,10 @@ import numpy as np
 import xarray as xr
 
 from spikeising.spikes.binned.binning import DEFAULT_BIN_WIDTH, binarize
+from spikeising.spikes.binned.coverage import usable_epochs
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.recording import Recording, require_recording
+from spikeising.spikes.times import bin_width_in_seconds
 from spikeising.spikes.units import PAIR_DIMS, unit_coords
 
 
@@ -69,7 +71,8 @@ def epoch_statistics(
     recording : Recording
     bin_width : float, quantity or str
     epochs : list of str, optional
-        By default all of them. A recording without epochs is described whole, as ``"all"``.
+        By default all that lie within the spikes. A recording without epochs is described
+        whole, as ``"all"``.
 
     Examples
     --------
@@ -79,7 +82,8 @@ def epoch_statistics(
     array([2., 1.])
     """
     require_recording(recording)
-    names = [epochs] if isinstance(epochs, str) else list(epochs or recording.epochs)
+    names = [epochs] if isinstance(epochs, str) else list(epochs or ())
+    names = names or usable_epochs(recording, bin_width_in_seconds(bin_width))
     states = [binarize(recording, bin_width, name) for name in names]
     parts = [state_statistics(each) for each in states or [binarize(recording, bin_width)]]
     joined = xr.concat(parts, "epoch", data_vars="all", coords="minimal", join="exact")
