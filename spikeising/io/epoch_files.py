@@ -31,10 +31,14 @@ _READERS: dict[str, Callable[[Path], Mapping[str, Any]]] = {
 
 
 class GivenEpochs(NamedTuple):
-    """Each epoch as `Intervals` if its time unit is known, and otherwise as bare pairs."""
+    """Each epoch as `Intervals` if its time unit is known, and otherwise as bare pairs.
+
+    `scoring` has the names of those that came in a table of sleep states.
+    """
 
     named: Mapping[str, Any]
     has_table: bool = False
+    scoring: tuple[str, ...] = ()
 
 
 def given_epochs(epochs: Any, spikes: Path | None, options: ReadOptions) -> GivenEpochs:
@@ -53,7 +57,8 @@ def given_epochs(epochs: Any, spikes: Path | None, options: ReadOptions) -> Give
         if (found := _by_format(epochs)) is not None:
             return GivenEpochs({name: each for name, each in found.items() if len(each)})
     if isinstance(epochs, Path | pd.DataFrame):
-        return GivenEpochs(table_epochs(epochs, options), has_table=True)
+        named, is_scoring = table_epochs(epochs, options)
+        return GivenEpochs(named, has_table=True, scoring=tuple(named) if is_scoring else ())
     return GivenEpochs(labelled_epochs(epochs))
 
 
@@ -62,7 +67,8 @@ def _joined(parts: list[GivenEpochs]) -> GivenEpochs:
     if repeated := [name for name, n in counts.items() if n > 1]:
         raise InputError(f"Several sources of epochs have {listing(repeated)}. Keep it in one.")
     named = {name: pairs for each in parts for name, pairs in each.named.items()}
-    return GivenEpochs(named, any(each.has_table for each in parts))
+    scoring = tuple(name for each in parts for name in each.scoring)
+    return GivenEpochs(named, any(each.has_table for each in parts), scoring)
 
 
 def _one_epoch(given: Any, name: Any, spikes: Path | None, options: ReadOptions) -> GivenEpochs:

@@ -133,6 +133,7 @@ def read_in_full(
         contents = replace(contents, obeyed=[*contents.obeyed, *obeyed])
         _require_obeyed(options, name, contents, given)
         recording = recording.with_epochs(given.named, options.time_unit)
+        recording = replace(recording, scoring=given.scoring)
     called = recording_name(path) if path else None
     return Reading(replace(recording, notes=tuple(notes), tracking=tracking, name=called), name)
 

@@ -87,7 +87,7 @@ class EventRests(dict[str, EventRest]):
             self[name] = EventRest(states, Blocks.of(states), strengths[-1] / strengths[0])
 
     def cautions(self) -> Iterator[str]:
-        """Of events in which the units fire as they do at any other time."""
+        """A caution for each rest whose events raise the units' firing only slightly."""
         for name, (states, _, _) in self.items():
             assert states.binning is not None
             inside, between = (
@@ -98,7 +98,7 @@ class EventRests(dict[str, EventRest]):
             if inside * seconds < _LEAST_RISE * between * states.duration:
                 yield (
                     f"In {name}, the units fire hardly more within the events than between them. "
-                    "If these are ripples, check that they share the spikes' clock."
+                    "The events then say little about these units."
                 )
 
 

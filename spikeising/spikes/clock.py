@@ -12,7 +12,7 @@ from spikeising.spikes.intervals import Intervals
 _LONGEST_SPAN, _EARLIEST_END = 20.0, 1 / 50
 # Of the spikes' span, and in seconds. A camera is started and stopped a little apart from the rest.
 _SLACK_SHARE, _SLACK_SECONDS = 0.05, 60.0
-_FEWEST_INTERVALS = 3
+_FEWEST_ROWS = 3
 
 _LAGS = np.arange(-100, 101) * 0.05
 # Ripples come in clusters, so the firing stays raised for this many seconds around them.
@@ -22,7 +22,7 @@ _SD_PER_MEDIAN_DEVIATION = 1.4826
 
 
 def require_same_clock(
-    what: str, times: Intervals, spikes: Intervals, remedy: str = "", *, is_sampled: bool = False
+    what: str, times: Intervals, n_rows: int, spikes: Intervals, remedy: str = ""
 ) -> None:
     """Refuse a side file whose span cannot be that of these spikes.
 
@@ -31,18 +31,17 @@ def require_same_clock(
     what : str
         The subject of the message, such as "The sleep scoring".
     times : Intervals
-        Those of the side file.
+        The time that the side file covers.
+    n_rows : int
+        How many intervals or samples the file lists. One or two may well be brief.
     spikes : Intervals
         The span of the spikes.
     remedy : str
         A sentence that adds to the general advice.
-    is_sampled : bool
-        Whether `times` is the span of many samples, rather than the file's own intervals.
     """
     if not (times and spikes):
         return
     start, stop, first, last = times.starts[0], times.stops[-1], spikes.starts[0], spikes.stops[-1]
-    has_many = is_sampled or len(times) >= _FEWEST_INTERVALS
     # A file that starts late and ends late by similar amounts has another zero.
     smaller, larger = sorted([start - first, stop - last], key=abs)
     slack = max(_SLACK_SHARE * (last - first), _SLACK_SECONDS)
@@ -53,7 +52,7 @@ def require_same_clock(
         )
     elif not times & (first, last):
         cause = "The two never meet"
-    elif has_many and 0 < stop < _EARLIEST_END * last:
+    elif n_rows >= _FEWEST_ROWS and 0 < stop < _EARLIEST_END * last:
         cause = "That is far too short, as minutes or hours would be if they were read as seconds"
     elif abs(smaller) > slack and smaller / larger > 0.5:
         cause = f"The two seem to be shifted by about {abs(smaller):,.0f} s"

@@ -1,7 +1,7 @@
 """Times that are typed as text, such as "post & NREM". They are parsed, never evaluated."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from operator import and_, or_, sub
 
@@ -21,19 +21,33 @@ _EXAMPLES = "Combine epochs like 'task & running', 'task & speed > 15' or '(pre 
 
 
 def intervals_of(
-    text: str, epochs: Mapping[str, Intervals], tracking: Tracking | None
+    text: str,
+    epochs: Mapping[str, Intervals],
+    tracking: Tracking | None,
+    require_on_clock: Callable[..., None],
 ) -> Intervals:
-    """See `Recording.during`."""
+    """See `Recording.during`. A sign can hide an epoch's wrong clock, so each name is checked."""
     with suppress(UnknownEpochError):
         return epochs[text]
     symbols = list(_symbols(text.strip(), epochs))
     if len(symbols) > _MOST_SYMBOLS:
         raise InputError(f"An epoch may be written with up to {_MOST_SYMBOLS} names and signs.")
+    for name in symbols:
+        if sleep_state_called(name, epochs) and (states := scored_states(epochs)):
+            require_on_clock("The sleep scoring", *states.values())
+        elif known := [each for each in epochs if each.casefold() == name.casefold()]:
+            require_on_clock(f"Epoch {known[0]!r}", epochs[known[0]])
     parser = _Parser(text, symbols, epochs, tracking)
     found = parser.expression()
     if symbols:
         raise parser.error(f"{symbols[0]!r} is unexpected")
     return found
+
+
+def names_in(text: str, epochs: Mapping[str, Intervals]) -> set[str]:
+    """The names of the epochs that a text mentions."""
+    symbols = {each.casefold() for each in (text, *_symbols(text.strip(), epochs))}
+    return {name for name in epochs if name.casefold() in symbols}
 
 
 def require_tracking(tracking: Tracking | None) -> Tracking:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -13,11 +15,12 @@ from spikeising._display import Summarised
 from spikeising.errors import InputError, collected_warnings, listing, warn
 from spikeising.spikes.behaviour.signals import Signal, are_frame_numbers
 from spikeising.spikes.behaviour.tracking import SHORTEST_BOUT, Tracking
+from spikeising.spikes.clock import require_same_clock
 from spikeising.spikes.epochs import Epochs
 from spikeising.spikes.expressions import intervals_of, require_tracking
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.neo_objects import NeoContent, pack_neo, unpack_neo
-from spikeising.spikes.pauses import running_time
+from spikeising.spikes.pauses import EXPECTED_SPIKES, running_time
 from spikeising.spikes.sorting import geometry
 from spikeising.spikes.sorting.quality import QualityFilter
 from spikeising.spikes.times import has_unit, ticks_per_second
@@ -55,6 +58,9 @@ class Recording(Summarised):
         The animal's `position` and `speed`, if they are known.
     name : str or None
         For reports and tables. `spikeising.read` takes it from the path; see `with_name`.
+    scoring : tuple of str
+        The epochs that were read from a table of sleep states. If their names are not understood,
+        an analysis is refused rather than run as if sleep had not been scored.
     """
 
     unit_ids: UnitIds
@@ -68,6 +74,7 @@ class Recording(Summarised):
     known_to_run: Intervals = field(default_factory=Intervals)
     tracking: Tracking | None = None
     name: str | None = None
+    scoring: tuple[str, ...] = ()
 
     @classmethod
     def from_spike_times(
@@ -247,8 +254,16 @@ class Recording(Summarised):
         if isinstance(epoch, list | tuple) and any(isinstance(each, str) for each in epoch):
             raise InputError("Give one epoch. To join two, write 'a | b'.")
         if isinstance(epoch, str):
-            return intervals_of(epoch, Epochs(self.epochs), self.tracking)
+            return intervals_of(epoch, Epochs(self.epochs), self.tracking, self.require_on_clock)
         return Intervals(epoch)
+
+    def require_on_clock(self, what: str, *epochs: Intervals, remedy: str = "") -> None:
+        """Refuse epochs from another file if they cannot be on the clock of these spikes."""
+        if self.n_spikes >= EXPECTED_SPIKES:  # fewer do not show when the recording ran
+            ends = [time for train in self.trains if len(train) for time in train[[0, -1]]]
+            span = Intervals([min(ends), max(ends)]) | self.known_to_run
+            times = reduce(or_, epochs, Intervals())
+            require_same_clock(what, times, sum(map(len, epochs)), span, remedy)
 
     @property
     def position(self) -> xr.DataArray:

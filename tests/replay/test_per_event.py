@@ -134,10 +134,20 @@ def test_strength_is_the_square_of_the_true_drive_and_not_of_a_lucky_count():
     assert by_chance < 0.1 * driven
 
 
-def test_ripples_on_another_clock_get_a_caution(rec, net):
-    moved = si.network_reactivation(rec, events=np.asarray(rec.epochs["ripples"]) + 7.3)
-    assert "share the spikes' clock" in str(moved)
-    assert "clock" not in str(net)
+def test_ripples_on_another_clock_are_refused(rec):
+    with pytest.raises(si.InputError, match="hold no extra firing"):
+        si.network_reactivation(rec, events=np.asarray(rec.epochs["ripples"]) + 7.3)
+
+
+def test_events_that_raise_the_firing_only_slightly_get_a_caution(rec, net):
+    rng = np.random.default_rng(0)
+    steady = [
+        np.sort(np.r_[t, rng.uniform(*rec.span.starts, *rec.span.stops, 10 * len(t))])
+        for t in rec.trains
+    ]
+    diluted = si.network_reactivation(replace(rec, trains=tuple(steady)), events="ripples")
+    assert "say little about these units" in str(diluted)
+    assert "say little about these units" not in str(net)
 
 
 def test_firing_between_the_events_does_not_count(rec, net):

@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,16 @@ from spikeising._arrays import Floats
 from spikeising._numbers import is_number
 from spikeising.errors import InputError, listing, option
 from spikeising.io.contents import ReadOptions
+from spikeising.io.curation import kept_rows, rejected_by
 from spikeising.io.mixtures.clocks import names_sessions
 from spikeising.io.mixtures.epochs import NOTES, require_one_clock
-from spikeising.io.tables.columns import EPOCH_ROLES, advice, checked_columns
+from spikeising.io.tables.columns import (
+    EPOCH_ROLES,
+    IGNORE_IN_EPOCHS,
+    Choices,
+    advice,
+    checked_columns,
+)
 from spikeising.io.tables.layout import Schema
 from spikeising.io.tables.stated_units import stated_ticks, unit_columns
 from spikeising.io.tables.table import Table, read_table
@@ -31,6 +39,9 @@ TEXT_LABELS = "label|epoch|state|stage|phase|descr|behav|event|type|period|task"
 _STAGE = "(sleep|brain|behaviou?r(al)?|vigilance)?(state|stage)(label|code)? sleepscore"
 _OF = "(t|time|epoch|interval|period|state|stage|phase|bout|event|trial|ripple|swr|sleep|segment)"
 _BOUND = "({0})s?(t|ts|times?|timestamps?|at)? " + _OF + "({0})s?(times?)?"
+_SCORING_HEADING = re.compile(r"(?i)^(?!.*(behav|task|trial)).*(state|stage|sleep|hypno)")
+_SCORING_FILE = re.compile(r"sleep|hypno|scor(e|ing)", re.IGNORECASE)
+_PART_OF_SESSION = re.compile(r"(?i)pre|post|task|maze|track|trial|run|sleep\W*\d|rest\W*\d")
 _SCHEMA = Schema(
     names={
         "label": f"labels? epoch(label|type) {' '.join(LABEL_NAMES)} {_STAGE} (epoch)?code",
@@ -45,18 +56,27 @@ _SCHEMA = Schema(
 )
 
 
-def table_epochs(source: Path | pd.DataFrame, options: ReadOptions) -> dict[str, Any]:
-    """Rows with the same label, in any letter case, form one epoch. Bare rows count from "1".
+class TableEpochs(NamedTuple):
+    """A table's epochs by name, and whether the table is a scoring of sleep states.
 
     An epoch is an `Intervals` if the table states its time unit, and otherwise bare pairs.
     """
-    _, labels, bounds, has_unit = _read(source, options)
+
+    named: dict[str, Any]
+    is_scoring: bool
+
+
+def table_epochs(source: Path | pd.DataFrame, options: ReadOptions) -> TableEpochs:
+    """Rows with the same label, in any letter case, form one epoch. Bare rows count from "1"."""
+    table, labels, bounds, has_unit = _read(source, options)
     spellings: dict[str, str] = {}
     pairs = defaultdict(list)
     for row, pair in enumerate(bounds.tolist()):
         label = labels[row] if labels else str(row + 1)
         pairs[spellings.setdefault(label.casefold(), label)].append(pair)
-    return {label: Intervals(each) if has_unit else each for label, each in pairs.items()}
+    named = {label: Intervals(each) if has_unit else each for label, each in pairs.items()}
+    headings = " ".join(table.layout.names[k] for k in table.layout.roles.get("label", ()))
+    return TableEpochs(named, _is_scoring(source, headings, labels))
 
 
 def table_intervals(source: Path | pd.DataFrame, options: ReadOptions, name: str) -> Any:
@@ -83,6 +103,7 @@ def _read(
     if {"stop", "duration"} <= chosen.keys():
         raise InputError(f"In {option('columns')}, give either 'stop' or 'duration'.")
     table = read_table(source, _SCHEMA, chosen)
+    table = _without_rejected(table, chosen)
     roles = dict(table.layout.roles) if any(table.layout.names) else _roles_by_content(table)
     table = replace(table, layout=replace(table.layout, roles=roles))
     if "label" not in chosen and (label := _label_column(table, options)):
@@ -106,6 +127,37 @@ def _read(
     bounds = np.column_stack([starts, stops])
     require_one_clock(table, labels, bounds / per_second, options.columns)
     return table, labels, bounds, stated is not None
+
+
+def _without_rejected(table: Table, chosen: Choices) -> Table:
+    """The table without the rows that the user has rejected, and the columns that say so."""
+    roles, names = dict(table.layout.roles), table.layout.names
+    found = {k: rejected_by(names[k], table.values(k)) for k in table.others()}
+    rejected = {k: each for k, each in found.items() if each is not None}
+    if not rejected:
+        return table
+    is_kept = kept_rows(
+        Path(table.name).name, len(table.rows), {names[k]: e for k, e in rejected.items()}
+    )
+    if not is_kept.any():
+        titles = [table.layout.title(k) for k in rejected]
+        raise InputError(
+            f"Every row of {table.name} is marked as rejected. To take them all the same, give "
+            f"{advice(chosen, ignore_in_epochs=titles)}."
+        )
+    roles[IGNORE_IN_EPOCHS] = [*roles.get(IGNORE_IN_EPOCHS, ()), *rejected]
+    return replace(table, rows=table.rows[is_kept], layout=replace(table.layout, roles=roles))
+
+
+def _is_scoring(source: Any, heading: str, labels: Collection[str]) -> bool:
+    """Whether labels are sleep states, by their column's heading or by their file's name.
+
+    A session's own parts may be headed "stage" too, so their usual names tell against it.
+    """
+    if not labels or any(_PART_OF_SESSION.match(label) for label in set(labels)):
+        return False
+    names_sleep = isinstance(source, Path) and _SCORING_FILE.search(source.stem)
+    return bool(_SCORING_HEADING.search(heading) or (names_sleep and len(set(labels)) > 1))
 
 
 def _require_same_durations(table: Table, seconds: Floats, options: ReadOptions) -> None:

@@ -121,5 +121,5 @@ def _epochs(folder: Path, session: str) -> dict[str, Intervals]:
         for name, intervals in event_intervals(file).items():
             epochs[name] = intervals | epochs.get(name, ())
     for file in files_like(folder, r"Epoch_TS\.csv"):
-        epochs |= table_epochs(file, ReadOptions())
+        epochs |= table_epochs(file, ReadOptions()).named
     return epochs

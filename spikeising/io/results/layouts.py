@@ -114,6 +114,7 @@ def _store_recording(recording: Recording) -> Stored:
         "known_to_run": list(recording.known_to_run),
         "tracking": recording.tracking,
         "name": recording.name,
+        "scoring": recording.scoring,
     }
 
 
@@ -146,6 +147,7 @@ def _restore_recording(at: Stored) -> Recording:
         Intervals(at["known_to_run"]),
         at["tracking"],
         at["name"],
+        tuple(at["scoring"]),
     )
     return recording.with_epochs(at["epochs"])
 

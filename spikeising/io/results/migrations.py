@@ -14,7 +14,7 @@ from spikeising.stats.contrast import normal_score
 _ABSENT_FOR_COHORTS: dict[str, Any] = {"name": None, "region": None, "degrees_of_freedom": np.inf}
 # What a file means by lacking a name that a later version added.
 _ABSENT: dict[str, dict[str, Any]] = {
-    "Recording": {"notes": (), "quality_filter": None, "known_to_run": ()}
+    "Recording": {"notes": (), "quality_filter": None, "known_to_run": (), "scoring": ()}
     | dict.fromkeys(("tracking", "name")),
     "Sequences": _ABSENT_FOR_COHORTS | {"guards": {"dict": []}},
     "Simulation": {name: {"Intervals": []} for name in ("ripples", "forward", "reverse")},

@@ -205,7 +205,7 @@ class Tracking:
                 "frame numbers. Divide them by the camera's frame rate, or for a file give "
                 f"{option('frame_rate')}."
             )
-        require_same_clock("The tracking", Intervals(self.times[[0, -1]]), spikes, is_sampled=True)
+        require_same_clock("The tracking", Intervals(self.times[[0, -1]]), len(self.times), spikes)
 
     def to_xarray(self) -> xr.Dataset:
         """The ``position`` by ``time`` and ``axis``, and the ``speed``."""
