@@ -9,17 +9,23 @@ import pandas as pd
 
 from spikeising._arrays import Floats, Ints
 from spikeising.errors import warn
+from spikeising.io.curation import kept_rows, rejected_by
 from spikeising.io.formats.epoch_table import LABEL_NAMES, TEXT_LABELS
-from spikeising.io.formats.nwb.columns import holds_text, rows, texts
+from spikeising.io.formats.nwb.columns import holds_text, rows, scalar_cells, texts
 from spikeising.spikes.columns import columns_named
 from spikeising.spikes.intervals import Intervals
 
+_SLEEP_CODES = r"(sleep|brain|vigilance)_?(state|stage|score)s?"
 _PROBE_TAG = re.compile(r"probe[A-Z]")
 
 
 def file_epochs(file: Any) -> dict[str, Intervals]:
-    """The epochs table gives an epoch per label. Any other is one epoch, and "table:label"s."""
+    """The epochs table gives an epoch per label. Any other is one epoch, and "table:label"s.
+
+    Each IntervalSeries is an epoch too.
+    """
     from pynwb.epoch import TimeIntervals
+    from pynwb.misc import IntervalSeries
 
     tables = [each for each in file.objects.values() if isinstance(each, TimeIntervals)]
     names = Counter(table.name for table in tables)
@@ -30,7 +36,29 @@ def file_epochs(file: Any) -> dict[str, Intervals]:
             epochs |= _epochs(
                 table, table.name if is_clear else f"{table.parent.name}/{table.name}"
             )
+    series = [each for each in file.objects.values() if isinstance(each, IntervalSeries)]
+    names.update(each.name for each in series)
+    for each in series:
+        is_clear = names[each.name] == 1 and each.name not in epochs
+        epochs |= _series_epochs(each, each.name if is_clear else f"{each.parent.name}:{each.name}")
     return dict(sorted(epochs.items()))
+
+
+def _series_epochs(series: Any, title: str) -> dict[str, Intervals]:
+    """A value k starts an interval of kind k, and −k stops it. Several kinds are "title:k"."""
+    marks, times = np.asarray(series.data), np.asarray(series.get_timestamps())
+    kinds = np.unique(np.abs(marks[marks != 0]))
+    epochs = {}
+    for kind in kinds:
+        name = title if len(kinds) == 1 else f"{title}:{kind:g}"
+        starts, stops = np.sort(times[marks == kind]), np.sort(times[marks == -kind])
+        if len(starts) == len(stops) + 1:  # the recording ended within the last interval
+            stops = np.r_[stops, times.max()]
+        if len(starts) == len(stops) and np.all(starts <= stops):
+            epochs[name] = Intervals(np.column_stack([starts, stops]))
+        else:
+            warn(f"Left out the series {name!r}, whose starts and stops do not pair up.")
+    return epochs
 
 
 def invalid_times(file: Any, properties: dict[str, Any], n_units: int) -> list[Intervals]:
@@ -71,14 +99,18 @@ def _bounds(table: Any, title: str) -> tuple[Floats, Ints]:
 
 
 def _holds_labels(table: Any, name: str) -> bool:
-    if name.lower() in LABEL_NAMES:
+    if name.lower() in LABEL_NAMES or re.fullmatch(_SLEEP_CODES, name.lower()):
         return True
     return holds_text(table[name]) and re.search(TEXT_LABELS, name, re.IGNORECASE) is not None
 
 
 def _epochs(table: Any, title: str) -> dict[str, Intervals]:
     bounds, valid = _bounds(table, title)
-    labellings = [rows(table[name]) for name in table.colnames if _holds_labels(table, name)]
+    found = {name: rejected_by(name, cells) for name, cells in scalar_cells(table).items()}
+    rejected = {name: each for name, each in found.items() if each is not None}
+    valid = valid[kept_rows(f"the table {title!r}", len(table), rejected)[valid]]
+    names = [name for name in table.colnames if name not in rejected]
+    labellings = [rows(table[name]) for name in names if _holds_labels(table, name)]
     members = defaultdict(list)
     for row in valid:
         labels = [label for column in labellings for label in texts(column[row])]
