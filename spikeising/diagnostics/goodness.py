@@ -243,10 +243,32 @@ def _probabilities(states: States, busiest: Ints) -> dict[str, Floats]:
 
 @kernel
 def _triple_coincidences(indptr: Ints, indices: Ints, n_units: int) -> Ints:
-    counts = np.zeros((n_units, n_units, n_units), np.int64)
-    for t in range(len(indptr) - 1):
-        for a in range(indptr[t], indptr[t + 1]):
-            for b in range(a + 1, indptr[t + 1]):
-                for c in range(b + 1, indptr[t + 1]):
-                    counts[indices[a], indices[b], indices[c]] += 1
+    """C[a, b, c] = Σ_t x_ta x_tb x_tc for a < b < c, from the sparse rows of 0/1 states x.
+
+    A unit's states in 64 bins are the bits of one word. Visiting each bin's triplets instead would
+    take a time that grows with the cube of its active units.
+    """
+    counts, n_bins = np.zeros((n_units, n_units, n_units), np.int64), len(indptr) - 1
+    words = np.empty(n_units, np.uint64)
+    for first in range(0, n_bins, 64):
+        words[:] = 0
+        for t in range(first, min(first + 64, n_bins)):
+            if indptr[t + 1] - indptr[t] >= 3:
+                for unit in indices[indptr[t] : indptr[t + 1]]:
+                    words[unit] |= np.uint64(1) << np.uint64(t - first)
+        for a in range(n_units):
+            for b in range(a + 1, n_units):
+                both = words[a] & words[b]
+                if both:
+                    for c in range(b + 1, n_units):
+                        counts[a, b, c] += _n_bits(both & words[c])
     return counts
+
+
+@kernel
+def _n_bits(word: np.uint64) -> int:
+    """The number of ones in a word. The compiler turns this loop into one instruction."""
+    n = 0
+    while word:
+        word, n = word & (word - np.uint64(1)), n + 1
+    return n

@@ -23,6 +23,14 @@ def test_both_sides_agree_with_direct_counts():
     assert check.rms_z["triplets"] < 1.5
 
 
+@pytest.mark.parametrize("firing", [0.05, 0.95])
+def test_triplets_are_counted_exactly_however_many_units_are_active(firing):
+    x = np.random.default_rng(0).random((1001, 12)) < firing
+    check = si.goodness_of_fit(si.fit(si.States.from_array(x), "independent"), rng=0)
+    expected = x[:, check.statistics.triplet_units.values].all(axis=2).mean(axis=0)
+    np.testing.assert_array_equal(check.statistics.triplets.sel(source="data"), expected)
+
+
 def test_triplets_expose_what_pairs_cannot_hold():
     x = np.random.default_rng(0).random((20_000, 3)) < 0.5
     x[:, 2] = x[:, 0] ^ x[:, 1]
