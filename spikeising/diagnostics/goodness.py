@@ -132,6 +132,8 @@ def goodness_of_fit(fit: Fit, states: States | None = None, *, rng: Seed = None)
     p in T bins. On other data the divisor is the standard error of the difference between the two
     sets of bins, from blocks of time.
 
+    Sampling stops early if the model runs away to over three times the data's activity.
+
     Parameters
     ----------
     fit : Fit
@@ -188,12 +190,15 @@ def _against_fitted(fit: Fit, busiest: Ints, rng: np.random.Generator) -> Goodne
     states = fit.states
     data = _probabilities(states, busiest)
     model = dict.fromkeys(data, np.zeros(()))
-    means, squares = [], []
+    in_data, means, squares = DataActivity.of_bins(states.n_active), [], []
     for batch in fresh_draws(fit.model, states, rng):
         model = {name: model[name] + p for name, p in _probabilities(batch, busiest).items()}
         by_chain = batch.n_active.reshape(-1, N_CHAINS).astype(np.float64)
         means.append(by_chain.mean(axis=0))
         squares.append((by_chain**2).mean(axis=0))
+        # Such samples are the slowest to draw, and describe nothing but the runaway.
+        if in_data.is_plainly_left_by(model["activity"] / len(means)):
+            break
 
     dims = {
         "rates": ("unit",),

@@ -85,6 +85,11 @@ class DataActivity(NamedTuple):
         is_often = busy_time > _MOST_BUSY_TIME or extra_firing > _MOST_EXTRA_BUSY_FIRING
         return bool(is_far and is_often)
 
+    def is_plainly_left_by(self, probabilities: Floats) -> bool:
+        """Whether a model runs away so far that no further samples could change that verdict."""
+        mean = probabilities @ np.arange(len(probabilities))
+        return bool(mean > _PLAIN_RATIO * self.mean) and self.is_left_by(probabilities)
+
     def require_kept_by(self, probabilities: Floats, remedy: str) -> None:
         """Refuse a model that runs away."""
         if self.is_left_by(probabilities):

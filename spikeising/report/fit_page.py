@@ -70,6 +70,7 @@ def _checks(fit: Fit[Any]) -> dict[str, Any]:
         panel(f"{words}: model against data", 4.2, 4, partial(plot.goodness, check, name))
         for name, words in _STATISTICS.items()
         if fit.model.n_units >= {"pairs": 2, "triplets": 3}.get(name, 1)
+        and not (name == "triplets" and check.runs_away)
     ]
     if not check.runs_away:
         with collected_warnings() as found["notes"]:

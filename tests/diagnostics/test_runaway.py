@@ -8,6 +8,7 @@ from scipy.special import comb, entr
 
 import spikeising as si
 from spikeising.models.runaway import DataActivity
+from spikeising.models.sampling import Chains
 from tests import recordings
 from tests import references as ref
 
@@ -63,6 +64,28 @@ def test_a_runaway_is_still_reported_and_can_be_studied_by_hand():
     assert table["runs_away"].to_dict() == {"ours": True, "bethe": False}
     draws = si.IsingModel(fit.model.h, fit.model.J).sample(50_000, rng=0)
     assert draws.n_active.mean() == pytest.approx(TWO_MODES.activity(12) @ range(13), rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("method", "n_batches", "runs_away"),
+    [(TWO_MODES, 1, True), (Uniform(-2.3, 0.0), 4, True), (Uniform(-3.0, 0.0), 4, False)],
+    ids=["plain runaway", "twice the activity", "sound"],
+)
+def test_the_check_stops_sampling_only_a_plain_runaway(method, n_batches, runs_away, monkeypatch):
+    fit, draw, calls = si.fit(quiet(12), method), Chains.draw, []
+    monkeypatch.setattr(Chains, "draw", lambda *given: calls.append(1) or draw(*given))
+    check = si.goodness_of_fit(fit, rng=0)
+    assert (len(calls), check.runs_away) == (n_batches, runs_away)
+    sampled = check.statistics["activity"].sel(source="model")
+    np.testing.assert_allclose(sampled, method.activity(12), atol=0.02)
+
+
+def test_the_page_of_a_runaway_does_not_interpret_its_triplets(tmp_path):
+    si.write_report(si.fit(quiet(12), TWO_MODES), tmp_path / "fit.html")
+    page = (tmp_path / "fit.html").read_text(encoding="utf-8")
+    assert "The number of active units: model against data" in page
+    assert "Co-firing of triplets" not in page
+    assert "what it leaves out" not in page
 
 
 def test_a_mode_behind_a_barrier_is_found_by_annealing():
