@@ -28,6 +28,8 @@ from spikeising.replay.assemblies.assembly import Assembly
 from spikeising.replay.result import ReplayResult, require_result
 
 _MOST_ROWS = 10
+# In standard deviations.
+_DENSITY_STEP = 0.1
 
 
 def effects(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
@@ -115,9 +117,11 @@ def changes(
 def null(
     result: ReplayResult, candidate: Assembly | int | str | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """Draw a candidate's change in coupling among those of random groups of its size.
+    """Draw a candidate's change in coupling against that expected of random groups of its size.
 
-    This is the test of specificity, one of the four that an assembly must pass.
+    This is the test of specificity, one of the four that an assembly must pass. The test samples
+    no groups. Its curve is the gamma distribution that has the variance and skew of random groups,
+    and the p-value is the area under the curve to the right of the candidate.
 
     Parameters
     ----------
@@ -130,19 +134,20 @@ def null(
     if result.reason:
         raise InputError(f"The result has no tested candidate. {result.headline}")
     candidate, ax = result.candidates[chosen], axes_or_new(ax, (4.8, 3.2))
-    observed, random = candidate.specificity_score, pearson3(candidate.specificity_skew)
-    # A strong skew gives the density a pole at its edge, so each bar holds its exact share.
-    edges = np.linspace(min(-4, observed), max(5, observed), 61)
-    label = f"Random groups of {len(candidate.units)}"
-    density = np.diff(random.cdf(edges)) / np.diff(edges)
-    ax.stairs(density, edges, fill=True, color="#C8C8C8", label=label)
+    observed = candidate.specificity_score
+    random = pearson3(max(candidate.specificity_skew, 0))  # as in the test, which has no left skew
+    # A strong skew gives the density a pole at its edge, so it is averaged over each small step.
+    edges = np.arange(min(-4, observed), max(5, observed) + _DENSITY_STEP, _DENSITY_STEP)
+    density = np.diff(random.cdf(edges)) / _DENSITY_STEP
+    label = f"Expected for random groups of {len(candidate.units)}\n(gamma approximation)"
+    ax.plot(edges[:-1] + _DENSITY_STEP / 2, density, color="#777777", label=label)
     keep_numbers(
         ax, {"from": edges[:-1], "to": edges[1:], "density": density, "observed": observed}
     )
     top = ax.get_ylim()[1]
     label = f"{name}: specificity p = {candidate.p_specificity:.1g}"
     ax.vlines(observed, 0, top, colour, linewidth=2.5, label=label)
-    ax.set_ylim(0, 1.35 * top)
+    ax.set_ylim(0, 1.5 * top)
     ax.legend(frameon=False, loc="upper left", fontsize=9)
     return tidy(ax, "Change in co-firing (SD of random groups)", "Density")
 

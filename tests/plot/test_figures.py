@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import matplotlib
 import numpy as np
 import pytest
 from matplotlib import pyplot
 
 import spikeising as si
+from spikeising.replay.assemblies.random_groups import Specificity
 
 MEMBERS = (2, 5, 11, 14, 17)
 
@@ -47,13 +50,16 @@ def test_changes_mark_the_pairs_of_the_assembly(sample_result):
     assert tuple(points[0]) == tuple((J - pre).sel(unit_i=2, unit_j=5).item() for J in (task, post))
 
 
-def test_the_null_figure_agrees_with_the_reported_p_value(sample):
-    result = si.detect_replay(sample, "post", "task", "pre", rng=0)
-    ax = si.plot.null(result)
-    observed = ax.collections[0].get_segments()[0][0, 0]
-    heights, edges, _ = ax.patches[0].get_data()
-    beyond = heights @ np.diff(edges.clip(observed))
-    assert beyond == pytest.approx(result.candidates[0].p_specificity, abs=0.02)
+@pytest.mark.parametrize("skew", [-1.5, 0.5, 3.0])
+def test_the_null_figure_is_the_curve_that_gives_the_p_value(sample_result, skew):
+    candidate = replace(sample_result.candidates[0], specificity_score=1.5, specificity_skew=skew)
+    ax = si.plot.null(replace(sample_result, candidates=(candidate,)))
+    assert not ax.patches
+    assert "approximation" in ax.lines[0].get_label()
+    assert ax.collections[0].get_segments()[0][0, 0] == 1.5
+    x, density = ax.lines[0].get_data()
+    below = density[x < 1.5].sum() * (x[1] - x[0])
+    assert 1 - below == pytest.approx(Specificity(1.5, skew).p_value, abs=0.002)
 
 
 def test_activation_draws_the_rate_of_events(sample):
