@@ -16,6 +16,7 @@ from spikeising.plot.matrices import COLOUR_BAR, colour_limit, draw_matrix, in_o
 from spikeising.plot.source_data import keep_numbers
 from spikeising.plot.style import MUTED, SERIES_COLOURS, axes_or_new, panels_or_new, plain, tidy
 from spikeising.replay.network.result import NetworkReactivation, as_network
+from spikeising.spikes.intervals import Intervals
 
 _BEFORE, _AFTER = "#6B6B6B", SERIES_COLOURS
 _COUPLING = "Coupling (correlation scale)"
@@ -111,6 +112,13 @@ def draw_course(ax: Axes, blocks: pd.DataFrame, column: str, colour: Any, label:
         ax.plot(minutes, bout[column], ".", color=colour, markersize=4)
 
 
+def shade_task(ax: Axes, task: Intervals, label: str = "") -> None:
+    """Shade each of a task's intervals against minutes, and not the time between them."""
+    spans = [(start / 60, (stop - start) / 60) for start, stop in task]
+    place = ax.get_xaxis_transform()
+    ax.broken_barh(spans, (0, 1), transform=place, color="#EEEEEE", label=label, zorder=0)
+
+
 def time_course(result: Any, *, task: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw reactivation through each rest: every block, and their local mean with a 95% band.
 
@@ -131,14 +139,7 @@ def time_course(result: Any, *, task: str | None = None, ax: Axes | None = None)
         if not np.isnan(decay_times[rest]):
             label += f" (decay time {decay_times[rest]:.1f} min)"
         draw_course(ax, part, "reactivation", colour, label)
-    during = network.epochs[task]
-    ax.axvspan(
-        during.starts[0] / 60,
-        during.stops[-1] / 60,
-        color="#EEEEEE",
-        label=epoch_label(task, 24),
-        zorder=0,
-    )
+    shade_task(ax, network.epochs[task], epoch_label(task, 24))
     ax.axhline(0, color=MUTED, linewidth=0.8, zorder=0)
     ax.legend(frameon=False, ncols=4, loc="lower center", bbox_to_anchor=(0.5, 0.98))
     return tidy(ax, "Time (min)", f"Reactivation\n(similarity to {epoch_label(task, 16)})")

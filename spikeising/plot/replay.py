@@ -12,7 +12,13 @@ from spikeising.comparison.couplings import Comparison
 from spikeising.errors import InputError
 from spikeising.plot.comparisons import draw_changes
 from spikeising.plot.matrices import colour_limit, draw_matrix, epoch_couplings, task_order
-from spikeising.plot.reactivation import draw_course, rest_against_task, similarity, time_course
+from spikeising.plot.reactivation import (
+    draw_course,
+    rest_against_task,
+    shade_task,
+    similarity,
+    time_course,
+)
 from spikeising.plot.source_data import keep_numbers
 from spikeising.plot.style import (
     MUTED,
@@ -169,8 +175,7 @@ def cofiring(
     ax, course = axes_or_new(ax, (8, 3)), result.time_course.loc[[chosen + 1]]
     for epoch, part in course.groupby("epoch", sort=False):
         draw_course(ax, part.reset_index(), "cofiring", MUTED if epoch == "pre" else colour)
-    task = result.epochs["task"]
-    ax.axvspan(task.starts[0] / 60, task.stops[-1] / 60, color="#EEEEEE", zorder=0)
+    shade_task(ax, result.epochs["task"])
     epochs = {**result.epochs, **result.later}
     for epoch in ("task", *course["epoch"].unique()):
         times = epochs[epoch]

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.transforms import offset_copy
 
+from spikeising._arrays import Floats
 from spikeising.errors import InputError
 from spikeising.plot.source_data import by_unit, keep_numbers
 from spikeising.plot.style import (
@@ -104,6 +105,9 @@ def activation(
 ) -> Axes:
     """Draw when a group fires together: its rate of events, or up to two minutes, its strength.
 
+    A bar is the number of events divided by the analysed time under it, so the time between trials
+    does not lower the rate. A trial that lies far from any other has a bar of its own.
+
     Parameters
     ----------
     activity : Activation
@@ -120,28 +124,71 @@ def activation(
     start, stop = _limits(during, epochs, Intervals((times[0], times[-1])))
     ax, colour = axes_or_new(ax, (_WIDE[0], 2.8)), colour or assembly_colour(0)
     step = np.median(np.diff(times[:1000]))
+    shown = slice(*times.searchsorted([start, stop]))
+    times, strength = times[shown], activity.strength.values[shown]
+    if not len(times):
+        raise InputError(
+            f"There is nothing to draw from {start:g} to {stop:g} s, which lies between the "
+            "intervals that were analysed. Choose another time, or give si.activation other epochs."
+        )
     if stop - start <= _LONGEST_TRACE:
-        shown = slice(*times.searchsorted([start, stop]))
-        strength = activity.strength.values[shown].copy()
-        strength[:-1][np.diff(times[shown]) > 2 * step] = np.nan  # no line across a gap
-        ax.plot(times[shown], strength, color=colour, linewidth=0.9)
-        keep_numbers(ax, {"time": times[shown], "fraction": activity.strength.values[shown]})
+        gaps = np.flatnonzero(np.diff(times) > 2 * step) + 1  # no line is drawn across these
+        x, y = (np.insert(each, gaps, np.nan) for each in (times, strength))
+        ax.plot(x, y, color=colour, linewidth=0.9)
+        keep_numbers(ax, {"time": times, "fraction": strength})
         label = f"Fraction of members firing\nwithin {1000 * activity.window:g} ms"
         ax.set_ylim(0, 1.05)
     else:
-        edges = np.linspace(start, stop, _N_RATE_STEPS + 1)
+        width = (stop - start) / _N_RATE_STEPS
+        edges = _bar_edges(times, step, epochs, width)
         seconds = np.histogram(times, edges)[0] * step
-        seconds[seconds < (edges[1] - edges[0]) / 4] = np.nan  # too little time to give a rate
-        rates = np.histogram(activity.event_times, edges)[0] / seconds
-        ax.stairs(rates, edges, fill=True, color=colour, label="Observed")
-        keep_numbers(ax, {"start": edges[:-1], "stop": edges[1:], "rate": rates})
-        _draw_chance(ax, activity.rates, epochs)
+        n_events = np.histogram(activity.event_times, edges)[0]
+        rates = n_events / np.where(seconds > 0, seconds, np.nan)
+        # The outline keeps the bar of a brief interval visible.
+        ax.stairs(rates, edges, fill=True, color=colour, label="Observed").set(ec=colour, lw=1)
+        counted = {"rate": rates, "n_events": n_events, "seconds": seconds}
+        keep_numbers(ax, {"start": edges[:-1], "stop": edges[1:], **counted})
+        places = {name: _place_of_chance(each, times, width) for name, each in epochs.items()}
+        _draw_chance(ax, activity.rates, places)
         ax.legend(frameon=False, ncols=2, loc="upper left")
         ax.set_ylim(0, 1.25 * ax.get_ylim()[1])
         label = "Joint events (Hz)"
     ax.set_xlim(start, stop)
     _mark_epochs(ax, epochs, start, stop)
     return tidy(ax, "Time (s)", label)
+
+
+def _bar_edges(times: Floats, step: float, epochs: Mapping[str, Intervals], width: float) -> Floats:
+    """The edges of bars about `width` wide over the analysed `times`, which last one `step` each.
+
+    The time is cut into stretches at the limits of the epochs, and at gaps longer than `width`. The
+    bars of a stretch hold equal amounts of analysed time, so none rests on a sliver of a trial.
+    Between two stretches lies a bar that holds no time.
+    """
+    limits = np.sort([t for each in epochs.values() if each for t in np.ravel(each)[[0, -1]]])
+    limits = limits[np.diff(limits, prepend=times[0]) > width / 4]  # near ones count as one
+    cuts = np.union1d(np.flatnonzero(np.diff(times) > width) + 1, times.searchsorted(limits))
+    edges = []
+    for stretch in filter(len, np.split(times, cuts)):
+        n_bars = int(np.clip(round((stretch[-1] - stretch[0]) / width), 1, len(stretch)))
+        firsts = stretch[np.arange(n_bars) * len(stretch) // n_bars]
+        edges += [*(firsts - step / 2), stretch[-1] + step / 2]
+    return np.array(edges)[np.diff(edges, prepend=-np.inf) > step / 2]
+
+
+def _widened(intervals: Intervals, least: float) -> Intervals:
+    """Each interval, widened about its centre to at least `least` seconds, so that it shows."""
+    margins = np.maximum(least - (intervals.stops - intervals.starts), 0) / 2
+    return Intervals(np.column_stack([intervals.starts - margins, intervals.stops + margins]))
+
+
+def _place_of_chance(epoch: Intervals, times: Floats, bar_width: float) -> Intervals:
+    """Where an epoch's chance level is drawn: as wide as a bar, if those bars are mostly its own.
+
+    The level within ripples is no baseline for the bars of the whole rest around them.
+    """
+    wide = _widened(epoch, bar_width)
+    return wide if 2 * len(epoch.select(times)) > len(wide.select(times)) else epoch
 
 
 def _draw_chance(ax: Axes, rates: pd.DataFrame, epochs: Mapping[str, Intervals]) -> None:
@@ -191,7 +238,8 @@ def _mark_epochs(ax: Axes, epochs: Mapping[str, Intervals], start: float, stop: 
         place = offset_copy(
             ax.get_xaxis_transform(), ax.figure.figure, y=4 + 17 * row, units="points"
         )
-        ends = np.column_stack([each.starts, each.stops, np.full(len(each), np.nan)]).ravel()
+        marks = _widened(each, (stop - start) / _N_COLUMNS)
+        ends = np.column_stack([marks.starts, marks.stops, np.full(len(marks), np.nan)]).ravel()
         bar: Any = {"transform": place, "clip_on": False, "solid_capstyle": "butt"}
         ax.plot(ends, np.ones(len(ends)), color=shade, linewidth=3, scaley=False, **bar)
         above = offset_copy(place, ax.figure.figure, y=2, units="points")
