@@ -25,6 +25,7 @@ from spikeising.spikes.binned.disjoint import require_disjoint
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.sorting.masking import DoubleCounted, mask_pairs
+from spikeising.spikes.trains import ordered_checksum
 from spikeising.spikes.units import UnitIds, unit_coords
 from spikeising.stats.contrast import welch_test
 from spikeising.stats.corrections import benjamini_hochberg, holm
@@ -230,7 +231,8 @@ def compare(
 
 
 def _masked(recording: Recording, fits: Sequence[Fit[Any]]) -> Bools:
-    if not isinstance(recording, Recording) or any(f.bins.source != recording.source for f in fits):
+    sources = {ordered_checksum(fit.bins.source) for fit in fits}
+    if not isinstance(recording, Recording) or sources != {ordered_checksum(recording.source)}:
         raise InputError("recording= must be the recording that all the fits were binned from.")
     during = Intervals([span for fit in fits for span in fit.bins.intervals])
     pairs = fits[0].model.pairs

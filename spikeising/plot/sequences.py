@@ -16,6 +16,7 @@ from spikeising.replay.sequences.result import Sequences
 from spikeising.spikes.binned.events import n_firing
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
+from spikeising.spikes.trains import ordered_checksum
 from spikeising.spikes.units import UnitId
 
 _MARGIN = 1.0
@@ -48,7 +49,8 @@ def sequences(
         One for the task, and one for each event.
     """
     require_recording(recording)
-    if not isinstance(result, Sequences) or result.source != recording.source:
+    source = ordered_checksum(recording.source)
+    if not isinstance(result, Sequences) or ordered_checksum(result.source) != source:
         raise InputError("Give a recording, and the result of si.detect_sequences on it.")
     require_in_range("n_events", n_events, 1, 20)
     if not (tasks := result.events["task"].unique().tolist()):

@@ -26,6 +26,7 @@ from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.sorting.masking import PairMask
 from spikeising.spikes.sorting.quality import QualityFilter
 from spikeising.spikes.times import Seconds
+from spikeising.spikes.trains import ordered_checksum
 from spikeising.spikes.units import UnitId, UnitIds, short_names
 
 _COLUMNS = [
@@ -196,7 +197,7 @@ class ReplayResult(Summarised):
         is_whole = np.array_equal(groups[:, None] != groups, self.mask.usable)
         mask = groups if is_whole else self.mask.masked
         facts: tuple[object, ...] = (
-            self.source,
+            ordered_checksum(self.source),
             self.unit_ids,
             epochs,
             self.bin_width,
@@ -213,7 +214,7 @@ class ReplayResult(Summarised):
     def analysed_part(self, recording: Recording) -> Recording:
         """The analysed units of the recording that gave this result."""
         require_recording(recording)
-        if recording.source != self.source:
+        if ordered_checksum(recording.source) != ordered_checksum(self.source):
             raise InputError("The result is of another recording. Pass the one that was analysed.")
         return recording.select(self.unit_ids)
 

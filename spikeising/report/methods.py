@@ -18,6 +18,7 @@ from spikeising.report.citations import Citations, block_lengths, fitted_by
 from spikeising.report.cohort_methods import cohort_sentences
 from spikeising.report.fit_methods import comparison_sentences, fit_sentences
 from spikeising.spikes.behaviour.tracking import SHORTEST_BOUT
+from spikeising.spikes.trains import ordered_checksum
 from spikeising.spikes.units import short_names
 
 
@@ -88,7 +89,8 @@ def methods_and_references(
     require_result(result, "methods_paragraph")
     if controls is not None and getattr(controls, "analysis", 0) not in (None, result.checksum):
         raise InputError("controls must come from si.replay_controls on this very result.")
-    if sequences is not None and getattr(sequences, "source", 0) != result.source:
+    source = ordered_checksum(result.source)
+    if sequences is not None and ordered_checksum(getattr(sequences, "source", 0)) != source:
         raise InputError("sequences must come from si.detect_sequences on the same recording.")
     cite = Citations()
     subject = "reactivation" if result.network else "reactivated cell assemblies"

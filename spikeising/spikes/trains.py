@@ -14,6 +14,7 @@ from spikeising.spikes.units import UnitId, as_unit_ids
 
 # Coarser than this, rounding moves a noticeable fraction of spikes into the wrong bin.
 _COARSE_SECONDS = 5e-4
+_CRC_BITS = 32
 
 
 def by_unit(spike_times: Any) -> dict[Any, Any]:
@@ -83,11 +84,33 @@ def _train_in_seconds(unit: UnitId, values: Any, ticks: float) -> Floats:
 
 
 def checksum(trains: Iterable[Floats]) -> int:
-    """A number that tells one recording from another."""
-    total = 0
+    """A number that tells one recording from another. Compare two with the functions below.
+
+    Its low 32 bits are the CRC of all the trains in their order, which is all that results from
+    release 0.8.0 or earlier hold. The bits above are the sum of each train's own CRC, which does
+    not depend on their order.
+    """
+    in_order = in_any_order = 0
     for train in trains:
-        total = zlib.crc32(train.data, total)
-    return total
+        in_order = zlib.crc32(train.data, in_order)
+        in_any_order += zlib.crc32(train.data)
+    return (in_any_order % 2**31) << _CRC_BITS | in_order
+
+
+def ordered_checksum(source: int | None) -> int | None:
+    """The part of a `checksum` that also tells one order of the units from another.
+
+    Compare these before a result's unit ids are looked up in a recording: units that come in
+    another order may have been numbered anew.
+    """
+    return None if source is None else source % 2**_CRC_BITS
+
+
+def is_same_recording(a: int | None, b: int | None) -> bool:
+    """Whether two checksums are known to be of the same spikes, with the units in any order."""
+    if a is None or b is None:
+        return False
+    return ordered_checksum(a) == ordered_checksum(b) or a >> _CRC_BITS == b >> _CRC_BITS > 0
 
 
 def only_whole_numbers(trains: Sequence[Floats]) -> bool:

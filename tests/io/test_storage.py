@@ -16,6 +16,7 @@ from scipy import sparse
 import spikeising as si
 from spikeising.inference.settings import method_settings
 from spikeising.io.results.layouts import LAYOUTS
+from spikeising.spikes.trains import ordered_checksum
 from tests import references as ref
 from tests.io.saved_values import at, digest
 
@@ -191,7 +192,8 @@ def test_files_of_format_version_1_open_whole():
     recording, comparison, result = (
         si.load(FIXTURES / f"version-1-{name}.nc") for name in ("recording", "comparison", "replay")
     )
-    assert_same(recording, awkward_recording())
+    expected = awkward_recording()
+    assert_same(recording, dataclasses.replace(expected, source=ordered_checksum(expected.source)))
     assert [assembly.units for assembly in result.assemblies] == [(2, 5, 11, 14, 17)]
     assert result.epochs["post"] == si.Intervals([(600, 750)])
     assert [caution.check for caution in result.cautions] == ["few blocks"] * 3

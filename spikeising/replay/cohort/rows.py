@@ -15,6 +15,7 @@ from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.result import ReplayResult, require_result
 from spikeising.replay.sequences.result import Sequences
 from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.trains import is_same_recording
 
 Row = dict[str, Any]
 
@@ -131,7 +132,7 @@ def _unlikeness(a: Row, b: Row) -> str | None:
 
 def _repetition(a: Row, b: Row) -> str | None:
     """One recording may be in two conditions, as with two of its areas or two of its tasks."""
-    if a["source"] is None or a["source"] != b["source"]:
+    if not is_same_recording(a["source"], b["source"]):
         return None
     if a["animal"] != b["animal"]:
         return "are the same recording, under two animals"

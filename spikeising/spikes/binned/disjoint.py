@@ -6,6 +6,7 @@ from itertools import combinations
 from spikeising.errors import InputError
 from spikeising.spikes.binned.base import Binned
 from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.trains import is_same_recording
 
 # Epoch tables are often rounded, so that neighbours overlap by a hair.
 _NEGLIGIBLE_SECONDS = 1e-3
@@ -13,7 +14,7 @@ _NEGLIGIBLE_SECONDS = 1e-3
 
 def shared_time(a: Binned, b: Binned) -> Intervals:
     """The time that two sets of bins share, if they are known to be of one recording."""
-    if a.source is None or a.source != b.source:
+    if not is_same_recording(a.source, b.source):
         return Intervals()
     shared = a.intervals & b.intervals
     return shared if shared.duration > _NEGLIGIBLE_SECONDS else Intervals()
