@@ -14,6 +14,7 @@ from spikeising.replay.cohort.pooling import (
     THESE_ANIMALS,
     THESE_RECORDINGS,
 )
+from spikeising.replay.cohort.recordings import counted, n_recordings
 from spikeising.replay.cohort.result import Cohort
 from spikeising.report import measure_methods as words
 from spikeising.report.citations import Citations
@@ -24,8 +25,12 @@ def cohort_sentences(cohorts: Sequence[Cohort], cite: Citations) -> list[str]:
     recordings = cohorts[0].recordings
     versions = listing(recordings["version"].unique(), quote=False)
     pooled_with = "" if versions == __version__ else f", and pooled them with {__version__}"
+    # A cohort from release 0.8.0 cannot tell whether an animal's conditions share recordings.
+    is_counted = "recording" in recordings or (
+        recordings.groupby("animal", sort=False)["condition"].nunique().max() == 1
+    )
     sentences = [
-        f"We analysed {plural(len(recordings), 'recording')} from "
+        f"We analysed {counted(recordings) if is_counted else 'recordings'} from "
         f"{plural(recordings['animal'].nunique(), 'animal')} with spikeising {versions}"
         f"{pooled_with}, by comparing the rests before and after a task (after "
         f"{cite('Tavoni et al. 2017')})."
@@ -68,19 +73,28 @@ def _in_some(text: str, own: pd.DataFrame, every: pd.DataFrame) -> str:
         return text
     conditions = listing(own["condition"].unique(), quote=False)
     of_which = f" ({conditions})" if every["condition"].nunique() > 1 else ""
-    return f"In {plural(len(own), 'recording')}{of_which}, {text[0].lower()}{text[1:]}"
+    return f"In {counted(own)}{of_which}, {text[0].lower()}{text[1:]}"
 
 
 def _pooled(cohorts: Sequence[Cohort], cite: Citations) -> Iterator[str]:
     scopes = {
         scope for each in cohorts for scope in (*each.table["scope"], *each.differences["scope"])
     }
+    recordings = cohorts[0].recordings
     if by := cohorts[0].by:
         names = listing(cohorts[0].table.index, 30, quote=False)
         yield f"Recordings were divided into conditions by {' and '.join(by)} ({names})."
-    known = cohorts[0].recordings.query("region != ''")
+    in_conditions = (n_recordings(own) for _, own in recordings.groupby("condition"))
+    if sum(in_conditions) > n_recordings(recordings):
+        yield "Recordings could contribute to more than one condition."
+    known = recordings.query("region != ''")
     if (known.groupby("condition")["region"].nunique() > 1).any():
         yield f"Recordings from {listing(known['region'].unique(), 30, quote=False)} were pooled."
+    if any(len(each.tested) > each.table["n_recordings"].sum() for each in cohorts):
+        yield (
+            "Where a recording had several results in one condition, we first averaged their "
+            "effects and their standard errors, so that the recording counted once."
+        )
     yield (
         "We averaged the effects over each animal's recordings, and then over animals. The further "
         "tests were averaged in the same way, as z-scores, and the conclusions were "

@@ -15,6 +15,7 @@ from spikeising.replay.cohort.pooling import IN_GENERAL, Condition, difference
 from spikeising.replay.cohort.result import Cohort
 from spikeising.replay.cohort.rows import (
     Row,
+    recording_numbers,
     require_distinct_animals,
     require_poolable,
     row_of,
@@ -29,6 +30,7 @@ _RECORDINGS = [
     *("name", "animal", "condition", "region", "effect", "low", "high", "standard_error"),
     *("p_value", "verdict", "before", "after", "n_units", "per", "sleep_state", "bin_widths"),
     *("event_ratio", "depends_on_silent_units", "left_out", "has_gaps", "version", "reason"),
+    "recording",
 ]
 _TABLE = [
     *("n_animals", "n_recordings", "effect", "low", "high", "p_value", "verdict", "scope"),
@@ -49,8 +51,9 @@ _OWN_COLUMNS = ("animal", "result", "name")
 def cohort_test(results: Any, *, by: Any = (), pool: Any = ()) -> Cohort:
     """Estimate reactivation over recordings that are nested in animals, and compare conditions.
 
-    Every animal counts the same. From three animals on, its interval speaks of animals in
-    general; with fewer, only of those that were recorded.
+    Every animal counts the same, and a recording counts once however many results it has. From
+    three animals on, the interval speaks of animals in general; with fewer, only of those that
+    were recorded.
 
     Parameters
     ----------
@@ -131,8 +134,10 @@ def cohort_of(rows: Sequence[Row], described: pd.DataFrame, by: Any = (), pool: 
     keys = [tuple(each) for each in parts.to_numpy().tolist()]
     labels = {key: ", ".join(key) or "all" for key in keys}
     rows = [
-        row | {"condition": labels[key], "region": region}
-        for row, key, region in zip(rows, keys, regions_of(described), strict=True)
+        row | {"condition": labels[key], "region": region, "recording": number}
+        for row, key, region, number in zip(
+            rows, keys, regions_of(described), recording_numbers(rows), strict=True
+        )
     ]
     require_poolable(rows)
     conditions = {

@@ -24,11 +24,18 @@ _FEWEST_REPEATS = FEWEST_ANIMALS - 1
 
 
 class Condition:
-    """The recordings of one condition. Those that are untestable do not count."""
+    """The recordings of one condition. Those that are untestable do not count.
+
+    Its `rows` has one row for each recording, however many results that recording has.
+    """
 
     def __init__(self, rows: Sequence[Row]) -> None:
         self._all = rows
-        self.rows = [row for row in rows if not row["reason"]]
+        by_recording: dict[int, list[Row]] = {}
+        for row in rows:
+            if not row["reason"]:
+                by_recording.setdefault(row["recording"], []).append(row)
+        self.rows = [*map(_averaged, by_recording.values())]
         self.animals = [*dict.fromkeys(row["animal"] for row in self.rows)]
         self._numbers = np.array([self.animals.index(row["animal"]) for row in self.rows], int)
         variances = self._column("standard_error") ** 2
@@ -104,12 +111,30 @@ class Condition:
         return mean.p_value if is_one_sided else min(2 * mean.p_value, 1.0)
 
     def _assemblies(self) -> dict[str, Any]:
-        contrasts = animal_contrasts(pd.DataFrame(self._all, columns=["animal", "contrast"]))
+        results = pd.DataFrame(self._all, columns=["animal", "recording", "contrast"])
+        recordings = results.groupby(["animal", "recording"], sort=False).mean()
+        contrasts = animal_contrasts(recordings.reset_index())
         p_value = sign_flip_p_value(contrasts.to_numpy()) if len(contrasts) else np.nan
         return {"p_assemblies": p_value}
 
     def _column(self, name: str) -> Floats:
         return np.array([row[name] for row in self.rows], float)
+
+
+def _averaged(results: Sequence[Row]) -> Row:
+    """One recording's row, from its K results, such as those of two later rests.
+
+    The effect is y = Σ y_k / K, and its standard error e = Σ e_k / K. The results share data, so
+    their errors are correlated, and e is the largest that any correlation can give.
+    """
+    first, n = results[0], len(results)
+    averaged = "effect", "standard_error", "before"
+    return first | {
+        **{name: sum(row[name] for row in results) / n for name in averaged},
+        "guards": {k: sum(row["guards"][k] for row in results) / n for k in first["guards"]},
+        "degrees_of_freedom": min(row["degrees_of_freedom"] for row in results),
+        "name": " | ".join(row["name"] for row in results),
+    }
 
 
 def difference(a: Condition, b: Condition) -> Mapping[str, Any]:

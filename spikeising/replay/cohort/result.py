@@ -49,8 +49,9 @@ class Cohort(Summarised):
         number, or NaN with too few animals; whether the ``design`` is within or between animals;
         ``n_animals``; ``scope``; and a ``note`` if they were analysed unlike.
     recordings : pandas.DataFrame
-        Each one's ``name``, ``animal``, ``condition`` and ``region``, its own result, and the
-        ``reason`` why it is untestable, if it is.
+        A row for each result: its ``name``, ``animal``, ``condition`` and ``region``, its own
+        effect and verdict, and the ``reason`` why it is untestable, if it is. The rows of one
+        recording share a number in ``recording``.
     measure : {"network", "sequences", "assemblies"}
         The last is that of a cohort saved before release 0.8.0. It has only `recordings` and
         `p_value`.

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse.csgraph import connected_components
 from scipy.special import stdtrit
 
-from spikeising.errors import InputError
+from spikeising.errors import InputError, option
 from spikeising.replay.cohort.assemblies import contrast
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.result import ReplayResult, require_result
@@ -18,6 +19,9 @@ from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.trains import is_same_recording
 
 Row = dict[str, Any]
+
+# In standard errors. Another order of the units changes an analysis by rounding alone.
+_ROUNDING = 0.003
 
 
 def row_of(result: object) -> Row:
@@ -98,14 +102,18 @@ def require_distinct_animals(animals: Iterable[object]) -> None:
             )
 
 
+def recording_numbers(rows: Sequence[Row]) -> list[int]:
+    """A number from 1 for each row, which the rows of one recording share."""
+    is_same = [[is_same_recording(a["source"], b["source"]) for a in rows] for b in rows]
+    # An old checksum matches only one order of the units, and the others through that one.
+    return [int(label) + 1 for label in connected_components(np.array(is_same))[1]]
+
+
 def require_poolable(rows: Sequence[Row]) -> None:
-    """Refuse rows that repeat a recording, or that share a ``condition`` and are unlike."""
+    """Refuse rows that repeat a ``recording``, or that share a ``condition`` and are unlike."""
     for a, b in combinations(rows, 2):
-        if reason := _unlikeness(a, b) or _repetition(a, b):
-            raise InputError(
-                f"{a['name']!r} and {b['name']!r} {reason}. List each recording once, under its "
-                "own animal, and analyse those of a condition alike."
-            )
+        if refusal := _unlikeness(a, b) or _repetition(a, b):
+            raise InputError(f"{a['name']!r} and {b['name']!r} {refusal}")
 
 
 def unlike_scales(a: Mapping[str, Any], b: Mapping[str, Any]) -> str | None:
@@ -123,21 +131,29 @@ def unlike_states(a: Row, b: Row) -> str | None:
 
 def _unlikeness(a: Row, b: Row) -> str | None:
     if a["measure"] != b["measure"]:
-        return "are of the network and of sequences"
+        return "are of the network and of sequences. Test a cohort of each."
     if a["condition"] != b["condition"] or a["reason"] or b["reason"]:
         return None
     are_scored = a["sleep_state"] and b["sleep_state"]
-    return unlike_scales(a, b) or (unlike_states(a, b) if are_scored else None)
+    if reason := unlike_scales(a, b) or (unlike_states(a, b) if are_scored else None):
+        return f"{reason}. Analyse the recordings of a condition alike."
+    return None
 
 
 def _repetition(a: Row, b: Row) -> str | None:
     """One recording may be in two conditions, as with two of its areas or two of its tasks."""
-    if not is_same_recording(a["source"], b["source"]):
+    if a["recording"] != b["recording"]:
         return None
     if a["animal"] != b["animal"]:
-        return "are the same recording, under two animals"
+        return "are the same recording, under two animals. List it under its own animal alone."
+    tolerance = _ROUNDING * a["standard_error"]
+    is_close = all(abs(a[name] - b[name]) <= tolerance for name in ("effect", "standard_error"))
+    is_repeat = a["effect"] == b["effect"] or is_close
     if a["condition"] != b["condition"]:
-        return "are the same analysis, in two conditions" if a["effect"] == b["effect"] else None
-    if set(a["units"]) & set(b["units"]) and Intervals(a["post"]) & b["post"]:
-        return "share units and time of one recording"
+        return "are the same analysis, in two conditions. List it once." if is_repeat else None
+    if (is_repeat or set(a["units"]) & set(b["units"])) and Intervals(a["post"]) & b["post"]:
+        return (
+            "share units and time of one recording. List it once. If the rows are of two tasks, "
+            f"name the tasks in a column, and give that column as {option('by')}."
+        )
     return None

@@ -15,6 +15,7 @@ from spikeising.replay.cohort.pooling import (
     THESE_ANIMALS,
     THESE_RECORDINGS,
 )
+from spikeising.replay.cohort.recordings import n_recordings
 from spikeising.replay.design import LEVEL
 from spikeising.replay.network import result as network
 from spikeising.replay.sequences import result as sequences
@@ -114,6 +115,11 @@ def _reach(cohort: "Cohort", condition: str) -> Iterator[str]:
         yield (
             f"{source}, and speaks of animals in general. For these recordings alone, the "
             f"interval is {row['these_low']:.{n}f} to {row['these_high']:.{n}f}."
+        )
+    if len(tested := _tested(cohort, condition)) > n_recordings(tested):
+        yield (
+            f"These are {len(tested)} results. The results of one recording were averaged first, "
+            "so that it counts once."
         )
     if row["p_effect"] <= LEVEL < row["p_guards"]:
         yield f"That is a rise, but {words.unguarded}."

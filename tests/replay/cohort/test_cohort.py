@@ -203,7 +203,7 @@ def test_a_cohort_pools_only_what_is_distinct_and_alike(animal, change, reason):
         {"animal": animal, "result": replace(first, **change)},
     ]
     if reason is None:
-        assert si.cohort_test(rows).table.n_recordings.item() == 2
+        assert si.cohort_test(rows).table.n_recordings.item() == len({"a", animal})
     else:
         with pytest.raises(si.InputError, match=reason):
             si.cohort_test(rows)

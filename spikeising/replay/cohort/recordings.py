@@ -1,0 +1,18 @@
+"""Counts and phrases about the rows of `Cohort.recordings`. A recording may have several rows."""
+
+import pandas as pd
+
+from spikeising._display import plural
+
+
+def n_recordings(rows: pd.DataFrame) -> int:
+    """The number of different recordings among some rows.
+
+    A cohort from release 0.8.0 does not number its recordings, and counted every row as one.
+    """
+    return int(rows["recording"].nunique()) if "recording" in rows else len(rows)
+
+
+def counted(rows: pd.DataFrame) -> str:
+    """The number of recordings among some rows, as in "3 recordings"."""
+    return plural(n_recordings(rows), "recording")

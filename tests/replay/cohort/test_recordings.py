@@ -1,0 +1,75 @@
+"""How a cohort counts its recordings, and what it says about them."""
+
+from dataclasses import replace
+
+import pytest
+import xarray as xr
+
+import spikeising as si
+from tests.replay.cohort.planted import result
+
+
+def later_rest(first, effect, error=0.02, number=1, **changes):
+    """Another result of the same recording."""
+    post = si.Intervals([(10 * number, 10 * number + 10)])
+    return result(effect, error, source=first.source, epochs={"post": post}, **changes)
+
+
+def two_arms():
+    rows = []
+    for animal in "abc":
+        left = result(0.3)
+        arms = {"left": left, "right": result(0.4, source=left.source)}
+        rows += [{"animal": animal, "arm": arm, "result": each} for arm, each in arms.items()]
+    return rows
+
+
+def test_a_recording_in_two_conditions_is_one_recording():
+    cohort = si.cohort_test(two_arms(), by="arm")
+    assert cohort.recordings.recording.tolist() == [1, 1, 2, 2, 3, 3]
+    paragraph = si.methods_paragraph(cohort)
+    assert "We analysed 3 recordings from 3 animals" in paragraph
+    assert "contribute to more than one condition" in paragraph
+    with pytest.raises(si.InputError, match="give that column as by="):
+        si.cohort_test(two_arms())
+
+
+def test_a_cohort_that_did_not_number_its_recordings_does_not_guess_their_number():
+    cohort = si.cohort_test(two_arms(), by="arm")
+    earlier = replace(cohort, recordings=cohort.recordings.loc[:, :"reason"])
+    assert "We analysed recordings from 3 animals" in si.methods_paragraph(earlier)
+    assert str(earlier) == str(cohort)
+
+
+def test_the_rests_of_one_recording_are_not_days():
+    first = result(0.2, 0.01, cofiring=1.0)
+    rests = [first, later_rest(first, 0.3, 0.02), later_rest(first, 0.7, 0.06, number=2)]
+    cohort = si.cohort_test({"a": rests})
+    assert (cohort.scope, cohort.table.n_recordings.item()) == ("these recordings", 1)
+    assert cohort.interval == pytest.approx((0.4 - 1.96 * 0.03, 0.4 + 1.96 * 0.03), abs=1e-4)
+    assert cohort.table.p_guards.item() == pytest.approx(1.229e-4, rel=1e-3)  # z = 11 / 3
+    assert "These are 3 results" in str(cohort)
+    assert "so that the recording counted once" in si.methods_paragraph(cohort)
+    assert si.cohort_test({"a": [*rests, result(0.0)]}).effect == pytest.approx(0.2)
+
+
+def test_units_in_another_order_are_the_same_recording():
+    recording = si.simulate(30, place_cells=si.PlaceCells({"post": 0.3}), rng=0).recording
+    renamed = {f"cell {k}": train for k, train in enumerate(recording.trains[::-1])}
+    turned = si.Recording.from_spike_times(renamed, time_unit="s", epochs=recording.epochs)
+    first, second = map(si.network_reactivation, (recording, turned))
+    with pytest.raises(si.InputError, match="under two animals"):
+        si.cohort_test({"a": first, "b": second})
+    with pytest.raises(si.InputError, match="share units and time"):
+        si.cohort_test({"a": [first, second]})
+    with pytest.raises(si.InputError, match="the same analysis, in two conditions"):
+        si.cohort_test({"a": [first, replace(second, region="CA3")]})
+
+
+def test_an_old_checksum_joins_every_order_that_a_new_result_links_it_to():
+    sources = [7, (5 << 32) + 8, (5 << 32) + 7, 9]
+    results = [
+        result(k / 10, source=source, couplings=xr.Dataset(coords={"unit": [k]}))
+        for k, source in enumerate(sources)
+    ]
+    assert si.cohort_test({"a": results}).recordings.recording.tolist() == [1, 1, 1, 2]
