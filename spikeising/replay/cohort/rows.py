@@ -134,8 +134,14 @@ def _unlikeness(a: Row, b: Row) -> str | None:
         return "are of the network and of sequences. Test a cohort of each."
     if a["condition"] != b["condition"] or a["reason"] or b["reason"]:
         return None
-    are_scored = a["sleep_state"] and b["sleep_state"]
-    if reason := unlike_scales(a, b) or (unlike_states(a, b) if are_scored else None):
+    if bool(a["sleep_state"]) != bool(b["sleep_state"]):
+        within, whole = (a, b) if a["sleep_state"] else (b, a)
+        return (
+            f"cannot be pooled: the rests of {within['name']!r} were restricted to one state "
+            f"({within['sleep_state']}), and those of {whole['name']!r} were not. Give every "
+            f"recording its sleep scoring, or analyse them all with {option('sleep_state', 'any')}."
+        )
+    if reason := unlike_scales(a, b) or unlike_states(a, b):
         return f"{reason}. Analyse the recordings of a condition alike."
     return None
 

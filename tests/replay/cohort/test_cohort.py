@@ -192,7 +192,7 @@ def test_regions_are_not_pooled_unasked(sample):
         ("b", {"source": 0, "bin_widths": (0.05,)}, "differ in bin width"),
         ("b", {"source": 0, "event_kind": "burst"}, "per second and per burst"),
         ("b", {"source": 0, "sleep_state": "REM"}, "of the states"),
-        ("b", {"source": 0, "sleep_state": None}, None),
+        ("b", {"source": 0, "sleep_state": None}, "restricted to one state"),
         ("a", {"epochs": {"post": si.Intervals([(10, 20)])}}, None),
     ],
 )

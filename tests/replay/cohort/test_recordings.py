@@ -73,3 +73,15 @@ def test_an_old_checksum_joins_every_order_that_a_new_result_links_it_to():
         for k, source in enumerate(sources)
     ]
     assert si.cohort_test({"a": results}).recordings.recording.tolist() == [1, 1, 1, 2]
+
+
+def test_scored_rests_are_pooled_with_unscored_ones_only_as_whole_rests():
+    unscored, other = (
+        si.simulate(30, place_cells=si.PlaceCells(), rng=k).recording for k in (0, 1)
+    )
+    asleep = [(start, start + 200) for start, _ in other.epochs["pre"] | other.epochs["post"]]
+    rats = {"a": unscored, "b": other.with_epochs({**other.epochs, "NREM": asleep})}
+    with pytest.raises(si.InputError, match=r"\(NREM\).*sleep_state='any'"):
+        si.cohort_test({k: si.network_reactivation(rat) for k, rat in rats.items()})
+    whole = {k: si.network_reactivation(rat, sleep_state="any") for k, rat in rats.items()}
+    assert si.cohort_test(whole).table.n_recordings.item() == 2
