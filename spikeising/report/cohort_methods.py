@@ -14,14 +14,17 @@ from spikeising.replay.cohort.pooling import (
     THESE_ANIMALS,
     THESE_RECORDINGS,
 )
-from spikeising.replay.cohort.recordings import counted, n_recordings
+from spikeising.replay.cohort.recordings import averaging, counted, n_recordings
 from spikeising.replay.cohort.result import Cohort
 from spikeising.report import measure_methods as words
 from spikeising.report.citations import Citations
 
 
-def cohort_sentences(cohorts: Sequence[Cohort], cite: Citations) -> list[str]:
-    """Of one study's cohorts, each of another measure."""
+def cohort_sentences(cohorts: Sequence[Cohort], cite: Citations, n_failed: int = 0) -> list[str]:
+    """The methods of one study's cohorts, each of another measure.
+
+    `n_failed` counts the study's further recordings, which gave no result at all.
+    """
     recordings = cohorts[0].recordings
     versions = listing(recordings["version"].unique(), quote=False)
     pooled_with = "" if versions == __version__ else f", and pooled them with {__version__}"
@@ -35,6 +38,8 @@ def cohort_sentences(cohorts: Sequence[Cohort], cite: Citations) -> list[str]:
         f"{pooled_with}, by comparing the rests before and after a task (after "
         f"{cite('Tavoni et al. 2017')})."
     ]
+    if n_failed:
+        sentences += [f"We left out {plural(n_failed, 'further recording')} whose analysis failed."]
     labels = {label for each in recordings["left_out"] for label in each.split(", ") if label}
     if labels:
         quoted = ", ".join(f"“{label}”" for label in sorted(labels))
@@ -64,8 +69,24 @@ def _measured(cohort: Cohort) -> Iterator[str]:
             parts += [words.network_effect(n_units, widths)]
             parts += [words.network_verdict(per != "second")]
         yield _in_some(" ".join(parts), own, tested)
-    if n_untestable := len(cohort.recordings) - len(tested):
-        yield f"For the {cohort.measure}, {plural(n_untestable, 'recording')} could not be tested."
+    for what, own in averaging(tested):
+        yield _in_some(f"The effect was averaged over {what} of the same recording.", own, tested)
+    yield from _untested(cohort)
+
+
+def _untested(cohort: Cohort) -> Iterator[str]:
+    every, tested = cohort.recordings, cohort.tested
+    n_untested = n_recordings(every) - n_recordings(tested)
+    if n_untested:
+        yield (
+            f"For the {cohort.measure}, {plural(n_untested, 'recording')} could not be tested, "
+            f"which left {counted(tested)} from {plural(tested['animal'].nunique(), 'animal')}."
+        )
+    if n_partly := n_recordings(every[every["reason"] != ""]) - n_untested:
+        yield (
+            f"For the {cohort.measure}, only some of the analyses of "
+            f"{plural(n_partly, 'recording')} could be tested."
+        )
 
 
 def _in_some(text: str, own: pd.DataFrame, every: pd.DataFrame) -> str:

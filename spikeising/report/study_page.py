@@ -27,7 +27,8 @@ def study_page(
     """
     cite = Citations()
     is_tested = any(len(each.by_animal) for each in cohorts)
-    paragraph = " ".join(cohort_sentences(cohorts, cite)) if is_tested else ""
+    n_failed = 0 if summary is None else int((summary["status"] == "failed").sum())
+    paragraph = " ".join(cohort_sentences(cohorts, cite, n_failed)) if is_tested else ""
     return rendered(
         "study.html",
         name=name,

@@ -51,7 +51,8 @@ class Cohort(Summarised):
     recordings : pandas.DataFrame
         A row for each result: its ``name``, ``animal``, ``condition`` and ``region``, its own
         effect and verdict, and the ``reason`` why it is untestable, if it is. The rows of one
-        recording share a number in ``recording``.
+        recording share a number in ``recording``. ``n_tasks`` and ``n_rests`` count the tasks and
+        the later rests over which its effect is averaged.
     measure : {"network", "sequences", "assemblies"}
         The last is that of a cohort saved before release 0.8.0. It has only `recordings` and
         `p_value`.
@@ -113,7 +114,7 @@ class Cohort(Summarised):
         return "\n".join(map(self.headline_of, self.table.index)) or str(self)
 
     def headline_of(self, condition: str) -> str:
-        """One condition's verdict in a sentence."""
+        """One condition's verdict, and the number of its recordings that could not be tested."""
         return wording.headline(self, condition)
 
     def explanation_of(self, condition: str) -> list[str]:

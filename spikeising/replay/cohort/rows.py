@@ -68,6 +68,7 @@ def row_of(result: object) -> Row:
 def _shared(result: NetworkReactivation | Sequences) -> Row:
     low, high = result.interval
     later = [result.epochs[name] for name in result.table.get("post", ()) if name in result.epochs]
+    averaged = result.table.dropna()
     return {
         "name": result.name,
         "region": result.region,
@@ -85,6 +86,8 @@ def _shared(result: NetworkReactivation | Sequences) -> Row:
         "per": result.event_kind or "second",
         "sleep_state": result.sleep_state or "",
         "version": result.version,
+        "n_tasks": len(set(averaged.get("task", ()))),
+        "n_rests": len(set(averaged.get("post", ()))),
         "source": result.source,
         "post": [pair for each in later for pair in each],
     }

@@ -15,7 +15,7 @@ from spikeising.replay.cohort.pooling import (
     THESE_ANIMALS,
     THESE_RECORDINGS,
 )
-from spikeising.replay.cohort.recordings import n_recordings
+from spikeising.replay.cohort.recordings import averaging, counted, n_recordings
 from spikeising.replay.design import LEVEL
 from spikeising.replay.network import result as network
 from spikeising.replay.sequences import result as sequences
@@ -65,7 +65,7 @@ MEASURES = {
 
 
 def headline(cohort: "Cohort", condition: str) -> str:
-    """One condition's verdict in a sentence."""
+    """One condition's verdict, and the number of its recordings that could not be tested."""
     row, words = _row(cohort, condition), MEASURES[cohort.measure]
     label = f"{condition}: " if cohort.by else ""
     if not row["n_recordings"]:
@@ -79,7 +79,11 @@ def headline(cohort: "Cohort", condition: str) -> str:
         opening += " in this recording" if row["n_recordings"] == 1 else " in these recordings"
     effect = words.estimate(row["effect"], row["low"], row["high"])
     p_value = _p_value(row["p_value"], cohort.table["p_value"].count())
-    return f"{label}{opening}: effect {effect}, {p_value}."
+    text = f"{label}{opening}: effect {effect}, {p_value}."
+    own = cohort.recordings[cohort.recordings["condition"] == condition]
+    if n_untested := n_recordings(own) - row["n_recordings"]:
+        text += f" {n_untested} of {counted(own)} could not be tested."
+    return text
 
 
 def explanation(cohort: "Cohort", condition: str) -> list[str]:
@@ -116,7 +120,10 @@ def _reach(cohort: "Cohort", condition: str) -> Iterator[str]:
             f"{source}, and speaks of animals in general. For these recordings alone, the "
             f"interval is {row['these_low']:.{n}f} to {row['these_high']:.{n}f}."
         )
-    if len(tested := _tested(cohort, condition)) > n_recordings(tested):
+    tested = _tested(cohort, condition)
+    for what, own in averaging(tested):
+        yield f"In {counted(own)}, the effect is the average over {what}."
+    if len(tested) > n_recordings(tested):
         yield (
             f"These are {len(tested)} results. The results of one recording were averaged first, "
             "so that it counts once."
@@ -125,12 +132,12 @@ def _reach(cohort: "Cohort", condition: str) -> Iterator[str]:
         yield f"That is a rise, but {words.unguarded}."
     elif row["p_effect"] <= LEVEL < row["p_value"]:
         yield "That is a rise, but its p-value is corrected for the number of conditions."
-    elif row["p_value"] <= LEVEL and _tested(cohort, condition)["per"].iloc[0] == "second":
+    elif row["p_value"] <= LEVEL and tested["per"].iloc[0] == "second":
         yield (
             "That is per second of rest, so it can also come from more ripples that carry an "
             f"old pattern. {option('events', 'bursts')} tells them apart."
         )
-        if not np.isnan(ratio := _tested(cohort, condition)["event_ratio"].median()):
+        if not np.isnan(ratio := tested["event_ratio"].median()):
             yield f"In the median recording, bursts are {ratio:.1f} times as frequent after."
     if row["n_animals"] > 1:
         yield (

@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 import xarray as xr
 
 import spikeising as si
+from spikeising.report.study_page import study_page
 from tests.replay.cohort.planted import result
 
 
@@ -85,3 +87,33 @@ def test_scored_rests_are_pooled_with_unscored_ones_only_as_whole_rests():
         si.cohort_test({k: si.network_reactivation(rat) for k, rat in rats.items()})
     whole = {k: si.network_reactivation(rat, sleep_state="any") for k, rat in rats.items()}
     assert si.cohort_test(whole).table.n_recordings.item() == 2
+
+
+def test_an_average_over_tasks_is_called_that(sample):
+    halves = {"left": (300, 450), "right": (450, 600)}
+    both = si.network_reactivation(sample, task=halves | {"too short": (0, 10)}, pre=(10, 300))
+    cohort = si.cohort_test({"a": both, "b": result(0.3, bin_widths=both.bin_widths)})
+    assert cohort.recordings[["n_tasks", "n_rests"]].values.tolist() == [[2, 1], [1, 1]]
+    assert "In 1 recording, the effect is the average over 2 tasks." in str(cohort)
+    assert "In 1 recording, the effect was averaged over 2 tasks" in si.methods_paragraph(cohort)
+    rests = si.network_reactivation(sample, post={"early": (600, 750), "late": (750, 900)})
+    assert "average over 2 later rests" in str(si.cohort_test({"a": rests}))
+
+
+def test_the_recordings_that_could_not_be_tested_are_counted():
+    rows = two_arms()
+    for k in (0, 1, 3):
+        failed = si.NetworkReactivation(reason="few units", source=rows[k]["result"].source)
+        rows[k]["result"] = failed
+    cohort = si.cohort_test(rows, by="arm")
+    assert cohort.headline_of("left").endswith("1 of 3 recordings could not be tested.")
+    assert cohort.headline_of("right").endswith("2 of 3 recordings could not be tested.")
+    paragraph = si.methods_paragraph(cohort)
+    assert "1 recording could not be tested, which left 2 recordings from 2 animals" in paragraph
+    assert "only some of the analyses of 1 recording could be tested" in paragraph
+
+
+def test_a_studys_methods_count_the_recordings_that_failed():
+    summary = pd.DataFrame({"status": ["failed", "failed"], "animal": "b", "error": "No file."})
+    page = study_page([si.cohort_test({"a": result(0.3)})], summary=summary).decode()
+    assert "We left out 2 further recordings whose analysis failed." in page
