@@ -8,6 +8,7 @@ import pandas as pd
 from spikeising._display import plural
 from spikeising._version import __version__
 from spikeising.errors import listing
+from spikeising.replay.cohort.cautions import flagged
 from spikeising.replay.cohort.pooling import (
     FEWEST_ANIMALS,
     IN_GENERAL,
@@ -48,7 +49,19 @@ def cohort_sentences(cohorts: Sequence[Cohort], cite: Citations, n_failed: int =
         sentences += [_in_some(words.GAPS, with_gaps, recordings)]
     for cohort in cohorts:
         sentences += [each for each in _measured(cohort) if each not in sentences]
-    return [*sentences, *_pooled(cohorts, cite)]
+    return [*sentences, *_cautions(cohorts), *_pooled(cohorts, cite)]
+
+
+def _cautions(cohorts: Sequence[Cohort]) -> Iterator[str]:
+    tested = pd.concat([each.tested for each in cohorts], ignore_index=True)
+    if found := flagged(tested):
+        kinds = "; ".join(f"{k.description} ({plural(k.n_recordings, 'recording')})" for k in found)
+        yield f"We kept the recordings in which the data checks flagged the following: {kinds}."
+    if len(drifting := tested[tested["depends_on_silent_units"]]):
+        yield (
+            f"In {counted(drifting)}, the finding depended on units that were nearly silent before "
+            "the task."
+        )
 
 
 def _measured(cohort: Cohort) -> Iterator[str]:

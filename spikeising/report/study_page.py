@@ -7,6 +7,7 @@ import pandas as pd
 
 from spikeising import plot
 from spikeising.plot.cohorts import forest_size, paired_size
+from spikeising.replay.cohort.cautions import flagged
 from spikeising.replay.cohort.result import Cohort
 from spikeising.replay.cohort.wording import MEASURES
 from spikeising.replay.design import LEVEL
@@ -33,6 +34,7 @@ def study_page(
         "study.html",
         name=name,
         level=LEVEL,
+        flagged=flagged,
         sections=[(each, MEASURES[each.measure], _figures(each)) for each in cohorts],
         summary=summary,
         no_cohort=no_cohort,

@@ -30,7 +30,7 @@ _RECORDINGS = [
     *("name", "animal", "condition", "region", "effect", "low", "high", "standard_error"),
     *("p_value", "verdict", "before", "after", "n_units", "per", "sleep_state", "bin_widths"),
     *("event_ratio", "depends_on_silent_units", "left_out", "has_gaps", "version", "reason"),
-    *("recording", "n_tasks", "n_rests"),
+    *("recording", "n_tasks", "n_rests", "cautions"),
 ]
 _TABLE = [
     *("n_animals", "n_recordings", "effect", "low", "high", "p_value", "verdict", "scope"),

@@ -52,7 +52,8 @@ class Cohort(Summarised):
         A row for each result: its ``name``, ``animal``, ``condition`` and ``region``, its own
         effect and verdict, and the ``reason`` why it is untestable, if it is. The rows of one
         recording share a number in ``recording``. ``n_tasks`` and ``n_rests`` count the tasks and
-        the later rests over which its effect is averaged.
+        the later rests over which its effect is averaged. ``cautions`` has the kinds of its
+        cautions.
     measure : {"network", "sequences", "assemblies"}
         The last is that of a cohort saved before release 0.8.0. It has only `recordings` and
         `p_value`.
@@ -143,7 +144,8 @@ class Cohort(Summarised):
         lines = self.comparisons
         if len(self.table) > 1 and any(map(is_region, self.by)):
             lines += [f"Regions are kept apart. To pool them, give {option('pool', 'region')}."]
-        return "\n\n".join(filter(None, [*parts, "\n".join(lines)]))
+        cautions = "\n  ".join(wording.cautions(self))
+        return "\n\n".join(filter(None, [*parts, "\n".join(lines), cautions]))
 
     def __repr__(self) -> str:
         return f"<Cohort: {self.verdict}, {plural(self.recordings['animal'].nunique(), 'animal')}>"

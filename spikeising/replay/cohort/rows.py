@@ -12,6 +12,7 @@ from scipy.special import stdtrit
 
 from spikeising.errors import InputError, option
 from spikeising.replay.cohort.assemblies import contrast
+from spikeising.replay.cohort.cautions import caution_kinds
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.result import ReplayResult, require_result
 from spikeising.replay.sequences.result import Sequences
@@ -33,6 +34,7 @@ def row_of(result: object) -> Row:
             "source": result.source,
             "left_out": ", ".join(result.quality_filter.left_out) if result.quality_filter else "",
             "has_gaps": result.has_gaps,
+            "cautions": caution_kinds(getattr(result.network, "notes", ()), result.cautions),
         }
         row = row_of(result.network) | analysed | contrast(result)
         return row | {"units": row["units"] or result.unit_ids}
@@ -82,6 +84,7 @@ def _shared(result: NetworkReactivation | Sequences) -> Row:
         "reason": result.reason or "",
         "left_out": "",
         "has_gaps": False,
+        "cautions": caution_kinds(result.notes),
         "guards": dict(result.guards),
         "per": result.event_kind or "second",
         "sleep_state": result.sleep_state or "",

@@ -9,6 +9,7 @@ import pandas as pd
 from spikeising._display import plural
 from spikeising.errors import InputError, listing, option
 from spikeising.replay.cohort.assemblies import FEWEST_TO_FLIP
+from spikeising.replay.cohort.cautions import flagged
 from spikeising.replay.cohort.pooling import (
     FEWEST_ANIMALS,
     IN_GENERAL,
@@ -22,6 +23,8 @@ from spikeising.replay.sequences import result as sequences
 
 if TYPE_CHECKING:
     from spikeising.replay.cohort.result import Cohort
+
+_MOST_NAMED_RECORDINGS = 3
 
 
 class Measure(NamedTuple):
@@ -149,6 +152,15 @@ def _reach(cohort: "Cohort", condition: str) -> Iterator[str]:
         yield f"One animal's recordings differ with an SD of {row['recording_sd']:.{n}f}."
     if row["n_animals"] >= FEWEST_TO_FLIP and not np.isnan(row["p_assemblies"]):
         yield f"For the candidate assemblies, p = {row['p_assemblies']:.2g}."
+
+
+def cautions(cohort: "Cohort") -> list[str]:
+    """A heading and a line for each kind of caution of the tested recordings, if they have any."""
+    lines = []
+    for description, n, names in flagged(cohort.tested):
+        which = f" ({', '.join(names)})" if len(names) <= _MOST_NAMED_RECORDINGS else ""
+        lines += [f"{description.capitalize()}: {plural(n, 'recording')}{which}."]
+    return [f"Cautions, among the {counted(cohort.tested)} tested:", *lines] if lines else []
 
 
 def comparisons(cohort: "Cohort") -> list[str]:

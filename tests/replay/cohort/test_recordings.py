@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
@@ -117,3 +118,46 @@ def test_a_studys_methods_count_the_recordings_that_failed():
     summary = pd.DataFrame({"status": ["failed", "failed"], "animal": "b", "error": "No file."})
     page = study_page([si.cohort_test({"a": result(0.3)})], summary=summary).decode()
     assert "We left out 2 further recordings whose analysis failed." in page
+
+
+def test_cautions_are_grouped_by_kind_and_counted_by_recording(tmp_path):
+    drift = "Caution: Within pre, the rate of unit 3 changes. Check for drift."
+    first = result(0.3, notes=(drift, drift.replace("pre", "post"), "No pair was masked."))
+    results = {
+        "a": {"early": first, "late": later_rest(first, 0.2, notes=(drift,))},
+        "b": {"odd": result(0.3, notes=(drift, "Caution: Something new."))},
+        "c": {"clean": result(0.3), "unused": si.NetworkReactivation(reason="few", notes=(drift,))},
+    }
+    si.save(si.cohort_test(results), tmp_path / "cohort.nc")
+    cohort = si.load(tmp_path / "cohort.nc")
+    assert cohort.tested.cautions.tolist() == ["drift", "drift", "drift | other", ""]
+    assert str(cohort).splitlines()[-3:-1] == [
+        "Cautions, among the 3 recordings tested:",
+        "  Units whose rates drift within a rest: 2 recordings (early, late, odd).",
+    ]
+    assert "drift within a rest (2 recordings); other" in si.methods_paragraph(cohort)
+    assert '>2<td class="units">early | late | odd<' in study_page([cohort]).decode()
+    assert "aution" not in str(clean := si.cohort_test({"a": result(0.3)}))
+    assert "flagged" not in si.methods_paragraph(clean)
+
+
+def test_the_text_of_every_data_check_gives_the_kind_that_its_code_does(sample):
+    trains = dict(zip(sample.unit_ids, sample.trains, strict=True))
+    trains["twin"] = trains[0]
+    trains["fading"] = np.sort(np.random.default_rng(0).uniform(0, 100, 2000))
+    trains["fading"] = np.r_[trains["fading"], np.arange(300.5, 600, 2)]
+    trains = {str(unit): t[(t < 600) | (t % 2 < 0.8)] for unit, t in trains.items()}
+    recording = si.Recording.from_spike_times(trains, time_unit="s")
+    epochs = si.Intervals((600, 850)), si.Intervals((300, 600)), si.Intervals((0, 300))
+    coded, worded = (
+        si.cohort_test({"a": analyse(recording, *epochs)}).recordings.cautions.item()
+        for analyse in (si.detect_replay, si.network_reactivation)
+    )
+    assert worded == "order | rates | silence | unit rates | drift | duplicates | few blocks"
+    assert coded.startswith(worded)
+    assert "other" not in coded
+
+
+def test_the_methods_say_that_a_finding_needs_units_that_were_silent():
+    paragraph = si.methods_paragraph(si.cohort_test({"a": result(0.3, depends_on=(1,))}))
+    assert "In 1 recording, the finding depended on units" in paragraph
