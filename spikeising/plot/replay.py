@@ -153,7 +153,7 @@ def null(
     top = ax.get_ylim()[1]
     label = f"{name}: specificity p = {candidate.p_specificity:.1g}"
     ax.vlines(observed, 0, top, colour, linewidth=2.5, label=label)
-    ax.set_ylim(0, 1.5 * top)
+    ax.set_ylim(0, 1.75 * top)
     ax.legend(frameon=False, loc="upper left", fontsize=9)
     return tidy(ax, "Change in co-firing (SD of random groups)", "Density")
 
