@@ -85,7 +85,7 @@ def headline(cohort: "Cohort", condition: str) -> str:
     text = f"{label}{opening}: effect {effect}, {p_value}."
     own = cohort.recordings[cohort.recordings["condition"] == condition]
     if n_untested := n_recordings(own) - row["n_recordings"]:
-        text += f" {n_untested} of {counted(own)} could not be tested."
+        text += f" Of {counted(own)}, {n_untested} could not be tested."
     return text
 
 

@@ -107,8 +107,8 @@ def test_the_recordings_that_could_not_be_tested_are_counted():
         failed = si.NetworkReactivation(reason="few units", source=rows[k]["result"].source)
         rows[k]["result"] = failed
     cohort = si.cohort_test(rows, by="arm")
-    assert cohort.headline_of("left").endswith("1 of 3 recordings could not be tested.")
-    assert cohort.headline_of("right").endswith("2 of 3 recordings could not be tested.")
+    assert cohort.headline_of("left").endswith("Of 3 recordings, 1 could not be tested.")
+    assert cohort.headline_of("right").endswith("Of 3 recordings, 2 could not be tested.")
     paragraph = si.methods_paragraph(cohort)
     assert "1 recording could not be tested, which left 2 recordings from 2 animals" in paragraph
     assert "only some of the analyses of 1 recording could be tested" in paragraph
