@@ -366,7 +366,8 @@ def test_a_report_is_not_named_by_a_whole_path(manifest, tmp_path):
     path = str(manifest.parent / "day0")
     batch = si.run_batch(pd.DataFrame({"path": [path], "animal": "rat"}), tmp_path, workers=2)
     assert batch.result(path).network.name == "day0"
-    assert batch.table.condition.to_dict() == {path: "all"}
+    assert batch.table.condition.to_dict() == {"day0": "all"}
+    assert batch.table.folder.tolist() == ["recordings/day0"]
 
 
 def test_an_unknown_condition_is_refused_before_any_work(manifest, tmp_path):
@@ -403,6 +404,7 @@ def test_rows_outrank_defaults_and_names_stay_text(tmp_path):
     [
         ("path,animal\na,1\nb,\n", "line 3: the animal is missing"),
         ("path\na\nA\n", "more than once"),
+        ("path\n/nas/a\n/nas/b/../a\n", "lists 'a' more than once"),
         ("path,animal\na,Rat 01\nb,rat1\n", "Spell them alike"),
         ("path,epoch\na,e.csv\n", "Call it 'epochs'"),
         ("path,method\na,magic\n", "line 2: Unknown method"),
@@ -413,6 +415,37 @@ def test_rows_outrank_defaults_and_names_stay_text(tmp_path):
 def test_a_doubtful_manifest_is_refused_before_any_work(tmp_path, text, cause):
     with pytest.raises(si.InputError, match=cause):
         jobs_of(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("rows", "names"),
+    [
+        ("rat1/day1,a;{root}/study/rat1/day2,a;/nas/ann/day3/,a", "rat1/day1;day2;day3"),
+        ("~/ann/day1,a;~nobody/ann/day2,a;$DATA/ann/day3,a", "day1;day2;day3"),
+        (r"C:\Users\Ann B\day1,a;\\nas\ann\day2,a;..\ann\day3,a", "day1;day2;day3"),
+        ("../../ann/day1,a;x/../../ann/day2,a", "day1;day2"),
+        (
+            "/nas/day1/kilosort4,a;../spikes.csv,a;~/spikes.mat,a",
+            "day1/kilosort4;spikes.csv;spikes.mat",
+        ),
+        ("/nas/ann/day1,a;/nas/bob/day1,b", "a/day1;b/day1"),
+        ("/nas/ann/day1/probe,a;/nas/ann/day2/probe,a", "day1/probe;day2/probe"),
+        ("day1,a;/nas/old/day1,a", "day1;old/day1"),
+        ("{root}/study/day1,a;{root}/day1,a", "day1 (1);day1 (2)"),
+    ],
+)
+def test_recordings_get_short_names_that_differ(tmp_path, rows, names):
+    (study := tmp_path / "study").mkdir()
+    text = "path,animal\n" + rows.format(root=tmp_path).replace(";", "\n")
+    assert [job.name for job in jobs_of(study, text)] == names.split(";")
+
+
+def test_paths_as_animals_or_conditions_are_short_and_stay_apart(tmp_path):
+    text = "path,animal,events,genotype\na,/nas/rat1,/nas/x/swr.csv,-/-\nb,7,/nas/y/swr.csv,n/a 1"
+    assert [(job.animal, *job.cells.values()) for job in jobs_of(tmp_path, text)] == [
+        ("rat1", "x/swr.csv", "-/-"),
+        ("7", "y/swr.csv", "n/a 1"),
+    ]
 
 
 def test_a_manifest_sets_the_masks_distance(tmp_path):

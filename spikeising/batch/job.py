@@ -84,8 +84,7 @@ def _read(job: Job) -> Recording:
     options = {name: job.settings[name] for name in READING if name in job.settings}
     events = job.settings.get("events")
     recording = read_selection(job.path, events=events, base=job.base, **options).recording
-    # Reports are shared, so they do not show a whole path.
-    return recording if Path(job.name).is_absolute() else recording.with_name(job.name)
+    return recording.with_name(job.name)
 
 
 def _row(recording: Recording, result: ReplayResult) -> Row:

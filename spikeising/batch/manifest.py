@@ -5,13 +5,14 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from spikeising._numbers import is_number, read_number
+from spikeising.batch.names import full_path, shareable_names
 from spikeising.errors import InputError, listing
 from spikeising.inference.ising.family import ISING
 from spikeising.inference.registry import as_method, method_name
@@ -90,7 +91,11 @@ _SCHEMA = Schema(_NAMES, [{"path"}], set(_NAMES), bare_widths={}, example="path,
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """One row of a manifest. Relative paths start at `base`, and `cells` may hold conditions."""
+    """One row of a manifest. Relative paths start at `base`, and `cells` may hold conditions.
+
+    `listed_as` is the name as the manifest has it. In `name`, `animal` and `cells`, which pages
+    and tables show, no path leads out of the study.
+    """
 
     name: str
     animal: str
@@ -98,6 +103,7 @@ class Job:
     base: Path
     settings: Mapping[str, Any]
     cells: Mapping[str, Any]
+    listed_as: str
 
     @property
     def folder_name(self) -> str:
@@ -126,6 +132,7 @@ def read_manifest(
             jobs.append(_job(table, row, base, defaults))
         except InputError as error:
             raise InputError(f"{table.name}, {table.row_word} {line}: {error}") from None
+    jobs = _with_shareable_names(jobs, base)
     counts = Counter(job.folder_name.casefold() for job in jobs)
     if repeated := {job.name for job in jobs if counts[job.folder_name.casefold()] > 1}:
         raise InputError(
@@ -134,6 +141,18 @@ def read_manifest(
         )
     require_distinct_animals(job.animal for job in jobs)
     return jobs, notes
+
+
+def _with_shareable_names(jobs: list[Job], base: Path) -> list[Job]:
+    animals = shareable_names([job.animal for job in jobs], base)
+    names = shareable_names([job.name for job in jobs], base, animals)
+    texts = [str(c) for job in jobs for c in job.cells.values() if isinstance(c, str | Path)]
+    shown = dict(zip(texts, shareable_names(texts, base), strict=True))
+    cells = [{k: shown.get(str(cell), cell) for k, cell in job.cells.items()} for job in jobs]
+    return [
+        replace(job, name=name, animal=animal, cells=own)
+        for job, name, animal, own in zip(jobs, names, animals, cells, strict=True)
+    ]
 
 
 def _cells(table: Table, row: "pd.Series[Any]") -> dict[str, str]:
@@ -175,16 +194,15 @@ def _job(table: Table, row: "pd.Series[Any]", base: Path, defaults: Mapping[str,
         except (KeyError, ValueError, OverflowError):
             raise InputError(f"{cells[role]!r} is not a value of {role}.") from None
     _check(own)
-    path = base / Path(cells["path"]).expanduser()
+    path = full_path(cells["path"], base)
     name = cells.get("name", cells["path"])
     described: dict[str, Any] = {
         role: cells.get(role, f"default {role}") for role in table.layout.roles if role in _SETTINGS
     }
     for column, heading in _notes(table).items():
         described[heading] = plain_text(cell) if isinstance(cell := row[column], str) else cell
-    return Job(
-        name, plain_text(cells.get("animal", "")), path, base, {**defaults, **own}, described
-    )
+    animal = plain_text(cells.get("animal", ""))
+    return Job(name, animal, path, base, {**defaults, **own}, described, listed_as=name)
 
 
 def _check(settings: Mapping[str, Any]) -> None:

@@ -94,6 +94,7 @@ class Batch(Summarised):
     no_cohort: str | None
     folder: Path
     _keys: Mapping[str, str]
+    _short_names: Mapping[str, str]
     _notes: Sequence[str]
     _summary_name: str
 
@@ -104,7 +105,8 @@ class Batch(Summarised):
         return {str(name): error for name, error in errors.items()}
 
     def result(self, name: str) -> ReplayResult:
-        """Load one recording's result."""
+        """Load one recording's result, by its name in `table` or as the manifest lists it."""
+        name = self._short_names.get(name, name)
         if name not in self.table.index:
             raise InputError(f"No recording is called {name!r}. Use {listing(self.table.index)}.")
         if name in self.failed:
@@ -222,7 +224,8 @@ def run_batch(
         summary_name = write_study(out, as_csv(table.reset_index(), index=False), page, cohorts)
     keys = {job.name: row["key"] for job, row in finished}
     network, sequences = cohorts.get("network"), cohorts.get("sequences")
-    return Batch(table, network, sequences, no_cohort, out, keys, notes, summary_name)
+    short_names = {job.listed_as: job.name for job in jobs}
+    return Batch(table, network, sequences, no_cohort, out, keys, short_names, notes, summary_name)
 
 
 def _described(jobs: Sequence[Job]) -> pd.DataFrame:
