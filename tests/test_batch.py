@@ -370,6 +370,27 @@ def test_a_report_is_not_named_by_a_whole_path(manifest, tmp_path):
     assert batch.table.folder.tolist() == ["recordings/day0"]
 
 
+def test_nothing_that_a_batch_writes_shows_a_folder_above_the_study(tmp_path):
+    (root := tmp_path / "Ann's secret plan" / "study").mkdir(parents=True)
+    write_session(root / "day 1", 0)
+    (root / "day 1/position.csv").write_text("colour\nred\n")
+    paths = [root / "day 1", root / "lost", r"D:\my secret plan\day3", root / "day 1/spikes.csv"]
+    epochs = [None, None, None, "~/other secret plan/epochs.csv"]
+    rows = pd.DataFrame({"path": paths, "animal": "rat", "epochs": epochs})
+    rows.to_csv(root / "manifest.csv", index=False)
+    batch = si.run_batch(root / "manifest.csv", root / "out", workers=2)
+    assert batch.table.error.to_dict() == {
+        "day 1": "",
+        "lost": "lost does not exist. Check the path.",
+        "day3": "day3 does not exist. Check the path.",
+        "day 1/spikes.csv": "The epochs file epochs.csv does not exist. Check the path.",
+    }
+    assert batch.table.warnings["day 1"].startswith("The position was left out. position.csv")
+    assert batch.failed["lost"].startswith(f"{root / 'lost'} does not exist")
+    for path, content in contents(batch.folder).items():
+        assert b"secret" not in content + bytes(path.relative_to(root)), path
+
+
 def test_an_unknown_condition_is_refused_before_any_work(manifest, tmp_path):
     with pytest.raises(si.InputError, match="taken from 'genotype'"):
         si.run_batch(manifest, tmp_path / "out", by="genotype")

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from spikeising._compute import hidden_progress
+from spikeising._paths import without_folders
 from spikeising.batch.manifest import ANALYSIS, READING, Job
 from spikeising.batch.output import is_finished, receipt, write_recording
 from spikeising.errors import InputError, Interface, SpikeisingWarning, using_interface
@@ -52,14 +53,14 @@ def run_job(job: Job, folder: Path, seed: int, controls: int, interface: Interfa
             recording = _read(job)
             settings = {name: job.settings[name] for name in ANALYSIS if name in job.settings}
             key = f"{_fingerprint(recording, settings, seed)}-{controls}"
-            reading_warnings, status = _drained(caught), "reused"
+            reading_warnings, status = _drained(caught, job), "reused"
             if not is_finished(folder, key):
                 result = detect_replay(recording, **settings, rng=seed)
                 sequences = sequences_beside(recording, result)
                 row = _row(recording, result) | _sequence_row(sequences)
                 row["cohort"] = {"network": row_of(result), "sequences": row_of(sequences)}
                 files = replay_files(recording, result, sequences, controls)
-                row["warnings"], status = _drained(caught), "analysed"
+                row["warnings"], status = _drained(caught, job), "analysed"
                 write_recording(folder, files, key, row)
             row = receipt(folder)["row"]
             told = " ".join([*reading_warnings, *row["warnings"]])
@@ -74,10 +75,16 @@ def failure(error: BaseException | str) -> Row:
     return {"status": "failed", "error": str(error) if is_worded else repr(error)}
 
 
-def _drained(caught: list[warnings.WarningMessage]) -> list[str]:
+def shareable(message: str, job: Job, *paths: Path) -> str:
+    """Return a message about a job, or about other `paths`, without the user's folders."""
+    files = [job.settings.get(name) for name in ("epochs", "position", "events")]
+    return without_folders(message, job.path, job.base, files, paths)
+
+
+def _drained(caught: list[warnings.WarningMessage], job: Job) -> list[str]:
     ours = [str(each.message) for each in caught if each.category is SpikeisingWarning]
     caught.clear()
-    return list(dict.fromkeys(ours))
+    return list(dict.fromkeys(shareable(message, job) for message in ours))
 
 
 def _read(job: Job) -> Recording:

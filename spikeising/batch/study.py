@@ -14,7 +14,7 @@ from spikeising._compute import progress_bar
 from spikeising._csv import as_csv
 from spikeising._display import Summarised
 from spikeising.batch.cluster import run_on_cluster
-from spikeising.batch.job import Row, failure, run_job
+from spikeising.batch.job import Row, failure, run_job, shareable
 from spikeising.batch.manifest import Job, read_manifest
 from spikeising.batch.output import PAGE, SUMMARY, claimed, is_finished, write_study
 from spikeising.batch.workers import run_locally
@@ -81,6 +81,8 @@ class Batch(Summarised):
     table : pandas.DataFrame
         One row per recording, by name, as in ``summary.csv``. Its ``status`` is ``"analysed"``,
         ``"reused"`` from an earlier run, or ``"failed"`` with an ``error``.
+    failed : dict
+        The error of each recording that gave no result. Unlike `table`, it gives paths in full.
     cohort, sequences : Cohort or None
         The network and the sequences across animals, of the recordings that did not fail.
     no_cohort : str or None
@@ -89,6 +91,7 @@ class Batch(Summarised):
     """
 
     table: pd.DataFrame
+    failed: dict[str, str]
     cohort: Cohort | None
     sequences: Cohort | None
     no_cohort: str | None
@@ -97,12 +100,6 @@ class Batch(Summarised):
     _short_names: Mapping[str, str]
     _notes: Sequence[str]
     _summary_name: str
-
-    @property
-    def failed(self) -> dict[str, str]:
-        """The error of each recording that gave no result."""
-        errors = self.table["error"][self.table["status"] == "failed"]
-        return {str(name): error for name, error in errors.items()}
 
     def result(self, name: str) -> ReplayResult:
         """Load one recording's result, by its name in `table` or as the manifest lists it."""
@@ -218,14 +215,17 @@ def run_batch(
         rows = _run(jobs, folders, run, int(workers or joblib.cpu_count()), scheduler)
         finished = [(job, row) for job, row in zip(jobs, rows, strict=True) if "cohort" in row]
         cohorts, no_cohort = _cohorts(finished, by, pool)
-        table = _summary(jobs, rows, cohorts.get("network"))
+        table = _summary(jobs, rows, cohorts.get("network"), out)
         name = source.name if isinstance(source, Path) else None
         page = study_page([*cohorts.values()], name, table, no_cohort)
         summary_name = write_study(out, as_csv(table.reset_index(), index=False), page, cohorts)
     keys = {job.name: row["key"] for job, row in finished}
     network, sequences = cohorts.get("network"), cohorts.get("sequences")
     short_names = {job.listed_as: job.name for job in jobs}
-    return Batch(table, network, sequences, no_cohort, out, keys, short_names, notes, summary_name)
+    failed = {job.name: row["error"] for job, row in zip(jobs, rows, strict=True) if "error" in row}
+    return Batch(
+        table, failed, network, sequences, no_cohort, out, keys, short_names, notes, summary_name
+    )
 
 
 def _described(jobs: Sequence[Job]) -> pd.DataFrame:
@@ -275,12 +275,13 @@ def _run(
     return [rows[number] for number in tasks]
 
 
-def _summary(jobs: list[Job], rows: list[Row], cohort: Cohort | None) -> pd.DataFrame:
+def _summary(jobs: list[Job], rows: list[Row], cohort: Cohort | None, out: Path) -> pd.DataFrame:
     blank = {name: "" for name, kind in _COLUMNS.items() if kind is str}
     labels = cohort.recordings.set_index("name")["condition"].to_dict() if cohort else {}
     records = []
     for job, row in zip(jobs, rows, strict=True):
         record = blank | row | {"animal": job.animal, "condition": labels.get(job.name, "")}
+        record["error"] = shareable(record["error"], job, out)
         if "cohort" in row:
             record |= {"folder": _subfolder(job), "contrast": row["cohort"]["network"]["contrast"]}
         records.append(record)

@@ -31,7 +31,7 @@ def existing_path(given: str | os.PathLike[str]) -> Path:
 def recording_name(path: Path) -> str:
     """The last part of a path, after its folder if that part says nothing of the session.
 
-    Reports are shared, so they hold no more of it.
+    Reports are shared, so they hold no more of it, and never the name of the home folder.
 
     Examples
     --------
@@ -40,7 +40,8 @@ def recording_name(path: Path) -> str:
     """
     path = Path(os.path.normpath(path.absolute()))
     is_generic = re.fullmatch(_GENERIC_NAME, path.stem, re.IGNORECASE)
-    return Path(path.parent.name if is_generic else "", path.name).as_posix()
+    is_at_home = str(path.parent) == os.path.expanduser("~")  # noqa: PTH111 (pathlib's can raise)
+    return Path(path.parent.name if is_generic and not is_at_home else "", path.name).as_posix()
 
 
 def files_like(path: Path, pattern: str) -> list[Path]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from spikeising._paths import without_folders
 from spikeising.errors import InputError, collected_warnings, listing, option
 from spikeising.io.contents import Contents, ReadOptions
 from spikeising.io.epoch_files import GivenEpochs, given_epochs
@@ -134,6 +135,7 @@ def read_in_full(
         _require_obeyed(options, name, contents, given)
         recording = recording.with_epochs(given.named, options.time_unit)
         recording = replace(recording, scoring=given.scoring)
+    notes = [without_folders(note, path, epochs, position) for note in notes]  # reports are shared
     called = recording_name(path) if path else None
     return Reading(replace(recording, notes=tuple(notes), tracking=tracking, name=called), name)
 
