@@ -1,16 +1,18 @@
 """Which files may be replaced: those that the package wrote, and nobody has changed since.
 
 Results and reports prove that by their seal. Tables and images have no room for one, so their
-folder keeps a hidden list of checksums.
+folder keeps a hidden list of checksums. A result or a report is replaced only by one of its kind.
 """
 
 import hashlib
+import io
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import h5py
 
 from spikeising._atomic import write_whole
+from spikeising._kinds import kind_of
 from spikeising._seal import seal_of
 from spikeising.errors import InputError, listing
 
@@ -39,44 +41,69 @@ def predates_seals(path: Path) -> bool:
         return False
 
 
-def is_replaceable(path: Path, recognises: Recogniser = predates_seals) -> bool:
-    """Whether writing here loses nobody's work. `recognises` judges a file with no checksum."""
+def is_replaceable(
+    path: Path, recognises: Recogniser = predates_seals, list_name: str | None = _LIST
+) -> bool:
+    """Whether writing here loses nobody's work. `recognises` judges a file with no checksum.
+
+    `list_name` names the list of checksums, within the file's folder, that may vouch for it.
+    """
     if not path.is_file():
         return not path.exists()
     if path.stat().st_size == 0 or seal_of(path) == "intact":
         return True
-    listed = {digest for digest, name in _listed(path.parent) if name == path.name}
+    entries = _listed(path.parent / list_name) if list_name else []
+    listed = {digest for digest, name in entries if name == path.name}
     return checksum(path) in listed if listed else recognises(path)
 
 
-def require_replaceable(paths: Iterable[Path], recognises: Recogniser = predates_seals) -> None:
+def require_replaceable(
+    paths: Iterable[Path], recognises: Recogniser = predates_seals, list_name: str | None = _LIST
+) -> None:
     """Refuse to write over what is not the package's own."""
-    foreign = [path for path in paths if not is_replaceable(path, recognises)]
+    foreign = [path for path in paths if not is_replaceable(path, recognises, list_name)]
     if folders := [path for path in foreign if path.is_dir()]:
         raise InputError(f"{folders[0]} is a folder. Move it, or name another file to write.")
     if foreign:
         raise InputError(
-            f"Will not replace {listing(foreign, quote=False)}: not written by spikeising, or "
-            "changed since. Move or delete what is there, or write somewhere else."
+            f"Will not replace {listing(foreign, quote=False)}: not written by spikeising for "
+            "this purpose, or changed since. Move or delete what is there, or write somewhere else."
         )
 
 
+def require_same_kinds(kinds: Mapping[Path, str | None]) -> None:
+    """Refuse to write each kind over another. The paths must have passed `require_replaceable`."""
+    for path in filter(Path.is_file, kinds):
+        with path.open("rb") as file:
+            found = kind_of(file)
+        if found not in (None, kinds[path]):
+            raise InputError(
+                f"Will not replace {path}: it is of the kind {found!r}, and the new file is of "
+                f"the kind {kinds[path] or 'table or picture'!r}. Move or delete what is there, "
+                "or write somewhere else."
+            )
+
+
 def write_sealed(path: Path, content: bytes) -> None:
-    """Write one file that carries its own seal."""
-    require_replaceable([path])
+    """Write one file that carries its own seal. It never replaces a table or a picture."""
+    require_replaceable([path], list_name=None)
+    require_same_kinds({path: kind_of(io.BytesIO(content))})
     write_whole({path: content})
 
 
-def write_listed(folder: Path, contents: Mapping[str, bytes], recognises: Recogniser) -> None:
+def write_listed(
+    folder: Path, contents: Mapping[str, bytes], recognises: Recogniser, list_name: str = _LIST
+) -> None:
     """Write files together, and list them as the package's own."""
     paths = {folder / name: content for name, content in contents.items()}
-    require_replaceable(paths, recognises)
+    require_replaceable(paths, recognises, list_name)
+    require_same_kinds({path: kind_of(io.BytesIO(content)) for path, content in paths.items()})
     # The list is replaced first, and covers the old files too, in case the process is killed.
-    entries = [(digest, name) for digest, name in _listed(folder) if name not in contents]
+    entries = [entry for entry in _listed(folder / list_name) if entry[1] not in contents]
     entries += [(checksum(path), path.name) for path in paths if path.exists()]
     entries += [(hashlib.sha256(content).hexdigest(), name) for name, content in contents.items()]
     lines = "".join(f"{digest}  {name}\n" for digest, name in dict.fromkeys(entries))
-    write_whole({folder / _LIST: lines.encode(), **paths})
+    write_whole({folder / list_name: lines.encode(), **paths})
 
 
 def checksum(path: Path) -> str:
@@ -85,8 +112,8 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _listed(folder: Path) -> list[tuple[str, str]]:
-    if not (folder / _LIST).is_file():
+def _listed(list_path: Path) -> list[tuple[str, str]]:
+    if not list_path.is_file():
         return []
-    lines = (folder / _LIST).read_text(encoding="utf-8", errors="replace").splitlines()
+    lines = list_path.read_text(encoding="utf-8", errors="replace").splitlines()
     return [line.partition("  ")[::2] for line in lines]

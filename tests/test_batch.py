@@ -251,6 +251,15 @@ def test_a_file_of_the_users_stops_a_batch_before_it_starts(manifest, out, name,
     assert contents(out) == before
 
 
+@pytest.mark.parametrize("name", ["cohort.nc", "earlier-cohort.nc", "recordings/day1/result.nc"])
+def test_a_result_of_another_kind_stops_a_batch_before_it_starts(manifest, out, name, monkeypatch):
+    (out / name).unlink(missing_ok=True)
+    si.save(si.IsingModel([0.5], [[0]]), out / name)
+    monkeypatch.setattr(study, "_run", None)
+    with pytest.raises(si.InputError, match=f"{Path(name).name}: it is of the kind 'IsingModel'"):
+        si.run_batch(manifest, out)
+
+
 def test_failures_never_take_the_place_of_results(manifest, out):
     before = contents(out)
     paths = [manifest.parent / name for name in ("nowhere", "day0", "dya1")]

@@ -118,6 +118,14 @@ def test_someone_elses_file_is_refused_before_any_work(run, tmp_path, arguments,
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
 
 
+def test_a_fit_is_refused_before_any_work_if_it_would_replace_a_comparison(run):
+    for _ in range(2):
+        assert run("fit", SAMPLE, "--epoch", "pre", "--epoch", "task", "--out", "a.nc")[0] == 0
+    code, out, err = run("fit", SAMPLE, "--out", "a.nc")
+    assert (code, out) == (1, "")
+    assert "a.nc: it is of the kind 'Comparison', and the new file is of the kind 'Fit'" in err
+
+
 def test_a_rerun_replaces_its_own_files_until_one_is_edited(run, tmp_path):
     for epoch in ("pre", "task"):
         assert run("fit", SAMPLE, "--epoch", epoch, "--out", ".")[0] == 0

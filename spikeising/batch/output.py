@@ -11,18 +11,20 @@ from typing import Any
 
 import filelock
 
+from spikeising._kinds import STUDY_REPORT
 from spikeising._ownership import (
     checksum,
     is_replaceable,
     predates_seals,
     require_replaceable,
+    require_same_kinds,
     write_listed,
 )
 from spikeising.errors import InputError
 from spikeising.inference.settings import plain_data
 from spikeising.io.results.storage import as_netcdf
 from spikeising.replay.cohort.result import Cohort
-from spikeising.report.folder import REPLAY_FILES
+from spikeising.report.folder import KINDS, REPLAY_FILES
 from spikeising.report.tables import COHORT_TABLES, cohort_tables
 
 SUMMARY, FAILED_SUMMARY = "summary.csv", "failed-run.csv"
@@ -30,6 +32,7 @@ PAGE = "index.html"
 _COHORTS = {"network": "cohort.nc", "sequences": "cohort-sequences.nc"}
 _EARLIER = "earlier-"
 _STUDY_FILES = (SUMMARY, FAILED_SUMMARY, PAGE, *COHORT_TABLES, *_COHORTS.values())
+_KINDS = KINDS | {PAGE: STUDY_REPORT} | dict.fromkeys(_COHORTS.values(), "Cohort")
 _RECEIPT, _RESULT, _LOCK = "done.json", "result.nc", ".spikeising-lock"
 _UNLISTED_SUMMARY_HEADER = (
     b"name,animal,status,verdict,p_value,n_assemblies,n_units,bin_width,method,contrast,cautions,"
@@ -44,7 +47,9 @@ def claimed(out: Path, folders: Sequence[Path]) -> Iterator[None]:
     paths = [out / name for name in _STUDY_FILES]
     paths += [out / (_EARLIER + name) for name in _COHORTS.values()]
     paths += [folder / name for folder in folders for name in (*REPLAY_FILES, _RECEIPT)]
-    require_replaceable([path for path in paths if path not in damaged], _is_from_earlier_release)
+    paths = [path for path in paths if path not in damaged]
+    require_replaceable(paths, _is_from_earlier_release)
+    require_same_kinds({path: _KINDS.get(path.name.removeprefix(_EARLIER)) for path in paths})
     out.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(out / _LOCK)
     try:

@@ -119,7 +119,7 @@ def fit(
     is_file, is_comparison = out.suffix == ".nc", len(epoch or ()) > 1
     files = folder.COMPARISON_FILES if is_comparison else folder.FIT_FILES
     if is_file:
-        _require_writable(out.parent, [out.name])
+        _require_writable(out.parent, [out.name], "Comparison" if is_comparison else "Fit")
     else:
         _require_writable(out, files)
     if remove_unit_terms and not is_comparison:
@@ -262,14 +262,14 @@ def _members(units: tuple[Any, ...]) -> str:
     return ", ".join(map(str, units)) or "none"
 
 
-def _require_writable(out: Path, names: Iterable[str] = ()) -> None:
+def _require_writable(out: Path, names: Iterable[str] = (), kind: str | None = None) -> None:
     """Fail before the analysis rather than after it."""
     from spikeising.report.folder import require_free
 
     existing = next(each for each in (out.absolute(), *out.absolute().parents) if each.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise si.InputError(f"{existing} is not a folder that you can write in. Change --out.")
-    require_free(out, names)
+    require_free(out, names, kind)
 
 
 def _write(

@@ -9,7 +9,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from spikeising._csv import DIGITS_OF_TIMES, as_csv
-from spikeising._ownership import predates_seals, require_replaceable, write_listed
+from spikeising._kinds import COMPARISON_REPORT, FIT_REPORT, REPLAY_REPORT
+from spikeising._ownership import (
+    predates_seals,
+    require_replaceable,
+    require_same_kinds,
+    write_listed,
+)
 from spikeising.comparison.couplings import Comparison
 from spikeising.errors import InputError
 from spikeising.inference.result import Fit
@@ -52,11 +58,26 @@ COMPARISON_FILES = (
     "comparison.html",
     "comparison-methods.txt",
 )
+# The other files are tables, pictures and text.
+KINDS = {
+    "report.html": REPLAY_REPORT,
+    "result.nc": "ReplayResult",
+    "sequences.nc": "Sequences",
+    "fit.nc": "Fit",
+    "fit.html": FIT_REPORT,
+    "comparison.nc": "Comparison",
+    "comparison.html": COMPARISON_REPORT,
+}
 
 
-def require_free(folder: Path, names: Iterable[str]) -> None:
-    """Refuse a folder in which someone else's files have these names."""
-    require_replaceable([folder / name for name in names], _is_from_earlier_release)
+def require_free(folder: Path, names: Iterable[str], kind: str | None = None) -> None:
+    """Refuse a folder in which someone else's files, or other kinds of result, have these names.
+
+    `kind` is that of the new files, if their names are the user's choice.
+    """
+    kinds = {folder / name: kind or KINDS.get(name) for name in names}
+    require_replaceable(kinds, _is_from_earlier_release)
+    require_same_kinds(kinds)
 
 
 def replay_files(

@@ -74,4 +74,5 @@ def rendered(template: str, **values: Any) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return sealed(environment.get_template(template).render(**values).encode())
+    kind = f"{template.removesuffix('.html')} report"  # as `_kinds` spells it
+    return sealed(environment.get_template(template).render(**values, kind=kind).encode())

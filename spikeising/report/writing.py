@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from spikeising._ownership import require_replaceable, write_sealed
+from spikeising._kinds import REPLAY_REPORT
+from spikeising._ownership import require_replaceable, require_same_kinds, write_sealed
 from spikeising.comparison.couplings import Comparison
 from spikeising.errors import InputError
 from spikeising.inference.result import Fit
@@ -59,6 +60,7 @@ def write_report(
     else:
         require_result(result, "write_report")
         target = _free_path(path)
+        require_same_kinds({target: REPLAY_REPORT})  # before the controls, which take minutes
         page = report_page(recording, result, controls, sequences)
     write_sealed(target, page)
 

@@ -1,16 +1,20 @@
 """Nobody else's file is replaced."""
 
+import re
 import shutil
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import xarray as xr
 from matplotlib.figure import Figure
 
 import spikeising as si
-from spikeising._ownership import require_replaceable, write_listed
+from spikeising._ownership import require_replaceable, require_same_kinds, write_listed
+from spikeising._seal import sealed
 from spikeising.report import page
-from spikeising.report.folder import REPLAY_FILES, require_free
+from spikeising.report.folder import FIT_FILES, REPLAY_FILES, require_free, write_fit
 from tests import references as ref
 
 FIXTURES = Path(__file__).parent / "saved"
@@ -26,7 +30,7 @@ def test_save_replaces_only_results_and_empty_files(tmp_path):
     si.save(ref.triangle(), path)
     si.save(ref.random_model(4, seed=0), path)
     assert si.load(path).n_units == 4
-    shutil.copy(FIXTURES / "version-2-cohort.nc", path)
+    shutil.copy(FIXTURES / "version-2-isingmodel.nc", path)
     si.save(ref.triangle(), path)
 
     xr.load_dataset(path).assign(note=1).to_netcdf(tmp_path / "edited.nc", engine="h5netcdf")
@@ -37,6 +41,52 @@ def test_save_replaces_only_results_and_empty_files(tmp_path):
         with refusal(name):
             si.save(ref.triangle(), tmp_path / name)
         assert (tmp_path / name).read_bytes() == before
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.nc")), ids=lambda path: path.stem)
+def test_a_result_of_any_release_gives_way_only_to_its_own_kind(path, tmp_path):
+    item, copy = si.load(path), Path(shutil.copy(path, tmp_path))
+    other = ref.triangle().moments() if isinstance(item, si.IsingModel) else ref.triangle()
+    with refusal(f"of the kind '{type(item).__name__}'"):
+        si.save(other, copy)
+    assert copy.read_bytes() == path.read_bytes()
+    si.save(item, copy)
+
+
+def test_a_report_gives_way_only_to_its_own_kind(unrendered, sample, sample_result, tmp_path):
+    fits = sample_result.fits
+    writers = {
+        "replay": partial(si.write_report, sample, sample_result, controls=0),
+        "study": partial(si.write_report, si.cohort_test({"rat": sample_result})),
+        "fit": partial(si.write_report, fits["task"]),
+        "comparison": partial(si.write_report, si.compare(fits["pre"], fits["task"])),
+    }
+    for kind, write in writers.items():
+        write(path := tmp_path / f"{kind}.html")
+        page = path.read_bytes().rpartition(b"\n<!-- spikeising")[0]
+        as_in_release_8 = re.sub(rb'<meta name="spikeising-kind".*\n', b"", page)
+        for content in (page, as_in_release_8):
+            path.write_bytes(sealed(content))
+            require_same_kinds({path: f"{kind} report"})
+            with refusal(f"of the kind '{kind} report'"):
+                writers["study" if kind == "fit" else "fit"](path)
+    with refusal("of the kind 'fit report'"):
+        si.save(fits["task"], tmp_path / "fit.html")
+    with mock.patch("spikeising.report.writing.report_page", None), refusal("fit.html"):
+        writers["replay"](tmp_path / "fit.html")
+
+
+def test_a_commands_folder_keeps_the_kinds_of_its_files(sample_result, tmp_path):
+    write_fit(fit := sample_result.fits["task"], tmp_path)
+    require_free(tmp_path, FIT_FILES)
+    with refusal("couplings.csv"):
+        si.save(fit, tmp_path / "couplings.csv")
+    (tmp_path / "fit.nc").unlink()
+    si.save(fit.model, tmp_path / "fit.nc")
+    with refusal("of the kind 'IsingModel'"):
+        require_free(tmp_path, FIT_FILES)
+    with refusal("of the kind 'IsingModel'"):
+        write_fit(fit, tmp_path)
 
 
 def test_an_edited_report_is_refused_before_the_controls(

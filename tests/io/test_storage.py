@@ -149,11 +149,11 @@ def every_result(ids, epoch_names, note, seed):
 def test_every_result_comes_back_whole_whatever_its_names(
     tmp_path_factory, ids, epochs, note, seed
 ):
-    path = tmp_path_factory.mktemp("saved") / "item.nc"
+    folder = tmp_path_factory.mktemp("saved")
     results = every_result(ids, epochs, note, seed)
     assert {type(each).__name__ for each in results} == set(LAYOUTS)
     for item in results:
-        si.save(item, path)
+        si.save(item, path := folder / f"{type(item).__name__}.nc")
         assert_same(si.load(path), item)
 
 

@@ -21,8 +21,8 @@ _COMPRESS_FROM_BYTES = 4096
 def save(item: Any, path: str | os.PathLike[str]) -> None:
     """Write any of the package's results, or a model, recording or states, to a netCDF file.
 
-    The file appears whole or not at all. It replaces an earlier result of the same name, but no
-    other file.
+    The file appears whole or not at all. It replaces an earlier result of the same kind, such as
+    a fit by a fit, but no other file.
 
     Examples
     --------
