@@ -17,8 +17,6 @@ import matplotlib
 import pandas as pd
 from matplotlib import pyplot
 
-import spikeising as si
-
 ROOT = Path(__file__).absolute().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLE = re.compile(
@@ -72,7 +70,7 @@ def words_of(text):
 
 
 def save(figure, path):
-    si.plot.save(figure, path, dpi=90)
+    figure.savefig(path, dpi=90)
 
 
 def update(page):

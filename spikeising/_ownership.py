@@ -18,6 +18,7 @@ from spikeising.errors import InputError, listing
 
 FIRST_SEALED_FORMAT = 3
 _LIST = ".spikeising-files"
+_FIGURE_LISTS = ".spikeising-figures"
 # Later reports name their generator after the first <meta>, so they never match.
 _UNSEALED_REPORT = (
     b'<!doctype html><html lang="en"><head><meta charset="utf-8">'
@@ -104,6 +105,23 @@ def write_listed(
     entries += [(hashlib.sha256(content).hexdigest(), name) for name, content in contents.items()]
     lines = "".join(f"{digest}  {name}\n" for digest, name in dict.fromkeys(entries))
     write_whole({folder / list_name: lines.encode(), **paths})
+
+
+def write_figure(path: Path, content: bytes) -> None:
+    """Write a picture, or the table of its numbers, in place of nothing but an earlier figure.
+
+    Each figure has a list of its own. So figures and the results of commands never vouch for each
+    other, and several processes can save figures in one folder at once.
+    """
+
+    def recognises(path: Path) -> bool:
+        earlier = path.read_bytes()
+        # Release 0.8.0 listed a figure's numbers among the results.
+        is_earlier_table = earlier.startswith(b"panel,") and is_replaceable(path)
+        return earlier == content or is_earlier_table
+
+    list_name = f"{_FIGURE_LISTS}/{path.name}.sha256"
+    write_listed(path.parent, {path.name: content}, recognises, list_name)
 
 
 def checksum(path: Path) -> str:

@@ -8,7 +8,7 @@ import spikeising as si
 
 
 def save(figure, name):
-    si.plot.save(figure, Path(__file__).with_name(name), dpi=100)
+    figure.savefig(Path(__file__).with_name(name), dpi=100)
 
 
 states = si.binarize(si.datasets.load("retina-40"), "20ms", "movie")
@@ -29,4 +29,4 @@ for ax, method, title in zip(
 si.plot.potential(fit, ax=axes[2])
 save(figure, "k-pairwise.png")
 
-save(si.plot.landscape(si.energy_landscape(fit, halves)), "landscape.png")
+save(si.plot.landscape(si.energy_landscape(fit, halves))[0].figure, "landscape.png")

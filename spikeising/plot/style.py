@@ -10,8 +10,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from spikeising._atomic import write_whole
-from spikeising._ownership import write_listed
+from spikeising._ownership import write_figure
 from spikeising.errors import InputError
 from spikeising.plot.source_data import numbers, numbers_as_csv
 from spikeising.spikes.units import UnitId, short_names
@@ -23,7 +22,6 @@ MUTED = "#8C8C8C"
 POSITIVE, NEGATIVE = "#B2182B", "#2166AC"
 MOST_LABELLED_UNITS = 40
 
-_SIGNATURE = b"Matplotlib v"
 _EDITABLE_TEXT: Any = {"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none"}
 
 
@@ -39,7 +37,8 @@ def save(figure: Any, path: str | os.PathLike[str], **options: Any) -> None:
     """Save any figure, or that of some axes, at 300 dpi and with text that stays editable.
 
     The figures that this package creates keep their text editable in their own ``savefig`` too.
-    A name that ends in ``.csv`` gets the figure's `numbers` instead.
+    A name that ends in ``.csv`` gets the figure's `numbers` instead. A file is replaced only if
+    this function wrote it and nobody has changed it since.
     """
     first = figure[0] if isinstance(figure, list | tuple) else figure
     first = first.flat[0] if hasattr(first, "flat") else first
@@ -51,23 +50,11 @@ def save(figure: Any, path: str | os.PathLike[str], **options: Any) -> None:
         format = matplotlib.rcParams["savefig.format"]
         path = path.with_name(f"{path.name}.{format}")
     if format.lower() == "csv":
-        table = numbers_as_csv(numbers(first.figure.figure))
-        write_listed(path.parent, {path.name: table}, recognises=lambda _: False)
+        write_figure(path, numbers_as_csv(numbers(first.figure.figure)))
         return
     with matplotlib.rc_context(_EDITABLE_TEXT):
         first.figure.figure.savefig(image := io.BytesIO(), format=format, **{"dpi": 300, **options})
-    _write_image(path, image.getvalue())
-
-
-def _write_image(path: Path, image: bytes) -> None:
-    """Replace only what Matplotlib drew, where the format tells, and only by a whole file."""
-    earlier = path.read_bytes() if path.is_file() else b""
-    if earlier and _SIGNATURE in image and _SIGNATURE not in earlier:
-        raise InputError(
-            f"Will not replace {path}, which is not a figure as Matplotlib saved it. Move or "
-            "delete it, or choose another name."
-        )
-    write_whole({path: image})
+    write_figure(path, image.getvalue())
 
 
 def new_figure(width: float, height: float) -> Figure:

@@ -102,13 +102,43 @@ def test_an_edited_report_is_refused_before_the_controls(
             si.write_report(sample, sample_result, path)
 
 
-def test_a_figure_replaces_only_a_figure(tmp_path):
-    for name in ("a.pdf", "a.png", "a.svg"):
-        for _ in range(2):
-            si.plot.save(Figure((1, 1)), tmp_path / name)
-        (tmp_path / name).write_bytes(b"drawn by hand")
+def drawn(coupling):
+    model = si.IsingModel([0, 0], [[0, coupling], [coupling, 0]])
+    return si.plot.couplings(model, ax=Figure((1, 1)).subplots())
+
+
+@pytest.mark.parametrize(
+    "suffix", ["csv", "eps", "jpg", "pdf", "png", "ps", "raw", "svg", "svgz", "tif", "webp"]
+)
+def test_a_figure_replaces_only_a_figure_that_nobody_has_edited(suffix, tmp_path):
+    si.plot.save(drawn(1), path := tmp_path / f"a.{suffix}", dpi=30)
+    first = path.read_bytes()
+    si.plot.save(drawn(-2), path, dpi=30)
+    assert path.read_bytes() != first
+    path.write_bytes(edited := path.read_bytes() + b" ")
+    (foreign := path.with_stem("b")).write_bytes(edited)
+    for each in (path, foreign):
+        with refusal(each.name):
+            si.plot.save(drawn(1), each, dpi=30)
+        assert each.read_bytes() == edited
+    path.unlink()  # as the message advises
+    si.plot.save(drawn(1), path, dpi=30)
+
+
+def test_figures_and_results_never_replace_each_other(sample_result, tmp_path):
+    write_fit(fit := sample_result.fits["task"], tmp_path / "fit")
+    for name, format in (("couplings.csv", "csv"), ("fit.nc", "png"), ("fit.html", "svg")):
         with refusal(name):
-            si.plot.save(Figure((1, 1)), tmp_path / name)
+            si.plot.save(drawn(1), tmp_path / "fit" / name, format=format)
+    si.plot.save(drawn(1), tmp_path / "couplings.csv")
+    with refusal("couplings.csv"):
+        write_fit(fit, tmp_path)
+
+
+def test_a_figure_without_a_checksum_is_replaced_if_nothing_is_lost(tmp_path):
+    write_listed(tmp_path, {"a.csv": b"panel,unit\n"}, lambda path: False)  # as release 0.8.0 did
+    si.plot.save(drawn(1), tmp_path / "a.csv")
+    si.plot.save(drawn(1), shutil.copy(tmp_path / "a.csv", tmp_path / "copy.csv"))
 
 
 def test_a_write_that_is_cut_short_leaves_every_file_the_packages_own(tmp_path, monkeypatch):
