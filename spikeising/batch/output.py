@@ -160,6 +160,6 @@ def _agrees_with_receipt(row: Mapping[str, str], out: Path) -> bool:
     return (
         told is not None
         and row["status"] in ("analysed", "reused")
-        and (row["p_value"] or "nan") == f"{told['p_value']:.6g}"
+        and (row["p_value"] or "nan") in (f"{told['p_value']:.6g}", str(told["p_value"]))
         and all(row[name] == str(told[name]) for name in ("verdict", "n_assemblies", "cautions"))
     )

@@ -6,7 +6,6 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from spikeising._csv import DIGITS_OF_TIMES, as_csv
 from spikeising.errors import InputError
 
 _TIMES = ("time", "start", "stop")
@@ -61,12 +60,6 @@ def numbers(figure: Any) -> pd.DataFrame:
     if not panels:
         raise InputError("Give a figure, or its axes, that a function of si.plot has drawn on.")
     return pd.concat(panels, ignore_index=True)
-
-
-def numbers_as_csv(table: pd.DataFrame) -> bytes:
-    """The content of the file for a table of `numbers`."""
-    has_times = any(name.endswith("(s)") for name in table.columns)
-    return as_csv(table, index=False, digits=DIGITS_OF_TIMES if has_times else 6)
 
 
 def by_unit(matrix: Any, units: Any, columns: Any) -> pd.DataFrame:

@@ -10,9 +10,10 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from spikeising._csv import as_csv
 from spikeising._ownership import write_figure
 from spikeising.errors import InputError
-from spikeising.plot.source_data import numbers, numbers_as_csv
+from spikeising.plot.source_data import numbers
 from spikeising.spikes.units import UnitId, short_names
 
 # Okabe and Ito's colours, less those that would vanish on a red and blue matrix.
@@ -50,7 +51,7 @@ def save(figure: Any, path: str | os.PathLike[str], **options: Any) -> None:
         format = matplotlib.rcParams["savefig.format"]
         path = path.with_name(f"{path.name}.{format}")
     if format.lower() == "csv":
-        write_figure(path, numbers_as_csv(numbers(first.figure.figure)))
+        write_figure(path, as_csv(numbers(first.figure.figure), index=False))
         return
     with matplotlib.rc_context(_EDITABLE_TEXT):
         first.figure.figure.savefig(image := io.BytesIO(), format=format, **{"dpi": 300, **options})

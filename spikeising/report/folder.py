@@ -1,6 +1,7 @@
 """The output folders of the commands."""
 
 import io
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from spikeising._csv import DIGITS_OF_TIMES, as_csv
+from spikeising._csv import as_csv
 from spikeising._kinds import COMPARISON_REPORT, FIT_REPORT, REPLAY_REPORT
 from spikeising._ownership import (
     predates_seals,
@@ -90,7 +91,7 @@ def replay_files(
         "result.nc": as_netcdf(result),
         **replay_tables(result),
         "sequences.nc": as_netcdf(sequences),
-        "sequences.csv": as_csv(sequences.events, index=False, digits=DIGITS_OF_TIMES),
+        "sequences.csv": as_csv(sequences.events, index=False),
         "replay.png": png.getvalue(),
     }
 
@@ -154,4 +155,10 @@ def _is_from_earlier_release(path: Path) -> bool:
                 return False
     except InputError:
         return False
-    return path.name in tables and tables[path.name].splitlines() == path.read_bytes().splitlines()
+    return path.name in tables and _rounded(tables[path.name]) == _rounded(path.read_bytes())
+
+
+def _rounded(table: bytes) -> list[bytes]:
+    """Return the lines of a CSV file with six significant digits, as release 0.2.0 wrote them."""
+    number = rb"(?<![^,])-?\d+(\.\d+)?(e[-+]\d+)?(?![^,])"
+    return [re.sub(number, lambda n: b"%.6g" % float(n[0]), line) for line in table.splitlines()]

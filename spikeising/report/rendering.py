@@ -11,8 +11,9 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 
+from spikeising._csv import as_csv
 from spikeising._seal import sealed
-from spikeising.plot.source_data import numbers, numbers_as_csv
+from spikeising.plot.source_data import numbers
 from spikeising.plot.style import EditableFigure
 
 # Of the parts that have too many points to stay vectors.
@@ -47,7 +48,7 @@ def panel(description: str, width: float, height: float, draw: Callable[..., Any
     with matplotlib.rc_context({"svg.hashsalt": "spikeising"}):  # the same page every time
         figure.savefig(svg, format="svg", dpi=_DPI, metadata={"Date": None})
     table = numbers(figure)
-    csv = _encoded(numbers_as_csv(table)) if table.size <= _MOST_NUMBERS else None
+    csv = _encoded(as_csv(table, index=False)) if table.size <= _MOST_NUMBERS else None
     return Panel(description, width, _encoded(svg.getvalue()), csv)
 
 

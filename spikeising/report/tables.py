@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from spikeising._csv import DIGITS_OF_TIMES, as_csv
+from spikeising._csv import as_csv
 from spikeising.inference.result import Fit
 from spikeising.replay.cohort.result import Cohort
 from spikeising.replay.network.result import NetworkReactivation
@@ -44,9 +44,7 @@ def replay_tables(result: ReplayResult) -> dict[str, bytes]:
         "behaviour.csv": as_csv(
             network.by_behaviour.reindex(columns=_BEHAVIOUR_COLUMNS), index=False
         ),
-        "events.csv": as_csv(
-            network.events.reindex(columns=_EVENT_COLUMNS), index=False, digits=DIGITS_OF_TIMES
-        ),
+        "events.csv": as_csv(network.events.reindex(columns=_EVENT_COLUMNS), index=False),
         "assemblies.csv": as_csv(assemblies),
         "candidates.csv": as_csv(table),
         "members.csv": as_csv(pd.DataFrame() if result.members is None else result.members),

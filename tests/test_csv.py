@@ -1,0 +1,47 @@
+"""CSV files hold their numbers in full."""
+
+import base64
+import io
+import re
+
+import numpy as np
+import pandas as pd
+
+import spikeising as si
+from spikeising._csv import as_csv
+from spikeising.report.folder import replay_files
+
+SINCE_1970 = 1_700_000_000.123456
+
+
+def read(content):
+    """As text, since some releases of pandas round the last digit."""
+    return pd.read_csv(io.BytesIO(content), dtype=object)
+
+
+def test_numbers_of_any_size_and_type_read_back_exactly():
+    numbers = [SINCE_1970, 1 / 3, -1e-300, np.inf, np.nan]
+    table = pd.DataFrame(
+        {"x": numbers, "single": np.float32(numbers), "mixed": pd.Series(numbers, dtype=object)}
+    ).set_axis(pd.Index(numbers, name="time"))
+    found = read(as_csv(table)).astype(float)
+    np.testing.assert_array_equal(found, table.reset_index().astype(float))
+
+
+def test_integers_beside_gaps_stay_whole():
+    table = pd.DataFrame({"n": [3, None], "id": pd.Series([2**60 + 1, None], dtype=object)})
+    assert as_csv(table, index=False).splitlines() == [b"n,id", b"3,1152921504606846977", b","]
+
+
+def test_a_replays_tables_and_downloads_keep_a_clock_that_counts_from_1970(sample, unrendered):
+    epochs = {name: np.array([*each]) + SINCE_1970 for name, each in sample.epochs.items()}
+    trains = [train + SINCE_1970 for train in sample.trains]
+    recording = si.Recording.from_spike_times(trains, time_unit="s", epochs=epochs)
+    result = si.detect_replay(recording, rng=0)
+    files = replay_files(recording, result, si.Sequences(reason="none", source=recording.source), 0)
+    times = result.network.time_course.time.tolist()
+    assert [*map(float, read(files["time_course.csv"]).time)] == times
+    assert float(read(files["network.csv"]).effect[0]) == result.network.effect
+    links = re.findall(rb'data:text/csv[^,]*,([^"]*)', files["report.html"])
+    tables = [read(base64.b64decode(link)) for link in links]
+    assert [*map(float, next(t for t in tables if "reactivation" in t)["time (s)"])] == times
