@@ -1,3 +1,4 @@
+import io
 import subprocess
 import sys
 from pathlib import Path
@@ -356,3 +357,19 @@ def test_fit_writes_the_potential_and_a_comparison_of_lassos(run, unrendered):
     assert run("fit", SAMPLE, *options, "--no-mask-electrodes", "--out", "o")[0] == 0
     assert "lasso" in pd.read_csv("o/similarity.csv").reason[0]
     assert si.load("o/comparison.nc").masked is None
+
+
+@pytest.mark.parametrize(
+    ("encoding", "at_most", "name"),
+    [("cp1252", "<=", r"\u0e01"), ("cp437", "≤", r"\u0e01"), ("cp874", "<=", "ก")],
+)
+def test_output_in_a_code_page_spells_out_what_that_lacks(
+    run, monkeypatch, tmp_path, encoding, at_most, name
+):
+    (tmp_path / "e.csv").write_text("label,start,stop\nrest,0,300\nก,300,600\n", encoding="utf-8")
+    arguments = "fit", SAMPLE, "--epochs", "e.csv", "--epoch", "rest", "--epoch", "ก"
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(output := io.BytesIO(), encoding))
+    assert run(*arguments, "--out", "a.nc")[0] == 0
+    assert [*si.load("a.nc").fits] == ["rest", "ก"]
+    assert f"q {at_most} 0.05" in output.getvalue().decode(encoding)
+    assert f"rest and {name}" in output.getvalue().decode(encoding)
