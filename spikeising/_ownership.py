@@ -36,7 +36,7 @@ def predates_seals(path: Path) -> bool:
         if file.read(1000).translate(None, b"\r\n").startswith(_UNSEALED_REPORT):
             return True
     try:
-        with h5py.File(path, "r") as file:
+        with path.open("rb") as unlocked, h5py.File(unlocked, "r") as file:
             return bool(file.attrs["spikeising_format"] < FIRST_SEALED_FORMAT)
     except (OSError, KeyError, TypeError, ValueError, RuntimeError):
         return False

@@ -1,4 +1,4 @@
-"""Ending a worker with its parent. Idle workers import this too, so it stays light."""
+"""Starting a worker that ends with its parent. Idle workers import this too, so it stays light."""
 
 import os
 import time
@@ -6,10 +6,18 @@ from threading import Thread
 
 import psutil
 
+from spikeising._locks import read_hdf5_without_locks
+
 _POLL_SECONDS = 0.2
 
 
-def end_with_parent(parent_id: int) -> None:
+def start_worker(parent_id: int) -> None:
+    """Prepare a new process, before it imports anything that a job needs."""
+    read_hdf5_without_locks()
+    _end_with_parent(parent_id)
+
+
+def _end_with_parent(parent_id: int) -> None:
     """Watch from a thread, since a parent that is killed outright tells nobody."""
 
     def watch() -> None:

@@ -12,6 +12,7 @@ from typing import Any
 import filelock
 
 from spikeising._kinds import STUDY_REPORT
+from spikeising._locks import has_locks
 from spikeising._ownership import (
     checksum,
     is_replaceable,
@@ -53,7 +54,9 @@ def claimed(out: Path, folders: Sequence[Path]) -> Iterator[None]:
     out.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(out / _LOCK)
     try:
-        lock.acquire(blocking=False)
+        # Without a lock, files are still written whole, and receipts expose another batch's.
+        if has_locks(out):
+            lock.acquire(blocking=False)
     except filelock.Timeout:
         raise InputError(
             f"Another batch is writing to {out}. Wait for it to end, or write somewhere else."

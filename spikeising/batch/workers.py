@@ -8,7 +8,7 @@ import joblib
 
 from spikeising._compute import thread_count
 from spikeising.batch.job import Row, failure
-from spikeising.batch.lifeline import end_with_parent
+from spikeising.batch.lifeline import start_worker
 
 Tasks = Mapping[int, Callable[[], Row]]
 
@@ -37,7 +37,7 @@ def _on_processes(tasks: Tasks, n_workers: int) -> Iterator[tuple[int, Row]]:
     with joblib.parallel_config(
         "loky",
         inner_max_num_threads=n_threads,
-        initializer=end_with_parent,
+        initializer=start_worker,
         initargs=(os.getpid(),),
     ):
         parallel = joblib.Parallel(max(n_workers, 2), return_as="generator_unordered", batch_size=1)

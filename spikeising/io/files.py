@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from spikeising._locks import HDF5_LOCKING
 from spikeising.errors import InputError, listing
 from spikeising.io.contents import natural_order
 
@@ -74,6 +75,12 @@ def parsing(path: Path, kind: str) -> Iterator[None]:
     except (InputError, FileNotFoundError, PermissionError, MemoryError, Warning):
         raise
     except Exception as error:
+        if "unable to lock file" in str(error):
+            raise InputError(
+                f"{path} cannot be locked for reading. Close any program that is writing to it. "
+                f"If its file system has no locks, set the environment variable {HDF5_LOCKING} "
+                "to FALSE before Python starts."
+            ) from error
         raise InputError(
             f"{path} is damaged, cut short or not {kind} ({error}). Copy or export it again."
         ) from error

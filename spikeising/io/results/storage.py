@@ -59,7 +59,11 @@ def load(path: str | os.PathLike[str]) -> Any:
     if (seal := seal_of(path)) == "broken":
         raise _changed(path)
     try:
-        with xr.open_datatree(path, engine="h5netcdf", phony_dims="sort") as tree:
+        # Given a path, HDF5 would lock the file, which some clusters' file systems refuse.
+        with (
+            path.open("rb") as file,
+            xr.open_datatree(file, engine="h5netcdf", phony_dims="sort") as tree,
+        ):
             _require_known_format(path, tree)
             if seal == "absent" and tree.attrs["spikeising_format"] >= FIRST_SEALED_FORMAT:
                 raise _changed(path)
