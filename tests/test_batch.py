@@ -460,6 +460,7 @@ def test_a_doubtful_manifest_is_refused_before_any_work(tmp_path, text, cause):
         ),
         ("/nas/ann/day1,a;/nas/bob/day1,b", "a/day1;b/day1"),
         ("/nas/ann/day1/probe,a;/nas/ann/day2/probe,a", "day1/probe;day2/probe"),
+        ("..,a;{root}/study,a", "recording;study"),
         ("day1,a;/nas/old/day1,a", "day1;old/day1"),
         ("{root}/study/day1,a;{root}/day1,a", "day1 (1);day1 (2)"),
     ],

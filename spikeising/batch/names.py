@@ -66,9 +66,10 @@ def _choices(group: list[str], base: Path, animals: list[str]) -> Iterator[list[
 def _own_parts(cell: str, base: Path) -> tuple[str, ...]:
     """Return the path's last part, after the folders that lead neither to `base` nor home."""
     path = _normalised(full_path(cell, base))
-    known = [_normalised(folder) for folder in (base, full_path("~", base))]
-    n_shared = max(len(os.path.commonprefix([path, folder])) for folder in known)  # noqa: RUF071
-    return path[n_shared:] or path[-1:]
+    study, home = _normalised(base), _normalised(full_path("~", base))
+    n_shared = max(len(os.path.commonprefix([path, folder])) for folder in (study, home))  # noqa: RUF071
+    # A folder above the study has no part that may be shown.
+    return path[n_shared:] or (path[-1:] if path == study else ("recording",))
 
 
 def _normalised(path: Path) -> tuple[str, ...]:
