@@ -424,7 +424,7 @@ def jobs_of(tmp_path, text, **defaults):
 def test_rows_outrank_defaults_and_names_stay_text(tmp_path):
     text = "Our study\n\nPath;Rat;Bin width (ms);Notes\nmy recording 1;007;12,5;x\n../=é;8;;\n"
     first, second = jobs_of(tmp_path, text, bin_width=0.05)
-    assert (first.path, first.animal) == (tmp_path / "my recording 1", "007")
+    assert (*first.paths, first.animal) == (tmp_path / "my recording 1", "007")
     assert [job.settings["bin_width"] for job in (first, second)] == ["12.5ms", 0.05]
     assert second.folder_name.startswith("é-")
 

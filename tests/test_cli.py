@@ -12,6 +12,7 @@ import spikeising as si
 from spikeising.batch.job import _read
 from spikeising.batch.manifest import read_manifest
 from spikeising.cli import main
+from tests.io.test_probes import sorted_probe
 from tests.recordings import SAMPLE, folder
 
 
@@ -373,3 +374,13 @@ def test_output_in_a_code_page_spells_out_what_that_lacks(
     assert [*si.load("a.nc").fits] == ["rest", "ก"]
     assert f"q {at_most} 0.05" in output.getvalue().decode(encoding)
     assert f"rest and {name}" in output.getvalue().decode(encoding)
+
+
+def test_several_paths_are_the_probes_of_one_recording(run, tmp_path):
+    for probe in (0, 1):
+        sorted_probe(tmp_path / f"probe{probe}", probe)
+    code, out, _ = run("info", "probe0", "probe1", "--select", "probe=probe1")
+    assert code == 0
+    assert "Read 3 units and 4,500 spikes from probe0 and probe1, as phy." in out
+    code, _, err = run("batch", "a.csv", "b.csv", "--out", "o")
+    assert (code, "Give one manifest" in err) == (1, True)

@@ -78,7 +78,7 @@ def failure(error: BaseException | str) -> Row:
 def shareable(message: str, job: Job, *paths: Path) -> str:
     """Return a message about a job, or about other `paths`, without the user's folders."""
     files = [job.settings.get(name) for name in ("epochs", "position", "events")]
-    return without_folders(message, job.path, job.base, files, paths)
+    return without_folders(message, job.paths, job.base, files, paths)
 
 
 def _drained(caught: list[warnings.WarningMessage], job: Job) -> list[str]:
@@ -90,7 +90,7 @@ def _drained(caught: list[warnings.WarningMessage], job: Job) -> list[str]:
 def _read(job: Job) -> Recording:
     options = {name: job.settings[name] for name in READING if name in job.settings}
     events = job.settings.get("events")
-    recording = read_selection(job.path, events=events, base=job.base, **options).recording
+    recording = read_selection(job.paths, events=events, base=job.base, **options).recording
     return recording.with_name(job.name)
 
 

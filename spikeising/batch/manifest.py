@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 from spikeising._numbers import is_number, read_number
-from spikeising.batch.names import full_path, shareable_names
+from spikeising.batch.names import full_path, listed_paths, shareable_names
 from spikeising.errors import InputError, listing
 from spikeising.inference.ising.family import ISING
 from spikeising.inference.registry import as_method, method_name
@@ -99,7 +99,7 @@ class Job:
 
     name: str
     animal: str
-    path: Path
+    paths: tuple[Path, ...]
     base: Path
     settings: Mapping[str, Any]
     cells: Mapping[str, Any]
@@ -194,7 +194,7 @@ def _job(table: Table, row: "pd.Series[Any]", base: Path, defaults: Mapping[str,
         except (KeyError, ValueError, OverflowError):
             raise InputError(f"{cells[role]!r} is not a value of {role}.") from None
     _check(own)
-    path = full_path(cells["path"], base)
+    paths = tuple(full_path(each, base) for each in listed_paths(cells["path"], base))
     name = cells.get("name", cells["path"])
     described: dict[str, Any] = {
         role: cells.get(role, f"default {role}") for role in table.layout.roles if role in _SETTINGS
@@ -202,7 +202,7 @@ def _job(table: Table, row: "pd.Series[Any]", base: Path, defaults: Mapping[str,
     for column, heading in _notes(table).items():
         described[heading] = plain_text(cell) if isinstance(cell := row[column], str) else cell
     animal = plain_text(cells.get("animal", ""))
-    return Job(name, animal, path, base, {**defaults, **own}, described, listed_as=name)
+    return Job(name, animal, paths, base, {**defaults, **own}, described, listed_as=name)
 
 
 def _check(settings: Mapping[str, Any]) -> None:

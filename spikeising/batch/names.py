@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path, PureWindowsPath
 
 from spikeising.io.files import recording_name
@@ -20,6 +21,15 @@ def full_path(cell: str, base: Path) -> Path:
     return base / os.path.expanduser(cell)  # noqa: PTH111 (pathlib's raises on an unknown user)
 
 
+def listed_paths(cell: str, base: Path) -> list[str]:
+    """Return the paths that a cell joins by " & ", unless that sign is part of a folder's name."""
+    parts = [part.strip() for part in cell.split(" & ")]
+    # Unlike pathlib's, this test does not raise on a name that is too long.
+    exists = [os.path.exists(full_path(each, base)) for each in (cell, *parts)]  # noqa: PTH110
+    is_list = not exists[0] and (any(exists) or any(map(_LEAVES_STUDY.match, parts[1:])))
+    return parts if is_list else [cell]
+
+
 def shareable_names(cells: Sequence[str], base: Path, animals: Sequence[str] = ()) -> list[str]:
     """Return the cells, with each path that leads out of the folder `base` cut to its end.
 
@@ -31,9 +41,11 @@ def shareable_names(cells: Sequence[str], base: Path, animals: Sequence[str] = (
     >>> shareable_names(["rat1/day1", "/nas/ann/day2", "/nas/a/day3", "/nas/b/day3"], Path("/x"))
     ['rat1/day1', 'day2', 'a/day3', 'b/day3']
     """
-    animal_of = dict(zip(cells, animals, strict=False))
+    paths_in = {cell: listed_paths(cell, base) for cell in cells}
+    pairs = zip(cells, animals, strict=False)
+    animal_of = {path: animal for cell, animal in pairs for path in paths_in[cell]}
     alike = defaultdict(list)
-    for cell in dict.fromkeys(cells):
+    for cell in dict.fromkeys(chain(*paths_in.values())):
         alike[_own_parts(cell, base)[-1].casefold()].append(cell)
     names: dict[str, str] = {}
     for group in alike.values():
@@ -47,7 +59,7 @@ def shareable_names(cells: Sequence[str], base: Path, animals: Sequence[str] = (
             if len({*zip(folded, paths, strict=True)}) == len({*folded}):  # one path to each name
                 break
         names |= chosen
-    return [names[cell] for cell in cells]
+    return [" & ".join(names[path] for path in paths_in[cell]) for cell in cells]
 
 
 def _choices(group: list[str], base: Path, animals: list[str]) -> Iterator[list[str]]:

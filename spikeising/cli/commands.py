@@ -196,7 +196,7 @@ def batch(
     _require_writable(out)
     source.require_spikes()
     result = si.run_batch(
-        source.path,
+        source.only_path("manifest"),
         out,
         workers=workers,
         scheduler=scheduler,
@@ -250,8 +250,8 @@ def demo(
 def _read(source: Source, events: str | None = None) -> "si.Recording":
     recording, format = source.read(events)
     typer.echo(
-        f"Read {recording.n_units} units and {recording.n_spikes:,} spikes from {source.path}, "
-        f"as {format}."
+        f"Read {recording.n_units} units and {recording.n_spikes:,} spikes from "
+        f"{' and '.join(map(str, source.paths))}, as {format}."
     )
     if recording.quality_filter and recording.quality_filter.left_out:
         typer.echo(recording.quality_filter)

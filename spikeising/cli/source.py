@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import spikeising as si
-from spikeising.errors import InputError, option
+from spikeising.errors import InputError, listing, option
 
 if TYPE_CHECKING:
     from spikeising.io.reading import Reading
@@ -18,10 +18,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Source:
-    """A path, and how to read it."""
+    """The paths of a recording, and how to read them."""
 
-    path: Annotated[
-        Path, typer.Argument(help="A sorter's folder or a file of spikes; for batch, the manifest.")
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="PATH...",
+            help="A sorter's folder or a file of spikes, or one for each probe; for batch, the "
+            "manifest.",
+        ),
     ]
     epochs: Annotated[
         list[Path] | None,
@@ -92,15 +97,21 @@ class Source:
     @property
     def spike_options(self) -> dict[str, Any]:
         """The options that were given, apart from those that only a binned matrix takes."""
-        others = ("path", "axes", "spin", "counts")
+        others = ("paths", "axes", "spin", "counts")
         return {k: v for k, v in vars(self).items() if k not in others and v is not None}
+
+    def only_path(self, what: str) -> Path:
+        """The path of something that cannot come in several parts."""
+        if len(self.paths) > 1:
+            raise InputError(f"Give one {what}, not {listing(self.paths, quote=False)}.")
+        return self.paths[0]
 
     def read(self, events: str | None = None) -> "Reading":
         """The spike times, with any file of `events` as an epoch."""
         from spikeising.io.reading_options import parsed_options, read_selection  # a quick --help
 
         self.require_spikes()
-        return read_selection(self.path, events=events, **parsed_options(self.spike_options))
+        return read_selection(self.paths, events=events, **parsed_options(self.spike_options))
 
     def require_spikes(self) -> None:
         """Refuse a binned matrix."""
@@ -112,13 +123,17 @@ class Source:
     def read_states(self, bin_width: str | None) -> "si.States":
         """The binned matrix, as 0/1 states."""
         options = self._matrix_options(bin_width)
-        return si.read_states(self.path, spin=self.spin, counts=self.counts, **options)
+        return si.read_states(
+            self.only_path("binned matrix"), spin=self.spin, counts=self.counts, **options
+        )
 
     def read_counts(self, bin_width: str | None, q: int | None) -> "si.Samples":
         """The binned matrix, as numbers of spikes."""
         if self.spin:
             raise InputError("--spin describes 0/1 states, so it needs --model ising.")
-        return si.read_counts(self.path, q=q, **self._matrix_options(bin_width))
+        return si.read_counts(
+            self.only_path("binned matrix"), q=q, **self._matrix_options(bin_width)
+        )
 
     def _matrix_options(self, bin_width: str | None) -> dict[str, Any]:
         for name in self.spike_options:

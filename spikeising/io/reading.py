@@ -1,7 +1,6 @@
 """The entry point for reading recordings."""
 
-import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,9 +9,10 @@ from spikeising._paths import without_folders
 from spikeising.errors import InputError, collected_warnings, listing, option
 from spikeising.io.contents import Contents, ReadOptions
 from spikeising.io.epoch_files import GivenEpochs, given_epochs
-from spikeising.io.files import existing_path, recording_name
-from spikeising.io.formats.catalogue import choose_format
+from spikeising.io.files import recording_name
+from spikeising.io.formats.catalogue import Reader, choose_format
 from spikeising.io.position_files import given_position
+from spikeising.io.probes import given_paths, joined_probes, probe_names, side_file_place
 from spikeising.io.tables.columns import EPOCH_ROLES, SPIKE_ROLES, checked_columns
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
@@ -57,9 +57,10 @@ def read(
 
     Parameters
     ----------
-    path : path or object
+    path : path, list of paths, or object
         A file or folder; or a pandas DataFrame, pynapple TsGroup, SpikeInterface sorting or neo
-        container.
+        container. A list of paths is of probes that were recorded together on one clock. Their
+        units get the property ``probe``, and ids such as ``"probe0/17"``.
     epochs : path, DataFrame or mapping, optional
         A table of label, start and stop (a file, DataFrame, IntervalSet or neo.Epoch), or a mapping
         from each name to its (start, stop) pairs or a file of them. A file may also be MATLAB's
@@ -118,26 +119,56 @@ def read_in_full(
     options: ReadOptions,
 ) -> Reading:
     """Do as `read`, and keep the record of what was done."""
-    path = existing_path(source) if isinstance(source, str | os.PathLike) else None
-    name, reader = choose_format(path or source, format)
+    paths = given_paths(source)
+    names, place = probe_names(paths), side_file_place(paths)
+    formats = [choose_format(each, format) for each in paths or [source]]
     with collected_warnings() as notes:
         # Mistakes in the epochs should not wait for the spikes.
-        given = given_epochs(epochs, path, options)
-        contents = reader(path or source, options)
-        if not contents.trains:
-            raise InputError(f"{path or 'The ' + type(source).__name__} holds no spikes.")
-        is_rate_unused = not (options.sampling_rate is None or "sampling_rate" in contents.obeyed)
-        if is_rate_unused and _count_samples(epochs, path, options):
-            contents = replace(contents, obeyed=[*contents.obeyed, "sampling_rate"])
-        recording = contents.recording(quality)
-        tracking, obeyed = given_position(position, path, name, recording.span, options)
-        contents = replace(contents, obeyed=[*contents.obeyed, *obeyed])
-        _require_obeyed(options, name, contents, given)
+        given = given_epochs(epochs, place, options)
+        contents = [
+            _spikes(each, reader, options)
+            for each, (_, reader) in zip(paths or [source], formats, strict=True)
+        ]
+        recording = _recording(contents, names, quality)
+        name = " and ".join(dict.fromkeys(name for name, _ in formats))
+        tracking, position_obeyed = given_position(position, place, name, recording.span, options)
+        obeyed = {*position_obeyed, *(option for each in contents for option in each.obeyed)}
+        is_rate_unused = options.sampling_rate is not None and "sampling_rate" not in obeyed
+        if is_rate_unused and _count_samples(epochs, place, options):
+            obeyed.add("sampling_rate")
+        _require_obeyed(options, name, replace(contents[0], obeyed=obeyed), given)
         recording = recording.with_epochs(given.named, options.time_unit)
-        recording = replace(recording, scoring=given.scoring)
-    notes = [without_folders(note, path, epochs, position) for note in notes]  # reports are shared
-    called = recording_name(path) if path else None
-    return Reading(replace(recording, notes=tuple(notes), tracking=tracking, name=called), name)
+    recording = replace(
+        recording,
+        notes=tuple(without_folders(note, paths, epochs, position) for note in notes),
+        tracking=tracking,
+        name=" & ".join(map(recording_name, paths)) or None,
+        scoring=given.scoring,
+    )
+    return Reading(recording, name)
+
+
+def _spikes(source: Any, reader: Reader, options: ReadOptions) -> Contents:
+    contents = reader(source, options)
+    if not contents.trains:
+        called = source if isinstance(source, Path) else f"The {type(source).__name__}"
+        raise InputError(f"{called} holds no spikes.")
+    return contents
+
+
+def _recording(
+    contents: Sequence[Contents], probes: Sequence[str], quality: str | Collection[str] | None
+) -> Recording:
+    """The units of the wanted quality, of one source or of several probes."""
+    if len(contents) == 1:
+        return contents[0].recording(quality)
+    by_probe = {}
+    for probe, each in zip(probes, contents, strict=True):
+        try:
+            by_probe[probe] = each.recording(quality)
+        except InputError as error:
+            raise InputError(f"Probe {probe!r}: {error}") from None
+    return joined_probes(by_probe)
 
 
 def _count_samples(epochs: Any, path: Path | None, options: ReadOptions) -> bool:

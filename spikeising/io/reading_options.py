@@ -6,8 +6,8 @@ from typing import Any
 
 from spikeising.io.contents import ReadOptions
 from spikeising.io.epoch_files import given_epochs, locate_table
-from spikeising.io.files import existing_path
 from spikeising.io.position_files import is_series_name
+from spikeising.io.probes import given_paths, side_file_place
 from spikeising.io.reading import Reading, read_in_full
 from spikeising.io.tables.columns import columns_from_text
 from spikeising.spikes.conditions import select_where
@@ -30,7 +30,7 @@ def parsed_options(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def read_selection(
-    path: Path,
+    paths: Sequence[Path],
     *,
     epochs: Any = None,
     position: Any = None,
@@ -46,12 +46,13 @@ def read_selection(
 
     If `events` names a file, that becomes an epoch of the same name. Paths may start at `base`.
     """
-    settings, path = ReadOptions(**options), existing_path(path)
+    settings, path = ReadOptions(**options), side_file_place(given_paths(paths))
+    assert path is not None
     epochs, position = (
         _located(epochs, path, base, "epochs"),
         _located(position, path, base, "position"),
     )
-    recording, format = read_in_full(path, epochs, position, format, quality, settings)
+    recording, format = read_in_full(paths, epochs, position, format, quality, settings)
     is_unknown = isinstance(events, str) and events not in recording.epochs
     if is_unknown and (_is_file(events, path, base) or Path(events).suffix in _EVENT_FILES):
         given = given_epochs(

@@ -97,6 +97,12 @@ def checksum(trains: Iterable[Floats]) -> int:
     return (in_any_order % 2**31) << _CRC_BITS | in_order
 
 
+def joint_checksum(sources: Sequence[int]) -> int:
+    """The `checksum` of the units of several probes together, from that of each probe."""
+    in_order = zlib.crc32(np.array(sources, "<i8").data)
+    return (sum(source >> _CRC_BITS for source in sources) % 2**31) << _CRC_BITS | in_order
+
+
 def ordered_checksum(source: int | None) -> int | None:
     """The part of a `checksum` that also tells one order of the units from another.
 

@@ -1,5 +1,6 @@
 """The table of formats, and the choice among them."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -75,10 +76,24 @@ def _recognised(path: Path) -> str:
             raise InputError(f"{path} {advice}.")
     if files_like(path, r"si_folder\.json|spikeinterface_info\.json"):
         raise InputError(f"{path} is SpikeInterface's. Load it with that, and pass it to si.read.")
+    if len(folders := _sorted_folders(path)) > 1:
+        listed = by_interface(
+            python=f"si.read({[*map(str, folders)]})", command_line=shlex.join(map(str, folders))
+        )
+        raise InputError(
+            f"{path} holds several sorted folders. Name one. If they are probes that were recorded "
+            f"together, name them all: {listed}"
+        )
     raise InputError(
         f"Cannot tell the format of {path}. Name the file of spikes, or the folder that directly "
         f"holds the sorter's files, or give {option('format')}: one of {listing(_FORMATS, 20)}."
     )
+
+
+def _sorted_folders(path: Path) -> list[Path]:
+    """The Kilosort or Phy folders that lie one or two levels within a folder."""
+    files = (file for depth in ("*", "*/*") for file in path.glob(f"{depth}/spike_times.npy"))
+    return sorted(file.parent for file in files)
 
 
 def _advice_by_pattern() -> dict[str, str]:

@@ -44,7 +44,7 @@ class Neighbours(NamedTuple):
 
 def neighbours(units: pd.DataFrame, distance: float) -> Neighbours:
     """The pairs that share an electrode, and those within `distance` µm on one shank."""
-    n, probe, electrode = len(units), column_named(units, _PROBES), electrodes(units)
+    n, probe, electrode = len(units), probes(units), electrodes(units)
     same_electrode = _equal(electrode, n)
     has_electrode = np.diag(same_electrode).copy()
     places = _stated_places(units)
@@ -61,13 +61,18 @@ def neighbours(units: pd.DataFrame, distance: float) -> Neighbours:
     return Neighbours(same_electrode, is_close & (distance > 0), known)
 
 
+def probes(units: pd.DataFrame) -> "pd.Series[Any] | None":
+    """Each unit's probe, if a property names it."""
+    return column_named(units, _PROBES)
+
+
 def electrodes(units: pd.DataFrame) -> "pd.Series[Any] | None":
     """Each unit's tetrode or small shank, or on a dense probe its main channel."""
     stated = [column for name, column in units.items() if bare_name(name) == "electrode"]
     labels = stated[0] if stated else _inferred_electrodes(units)
     if labels is None or labels.isna().all():
         return None
-    return _within(column_named(units, _PROBES), labels)
+    return _within(probes(units), labels)
 
 
 def _within(owners: "pd.Series[Any] | None", labels: "pd.Series[Any]") -> "pd.Series[Any]":
@@ -98,7 +103,7 @@ def _inferred_electrodes(units: pd.DataFrame) -> "pd.Series[Any] | None":
         return channel
     if bare_name(shank.name) in _TETRODES.split():
         return shank
-    shank = _within(column_named(units, _PROBES), shank)
+    shank = _within(probes(units), shank)
     if shank.nunique() == 1:
         return channel
     numbers = pd.Series(np.nan, units.index) if channel is None else _numbers(channel)

@@ -1,0 +1,98 @@
+"""Probes that were sorted into folders of their own, read as one recording."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import spikeising as si
+from spikeising.batch.job import _read
+from spikeising.batch.manifest import read_manifest
+from spikeising.spikes.sorting.geometry import neighbours
+from spikeising.spikes.trains import is_same_recording
+
+RATE = 30_000
+
+
+def sorted_probe(folder, seed, seconds=300):
+    """Kilosort's files for three good clusters and one of multi-unit activity, 20 µm apart."""
+    folder.mkdir(parents=True)
+    samples = np.sort(np.random.default_rng(seed).integers(0, seconds * RATE, 6000))
+    np.save(folder / "spike_times.npy", samples)
+    np.save(folder / "spike_clusters.npy", np.arange(6000) % 4)
+    (folder / "params.py").write_text(f"sample_rate = {RATE}")
+    table = {"group": ["good"] * 3 + ["mua"], "ch": range(4), "depth": range(0, 80, 20)}
+    pd.DataFrame(table).to_csv(folder / "cluster_info.tsv", sep="\t", index_label="cluster_id")
+    return folder
+
+
+@pytest.fixture
+def folders(tmp_path):
+    return [sorted_probe(tmp_path / f"day1/imec{k}/kilosort4", k) for k in range(2)]
+
+
+def test_each_unit_keeps_its_spikes_and_gets_its_probe(folders):
+    rec = si.read(folders)
+    assert rec.unit_ids == tuple(f"imec{probe}/{unit}" for probe in (0, 1) for unit in range(3))
+    assert rec.units["probe"].tolist() == ["imec0"] * 3 + ["imec1"] * 3
+    second = np.load(folders[1] / "spike_times.npy")[2::4] / RATE
+    np.testing.assert_array_equal(rec.spike_times("imec1/2"), second)
+    assert (rec.quality_filter.kept, rec.quality_filter.left_out) == ({"good": 6}, {"mua": 2})
+    assert rec.name == "imec0/kilosort4 & imec1/kilosort4"
+
+
+def test_a_list_of_one_path_is_that_path(folders):
+    assert si.read(folders[:1]).unit_ids == (0, 1, 2)
+
+
+def test_units_at_one_depth_of_two_probes_are_no_neighbours(folders):
+    rec = si.read(folders)
+    found = neighbours(rec.units, 100)
+    assert found.known.all()
+    np.testing.assert_array_equal(found.close, np.kron(np.eye(2), np.ones((3, 3))))
+    assert rec.electrodes.nunique() == 6
+
+
+def test_the_probes_are_one_recording_in_either_order_and_of_any_quality(folders):
+    source = si.read(folders).source
+    assert is_same_recording(source, si.read(folders[::-1], quality="all").source)
+    assert not is_same_recording(source, si.read(folders[0]).source)
+
+
+def test_epochs_are_found_in_the_folder_above_or_in_a_probes_own(folders, tmp_path):
+    (tmp_path / "day1/epochs.csv").write_text("label,start,stop\ntask,0,100")
+    assert list(si.read(folders).epochs["task"]) == [(0, 100)]
+    (folders[1] / "epochs.csv").write_text("label,start,stop\ntask,0,200")
+    assert list(si.read(folders).epochs["task"]) == [(0, 200)]
+    (folders[0] / "epochs.csv").write_text("label,start,stop\ntask,0,250")
+    with pytest.raises(si.InputError, match=r"share their epochs\.csv"):
+        si.read(folders)
+
+
+def test_another_session_a_copy_or_a_repeat_is_refused(folders, tmp_path):
+    longer = sorted_probe(tmp_path / "day2", 2, seconds=320)
+    copy = shutil.copytree(folders[0], tmp_path / "copy")
+    for other, cause in (
+        (longer, "recorded together"),
+        (copy, "same spikes"),
+        (folders[0], "twice"),
+    ):
+        with pytest.raises(si.InputError, match=cause):
+            si.read([folders[0], other])
+
+
+def test_the_folder_above_is_refused_with_the_list_to_give(folders, tmp_path):
+    with pytest.raises(si.InputError, match="several sorted folders") as caught:
+        si.read(tmp_path / "day1")
+    assert str(caught.value).endswith(f"si.read({[*map(str, folders)]})")
+
+
+def test_a_manifest_joins_probes_and_shows_no_folder_above_them(folders, tmp_path):
+    lone = sorted_probe(tmp_path / "R & D/day3", 3)
+    (tmp_path / "study").mkdir()
+    manifest = tmp_path / "study/manifest.csv"
+    manifest.write_text(f"path,animal\n{folders[0]} & {folders[1]},rat1\n{lone},rat2\n")
+    jobs, _ = read_manifest(manifest, {})
+    assert [job.name for job in jobs] == ["imec0/kilosort4 & imec1/kilosort4", "day3"]
+    assert [_read(job).n_units for job in jobs] == [6, 3]
