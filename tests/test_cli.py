@@ -384,3 +384,17 @@ def test_several_paths_are_the_probes_of_one_recording(run, tmp_path):
     assert "Read 3 units and 4,500 spikes from probe0 and probe1, as phy." in out
     code, _, err = run("batch", "a.csv", "b.csv", "--out", "o")
     assert (code, "Give one manifest" in err) == (1, True)
+
+
+@pytest.mark.parametrize(
+    "repeated",
+    [
+        ["--min-spikes", "5", "--min-spikes=9"],
+        ["--position", "a.csv", "--position", "b.csv"],
+        ["--no-mask-electrodes", "--mask-electrodes"],
+    ],
+)
+def test_an_option_of_one_value_is_not_repeated(run, repeated):
+    code, _, err = run("replay", SAMPLE, "--out", "o", *repeated)
+    assert code == 1
+    assert f"{repeated[0]} is given 2 times" in err

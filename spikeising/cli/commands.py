@@ -10,6 +10,7 @@ import typer
 
 import spikeising as si
 from spikeising.cli.fitting import BIN_WIDTH, BinWidth, Fitting
+from spikeising.cli.repeats import StrictCommand
 from spikeising.cli.source import Source, expands_groups
 
 app = typer.Typer(
@@ -82,7 +83,7 @@ def _options(
     """Measure what is reactivated after a task: how much of the network, and which cells."""
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 @expands_groups
 def info(source: Source, bin_width: BinWidth = None) -> None:
     """Show the units, rates and epochs, and anything suspicious."""
@@ -94,7 +95,7 @@ def info(source: Source, bin_width: BinWidth = None) -> None:
         typer.echo(describe_recording(_read(source), bin_width or BIN_WIDTH))
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 @expands_groups
 def fit(
     source: Source,
@@ -148,7 +149,7 @@ def fit(
         typer.echo(f"Wrote {', '.join(files)} to {out}.")
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 @expands_groups
 def replay(
     source: Source,
@@ -171,7 +172,7 @@ def replay(
     _write(recording, result, out, controls)
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 @expands_groups
 def batch(
     source: Source,
@@ -212,7 +213,7 @@ def batch(
         raise typer.Exit(1)
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def demo(
     out: Out = Path("spikeising-demo"),
     with_replay: Annotated[
