@@ -398,3 +398,25 @@ def test_an_option_of_one_value_is_not_repeated(run, repeated):
     code, _, err = run("replay", SAMPLE, "--out", "o", *repeated)
     assert code == 1
     assert f"{repeated[0]} is given 2 times" in err
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "read"),
+    [
+        (
+            "wmaze",
+            "--time-unit s --position trajectory.videoPositionTracking",
+            "25 units and 518,352 spikes",
+        ),
+        (
+            "track-gor01",
+            "--sampling-rate 32552 --position 2006-6-13_14-42-6.whl --frame-rate 60",
+            "50 units and 158,223 spikes",
+        ),
+    ],
+)
+def test_real_trackers_files_are_read_beside_their_spikes(run, name, options, read):
+    code, out, _ = run("info", folder(name), *options.split())
+    assert code == 0
+    assert f"Read {read}" in out
+    assert "Position" in out

@@ -74,3 +74,12 @@ def test_the_published_files_give_the_known_epochs(name):
     assert si.datasets.load(name, quality="all").n_units == {"ca1-R050": 128, "ca1-R042": 107}[name]
     for role in ("pre", "task", "post"):
         assert list(loaded.epochs[role]) == [pytest.approx(*known.epochs[role], abs=1e-6)]
+
+
+def test_the_w_maze_is_tracked_in_its_runs_and_not_in_its_rests():
+    recordings.folder("wmaze")
+    rec = si.datasets.load("wmaze")
+    assert (rec.n_units, rec.n_spikes) == (25, 518_352)
+    for run in ("run1", "run2"):
+        assert rec.during(f"{run} & running").duration > 300
+    assert rec.during("rest1 & (running | still)").duration < 5

@@ -39,6 +39,7 @@ _ADDRESSES = {
     "/60e24ee04b6dc41af718aa25918437093d4a26fc/Data/R042-2013-08-18",
     "ca1-R042/pos.mat": f"{_GITHUB}/vandermeerlab/hc_hyperalign"
     "/f73b3353256f04a80ab6af5c14f84cf706ec7c26/Data/R042-2013-08-18",
+    "wmaze": f"{_GITHUB}/nelpy/example-data/099548c0608ffaa92933c66346c0d96f05a18622/w-maze",
     "retina-40": f"{_GITHUB}/StatPhys2DataDrivenModel/DDM_Book_Tutorials"
     "/0204b1e8f5a6f4f9c4c69e3a1868ee674ff7c6bf/Tutorial2/Data",
 }
@@ -87,6 +88,20 @@ def _read_r042(folder: Path, quality: Quality) -> Recording:
     return read(folder / "Spikes.mat", epochs=epochs, position=position, quality=quality)
 
 
+def _read_wmaze(folder: Path, quality: Quality) -> Recording:
+    # No epochs are published. These were inferred from the tracking, which stops in the rests.
+    epochs = {
+        "run1": (100, 1170),
+        "rest1": (1200, 2200),
+        "run2": (2230, 3410),
+        "rest2": (3440, 4360),
+    }
+    position = folder / "trajectory.videoPositionTracking"
+    return read(
+        folder / "spikes.mat", epochs=epochs, position=position, time_unit="s", quality=quality
+    )
+
+
 def _read_retina(folder: Path, quality: Quality) -> Recording:
     if quality not in (None, "all"):
         raise InputError("These units have no quality labels. Leave quality= out.")
@@ -114,6 +129,13 @@ DATASETS: Mapping[str, Dataset] = MappingProxyType(
             "MIT licence",
             _read_r042,
         ),
+        "wmaze": Dataset(
+            "Rat hippocampus: 25 units in two runs on a W-maze, each followed by a rest; with "
+            "position in pixels.",
+            "Kemere laboratory (github.com/nelpy/example-data)",
+            "MIT licence",
+            _read_wmaze,
+        ),
         "retina-40": Dataset(
             "Salamander retina: 40 cells for 3,180 s.",
             "Schneidman, Berry, Segev and Bialek 2006, Nature 440:1007; from the tutorials of "
@@ -130,7 +152,7 @@ def load(name: str, *, quality: Quality = None) -> Recording:
 
     Parameters
     ----------
-    name : {"ca1-R050", "ca1-R042", "retina-40"}
+    name : {"ca1-R050", "ca1-R042", "wmaze", "retina-40"}
         ``print(si.datasets.DATASETS[name])`` shows whom to credit, and the terms of use.
     quality : str or list of str, optional
         As for `spikeising.read`. ``"all"`` adds the questionable units.
