@@ -183,6 +183,7 @@ def _fingerprint(recording: Recording, given: Mapping[str, Any], seed: int) -> s
         "properties": recording.units.to_csv(),
         "reading": [recording.notes, recording.quality_filter, list(recording.known_to_run)],
         "epochs": {name: list(each) for name, each in recording.epochs.items()},
+        "scoring": recording.scoring,
         "observed": [list(each) for each in recording.observed or ()],
     }
     digest = hashlib.sha256(json.dumps(plain_data(facts), sort_keys=True).encode())
