@@ -15,7 +15,7 @@ def as_csv(table: pd.DataFrame, index: bool = True) -> bytes:
     return safe.to_csv(float_format=_in_full, index=index).encode()
 
 
-def _in_full(number: float) -> str:
+def _in_full(number: Any) -> str:
     """Return the shortest text that reads back as the same number.
 
     A column of integers with gaps arrives as floats, so whole numbers get no decimal point.

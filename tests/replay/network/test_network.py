@@ -213,7 +213,8 @@ def test_a_rest_is_not_scored_against_a_task_that_follows_it(two_tasks):
     found = si.network_reactivation(recording, task={"a": "left", "b": (1200, 1400)}, post=posts)
     assert (found.table.verdict == "untestable").tolist() == [False, False, True, False]
     assert "between comes before b" in str(found)
-    assert len(si.plot.time_course(found, task="b", ax=Figure().subplots()).collections) == 2
+    drawn = si.plot.numbers(si.plot.time_course(found, task="b", ax=Figure().subplots()))
+    assert drawn["epoch"].nunique() == 2
     assert "Caution (b as task, between as post): Task lasts only 200 s" in str(found)
 
 
