@@ -50,7 +50,8 @@ def _plain(value):
     if isinstance(value, xr.DataArray):
         return _plain(value.to_dataset(name=value.name or "data"))
     if isinstance(value, pd.DataFrame):
-        return _plain(value.astype(object).where(value.notna(), None).to_dict("split"))
+        cells = value.astype(object).where(value.notna(), None).to_numpy()
+        return _plain({"index": value.index, "columns": value.columns, "data": cells.tolist()})
     if isinstance(value, nx.Graph):
         return [list(value.nodes), list(value.edges)]
     if sparse.issparse(value):

@@ -167,8 +167,16 @@ def test_shank_id_may_count_clusters(tmp_path, description, numbers, shanks):
 @pytest.mark.parametrize("extensions", [[], ["random_spikes", "templates", "unit_locations"]])
 @pytest.mark.filterwarnings("ignore")
 def test_a_spikeinterface_analyzer_places_its_units(extensions):
+    # Equal amplitudes keep a weak unit's template from being that of a strong one's collisions.
+    templates = {"unit_params": {"alpha": 400.0}}
+    near = {"margin_um": 0.0, "minimum_z": 5.0, "maximum_z": 10.0, "minimum_distance": 20}
     traces, sorting = spikeinterface.generate_ground_truth_recording(
-        [2.0], num_channels=64, num_units=8, seed=0
+        [2.0],
+        num_channels=64,
+        num_units=8,
+        seed=0,
+        generate_templates_kwargs=templates,
+        generate_unit_locations_kwargs=near,
     )
     true = sorting.get_property("gt_unit_locations")[:, :2]
     np.testing.assert_allclose(si.read(sorting).units[["x_um", "y_um"]], true)

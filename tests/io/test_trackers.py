@@ -295,5 +295,6 @@ def test_wmaze_is_lost_in_its_rests_and_tracked_in_its_runs():
 
 
 def test_a_sleeping_rat_that_stays_on_one_pixel_for_a_while_is_tracked():
+    recordings.folder("ca1-R042")  # skips, where loading would download
     position = si.datasets.load("ca1-R042").position.sel(time=slice(None, 3200))
     assert position.isnull().mean() < 0.1
