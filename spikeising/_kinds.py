@@ -18,8 +18,6 @@ _KIND_BY_TITLE = {
     rb"<title>[\w -]+ fit of \d+ units<": FIT_REPORT,
     rb"<title>": REPLAY_REPORT,
 }
-# Versions 2 and 3 of the format had a kind for each family of fits.
-_RENAMED = {"PottsFit": "Fit", "GaussianFit": "Fit"}
 
 
 def kind_of(file: BinaryIO) -> str | None:
@@ -30,8 +28,7 @@ def kind_of(file: BinaryIO) -> str | None:
     head = file.read(_HEAD_LENGTH)
     if head.startswith(_HDF5_SIGNATURE):
         with h5py.File(file, "r") as result:
-            kind = str(result.attrs["kind"])
-        return _RENAMED.get(kind, kind)
+            return str(result.attrs["kind"])
     if not head.startswith(b"<!doctype html>"):
         return None
     if stated := _STATED_KIND.search(head):

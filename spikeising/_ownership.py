@@ -6,46 +6,20 @@ folder keeps a hidden list of checksums. A result or a report is replaced only b
 
 import hashlib
 import io
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-
-import h5py
 
 from spikeising._atomic import write_whole
 from spikeising._kinds import kind_of
 from spikeising._seal import seal_of
 from spikeising.errors import InputError, listing
 
-FIRST_SEALED_FORMAT = 3
 _LIST = ".spikeising-files"
 _FIGURE_LISTS = ".spikeising-figures"
-# Later reports name their generator after the first <meta>, so they never match.
-_UNSEALED_REPORT = (
-    b'<!doctype html><html lang="en"><head><meta charset="utf-8">'
-    b'<meta name="viewport" content="width=device-width, initial-scale=1">'
-    b'<meta http-equiv="Content-Security-Policy" content="default-src \'none\'; img-src data:; '
-    b"style-src 'unsafe-inline'\"><title>Replay analysis: "
-)
-
-Recogniser = Callable[[Path], bool]
 
 
-def predates_seals(path: Path) -> bool:
-    """Whether a file is a result or a report of release 0.2.0 or earlier."""
-    with path.open("rb") as file:
-        if file.read(1000).translate(None, b"\r\n").startswith(_UNSEALED_REPORT):
-            return True
-    try:
-        with path.open("rb") as unlocked, h5py.File(unlocked, "r") as file:
-            return bool(file.attrs["spikeising_format"] < FIRST_SEALED_FORMAT)
-    except (OSError, KeyError, TypeError, ValueError, RuntimeError):
-        return False
-
-
-def is_replaceable(
-    path: Path, recognises: Recogniser = predates_seals, list_name: str | None = _LIST
-) -> bool:
-    """Whether writing here loses nobody's work. `recognises` judges a file with no checksum.
+def is_replaceable(path: Path, list_name: str | None = _LIST) -> bool:
+    """Whether writing here loses nobody's work.
 
     `list_name` names the list of checksums, within the file's folder, that may vouch for it.
     """
@@ -55,14 +29,12 @@ def is_replaceable(
         return True
     entries = _listed(path.parent / list_name) if list_name else []
     listed = {digest for digest, name in entries if name == path.name}
-    return checksum(path) in listed if listed else recognises(path)
+    return bool(listed) and checksum(path) in listed
 
 
-def require_replaceable(
-    paths: Iterable[Path], recognises: Recogniser = predates_seals, list_name: str | None = _LIST
-) -> None:
+def require_replaceable(paths: Iterable[Path], list_name: str | None = _LIST) -> None:
     """Refuse to write over what is not the package's own."""
-    foreign = [path for path in paths if not is_replaceable(path, recognises, list_name)]
+    foreign = [path for path in paths if not is_replaceable(path, list_name)]
     if folders := [path for path in foreign if path.is_dir()]:
         raise InputError(f"{folders[0]} is a folder. Move it, or name another file to write.")
     if foreign:
@@ -92,12 +64,10 @@ def write_sealed(path: Path, content: bytes) -> None:
     write_whole({path: content})
 
 
-def write_listed(
-    folder: Path, contents: Mapping[str, bytes], recognises: Recogniser, list_name: str = _LIST
-) -> None:
+def write_listed(folder: Path, contents: Mapping[str, bytes], list_name: str = _LIST) -> None:
     """Write files together, and list them as the package's own."""
     paths = {folder / name: content for name, content in contents.items()}
-    require_replaceable(paths, recognises, list_name)
+    require_replaceable([path for path in paths if not _holds(path, paths[path])], list_name)
     require_same_kinds({path: kind_of(io.BytesIO(content)) for path, content in paths.items()})
     # The list is replaced first, and covers the old files too, in case the process is killed.
     entries = [entry for entry in _listed(folder / list_name) if entry[1] not in contents]
@@ -113,15 +83,12 @@ def write_figure(path: Path, content: bytes) -> None:
     Each figure has a list of its own. So figures and the results of commands never vouch for each
     other, and several processes can save figures in one folder at once.
     """
+    write_listed(path.parent, {path.name: content}, f"{_FIGURE_LISTS}/{path.name}.sha256")
 
-    def recognises(path: Path) -> bool:
-        earlier = path.read_bytes()
-        # Release 0.8.0 listed a figure's numbers among the results.
-        is_earlier_table = earlier.startswith(b"panel,") and is_replaceable(path)
-        return earlier == content or is_earlier_table
 
-    list_name = f"{_FIGURE_LISTS}/{path.name}.sha256"
-    write_listed(path.parent, {path.name: content}, recognises, list_name)
+def _holds(path: Path, content: bytes) -> bool:
+    """Whether a file already has this content, so that writing it again loses nothing."""
+    return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
 
 
 def checksum(path: Path) -> str:

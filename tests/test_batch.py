@@ -282,19 +282,6 @@ def test_failures_never_take_the_place_of_results(manifest, out):
     assert (out / "earlier-cohort.nc").read_bytes() == before[out / "cohort.nc"]
 
 
-def test_output_without_a_list_of_files_is_known_by_its_receipts(manifest, out):
-    for path in [*out.rglob(".spikeising-files"), *out.glob("cohort*.csv")]:  # as 0.2.0 left it
-        path.unlink()
-    columns = "name animal status verdict p_value n_assemblies n_units bin_width method contrast"
-    columns += " cautions warnings error folder"
-    summary = pd.read_csv(out / "summary.csv", dtype=str)[columns.split()].to_csv(index=False)
-    (out / "summary.csv").write_text(summary.replace("reactivated", "doubtful", 1))
-    with pytest.raises(si.InputError, match=r"Will not replace \S*summary.csv:"):
-        si.run_batch(manifest, out)
-    (out / "summary.csv").write_text(summary)
-    assert set(si.run_batch(manifest, out, workers=2).table.status) == {"failed", "reused"}
-
-
 def test_changes_are_never_answered_from_old_results(tmp_path):
     session, result = tmp_path / "day", tmp_path / "out/recordings/a/result.nc"
     write_session(session, 0)

@@ -16,7 +16,6 @@ from spikeising._locks import has_locks
 from spikeising._ownership import (
     checksum,
     is_replaceable,
-    predates_seals,
     require_replaceable,
     require_same_kinds,
     write_listed,
@@ -35,10 +34,6 @@ _EARLIER = "earlier-"
 _STUDY_FILES = (SUMMARY, FAILED_SUMMARY, PAGE, *COHORT_TABLES, *_COHORTS.values())
 _KINDS = KINDS | {PAGE: STUDY_REPORT} | dict.fromkeys(_COHORTS.values(), "Cohort")
 _RECEIPT, _RESULT, _LOCK = "done.json", "result.nc", ".spikeising-lock"
-_UNLISTED_SUMMARY_HEADER = (
-    b"name,animal,status,verdict,p_value,n_assemblies,n_units,bin_width,method,contrast,cautions,"
-    b"warnings,error,folder"
-)
 
 
 @contextmanager
@@ -49,7 +44,7 @@ def claimed(out: Path, folders: Sequence[Path]) -> Iterator[None]:
     paths += [out / (_EARLIER + name) for name in _COHORTS.values()]
     paths += [folder / name for folder in folders for name in (*REPLAY_FILES, _RECEIPT)]
     paths = [path for path in paths if path not in damaged]
-    require_replaceable(paths, _is_from_earlier_release)
+    require_replaceable(paths)
     require_same_kinds({path: _KINDS.get(path.name.removeprefix(_EARLIER)) for path in paths})
     out.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(out / _LOCK)
@@ -64,8 +59,6 @@ def claimed(out: Path, folders: Sequence[Path]) -> Iterator[None]:
     try:
         for path in damaged:
             path.replace(path.with_name(f"damaged-{checksum(path)[:8]}-{path.name}"))
-        if (out / SUMMARY).exists():  # list it now, while the receipts still vouch for it
-            write_listed(out, {SUMMARY: (out / SUMMARY).read_bytes()}, _is_from_earlier_release)
         yield
     finally:
         lock.release()
@@ -77,7 +70,7 @@ def write_recording(
     """Write one recording's files, and last the receipt that lets a later run reuse them."""
     checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     text = json.dumps({"key": key, "files": checksums, "row": plain_data(row)}, indent=1)
-    write_listed(folder, {**files, _RECEIPT: text.encode()}, _is_from_earlier_release)
+    write_listed(folder, {**files, _RECEIPT: text.encode()})
 
 
 def receipt(folder: Path) -> dict[str, Any]:
@@ -104,7 +97,7 @@ def write_study(out: Path, summary: bytes, page: bytes, cohorts: Mapping[str, Co
     If failures would take the place of earlier results, only `FAILED_SUMMARY` is written.
     """
     if (out / SUMMARY).exists() and _loses_results((out / SUMMARY).read_bytes(), summary):
-        write_listed(out, {FAILED_SUMMARY: summary}, _is_from_earlier_release)
+        write_listed(out, {FAILED_SUMMARY: summary})
         return FAILED_SUMMARY
     files = {SUMMARY: summary, PAGE: page, **cohort_tables([*cohorts.values()])}
     outdated = [out / FAILED_SUMMARY]
@@ -114,7 +107,7 @@ def write_study(out: Path, summary: bytes, page: bytes, cohorts: Mapping[str, Co
         elif (out / name).exists():  # it must neither be lost nor speak for this run
             files[_EARLIER + name] = (out / name).read_bytes()
             outdated.append(out / name)
-    write_listed(out, files, _is_from_earlier_release)
+    write_listed(out, files)
     for path in filter(is_replaceable, outdated):
         path.unlink(missing_ok=True)
     return SUMMARY
@@ -141,28 +134,4 @@ def _has_damaged_result(folder: Path) -> bool:
     """Nobody can use such a file, so it is set aside and made again, rather than refused."""
     path = folder / _RESULT
     is_there = bool(receipt(folder)) and path.is_file()
-    return is_there and not is_replaceable(path, _is_from_earlier_release)
-
-
-def _is_from_earlier_release(path: Path) -> bool:
-    """Release 0.2.0 kept no list of its files, but its receipts say what they held."""
-    if path.name == SUMMARY:
-        content = path.read_bytes()
-        return content.splitlines()[0] == _UNLISTED_SUMMARY_HEADER and all(
-            _agrees_with_receipt(row, path.parent) for row in _rows(content)
-        )
-    if found := receipt(path.parent):
-        return path.name == _RECEIPT or found["files"].get(path.name) == checksum(path)
-    return predates_seals(path)
-
-
-def _agrees_with_receipt(row: Mapping[str, str], out: Path) -> bool:
-    if row["status"] == "failed":
-        return row["verdict"] == row["folder"] == ""
-    told = receipt(out / (row["folder"] or "")).get("row")
-    return (
-        told is not None
-        and row["status"] in ("analysed", "reused")
-        and (row["p_value"] or "nan") in (f"{told['p_value']:.6g}", str(told["p_value"]))
-        and all(row[name] == str(told[name]) for name in ("verdict", "n_assemblies", "cautions"))
-    )
+    return is_there and not is_replaceable(path)

@@ -1,7 +1,6 @@
 """The output folders of the commands."""
 
 import io
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,6 @@ from matplotlib.figure import Figure
 from spikeising._csv import as_csv
 from spikeising._kinds import COMPARISON_REPORT, FIT_REPORT, REPLAY_REPORT
 from spikeising._ownership import (
-    predates_seals,
     require_replaceable,
     require_same_kinds,
     write_listed,
@@ -20,7 +18,7 @@ from spikeising._ownership import (
 from spikeising.comparison.couplings import Comparison
 from spikeising.errors import InputError
 from spikeising.inference.result import Fit
-from spikeising.io.results.storage import as_netcdf, load
+from spikeising.io.results.storage import as_netcdf
 from spikeising.plot.replay import replay_summary
 from spikeising.replay.result import ReplayResult
 from spikeising.replay.sequences.result import Sequences
@@ -77,7 +75,7 @@ def require_free(folder: Path, names: Iterable[str], kind: str | None = None) ->
     `kind` is that of the new files, if their names are the user's choice.
     """
     kinds = {folder / name: kind or KINDS.get(name) for name in names}
-    require_replaceable(kinds, _is_from_earlier_release)
+    require_replaceable(kinds)
     require_same_kinds(kinds)
 
 
@@ -104,9 +102,7 @@ def write_replay(
     controls: int | None,
 ) -> None:
     """Write the `REPLAY_FILES`."""
-    write_listed(
-        folder, replay_files(recording, result, sequences, controls), _is_from_earlier_release
-    )
+    write_listed(folder, replay_files(recording, result, sequences, controls))
 
 
 def write_fit(fit: Fit[Any], folder: Path) -> None:
@@ -117,7 +113,7 @@ def write_fit(fit: Fit[Any], folder: Path) -> None:
         "fit.html": fit_page(fit),
         "fit-methods.txt": f"{methods_paragraph(fit)}\n".encode(),
     }
-    write_listed(folder, files, _is_from_earlier_release)
+    write_listed(folder, files)
 
 
 def write_comparison(comparison: Comparison, folder: Path) -> None:
@@ -133,32 +129,4 @@ def write_comparison(comparison: Comparison, folder: Path) -> None:
         "comparison.html": comparison_page(comparison),
         "comparison-methods.txt": f"{methods_paragraph(comparison)}\n".encode(),
     }
-    write_listed(folder, files, _is_from_earlier_release)
-
-
-def _is_from_earlier_release(path: Path) -> bool:
-    """Release 0.2.0 listed no checksums, so its tables are compared with the result beside them."""
-    if path.suffix in (".nc", ".html"):
-        return predates_seals(path)
-    saved = path.with_name("fit.nc" if path.name in FIT_FILES else "result.nc")
-    if not saved.is_file():
-        return False
-    if path.suffix == ".png":
-        return predates_seals(saved) and b"Software\0Matplotlib" in path.read_bytes()
-    try:
-        match load(saved):
-            case Fit() as fit:
-                tables = fit_tables(fit)
-            case ReplayResult() as result:
-                tables = replay_tables(result)
-            case _:
-                return False
-    except InputError:
-        return False
-    return path.name in tables and _rounded(tables[path.name]) == _rounded(path.read_bytes())
-
-
-def _rounded(table: bytes) -> list[bytes]:
-    """Return the lines of a CSV file with six significant digits, as release 0.2.0 wrote them."""
-    number = rb"(?<![^,])-?\d+(\.\d+)?(e[-+]\d+)?(?![^,])"
-    return [re.sub(number, lambda n: b"%.6g" % float(n[0]), line) for line in table.splitlines()]
+    write_listed(folder, files)

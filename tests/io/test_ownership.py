@@ -14,11 +14,10 @@ import spikeising as si
 from spikeising._ownership import require_replaceable, require_same_kinds, write_listed
 from spikeising._seal import sealed
 from spikeising.report import page
-from spikeising.report.folder import FIT_FILES, REPLAY_FILES, require_free, write_fit
+from spikeising.report.folder import FIT_FILES, require_free, write_fit
 from tests import references as ref
 
 FIXTURES = Path(__file__).parent / "saved"
-EARLIER_OUTPUT = Path(__file__).parent / "output-0.2.0"
 
 
 def refusal(name):
@@ -30,21 +29,24 @@ def test_save_replaces_only_results_and_empty_files(tmp_path):
     si.save(ref.triangle(), path)
     si.save(ref.random_model(4, seed=0), path)
     assert si.load(path).n_units == 4
-    shutil.copy(FIXTURES / "version-2-isingmodel.nc", path)
+    shutil.copy(FIXTURES / "version-3-isingmodel.nc", path)
     si.save(ref.triangle(), path)
 
     xr.load_dataset(path).assign(note=1).to_netcdf(tmp_path / "edited.nc", engine="h5netcdf")
     xr.Dataset({"lfp": 1}).to_netcdf(tmp_path / "lfp.nc", engine="h5netcdf")
     (tmp_path / "spikes.csv").write_text("unit,time\n")
-    for name in ("edited.nc", "lfp.nc", "spikes.csv"):
+    shutil.copy(FIXTURES / "version-2-isingmodel.nc", tmp_path / "unsealed.nc")
+    for name in ("edited.nc", "lfp.nc", "spikes.csv", "unsealed.nc"):
         before = (tmp_path / name).read_bytes()
         with refusal(name):
             si.save(ref.triangle(), tmp_path / name)
         assert (tmp_path / name).read_bytes() == before
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.nc")), ids=lambda path: path.stem)
-def test_a_result_of_any_release_gives_way_only_to_its_own_kind(path, tmp_path):
+@pytest.mark.parametrize(
+    "path", sorted(FIXTURES.glob("version-[7-9]-*.nc")), ids=lambda path: path.stem
+)
+def test_a_result_of_an_earlier_release_gives_way_only_to_its_own_kind(path, tmp_path):
     item, copy = si.load(path), Path(shutil.copy(path, tmp_path))
     other = ref.triangle().moments() if isinstance(item, si.IsingModel) else ref.triangle()
     with refusal(f"of the kind '{type(item).__name__}'"):
@@ -136,14 +138,13 @@ def test_figures_and_results_never_replace_each_other(sample_result, tmp_path):
 
 
 def test_a_figure_without_a_checksum_is_replaced_if_nothing_is_lost(tmp_path):
-    write_listed(tmp_path, {"a.csv": b"panel,unit\n"}, lambda path: False)  # as release 0.8.0 did
     si.plot.save(drawn(1), tmp_path / "a.csv")
     si.plot.save(drawn(1), shutil.copy(tmp_path / "a.csv", tmp_path / "copy.csv"))
 
 
 def test_a_write_that_is_cut_short_leaves_every_file_the_packages_own(tmp_path, monkeypatch):
     def write(content):
-        write_listed(tmp_path, {"a.csv": content, "b.csv": content}, lambda path: False)
+        write_listed(tmp_path, {"a.csv": content, "b.csv": content})
 
     def stop_at_b(temporary, path, replace=Path.replace):
         if path.name == "b.csv":
@@ -156,13 +157,3 @@ def test_a_write_that_is_cut_short_leaves_every_file_the_packages_own(tmp_path, 
         write(b"second")
     write(b"third")
     assert (tmp_path / "b.csv").read_bytes() == b"third"
-
-
-def test_output_of_the_last_release_is_recognised_unless_edited(tmp_path):
-    folder = shutil.copytree(EARLIER_OUTPUT / "replay", tmp_path / "out")
-    shutil.copy(FIXTURES / "version-1-replay.nc", folder / "result.nc")
-    require_free(folder, REPLAY_FILES)
-    table = folder / "candidates.csv"
-    table.write_text(table.read_text().replace("reactivated", "doubtful"))
-    with refusal("candidates.csv"):
-        require_free(folder, REPLAY_FILES)

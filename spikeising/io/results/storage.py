@@ -8,13 +8,14 @@ from typing import Any
 import h5netcdf  # type: ignore[import-untyped]
 import xarray as xr
 
-from spikeising._ownership import FIRST_SEALED_FORMAT, write_sealed
+from spikeising._ownership import write_sealed
 from spikeising._seal import seal_of, sealed
 from spikeising._version import __version__
 from spikeising.errors import InputError
 from spikeising.io.results.serialiser import decode, encode
 
 FORMAT_VERSION = 9
+_FIRST_SEALED_FORMAT = 3
 _COMPRESS_FROM_BYTES = 4096
 
 
@@ -65,7 +66,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             xr.open_datatree(file, engine="h5netcdf", phony_dims="sort") as tree,
         ):
             _require_known_format(path, tree)
-            if seal == "absent" and tree.attrs["spikeising_format"] >= FIRST_SEALED_FORMAT:
+            if seal == "absent" and tree.attrs["spikeising_format"] >= _FIRST_SEALED_FORMAT:
                 raise _changed(path)
             return decode(tree.load())
     except (InputError, PermissionError):
