@@ -28,8 +28,9 @@ from benchmarks.scenarios import (
     simulate,
 )
 from benchmarks.workers import each_result
-from spikeising.replay.assemblies.search import AssemblySearch
-from spikeising.replay.design import ROLES, ReplayDesign
+from spikeising.replay.assemblies.search import search_assemblies
+from spikeising.replay.design import ReplayDesign
+from spikeising.replay.prepare import Prepared
 
 RUNS = Path(__file__).parent / "runs"
 FIRST_SEED = 3000
@@ -58,7 +59,7 @@ def classical_verdicts(recording, result=None):
 def outcome(name, seed, n_units=40, minutes=(20, 30), classical=False):
     warnings.simplefilter("ignore")
     recording, planted = simulate(name, seed, n_units, minutes)
-    result = AssemblySearch(recording, ReplayDesign({role: role for role in ROLES}))
+    result = search_assemblies(Prepared(recording, ReplayDesign.of()))
     best = max((f1(a.units, p) for a in result.assemblies for p in planted), default=0)
     is_hit = bool(result.assemblies) if name in ALL_NULLS | LIMITS or not planted else best > 0.5
     row = {

@@ -21,7 +21,7 @@ from benchmarks.workers import run_cases
 from spikeising.replay.cohort.analysis import cohort_of
 from spikeising.replay.cohort.rows import row_of
 from spikeising.replay.design import ReplayDesign
-from spikeising.replay.sequences.analysis import analyse_sequences
+from spikeising.replay.sequences.analysis import SEQUENCES
 
 REPLAY = "Replay in 0 to 30% of ripples, by animal"
 MIXED = "Some animals replay more after, as many others before"
@@ -59,7 +59,7 @@ def recording_rows(population, rank, n_units, minutes, rng):
     results = (
         si.network_reactivation(recording),
         si.network_reactivation(recording, events="bursts"),
-        analyse_sequences(recording, ReplayDesign.of_several("pre", "task", "post"), False),
+        SEQUENCES.repeat(recording, ReplayDesign.of(), is_quick=True),
     )
     return dict(zip(MEASURES, map(row_of, results), strict=True))
 

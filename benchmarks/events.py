@@ -19,11 +19,10 @@ import spikeising as si
 from benchmarks import scenarios
 from benchmarks.calibration import rate
 from benchmarks.workers import run_cases
-from spikeising.replay.altered import split_at_random
-from spikeising.replay.assemblies.search import AssemblySearch
-from spikeising.replay.design import ROLES, ReplayDesign
-from spikeising.replay.like_with_like import like_with_like
-from spikeising.replay.network.analysis import bare_network
+from spikeising.replay.assemblies.search import search_assemblies
+from spikeising.replay.controls.altered import split_at_random
+from spikeising.replay.network.analysis import NETWORK
+from spikeising.replay.prepare import Prepared, design_for
 
 FIRST_SEED = 4000
 NULLS = scenarios.PLACE_NULLS | scenarios.MULTIPLIED | scenarios.GROWN
@@ -41,12 +40,12 @@ def outcomes(name, seed, n_units=50, minutes=(20, 30), assemblies=False):
     warnings.simplefilter("ignore")
     recording, rows = scenarios.simulate(name, seed, n_units, minutes)[0], []
     for kind in KINDS:
-        design = like_with_like(ReplayDesign({r: r for r in ROLES}), recording, "any", kind)
-        net = bare_network(recording, design)
+        data = Prepared(recording, design_for(recording, sleep_state="any", events=kind))
+        net = NETWORK.run(data, is_quick=True)
         row = {"scenario": name, "kind": kind, "network": net.detected}
         row["untestable"] = bool(net.reason)
         if assemblies:
-            row["assembly"] = bool(AssemblySearch(recording, design).assemblies)
+            row["assembly"] = bool(search_assemblies(data).assemblies)
         rows.append(row)
     return rows
 

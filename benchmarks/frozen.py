@@ -159,6 +159,8 @@ def numbers(function):
     for name, value in function().items():
         columns = value.items() if isinstance(value, pd.DataFrame | dict) else [("", value)]
         for column, cells in columns:
+            if column == "version":  # of the package
+                continue
             listed = list(cells) if pd.api.types.is_list_like(cells) else [cells]
             flat[f"{name} {column}".strip()] = [
                 float(cell) if isinstance(cell, float | np.number) else str(cell) for cell in listed

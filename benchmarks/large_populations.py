@@ -15,10 +15,10 @@ import pandas as pd
 from benchmarks import network, scenarios
 from benchmarks.calibration import FIRST_SEED, f1, rate
 from benchmarks.workers import each_result
-from spikeising.replay.assemblies.search import AssemblySearch
-from spikeising.replay.design import ROLES, ReplayDesign
-from spikeising.replay.network.analysis import bare_network
-from spikeising.replay.shared_work import SharedWork
+from spikeising.replay.assemblies.search import search_assemblies
+from spikeising.replay.design import ReplayDesign
+from spikeising.replay.network.analysis import NETWORK
+from spikeising.replay.prepare import Prepared
 
 REPLAYS = ["new assembly at 0.2 Hz", "place cells, replay in 10% of ripples"]
 
@@ -26,11 +26,11 @@ REPLAYS = ["new assembly at 0.2 Hz", "place cells, replay in 10% of ripples"]
 def outcome(name, seed, n_units, minutes):
     warnings.simplefilter("ignore")
     recording, planted = scenarios.simulate(name, seed, n_units, minutes)
-    design = ReplayDesign({role: role for role in ROLES}, shared=SharedWork(room=0))
-    search = AssemblySearch(recording, design)
+    data = Prepared(recording, ReplayDesign.of())
+    search = search_assemblies(data)
     found, reason = search.assemblies, search.reason
     del search
-    net = bare_network(recording, design)
+    net = NETWORK.run(data, is_quick=True)
     return {
         "scenario": name,
         "seed": seed,

@@ -7,8 +7,9 @@ import numpy as np
 from benchmarks.calibration import ALL_NULLS, FIRST_SEED, rate
 from benchmarks.scenarios import REPLAYS, simulate
 from benchmarks.workers import run_cases
-from spikeising.replay.assemblies.search import AssemblySearch
-from spikeising.replay.design import ROLES, ReplayDesign
+from spikeising.replay.assemblies.search import search_assemblies
+from spikeising.replay.design import ReplayDesign
+from spikeising.replay.prepare import Prepared
 
 N_SEEDS = 8
 # These have an assembly that really is new in post.
@@ -21,8 +22,11 @@ def outcome(name, seed):
     recording, planted = simulate(name, seed)
     others = np.setdiff1d(recording.unit_ids, [unit for each in planted for unit in each])
     random = tuple(np.sort(np.random.default_rng(seed).choice(others, 6, replace=False)).tolist())
-    design = ReplayDesign({role: role for role in ROLES}, groups=(*planted, random))
-    is_random = [set(a.units) <= set(random) for a in AssemblySearch(recording, design).assemblies]
+    design = ReplayDesign.of(groups=(*planted, random))
+    is_random = [
+        set(a.units) <= set(random)
+        for a in search_assemblies(Prepared(recording, design)).assemblies
+    ]
     return not all(is_random), any(is_random)
 
 

@@ -19,9 +19,8 @@ import spikeising as si
 from benchmarks import scenarios
 from benchmarks.calibration import classical_verdicts, rate
 from benchmarks.workers import run_cases
-from spikeising.replay.altered import split_at_random
-from spikeising.replay.analysis import analyse_assemblies
-from spikeising.replay.design import ROLES, ReplayDesign
+from spikeising.replay.controls.altered import split_at_random
+from spikeising.replay.design import ROLES
 from tests import recordings
 
 FIRST_SEED = 2000
@@ -50,7 +49,7 @@ def outcome(name, seed, n_units=50, minutes=(20, 30), classical=False):
         row |= {"effect": net.effect, "standard_error": net.table.standard_error[0]}
         row |= {"trend": net.trend.p_value[1] <= 0.05}
     if classical:
-        result = analyse_assemblies(recording, ReplayDesign({role: role for role in ROLES}))
+        result = si.detect_replay(recording, rng=0)
         row |= classical_verdicts(recording, result) | {"assembly": bool(result.assemblies)}
     return row
 

@@ -19,10 +19,9 @@ from benchmarks.calibration import rate
 from benchmarks.scenarios import CHANGES, GROWTH
 from benchmarks.sequence_peers import rank_order, weighted_correlation
 from benchmarks.workers import run_cases
-from spikeising.replay.altered import split_at_random
-from spikeising.replay.design import ROLES, ReplayDesign
-from spikeising.replay.like_with_like import like_with_like
-from spikeising.replay.sequences.analysis import analyse_sequences
+from spikeising.replay.controls.altered import split_at_random
+from spikeising.replay.prepare import Prepared, design_for
+from spikeising.replay.sequences.analysis import SEQUENCES
 from tests.recordings import r042_places
 from tests.replay.sequences.simulated import slowed, with_groups
 
@@ -79,8 +78,8 @@ def simulate(name, seed, n_units):
 
 
 def verdict(recording, events="bursts", **epochs):
-    design = ReplayDesign({role: role for role in ROLES} | epochs)
-    return analyse_sequences(recording, like_with_like(design, recording, "any", events), False)
+    design = design_for(recording, **epochs, sleep_state="any", events=events)
+    return SEQUENCES.run(Prepared(recording, design), is_quick=True)
 
 
 def verdicts(name, seed, n_units):

@@ -12,10 +12,11 @@ import spikeising as si
 from benchmarks.calibration import FIRST_SEED, f1, rate
 from benchmarks.scenarios import REPLAYS, simulate
 from benchmarks.workers import run_cases
-from spikeising.replay.altered import starting_later
 from spikeising.replay.assemblies.candidates import mostly_shared
-from spikeising.replay.assemblies.search import AssemblySearch
+from spikeising.replay.assemblies.search import search_assemblies
+from spikeising.replay.controls.altered import starting_later
 from spikeising.replay.design import ROLES, ReplayDesign
+from spikeising.replay.prepare import Prepared
 from tests import recordings
 
 NAMES = ("r050", "r050_all", "r042_good", "r042", "pfc")
@@ -28,7 +29,7 @@ N_TRIES, N_SIMULATED = 40, 10
 def candidates(recording, offset=0.0):
     warnings.simplefilter("ignore", si.SpikeisingWarning)
     epochs = {role: starting_later(recording.epochs[role], offset) for role in ROLES}
-    return AssemblySearch(recording, ReplayDesign(epochs)).candidates
+    return search_assemblies(Prepared(recording, ReplayDesign.of(**epochs))).candidates
 
 
 def real_candidates(name, offset=0.0):

@@ -50,12 +50,13 @@ from .models.kinetic import KineticModel as KineticModel
 from .models.potts import PottsModel as PottsModel
 from .models.tree_bound import TreeBound as TreeBound
 from .models.tree_bound import trw_bound as trw_bound
-from .replay.analysis import detect_replay as detect_replay
 from .replay.assemblies.assembly import Assembly as Assembly
 from .replay.cohort.analysis import cohort_test as cohort_test
 from .replay.cohort.result import Cohort as Cohort
-from .replay.controls import Controls as Controls
-from .replay.controls import replay_controls as replay_controls
+from .replay.controls.analysis import replay_controls as replay_controls
+from .replay.controls.result import Controls as Controls
+from .replay.detect import detect_replay as detect_replay
+from .replay.finding import Finding as Finding
 from .replay.measures.activity import Activation as Activation
 from .replay.measures.activity import activation as activation
 from .replay.measures.classical import ClassicalMeasures as ClassicalMeasures

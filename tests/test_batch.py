@@ -350,7 +350,7 @@ def test_a_refusal_of_the_sequences_leaves_the_networks_cohort():
     def finished(width):
         job = SimpleNamespace(name=width, animal="rat", cells={"bin_width": width})
         network = planted.result(float(width), source=1, bin_widths=(float(width),))
-        rows = {"network": network, "sequences": si.Sequences(0.1, reason="same", source=1)}
+        rows = {"network": network, "sequences": si.Sequences(effect=0.1, reason="same", source=1)}
         return job, {"cohort": {k: row_of(each) for k, each in rows.items()}}
 
     cohorts, reason = study._cohorts([finished("0.025"), finished("0.05")], "bin_width", ())
@@ -422,7 +422,7 @@ def test_rows_outrank_defaults_and_names_stay_text(tmp_path):
         ("path,animal\na,1\nb,\n", "line 3: the animal is missing"),
         ("path\na\nA\n", "more than once"),
         ("path\n/nas/a\n/nas/b/../a\n", "lists 'a' more than once"),
-        ("path,animal\na,Rat 01\nb,rat1\n", "Spell them alike"),
+        ("path,animal\na,Rat 01\nb,rat1\n", "use one spelling"),
         ("path,epoch\na,e.csv\n", "Call it 'epochs'"),
         ("path,method\na,magic\n", "line 2: Unknown method"),
         ("path,sampling_rate\na,fast\n", "'fast' is not a value of sampling_rate"),

@@ -420,3 +420,30 @@ def test_real_trackers_files_are_read_beside_their_spikes(run, name, options, re
     assert code == 0
     assert f"Read {read}" in out
     assert "Position" in out
+
+
+def test_several_tasks_and_rests_keep_their_names(run, unrendered, tmp_path):
+    rows = "pre,0,300", "left,300,450", "right,450,600", "early,600,750", "late,750,900"
+    Path("parts.csv").write_text("\n".join(["label,start,stop", *rows]))
+    epochs = "--task", "left", "--task", "right", "--post", "early", "--post", "late"
+    code, _, _ = run(
+        "replay", SAMPLE, "--epochs", "parts.csv", *epochs, "--controls", 0, "--out", "o"
+    )
+    table = pd.read_csv("o/network.csv").query("bin_width == 'pooled'")
+    assert code == 0
+    assert (table.task + " " + table.post).tolist() == [
+        "left early",
+        "left late",
+        "right early",
+        "right late",
+    ]
+    Path("study.csv").write_text(
+        f"path,epochs,task,post\n{SAMPLE},parts.csv,left; right,early; late"
+    )
+    row = si.run_batch("study.csv", "study", workers=1).table.iloc[0]
+    result = si.load("o/result.nc")
+    assert (row.verdict, row.p_value) == (result.verdict, result.p_value)
+    assert (row.assembly_verdict, row.assembly_p_value) == (
+        "reactivated assembly",
+        result.table.p_value[1],
+    )

@@ -9,6 +9,7 @@ import pandas as pd
 
 import spikeising as si
 from spikeising._csv import as_csv
+from spikeising.report.contents import gather
 from spikeising.report.folder import replay_files
 
 SINCE_1970 = 1_700_000_000.123456
@@ -38,7 +39,7 @@ def test_a_replays_tables_and_downloads_keep_a_clock_that_counts_from_1970(sampl
     trains = [train + SINCE_1970 for train in sample.trains]
     recording = si.Recording.from_spike_times(trains, time_unit="s", epochs=epochs)
     result = si.detect_replay(recording, rng=0)
-    files = replay_files(recording, result, si.Sequences(reason="none", source=recording.source), 0)
+    files = replay_files(gather(recording, result, controls=0))
     times = result.network.time_course.time.tolist()
     assert [*map(float, read(files["time_course.csv"]).time)] == times
     assert float(read(files["network.csv"]).effect[0]) == result.network.effect

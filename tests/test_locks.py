@@ -35,9 +35,8 @@ def test_a_batch_takes_its_folder_without_locks_and_leaves_nothing_that_blocks(t
         assert not [*tmp_path.iterdir()]
 
 
-@pytest.mark.parametrize("name", ["version-2-isingmodel.nc", "version-3-isingmodel.nc"])
-def test_results_are_loaded_and_replaced_without_locks(tmp_path, name):
-    path = Path(shutil.copy(Path(__file__).parent / "io/saved" / name, tmp_path))
+def test_results_are_loaded_and_replaced_without_locks(tmp_path):
+    path = Path(shutil.copy(Path(__file__).parent / "io/saved/version-3-isingmodel.nc", tmp_path))
     expected = si.load(path)
     with unlockable(path):
         np.testing.assert_array_equal(si.load(path).J, expected.J)

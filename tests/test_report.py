@@ -39,7 +39,7 @@ def test_the_verdict_comes_first_and_the_page_stands_alone(sample, sample_result
         "runs that should find nothing",
     ]
     parts += ["time course", "These units contribute most", "units 2, 5, 11, 14, 17"]
-    parts += ["Every candidate", "Sequences", "The checks found", "The network test again"]
+    parts += ["Every candidate", "Sequences", "The checks found", "The test of the network again"]
     parts += ["rests swapped", "Explained variance", "We tested", "Besag 1975. "]
     places = [page.text.index(part) for part in parts]
     assert places == sorted(places)
@@ -54,7 +54,9 @@ def test_the_opening_says_when_a_control_finds_what_it_should_not(
     controls = si.replay_controls(sample, sample_result, n_repeats=1, bin_widths=[], rng=0)
     runs = controls.network.assign(found=controls.network.control == "rests swapped")
     runs.loc[runs.control == "task relabelled", "verdict"] = "untestable"
-    page = report(sample, sample_result, tmp_path, controls=replace(controls, network=runs))
+    page = report(
+        sample, sample_result, tmp_path, controls=replace(controls, runs={"network": runs})
+    )
     n = runs.control.isin(["rests swapped", "one rest split"]).sum()
     opening = page.text.partition("time course")[0]
     assert f"1 of the {n} runs that should find nothing found reactivation" in opening

@@ -12,7 +12,8 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from typing import Any
 
-from spikeising.batch.job import Row, failure
+from spikeising.batch.job import failure
+from spikeising.batch.summary import Row
 from spikeising.batch.workers import DIED, Tasks
 from spikeising.errors import InputError
 from spikeising.io.files import optional_package

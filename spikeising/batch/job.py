@@ -9,29 +9,24 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
-import numpy as np
-
 from spikeising._compute import hidden_progress
 from spikeising._paths import without_folders
 from spikeising.batch.manifest import ANALYSIS, READING, Job
 from spikeising.batch.output import is_finished, receipt, write_recording
+from spikeising.batch.summary import Row, summary_row
 from spikeising.errors import InputError, Interface, SpikeisingWarning, using_interface
-from spikeising.inference.registry import method_name
+from spikeising.inference.registry import as_ising_method, method_name
 from spikeising.inference.settings import method_settings, plain_data
 from spikeising.io.reading_options import read_selection
-from spikeising.replay.analysis import detect_replay
+from spikeising.replay.analyses import HEADLINE
 from spikeising.replay.cohort.rows import row_of
-from spikeising.replay.design import ROLES, ReplayDesign
-from spikeising.replay.measures.explained import DEFAULT_WINDOW, explained_variance_of
-from spikeising.replay.result import ReplayResult
-from spikeising.replay.sequences.analysis import sequences_beside
-from spikeising.replay.sequences.result import Sequences
+from spikeising.replay.design import ReplayDesign
+from spikeising.replay.detect import detect_replay
+from spikeising.replay.epoch_fits import REPLAY_L2
+from spikeising.report.contents import gather
 from spikeising.report.folder import replay_files
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
-from spikeising.spikes.sorting.quality import counted
-
-Row = dict[str, Any]
 
 # Warning filters and BLAS's threads belong to the process, which dask may share among jobs.
 _ONE_AT_A_TIME = Lock()
@@ -56,10 +51,10 @@ def run_job(job: Job, folder: Path, seed: int, controls: int, interface: Interfa
             reading_warnings, status = _drained(caught, job), "reused"
             if not is_finished(folder, key):
                 result = detect_replay(recording, **settings, rng=seed)
-                sequences = sequences_beside(recording, result)
-                row = _row(recording, result) | _sequence_row(sequences)
-                row["cohort"] = {"network": row_of(result), "sequences": row_of(sequences)}
-                files = replay_files(recording, result, sequences, controls)
+                contents = gather(recording, result, controls)
+                row, files = summary_row(contents), replay_files(contents)
+                findings = {**contents.findings, HEADLINE: result}  # which also has the assemblies
+                row["cohort"] = {name: row_of(each) for name, each in findings.items()}
                 row["warnings"], status = _drained(caught, job), "analysed"
                 write_recording(folder, files, key, row)
             row = receipt(folder)["row"]
@@ -94,86 +89,24 @@ def _read(job: Job) -> Recording:
     return recording.with_name(job.name)
 
 
-def _row(recording: Recording, result: ReplayResult) -> Row:
-    used, network = result.quality_filter, result.network
-    assert network is not None
-    return {
-        "network_verdict": network.verdict,
-        **_with_interval("network_effect", network.effect, network.interval),
-        "network_units": len(network.unit_ids),
-        "network_reason": network.reason or "",
-        "network_p_value": network.p_value,
-        "behaviour": network.behaviour or "",
-        **dict(
-            zip(
-                ("event_rate_pre", "event_rate_post"),
-                network.event_rates.get("rate", ()),
-                strict=False,
-            )
-        ),
-        **dict(zip(("similarity_pre", "similarity_post"), network.similarity, strict=True)),
-        **_explained_variance(recording, result),
-        "verdict": result.verdict,
-        "p_value": result.candidates[0].p_value if result.candidates else np.nan,
-        "n_assemblies": len(result.assemblies),
-        "n_units": len(result.unit_ids),
-        "quality_filter": used.rule if used else "",
-        "kept": counted(used.kept) if used else "",
-        "left_out": counted(used.left_out) if used else "",
-        "masked_pairs": counted({rule: n for rule, n in result.mask.counts.items() if n}),
-        "cautions": " | ".join(dict.fromkeys(each.check for each in result.cautions)),
-        "bin_width": result.bin_width,
-        "method": method_name(result.fits["task"].requested),
-        "per": result.event_kind or "second",
-        "sleep_state": result.sleep_state or "",
-    }
-
-
-def _sequence_row(found: Sequences) -> Row:
-    effect = _with_interval("sequence_effect", found.effect, found.interval)
-    return {"sequence_verdict": found.verdict, **effect, "sequence_p_value": found.p_value}
-
-
-def _explained_variance(recording: Recording, result: ReplayResult) -> Row:
-    analysed = result.analysed_part(recording)
-    try:
-        found = explained_variance_of(
-            analysed, result.states, result.mask, result.min_spikes, DEFAULT_WINDOW
-        )
-    except InputError:  # its bins do not fit the intervals, as the report says
-        return {}
-    reverse = _with_interval("reverse_explained_variance", found.reverse, found.reverse_interval)
-    return _with_interval("explained_variance", found.value, found.interval) | reverse
-
-
-def _with_interval(name: str, value: float, interval: tuple[float, float]) -> Row:
-    return {name: value, f"{name}_low": interval[0], f"{name}_high": interval[1]}
-
-
 def _fingerprint(recording: Recording, given: Mapping[str, Any], seed: int) -> str:
     """A hash of all that decides the result.
 
     It is of the spikes as read rather than of their files, whose dates prove nothing and whose
     folder may hold hundreds of gigabytes of raw signal.
     """
-    epochs = {role: given.get(role, role) for role in ROLES}
-    design = ReplayDesign(
-        epochs,
-        bin_widths=given.get("bin_width"),
-        **{
-            k: v
-            for k, v in given.items()
-            if k not in (*ROLES, "bin_width", "events", "sleep_state")
-        },
-        seed=seed,
-    )
-    events = given.get("events")
+    renamed = {"bin_widths" if name == "bin_width" else name: each for name, each in given.items()}
+    method = as_ising_method(renamed.pop("method", "pseudolikelihood"), REPLAY_L2)
+    events, sleep_state = renamed.pop("events", None), renamed.pop("sleep_state", "auto")
+    design = ReplayDesign.of(**renamed, seed=seed)
+    # With every default written out, so that typing a default changes nothing.
     spelt_out = vars(design) | {
-        "method": (method_name(design.method), method_settings(design.method)),
-        "epochs": [e if isinstance(e, str) else list(Intervals(e)) for e in epochs.values()],
-        "events": events if isinstance(events, str | None) else list(Intervals(events)),
-        "sleep_state": given.get("sleep_state", "auto"),
-        "shared": None,  # it changes no result
+        "baseline": _spelt_out(design.baseline),
+        "tasks": [(name, _spelt_out(each)) for name, each in design.tasks.items()],
+        "later": [(name, _spelt_out(each)) for name, each in design.later.items()],
+        "method": (method_name(method), method_settings(method)),
+        "events": _spelt_out(events),
+        "sleep_state": sleep_state,
     }
     facts = {
         "code": _code_hash(),
@@ -196,9 +129,14 @@ def _fingerprint(recording: Recording, given: Mapping[str, Any], seed: int) -> s
     return digest.hexdigest()
 
 
+def _spelt_out(times: Any) -> Any:
+    return times if isinstance(times, str | None) else list(Intervals(times))
+
+
 @cache
 def _code_hash() -> str:
     digest = hashlib.sha256()
-    for file in sorted(Path(__file__).parents[1].rglob("*.py")):
+    package = Path(__file__).parents[1]
+    for file in sorted([*package.rglob("*.py"), *package.rglob("*.html")]):
         digest.update(file.read_bytes())
     return digest.hexdigest()

@@ -49,6 +49,12 @@ def _duration(cell: str) -> str:
     return f"{read_number(number):.15g}{unit}" if is_number(number) else cell
 
 
+def _epochs(cell: str) -> str | list[str]:
+    """One epoch, or several that are parted by semicolons. The signs & and | combine epochs."""
+    listed = [each.strip() for each in cell.split(";") if each.strip()]
+    return listed if len(listed) > 1 else cell
+
+
 # Each setting, and how to read it from a cell.
 READING: dict[str, Callable[[str], Any]] = {
     "epochs": str,
@@ -66,8 +72,8 @@ READING: dict[str, Callable[[str], Any]] = {
 }
 ANALYSIS: dict[str, Callable[[str], Any]] = {
     "pre": str,
-    "task": str,
-    "post": str,
+    "task": _epochs,
+    "post": _epochs,
     "events": str,
     "sleep_state": str,
     "method": str,

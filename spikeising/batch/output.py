@@ -23,16 +23,14 @@ from spikeising._ownership import (
 from spikeising.errors import InputError
 from spikeising.inference.settings import plain_data
 from spikeising.io.results.storage import as_netcdf
+from spikeising.replay.analyses import ANALYSES, HEADLINE
 from spikeising.replay.cohort.result import Cohort
-from spikeising.report.folder import KINDS, REPLAY_FILES
+from spikeising.report.folder import kind_called, replay_file_names
 from spikeising.report.tables import COHORT_TABLES, cohort_tables
 
 SUMMARY, FAILED_SUMMARY = "summary.csv", "failed-run.csv"
 PAGE = "index.html"
-_COHORTS = {"network": "cohort.nc", "sequences": "cohort-sequences.nc"}
 _EARLIER = "earlier-"
-_STUDY_FILES = (SUMMARY, FAILED_SUMMARY, PAGE, *COHORT_TABLES, *_COHORTS.values())
-_KINDS = KINDS | {PAGE: STUDY_REPORT} | dict.fromkeys(_COHORTS.values(), "Cohort")
 _RECEIPT, _RESULT, _LOCK = "done.json", "result.nc", ".spikeising-lock"
 
 
@@ -40,12 +38,16 @@ _RECEIPT, _RESULT, _LOCK = "done.json", "result.nc", ".spikeising-lock"
 def claimed(out: Path, folders: Sequence[Path]) -> Iterator[None]:
     """Hold `out` for one batch, unless that would put someone else's files at risk."""
     damaged = [folder / _RESULT for folder in folders if _has_damaged_result(folder)]
-    paths = [out / name for name in _STUDY_FILES]
-    paths += [out / (_EARLIER + name) for name in _COHORTS.values()]
-    paths += [folder / name for folder in folders for name in (*REPLAY_FILES, _RECEIPT)]
-    paths = [path for path in paths if path not in damaged]
-    require_replaceable(paths)
-    require_same_kinds({path: _KINDS.get(path.name.removeprefix(_EARLIER)) for path in paths})
+    kinds: dict[Path, str | None] = {out / PAGE: STUDY_REPORT}
+    kinds |= {out / name: None for name in (SUMMARY, FAILED_SUMMARY, *COHORT_TABLES)}
+    kinds |= {
+        out / (age + _cohort_file(name)): "Cohort" for name in ANALYSES for age in ("", _EARLIER)
+    }
+    names = [*replay_file_names(), _RECEIPT]
+    kinds |= {folder / name: kind_called(name) for folder in folders for name in names}
+    kinds = {path: kind for path, kind in kinds.items() if path not in damaged}
+    require_replaceable(kinds)
+    require_same_kinds(kinds)
     out.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(out / _LOCK)
     try:
@@ -101,7 +103,8 @@ def write_study(out: Path, summary: bytes, page: bytes, cohorts: Mapping[str, Co
         return FAILED_SUMMARY
     files = {SUMMARY: summary, PAGE: page, **cohort_tables([*cohorts.values()])}
     outdated = [out / FAILED_SUMMARY]
-    for measure, name in _COHORTS.items():
+    for measure in ANALYSES:
+        name = _cohort_file(measure)
         if measure in cohorts:
             files[name] = as_netcdf(cohorts[measure])
         elif (out / name).exists():  # it must neither be lost nor speak for this run
@@ -111,6 +114,10 @@ def write_study(out: Path, summary: bytes, page: bytes, cohorts: Mapping[str, Co
     for path in filter(is_replaceable, outdated):
         path.unlink(missing_ok=True)
     return SUMMARY
+
+
+def _cohort_file(analysis: str) -> str:
+    return "cohort.nc" if analysis == HEADLINE else f"cohort-{analysis}.nc"
 
 
 def _loses_results(earlier: bytes, summary: bytes) -> bool:

@@ -14,62 +14,21 @@ from spikeising._compute import progress_bar
 from spikeising._csv import as_csv
 from spikeising._display import Summarised
 from spikeising.batch.cluster import run_on_cluster
-from spikeising.batch.job import Row, failure, run_job, shareable
+from spikeising.batch.job import failure, run_job, shareable
 from spikeising.batch.manifest import Job, read_manifest
 from spikeising.batch.output import PAGE, SUMMARY, claimed, is_finished, write_study
+from spikeising.batch.summary import Row, prefix_of, summary_columns
 from spikeising.batch.workers import run_locally
 from spikeising.errors import InputError, current_interface, listing, option
 from spikeising.inference.method import require_in_range
 from spikeising.io.files import existing_path
 from spikeising.io.results.storage import load
+from spikeising.replay.analyses import ANALYSES, HEADLINE
 from spikeising.replay.cohort.analysis import cohort_of
 from spikeising.replay.cohort.conditions import conditions_of, is_among, with_regions
 from spikeising.replay.cohort.result import Cohort
-from spikeising.replay.cohort.wording import MEASURES
 from spikeising.replay.result import ReplayResult
 from spikeising.report.study_page import study_page
-
-_COLUMNS: dict[str, Any] = {
-    "animal": str,
-    "condition": str,
-    "status": str,
-    "network_verdict": str,
-    **dict.fromkeys(("network_effect", "network_effect_low", "network_effect_high"), float),
-    **dict.fromkeys(("network_p_value", "similarity_pre", "similarity_post"), float),
-    "network_units": "Int64",
-    **dict.fromkeys(("per", "behaviour", "sleep_state"), str),
-    **dict.fromkeys(("event_rate_pre", "event_rate_post"), float),
-    "verdict": str,
-    "p_value": float,
-    "n_assemblies": "Int64",
-    "n_units": "Int64",
-    "sequence_verdict": str,
-    **{f"sequence_{name}": float for name in ("effect", "effect_low", "effect_high", "p_value")},
-    "quality_filter": str,
-    "kept": str,
-    "left_out": str,
-    "masked_pairs": str,
-    "bin_width": float,
-    "method": str,
-    "contrast": float,
-    **{f"explained_variance{end}": float for end in ("", "_low", "_high")},
-    **{f"reverse_explained_variance{end}": float for end in ("", "_low", "_high")},
-    "network_reason": str,
-    "cautions": str,
-    "warnings": str,
-    "error": str,
-    "folder": str,
-}
-_PRINTED = {
-    "animal": "animal",
-    "network_verdict": "network",
-    "network_effect": "effect",
-    "network_p_value": "p",
-    "n_assemblies": "assemblies",
-    "sequence_verdict": "sequences",
-    "network_units": "units",
-    "quality_filter": "quality",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,23 +42,32 @@ class Batch(Summarised):
         ``"reused"`` from an earlier run, or ``"failed"`` with an ``error``.
     failed : dict
         The error of each recording that gave no result. Unlike `table`, it gives paths in full.
-    cohort, sequences : Cohort or None
-        The network and the sequences across animals, of the recordings that did not fail.
+    cohorts : mapping of str to Cohort
+        Each analysis across animals, from the recordings that did not fail.
     no_cohort : str or None
-        Why either is None, if it is.
+        Why a cohort is missing, if one is.
     folder : Path
     """
 
     table: pd.DataFrame
     failed: dict[str, str]
-    cohort: Cohort | None
-    sequences: Cohort | None
+    cohorts: Mapping[str, Cohort]
     no_cohort: str | None
     folder: Path
     _keys: Mapping[str, str]
     _short_names: Mapping[str, str]
     _notes: Sequence[str]
     _summary_name: str
+
+    @property
+    def cohort(self) -> Cohort | None:
+        """The network across animals."""
+        return self.cohorts.get(HEADLINE)
+
+    @property
+    def sequences(self) -> Cohort | None:
+        """The sequences across animals."""
+        return self.cohorts.get("sequences")
 
     def result(self, name: str) -> ReplayResult:
         """Load one recording's result, by its name in `table` or as the manifest lists it."""
@@ -116,7 +84,16 @@ class Batch(Summarised):
 
     def __str__(self) -> str:
         done = self.table[self.table["status"] != "failed"]
-        table = done[[*_PRINTED]].rename(columns=_PRINTED).reset_index()
+        printed = {
+            "animal": "animal",
+            "verdict": HEADLINE,
+            "network_effect": "effect",
+            "p_value": "p",
+        }
+        printed |= {"n_assemblies": "assemblies"}
+        printed |= {f"{prefix_of(name)}_verdict": name for name in ANALYSES if name != HEADLINE}
+        printed |= {"network_units": "units", "quality_filter": "quality"}
+        table = done[[*printed]].rename(columns=printed).reset_index()
         table = table.loc[:, (table != "").any()]
         parts = [table.to_string(index=False, float_format="{:.2g}".format)] if len(done) else []
         if self.failed:
@@ -127,7 +104,7 @@ class Batch(Summarised):
         parts.append(f"Recordings: {counts}.{noted}")
         if self.cohort:
             parts[-1] += " Failed ones are not counted." if self.failed else ""
-            parts += [str(self.cohort), *self._sequence_lines()]
+            parts += [str(self.cohort), *self._further_cohorts()]
         if self.no_cohort:
             parts.append(f"There is no cohort test: {self.no_cohort}.")
         if self.cohort and (unused := [n for n in self._notes if not is_among(n, self.cohort.by)]):
@@ -145,11 +122,12 @@ class Batch(Summarised):
             parts.append(f"The study's page is {self.folder / PAGE}")
         return "\n\n".join(parts)
 
-    def _sequence_lines(self) -> list[str]:
-        if self.sequences is None:
-            return []
-        headlines = self.sequences.headline.splitlines()
-        return ["\n  ".join(["In what order?", *headlines, *self.sequences.comparisons])]
+    def _further_cohorts(self) -> list[str]:
+        return [
+            "\n  ".join([each.words.question, *each.headline.splitlines(), *each.comparisons])
+            for name, each in self.cohorts.items()
+            if name != HEADLINE
+        ]
 
     def __repr__(self) -> str:
         return f"<Batch: {len(self.table)} recordings, {len(self.failed)} failed, in {self.folder}>"
@@ -215,17 +193,14 @@ def run_batch(
         rows = _run(jobs, folders, run, int(workers or joblib.cpu_count()), scheduler)
         finished = [(job, row) for job, row in zip(jobs, rows, strict=True) if "cohort" in row]
         cohorts, no_cohort = _cohorts(finished, by, pool)
-        table = _summary(jobs, rows, cohorts.get("network"), out)
+        table = _summary(jobs, rows, cohorts.get(HEADLINE), out)
         name = source.name if isinstance(source, Path) else None
         page = study_page([*cohorts.values()], name, table, no_cohort)
         summary_name = write_study(out, as_csv(table.reset_index(), index=False), page, cohorts)
     keys = {job.name: row["key"] for job, row in finished}
-    network, sequences = cohorts.get("network"), cohorts.get("sequences")
     short_names = {job.listed_as: job.name for job in jobs}
     failed = {job.name: row["error"] for job, row in zip(jobs, rows, strict=True) if "error" in row}
-    return Batch(
-        table, failed, network, sequences, no_cohort, out, keys, short_names, notes, summary_name
-    )
+    return Batch(table, failed, cohorts, no_cohort, out, keys, short_names, notes, summary_name)
 
 
 def _described(jobs: Sequence[Job]) -> pd.DataFrame:
@@ -235,13 +210,13 @@ def _described(jobs: Sequence[Job]) -> pd.DataFrame:
 def _cohorts(
     finished: Sequence[tuple[Job, Row]], by: Any, pool: Any
 ) -> tuple[dict[str, Cohort], str | None]:
-    """Each measure's, and why any is missing."""
+    """Return each analysis's cohort, and why any is missing."""
     if not finished:
         return {}, "every recording failed"
     if not finished[0][0].animal:
         return {}, "the manifest has no column 'animal'"
     described, cohorts = _described([job for job, _ in finished]), {}
-    for measure in MEASURES:
+    for measure in ANALYSES:
         rows = [
             row["cohort"][measure] | {"name": job.name, "animal": job.animal}
             for job, row in finished
@@ -276,14 +251,15 @@ def _run(
 
 
 def _summary(jobs: list[Job], rows: list[Row], cohort: Cohort | None, out: Path) -> pd.DataFrame:
-    blank = {name: "" for name, kind in _COLUMNS.items() if kind is str}
+    columns = summary_columns()
+    blank = {name: "" for name, kind in columns.items() if kind is str}
     labels = cohort.recordings.set_index("name")["condition"].to_dict() if cohort else {}
     records = []
     for job, row in zip(jobs, rows, strict=True):
         record = blank | row | {"animal": job.animal, "condition": labels.get(job.name, "")}
         record["error"] = shareable(record["error"], job, out)
         if "cohort" in row:
-            record |= {"folder": _subfolder(job), "contrast": row["cohort"]["network"]["contrast"]}
+            record |= {"folder": _subfolder(job), "contrast": row["cohort"][HEADLINE]["contrast"]}
         records.append(record)
     names = pd.Index([job.name for job in jobs], name="name")
-    return pd.DataFrame(records, names, list(_COLUMNS)).astype(_COLUMNS)
+    return pd.DataFrame(records, names, list(columns)).astype(columns)

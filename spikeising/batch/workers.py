@@ -7,8 +7,9 @@ from concurrent.futures import BrokenExecutor
 import joblib
 
 from spikeising._compute import thread_count
-from spikeising.batch.job import Row, failure
+from spikeising.batch.job import failure
 from spikeising.batch.lifeline import start_worker
+from spikeising.batch.summary import Row
 
 Tasks = Mapping[int, Callable[[], Row]]
 

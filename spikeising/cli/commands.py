@@ -38,12 +38,18 @@ class Analysis:
     """The options of `detect_replay`."""
 
     pre: Annotated[str, typer.Option(help="Label of the rest before the task.")] = "pre"
-    task: Annotated[str, typer.Option(help="Label of the task, or as in 'task & running'.")] = (
-        "task"
-    )
+    task: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Label of the task, or as in 'task & running'. By default task. Repeatable."
+        ),
+    ] = None
     post: Annotated[
-        str, typer.Option(help="Label of the rest after it, or as in 'post & NREM'.")
-    ] = "post"
+        list[str] | None,
+        typer.Option(
+            help="Label of the rest after it, or as in 'post & NREM'. By default post. Repeatable."
+        ),
+    ] = None
     events: Annotated[
         str | None,
         typer.Option(help="Compare the rests per event: bursts, or the label or file of ripples."),
@@ -58,14 +64,24 @@ class Analysis:
     ] = None
     method: MethodName = "pseudolikelihood"
     min_spikes: Annotated[
-        int, typer.Option(help="Spikes a unit needs, in the task and at rest.")
-    ] = 50
+        int | None,
+        typer.Option(
+            help="Spikes a unit needs, in the task and at rest. By default 10 for the network, 50 "
+            "for assemblies and none for sequences."
+        ),
+    ] = None
     mask_electrodes: Annotated[
         bool, typer.Option(help="Take no evidence from pairs that a sorter could have confused.")
     ] = True
     mask_distance: Annotated[
         float, typer.Option(min=0, help="Mask units this close on one probe, in micrometres.")
     ] = 100.0
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The keywords that were given. An epoch that is named once is no list."""
+        given = {name: value for name, value in vars(self).items() if value not in (None, [])}
+        return {k: v[0] if isinstance(v, list) and len(v) == 1 else v for k, v in given.items()}
 
 
 def _show_version(wanted: bool) -> None:
@@ -162,12 +178,12 @@ def replay(
     seed: RandomSeed = 0,
 ) -> None:
     """Test whether the task's network is reactivated, in which assemblies, and in what order."""
-    from spikeising.report.folder import REPLAY_FILES
+    from spikeising.report.folder import replay_file_names
 
-    _require_writable(out, REPLAY_FILES)
+    _require_writable(out, replay_file_names())
     recording = _read(source, analysis.events)
     recording = recording.with_name(name) if name else recording
-    result = si.detect_replay(recording, **vars(analysis), rng=seed)
+    result = si.detect_replay(recording, **analysis.settings, rng=seed)
     typer.echo(f"\n{result}\n")
     _write(recording, result, out, controls)
 
@@ -205,7 +221,7 @@ def batch(
         seed=seed,
         by=by or (),
         pool=pool or (),
-        **vars(analysis),
+        **analysis.settings,
         **source.spike_options,
     )
     typer.echo(result)
@@ -223,9 +239,9 @@ def demo(
     seed: RandomSeed = 0,
 ) -> None:
     """Simulate a hippocampus that replays a track and an assembly, and look for both."""
-    from spikeising.report.folder import REPLAY_FILES
+    from spikeising.report.folder import replay_file_names
 
-    _require_writable(out, REPLAY_FILES)
+    _require_writable(out, replay_file_names())
     assembly = si.PlantedAssembly({"task": 0.5, "post": 0.5 * with_replay}, participation=0.75)
     cells = si.PlaceCells({"post": 0.3 * with_replay}, one_way=True)
     simulation = si.simulate(50, assemblies=[assembly], place_cells=cells, rng=seed)
@@ -276,10 +292,13 @@ def _require_writable(out: Path, names: Iterable[str] = (), kind: str | None = N
 def _write(
     recording: "si.Recording", result: "si.ReplayResult", out: Path, controls: int | None
 ) -> None:
-    from spikeising.replay.sequences.analysis import sequences_beside  # keeps --help quick
-    from spikeising.report.folder import REPLAY_FILES, write_replay
+    from spikeising.replay.detect import findings_beside  # keeps --help quick
+    from spikeising.report.contents import gather
+    from spikeising.report.folder import replay_file_names, write_replay
 
-    sequences = sequences_beside(recording, result)
-    typer.echo(f"In what order? {sequences}\n")
-    write_replay(recording, result, sequences, out, controls)
-    typer.echo(f"Wrote {', '.join(REPLAY_FILES)} to {out}.")
+    findings = findings_beside(recording, result)
+    further = {name: each for name, each in findings.items() if each is not result.network}
+    for finding in further.values():
+        typer.echo(f"{finding.words.question} {finding}\n")
+    write_replay(gather(recording, result, controls, **further), out)
+    typer.echo(f"Wrote {', '.join(replay_file_names())} to {out}.")

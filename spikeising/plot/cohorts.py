@@ -12,7 +12,6 @@ from spikeising.plot.source_data import keep_numbers
 from spikeising.plot.style import MUTED, SERIES_COLOURS, axes_or_new, plain, tidy
 from spikeising.replay.cohort.pooling import IN_GENERAL
 from spikeising.replay.cohort.result import Cohort, require_cohort
-from spikeising.replay.cohort.wording import MEASURES
 
 _MOST_ROWS_WITH_RECORDINGS = 60
 _MOST_NAMED_ANIMALS = 8
@@ -28,7 +27,7 @@ def forest(cohort: Cohort, *, ax: Axes | None = None) -> Axes:
     """
     require_cohort(cohort, "forest")
     rows = _forest_table(cohort)
-    colours, words = _colours(cohort), MEASURES[cohort.measure]
+    colours, words = _colours(cohort), cohort.words
     gaps = 0.7 * (rows["condition"] != rows["condition"].shift()).cumsum()
     heights = np.arange(len(rows)) + gaps.to_numpy()
     ax = axes_or_new(ax, forest_size(cohort))
@@ -122,7 +121,7 @@ def paired(cohort: Cohort, *, ax: Axes | None = None) -> Axes:
     ax.set_xlim(-0.5, 2 * len(places) - 0.5)
     drawn = pd.concat([cohort.by_animal.assign(row="animal"), tested.assign(row="recording")])
     keep_numbers(ax, drawn[["row", "condition", "animal", "name", "before", "after"]])
-    return tidy(ax, "", MEASURES[cohort.measure].quantity.capitalize())
+    return tidy(ax, "", cohort.words.quantity.capitalize())
 
 
 def paired_size(cohort: Cohort) -> tuple[float, float]:

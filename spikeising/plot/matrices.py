@@ -21,7 +21,7 @@ from spikeising.plot.style import (
     unit_labels,
 )
 from spikeising.plot.subjects import masked, members_first, titled_fits
-from spikeising.replay.design import as_groups
+from spikeising.replay.groups import as_groups
 from spikeising.replay.result import ReplayResult
 from spikeising.spikes.units import UnitIds, positions
 
@@ -106,10 +106,10 @@ def task_order(result: Any) -> Ints | None:
     """A replay result's units by the structure of its task; None for anything else."""
     if not isinstance(result, ReplayResult):
         return None
-    if result.network is None or result.network.reason:
+    if result.network.reason:
         return in_order_of(masked(result.fits["task"].model.J, result.mask))
-    units = list(result.unit_ids)
-    task = result.network.couplings["coupling"].sel(epoch="task")
+    units, tasks = list(result.unit_ids), result.network.trend["task"].unique().tolist()
+    task = result.network.couplings["coupling"].sel(epoch=tasks).mean("epoch")
     return in_order_of(task.reindex(unit_i=units, unit_j=units).values)
 
 

@@ -10,8 +10,8 @@ from spikeising._arrays import Floats
 from spikeising.errors import InputError
 from spikeising.plot.source_data import keep_numbers
 from spikeising.plot.style import assembly_colour, axes_or_new, tidy
-from spikeising.replay.design import as_groups
-from spikeising.replay.measures.activity import joint_events
+from spikeising.replay.groups import as_groups
+from spikeising.replay.joint_events import joint_events
 from spikeising.spikes.expressions import require_tracking
 from spikeising.spikes.pauses import running_time
 from spikeising.spikes.recording import Recording, require_recording

@@ -101,7 +101,7 @@ def changes(
     """
     if isinstance(result, Comparison) or contrast is not None:
         return draw_changes(cast(Comparison, result), contrast, ax)
-    require_result(result, "changes")
+    require_result(result, "changes", needs_fits=True)
     ax = axes_or_new(ax, (4.8, 4.4))
     pre, task, post = (result.pairs.counted(fit.model.J) for fit in result.fits.values())
     drawn = {"task_less_pre": task - pre, "post_less_pre": post - pre}
@@ -137,8 +137,8 @@ def null(
     ax : matplotlib.axes.Axes, optional
     """
     chosen, name, colour = _chosen(result, candidate, "null")
-    if result.reason:
-        raise InputError(f"The result has no tested candidate. {result.headline}")
+    if result.assembly_reason:
+        raise InputError(f"The result has no tested candidate. {result.assembly_headline}")
     candidate, ax = result.candidates[chosen], axes_or_new(ax, (4.8, 3.2))
     observed = candidate.specificity_score
     random = pearson3(max(candidate.specificity_skew, 0))  # as in the test, which has no left skew
@@ -171,14 +171,13 @@ def cofiring(
     ax : matplotlib.axes.Axes, optional
     """
     chosen, name, colour = _chosen(result, candidate, "cofiring")
-    assert result.time_course is not None
     ax, course = axes_or_new(ax, (8, 3)), result.time_course.loc[[chosen + 1]]
     for epoch, part in course.groupby("epoch", sort=False):
         draw_course(ax, part.reset_index(), "cofiring", MUTED if epoch == "pre" else colour)
     shade_task(ax, result.epochs["task"])
-    epochs = {**result.epochs, **result.later}
-    for epoch in ("task", *course["epoch"].unique()):
-        times = epochs[epoch]
+    rests = result.epochs | result.later
+    labelled = [("task", result.epochs["task"]), *((k, rests[k]) for k in course["epoch"].unique())]
+    for epoch, times in labelled:
         middle = (times.starts[0] + times.stops[-1]) / 120
         ax.text(middle, 1.02, plain(epoch[:24]), transform=ax.get_xaxis_transform(), ha="center")
     ax.axhline(0, color=MUTED, linewidth=0.8, zorder=0)
@@ -189,14 +188,14 @@ def _chosen(
     result: ReplayResult, candidate: Assembly | int | str | None, function: str
 ) -> tuple[int, str, str]:
     """A candidate's position in a result, its name and its colour."""
-    require_result(result, function, needs_current=True)
+    require_result(result, function)
     for k, each in enumerate(result.candidates):
         if candidate in (None, each, k + 1) or (each.name and candidate == each.name):
             if each in result.assemblies:
                 return k, f"Assembly {k + 1}", assembly_colour(k)
             return k, f"Candidate {k + 1}", "#555555"
     raise InputError(
-        f"The result has no such tested candidate; see result.table. {result.headline}"
+        f"The result has no such tested candidate; see result.table. {result.assembly_headline}"
     )
 
 
@@ -210,21 +209,24 @@ def replay_summary(result: ReplayResult, *, figure: Figure | None = None) -> Fig
         An empty figure to fill. By default, a new pyplot figure.
     """
     require_result(result, "replay_summary")
-    has_network = result.network is not None and not result.network.reason
-    heights = [3.5, 4.5, 4.5] if has_network else [4.5, 4.5]
+    heights = [] if result.network.reason else [3.5]
+    heights += [4.5, 4.5] if result.fits else [0.5]
     figure = new_figure(13, sum(heights)) if figure is None else figure
     figure.set_size_inches(13, sum(heights))
     figure.set_layout_engine("constrained")
-    headlines = [each.headline for each in (result.network, result) if each]
+    headlines = result.network.headline, result.assembly_headline
     figure.suptitle(
         "\n".join(textwrap.fill(plain(each), 120) for each in headlines), fontweight="bold"
     )
     grid = figure.add_gridspec(len(heights), 1, height_ratios=heights)
-    *first, top, bottom = (figure.add_subfigure(grid[k]) for k in range(len(heights)))
-    if has_network:
-        panels = first[0].subplots(1, 3, width_ratios=[1, 1, 1.6])
+    rows = [figure.add_subfigure(grid[k]) for k in range(len(heights))]
+    if not result.network.reason:
+        panels = rows[0].subplots(1, 3, width_ratios=[1, 1, 1.6])
         for draw, ax in zip((similarity, rest_against_task, time_course), panels, strict=True):
             draw(result, ax=ax)
+    if not result.fits:
+        return figure
+    top, bottom = rows[-2:]
     groups = [assembly.units for assembly in result.assemblies]
     matrices = {role: masked(fit.model.J, result.mask) for role, fit in result.fits.items()}
     limit = colour_limit(*matrices.values())

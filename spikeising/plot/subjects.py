@@ -9,8 +9,8 @@ from spikeising._arrays import Floats
 from spikeising.errors import InputError
 from spikeising.inference.result import require_fit
 from spikeising.plot.style import plain
-from spikeising.replay.design import as_groups
-from spikeising.replay.result import ReplayResult
+from spikeising.replay.groups import as_groups
+from spikeising.replay.result import ReplayResult, require_result
 from spikeising.spikes.sorting.masking import PairMask
 from spikeising.spikes.units import UnitId, UnitIds
 
@@ -27,8 +27,9 @@ def members_first(unit_ids: UnitIds, groups: list[UnitIds]) -> list[UnitId]:
 
 def titled_fits(fits: Any, groups: Any) -> tuple[list[tuple[str, Any]], list[UnitIds]]:
     """The fits of a result, comparison, mapping or list, with titles; and the groups to mark."""
-    if groups is None and isinstance(fits, ReplayResult):
-        groups = fits
+    if isinstance(fits, ReplayResult):
+        require_result(fits, "This figure", needs_fits=True)
+        groups = fits if groups is None else groups
     held = getattr(fits, "fits", fits if isinstance(fits, Iterable) else [fits])
     named = list(held.items()) if isinstance(held, Mapping) else [(None, fit) for fit in held]
     titled = []

@@ -24,7 +24,7 @@ from spikeising.plot.style import (
     unit_labels,
 )
 from spikeising.plot.subjects import members_first
-from spikeising.replay.design import as_groups
+from spikeising.replay.groups import as_groups
 from spikeising.replay.measures.activity import Activation
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
@@ -120,7 +120,7 @@ def activation(
     """
     if not isinstance(activity, Activation):
         raise InputError(f"Give the result of si.activation, not {type(activity).__name__}.")
-    times, epochs = activity.strength.time.values, epochs or activity.epochs or {}
+    times, epochs = activity.strength.time.values, epochs or activity.epochs
     start, stop = _limits(during, epochs, Intervals((times[0], times[-1])))
     ax, colour = axes_or_new(ax, (_WIDE[0], 2.8)), colour or assembly_colour(0)
     step = np.median(np.diff(times[:1000]))
@@ -192,19 +192,16 @@ def _place_of_chance(epoch: Intervals, times: Floats, bar_width: float) -> Inter
 
 
 def _draw_chance(ax: Axes, rates: pd.DataFrame, epochs: Mapping[str, Intervals]) -> None:
-    # An activation saved before release 0.5.0 has the rate of shifted spikes alone.
-    has_groups = "chance_low" in rates
-    label = "Random groups with the members' rates" if has_groups else "With spikes shifted apart"
+    label = "Random groups with the members' rates"
     known = rates[rates.index.isin(list(epochs)) & rates["chance_rate"].notna()]
     keep_numbers(ax, known.filter(like="chance").reset_index(names="epoch"))
     for k, (name, row) in enumerate(known.to_dict("index").items()):
         epoch = epochs[str(name)]
         levels, key = np.full(len(epoch), row["chance_rate"]), "" if k else label
         ax.hlines(levels, epoch.starts, epoch.stops, colors="black", ls="--", lw=1, label=key)
-        if has_groups:
-            band = row["chance_low"], row["chance_high"] - row["chance_low"]
-            spans = [(start, stop - start) for start, stop in epoch]
-            ax.broken_barh(spans, band, color="black", alpha=0.15, lw=0, zorder=2)
+        band = row["chance_low"], row["chance_high"] - row["chance_low"]
+        spans = [(start, stop - start) for start, stop in epoch]
+        ax.broken_barh(spans, band, color="black", alpha=0.15, lw=0, zorder=2)
 
 
 def _limits(during: Any, epochs: Mapping[str, Intervals], whole: Intervals) -> tuple[float, float]:

@@ -1,1 +1,1 @@
-"""From fitted models to what changed between epochs."""
+"""What comes back after a task: a pattern is learnt in the task, and measured in each rest."""

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 
 from spikeising.errors import InputError, silenced_warnings
-from spikeising.replay.design import MIN_SECONDS
 from spikeising.replay.pairwise.covariances import Blocks
 from spikeising.spikes.binned.binning import binarize
 from spikeising.spikes.intervals import Intervals
@@ -13,16 +12,18 @@ BEHAVIOURS = ("running", "still")
 
 
 def behaviour_in(recording: Recording, task: Intervals) -> dict[str, Intervals]:
-    """The time of each behaviour in a task; nothing without tracking."""
+    """Return the time of each behaviour in a task; nothing without tracking."""
     if recording.tracking is None:
         return {}
     times = recording.running() & task, recording.still() & task
     return dict(zip(BEHAVIOURS, times, strict=True))
 
 
-def testable_blocks(recording: Recording, during: Intervals, bin_width: float) -> Blocks | None:
-    """Those of one behaviour, unless it is too brief, too fragmented for the bins, or silent."""
-    if during.duration < MIN_SECONDS:
+def testable_blocks(
+    recording: Recording, during: Intervals, bin_width: float, min_seconds: float
+) -> Blocks | None:
+    """Return the blocks of one behaviour; None if it is too brief, too fragmented or silent."""
+    if during.duration < min_seconds:
         return None
     try:
         with silenced_warnings():
@@ -32,7 +33,7 @@ def testable_blocks(recording: Recording, during: Intervals, bin_width: float) -
 
 
 def carried_by(behaviours: Collection[str]) -> str:
-    """``"running"``, ``"still"``, ``"both"`` or ``"neither"``, from those that show a finding."""
+    """Return "running", "still", "both" or "neither", from the behaviours that show a finding."""
     if len(shown := set(behaviours)) == 1:
         return shown.pop()
     return "both" if shown else "neither"

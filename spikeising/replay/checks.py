@@ -1,17 +1,18 @@
 """Signs that a recording could mislead the replay test."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import binary_dilation
 
 from spikeising._arrays import Ints
-from spikeising.errors import listing
+from spikeising.replay import text
+from spikeising.replay.notes import Caution
+from spikeising.replay.prepare import Prepared
 from spikeising.spikes.binned.blocks import BLOCK_SECONDS
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.sorting.masking import PairMask
-from spikeising.spikes.units import UnitIds, positions, short_names
+from spikeising.spikes.units import UnitIds, positions
 
 _ENOUGH_BLOCKS = 10
 _UNIT_RATE_RATIO = 3.0
@@ -20,98 +21,65 @@ _QUIET_WINDOW_SECONDS = 0.1
 _QUIET_FRACTION_CHANGE = 0.1
 
 
-class Caution(NamedTuple):
-    """Something in the data that a reader of the verdict should know."""
-
-    check: str
-    message: str
-    units: UnitIds = ()
-
-
-def cautions_for(
-    epochs: Mapping[str, States], mask: PairMask, assemblies: Sequence[UnitIds] = ()
-) -> tuple[Caution, ...]:
-    """Run every check on the states of pre, task and post.
+def check_data(
+    data: Prepared, mask: PairMask, assemblies: Sequence[UnitIds] = ()
+) -> Iterator[Caution]:
+    """Yield a caution for each check that the units of a mask fail. Cautions change no verdict.
 
     The events of reactivated `assemblies` are the finding, and no sign that a member's rate is off.
     """
-    return (
-        *_order(epochs),
-        *_few_blocks(epochs),
-        *duplicate_caution(mask),
-        *_drift(epochs, assemblies),
-        *_unlike_rests(epochs["pre"], epochs["post"], assemblies),
-    )
-
-
-def _order(epochs: Mapping[str, States]) -> Iterator[Caution]:
-    in_time = sorted(epochs, key=lambda role: epochs[role].intervals.starts[0])
-    if in_time != list(epochs):
-        yield Caution(
-            "order",
-            f"In time, the epochs come in the order {', '.join(in_time)}. "
-            "Unless this is a control, check their labels.",
-        )
-
-
-def _few_blocks(epochs: Mapping[str, States]) -> Iterator[Caution]:
-    for role, states in epochs.items():
-        if states.duration < (_ENOUGH_BLOCKS - 0.5) * BLOCK_SECONDS:
-            yield Caution(
-                "few blocks",
-                f"{role.capitalize()} lasts only {states.duration:.0f} s. With fewer than ten "
-                f"blocks of {BLOCK_SECONDS:g} s, slow fluctuations can pass for change.",
-            )
+    states = {epoch.name: epoch.states.select(mask.unit_ids) for epoch in data.epochs}
+    yield from _order(data)
+    for name, each in states.items():
+        if each.duration < (_ENOUGH_BLOCKS - 0.5) * BLOCK_SECONDS:
+            yield Caution.of(text.few_blocks(name, each.duration, BLOCK_SECONDS))
+    yield from duplicate_caution(mask)
+    for rest in data.rests:  # in a task, the rates follow behaviour
+        if units := _changed_units(*states[rest.name].halves(), assemblies):
+            listed = text.unit_list(units, mask.unit_ids)
+            yield Caution.of(text.drift(rest.name, listed, _UNIT_RATE_RATIO), units)
+    if data.baseline:
+        for rest in data.later:
+            yield from _unlike_rests(states, data.baseline.name, rest.name, assemblies)
 
 
 def duplicate_caution(mask: PairMask) -> Iterator[Caution]:
-    """The caution about a mask's duplicates, if there are any."""
+    """Yield the caution about a mask's duplicates, if there are any."""
     if units := mask.duplicates:
-        yield Caution(
-            "duplicates",
-            f"Units {_listed(units, mask.unit_ids)} share spikes to within 1 ms, and may be one "
-            "neuron sorted twice. Their pairs carry no evidence.",
-            units,
-        )
+        yield Caution.of(text.duplicates(text.unit_list(units, mask.unit_ids)), units)
 
 
-def _drift(epochs: Mapping[str, States], assemblies: Sequence[UnitIds]) -> Iterator[Caution]:
-    for role in ("pre", "post"):  # in the task, rates follow behaviour
-        states = epochs[role]
-        if units := _changed_units(*states.halves(), assemblies):
-            yield Caution(
-                "drift",
-                f"Within {role}, the rate of unit {_listed(units, states.unit_ids)} changes over "
-                f"{_UNIT_RATE_RATIO:g}-fold against the population's. Check for drift.",
-                units,
-            )
+def _order(data: Prepared) -> Iterator[Caution]:
+    """Yield a caution unless any baseline comes first in time, and then a task."""
+    in_time = sorted(data.epochs, key=lambda epoch: epoch.time.starts[0])
+    others = [epoch for epoch in in_time if epoch is not data.baseline]
+    is_baseline_first = data.baseline in (None, in_time[0])
+    if not (is_baseline_first and others[0] in data.tasks):
+        yield Caution.of(text.out_of_order([epoch.name for epoch in in_time]))
 
 
-def _unlike_rests(pre: States, post: States, assemblies: Sequence[UnitIds]) -> Iterator[Caution]:
-    ratio = post.n_active.mean() / pre.n_active.mean()
-    advice = "Compare the same sleep state before and after."
+def _unlike_rests(
+    states: Mapping[str, States], baseline: str, later: str, assemblies: Sequence[UnitIds]
+) -> Iterator[Caution]:
+    """Yield the signs that two rests were in different states, or that units were lost."""
+    before, after = states[baseline], states[later]
+    ratio = after.n_active.mean() / max(before.n_active.mean(), 1 / before.n_bins)
     if not 1 / _POPULATION_RATE_RATIO < ratio < _POPULATION_RATE_RATIO:
-        yield Caution(
-            "rates", f"The population fires {ratio:.2g} times as much in post as in pre. {advice}"
-        )
-    if units := _changed_units(pre, post, assemblies):
-        yield Caution(
-            "unit rates",
-            f"From pre to post, the rate of unit {_listed(units, pre.unit_ids)} changes over "
-            f"{_UNIT_RATE_RATIO:g}-fold against the population's. Check the sorting.",
-            units,
-        )
-    before, after = _quiet_fraction(pre), _quiet_fraction(post)
-    if abs(after - before) > _QUIET_FRACTION_CHANGE:
-        yield Caution(
-            "silence",
-            f"The population is nearly silent for {before:.0%} of pre and {after:.0%} of post. "
-            + advice,
-        )
+        yield Caution.of(text.unlike_rates(baseline, later, ratio))
+    if units := _changed_units(before, after, assemblies):
+        listed = text.unit_list(units, before.unit_ids)
+        yield Caution.of(text.unlike_unit_rates(baseline, later, listed, _UNIT_RATE_RATIO), units)
+    quiet_before, quiet_after = _quiet_fraction(before), _quiet_fraction(after)
+    if abs(quiet_after - quiet_before) > _QUIET_FRACTION_CHANGE:
+        yield Caution.of(text.unlike_silence(baseline, quiet_before, later, quiet_after))
 
 
 def _changed_units(a: States, b: States, assemblies: Sequence[UnitIds]) -> UnitIds:
-    """Units whose fraction of the activity differs by a large factor, beyond counting noise."""
+    """Return the units whose share of the activity differs by a large factor between two epochs.
+
+    A unit's change is ln(r_b / r_a) minus the median change of all units, where r is its fraction
+    of active bins. The change must exceed the limit by two standard errors of counting noise.
+    """
     counts, n_bins = np.stack([_background_activity(each, assemblies) for each in (a, b)], 1) + 1
     change = np.diff(np.log(counts / n_bins), axis=0)[0]
     change -= np.median(change)
@@ -121,7 +89,10 @@ def _changed_units(a: States, b: States, assemblies: Sequence[UnitIds]) -> UnitI
 
 
 def _background_activity(states: States, assemblies: Sequence[UnitIds]) -> Ints:
-    """Each unit's active bins, and all its bins; for a member, away from the others' spikes."""
+    """Return each unit's numbers of active bins and of all bins, shape (2, n_units).
+
+    For a member of an assembly, only the bins away from the other members' spikes count.
+    """
     counts = np.array([states.active_bins, np.full(states.n_units, states.n_bins)])
     for members in assemblies:
         x = states.select(members).matrix.toarray() > 0
@@ -131,12 +102,7 @@ def _background_activity(states: States, assemblies: Sequence[UnitIds]) -> Ints:
 
 
 def _quiet_fraction(states: States) -> float:
-    """Fraction of 100 ms windows with under a third of the mean activity."""
+    """Return the fraction of 100 ms windows with under a third of the mean activity."""
     size = max(1, round(_QUIET_WINDOW_SECONDS / (states.bin_width or 1.0)))
     activity = np.add.reduceat(states.n_active, np.arange(0, states.n_bins, size))
     return float(np.mean(activity < activity.mean() / 3))
-
-
-def _listed(units: UnitIds, unit_ids: UnitIds) -> str:
-    names = short_names(unit_ids)
-    return listing([names[unit] for unit in units], quote=False)

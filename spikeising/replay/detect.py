@@ -1,25 +1,25 @@
 """The whole replay test: the network, and the assemblies that a task leaves reactivated."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from spikeising._arrays import Seed, resolve_seed
 from spikeising.errors import InputError
 from spikeising.inference.method import Method
+from spikeising.inference.registry import as_ising_method
+from spikeising.replay.analyses import ANALYSES, HEADLINE
+from spikeising.replay.analysis import parameters_for
 from spikeising.replay.assemblies.behaviour import with_behaviour
-from spikeising.replay.assemblies.search import AssemblySearch
+from spikeising.replay.assemblies.parameters import AssemblyParameters
+from spikeising.replay.assemblies.search import search_assemblies
 from spikeising.replay.assemblies.tables import epoch_table, member_table, time_course_table
-from spikeising.replay.data_checks import Caution, cautions_for
-from spikeising.replay.design import DEFAULT_MIN_SPIKES, ReplayDesign, as_groups
-from spikeising.replay.epoch_fits import fit_epochs
-from spikeising.replay.like_with_like import like_with_like
-from spikeising.replay.network.analysis import analyse_network
-from spikeising.replay.network.areas import origin_of
-from spikeising.replay.network.result import NetworkReactivation
+from spikeising.replay.checks import check_data
+from spikeising.replay.epoch_fits import REPLAY_L2, fit_epochs
+from spikeising.replay.finding import Finding
+from spikeising.replay.groups import as_groups
+from spikeising.replay.prepare import Prepared, design_for
 from spikeising.replay.result import ReplayResult
-from spikeising.replay.shared_work import SharedWork
-from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE
 from spikeising.spikes.units import UnitId, UnitIds
@@ -29,8 +29,8 @@ _FEWEST_MEMBERS = 3
 
 def detect_replay(
     recording: Recording,
-    pre: str | Intervals = "pre",
-    task: str | Intervals = "task",
+    pre: Any = "pre",
+    task: Any = "task",
     post: Any = "post",
     *,
     events: Any = None,
@@ -38,24 +38,24 @@ def detect_replay(
     groups: Any = None,
     method: str | Method = "pseudolikelihood",
     bin_width: Any = None,
-    min_spikes: int = DEFAULT_MIN_SPIKES,
+    min_spikes: int | None = None,
     mask_electrodes: bool = True,
     mask_distance: float = DEFAULT_MASK_DISTANCE,
     rng: Seed = None,
 ) -> ReplayResult:
     """Test whether a task's network is reactivated after it, and find the assemblies that are.
 
-    ``result.network`` is the `network_reactivation`. For the assemblies, groups are chosen from
-    the task's couplings alone. Each must then pass four tests of the change from `pre` to `post`;
-    see `Assembly`.
+    The result's ``verdict``, ``effect`` and ``p_value`` are those of `network_reactivation`, whose
+    whole result is ``result.network``. For the assemblies, groups are chosen from the task's
+    couplings alone. Each must then pass four tests of the change from `pre` to `post`; see
+    `Assembly`.
 
     Parameters
     ----------
     recording : Recording
-    pre, task : str or Intervals
-        As for `Recording.during`, such as ``"task & running"``. No two epochs may overlap.
-    post : str or Intervals, or a list or a mapping by name of several
-        Several are joined for the verdict, and ``result.by_epoch`` tests the groups in each.
+    pre, task, post
+        As in `network_reactivation`. For the assemblies and the fits, several tasks are joined, and
+        so are several later rests. ``result.by_epoch`` also tests the groups in each later rest.
     events, sleep_state
         As in `network_reactivation`. The assemblies too are then tested within the events, and
         their co-firing is per second of those. The fits are still of the whole rests.
@@ -68,8 +68,9 @@ def detect_replay(
     bin_width : float, quantity or str, or a list of them
         Seconds, ``25 * pq.ms`` or ``"25ms"``. By default the tests pool 25, 50 and 100 ms. The
         fits are at the first width.
-    min_spikes : int
-        A unit with fewer spikes in the task, or in the rests together, is in no assembly.
+    min_spikes : int, optional
+        The spikes that a unit needs in the tasks, and in the rests together. By default it needs 10
+        for the network, and 50 for the assemblies.
     mask_electrodes : bool
         Take no evidence from pairs that sorting errors could make look coupled: those that share
         an electrode, lie close on one probe, or have spikes that coincide to within 0.5 ms far
@@ -83,26 +84,92 @@ def detect_replay(
     --------
     >>> import spikeising as si
     >>> result = detect_replay(si.read("data"), rng=0)
-    >>> result.assemblies[0].units
-    (2, 5, 11, 14, 17)
+    >>> result.verdict, result.assemblies[0].units
+    ('reactivation', (2, 5, 11, 14, 17))
     """
     require_recording(recording)
-    design = ReplayDesign.of_parts(
+    fitting_method = as_ising_method(method, REPLAY_L2)
+    design = design_for(
         recording,
         pre,
         task,
         post,
+        sleep_state=sleep_state,
+        events=events,
         groups=None if groups is None else _checked_groups(groups, recording.unit_ids),
-        method=method,
         bin_widths=bin_width,
         min_spikes=min_spikes,
         mask_electrodes=mask_electrodes,
         mask_distance=mask_distance,
         seed=resolve_seed(rng),
     )
-    result = analyse(recording, like_with_like(design, recording, sleep_state, events))
+    result = _analysed(Prepared(recording, design), fitting_method)
     return (
         _with_names(result, groups, recording.unit_ids) if isinstance(groups, Mapping) else result
+    )
+
+
+def findings_beside(
+    recording: Recording, result: ReplayResult, **given: Finding
+) -> dict[str, Finding]:
+    """Return the finding of each of the `ANALYSES`, with a replay result's epochs and settings.
+
+    Those that are not `given` are made now. They have the result's cautions about the data.
+    """
+    result.analysed_part(recording)  # refuses another recording
+    findings: dict[str, Finding] = {}
+    for name, analysis in ANALYSES.items():
+        if name == HEADLINE:
+            findings[name] = result.network
+        elif name in given:
+            findings[name] = given[name]
+        else:
+            found = analysis.repeat(recording, result.design)
+            findings[name] = replace(found, cautions=(*found.cautions, *result.network.cautions))
+    return findings
+
+
+def _analysed(data: Prepared, method: Method) -> ReplayResult:
+    """Test the assemblies and the network, check the data, and fit the epochs."""
+    design, recording = data.design, data.recording
+    search = search_assemblies(data, parameters_for(design, AssemblyParameters()))
+    network = ANALYSES[HEADLINE].run(data)
+
+    units = search.units
+    if units:
+        states, mask, fits = units.states, units.mask, fit_epochs(units, method, design.seed)
+    else:
+        epochs = [*filter(None, [data.baseline]), *data.joined]
+        states, fits = {epoch.name: epoch.states for epoch in epochs}, {}
+        mask = data.mask(recording.unit_ids)
+    cautions = [*data.cautions, *network.cautions]
+    if units:
+        cautions += check_data(data, mask, [each.units for each in search.assemblies])
+    elif not network.reason:
+        cautions += check_data(data, data.mask(network.unit_ids))
+
+    return ReplayResult(
+        network=replace(network, cautions=tuple(cautions)),
+        candidates=with_behaviour(search),
+        assembly_reason=search.reason,
+        cautions=(*cautions, *search.cautions()),
+        members=member_table(search),
+        time_course=time_course_table(search),
+        by_epoch=epoch_table(search),
+        states=states,
+        fits=fits,
+        mask=mask,
+        excluded=units.excluded if units else {},
+        bin_widths=tuple(map(float, search.bin_widths)),
+        parameters=search.parameters,
+        design=replace(
+            design,
+            baseline=data.baseline.time if data.baseline else None,
+            tasks={task.name: task.time for task in data.tasks},
+            later={rest.name: rest.time for rest in data.later},
+            events=data.events,
+        ),
+        quality_filter=recording.quality_filter,
     )
 
 
@@ -115,7 +182,7 @@ def _with_names(result: ReplayResult, groups: Mapping[Any, Any], unit_ids: UnitI
 
 
 def _checked_groups(given: Any, unit_ids: UnitIds) -> tuple[UnitIds, ...]:
-    """Each group once, with its units in the recording's order."""
+    """Return each group once, with its units in the recording's order."""
     groups = [tuple(sorted(each, key=unit_ids.index)) for each in as_groups(given, unit_ids)]
     if not groups:
         raise InputError("groups is empty. Leave it out to test the task's own groups.")
@@ -125,59 +192,3 @@ def _checked_groups(given: Any, unit_ids: UnitIds) -> tuple[UnitIds, ...]:
             "pair's coupling, use si.compare."
         )
     return tuple(dict.fromkeys(groups))
-
-
-def analyse(recording: Recording, design: ReplayDesign) -> ReplayResult:
-    """Test the assemblies, and the whole network."""
-    design = replace(design, shared=SharedWork(room=0))
-    result = analyse_assemblies(recording, design)
-    # Any warning about the time that was really recorded has now been given.
-    design = replace(design, epochs=result.epochs, events=result.events)
-    return replace(result, network=network_or_reason(analyse_network, recording, design))
-
-
-def network_or_reason(
-    test: Callable[[Recording, ReplayDesign], NetworkReactivation],
-    recording: Recording,
-    design: ReplayDesign,
-) -> NetworkReactivation:
-    """The network test, which is untestable where alone it would be refused."""
-    try:
-        return test(recording, design)
-    except InputError as error:
-        widths, reason = tuple(map(float, design.bin_widths)), "its data were refused, as follows"
-        origin = origin_of(recording)
-        return NetworkReactivation(bin_widths=widths, reason=reason, notes=(str(error),), **origin)
-
-
-def analyse_assemblies(recording: Recording, design: ReplayDesign) -> ReplayResult:
-    """Find and test the groups, check the data, and fit the epochs."""
-    search = AssemblySearch(recording, design)
-    binned = search.binned
-    cautions = (
-        *(Caution("reading", note) for note in recording.notes),
-        *(Caution("binning", note) for note in binned.notes),
-        *search.cautions(),
-        *cautions_for(binned.states, binned.mask, [each.units for each in search.assemblies]),
-    )
-    task = search.recording, search.blocks["task"].intervals, binned.mask.usable, search.bin_widths
-    return ReplayResult(
-        with_behaviour(search.candidates, search.groups, *task),
-        fit_epochs(binned, design),
-        binned.mask,
-        cautions,
-        search.reason,
-        design.min_spikes,
-        design.mask_electrodes,
-        design.seed,
-        recording.quality_filter,
-        bin_widths=tuple(map(float, search.bin_widths)),
-        members=member_table(search),
-        time_course=time_course_table(search),
-        by_epoch=epoch_table(search),
-        groups=design.groups,
-        later={name: each.binning.intervals for name, each in binned.later.items() if each.binning},
-        sleep_state=design.sleep_state,
-        event_kind=design.event_kind,
-        events=search.event_rests.events,
-    )

@@ -21,8 +21,8 @@ Value = TypeVar("Value")
 Kind = TypeVar("Kind", bound=Covariances)
 
 
-class _Known:
-    """A result, and the spikes from the first start to the last stop of the time that it is of."""
+class _CacheEntry:
+    """A value, and the spikes from which it was computed."""
 
     def __init__(self, value: Any, trains: Sequence[Floats], during: Intervals) -> None:
         self.value, self._trains = value, trains
@@ -30,14 +30,14 @@ class _Known:
         self._spikes: list[Floats] | None = None
 
     def is_of(self, trains: Sequence[Floats]) -> bool:
-        """Whether these have the same spikes then, in the same order."""
+        """Whether these trains have the entry's spikes during its time, in the same order."""
         return len(trains) == len(self._trains) and all(
             a is b or np.array_equal(self._within(a), self._within(b))
             for a, b in zip(trains, self._trains, strict=True)
         )
 
     def positions(self, trains: Sequence[Floats]) -> Ints | None:
-        """Where each of these trains is among its own, if all are."""
+        """Return where each of these trains is among the entry's, or None if one is not."""
         own = self._spikes = self._spikes or [*map(self._within, self._trains)]
         alike, found = defaultdict(list), []
         for k, train in enumerate(own):
@@ -55,42 +55,43 @@ class _Known:
 
 
 class SharedWork:
-    """What is known of epochs from their spikes alone, which is computed here unless it is kept.
+    """A cache of what depends on an epoch's spikes alone, for the controls' many similar runs.
 
     A covariance depends on its two trains alone. So one is reused wherever an epoch holds the same
     trains, under any names and with any left out.
 
     Parameters
     ----------
-    room : float or None
-        The bytes to spend on covariances and groups. With None, nothing at all is kept.
+    max_bytes : float
+        The memory to spend on covariances and groups. States and shared spikes are always kept.
     """
 
-    def __init__(self, room: float | None = None) -> None:
-        self._room = room
-        self._own: dict[Hashable, _Known] = {}
-        self._inherited: dict[Hashable, _Known] = {}
+    def __init__(self, max_bytes: float = 0) -> None:
+        self._max_bytes = max_bytes
+        self._own: dict[Hashable, _CacheEntry] = {}
+        self._inherited: dict[Hashable, _CacheEntry] = {}
 
-    def branch(self, room: float) -> "SharedWork":
-        """One that also knows what this has kept, and that another thread may use."""
-        branch = SharedWork(room)
+    def branch(self, max_bytes: float) -> "SharedWork":
+        """Return a cache that starts with this one's entries, and that another thread may use."""
+        branch = SharedWork(max_bytes)
         branch._inherited = dict(self._own)
         return branch
 
     def double_counted(
         self, recording: Recording, kept: Recording, during: Intervals
     ) -> DoubleCounted:
-        """Among the `kept` units, and on their clock. If it can serve again, among all units."""
-        step, searched = time_step(kept.trains, during), kept if self._room is None else recording
-        compute = partial(DoubleCounted.of, searched, during, step)
-        return self.recalled(compute, searched, during, ("double counted", step))
+        """Return the pairs of all units that share spikes, judged on the `kept` units' clock."""
+        step = time_step(kept.trains, during)
+        compute = partial(DoubleCounted.of, recording, during, step)
+        return self.cached(compute, recording, during, ("double counted", step))
 
     def states(self, recording: Recording, bin_width: float, epoch: str | Intervals) -> States:
-        """As `binarize` gives them."""
+        """Return an epoch's states, as `binarize` gives them."""
         compute = partial(binarize, recording, bin_width, epoch)
-        return self.recalled(compute, recording, recording.during(epoch), bin_width)
+        name = epoch if isinstance(epoch, str) else None  # which the states carry
+        return self.cached(compute, recording, recording.during(epoch), (bin_width, name))
 
-    def recalled(
+    def cached(
         self,
         compute: Callable[[], Value],
         recording: Recording,
@@ -98,16 +99,19 @@ class SharedWork:
         settings: Hashable,
         size: float = 0,
     ) -> Value:
-        """Anything that these settings make of these very units' spikes, and that has this size."""
+        """Return what `compute` gives, or gave earlier for the same `settings`, units and spikes.
+
+        The value is kept if its `size` in bytes fits.
+        """
         key = settings, _bounds(during), recording.unit_ids
         for known in self._candidates(key):
             if known.is_of(recording.trains):
                 return cast(Value, known.value)
-        self._keep(key, _Known(value := compute(), recording.trains, during), size)
+        self._keep(key, _CacheEntry(value := compute(), recording.trains, during), size)
         return value
 
     def binned(self, recording: Recording, blocks: Blocks, bin_width: float) -> Covariances:
-        """The `binned_covariances`."""
+        """Return an epoch's `binned_covariances`."""
 
         def compute() -> list[Covariances]:
             return [binned_covariances(recording, blocks, bin_width)]
@@ -117,7 +121,7 @@ class SharedWork:
     def sliding(
         self, recording: Recording, blocks: Blocks, *settings: Sequence[float]
     ) -> list[SlidingCovariances]:
-        """The `sliding_covariances`."""
+        """Return an epoch's `sliding_covariances`."""
         compute = partial(sliding_covariances, recording, blocks, *settings)
         return self._covariances(compute, recording, blocks, tuple(map(tuple, settings)))
 
@@ -139,18 +143,18 @@ class SharedWork:
         else:
             found = compute()
         size = 2 * sum(each.by_block.nbytes for each in found)  # their inverses take as much again
-        if self._keep(key, _Known(found, trains, blocks.intervals), size):
+        if self._keep(key, _CacheEntry(found, trains, blocks.intervals), size):
             for each in found:
                 each.is_reused = True
         return found
 
-    def _candidates(self, key: Hashable) -> list[_Known]:
+    def _candidates(self, key: Hashable) -> list[_CacheEntry]:
         return [kept[key] for kept in (self._own, self._inherited) if key in kept]
 
-    def _keep(self, key: Hashable, known: _Known, size: float) -> bool:
-        if self._room is None or size > self._room or key in self._own:
+    def _keep(self, key: Hashable, known: _CacheEntry, size: float) -> bool:
+        if size > self._max_bytes or key in self._own:
             return False
-        self._own[key], self._room = known, self._room - size
+        self._own[key], self._max_bytes = known, self._max_bytes - size
         return True
 
 

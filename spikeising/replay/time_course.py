@@ -10,7 +10,7 @@ _N_DECAY_TIMES = 200
 
 
 def smoothed(values: Floats) -> dict[str, Floats]:
-    """The local mean of blocks' values, with a pointwise 95% band."""
+    """Return the Gaussian-weighted local mean of blocks' values, with a pointwise 95% band."""
     n = len(values)
     distance = np.subtract.outer(np.arange(n), np.arange(n))
     weights = np.exp(-((distance / _SMOOTHING_BLOCKS) ** 2) / 2)
@@ -23,7 +23,7 @@ def smoothed(values: Floats) -> dict[str, Floats]:
 
 
 def trend(minutes: Floats, values: Floats) -> dict[str, float]:
-    """The least-squares slope, with a standard error (HC3) that allows for unequal noise."""
+    """Return the least-squares slope, with a standard error (HC3) that allows for unequal noise."""
     x, degrees = minutes - minutes.mean(), len(values) - 2
     slope = float(x @ values / (x @ x))
     leverage = 1 / len(x) + x**2 / (x @ x)
@@ -40,9 +40,10 @@ def trend(minutes: Floats, values: Floats) -> dict[str, float]:
 
 
 def decay_time(seconds: Floats, values: Floats, baseline: Floats) -> tuple[float, float, float]:
-    """τ of baseline + A·exp(−t/τ) with its 95% profile interval; NaN if the data do not bound it.
+    """Return τ of the fit y = c + A·exp(−t/τ), and its 95% profile interval.
 
-    `seconds` count from the start of the rest, and `baseline` holds the blocks of pre.
+    `seconds` count from the start of the rest. `baseline` holds the blocks of the rest before the
+    task, which are fitted by c alone. All three numbers are NaN if the data do not bound τ.
     """
     times = np.geomspace(seconds[0] / 2, 5 * seconds[-1], _N_DECAY_TIMES)
     y = np.r_[values, baseline] - np.r_[values, baseline].mean()

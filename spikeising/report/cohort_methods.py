@@ -10,15 +10,15 @@ from spikeising._version import __version__
 from spikeising.errors import listing
 from spikeising.replay.cohort.cautions import flagged
 from spikeising.replay.cohort.pooling import (
-    FEWEST_ANIMALS,
     IN_GENERAL,
     THESE_ANIMALS,
     THESE_RECORDINGS,
 )
 from spikeising.replay.cohort.recordings import averaging, counted, n_recordings
 from spikeising.replay.cohort.result import Cohort
-from spikeising.report import measure_methods as words
+from spikeising.report import shared_methods
 from spikeising.report.citations import Citations
+from spikeising.report.sections.table import SECTIONS
 
 
 def cohort_sentences(cohorts: Sequence[Cohort], cite: Citations, n_failed: int = 0) -> list[str]:
@@ -29,12 +29,8 @@ def cohort_sentences(cohorts: Sequence[Cohort], cite: Citations, n_failed: int =
     recordings = cohorts[0].recordings
     versions = listing(recordings["version"].unique(), quote=False)
     pooled_with = "" if versions == __version__ else f", and pooled them with {__version__}"
-    # A cohort from release 0.8.0 cannot tell whether an animal's conditions share recordings.
-    is_counted = "recording" in recordings or (
-        recordings.groupby("animal", sort=False)["condition"].nunique().max() == 1
-    )
     sentences = [
-        f"We analysed {counted(recordings) if is_counted else 'recordings'} from "
+        f"We analysed {counted(recordings)} from "
         f"{plural(recordings['animal'].nunique(), 'animal')} with spikeising {versions}"
         f"{pooled_with}, by comparing the rests before and after a task (after "
         f"{cite('Tavoni et al. 2017')})."
@@ -46,9 +42,9 @@ def cohort_sentences(cohorts: Sequence[Cohort], cite: Citations, n_failed: int =
         quoted = ", ".join(f"“{label}”" for label in sorted(labels))
         sentences += [f"We left out sorted units that were labelled {quoted}."]
     if len(with_gaps := recordings[recordings["has_gaps"]]):
-        sentences += [_in_some(words.GAPS, with_gaps, recordings)]
+        sentences += [_in_some(shared_methods.GAPS, with_gaps, recordings)]
     for cohort in cohorts:
-        sentences += [each for each in _measured(cohort) if each not in sentences]
+        sentences += _measured(cohort)
     return [*sentences, *_cautions(cohorts), *_pooled(cohorts, cite)]
 
 
@@ -67,21 +63,16 @@ def _cautions(cohorts: Sequence[Cohort]) -> Iterator[str]:
 def _measured(cohort: Cohort) -> Iterator[str]:
     tested = cohort.tested
     for state, own in tested[tested["sleep_state"] != ""].groupby("sleep_state", sort=False):
-        yield _in_some(words.within_state(str(state)), own, tested)
-    if (tested["per"] == "burst").any():
-        yield words.BURSTS
-    # Settings can differ between conditions.
+        yield _in_some(shared_methods.within_state(str(state)), own, tested)
+    # Settings can differ between conditions, and parameters between releases.
     key: Any
-    for key, own in tested.groupby(["per", "bin_widths"], sort=False):
-        (per, widths), least, most = key, own["n_units"].min(), own["n_units"].max()
+    for key, own in tested.groupby(["per", "bin_widths", "parameters"], sort=False):
+        (per, widths, number), least, most = key, own["n_units"].min(), own["n_units"].max()
         n_units = f"{least}" if least == most else f"{least} to {most}"
-        if cohort.measure == "sequences":
-            parts = [words.order_test(n_units, per)]
-        else:
-            parts = [] if per == "second" else [words.within_events(per)]
-            parts += [words.network_effect(n_units, widths)]
-            parts += [words.network_verdict(per != "second")]
-        yield _in_some(" ".join(parts), own, tested)
+        setting = shared_methods.Setting(cohort.parameters[number], n_units, widths, per)
+        if per == "burst":
+            yield shared_methods.bursts(setting.parameters)
+        yield _in_some(SECTIONS[cohort.measure].describe(setting), own, tested)
     for what, own in averaging(tested):
         yield _in_some(f"The effect was averaged over {what} of the same recording.", own, tested)
     yield from _untested(cohort)
@@ -114,7 +105,7 @@ def _pooled(cohorts: Sequence[Cohort], cite: Citations) -> Iterator[str]:
     scopes = {
         scope for each in cohorts for scope in (*each.table["scope"], *each.differences["scope"])
     }
-    recordings = cohorts[0].recordings
+    recordings, pooling = cohorts[0].recordings, cohorts[0].pooling
     if by := cohorts[0].by:
         names = listing(cohorts[0].table.index, 30, quote=False)
         yield f"Recordings were divided into conditions by {' and '.join(by)} ({names})."
@@ -138,20 +129,20 @@ def _pooled(cohorts: Sequence[Cohort], cite: Citations) -> Iterator[str]:
         yield (
             f"Animals were a random effect ({cite('Holmes and Friston 1998')}): intervals and "
             "tests used Student's t over the animals' means, with a standard error no smaller than "
-            "that from the recordings' own errors, and z-scores limited to ±4. The SD between "
-            f"animals was estimated after {cite('Paule and Mandel 1982')}, and its interval by the "
-            f"Q-profile ({cite('Viechtbauer 2007')})."
+            f"that from the recordings' own errors, and z-scores limited to ±{pooling.max_z:g}. "
+            f"The SD between animals was estimated after {cite('Paule and Mandel 1982')}, and its "
+            f"interval by the Q-profile ({cite('Viechtbauer 2007')})."
         )
     if THESE_ANIMALS in scopes:
         yield (
-            f"With fewer than {FEWEST_ANIMALS} animals, intervals used Student's t with the "
+            f"With fewer than {pooling.min_animals} animals, intervals used Student's t with the "
             "variance between an animal's recordings, and apply only to the animals that were "
             "recorded."
         )
     if THESE_RECORDINGS in scopes:
         yield (
-            f"With fewer than {FEWEST_ANIMALS} animals and few recordings of each, intervals came "
-            "from the recordings' own errors, and apply only to those recordings."
+            f"With fewer than {pooling.min_animals} animals and few recordings of each, intervals "
+            "came from the recordings' own errors, and apply only to those recordings."
         )
     designs = {design for each in cohorts for design in each.differences.dropna()["design"]}
     if "within animals" in designs:

@@ -20,28 +20,15 @@ from spikeising.errors import InputError
 from spikeising.inference.result import Fit
 from spikeising.io.results.storage import as_netcdf
 from spikeising.plot.replay import replay_summary
-from spikeising.replay.result import ReplayResult
-from spikeising.replay.sequences.result import Sequences
+from spikeising.replay.analyses import ANALYSES, HEADLINE
+from spikeising.report.contents import Contents
 from spikeising.report.fit_page import comparison_page, fit_page
 from spikeising.report.methods import methods_paragraph
 from spikeising.report.page import report_page
-from spikeising.report.tables import fit_tables, replay_tables
-from spikeising.spikes.recording import Recording
+from spikeising.report.sections import assemblies
+from spikeising.report.sections.table import SECTIONS
+from spikeising.report.tables import fit_tables
 
-REPLAY_FILES = (
-    "report.html",
-    "result.nc",
-    "network.csv",
-    "time_course.csv",
-    "behaviour.csv",
-    "events.csv",
-    "assemblies.csv",
-    "candidates.csv",
-    "members.csv",
-    "sequences.nc",
-    "sequences.csv",
-    "replay.png",
-)
 FIT_FILES = (
     "fit.nc",
     "fields.csv",
@@ -57,16 +44,26 @@ COMPARISON_FILES = (
     "comparison.html",
     "comparison-methods.txt",
 )
-# The other files are tables, pictures and text.
-KINDS = {
-    "report.html": REPLAY_REPORT,
-    "result.nc": "ReplayResult",
-    "sequences.nc": "Sequences",
-    "fit.nc": "Fit",
-    "fit.html": FIT_REPORT,
-    "comparison.nc": "Comparison",
-    "comparison.html": COMPARISON_REPORT,
-}
+
+
+def replay_file_names() -> list[str]:
+    """Return the names of the files in the folder of a replay analysis."""
+    saved = [f"{name}.nc" for name in ANALYSES if name != HEADLINE]
+    tables = [name for section in SECTIONS.values() for name in section.tables]
+    return ["report.html", "result.nc", *saved, *tables, *assemblies.TABLES, "replay.png"]
+
+
+def kind_called(name: str) -> str | None:
+    """Return the kind of result in a file of the commands; None for a table, picture or text."""
+    kinds = {
+        "report.html": REPLAY_REPORT,
+        "result.nc": "ReplayResult",
+        "fit.nc": "Fit",
+        "fit.html": FIT_REPORT,
+        "comparison.nc": "Comparison",
+        "comparison.html": COMPARISON_REPORT,
+    }
+    return (kinds | {f"{k}.nc": each.result.__name__ for k, each in ANALYSES.items()}).get(name)
 
 
 def require_free(folder: Path, names: Iterable[str], kind: str | None = None) -> None:
@@ -74,35 +71,29 @@ def require_free(folder: Path, names: Iterable[str], kind: str | None = None) ->
 
     `kind` is that of the new files, if their names are the user's choice.
     """
-    kinds = {folder / name: kind or KINDS.get(name) for name in names}
+    kinds = {folder / name: kind or kind_called(name) for name in names}
     require_replaceable(kinds)
     require_same_kinds(kinds)
 
 
-def replay_files(
-    recording: Recording, result: ReplayResult, sequences: Sequences, controls: int | None
-) -> dict[str, bytes]:
-    """The content of the `REPLAY_FILES`. `controls` is as for the report."""
+def replay_files(contents: Contents) -> dict[str, bytes]:
+    """Return the content of each file of a replay analysis. The result holds the first finding."""
+    result = contents.result
+    files = {"report.html": report_page(contents), "result.nc": as_netcdf(result)}
+    for name, finding in contents.findings.items():
+        if name != HEADLINE:
+            files[f"{name}.nc"] = as_netcdf(finding)
+        files |= {
+            k: as_csv(table(finding), index=False) for k, table in SECTIONS[name].tables.items()
+        }
+    files |= {name: as_csv(table(result)) for name, table in assemblies.TABLES.items()}
     replay_summary(result, figure=Figure()).savefig(png := io.BytesIO(), format="png", dpi=150)
-    return {
-        "report.html": report_page(recording, result, controls, sequences),
-        "result.nc": as_netcdf(result),
-        **replay_tables(result),
-        "sequences.nc": as_netcdf(sequences),
-        "sequences.csv": as_csv(sequences.events, index=False),
-        "replay.png": png.getvalue(),
-    }
+    return files | {"replay.png": png.getvalue()}
 
 
-def write_replay(
-    recording: Recording,
-    result: ReplayResult,
-    sequences: Sequences,
-    folder: Path,
-    controls: int | None,
-) -> None:
-    """Write the `REPLAY_FILES`."""
-    write_listed(folder, replay_files(recording, result, sequences, controls))
+def write_replay(contents: Contents, folder: Path) -> None:
+    """Write the files of a replay analysis."""
+    write_listed(folder, replay_files(contents))
 
 
 def write_fit(fit: Fit[Any], folder: Path) -> None:

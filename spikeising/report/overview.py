@@ -9,12 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spikeising.errors import InputError, SpikeisingWarning, collected_warnings, listing
+from spikeising.errors import (
+    InputError,
+    SpikeisingWarning,
+    collected_warnings,
+    listing,
+    silenced_warnings,
+)
 from spikeising.inference.unusable_units import constant_units
-from spikeising.replay.data_checks import cautions_for, duplicate_caution
-from spikeising.replay.design import DEFAULT_MIN_SPIKES, ROLES, sparse_units
+from spikeising.replay.assemblies.parameters import AssemblyParameters
+from spikeising.replay.checks import check_data, duplicate_caution
+from spikeising.replay.design import ROLES, ReplayDesign
+from spikeising.replay.prepare import Prepared, sparse_units
 from spikeising.spikes.binned.binning import binarize
-from spikeising.spikes.binned.disjoint import require_disjoint
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
@@ -133,7 +140,7 @@ def _rate_findings(recording: Recording) -> Iterator[str]:
     mixed = [
         names[unit]
         for unit, train in zip(recording.unit_ids, recording.trains, strict=True)
-        if len(train) > DEFAULT_MIN_SPIKES
+        if len(train) > AssemblyParameters.min_spikes
         and np.mean(np.diff(train) < _REFRACTORY_SECONDS) > _TOLERATED_VIOLATIONS
     ]
     if mixed:
@@ -167,15 +174,17 @@ def _epoch_findings(recording: Recording, counts: pd.DataFrame, bin_width: Any) 
         yield from (each.message for each in duplicate_caution(mask))
         return
     try:
-        require_disjoint(binned)
-    except InputError as error:
+        with silenced_warnings():
+            data = Prepared(recording, ReplayDesign.of(*binned, bin_widths=bin_width))
+    except InputError as error:  # the epochs overlap
         yield str(error)
-    by_role = dict(zip(ROLES, binned.values(), strict=True))
-    if sparse := sparse_units(by_role, DEFAULT_MIN_SPIKES):
+        return
+    pre, task, post = binned.values()
+    if sparse := sparse_units([task], [pre, post], AssemblyParameters.min_spikes):
         short = short_names(recording.unit_ids)
         listed = listing([short[unit] for unit in short if unit in sparse], quote=False)
         yield (
-            f"The replay test will leave out {len(sparse)} units with under {DEFAULT_MIN_SPIKES} "
-            f"spikes in the task or at rest: {listed}."
+            f"The test for assemblies will leave out {len(sparse)} units with under "
+            f"{AssemblyParameters.min_spikes} spikes in the task or at rest: {listed}."
         )
-    yield from (each.message for each in cautions_for(by_role, mask))
+    yield from (each.message for each in check_data(data, mask))

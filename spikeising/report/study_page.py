@@ -7,13 +7,15 @@ import pandas as pd
 
 from spikeising import plot
 from spikeising.plot.cohorts import forest_size, paired_size
+from spikeising.replay.analyses import HEADLINE
 from spikeising.replay.cohort.cautions import flagged
 from spikeising.replay.cohort.result import Cohort
-from spikeising.replay.cohort.wording import MEASURES
-from spikeising.replay.design import LEVEL
+from spikeising.replay.parameters import LEVEL
 from spikeising.report.citations import Citations
 from spikeising.report.cohort_methods import cohort_sentences
 from spikeising.report.rendering import Panel, panel, rendered
+from spikeising.report.sections.table import SECTIONS
+from spikeising.report.shared_methods import paragraph
 
 
 def study_page(
@@ -29,16 +31,21 @@ def study_page(
     cite = Citations()
     is_tested = any(len(each.by_animal) for each in cohorts)
     n_failed = 0 if summary is None else int((summary["status"] == "failed").sum())
-    paragraph = " ".join(cohort_sentences(cohorts, cite, n_failed)) if is_tested else ""
+    methods = paragraph(cohort_sentences(cohorts, cite, n_failed)) if is_tested else ""
     return rendered(
         "study.html",
         name=name,
         level=LEVEL,
         flagged=flagged,
-        sections=[(each, MEASURES[each.measure], _figures(each)) for each in cohorts],
+        sections=[(each, SECTIONS[each.measure].title, _figures(each)) for each in cohorts],
         summary=summary,
+        further_verdicts={
+            section.title: f"{section.summary_prefix or measure}_verdict"
+            for measure, section in SECTIONS.items()
+            if measure != HEADLINE
+        },
         no_cohort=no_cohort,
-        paragraph=paragraph,
+        paragraph=methods,
         references=cite.references,
     )
 

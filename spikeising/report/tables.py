@@ -8,8 +8,6 @@ import pandas as pd
 from spikeising._csv import as_csv
 from spikeising.inference.result import Fit
 from spikeising.replay.cohort.result import Cohort
-from spikeising.replay.network.result import NetworkReactivation
-from spikeising.replay.result import ReplayResult
 from spikeising.spikes.binned.states import States
 
 COHORT_TABLES = {
@@ -17,38 +15,6 @@ COHORT_TABLES = {
     "cohort-animals.csv": "by_animal",
     "cohort-differences.csv": "differences",
 }
-# An untestable network has no rows, and its files keep their headings.
-_NETWORK_COLUMNS = [
-    "bin_width",
-    *(f"similarity_{rest}{end}" for rest in ("pre", "post") for end in ("", "_low", "_high")),
-    *("effect", "standard_error", "low", "high", "p_effect", "p_cofiring", "p_value", "verdict"),
-    "p_similarity",
-]
-_BEHAVIOUR_COLUMNS = ["behaviour", "seconds", "fraction", *_NETWORK_COLUMNS[1:], "reason"]
-_EVENT_COLUMNS = ["epoch", "start", "stop", "n_units", "score"]
-_COURSE_COLUMNS = ["epoch", "time", "reactivation", "smoothed", "low", "high"]
-
-
-def replay_tables(result: ReplayResult) -> dict[str, bytes]:
-    """The content of a replay test's tables, by file name."""
-    table = result.table
-    table = table.assign(units=[" | ".join(map(str, units)) for units in table["units"]])
-    assemblies = table.iloc[: len(result.assemblies)].drop(columns="failed")
-    network = result.network or NetworkReactivation()
-    widths = pd.concat([network.table.assign(bin_width="pooled"), network.by_width])
-    return {
-        "network.csv": as_csv(widths.reindex(columns=_NETWORK_COLUMNS), index=False),
-        "time_course.csv": as_csv(
-            network.time_course.reindex(columns=_COURSE_COLUMNS), index=False
-        ),
-        "behaviour.csv": as_csv(
-            network.by_behaviour.reindex(columns=_BEHAVIOUR_COLUMNS), index=False
-        ),
-        "events.csv": as_csv(network.events.reindex(columns=_EVENT_COLUMNS), index=False),
-        "assemblies.csv": as_csv(assemblies),
-        "candidates.csv": as_csv(table),
-        "members.csv": as_csv(pd.DataFrame() if result.members is None else result.members),
-    }
 
 
 def cohort_tables(cohorts: Sequence[Cohort]) -> dict[str, bytes]:

@@ -10,9 +10,10 @@ from spikeising.comparison.couplings import Comparison
 from spikeising.errors import InputError
 from spikeising.inference.result import Fit
 from spikeising.replay.cohort.result import Cohort, require_cohort
-from spikeising.replay.controls import Controls
+from spikeising.replay.controls.result import Controls
 from spikeising.replay.result import require_result
 from spikeising.replay.sequences.result import Sequences
+from spikeising.report.contents import gather
 from spikeising.report.fit_page import comparison_page, fit_page
 from spikeising.report.page import report_page
 from spikeising.report.study_page import study_page
@@ -61,7 +62,8 @@ def write_report(
         require_result(result, "write_report")
         target = _free_path(path)
         require_same_kinds({target: REPLAY_REPORT})  # before the controls, which take minutes
-        page = report_page(recording, result, controls, sequences)
+        given = {} if sequences is None else {"sequences": sequences}
+        page = report_page(gather(recording, result, controls, **given))
     write_sealed(target, page)
 
 

@@ -15,7 +15,7 @@ from tests import references as ref
 def test_a_flipped_bit_is_noticed_wherever_it_is(sample_result, tmp_path):
     si.save(sample_result, path := tmp_path / "result.nc")
     whole, rng = path.read_bytes(), np.random.default_rng(0)
-    in_text = whole.index(b'"min_spikes": 50') + 14
+    in_text = whole.index(b'"min_spikes", 50') + 14
     in_number = whole.index(np.float64(sample_result.candidates[0].p_value).tobytes())
     in_seal = range(len(whole) - 100, len(whole), 9)
     for position in [0, in_text, in_number, *in_seal, *rng.integers(len(whole), size=200)]:

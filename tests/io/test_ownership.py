@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 import spikeising as si
 from spikeising._ownership import require_replaceable, require_same_kinds, write_listed
 from spikeising._seal import sealed
-from spikeising.report import page
+from spikeising.report import contents
 from spikeising.report.folder import FIT_FILES, require_free, write_fit
 from tests import references as ref
 
@@ -96,7 +96,7 @@ def test_an_edited_report_is_refused_before_the_controls(
 ):
     si.write_report(sample, sample_result, path := tmp_path / "report.html", controls=0)
     require_replaceable([path])
-    monkeypatch.setattr(page, "replay_controls", None)
+    monkeypatch.setattr(contents, "replay_controls", None)
     whole = path.read_bytes()
     for edited in (whole.replace(b"<h2>Methods", b"<h2>Our methods"), whole + b"<p>Note"):
         path.write_bytes(edited)

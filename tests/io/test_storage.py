@@ -21,6 +21,10 @@ from tests import references as ref
 from tests.io.saved_values import at, digest
 
 FIXTURES = Path(__file__).parent / "saved"
+ADDED_COLUMNS = {
+    "version-8-cohort.nc": ["recording", "n_tasks", "n_rests", "cautions", "parameters"],
+    "version-9-cohort.nc": ["parameters"],
+}
 
 
 def assert_same(a, b):
@@ -70,6 +74,7 @@ EVERY_KIND = {
     "fit on a graph": lambda sample: si.fit(ref.triangle().moments(), si.TRW(nx.path_graph(3))),
     "comparison": lambda sample: si.compare(fit_of(sample, "pre"), fit_of(sample, "post")),
     "replay": lambda sample: si.detect_replay(sample, rng=0),
+    "no fits": lambda sample: si.detect_replay(sample, None, min_spikes=10**6, rng=0),
     "no candidates": lambda sample: si.detect_replay(sample, "task", "pre", "post", rng=0),
 }
 
@@ -180,6 +185,9 @@ def test_a_property_that_would_not_come_back_is_refused(tmp_path):
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.nc")), ids=lambda path: path.stem)
 def test_every_saved_file_has_the_values_that_its_release_read(path):
     expected, item = json.loads((FIXTURES / "values.json").read_text())[path.name], si.load(path)
+    if isinstance(item, si.Cohort):  # later versions added columns
+        added = ADDED_COLUMNS.get(path.name, [])
+        item = dataclasses.replace(item, recordings=item.recordings.drop(columns=added))
     if expected.pop("sites", None):  # now a mask, which the tests below check
         del expected["mask_electrodes"]
     for name in [name for name in expected if name.endswith("requested")]:  # once a mapping

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import spikeising as si
+from tests.replay.codes import codes
 
 
 @cache
@@ -109,7 +110,7 @@ NREM = [(100, 400), (1500, 1900)]
 def test_rests_are_compared_in_one_state(states, option, state, pre, post):
     net = si.network_reactivation(scored(**states), sleep_state=option)
     assert (net.sleep_state, *net.epochs["pre"], *net.epochs["post"]) == (state, pre, post)
-    assert ("The rests are compared" in str(net)) == bool(state)
+    assert ("one state" in codes(net)) == bool(state)
 
 
 def test_assemblies_and_parts_of_post_are_in_that_state_too():

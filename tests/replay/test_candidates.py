@@ -7,10 +7,11 @@ import pytest
 
 import spikeising as si
 from benchmarks.scenarios import simulate
-from spikeising.replay.altered import random_times, starting_later
 from spikeising.replay.assemblies.candidates import mostly_shared
-from spikeising.replay.assemblies.search import AssemblySearch
+from spikeising.replay.assemblies.search import search_assemblies
+from spikeising.replay.controls.altered import random_times, starting_later
 from spikeising.replay.design import ROLES, ReplayDesign
+from spikeising.replay.prepare import Prepared
 from tests import recordings
 
 REPLAYED = {"task": 0.8, "post": 0.8}
@@ -19,7 +20,7 @@ EPOCHS = {role: si.SimulatedEpoch(600, asleep=role != "task") for role in ROLES}
 
 def search(recording, offset=0.0, **settings):
     epochs = {role: starting_later(recording.epochs[role], offset) for role in ROLES}
-    return AssemblySearch(recording, ReplayDesign(epochs, **settings))
+    return search_assemblies(Prepared(recording, ReplayDesign.of(**epochs, **settings)))
 
 
 def simulated(*assemblies, n_units=40, seed=0):

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 import spikeising as si
-from spikeising.replay.altered import split_at_random, with_echoes
-from spikeising.replay.control_runs import assembly_runs
+from spikeising.replay.controls.altered import split_at_random, with_replayed_segments
+from spikeising.replay.controls.runs import Run, assembly_runs
+from spikeising.spikes.sorting.masking import DoubleCounted
 
 
 def test_controls_find_nothing_where_they_should_and_strong_plants_where_they_are(
@@ -39,7 +40,8 @@ def test_a_result_only_goes_with_its_own_recording(sample_result):
 
 def test_units_are_left_out_and_bins_are_moved(sample, sample_result):
     rng = np.random.default_rng(0)
-    runs = [*chain(*assembly_runs(sample, sample_result, sample_result.design, 3, [], [], rng))]
+    original = Run(sample, sample_result.design, DoubleCounted.of(sample, sample.span))
+    runs = [*chain(*assembly_runs(original, sample_result, 3, [], [], rng))]
     kept = {run.recording.unit_ids for run in runs if run.control == "units left out"}
     assert [len(units) for units in kept] == [17] * 3
     assert all({2, 5, 11, 14, 17} <= set(units) for units in kept)
@@ -51,14 +53,14 @@ def test_a_result_from_the_earlier_procedure_is_not_mixed_with_todays(sample):
     result = si.load(Path(__file__).parents[1] / "io/saved/version-4-replayresult.nc")
     for use in (
         si.plot.null,
+        si.methods_paragraph,
         lambda r: si.cohort_test({"a": r}),
         lambda r: si.replay_controls(sample, r),
     ):
-        with pytest.raises(si.InputError, match="Run detect_replay again"):
+        with pytest.raises(si.InputError, match="not ArchivedReplayResult"):
             use(result)
-    assert "as the manual of release 0.4.0 describes" in si.methods_paragraph(result)
     assert "log odds" in str(result)
-    assert "Run detect_replay again" in str(result)
+    assert "run detect_replay again" in str(result)
 
 
 def test_the_networks_controls_find_only_what_is_planted_strongly(sample, sample_result):
@@ -75,13 +77,15 @@ def test_the_networks_controls_find_only_what_is_planted_strongly(sample, sample
     assert runs.found.tolist() == (runs.setting == 1.5).tolist()
     assert runs.effect[0] == pytest.approx(-sample_result.network.effect)
     assert controls.weakest_detectable_effect == runs.effect[runs.found].mean()
-    assert "can reveal a network effect from about" in str(controls)
+    assert "can reveal an effect from about" in str(controls)
 
 
 def test_planted_stretches_are_copies_of_the_task_that_stay_in_post(sample):
     task, post = si.Intervals([(300, 350), (500, 600)]), sample.epochs["post"]
     starts = np.arange(600, 900, 0.5)
-    planted = with_echoes(sample, task, post, np.c_[starts, starts + 0.1], np.random.default_rng(0))
+    planted = with_replayed_segments(
+        sample, task, post, np.c_[starts, starts + 0.1], np.random.default_rng(0)
+    )
     added = [np.setdiff1d(new, old) for new, old in zip(planted.trains, sample.trains, strict=True)]
     assert all(post.contains(each).all() for each in added)
     assert all((each % 0.5 <= 0.1).all() for each in added)

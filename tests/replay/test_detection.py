@@ -5,6 +5,7 @@ import pytest
 
 import spikeising as si
 from tests import recordings
+from tests.replay.codes import codes
 
 
 def test_the_samples_planted_assembly_is_recovered(sample_result):
@@ -16,7 +17,7 @@ def test_the_samples_planted_assembly_is_recovered(sample_result):
 
 def test_swapped_rests_give_nothing(sample):
     result = si.detect_replay(sample, pre="post", post="pre", rng=0)
-    assert (result.verdict, result.assemblies) == ("not detected", [])
+    assert (result.assembly_verdict, result.assemblies) == ("not detected", [])
     assert "change" in result.candidates[0].failed
 
 
@@ -25,7 +26,7 @@ def test_a_task_without_groups_is_untestable():
     trains = [np.sort(rng.uniform(0, 900, 2000)) for _ in range(10)]
     epochs = {"pre": (0, 300), "task": (300, 600), "post": (600, 900)}
     result = si.detect_replay(si.Recording.from_spike_times(trains, time_unit="s", epochs=epochs))
-    assert result.verdict == "untestable"
+    assert result.assembly_verdict == "untestable"
     assert result.table.empty
 
 
@@ -52,7 +53,9 @@ def test_an_assembly_on_one_electrode_is_no_evidence(sample):
     recording = with_electrodes(sample, ["a" if unit in members else None for unit in range(20)])
     assert not si.detect_replay(recording, rng=0).assemblies
     assert si.detect_replay(recording, mask_electrodes=False, rng=0).assemblies[0].units == members
-    assert "two are masked" in si.detect_replay(with_electrodes(sample, [1, 2] * 10)).headline
+    assert (
+        si.detect_replay(with_electrodes(sample, [1, 2] * 10)).assembly_reason.code == "all masked"
+    )
 
 
 def test_half_of_a_small_population_is_usually_found():
@@ -83,13 +86,13 @@ def test_a_rise_carried_by_one_member_is_not_called_group_wide():
         *(si.PlantedAssembly({"post": 0.4}, [0, other], 1.0) for other in (1, 2, 3)),
     ]
     result = si.detect_replay(si.simulate(25, assemblies=planted, rng=0).recording, rng=0)
-    assert result.verdict == "change not shown to be group-wide"
+    assert result.assembly_verdict == "change not shown to be group-wide"
     assert result.candidates[0].failed == ("group_wide",)
 
 
 def test_a_short_rest_gives_effect_sizes_without_a_verdict(sample):
     result = si.detect_replay(sample, pre=si.Intervals([(0, 100)]), rng=0)
-    assert (result.verdict, result.assemblies) == ("untestable", [])
+    assert (result.assembly_verdict, result.assemblies) == ("untestable", [])
     assert "pre lasts 100 s" in str(result)
     assert result.table.filter(like="p_").isna().all(axis=None)
     assert result.candidates[0].effect_low > 0
@@ -106,7 +109,7 @@ def test_a_width_that_the_intervals_cannot_hold_is_left_out_and_named(sample):
     post = si.Intervals([(start, start + 0.125) for start in np.arange(600, 900, 0.2)])
     result = si.detect_replay(sample, post=post, rng=0)
     assert (result.bin_widths, len(result.assemblies)) == ((0.025, 0.05), 1)
-    assert "Caution: Bins of 100 ms are too wide" in str(result)
+    assert "bin width" in codes(result)
 
 
 def test_the_recorded_seed_repeats_the_analysis(sample):
@@ -120,9 +123,7 @@ def test_the_recorded_seed_repeats_the_analysis(sample):
         ({"post": "nap"}, "no epoch 'nap'"),
         ({"post": "pre"}, "'pre' and 'pre' overlap"),
         ({"post": si.Intervals([(590, 900)])}, "'task' and 'post' overlap for 10 s"),
-        ({"post": si.Intervals([(600, 610)])}, "lasts 10 s"),
         ({"bin_width": 25}, "milliseconds"),
-        ({"min_spikes": 5000}, "Only 0 of 20 units"),
     ],
 )
 def test_bad_requests_name_their_cause(sample, options, cause):

@@ -7,6 +7,7 @@ import pytest
 from scipy.stats import norm, skew
 
 import spikeising as si
+from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.assemblies.random_groups import RandomGroups
 from spikeising.replay.assemblies.rests import Rests
 from spikeising.replay.assemblies.significance import p_values_both_ways
@@ -43,7 +44,7 @@ def p_values(found):
 
 
 def change(pre, post, usable=EVERYONE):
-    return Rests(pre, post, usable, [GROUP]).change(GROUP)
+    return Rests(pre, post, usable, [GROUP], AssemblyParameters()).change(GROUP)
 
 
 def test_excess_cofiring_and_the_effect_recover_what_was_planted():

@@ -116,13 +116,13 @@ def test_what_could_not_be_tested_of_a_named_group_is_said(sample):
     assert [each.units for each in result.candidates] == [(2, 5, 11, 17)]
     assert "2, 5, 11, 14, 17 was tested without unit 14" in str(result)
     assert "0, 1, 14 was not tested" in str(result)
-    assert si.detect_replay(recording, groups=[[0, 1, 14]]).verdict == "untestable"
+    assert si.detect_replay(recording, groups=[[0, 1, 14]]).assembly_verdict == "untestable"
 
 
 def test_an_assembly_that_is_silent_before_the_task_is_untestable_rather_than_unchanged(sample):
     trains = [t[t >= 300] if unit in MEMBERS else t for unit, t in enumerate(sample.trains)]
     recording = si.Recording.from_spike_times(trains, time_unit="s", epochs=sample.epochs)
-    assert "no two unmasked members fire in both rests" in si.detect_replay(recording).headline
+    assert si.detect_replay(recording).assembly_reason.code == "no testable group"
     result = si.detect_replay(recording, groups=[MEMBERS, [0, 1, 3]])
     assert result.table.verdict.tolist() == ["not detected", "untestable"]
     assert np.isnan(result.candidates[1].effect)

@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 
 import spikeising as si
-from spikeising.replay.altered import with_assembly
-from spikeising.replay.event_rests import event_strength
-from spikeising.replay.network.pooling import Evidence
-from spikeising.replay.network.similarity import Pattern, Resemblance
+from spikeising.replay.controls.altered import with_assembly
+from spikeising.replay.events import event_strength
+from spikeising.replay.network.similarity import Pattern, RestPattern, Similarity
 from spikeising.replay.pairwise.per_event import EventWindows
+from spikeising.replay.parameters import Parameters
 from spikeising.stats.contrast import Contrast
 from tests import recordings
+from tests.replay.codes import codes
 
 
 def hippocampus(replay, pre=None, post=None, old_replay=0.3):
@@ -103,7 +104,7 @@ def test_more_ripples_of_an_old_pattern_are_told_from_more_in_each():
     assert 4 < rates.ratio_low["post"] < counts[1] / counts[0] < rates.ratio_high["post"] < 12
     assert f"{counts[1] / counts[0]:.2f} times as often" in str(per_event)
     assert per_second.event_rates.ratio_low["post"] > 1.5
-    assert "Population bursts come at" in str(per_second)
+    assert "event rates" in codes(per_second)
 
 
 def test_bursts_that_are_mere_background_before_the_task_do_not_pass_for_less_replay():
@@ -114,7 +115,7 @@ def test_bursts_that_are_mere_background_before_the_task_do_not_pass_for_less_re
     assert net.verdict == "not detected"
     assert net.event_rates.strength["post"] > 5
     assert "times as strong" in str(net)
-    assert "may be overstated" in str(net)
+    assert "overstated" in codes(net)
 
 
 def test_strength_is_the_square_of_the_true_drive_and_not_of_a_lucky_count():
@@ -127,7 +128,9 @@ def test_strength_is_the_square_of_the_true_drive_and_not_of_a_lucky_count():
     )
     lucky = ~is_driven & (joins.sum(axis=0) >= 10)
     driven, by_chance = (
-        event_strength(trains, rest, si.Intervals(np.c_[starts[k], starts[k] + 0.1 - 1e-6]))
+        event_strength(
+            trains, rest, si.Intervals(np.c_[starts[k], starts[k] + 0.1 - 1e-6]), Parameters()
+        )
         for k in (is_driven, lucky)
     )
     assert driven == pytest.approx(20**2, rel=0.3)
@@ -146,8 +149,8 @@ def test_events_that_raise_the_firing_only_slightly_get_a_caution(rec, net):
         for t in rec.trains
     ]
     diluted = si.network_reactivation(replace(rec, trains=tuple(steady)), events="ripples")
-    assert "say little about these units" in str(diluted)
-    assert "say little about these units" not in str(net)
+    assert "events" in codes(diluted)
+    assert "events" not in codes(net)
 
 
 def test_firing_between_the_events_does_not_count(rec, net):
@@ -186,14 +189,16 @@ def test_limits_count_events_and_elapsed_time(rec):
     result = si.detect_replay(rec, events=brief, method="mean_field")
     assert (result.reason, result.network.reason) == (None, None)
     few = si.detect_replay(rec, events=ripples[::12], method="mean_field")
-    assert few.reason == few.network.reason
+    assert few.assembly_reason == few.reason
     assert few.reason.endswith("events, and each rest needs 50")
-    assert "needs 120 s" in si.network_reactivation(rec, pre=(0, 119 - 1e-3), events=brief).reason
+    assert (
+        si.network_reactivation(rec, pre=(0, 119 - 1e-3), events=brief).reason.code == "short epoch"
+    )
 
 
 @pytest.mark.parametrize(
     ("events", "message"),
-    [([(0, 300), (1400, 1700)], "median length"), ([(5, 5.1)], "within post")],
+    [([(0, 300), (1400, 1700)], "median event"), ([(5, 5.1)], "within post")],
 )
 def test_events_that_are_no_ripples_are_refused(rec, events, message):
     with pytest.raises(si.InputError, match=message):
@@ -204,24 +209,29 @@ def test_a_rise_from_below_zero_to_zero_is_no_reactivation():
     def contrast(value, epoch):
         return Contrast(value, {epoch: np.resize([0.01, -0.01], 20)})
 
-    before, after = contrast(-0.3, "pre"), contrast(0.0, "post")
-    evidence = Evidence(before, after, after - before, contrast(1.0, "post"), is_per_event=True)
-    assert evidence.p_effect < 0.001
+    rise = contrast(0.1, "post")
+    evidence = per_event(contrast(-0.3, "pre"), contrast(0.0, "post"), rise).evidence
+    assert evidence.p_values["effect"] < 0.001
     assert evidence.p_value == 0.5
-    assert evidence.tests["p_cofiring"] == 2 * evidence.cofiring_rise.p_value
+    assert evidence.p_values["cofiring"] == 2 * rise.p_value
 
 
-def test_a_short_rest_that_looks_steady_is_taken_to_vary_like_the_long_one():
+def per_event(before, after, cofiring_rise, seconds=(1, 1)):
+    """The similarity of patterns of unit norm, from their overlaps with the task."""
+
     def pattern(epoch):
         return Pattern(None, None, Contrast(1.0, {epoch: np.zeros(20)}), 0.0)
 
+    rests = map(RestPattern, map(pattern, ("pre", "post")), (before, after), seconds)
+    return Similarity(pattern("task"), *rests, cofiring_rise, is_per_event=True)
+
+
+def test_a_short_rest_that_looks_steady_is_taken_to_vary_like_the_long_one():
     steps = np.resize([1.0, -1.0], 20)
-    overlaps = Contrast(0.0, {"pre": 1e-4 * steps}), Contrast(0.2, {"post": 0.01 * steps})
-    found = Resemblance(pattern("task"), (pattern("pre"), pattern("post")), overlaps, None, (1, 9))
+    before, after = Contrast(0.0, {"pre": 1e-4 * steps}), Contrast(0.2, {"post": 0.01 * steps})
+    effect = per_event(before, after, None, seconds=(1, 9)).evidence.effect
     # Half of post's variance per event, over a ninth as many events and over all of them.
-    assert found.effect.standard_error == pytest.approx(
-        np.sqrt(5) * overlaps[1].standard_error, rel=0.01
-    )
+    assert effect.standard_error == pytest.approx(np.sqrt(5) * after.standard_error, rel=0.01)
 
 
 def test_an_assembly_counts_only_if_it_fires_in_the_events(rec):

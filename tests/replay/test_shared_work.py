@@ -9,6 +9,7 @@ import spikeising as si
 from spikeising.replay import shared_work
 from spikeising.replay.pairwise.couplings import mean_field_couplings
 from spikeising.replay.pairwise.covariances import Blocks, binned_covariances
+from spikeising.replay.parameters import Parameters
 from spikeising.replay.shared_work import SharedWork
 from spikeising.spikes.sorting import masking
 
@@ -22,7 +23,9 @@ def calls_of(monkeypatch, module, name):
 
 
 def couplings(covariances):
-    found = mean_field_couplings(covariances, "", np.triu_indices(len(covariances.whole), 1))
+    found = mean_field_couplings(
+        covariances, "", np.triu_indices(len(covariances.whole), 1), Parameters()
+    )
     return np.vstack([found.value, found.influence])
 
 
@@ -57,7 +60,7 @@ def test_nothing_is_reused_once_a_spike_has_moved_or_a_train_is_doubled(sample, 
     assert shared.states(sample, 0.025, "task") is first[0]
 
 
-@pytest.mark.parametrize(("room", "n_counted"), [(None, 4), (0, 4), (40_000, 3), (ROOM, 2)])
+@pytest.mark.parametrize(("room", "n_counted"), [(0, 4), (40_000, 3), (ROOM, 2)])
 def test_only_as_much_is_kept_as_there_is_room_for(monkeypatch, sample, blocks, room, n_counted):
     shared, calls = SharedWork(room), calls_of(monkeypatch, shared_work, "binned_covariances")
     for width in (0.05, 0.1) * 2:

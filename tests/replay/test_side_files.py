@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 
 import spikeising as si
-from spikeising.replay.design import ReplayDesign
-from spikeising.replay.like_with_like import like_with_like
+from spikeising.replay.prepare import design_for
 from spikeising.spikes.behaviour.sleep import sleep_state_called
 from spikeising.spikes.clock import require_extra_firing
 from tests import recordings
@@ -24,7 +23,7 @@ def simulation():
 
 
 def design(recording, sleep_state="auto", events=None, **roles):
-    return like_with_like(ReplayDesign(ROLES | roles), recording, sleep_state, events)
+    return design_for(recording, **roles, sleep_state=sleep_state, events=events)
 
 
 def scored(**states):

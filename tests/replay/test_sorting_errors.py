@@ -5,6 +5,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import spikeising as si
+from spikeising.replay.assemblies.search import AssemblySearch
 
 CHAIN = (3, 4, 6, 8)
 MEMBERS = (2, 5, 11, 14, 17)
@@ -72,11 +73,11 @@ def test_networks_do_not_draw_masked_pairs(on_a_probe):
 
 
 def test_controls_keep_the_distance(on_a_probe, monkeypatch):
-    def spy(recording, design):
-        distances.add(design.mask_distance)
-        return on_a_probe[1]
+    def spy(data, parameters):
+        distances.add(data.design.mask_distance)
+        return AssemblySearch(data, parameters)
 
     distances = set()
-    monkeypatch.setattr("spikeising.replay.controls.AssemblySearch", spy)
+    monkeypatch.setattr("spikeising.replay.controls.analysis.search_assemblies", spy)
     si.replay_controls(*on_a_probe, n_repeats=1)
     assert distances == {50}

@@ -7,11 +7,11 @@ import pytest
 from scipy import stats
 
 import spikeising as si
-from spikeising.replay.analysis import analyse
 from spikeising.replay.assemblies import significance
 from spikeising.replay.assemblies.assembly import TESTS
 from spikeising.replay.cohort.assemblies import _evidence
 from spikeising.replay.design import ROLES
+from spikeising.replay.network.analysis import NETWORK
 from tests import references as ref
 
 
@@ -146,7 +146,9 @@ def test_a_methods_name_and_its_default_settings_mean_the_same(sample, sample_re
 def test_a_result_is_repeated_from_its_design(sample):
     settings = {"bin_width": "50ms", "min_spikes": 200, "mask_electrodes": False, "rng": 5}
     result = si.detect_replay(sample, method="bethe", **settings)
-    assert str(analyse(sample, result.design)) == str(result)
+    again = si.detect_replay(sample, *result.epochs.values(), method="bethe", **settings)
+    assert (str(again), again.checksum) == (str(result), result.checksum)
+    assert NETWORK.repeat(sample, result.design).effect == result.effect
 
 
 def test_no_candidate_counts_for_more_than_z_of_four():

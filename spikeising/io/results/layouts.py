@@ -4,6 +4,7 @@ This is the file format: docs/reference/result-files.md has it, and a change nee
 """
 
 from collections.abc import Callable
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from spikeising.errors import InputError
 from spikeising.inference.registry import family_called, restore_method
 from spikeising.inference.result import Fit
 from spikeising.inference.settings import method_settings, plain_data
+from spikeising.io.results.archived import ArchivedActivation, ArchivedCohort, ArchivedReplayResult
 from spikeising.io.results.tagged_json import tagged, untagged
 from spikeising.models.base import Model
 from spikeising.models.gaussian import GaussianModel
@@ -30,11 +32,14 @@ from spikeising.models.kinetic import KineticModel
 from spikeising.models.potts import PottsModel
 from spikeising.models.runaway import DataActivity
 from spikeising.models.tree_bound import TreeBound
+from spikeising.replay.analyses import ANALYSES, analysis_called
 from spikeising.replay.assemblies.assembly import Assembly
+from spikeising.replay.assemblies.parameters import AssemblyParameters
+from spikeising.replay.cohort.parameters import PoolingParameters
 from spikeising.replay.cohort.result import Cohort
-from spikeising.replay.controls import Controls
-from spikeising.replay.data_checks import Caution
-from spikeising.replay.design import ROLES
+from spikeising.replay.controls.result import Controls
+from spikeising.replay.design import ROLES, ReplayDesign
+from spikeising.replay.finding import Finding
 from spikeising.replay.measures.activity import Activation
 from spikeising.replay.measures.classical import ClassicalMeasures
 from spikeising.replay.measures.explained import ExplainedVariance
@@ -51,6 +56,7 @@ from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.sorting.masking import PairMask
 from spikeising.spikes.sorting.quality import QualityFilter
+from spikeising.spikes.times import Seconds
 from spikeising.spikes.units import PAIR_DIMS
 
 Stored = dict[str, Any]
@@ -88,9 +94,16 @@ def _record(kind: type, unchanged: str, **renamed: str) -> Layout:
 _SPIKE_COUNTS = _Names("binned_spikes dropped_spikes outside_spikes")
 _FIT = _Names("details seed data", shortfall="convergence_message")
 _PAIR_TESTS = _Names("error p_value q_value")
-_REPLAY = _Names("min_spikes mask_electrodes seed version network", obstacle="reason")
-_REPLAY_DETAILS = _Names(
-    "bin_widths members time_course by_epoch groups later sleep_state event_kind events"
+_REPLAY = _Names(
+    "network assembly_reason cautions members time_course by_epoch excluded bin_widths version "
+    "checksum"
+)
+_ARCHIVED_REPLAY = _Names(
+    "min_spikes mask_electrodes seed version network cautions checksum", obstacle="reason"
+)
+_FINDING = (
+    "effect interval p_value table reason cautions notes guards two_sided_guards "
+    "degrees_of_freedom epochs sleep_state event_kind parameters source version name region"
 )
 _ASSEMBLY = _Names(
     "verdict p_value weight effect effect_low effect_high cofiring_pre cofiring_post "
@@ -285,7 +298,7 @@ def _restore_landscape(at: Stored) -> Landscape:
     return Landscape(at["model"], at["minima"], states, basins)
 
 
-def _store_replay(result: ReplayResult) -> Stored:
+def _store_assemblies(result: ReplayResult | ArchivedReplayResult) -> Stored:
     rows, unit_ids = [_ASSEMBLY.of(each) for each in result.candidates], result.unit_ids
     member = np.array([[u in each.units for u in unit_ids] for each in result.candidates], bool)
     return {
@@ -295,15 +308,12 @@ def _store_replay(result: ReplayResult) -> Stored:
         "mask_rule": Variable(PAIR_DIMS, result.mask.rule),
         "mask_distance": result.mask.distance,
         "n_unlocated": result.mask.n_unlocated,
-        "cautions": result.cautions,
         "quality_filter": result.quality_filter,
-        **_REPLAY.of(result),
-        **_REPLAY_DETAILS.of(result, tagged),
-        **result.fits,
+        **(result.fits or result.states),  # a fit holds its states
     }
 
 
-def _restore_replay(at: Stored) -> ReplayResult:
+def _restore_assemblies(at: Stored) -> Stored:
     unit_ids, evidence = at["unit"], _ASSEMBLY.arguments(at, np.ndarray.tolist)
     candidates = tuple(
         Assembly(
@@ -313,23 +323,76 @@ def _restore_replay(at: Stored) -> ReplayResult:
         for k, member in enumerate(at["member"])
     )
     rule = read_only(at["mask_rule"], np.int8)
+    return {
+        "candidates": candidates,
+        "fits": {role: at[role] for role in ROLES if isinstance(at.get(role), Fit)},
+        "mask": PairMask(unit_ids, rule, at["mask_distance"], at["n_unlocated"]),
+        "quality_filter": at["quality_filter"] and QualityFilter(*at["quality_filter"]),
+    }
+
+
+def _store_replay(result: ReplayResult) -> Stored:
+    records = {"design": tagged(vars(result.design)), "parameters": tagged(result.parameters)}
+    return _store_assemblies(result) | _REPLAY.of(result, tagged) | records
+
+
+def _restore_replay(at: Stored) -> ReplayResult:
+    design = untagged(at["design"])
     return ReplayResult(
-        candidates=candidates,
-        fits={role: at[role] for role in ROLES},
-        mask=PairMask(unit_ids, rule, at["mask_distance"], at["n_unlocated"]),
-        cautions=tuple(Caution(check, text, tuple(units)) for check, text, units in at["cautions"]),
-        quality_filter=at["quality_filter"] and QualityFilter(*at["quality_filter"]),
-        **_REPLAY.arguments(at),
-        **_REPLAY_DETAILS.arguments(at, untagged),
+        states={
+            role: at[role].states if isinstance(at[role], Fit) else at[role]
+            for role in ROLES
+            if role in at
+        },
+        design=ReplayDesign(**design | {"bin_widths": [*map(Seconds, design["bin_widths"])]}),
+        parameters=AssemblyParameters.from_values(untagged(at["parameters"])),
+        **_restore_assemblies(at),
+        **_REPLAY.arguments(at, untagged),
     )
 
 
-_NETWORK = _record(
+def _store_archived_replay(result: ArchivedReplayResult) -> Stored:
+    return _store_assemblies(result) | _ARCHIVED_REPLAY.of(result, tagged)
+
+
+def _restore_archived_replay(at: Stored) -> ArchivedReplayResult:
+    return ArchivedReplayResult(
+        **_restore_assemblies(at), **_ARCHIVED_REPLAY.arguments(at, untagged)
+    )
+
+
+def _finding(kind: type[Finding], names: str) -> Layout:
+    """The layout of an analysis's result, which has the `names` besides those of any finding."""
+    layout = _record(kind, f"{_FINDING} {names}")
+
+    def restore(at: Stored) -> Finding:
+        defaults = analysis_called(kind.words.name).parameters
+        finding: Finding = layout.restore(at)
+        return replace(finding, parameters=defaults.from_values(untagged(at["parameters"])))
+
+    return layout._replace(restore=restore)
+
+
+_COHORT = _Names(
+    "recordings p_value effect interval table by_animal differences measure by pooling"
+)
+
+
+def _store_cohort(cohort: Cohort) -> Stored:
+    return _COHORT.of(cohort, tagged) | {"parameters": [*map(tagged, cohort.parameters)]}
+
+
+def _restore_cohort(at: Stored) -> Cohort:
+    values, defaults = _COHORT.arguments(at, untagged), analysis_called(at["measure"]).parameters
+    values["pooling"] = PoolingParameters.from_values(values["pooling"])
+    return Cohort(**values, parameters=tuple(map(defaults.from_values, untagged(at["parameters"]))))
+
+
+_NETWORK = _finding(
     NetworkReactivation,
-    "effect interval p_value table by_width differences time_course trend without_electrode "
-    "couplings bin_widths reason excluded notes depends_on first_area epochs source version "
-    "by_behaviour behaviour_rule sleep_state event_kind event_rates events "
-    "around_events participation name region guards degrees_of_freedom",
+    "by_width differences time_course trend without_electrode couplings bin_widths excluded "
+    "depends_on first_area by_behaviour behaviour_rule event_rates events around_events "
+    "participation",
 )
 # A group shares its parent's dimensions, and the network has more units than the assemblies.
 _NETWORK_DIMS = {dim: f"network_{dim}" for dim in ("unit", *PAIR_DIMS)}
@@ -365,11 +428,7 @@ LAYOUTS = {
     "GaussianModel": _record(GaussianModel, "mean precision unit_ids"),
     "KPairwiseModel": Layout(KPairwiseModel, _store_k_pairwise_model, _restore_k_pairwise_model),
     "KineticModel": _record(KineticModel, "h J lags unit_ids bin_width data_activity"),
-    "Sequences": _record(
-        Sequences,
-        "effect interval p_value table rests events order undirected reason notes sleep_state "
-        "event_kind epochs seed source version name region guards degrees_of_freedom",
-    ),
+    "Sequences": _finding(Sequences, "rests events order undirected seed"),
     "PottsModel": _record(PottsModel, "h J unit_ids data_activity usual_states"),
     "ClassicalMeasures": _record(
         ClassicalMeasures,
@@ -379,10 +438,8 @@ LAYOUTS = {
     ),
     "ExplainedVariance": _record(ExplainedVariance, "value interval reverse reverse_interval"),
     "NetworkReactivation": Layout(NetworkReactivation, _store_network, _restore_network),
-    "Cohort": _record(
-        Cohort, "recordings p_value effect interval table by_animal differences measure by"
-    ),
-    "Controls": _record(Controls, "table analysis network"),
+    "Cohort": Layout(Cohort, _store_cohort, _restore_cohort),
+    "Controls": _record(Controls, "table analysis runs"),
     "GoodnessOfFit": _record(
         GoodnessOfFit,
         "statistics n_bins r_hat activity_from_silence activity_from_data on_fitted limits",
@@ -398,3 +455,25 @@ LAYOUTS = {
         TreeBound, "model log_partition firing cofiring edge_weights valid_weights converged"
     ),
 }
+_ARCHIVED = {
+    "ArchivedReplayResult": Layout(
+        ArchivedReplayResult, _store_archived_replay, _restore_archived_replay
+    ),
+    "ArchivedCohort": _record(ArchivedCohort, "recordings p_value"),
+    "ArchivedActivation": _record(
+        ArchivedActivation, "units strength events event_times rates window"
+    ),
+}
+
+
+def all_layouts() -> dict[str, Layout]:
+    """Return the layout of every kind that a file can hold, by the kind's name.
+
+    The result of an analysis that has no entry in `LAYOUTS` is stored field by field.
+    """
+    layouts = LAYOUTS | _ARCHIVED
+    shared = {each.name for each in fields(Finding)}
+    for analysis in ANALYSES.values():
+        own = " ".join(each.name for each in fields(analysis.result) if each.name not in shared)
+        layouts.setdefault(analysis.result.__name__, _finding(analysis.result, own))
+    return layouts

@@ -9,7 +9,7 @@ import xarray as xr
 from spikeising._arrays import read_only
 from spikeising.errors import InputError, listing
 from spikeising.inference.settings import plain_data
-from spikeising.io.results.layouts import LAYOUTS
+from spikeising.io.results.layouts import LAYOUTS, all_layouts
 from spikeising.io.results.migrations import migrated
 from spikeising.spikes.units import as_unit_ids, unit_coords
 
@@ -26,7 +26,7 @@ def encode(item: Any) -> xr.DataTree:
             f"Cannot save a {type(item).__name__}. si.save takes a result, such as a "
             f"{listing(LAYOUTS)}, and then a path."
         )
-    stored, variables, groups, facts = LAYOUTS[kind].store(item), {}, {}, {}
+    stored, variables, groups, facts = all_layouts()[kind].store(item), {}, {}, {}
     coords = unit_coords(stored.pop("unit")) if "unit" in stored else {}
     for name, value in stored.items():
         if isinstance(value, xr.Variable):
@@ -41,21 +41,26 @@ def encode(item: Any) -> xr.DataTree:
     return xr.DataTree(xr.Dataset(variables, coords, attrs), groups)
 
 
-def decode(tree: xr.DataTree) -> Any:
-    """The inverse of `encode`, for any version of the format."""
+def decode(tree: xr.DataTree, version: int) -> Any:
+    """The inverse of `encode`, for any `version` of the format."""
     if tree.attrs["kind"] in _ARRAYS:
         return _decode_array(tree)
     stored = json.loads(tree.attrs["facts"])
     stored |= {name: read_only(each.values, each.dtype) for name, each in tree.data_vars.items()}
-    stored |= {name: decode(group) for name, group in tree.children.items()}
+    stored |= {name: decode(group, version) for name, group in tree.children.items()}
     if "unit" in tree.coords:
         stored["unit"] = as_unit_ids(tree.dataset["unit"].values)
-    kind, stored = migrated(tree.attrs["kind"], stored)
-    return LAYOUTS[kind].restore(stored)
+    kind, stored = migrated(tree.attrs["kind"], stored, version)
+    if kind not in (layouts := all_layouts()):
+        raise InputError(
+            f"The file holds a {kind}, which is not a result of this package. If it is from a "
+            "laboratory's own analysis, first import the code that adds that analysis."
+        )
+    return layouts[kind].restore(stored)
 
 
 def _kind(item: Any) -> str | None:
-    return next((kind for kind, layout in LAYOUTS.items() if isinstance(item, layout.type)), None)
+    return next((k for k, layout in all_layouts().items() if isinstance(item, layout.type)), None)
 
 
 def _encode_array(value: Any) -> xr.DataTree:

@@ -14,7 +14,7 @@ from spikeising._version import __version__
 from spikeising.errors import InputError
 from spikeising.io.results.serialiser import decode, encode
 
-FORMAT_VERSION = 9
+FORMAT_VERSION = 10
 _FIRST_SEALED_FORMAT = 3
 _COMPRESS_FROM_BYTES = 4096
 
@@ -68,7 +68,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             _require_known_format(path, tree)
             if seal == "absent" and tree.attrs["spikeising_format"] >= _FIRST_SEALED_FORMAT:
                 raise _changed(path)
-            return decode(tree.load())
+            return decode(tree.load(), int(tree.attrs["spikeising_format"]))
     except (InputError, PermissionError):
         raise
     except (OSError, KeyError, TypeError, ValueError, RuntimeError) as error:

@@ -1,7 +1,7 @@
 """Tables, intervals and mappings as JSON that says what they are."""
 
 from collections.abc import Mapping
-from dataclasses import is_dataclass
+from dataclasses import asdict, is_dataclass
 from typing import Any
 
 import numpy as np
@@ -10,19 +10,25 @@ import xarray as xr
 
 from spikeising.diagnostics.entropy import Measured
 from spikeising.errors import InputError
+from spikeising.replay.notes import Caution, Note
+from spikeising.replay.parameters import Record
 from spikeising.spikes.intervals import Intervals
 from spikeising.stats.contrast import Contrast
 
 
 def tagged(value: Any) -> Any:
     """The value as JSON can hold it. Results and arrays, which get groups, stay as they are."""
+    if isinstance(value, Record):
+        return _as_json(asdict(value))
     if is_dataclass(value) or isinstance(value, np.ndarray | xr.DataArray | xr.Dataset):
         return value
     return _as_json(value)
 
 
 def _as_json(value: Any) -> Any:
-    if isinstance(value, Measured | Intervals):
+    if isinstance(value, Note):
+        return {"Note": [str(value), value.code]}
+    if isinstance(value, Measured | Intervals | Caution):
         return {type(value).__name__: _as_json(list(value))}
     if isinstance(value, Contrast):
         influence = {name: blocks.tolist() for name, blocks in value.influence.items()}
@@ -47,6 +53,10 @@ def untagged(value: Any) -> Any:
             return tuple(map(untagged, value))
         case {"Measured": numbers}:
             return Measured(*numbers)
+        case {"Note": [words, code]}:
+            return Note(words, code)
+        case {"Caution": [check, message, units]}:
+            return Caution(check, untagged(message), tuple(units))
         case {"Contrast": [number, influence]}:
             return Contrast(number, {k: np.array(v) for k, v in untagged(influence).items()})
         case {"dict": items}:

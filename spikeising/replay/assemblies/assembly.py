@@ -1,10 +1,14 @@
 """One group of units, and the evidence that it was reactivated."""
 
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from math import isnan, nan
 from typing import Literal, TypeAlias
 
-from spikeising.replay.design import LEVEL
+import pandas as pd
+
+from spikeising.replay.assemblies import text
+from spikeising.replay.parameters import LEVEL
 from spikeising.spikes.units import UnitIds
 
 Verdict: TypeAlias = Literal[
@@ -12,16 +16,20 @@ Verdict: TypeAlias = Literal[
     "change not shown to be group-wide",
     "not detected",
     "untestable",
-    "no verdict",  # only in results saved before release 0.5.0
 ]
 
 TESTS = ("change", "specificity", "cofiring", "group_wide")
-_BEHAVIOURS = {
-    "running": "a pattern of running",
-    "still": "a pattern of still periods",
-    "both": "a pattern of both running and still periods",
-    "neither": "not shown to belong to running or to still periods",
-}
+_COLUMNS = [
+    *("units", "verdict", "p_value", "weight", "effect", "effect_low", "effect_high"),
+    *("cofiring_pre", "cofiring_post", *(f"p_{test}" for test in TESTS), "failed"),
+]
+_BEHAVIOUR_COLUMNS = [
+    "behaviour",
+    "cofiring_running",
+    "cofiring_still",
+    "rate_running",
+    "rate_still",
+]
 
 
 @dataclass(frozen=True)
@@ -97,23 +105,10 @@ class Assembly:
     @property
     def behaviour_in_words(self) -> str:
         """The `behaviour` with its evidence; empty without tracking."""
-        if not self.behaviour:
-            return ""
-        rates = {"running": self.cofiring_running, "still": self.cofiring_still}
-        known = [f"{rate:.2g} Hz {name}" for name, rate in rates.items() if not isnan(rate)]
-        evidence = f" (excess coincidences per pair: {', '.join(known)})" if known else ""
-        if len(known) == 1:
-            tested, other = (
-                ("still", "running") if isnan(rates["running"]) else ("running", "still")
-            )
-            shown = "seen" if self.behaviour == tested else "not clearly seen"
-            return (
-                f"{shown} while the animal is {tested}{evidence}, and untested while it is {other}"
-            )
-        return _BEHAVIOURS[self.behaviour] + evidence
+        return text.behaviour(self.behaviour, self.cofiring_running, self.cofiring_still)
 
     def _values(self) -> tuple[object, ...]:
-        """With None for what was not measured, since NaN never equals itself."""
+        """Return the fields, with None for what was not measured, since NaN never equals itself."""
         return tuple(None if isinstance(v, float) and isnan(v) else v for v in astuple(self))
 
     def __eq__(self, other: object) -> bool:
@@ -124,3 +119,12 @@ class Assembly:
 
     def __repr__(self) -> str:
         return f"<Assembly {list(self.units)}: {self.verdict}, p = {self.p_value:.2g}>"
+
+
+def candidate_table(candidates: Sequence[Assembly]) -> pd.DataFrame:
+    """Return one row for each candidate, numbered from 1."""
+    rows = [{**vars(each), "failed": ", ".join(each.failed)} for each in candidates]
+    index = pd.RangeIndex(1, len(rows) + 1, name="candidate")
+    named = ["name"] if any(each.name for each in candidates) else []
+    tracked = _BEHAVIOUR_COLUMNS if any(each.behaviour for each in candidates) else []
+    return pd.DataFrame(rows, index=index, columns=[*named, *_COLUMNS, *tracked])

@@ -1,55 +1,52 @@
 """Whether a group fires together while the animal runs, or while it is still."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from spikeising._arrays import Bools
 from spikeising.replay.assemblies.assembly import Assembly
-from spikeising.replay.assemblies.candidates import Candidate
 from spikeising.replay.assemblies.rests import GroupCofiring
+from spikeising.replay.assemblies.search import AssemblySearch
 from spikeising.replay.behaviour import behaviour_in, carried_by, testable_blocks
-from spikeising.replay.design import LEVEL
-from spikeising.replay.measures.activity import joint_events
+from spikeising.replay.joint_events import joint_events
 from spikeising.replay.pairwise.sliding import sliding_covariances
-from spikeising.spikes.binned.blocks import BLOCK_SECONDS
-from spikeising.spikes.intervals import Intervals
-from spikeising.spikes.recording import Recording
+from spikeising.stats.evidence import Guard
 
-# Of the co-firing in the other behaviour. Less may have leaked across the starts and stops.
-_LEAST_SHARE = 0.2
+# A rate of events from less time says nothing.
 _FEWEST_SECONDS = 5.0
 
 
-def with_behaviour(
-    candidates: Sequence[Assembly],
-    groups: Sequence[Candidate],
-    recording: Recording,
-    task: Intervals,
-    usable: Bools,
-    widths: Sequence[float],
-) -> tuple[Assembly, ...]:
-    """The candidates with their `behaviour` and their rate in each, if there is tracking."""
-    if not (candidates and (parts := behaviour_in(recording, task))):
-        return tuple(candidates)
+def with_behaviour(search: AssemblySearch) -> tuple[Assembly, ...]:
+    """Return the candidates with their `behaviour` and their rate in each, if there is tracking."""
+    candidates, groups, parameters = search.candidates, search.groups, search.parameters
+    if search.units is None or not candidates:
+        return candidates
+    recording, (_, task, _), widths = search.units.recording, search.units.epochs, search.bin_widths
+    parts = behaviour_in(recording, task.time)
     # Rates over a second would explain away the cells that share a place.
-    settings = widths, [1.0] * len(widths), [max(BLOCK_SECONDS, 10 * max(widths))]
-    epochs = {
-        name: sliding_covariances(recording, blocks, *settings)[0]
-        for name, during in parts.items()
-        if (blocks := testable_blocks(recording, during, min(widths)))
-        and all(map(blocks.hold, widths))
-    }
+    rate_seconds = max(parameters.block_seconds, parameters.rate_seconds(max(widths)))
+    epochs = {}
+    for name, during in parts.items():
+        blocks = testable_blocks(recording, during, min(widths), parameters.min_task_seconds)
+        if blocks and all(map(blocks.fits_bin_width, widths)):
+            [epochs[name]] = sliding_covariances(
+                recording, blocks, widths, [1.0] * len(widths), [rate_seconds]
+            )
     if not epochs:
-        return tuple(candidates)
-    cofiring = GroupCofiring(epochs, usable, [each.weights for each in groups])
+        return candidates
+    usable = search.units.mask.usable
+    cofiring = GroupCofiring(epochs, usable, [each.weights for each in groups], parameters)
     described = []
     for candidate, group in zip(candidates, groups, strict=True):
         levels = cofiring.levels(group.weights)
-        shown = {name: each.value for name, each in levels.items() if each.p_value <= LEVEL / 2}
-        carriers = [name for name in shown if shown[name] >= _LEAST_SHARE * max(shown.values())]
+        shown = {
+            name: each.value
+            for name, each in levels.items()
+            if Guard(each, is_two_sided=True).p_value <= parameters.level
+        }
+        least = parameters.min_behaviour_share * max(shown.values(), default=0)
+        carriers = [name for name, value in shown.items() if value >= least]
         trains = [recording.trains[k] for k in np.flatnonzero(group.weights)]
         numbers: dict[str, Any] = {f"cofiring_{name}": each.value for name, each in levels.items()}
         for name, during in parts.items():

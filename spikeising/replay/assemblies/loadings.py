@@ -3,32 +3,34 @@
 import numpy as np
 
 from spikeising._arrays import Floats
+from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.pairwise.couplings import PairList
 
-# Keeps loadings from following noise where the population shares next to nothing.
-_LEAST_LOADING = 0.2
-# A pair this far above the fit, in units of the pairs' scatter about it, counts half.
-_OUTLYING = 3.0
 _MEDIAN_TO_SD = 1.48
 _REWEIGHTINGS = 5
 _ROUNDS = 4
 
 
 def population_loadings(
-    values: Floats, errors: Floats, weights: Floats, pairs: PairList, independent: Floats
+    values: Floats,
+    errors: Floats,
+    weights: Floats,
+    pairs: PairList,
+    independent: Floats,
+    parameters: AssemblyParameters,
 ) -> Floats:
-    """The l whose products l_i·l_j best fit the pairs' excess coincidences.
+    """Return the loadings l whose products l_i·l_j best fit the pairs' excess coincidences.
 
     The products of `independent` are the chance coincidences. The fit starts from what the median
-    pair shares and discounts outliers, so that it does not settle on one strong assembly.
+    pair shares and discounts outliers, so that it does not converge on one strong assembly.
     """
-    (i, j), least = pairs.units, _LEAST_LOADING * independent
+    (i, j), least = pairs.units, parameters.min_loading * independent
     ratios = values / (independent[i] * independent[j]).clip(1e-150)
     loadings = np.maximum(np.sqrt(max(np.median(ratios), 0)) * independent, least)
     for _ in range(_REWEIGHTINGS):
         z = (values - loadings[i] * loadings[j]) / errors.clip(1e-12)
         scatter = max(_MEDIAN_TO_SD * np.median(np.abs(z)), 1)
-        counted = weights / (1 + (z.clip(0) / (_OUTLYING * scatter)) ** 4)
+        counted = weights / (1 + (z.clip(0) / (parameters.rest_outlier_z * scatter)) ** 4)
         weighted, full = pairs.full(counted * values), pairs.full(counted)
         for _ in range(_ROUNDS):
             fitted = weighted @ loadings / (full @ loadings**2).clip(1e-300)

@@ -1,49 +1,66 @@
 """How strongly each unit belongs to a group: weights that change smoothly with the couplings."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from spikeising._arrays import Bools, Floats, Ints
 from spikeising._compute import kernel
+from spikeising.replay.assemblies.parameters import AssemblyParameters, Ramp
 
-# Each rule lets a unit in gradually, between these two values.
-_LINK_Z = (1.0, 3.0)
-_LINKED_FRACTION = (0.4, 0.8)
-_GROUP_Z = (2.0, 4.0)
-_RELATIVE_STRENGTH = (0.05, 0.2)
-_USABLE_PAIRS = (0.5, 1.5)
-_MEMBERSHIP = (0.3, 0.99)
-# A unit with less adds next to nothing, and should not be named.
-_LEAST_WEIGHT = 0.1
 _MOST_ROUNDS = 40
 _NEGLIGIBLE = 1e-3
+# Short first steps let the closest partners join before the doubtful ones.
+_FIRST_ROUNDS, _FIRST_STEP, _LATER_STEP = 4, 0.25, 0.5
+
+
+class MembershipRule(NamedTuple):
+    """The `AssemblyParameters` that decide membership, in a form that compiled code takes."""
+
+    link_z: Ramp
+    linked_fraction: Ramp
+    group_z: Ramp
+    relative_strength: Ramp
+    usable_pairs: Ramp
+    membership: Ramp
+    min_weight: float
+
+    @classmethod
+    def of(cls, parameters: AssemblyParameters) -> "MembershipRule":
+        """Return the rule that some parameters hold."""
+        return cls(*(getattr(parameters, name) for name in cls._fields))
 
 
 @kernel
-def _ramp(value: float, limits: tuple[float, float]) -> float:
+def _ramp(value: float, limits: Ramp) -> float:
+    """Return 0 below the first limit, 1 above the second, and a straight line between them."""
     return min(max((value - limits[0]) / (limits[1] - limits[0]), 0.0), 1.0)
 
 
 @kernel
-def settle(weights: Floats, anchors: Ints, strength: Floats, z: Floats, usable: Bools) -> None:
-    """Let each row of weights settle, in one network for all or in one for each."""
+def converge(
+    weights: Floats, anchors: Ints, strength: Floats, z: Floats, usable: Bools, rule: MembershipRule
+) -> None:
+    """Replace each row of weights by its fixed point, in one network for all or in one for each."""
     for k, anchor in enumerate(anchors):
         own = k % len(z)
-        settled = _settled_weights(weights[k], anchor, strength[own], z[own], usable)
-        for unit, weight in enumerate(settled):
+        converged = _converged_weights(weights[k], anchor, strength[own], z[own], usable, rule)
+        for unit, weight in enumerate(converged):
             weights[k, unit] = weight
 
 
 @kernel
-def _settled_weights(
-    start: Floats, anchor: int, strength: Floats, z: Floats, usable: Bools
+def _converged_weights(
+    start: Floats, anchor: int, strength: Floats, z: Floats, usable: Bools, rule: MembershipRule
 ) -> Floats:
-    """Each unit's weight, from 0 to 1, once the group has stopped changing.
+    """Return each unit's weight, from 0 to 1, once the group has stopped changing.
 
     A member is linked to most of the group, clearly to the group as a whole, and not far more
     weakly than the others. It is also linked to the `anchor`, or masked with it. Without that, a
-    group would slide into any stronger one that overlaps it.
+    group would slide into any stronger one that overlaps it. In each round, a unit's weight moves
+    towards the product of one ramp for each of these conditions.
     """
-    near: Ints = np.flatnonzero((z[anchor] > _LINK_Z[0]) | ~usable[anchor])
+    near: Ints = np.flatnonzero((z[anchor] > rule.link_z[0]) | ~usable[anchor])
     weights, n = start[near], len(near)
     # Each member's usable pairs, links, z and strength with those units, gathered when it joins.
     rows, row_of, n_rows = np.empty((n, 4, n)), np.full(n, -1), 0
@@ -54,47 +71,55 @@ def _settled_weights(
         for k, member in enumerate(near):
             if weights[k] > _NEGLIGIBLE:
                 if row_of[k] < 0:
-                    _gather(near, usable[member], z[member], strength[member], rows[n_rows])
+                    _gather(
+                        near, usable[member], z[member], strength[member], rule.link_z, rows[n_rows]
+                    )
                     row_of[k], n_rows = n_rows, n_rows + 1
                 _add_member(rows[row_of[k]], weights[k], sums)
         total, n_within = 0.0, 0.0
         for u in range(n):
             total, n_within = total + weights[u] * summed[u], n_within + weights[u] * n_pairs[u]
         within = max(total / max(n_within, 1e-12), 1e-12)
-        # Short first steps let the closest partners join before the doubtful ones.
-        step, largest_change = 0.25 if n_rounds < 4 else 0.5, 0.0
+        step, largest_change = _FIRST_STEP if n_rounds < _FIRST_ROUNDS else _LATER_STEP, 0.0
         for u, unit in enumerate(near):
             target = 0.0
             # Most units fail this, and need no more arithmetic.
-            if links[u] > _LINKED_FRACTION[0] * n_pairs[u] and summed_z[u] ** 2 > (
-                _GROUP_Z[0] ** 2 * squares[u]
+            if links[u] > rule.linked_fraction[0] * n_pairs[u] and summed_z[u] ** 2 > (
+                rule.group_z[0] ** 2 * squares[u]
             ):
-                target = _ramp(n_pairs[u], _USABLE_PAIRS)
-                target *= _ramp(links[u] / n_pairs[u], _LINKED_FRACTION)
-                target *= _ramp(summed_z[u] / np.sqrt(squares[u]), _GROUP_Z)
-                target *= _ramp(summed[u] / n_pairs[u] / within, _RELATIVE_STRENGTH)
-                target *= _ramp(z[anchor, unit], _LINK_Z) if usable[anchor, unit] else 1.0
+                target = _ramp(n_pairs[u], rule.usable_pairs)
+                target *= _ramp(links[u] / n_pairs[u], rule.linked_fraction)
+                target *= _ramp(summed_z[u] / np.sqrt(squares[u]), rule.group_z)
+                target *= _ramp(summed[u] / n_pairs[u] / within, rule.relative_strength)
+                target *= _ramp(z[anchor, unit], rule.link_z) if usable[anchor, unit] else 1.0
             largest_change = max(largest_change, abs(target - weights[u]))
             weights[u] += step * (target - weights[u])
         if largest_change < _NEGLIGIBLE / 10:
             break
-    settled = np.zeros(len(z))
+    converged = np.zeros(len(z))
     for u, unit in enumerate(near):
-        weight = _ramp(weights[u], _MEMBERSHIP)
-        settled[unit] = weight if weight >= _LEAST_WEIGHT else 0.0
-    return settled
+        weight = _ramp(weights[u], rule.membership)
+        converged[unit] = weight if weight >= rule.min_weight else 0.0
+    return converged
 
 
 @kernel
-def _gather(near: Ints, usable: Bools, z: Floats, strength: Floats, rows: Floats) -> None:
+def _gather(
+    near: Ints, usable: Bools, z: Floats, strength: Floats, link_z: Ramp, rows: Floats
+) -> None:
+    """Fill the four rows with one member's usable pairs, links, z-scores and strengths."""
     for u, unit in enumerate(near):
         counts = 1.0 if usable[unit] else 0.0
-        rows[0, u], rows[1, u] = counts, counts * _ramp(z[unit], _LINK_Z)
+        rows[0, u], rows[1, u] = counts, counts * _ramp(z[unit], link_z)
         rows[2, u], rows[3, u] = counts * z[unit], counts * strength[unit]
 
 
 @kernel
 def _add_member(rows: Floats, weight: float, sums: Floats) -> None:
+    """Add one member's `rows` to the sums.
+
+    Its usable pairs are also added with the weight squared.
+    """
     for u in range(sums.shape[1]):
         sums[0, u] += weight * rows[0, u]
     for k in range(4):

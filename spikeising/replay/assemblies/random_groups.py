@@ -21,7 +21,10 @@ class Specificity(NamedTuple):
 
     @property
     def p_value(self) -> float:
-        """From the gamma distribution with that skew. A left skew counts as none, which is safe."""
+        """The upper tail of the gamma distribution with that skew.
+
+        A left skew counts as none, which is safe.
+        """
         shape = 4 / max(self.skew, _LEAST_SKEW) ** 2
         return float(gammaincc(shape, max(shape + self.score * np.sqrt(shape), 0)))
 
@@ -45,7 +48,10 @@ class RandomGroups:
         self._triangle = _triangles(pairs.full(self._values)) / _triangles(pairs.number >= 0)
 
     def specificity(self, weights: Floats) -> Specificity:
-        """Of a group, given as each unit's weight."""
+        """Return the specificity of a group, which is given as each unit's weight w.
+
+        The score is Σ w_i w_j v_ij over its standard deviation, where v is a pair's value.
+        """
         pairs, products = self._pairs.within(weights)
         squares, members = products @ products, np.flatnonzero(weights)
         variance = self._variance * squares * self._terms.kept(pairs, products)
@@ -59,6 +65,6 @@ class RandomGroups:
 
 
 def _triangles(matrix: Floats | Bools) -> float:
-    """The sum over ordered triples of the product of their three entries."""
+    """Return the sum over ordered triples of the product of their three entries."""
     values = matrix.astype(np.float64)
     return float(np.sum(values @ values * values))

@@ -7,24 +7,22 @@ from typing import NamedTuple
 import numpy as np
 
 from spikeising._arrays import Bools, Floats, Ints
+from spikeising.replay.assemblies import text
 from spikeising.replay.assemblies.loadings import population_loadings
+from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.assemblies.random_groups import RandomGroups, Specificity
+from spikeising.replay.notes import Note
 from spikeising.replay.pairwise.couplings import PairList, excess_coincidences
 from spikeising.replay.pairwise.sliding import SlidingCovariances
 from spikeising.stats.contrast import Contrast, block_variance, change
 from spikeising.stats.shared_terms import SharedTerms
 
-# Of the median unit's variance, added to each unit's, so that a few spikes cannot weigh much.
-_ADDED_VARIANCE = 0.1
-# With fewer possible groups of its size, even the best cannot stand out.
-_FEWEST_GROUPS = 40
-_FEWEST_OUTSIDE_PAIRS = 3
-# Of a group's pattern. With less, it cannot be told from what the population shares.
-_LEAST_KEPT = 0.02
+# The keys of the two rests in a contrast's influences.
+BEFORE, AFTER = "before", "after"
 
 
 class GroupChange(NamedTuple):
-    """One group, from the first rest to the second.
+    """How one group changed from the baseline to a later rest.
 
     Attributes
     ----------
@@ -41,7 +39,7 @@ class GroupChange(NamedTuple):
         Their rise without each member, and the units masked with it, which may hold its spikes.
     contributions : ndarray
         Each member's part of their rise.
-    obstacle : str or None
+    reason : Note or None
         Why these numbers mean nothing, if so.
     """
 
@@ -52,7 +50,7 @@ class GroupChange(NamedTuple):
     cofiring: tuple[Contrast, ...]
     without_one: list[Contrast]
     contributions: Floats
-    obstacle: str | None
+    reason: Note | None
 
 
 class _Epoch:
@@ -65,6 +63,7 @@ class _Epoch:
         pairs: PairList,
         spread: Floats,
         inside: Floats,
+        parameters: AssemblyParameters,
     ) -> None:
         i, j = pairs.units
         self.spike_rates, self.duration = cofiring.spike_rates, cofiring.duration
@@ -76,47 +75,58 @@ class _Epoch:
         units = np.arange(len(spread))
         independent = np.sqrt(cofiring.chance(units, units)) / spread
         error = np.sqrt(self.variance())
-        loadings = population_loadings(self.total.value, error, 1 - inside, pairs, independent)
+        loadings = population_loadings(
+            self.total.value, error, 1 - inside, pairs, independent, parameters
+        )
         # DOWN states move all units alike, and ripples do not. With the loadings alone, fast units
         # would seem to form an assembly whenever the balance of the two changes.
         self.terms = SharedTerms((i, j), loadings, self.chance)
         self.own = self.terms.removed(self.total._replace(influence=self.total.influence.copy()))
 
     def excess(self, pairs: Ints, weights: Floats) -> list[Contrast]:
-        """The sum with each row of weights, with the shared terms fitted beside it."""
+        """Return the sum of the excess coincidences for each row of weights.
+
+        Removing the shared terms also removes a part of any pattern. The sum is divided by the
+        part that is kept, as if the pattern and the shared terms had been fitted together.
+        """
         own, fitted = self.own.among(pairs), weights / self.terms.kept(pairs, weights)[:, None]
         values, influences = (fitted @ own.value).tolist(), fitted @ own.influence.T
         return [Contrast(v, {own.epoch: each}) for v, each in zip(values, influences, strict=True)]
 
     def parts(self, pairs: Ints, weights: Floats) -> Floats:
-        """Each pair's term in the `excess`."""
+        """Return each pair's term in the `excess`."""
         return weights * self.own.value[pairs] / self.terms.kept(pairs, weights)
 
     def variance(self) -> Floats:
+        """Return each pair's variance, which is at least that of chance coincidences."""
         return np.maximum(block_variance(self.total.influence), self.chance_variance)
 
 
 class GroupCofiring:
-    """Some epochs, arranged for measuring any of some groups, given as each unit's weight."""
+    """Measures the co-firing of some groups in some epochs. A group is each unit's weight in it."""
 
     def __init__(
-        self, epochs: Mapping[str, SlidingCovariances], usable: Bools, groups: Sequence[Floats]
+        self,
+        epochs: Mapping[str, SlidingCovariances],
+        usable: Bools,
+        groups: Sequence[Floats],
+        parameters: AssemblyParameters,
     ) -> None:
-        self._usable, self._pairs = usable, PairList(usable)
+        self._usable, self._pairs, self._parameters = usable, PairList(usable), parameters
         variance = np.mean([np.diag(each.whole) for each in epochs.values()], axis=0).clip(1e-12)
         # Each pair counts in units of its chance fluctuation, so busy pairs do not drown a group.
-        self._spread = np.sqrt(variance + _ADDED_VARIANCE * np.median(variance))
+        self._spread = np.sqrt(variance + parameters.rest_added_variance * np.median(variance))
         inside = np.zeros(len(self._pairs.units[0]))
         for weights in groups:
             pairs, products = self._pairs.within(weights)
             inside[pairs] = np.maximum(inside[pairs], products)
         self._epochs = {
-            name: _Epoch(each, name, self._pairs, self._spread, inside)
+            name: _Epoch(each, name, self._pairs, self._spread, inside, parameters)
             for name, each in epochs.items()
         }
 
     def levels(self, weights: Floats) -> dict[str, Contrast]:
-        """Excess coincidences per second of a group's average pair, no surer than chance allows."""
+        """Return the excess coincidences per second of a group's average pair, in each epoch."""
         pairs, products = self._pairs.within(weights)
         average = self._averaging(pairs, products)
         return {
@@ -132,24 +142,25 @@ class GroupCofiring:
 
 
 class Rests(GroupCofiring):
-    """Two rests, arranged for comparing groups."""
+    """Compares the co-firing of some groups between the baseline and one later rest."""
 
     def __init__(
         self,
-        pre: SlidingCovariances,
-        post: SlidingCovariances,
+        baseline: SlidingCovariances,
+        later: SlidingCovariances,
         usable: Bools,
         groups: Sequence[Floats],
+        parameters: AssemblyParameters,
     ) -> None:
-        super().__init__({"pre": pre, "post": post}, usable, groups)
-        self._pre, self._post = self._rests = [*self._epochs.values()]
-        error = np.sqrt(self._pre.variance() + self._post.variance()).clip(1e-12)
+        super().__init__({BEFORE: baseline, AFTER: later}, usable, groups, parameters)
+        self._baseline, self._later = self._rests = [*self._epochs.values()]
+        error = np.sqrt(self._baseline.variance() + self._later.variance()).clip(1e-12)
         self._random = RandomGroups(
-            (self._post.own.value - self._pre.own.value) / error, self._pairs
+            (self._later.own.value - self._baseline.own.value) / error, self._pairs
         )
 
     def change(self, weights: Floats) -> GroupChange:
-        """Of a group, in which each pair counts by the product of its units' weights."""
+        """Return the change of a group, in which each pair counts by the product of its weights."""
         pairs, products = self._pairs.within(weights)
         i, j = (units[pairs] for units in self._pairs.units)
         average = self._averaging(pairs, products)
@@ -157,59 +168,71 @@ class Rests(GroupCofiring):
         members = np.flatnonzero(weights)
         apart = self._usable[members[:, None], i] & self._usable[members[:, None], j]
         rows = np.vstack([average, average * apart])
-        # Post's weights are pre's, less what its stronger events explain.
-        rise, *without_one = self._rises(pairs, rows, rows / self._post.strength)
-        by_pair = self._post.parts(pairs, average) - self._pre.parts(pairs, average)
+        # The later rest's weights are divided by what its stronger events explain.
+        rise, *without_one = self._rises(pairs, rows, rows / self._later.strength)
+        by_pair = self._later.parts(pairs, average) - self._baseline.parts(pairs, average)
         return GroupChange(
             self._coupling_rise(pairs, products),
             self._random.specificity(weights),
             before,
             after,
-            (rise, self._rise_sharing_alike(pairs, average, before.value + after.value)),
+            (rise, self._rate_adjusted_change(pairs, average, before.value + after.value)),
             without_one,
             self._pairs.by_unit(by_pair / 2, pairs)[members],
-            self._obstacle(members, pairs, products),
+            self._why_untestable(members, pairs, products),
         )
 
-    def _obstacle(self, members: Ints, pairs: Ints, weights: Floats) -> str | None:
+    def _why_untestable(self, members: Ints, pairs: Ints, weights: Floats) -> Note | None:
         n_outside = len(self._pairs.units[0]) - self._usable[members].sum() + len(pairs)
         if (
-            comb(len(self._usable), len(members)) < _FEWEST_GROUPS
-            or n_outside < _FEWEST_OUTSIDE_PAIRS
-            or min(rest.terms.kept(pairs, weights) for rest in self._rests) < _LEAST_KEPT
+            comb(len(self._usable), len(members)) < self._parameters.min_random_groups
+            or n_outside < self._parameters.min_outside_pairs
+            or min(rest.terms.kept(pairs, weights) for rest in self._rests)
+            < self._parameters.min_kept_fraction
         ):
-            return "too few units lie outside it, in unmasked pairs, to compare it with"
-        if not np.any(self._pre.chance[pairs] * self._post.chance[pairs]):
-            return (
-                "no two unmasked members fire in both rests, so their coupling cannot be compared"
-            )
+            return text.few_outsiders()
+        if not np.any(self._baseline.chance[pairs] * self._later.chance[pairs]):
+            return text.silent_members()
         return None
 
     def _rises(self, pairs: Ints, before: Floats, after: Floats) -> list[Contrast]:
-        """With each row of weights in each rest, and no surer than chance coincidences allow."""
+        """Return the rise for each row of weights, with no less error than chance gives."""
         both = list(zip(self._rests, (before, after), strict=True))
         least = np.sqrt(sum(weights**2 @ rest.chance_variance[pairs] for rest, weights in both))
         first, second = (rest.excess(pairs, weights) for rest, weights in both)
-        durations = self._pre.duration, self._post.duration
+        durations = self._baseline.duration, self._later.duration
         return [
             change(a, b, durations, error)
             for a, b, error in zip(first, second, least.tolist(), strict=True)
         ]
 
     def _coupling_rise(self, pairs: Ints, weights: Floats) -> Contrast:
-        """As if each unit were thinned to its lower rate, so that a silent one counts nothing."""
+        """Return the rise of the excess coincidences, in multiples of the chance coincidences.
+
+        Each unit counts as if it were thinned to the lower of its two rates, so that a unit that is
+        silent in one rest counts for nothing.
+        """
         i, j = (units[pairs] for units in self._pairs.units)
         # Active bins would understate a loss of spikes, since a burst outlives most of its own.
-        lower = np.minimum(self._pre.spike_rates, self._post.spike_rates)
+        lower = np.minimum(self._baseline.spike_rates, self._later.spike_rates)
         kept = [lower / rest.spike_rates.clip(1e-300) for rest in self._rests]
         before, after = (weights * each[i] * each[j] for each in kept)
-        chance = max(float(before @ self._pre.chance[pairs]), 1e-300)
+        chance = max(float(before @ self._baseline.chance[pairs]), 1e-300)
         return self._rises(pairs, before[None] / chance, after[None] / chance)[0]
 
-    def _rise_sharing_alike(self, pairs: Ints, weights: Floats, own: float) -> Contrast:
-        """`own` is the sum of the two rests' `excess`."""
+    def _rate_adjusted_change(self, pairs: Ints, weights: Floats, own: float) -> Contrast:
+        """Return the rise if what the group shares with outsiders changed only with the rates.
+
+        With the total excess T, the chance coincidences c and the two rests' summed `own` excess,
+
+            rise = T_after − T_before − shared · (c_after − c_before) / (c_after + c_before),
+
+        where shared = T_after + T_before − own.
+        """
         before, after = (rest.total.among(pairs).along(weights) for rest in self._rests)
         shared = before.value + after.value - own
         chance = [float(weights @ rest.chance[pairs]) for rest in self._rests]
         through_rates = Contrast(shared * (chance[1] - chance[0]) / max(sum(chance), 1e-300), {})
-        return change(before, after - through_rates, (self._pre.duration, self._post.duration))
+        return change(
+            before, after - through_rates, (self._baseline.duration, self._later.duration)
+        )

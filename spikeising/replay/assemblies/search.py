@@ -1,218 +1,232 @@
-"""From a recording to its groups and their verdicts, without any fit."""
+"""From prepared data to the groups and their verdicts, without any fit."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from spikeising._arrays import Floats
 from spikeising._compute import serial_blas
-from spikeising.errors import listing
+from spikeising.replay.assemblies import text
 from spikeising.replay.assemblies.assembly import Assembly
 from spikeising.replay.assemblies.candidates import Candidate, find_candidates, has_usable_triangle
+from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.assemblies.rests import GroupChange, Rests
 from spikeising.replay.assemblies.significance import judged, untestable
 from spikeising.replay.assemblies.task_network import TaskNetwork
-from spikeising.replay.data_checks import Caution
-from spikeising.replay.design import MIN_REST_SECONDS, ROLES, ReplayDesign, part_key
-from spikeising.replay.event_rests import EventRests
-from spikeising.replay.pairwise.covariances import Blocks
+from spikeising.replay.assemblies.units import UsableUnits, usable_units
+from spikeising.replay.notes import Caution, Note, UntestableError
 from spikeising.replay.pairwise.sliding import SlidingCovariances
-from spikeising.spikes.binned.blocks import BLOCK_SECONDS
-from spikeising.spikes.recording import Recording
-from spikeising.spikes.units import UnitIds, positions, short_names
+from spikeising.replay.prepare import Epoch, Prepared
+from spikeising.replay.text import unit_list, wide_bins
+from spikeising.spikes.units import UnitIds, positions
 
-_LOCAL_SECONDS = 1.0
-_LOCAL_WIDTHS = 10
 # Which of two such p-values is the smaller is an accident, so the task decides the order.
 _TIED_BELOW = 0.001
 # Of a matrix over the units, in the networks that the task's groups hold on to.
 _BYTES_PER_ENTRY = 250
+_MOST_NAMED_UNITS = 12
 
 
-def local_seconds(bin_widths: Sequence[float]) -> float:
-    """The time over which rates are followed. Brief co-firing stands out best if it is short."""
-    return max(_LOCAL_SECONDS, _LOCAL_WIDTHS * max(bin_widths))
-
-
+@dataclass(frozen=True, eq=False)
 class AssemblySearch:
-    """The task's groups, or the user's, tested from pre to post.
+    """The task's groups, or the user's, each tested from the baseline to the joined later rests.
 
     Attributes
     ----------
-    binned : BinnedEpochs
-    recording : Recording
-        With the units that are not excluded.
-    blocks : mapping of epoch to Blocks
-    event_rests : EventRests
+    data : Prepared
+    parameters : AssemblyParameters
+    units : UsableUnits or None
+        None if there are too few units, or if an epoch is far too short.
     bin_widths : list of float
         Those of the design that fit into the epochs' intervals.
     candidates : tuple of Assembly
-        The best supported first.
+        The best supported first. The next three attributes have the same order.
     groups : list of Candidate
-    changes : mapping of str to list of GroupChange
-        From pre to post, and to each testable part. These and `groups` follow the `candidates`.
-    reason : str or None
-        Why they could not be tested.
+    changes : list of GroupChange
+    changes_by_rest : mapping of Epoch to list of GroupChange
+        If there are several later rests, the changes to each one that can be tested.
+    reason : Note or None
+        Why the groups could not be tested.
     """
 
-    def __init__(self, recording: Recording, design: ReplayDesign) -> None:
-        self.design, self.binned = design, design.prepared(recording)
-        self._usable = self.binned.mask.usable
-        self.recording = recording.select(self.binned.mask.unit_ids)
-        self.blocks = {name: Blocks.of(each) for name, each in self.binned.all_states.items()}
-        rests = {name: each for name, each in self.binned.all_states.items() if name != "task"}
-        self.event_rests = EventRests(recording, design, rests)
-        self.blocks |= {name: each.blocks for name, each in self.event_rests.items()}
-        self.bin_widths = [w for w in design.bin_widths if all(self._holds(r, w) for r in ROLES)]
-        self.groups: list[Candidate] = []
-        self.changes: dict[str, list[GroupChange]] = {}
-        self.candidates: tuple[Assembly, ...] = ()
-        with serial_blas():
-            self.reason = self._why_no_groups() or self._test()
+    data: Prepared
+    parameters: AssemblyParameters
+    units: UsableUnits | None = None
+    bin_widths: Sequence[float] = ()
+    candidates: tuple[Assembly, ...] = ()
+    groups: Sequence[Candidate] = ()
+    changes: Sequence[GroupChange] = ()
+    changes_by_rest: dict[Epoch, list[GroupChange]] = field(default_factory=dict)
+    reason: Note | None = None
 
     @property
     def assemblies(self) -> list[Assembly]:
         """The candidates that were reactivated."""
-        return [each for each in self.candidates if each.verdict == "reactivated assembly"]
-
-    def _holds(self, name: str, bin_width: float) -> bool:
-        return name in self.event_rests or self.blocks[name].hold(bin_width)
-
-    def _why_no_groups(self) -> str | None:
-        if reason := self.event_rests.too_few.get("pre") or self.event_rests.too_few.get("post"):
-            return reason
-        if not self.bin_widths:
-            return "the bins are too wide for the epochs or their intervals"
-        if not has_usable_triangle(self._usable):
-            return (
-                "a group needs three units that a sorter could not have confused, and of any three "
-                "here two are masked; if the sorting is beyond doubt, lower the mask's distance or "
-                "turn off the mask of electrodes"
-            )
-        return None
-
-    def _test(self) -> str | None:
-        named = None if self.design.groups is None else self._named()
-        self._own_groups = [] if named == [] else self._found()
-        if not (groups := self._own_groups if named is None else named):
-            if self.design.groups is None:
-                return "no group of three or more units is reliably coupled in the task"
-            return "no group has three units with enough spikes, of which no two are masked"
-        pre = self._rest("pre")
-        for name in ("post", *filter(self._can_test_part, map(part_key, self.design.later))):
-            self.changes[name] = self._changes(pre, self._rest(name), groups)
-        units, budgets = [*map(self._units, groups)], np.array([each.budget for each in groups])
-        tested = judged(units, self.changes["post"], budgets)
-        if reason := self._too_short("pre") or self._too_short("post"):
-            tested = [*map(untestable, tested)]
-        elif all(obstacles := [each.obstacle for each in self.changes["post"]]):
-            reason = f"no group can be tested; for the first, {obstacles[0]}"
-        order = sorted(range(len(tested)), key=lambda k: _rank(tested[k]))
-        self.candidates, self.groups = tuple(tested[k] for k in order), [groups[k] for k in order]
-        self.changes = {name: [each[k] for k in order] for name, each in self.changes.items()}
-        return reason
-
-    def _can_test_part(self, name: str) -> bool:
-        has_enough = not (self._too_short(name) or name in self.event_rests.too_few)
-        return has_enough and all(self._holds(name, width) for width in self.bin_widths)
-
-    def _changes(
-        self, pre: SlidingCovariances, post: SlidingCovariances, groups: Sequence[Candidate]
-    ) -> list[GroupChange]:
-        weights = [each.weights for each in groups]
-        if self.design.groups:
-            return [self._named_change(pre, post, each) for each in weights]
-        return [*map(Rests(pre, post, self._usable, weights).change, weights)]
-
-    def _named_change(
-        self, pre: SlidingCovariances, post: SlidingCovariances, weights: Floats
-    ) -> GroupChange:
-        """Of one group alone, so that naming another cannot change it."""
-        # The task's own groups are no part of the background that it is measured against.
-        known = [each.weights for each in self._own_groups]
-        among_all = Rests(pre, post, self._usable, [weights, *known]).change(weights)
-        members = np.reshape(known, (-1, len(weights)))
-        counted = (members.T @ members == 0) | (np.outer(weights, weights) > 0)
-        apart = Rests(pre, post, self._usable & counted, [weights]).change(weights)
-        return among_all if apart.obstacle else apart._replace(specificity=among_all.specificity)
-
-    def _rest(self, name: str) -> SlidingCovariances:
-        # A width counts in proportion to its number of bins, as its precision does.
-        widths, weights = self.bin_widths, [1 / width for width in self.bin_widths]
-        if name in self.event_rests:
-            return self.event_rests[name].covariances(self.recording, widths, weights)
-        blocks, lengths = self.blocks[name], [local_seconds(widths)]
-        return self.design.shared.sliding(self.recording, blocks, widths, weights, lengths)[0]
-
-    def _found(self) -> list[Candidate]:
-        task, settings = self.blocks["task"], (*self.bin_widths, self.design.bin_widths[0])
-        key, size = (settings, self._usable.tobytes()), _BYTES_PER_ENTRY * self._usable.size
-        return self.design.shared.recalled(self._search, self.recording, task.intervals, key, size)
-
-    def _search(self) -> list[Candidate]:
-        # Widths count alike here, so that cells which fire in turn make one group.
-        widths, weights = self.bin_widths, [1.0] * len(self.bin_widths)
-        # Cells that share a place or a part of the task fire together slowly, and briefly in sleep.
-        lengths = sorted({local_seconds(widths), max(local_seconds(widths), BLOCK_SECONDS)})
-        blocks, shared = self.blocks["task"], self.design.shared
-        views = shared.sliding(self.recording, blocks, widths, weights, lengths)
-        return find_candidates([TaskNetwork(each, self._usable) for each in views])
-
-    def _named(self) -> list[Candidate]:
-        n = self.recording.n_units
-        distinct = dict.fromkeys(kept for _, kept in self._named_and_kept())
-        members = (positions(self.recording.unit_ids, kept) for kept in distinct)
-        return [
-            Candidate(np.bincount(each, None, n).astype(float), 1.0)
-            for each in members
-            if has_usable_triangle(self._usable[np.ix_(each, each)])
-        ]
-
-    def _named_and_kept(self) -> Iterator[tuple[UnitIds, UnitIds]]:
-        for group in self.design.groups or ():
-            yield group, tuple(unit for unit in group if unit not in self.binned.excluded)
-
-    def _units(self, group: Candidate) -> UnitIds:
-        return tuple(self.recording.unit_ids[k] for k in group.members)
-
-    def _too_short(self, name: str) -> str | None:
-        if (seconds := self.binned.all_states[name].duration) >= MIN_REST_SECONDS - 1:
-            return None
-        return (
-            f"{name} lasts {seconds:.0f} s, and each rest needs {MIN_REST_SECONDS:g} s to "
-            "show how much it fluctuates"
-        )
+        return [each for each in self.candidates if each.verdict == text.FINDING]
 
     def cautions(self) -> Iterator[Caution]:
-        """What was asked for and could not be used."""
-        for width in self.design.bin_widths:
+        """Yield a caution for each bin width and group that could not be used as given."""
+        if self.units is None:
+            return
+        design, unit_ids = self.data.design, self.data.recording.unit_ids
+
+        def listed(units: Sequence[object]) -> str:
+            return unit_list(units, unit_ids, _MOST_NAMED_UNITS)
+
+        for width in design.bin_widths:
             if self.bin_widths and width not in self.bin_widths:
-                words = f"Bins of {1000 * width:g} ms are too wide for these epochs' intervals."
-                yield Caution("bin width", words)
-        tested = [set(each.units) for each in self.candidates]
-        names = short_names([*self.recording.unit_ids, *self.binned.excluded])
-        for each, found in zip(self.candidates, self.changes.get("post", ()), strict=True):
-            if found.obstacle and not self.reason:
-                listed = listing([names[unit] for unit in each.units], limit=12, quote=False)
-                yield Caution(
-                    "groups", f"The group {listed} is untestable: {found.obstacle}.", each.units
+                yield Caution.of(text.wide_bin(width))
+        for each, change in zip(self.candidates, self.changes, strict=True):
+            if change.reason and not self.reason:
+                yield Caution.of(
+                    text.untestable_group(listed(each.units), change.reason), each.units
                 )
-        for group, kept in self._named_and_kept():
-            whole, lost = (
-                listing([names[unit] for unit in each], limit=12, quote=False)
-                for each in (group, [unit for unit in group if unit not in kept])
-            )
-            if set(kept) not in tested:
-                words = "was not tested: it lacks three unmasked units with enough spikes"
-                yield Caution("groups", f"The group {whole} {words}.", group)
-            elif kept != group:
-                words = f"was tested without unit {lost}, for too few spikes"
-                yield Caution("groups", f"The group {whole} {words}.", group)
+        tested = [set(each.units) for each in self.candidates]
+        for group in design.groups or ():
+            lost = [unit for unit in group if unit in self.units.excluded]
+            if set(group).difference(lost) not in tested:
+                yield Caution.of(text.unusable_group(listed(group)), group)
+            elif lost:
+                yield Caution.of(text.reduced_group(listed(group), listed(lost)), group)
+
+
+def search_assemblies(
+    data: Prepared, parameters: AssemblyParameters | None = None
+) -> AssemblySearch:
+    """Find the task's groups, or take the design's, and test whether each is reactivated."""
+    search = AssemblySearch(data, parameters or AssemblyParameters())
+    parameters = search.parameters
+    try:
+        units = usable_units(data, parameters.min_spikes, parameters.min_units)
+        widths = [
+            w for w in data.design.bin_widths if all(e.fits_bin_width(w) for e in units.epochs)
+        ]
+        search = replace(search, units=units, bin_widths=widths)
+        with serial_blas():
+            return _tested(search, units)
+    except UntestableError as error:
+        return replace(search, reason=error.reason)
+
+
+def _tested(search: AssemblySearch, units: UsableUnits) -> AssemblySearch:
+    baseline, _, later = units.epochs
+    if reason := baseline.too_few_events or later.too_few_events:
+        raise UntestableError(reason)
+    if not search.bin_widths:
+        raise UntestableError(wide_bins())
+    if not has_usable_triangle(units.mask.usable):
+        raise UntestableError(text.all_masked())
+
+    named = search.data.design.groups
+    groups = _named_groups(named or (), units)
+    if named and not groups:
+        raise UntestableError(text.no_usable_group())
+    own_groups = _groups_of_task(search, units)
+    groups = groups or own_groups
+    if not groups:
+        raise UntestableError(text.no_candidate())
+
+    before = _covariances(baseline, search, units)
+
+    def changes_to(rest: Epoch) -> list[GroupChange]:
+        rests, weights = (
+            (before, _covariances(rest, search, units)),
+            [each.weights for each in groups],
+        )
+        if named:
+            return [_named_change(rests, each, own_groups, search, units) for each in weights]
+        return [*map(Rests(*rests, units.mask.usable, weights, search.parameters).change, weights)]
+
+    changes = changes_to(later)
+    members = [tuple(units.recording.unit_ids[k] for k in each.members) for each in groups]
+    budgets = np.array([each.budget for each in groups])
+    candidates = judged(members, changes, budgets, search.parameters.reach_level)
+    if reason := baseline.too_short or later.too_short:
+        candidates = [*map(untestable, candidates)]
+    elif all(each.reason for each in changes):
+        reason = text.no_testable_group(str(changes[0].reason))
+
+    parts = search.data.later if len(search.data.later) > 1 else []
+    by_rest = {
+        rest: changes_to(rest)
+        for rest in parts
+        if not rest.reason and all(map(rest.fits_bin_width, search.bin_widths))
+    }
+    order = sorted(range(len(candidates)), key=lambda k: _rank(candidates[k]))
+    return replace(
+        search,
+        candidates=tuple(candidates[k] for k in order),
+        groups=[groups[k] for k in order],
+        changes=[changes[k] for k in order],
+        changes_by_rest={rest: [each[k] for k in order] for rest, each in by_rest.items()},
+        reason=reason,
+    )
+
+
+def _groups_of_task(search: AssemblySearch, units: UsableUnits) -> list[Candidate]:
+    """Return the groups that fire together in the task, within a second or within a block."""
+    (_, task, _), usable, parameters = units.epochs, units.mask.usable, search.parameters
+    widths, shared = search.bin_widths, search.data.shared
+
+    def find() -> list[Candidate]:
+        # Widths count alike here, so that cells which fire in turn make one group.
+        weights = [1.0] * len(widths)
+        # Cells that share a place or a part of the task fire together slowly, and briefly in sleep.
+        brief = parameters.rate_seconds(max(widths))
+        lengths = sorted({brief, max(brief, parameters.block_seconds)})
+        views = shared.sliding(units.recording, task.blocks, widths, weights, lengths)
+        return find_candidates(
+            [TaskNetwork(each, usable, parameters) for each in views], parameters
+        )
+
+    settings = tuple(widths), task.states.bin_width, usable.tobytes(), parameters
+    return shared.cached(find, units.recording, task.time, settings, _BYTES_PER_ENTRY * usable.size)
+
+
+def _named_groups(named: Sequence[UnitIds], units: UsableUnits) -> list[Candidate]:
+    """Return the user's groups without their excluded units, if three unmasked ones remain."""
+    kept = dict.fromkeys(tuple(u for u in group if u not in units.excluded) for group in named)
+    members = (positions(units.recording.unit_ids, each) for each in kept)
+    return [
+        Candidate(np.bincount(each, minlength=units.recording.n_units).astype(float), 1.0)
+        for each in members
+        if has_usable_triangle(units.mask.usable[np.ix_(each, each)])
+    ]
+
+
+def _covariances(rest: Epoch, search: AssemblySearch, units: UsableUnits) -> SlidingCovariances:
+    # A width counts in proportion to its number of bins, as its precision does.
+    widths, weights = search.bin_widths, [1 / width for width in search.bin_widths]
+    if rest.events:
+        return rest.events.covariances(units.recording, widths, weights)
+    lengths = [search.parameters.rate_seconds(max(widths))]
+    return search.data.shared.sliding(units.recording, rest.blocks, widths, weights, lengths)[0]
+
+
+def _named_change(
+    rests: tuple[SlidingCovariances, SlidingCovariances],
+    weights: Floats,
+    own_groups: Sequence[Candidate],
+    search: AssemblySearch,
+    units: UsableUnits,
+) -> GroupChange:
+    """Return the change of one named group alone, so that naming another cannot alter it.
+
+    The task's own groups are no part of the background against which the group is measured.
+    """
+    known, usable = [each.weights for each in own_groups], units.mask.usable
+    among_all = Rests(*rests, usable, [weights, *known], search.parameters).change(weights)
+    members = np.reshape(known, (-1, len(weights)))
+    counted = (members.T @ members == 0) | (np.outer(weights, weights) > 0)
+    apart = Rests(*rests, usable & counted, [weights], search.parameters).change(weights)
+    return among_all if apart.reason else apart._replace(specificity=among_all.specificity)
 
 
 def _rank(candidate: Assembly) -> tuple[float, ...]:
+    """Return a sort key: findings, then other changes, then no change, then the untestable."""
     if candidate.verdict == "untestable":
         return 2, -candidate.weight
     if candidate.p_value < _TIED_BELOW:
         return 0, 0, -candidate.weight
-    return candidate.verdict == "not detected", candidate.p_value, candidate.p_change
+    return 1 if candidate.verdict == "not detected" else 0, candidate.p_value, candidate.p_change

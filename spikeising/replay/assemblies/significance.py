@@ -9,19 +9,16 @@ import numpy as np
 from spikeising._arrays import Floats
 from spikeising.replay.assemblies.assembly import TESTS, Assembly, Verdict
 from spikeising.replay.assemblies.rests import GroupChange
-from spikeising.replay.design import LEVEL
+from spikeising.replay.parameters import LEVEL
 from spikeising.spikes.units import UnitIds
 from spikeising.stats.corrections import holm
-
-# A candidate counts as reaching the last two tests in full at the level, and not at all from here.
-_OUT_OF_REACH = 4 * LEVEL
+from spikeising.stats.evidence import sided
 
 
 def p_values_both_ways(found: GroupChange) -> Floats:
-    """Those of the four tests; and in a second row, as if the rests were swapped."""
+    """Return the p-values of the four tests, and in a second row those with the rests swapped."""
     tests = (
-        # Doubled, so that it passes 0.05 just when the 95% interval leaves zero.
-        [min(2 * p, 1.0) for p in found.coupling.tails],
+        [sided(p, is_two_sided=True) for p in found.coupling.tails],
         [found.specificity.p_value, (-found.specificity).p_value],
         np.max([each.tails for each in found.cofiring], axis=0),
         np.max([each.tails for each in found.without_one], axis=0),
@@ -30,14 +27,19 @@ def p_values_both_ways(found: GroupChange) -> Floats:
 
 
 def judged(
-    groups: Sequence[UnitIds], changes: Sequence[GroupChange], budgets: Floats
+    groups: Sequence[UnitIds], changes: Sequence[GroupChange], budgets: Floats, reach_level: float
 ) -> list[Assembly]:
-    """The verdicts on groups that were chosen without the rests, corrected as one family."""
+    """Return the verdicts on groups that were chosen without the rests, corrected as one family.
+
+    The larger p-value of the first two tests is corrected by Holm's method, weighted by the
+    `budgets`. The last two are corrected by Bonferroni's, over the groups that reach them. A group
+    reaches them in full if that first p-value passes, and not at all from `reach_level` on.
+    """
     tests, swapped = np.stack([*map(p_values_both_ways, changes)], axis=1)
-    tests[[bool(each.obstacle) for each in changes]] = 1
+    tests[[bool(each.reason) for each in changes]] = 1
     # A group must pass every test, so its p-value is the largest (intersection–union).
     p_changed = holm(tests[:, :2].max(axis=1), budgets)
-    reaches = np.interp(p_changed, (LEVEL, _OUT_OF_REACH), (1, 0))
+    reaches = np.interp(p_changed, (LEVEL, reach_level), (1, 0))
     p_cofiring, p_group_wide = np.minimum(tests[:, 2:].T * (1 + reaches.sum() - reaches), 1)
     p_rose = np.maximum(p_changed, p_cofiring)
     assemblies = [
@@ -63,13 +65,13 @@ def judged(
     ]
     unknown: Any = dict.fromkeys(("effect", "effect_low", "effect_high"), np.nan)
     return [
-        replace(untestable(each), **unknown) if found.obstacle else each
+        replace(untestable(each), **unknown) if found.reason else each
         for each, found in zip(assemblies, changes, strict=True)
     ]
 
 
 def untestable(candidate: Assembly) -> Assembly:
-    """The candidate without its tests."""
+    """Return the candidate without its tests."""
     blanks: dict[str, Any] = {f"p_{name}": np.nan for name in ("value", "swapped", *TESTS)}
     return replace(candidate, verdict="untestable", **blanks)
 

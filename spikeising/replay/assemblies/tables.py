@@ -6,71 +6,80 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spikeising.replay.assemblies.rests import AFTER, BEFORE
 from spikeising.replay.assemblies.search import AssemblySearch
 from spikeising.replay.assemblies.significance import judged, untestable
-from spikeising.replay.design import ROLES, part_key, spike_counts
+from spikeising.replay.design import ROLES
+from spikeising.replay.prepare import spike_counts
 from spikeising.replay.time_course import smoothed
 
-_MEMBER_COLUMNS = ("unit", "weight", "contribution", "stability", *(f"rate_{r}" for r in ROLES))
+_MEMBER_COLUMNS = (
+    "unit",
+    "weight",
+    "contribution",
+    "stability",
+    *(f"rate_{r}" for r in ROLES),
+    "quality",
+)
 _COURSE_COLUMNS = ("epoch", "time", "cofiring", "smoothed", "low", "high")
 _TEST_COLUMNS = ("verdict", "p_value", "effect", "effect_low", "effect_high", "cofiring_post")
 
 
 def member_table(search: AssemblySearch) -> pd.DataFrame:
-    """One row per member of each candidate."""
-    rng, rows = np.random.default_rng(search.design.seed), []
-    rates = np.array([spike_counts(s) / s.duration for s in search.binned.states.values()]).T
-    labels = search.recording.units.reindex(columns=["quality"])["quality"]
+    """Return one row for each member of each candidate."""
+    if search.units is None:
+        return _by_candidate([], _MEMBER_COLUMNS)
+    recording, rng, rows = (
+        search.units.recording,
+        np.random.default_rng(search.data.design.seed),
+        [],
+    )
+    rates = np.array([spike_counts(s) / s.duration for s in search.units.states.values()]).T
+    labels = recording.units.reindex(columns=["quality"])["quality"]
     quality = ["" if pd.isna(label) else str(label) for label in labels]
-    for k, group in enumerate(search.groups):
-        found = group.members, search.changes["post"][k].contributions, group.stability(rng)
-        for member, contribution, stability in zip(*found, strict=True):
-            unit, weight = search.recording.unit_ids[member], group.weights[member]
-            rows.append(
-                (k + 1, unit, weight, contribution, stability, *rates[member], quality[member])
-            )
-    return _by_candidate(rows, (*_MEMBER_COLUMNS, "quality"))
+    for number, (group, change) in enumerate(zip(search.groups, search.changes, strict=True), 1):
+        found = group.members, change.contributions, group.stability(rng)
+        for k, contribution, stability in zip(*found, strict=True):
+            unit, weight = recording.unit_ids[k], group.weights[k]
+            rows.append((number, unit, weight, contribution, stability, *rates[k], quality[k]))
+    return _by_candidate(rows, _MEMBER_COLUMNS)
 
 
 def time_course_table(search: AssemblySearch) -> pd.DataFrame:
-    """One row per candidate and block of rest."""
-    later = _tested_parts(search) or {"post": "post"}
+    """Return one row for each candidate and block of rest."""
+    if search.units is None:
+        return _by_candidate([], _COURSE_COLUMNS)
+    baseline, _, joined = search.units.epochs
+    by_rest = search.changes_by_rest or {joined: list(search.changes)}
     rows: list[tuple[Any, ...]] = []
     for k in range(len(search.groups)):
-        changes = [search.changes[key][k] for key in later.values()]
-        rests = [("pre", "pre", changes[0].before)]
-        rests += [(name, "post", each.after) for name, each in zip(later, changes, strict=True)]
-        for name, role, cofiring in rests:
-            blocks = search.blocks[later.get(name, name)]
-            values = cofiring.through_time(role, blocks.fractions)
-            columns = blocks.middles, values, *smoothed(values).values()
-            rows += [(k + 1, name, *row) for row in zip(*columns, strict=True)]
+        levels = [(baseline, BEFORE, next(iter(by_rest.values()))[k].before)]
+        levels += [(rest, AFTER, changes[k].after) for rest, changes in by_rest.items()]
+        for rest, key, cofiring in levels:
+            values = cofiring.through_time(key, rest.blocks.fractions)
+            columns = rest.blocks.middles, values, *smoothed(values).values()
+            rows += [(k + 1, rest.name, *row) for row in zip(*columns, strict=True)]
     return _by_candidate(rows, _COURSE_COLUMNS)
 
 
 def epoch_table(search: AssemblySearch) -> pd.DataFrame:
-    """One row per candidate and part of post, all tested as one family."""
-    parts, numbers = _tested_parts(search), range(len(search.groups))
-    found: dict[tuple[int, str], list[Any]] = {}
-    if keys := [(k, name) for k in numbers for name in parts]:
+    """Return one row for each candidate and each of several later rests, tested as one family."""
+    numbers, found = range(len(search.groups)), {}
+    if keys := [(k, rest) for k in numbers for rest in search.changes_by_rest]:
         tested = judged(
             [search.candidates[k].units for k, _ in keys],
-            [search.changes[parts[name]][k] for k, name in keys],
+            [search.changes_by_rest[rest][k] for k, rest in keys],
             np.array([search.groups[k].budget for k, _ in keys]),
+            search.parameters.reach_level,
         )
-        for key, each in zip(
-            keys, map(untestable, tested) if search.reason else tested, strict=True
-        ):
+        if search.reason:
+            tested = [*map(untestable, tested)]
+        for key, each in zip(keys, tested, strict=True):
             found[key] = [getattr(each, column) for column in _TEST_COLUMNS]
     blank = ["untestable", *[np.nan] * (len(_TEST_COLUMNS) - 1)]
-    rows = [
-        (k + 1, name, *found.get((k, name), blank)) for k in numbers for name in search.design.later
-    ]
+    rests = search.data.later if len(search.data.later) > 1 else []
+    rows = [(k + 1, rest.name, *found.get((k, rest), blank)) for k in numbers for rest in rests]
     return _by_candidate(rows, ("epoch", *_TEST_COLUMNS))
-
-
-def _tested_parts(search: AssemblySearch) -> dict[str, str]:
-    return {name: key for name in search.design.later if (key := part_key(name)) in search.changes}
 
 
 def _by_candidate(rows: Sequence[tuple[Any, ...]], columns: Sequence[str]) -> pd.DataFrame:

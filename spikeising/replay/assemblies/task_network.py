@@ -4,29 +4,36 @@ import numpy as np
 
 from spikeising._arrays import Bools, Floats, Ints
 from spikeising._compute import map_threads
-from spikeising.replay.assemblies.membership import settle
+from spikeising.replay.assemblies.membership import MembershipRule, converge
+from spikeising.replay.assemblies.parameters import AssemblyParameters
+from spikeising.replay.design import TASK
 from spikeising.replay.pairwise.couplings import PairList, mean_field_couplings, padded_variance
 from spikeising.replay.pairwise.sliding import SlidingCovariances
 from spikeising.stats.contrast import block_variance
 
-# A pair this far above its units' usual coupling counts half in judging what is usual.
-_OUTLYING_Z = 2.0
 _REWEIGHTINGS = 5
-# Keeps the product of two units' terms steady where the population shares next to nothing.
-_LEAST_SHARED = 0.05
 _N_RESAMPLES = 100
 _SEEDS_PER_CALL = 100
 _NEAREST_OUTSIDERS = 20
 
 
 class TaskNetwork:
-    """Matrices of each pair's `z` and `strength`, which are zero where it is not `usable`."""
+    """Matrices of each pair's `z` and `strength`, which are zero where the pair is not `usable`.
 
-    def __init__(self, covariances: SlidingCovariances, usable: Bools) -> None:
-        self.usable, self._pairs = usable, PairList(usable)
+    Let e be a pair's coupling in multiples of its chance coincidences c, minus the coupling that
+    is expected of its two units. Then z = e / SE(e), and
+
+        strength = sign(e) · ln(1 + |e|) · c^rate_exponent.
+    """
+
+    def __init__(
+        self, covariances: SlidingCovariances, usable: Bools, parameters: AssemblyParameters
+    ) -> None:
+        self.usable, self._pairs, self._parameters = usable, PairList(usable), parameters
+        self._rule = MembershipRule.of(parameters)
         i, j = self._pairs.units
-        couplings = mean_field_couplings(covariances, "task", (i, j))
-        spread = np.sqrt(padded_variance(covariances))
+        couplings = mean_field_couplings(covariances, TASK, (i, j), parameters)
+        spread = np.sqrt(padded_variance(covariances, parameters))
         scale = spread[i] * spread[j]
         # Two units that never coincide are uncertain by about one coincidence all the same.
         least = (covariances.chance_variance(i, j) + 0.5 / covariances.duration**2) / scale**2
@@ -35,42 +42,48 @@ class TaskNetwork:
         self._influence, self._per_chance = couplings.influence, scale / chance
         self._error = np.sqrt(np.maximum(block_variance(self._influence), least)) * self._per_chance
         ratio = couplings.value * self._per_chance
-        self._excess = ratio - self._usual(ratio, np.sqrt(chance))
-        # The same joint events couple busy units less. This scale evens most of that out.
-        self._rate_scale = chance**0.25
+        self._excess = ratio - self._expected_coupling(ratio, np.sqrt(chance))
+        self._rate_scale = chance**parameters.rate_exponent
         strength, z = self._strength_and_z(self._excess, np.arange(len(i)))
         self.strength, self.z = self._pairs.full(strength), self._pairs.full(z)
 
-    def _usual(self, ratio: Floats, precision: Floats) -> Floats:
-        """The product of the two units' mean couplings, in which an assembly's own count little."""
-        (i, j), usual = self._pairs.units, np.full(len(ratio), max(np.median(ratio), 0))
+    def _expected_coupling(self, ratio: Floats, precision: Floats) -> Floats:
+        """Return m_i m_j / m̄ for each pair, where m is a unit's mean coupling with all others.
+
+        The means are robust: couplings far above the expected ones, as in an assembly, count
+        little.
+        """
+        (i, j), offset = self._pairs.units, self._parameters.min_shared_coupling
+        expected = np.full(len(ratio), max(np.median(ratio), 0))
         for _ in range(_REWEIGHTINGS):
-            above = np.maximum(ratio - usual, 0) / self._error
-            weights = precision / (1 + (above / _OUTLYING_Z) ** 4)
+            above = np.maximum(ratio - expected, 0) / self._error
+            weights = precision / (1 + (above / self._parameters.task_outlier_z) ** 4)
             totals = np.maximum(self._pairs.by_unit(weights), 1e-300)
-            means = np.maximum(self._pairs.by_unit(weights * ratio) / totals, 0) + _LEAST_SHARED
-            usual = means[i] * means[j] / np.average(means, weights=totals) - _LEAST_SHARED
-        return usual
+            means = np.maximum(self._pairs.by_unit(weights * ratio) / totals, 0) + offset
+            expected = means[i] * means[j] / np.average(means, weights=totals) - offset
+        return expected
 
     def _strength_and_z(self, excess: Floats, pairs: Ints) -> tuple[Floats, Floats]:
         log_odds = np.sign(excess) * np.log1p(np.abs(excess))
         return log_odds * self._rate_scale[pairs], excess / self._error[pairs]
 
     def grown(self, seeds: Ints) -> Floats:
-        """The weights of the group that grows from each row of units, around the first."""
+        """Return the weights of the group that grows from each row of units, around the first."""
         weights = np.zeros((len(seeds), len(self.z)))
         np.put_along_axis(weights, seeds, 1, axis=1)
 
         def grow(first: int) -> None:
             part = slice(first, first + _SEEDS_PER_CALL)
             anchors = seeds[part, 0].copy()
-            settle(weights[part], anchors, self.strength[None], self.z[None], self.usable)
+            converge(
+                weights[part], anchors, self.strength[None], self.z[None], self.usable, self._rule
+            )
 
         map_threads(grow, range(0, len(seeds), _SEEDS_PER_CALL))
         return weights
 
     def stability(self, weights: Floats, anchor: int, rng: np.random.Generator) -> Floats:
-        """How often each unit is in a group, when the task's blocks are drawn with replacement."""
+        """Return how often each unit is in a group, when the task's blocks are resampled."""
         closest = np.argsort(-(weights @ self.z))[: np.count_nonzero(weights) + _NEAREST_OUTSIDERS]
         units = np.union1d(np.r_[np.flatnonzero(weights), anchor], closest)
         usable, n_blocks = self.usable[np.ix_(units, units)], len(self._influence)
@@ -82,7 +95,14 @@ class TaskNetwork:
             self._excess[pairs] + shifts, pairs
         )
         resampled = np.tile(weights[units], (_N_RESAMPLES, 1))
-        settle(resampled, np.full(_N_RESAMPLES, units.searchsorted(anchor)), strength, z, usable)
+        converge(
+            resampled,
+            np.full(_N_RESAMPLES, units.searchsorted(anchor)),
+            strength,
+            z,
+            usable,
+            self._rule,
+        )
         fractions = np.zeros(len(weights))
         fractions[units] = np.mean(resampled > 0, axis=0)
         return fractions

@@ -1,102 +1,220 @@
-"""What a replay result prints."""
+"""The sentences about assemblies."""
 
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping, Sequence
+from math import isnan
+from typing import Any
 
-import numpy as np
+import pandas as pd
 
 from spikeising._display import LONGEST_LIST, plural, text_columns, text_table
-from spikeising.inference.registry import method_name
-from spikeising.replay.design import MIN_REST_SECONDS, ROLES
-from spikeising.spikes.units import UnitId, short_names
+from spikeising.replay.notes import coded
+from spikeising.replay.text import milliseconds
+from spikeising.spikes.sorting.masking import PairMask
+from spikeising.spikes.units import UnitId
 
-if TYPE_CHECKING:
-    from spikeising.replay.result import ReplayResult
+FINDING = "reactivated assembly"
+QUESTION = "Which cells?"
+EFFECT_UNIT = "times chance"
+NOT_ABSENCE = "That is not evidence that there was no replay."
 
-_FOUND = "reactivated assembly"
+_BEHAVIOURS = {
+    "running": "a pattern of running",
+    "still": "a pattern of still periods",
+    "both": "a pattern of both running and still periods",
+    "neither": "not shown to belong to running or to still periods",
+}
+
+Row = Mapping[Any, Any]
 
 
-def result_lines(result: "ReplayResult") -> Iterator[str]:
-    """The verdicts, the cautions, and what was analysed."""
-    if result.network:
-        yield f"{result.network}\n\nWhich cells? {result.headline}"
-    else:
-        yield result.headline
-    names = short_names([*result.unit_ids, *result.excluded])
-    for number in range(1, len(result.candidates) + 1):
-        yield from _candidate_lines(result, number, names)
-    if not (result.reason or result.assemblies):
-        yield "That is not evidence that there was no replay."
-    if result.is_from_cliques:
-        yield (
-            f"These assemblies are from release {result.version}, and depend on where the bins "
-            "start. Run detect_replay again."
-        )
-    yield from (f"Caution: {caution.message}" for caution in result.cautions)
-    widths = ", ".join(f"{1000 * each:g}" for each in result.bin_widths or [result.bin_width])
-    yield (
-        f"Analysed {len(result.unit_ids)} units in bins of {widths} ms. "
-        f"Fitted by {method_name(result.fits['task'].method)}, with seed {result.seed}."
+# Why there is no test. Each is a clause.
+
+
+@coded("all masked")
+def all_masked() -> str:
+    return (
+        "a group needs three units that a sorter could not have confused, and of any three here "
+        "two are masked; if the sorting is beyond doubt, lower the mask's distance or turn off the "
+        "mask of electrodes"
     )
-    yield result.masking
-    if left_out := [names[unit] for unit in result.excluded]:
-        opening = f"Left out {plural(len(left_out), 'unit')} with too few spikes, or always active:"
-        if len(listed := ", ".join(left_out)) <= LONGEST_LIST:
-            yield f"{opening} {listed}."
-        else:
-            yield "\n  ".join([opening, *text_columns(left_out)])
-    if prefix := str(result.unit_ids[0]).removesuffix(names[result.unit_ids[0]]):
-        yield f"Each unit's full id begins with {prefix!r}."
 
 
-def _candidate_lines(
-    result: "ReplayResult", number: int, names: Mapping[UnitId, str]
+@coded("no candidate")
+def no_candidate() -> str:
+    return "no group of three or more units is reliably coupled in the task"
+
+
+@coded("no usable group")
+def no_usable_group() -> str:
+    return "no group has three units with enough spikes, of which no two are masked"
+
+
+@coded("few outsiders")
+def few_outsiders() -> str:
+    return "too few units lie outside it, in unmasked pairs, to compare it with"
+
+
+@coded("silent members")
+def silent_members() -> str:
+    return "no two unmasked members fire in both rests, so their coupling cannot be compared"
+
+
+@coded("no testable group")
+def no_testable_group(reason_of_first: str) -> str:
+    return f"no group can be tested; for the first, {reason_of_first}"
+
+
+# Cautions.
+
+
+@coded("bin width")
+def wide_bin(width: float) -> str:
+    return f"Bins of {1000 * width:g} ms are too wide for these epochs' intervals."
+
+
+@coded("groups")
+def untestable_group(members: str, reason: str) -> str:
+    return f"The group {members} is untestable: {reason}."
+
+
+@coded("groups")
+def unusable_group(members: str) -> str:
+    return f"The group {members} was not tested: it lacks three unmasked units with enough spikes."
+
+
+@coded("groups")
+def reduced_group(members: str, lost: str) -> str:
+    return f"The group {members} was tested without unit {lost}, for too few spikes."
+
+
+# What a result prints.
+
+
+def headline(
+    reason: str | None,
+    n_assemblies: int,
+    n_candidates: int,
+    are_named: bool,
+    event_kind: str | None,
+) -> str:
+    """Return the verdict on assemblies in one sentence."""
+    if reason:
+        return f"The assemblies are untestable: {reason}."
+    among = f"among {plural(n_candidates, 'candidate group')} from the task"
+    if are_named:
+        among = f"among {plural(n_candidates, 'named group')}"
+    if event_kind:
+        among += f", tested within {event_kind}s"
+    if n_assemblies:
+        return f"{plural(n_assemblies, FINDING, 'reactivated assemblies')} {among}."
+    return f"No reactivated assembly detected {among}."
+
+
+def behaviour(carrier: str, while_running: float, while_still: float) -> str:
+    """Return which behaviour a group belongs to, with its co-firing in each; empty if unknown."""
+    if not carrier:
+        return ""
+    rates = {"running": while_running, "still": while_still}
+    known = {name: rate for name, rate in rates.items() if not isnan(rate)}
+    listed = ", ".join(f"{rate:.2g} Hz {name}" for name, rate in known.items())
+    evidence = f" (excess coincidences per pair: {listed})" if known else ""
+    if len(known) == 1:
+        [tested], [other] = known, rates.keys() - known
+        shown = "seen" if carrier == tested else "not clearly seen"
+        return f"{shown} while the animal is {tested}{evidence}, and untested while it is {other}"
+    return _BEHAVIOURS[carrier] + evidence
+
+
+def masking(mask: PairMask, by_electrode: bool) -> str:
+    """Return the masked pairs in words, with what the masking could not do."""
+    if not by_electrode:
+        return f"{mask} Pairs on one electrode were not masked."
+    if mask.n_unlocated:
+        return (
+            f"{mask} For {mask.n_unlocated:,} pairs, it is not known whether the units lie close."
+        )
+    return str(mask)
+
+
+def candidate_lines(
+    number: int,
+    candidate: Row,
+    members: pd.DataFrame,
+    by_epoch: Sequence[Row],
+    is_named: bool,
+    has_test: bool,
 ) -> Iterator[str]:
-    each, by_epoch = result.candidates[number - 1], result.by_epoch
-    parts = [] if by_epoch is None else by_epoch[by_epoch.index == number].to_dict("records")
-    is_dull = each.verdict == "not detected" or np.isnan(each.effect)
-    if is_dull and not (result.groups or any(part["verdict"] == _FOUND for part in parts)):
+    """Yield the lines about one candidate, unless it is one of the task's own and shows nothing.
+
+    `candidate` has the fields of an `Assembly`, and `members` its rows of `ReplayResult.members`
+    with the units' short names.
+    """
+    verdict = candidate["verdict"]
+    is_dull = verdict == "not detected" or isnan(candidate["effect"])
+    if is_dull and not (is_named or any(row["verdict"] == FINDING for row in by_epoch)):
         return
-    members = [names[unit] for unit in each.units]
-    is_long = len(listed := ", ".join(members)) > LONGEST_LIST
-    name = f"{each.name}. " if each.name else ""
-    title = f"  {number}. {name}{f'{len(members)} units' if is_long else f'Units {listed}'}"
-    is_plain = result.reason or each.verdict == _FOUND
-    if not (is_plain or result.groups or parts):
-        yield f"{title}: {each.verdict}"
+    names = members["unit"].tolist()
+    is_long = len(listed := ", ".join(names)) > LONGEST_LIST
+    label = f"{candidate['name']}. " if candidate["name"] else ""
+    title = f"  {number}. {label}{f'{len(names)} units' if is_long else f'Units {listed}'}"
+    needs_verdict = has_test and verdict != FINDING
+    if needs_verdict and not (is_named or by_epoch):
+        yield f"{title}: {verdict}"
     else:
-        failed = f" (fails {', '.join(each.failed)})" if each.failed else ""
-        yield title if is_plain else f"{title}: {each.verdict}{failed}"
-        yield f"     coupling changed by {_effect(vars(each), result.effect_unit)}"
-        if each.behaviour:
-            yield f"     {each.behaviour_in_words}"
-        yield from (_part_line(part, result.effect_unit) for part in parts)
+        failed = f" (fails {candidate['failed']})" if candidate["failed"] else ""
+        yield f"{title}: {verdict}{failed}" if needs_verdict else title
+        yield f"     coupling changed by {_effect(candidate)}"
+        if candidate["behaviour"]:
+            rates = candidate["cofiring_running"], candidate["cofiring_still"]
+            yield f"     {behaviour(candidate['behaviour'], *rates)}"
+        yield from map(_epoch_line, by_epoch)
     if is_long:
-        is_detailed = each.verdict == _FOUND and result.members is not None
-        table = _member_table(result, number, names) if is_detailed else text_columns(members)
+        table = _member_table(members) if verdict == FINDING else text_columns(names)
         yield from (f"     {line}" for line in table)
 
 
-def _member_table(result: "ReplayResult", number: int, names: Mapping[UnitId, str]) -> list[str]:
-    assert result.members is not None
-    rates = {f"rate_{role}": f"{role} (Hz)" for role in ROLES}
-    own = result.members.loc[[number], ["unit", "weight", *rates]].rename(columns=rates)
-    return text_table(own.assign(unit=own["unit"].map(names)))
+def analysed(n_units: int, bin_widths: Sequence[float], method: str, seed: int) -> str:
+    """Return what the search for assemblies analysed, and how the figures' models were fitted."""
+    return (
+        f"Analysed {n_units} units in bins of {milliseconds(bin_widths)} ms. Fitted by {method}, "
+        f"with seed {seed}."
+    )
 
 
-def _part_line(row: Mapping[Any, Any], unit: str) -> str:
+def left_out(names: Sequence[str]) -> str:
+    """Return which units were left out of the search for assemblies."""
+    opening = f"Left out {plural(len(names), 'unit')} with too few spikes, or always active:"
+    if len(listed := ", ".join(names)) <= LONGEST_LIST:
+        return f"{opening} {listed}."
+    return "\n  ".join([opening, *text_columns(names)])
+
+
+def prefix_lines(unit: UnitId, short_name: str) -> list[str]:
+    """Return a line on the prefix that the units' short names lack, if there is one."""
+    prefix = str(unit).removesuffix(short_name)
+    return [f"Each unit's full id begins with {prefix!r}."] if prefix else []
+
+
+def _member_table(members: pd.DataFrame) -> list[str]:
+    rates = {
+        name: f"{name.removeprefix('rate_')} (Hz)" for name in members.filter(like="rate_").columns
+    }
+    return text_table(members[["unit", "weight", *rates]].rename(columns=rates))
+
+
+def _epoch_line(row: Row) -> str:
     opening = f"     in {row['epoch']}, {row['verdict']}"
-    if np.isnan(row["cofiring_post"]):
+    if isnan(row["cofiring_post"]):
         return (
-            f"{opening}: it is under {MIN_REST_SECONDS:g} s, has too few events, or is in "
-            "intervals too short for the bins"
+            f"{opening}: it is too short, has too few events, or is in intervals too short for the "
+            "bins"
         )
-    return f"{opening}: by {_effect(row, unit)}"
+    return f"{opening}: by {_effect(row)}"
 
 
-def _effect(row: Mapping[Any, Any], unit: str) -> str:
-    if np.isnan(row["effect"]):
+def _effect(row: Row) -> str:
+    if isnan(row["effect"]):
         return "an unknown amount"
-    p = "" if np.isnan(row["p_value"]) else f", p = {row['p_value']:.2g}"
+    p = "" if isnan(row["p_value"]) else f", p = {row['p_value']:.2g}"
     interval = f"95% interval {row['effect_low']:.2f} to {row['effect_high']:.2f}"
-    return f"{row['effect']:+.2f} {unit} ({interval}){p}"
+    return f"{row['effect']:+.2f} {EFFECT_UNIT} ({interval}){p}"

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from spikeising.errors import InputError, listing
+from spikeising.replay.analyses import analysis_called, words_of
 from spikeising.replay.cohort import assemblies
 from spikeising.replay.cohort.conditions import conditions_of, regions_of, with_regions
+from spikeising.replay.cohort.parameters import PoolingParameters
 from spikeising.replay.cohort.pooling import IN_GENERAL, Condition, difference
 from spikeising.replay.cohort.result import Cohort
 from spikeising.replay.cohort.rows import (
@@ -22,15 +24,14 @@ from spikeising.replay.cohort.rows import (
     unlike_scales,
     unlike_states,
 )
-from spikeising.replay.cohort.wording import MEASURES
-from spikeising.replay.verdict import verdict_of
+from spikeising.replay.finding import verdict_of
 from spikeising.stats.corrections import holm
 
 _RECORDINGS = [
     *("name", "animal", "condition", "region", "effect", "low", "high", "standard_error"),
     *("p_value", "verdict", "before", "after", "n_units", "per", "sleep_state", "bin_widths"),
     *("event_ratio", "depends_on_silent_units", "left_out", "has_gaps", "version", "reason"),
-    *("recording", "n_tasks", "n_rests", "cautions"),
+    *("recording", "n_tasks", "n_rests", "cautions", "parameters"),
 ]
 _TABLE = [
     *("n_animals", "n_recordings", "effect", "low", "high", "p_value", "verdict", "scope"),
@@ -120,7 +121,7 @@ def _listed(animal: Any, results: Any) -> Iterator[dict[str, Any]]:
 
 
 def _distinct(names: Sequence[str], animals: Iterable[Any]) -> list[str]:
-    """A name that several share gets its animal, and then if need be a number."""
+    """Return unique names. A shared name gets its animal, and then if need be a number."""
     counts = Counter(names)
     names = [f"{a}: {n}" if counts[n] > 1 else n for n, a in zip(names, animals, strict=True)]
     counts = Counter(names)
@@ -128,7 +129,10 @@ def _distinct(names: Sequence[str], animals: Iterable[Any]) -> list[str]:
 
 
 def cohort_of(rows: Sequence[Row], described: pd.DataFrame, by: Any = (), pool: Any = ()) -> Cohort:
-    """`cohort_test`, from each `row_of` with its name and animal, and their other columns."""
+    """Return the cohort of each `row_of` with its name and animal.
+
+    `described` has their other columns.
+    """
     described = with_regions(described, [row["region"] for row in rows])
     parts = conditions_of(described, by, pool)
     keys = [tuple(each) for each in parts.to_numpy().tolist()]
@@ -140,11 +144,17 @@ def cohort_of(rows: Sequence[Row], described: pd.DataFrame, by: Any = (), pool: 
         )
     ]
     require_poolable(rows)
+    measure, pooling = rows[0]["measure"], PoolingParameters()
+    records = [analysis_called(measure).parameters.from_values(row["parameters"]) for row in rows]
+    distinct = tuple(dict.fromkeys(records))
+    rows = [
+        row | {"parameters": distinct.index(own)} for row, own in zip(rows, records, strict=True)
+    ]
     conditions = {
-        key: Condition([row for row in rows if row["condition"] == label])
+        key: Condition([row for row in rows if row["condition"] == label], pooling)
         for key, label in labels.items()
     }
-    table = _table({labels[key]: each for key, each in conditions.items()}, rows[0]["measure"])
+    table = _table({labels[key]: each for key, each in conditions.items()}, measure)
     only = table.iloc[0] if len(table) == 1 else dict.fromkeys(_TABLE, np.nan)
     by_animal = [
         {"condition": labels[key], **row}
@@ -159,7 +169,9 @@ def cohort_of(rows: Sequence[Row], described: pd.DataFrame, by: Any = (), pool: 
         table=table,
         by_animal=pd.DataFrame(by_animal, columns=_BY_ANIMAL),
         differences=_differences(conditions, labels),
-        measure=rows[0]["measure"],
+        measure=measure,
+        parameters=distinct,
+        pooling=pooling,
         by=tuple(map(str, parts.columns)),
     )
 
@@ -177,7 +189,7 @@ def _table(conditions: Mapping[str, Condition], measure: str) -> pd.DataFrame:
     index = pd.Index([*conditions], name="condition")
     table = pd.DataFrame([each.summary() for each in conditions.values()], index, _TABLE)
     table["p_value"], is_tested = _corrected(table["p_value"]), table["p_value"].notna()
-    finding = MEASURES[measure].finding
+    finding = words_of(measure).finding
     verdicts = [
         verdict_of(p_value, finding if scope == IN_GENERAL else f"{finding} in {scope}")
         for p_value, scope in zip(table["p_value"], table["scope"], strict=True)
@@ -188,7 +200,7 @@ def _table(conditions: Mapping[str, Condition], measure: str) -> pd.DataFrame:
 def _differences(
     conditions: Mapping[tuple[str, ...], Condition], labels: Mapping[tuple[str, ...], str]
 ) -> pd.DataFrame:
-    """Between the conditions that differ in one column."""
+    """Return the differences between the conditions that differ in one column."""
     tested, rows = {key: each for key, each in conditions.items() if each.rows}, []
     for a, b in combinations(tested, 2):
         if sum(x != y for x, y in zip(a, b, strict=True)) == 1:
@@ -202,6 +214,6 @@ def _differences(
 
 
 def _corrected(p_values: "pd.Series[float]") -> "pd.Series[float]":
-    """For the number of those that are not NaN."""
+    """Return the p-values, corrected by Holm's method for the number that are not NaN."""
     tested = p_values.dropna()
     return pd.Series(holm(tested.to_numpy(float)), tested.index).reindex(p_values.index)

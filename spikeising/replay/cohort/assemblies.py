@@ -13,7 +13,7 @@ from spikeising.stats.contrast import normal_score
 
 # With fewer, no flipping of signs can reach p = 0.05.
 FEWEST_TO_FLIP = 5
-COLUMNS = ["n_candidates", "evidence", "swapped_evidence", "contrast", "obstacle"]
+COLUMNS = ["n_candidates", "evidence", "swapped_evidence", "contrast", "assembly_reason"]
 _MOST_ENUMERATED_ANIMALS = 18
 _N_RANDOM_FLIPS = 199_999
 # No single candidate, however clear, may outweigh many others.
@@ -21,31 +21,35 @@ _LARGEST_Z = 4.0
 
 
 def animal_contrasts(recordings: pd.DataFrame) -> "pd.Series[float]":
-    """The mean `contrast` of each animal that has one."""
+    """Return the mean `contrast` of each animal that has one."""
     return recordings.groupby("animal", sort=False)["contrast"].mean().dropna()
 
 
 def contrast(result: ReplayResult) -> dict[str, Any]:
-    """One recording's evidence in true order and with its rests swapped."""
+    """Return one recording's evidence in true order and with its rests swapped."""
     true, swapped = np.nan, np.nan
-    if result.reason is None:
+    if result.assembly_reason is None:
         table = result.table  # an untestable candidate gives no evidence either way
         true = _evidence(
             table[[f"p_{test}" for test in TESTS]].max(axis="columns"), table["weight"]
         )
         swapped = _evidence([each.p_swapped for each in result.candidates], table["weight"])
     evidence = {"evidence": true, "swapped_evidence": swapped, "contrast": true - swapped}
-    return {"n_candidates": len(result.candidates), **evidence, "obstacle": result.reason or ""}
+    return {
+        "n_candidates": len(result.candidates),
+        **evidence,
+        "assembly_reason": str(result.assembly_reason or ""),
+    }
 
 
 def _evidence(weakest_p_values: ArrayLike, weights: ArrayLike) -> float:
-    """The weighted mean z-score of each candidate's weakest test, where that is positive."""
+    """Return the weighted mean z-score of each candidate's weakest test, where that is positive."""
     z = np.clip(normal_score(np.asarray(weakest_p_values)), 0, _LARGEST_Z)
     return float(np.nan_to_num(z) @ np.asarray(weights))
 
 
 def sign_flip_p_value(values: Floats) -> float:
-    """The chance of a sum at least this large if each value could as well have the other sign."""
+    """Return the chance of a sum at least this large if the values' signs were random."""
     if len(values) <= _MOST_ENUMERATED_ANIMALS:
         flipped = np.arange(2 ** len(values))[:, None] >> np.arange(len(values)) & 1
     else:

@@ -9,10 +9,10 @@ import pandas as pd
 
 from spikeising._display import plural
 from spikeising.errors import InputError, listing, option
+from spikeising.replay.regions import REGION_COLUMNS
 from spikeising.spikes.columns import bare_name
 
 REGION = "region"
-_REGION_COLUMNS = ("area", "brainarea", "region", "brainregion", "structure")
 # As a condition's name, these need their column's.
 _SAYS_NOTHING_ALONE = r"[\d.,]+|yes|no|y|n|true|false"
 _NEVER_POOLED_UNASKED = (REGION, "condition")
@@ -20,7 +20,7 @@ _MOST_CONDITIONS = 30
 
 
 def conditions_of(described: pd.DataFrame, by: Any = (), pool: Any = ()) -> pd.DataFrame:
-    """The columns that divide the recordings, as text.
+    """Return the columns that divide the recordings, as text.
 
     They are those of `by`, and any of regions or conditions that differ, unless named in `pool`.
     """
@@ -49,7 +49,7 @@ def conditions_of(described: pd.DataFrame, by: Any = (), pool: Any = ()) -> pd.D
 
 
 def with_regions(described: pd.DataFrame, regions: Sequence[str | None]) -> pd.DataFrame:
-    """With the regions of the recordings' own units, wherever no column gives one."""
+    """Return the table with the regions of the recordings' own units where it lacks them."""
     name = next(filter(is_region, described.columns), REGION)
     given = described.get(name, [None] * len(described))
     filled = [cell if _text(cell) else own for cell, own in zip(given, regions, strict=True)]
@@ -59,7 +59,7 @@ def with_regions(described: pd.DataFrame, regions: Sequence[str | None]) -> pd.D
 
 
 def regions_of(described: pd.DataFrame) -> "pd.Series[str]":
-    """Each recording's region, or empty text, from a table `with_regions`."""
+    """Return each recording's region, or empty text, from a table `with_regions`."""
     name = next(name for name in described if is_region(name))
     return _labels(str(name), described[name]).where(described[name].notna(), "")
 
@@ -75,7 +75,7 @@ def is_among(column: object, names: Iterable[str]) -> bool:
 
 
 def _role(name: object) -> str:
-    if bare_name(name).removesuffix("s") in _REGION_COLUMNS:
+    if bare_name(name).removesuffix("s") in REGION_COLUMNS:
         return REGION
     return re.sub(r"[\W_]", "", str(name).casefold())
 
@@ -98,7 +98,10 @@ def _text(cell: Any) -> str:
 
 
 def _labels(name: str, cells: "pd.Series[Any]") -> "pd.Series[str]":
-    """Case tells genotypes apart, but never regions."""
+    """Return each cell as a condition's name.
+
+    Letter case tells genotypes apart, but never regions.
+    """
     spellings: dict[str, str] = {}
     labels = []
     for cell in cells:
@@ -107,8 +110,8 @@ def _labels(name: str, cells: "pd.Series[Any]") -> "pd.Series[str]":
         first = spellings.setdefault(text.casefold().replace(" ", ""), text)
         if first != text and not is_region(name):
             raise InputError(
-                f"The column {name!r} has {first!r} and {text!r}. Spell them alike if they are "
-                "one condition, and less alike if not."
+                f"The column {name!r} has {first!r} and {text!r}. If they are one condition, use "
+                "one spelling. If they are two, give them clearly different names."
             )
         labels.append(first or f"{name} not given")
     return pd.Series(labels, cells.index)

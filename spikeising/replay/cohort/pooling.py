@@ -9,18 +9,14 @@ import pandas as pd
 
 from spikeising._arrays import Floats
 from spikeising.replay.cohort.assemblies import animal_contrasts, sign_flip_p_value
+from spikeising.replay.cohort.parameters import PoolingParameters
 from spikeising.replay.cohort.rows import Row
+from spikeising.stats.evidence import sided
 from spikeising.stats.random_effects import Estimates, Mean
 
 IN_GENERAL = "animals in general"
 THESE_ANIMALS = "these animals"
 THESE_RECORDINGS = "these recordings"
-# With two, the interval would be 13 standard errors wide each way.
-FEWEST_ANIMALS = 3
-# Or one very clear recording would widen the spread over animals, and so weaken the others.
-_LARGEST_Z = 4.0
-# Recordings beyond each animal's first. They give the degrees of freedom that three animals would.
-_FEWEST_REPEATS = FEWEST_ANIMALS - 1
 
 
 class Condition:
@@ -29,8 +25,8 @@ class Condition:
     Its `rows` has one row for each recording, however many results that recording has.
     """
 
-    def __init__(self, rows: Sequence[Row]) -> None:
-        self._all = rows
+    def __init__(self, rows: Sequence[Row], parameters: PoolingParameters) -> None:
+        self._all, self.parameters = rows, parameters
         by_recording: dict[int, list[Row]] = {}
         for row in rows:
             if not row["reason"]:
@@ -45,31 +41,31 @@ class Condition:
 
     @cached_property
     def effects(self) -> Estimates:
-        """Each animal's."""
+        """Each animal's effect, which is the mean of its recordings' effects."""
         return self._recordings.means(self._numbers)
 
     def mean(self, of: Estimates | None = None, in_general: bool = True) -> tuple[Mean, str]:
-        """Of the effects, or of other estimates of the recordings; and its widest scope."""
+        """Return the mean over animals of the effects, or `of` other estimates, and its scope."""
         animals = self.effects if of is None else of.means(self._numbers)
         n, n_repeats = len(animals), len(self.rows) - len(animals)
-        if in_general and n >= FEWEST_ANIMALS:
+        if in_general and n >= self.parameters.min_animals:
             return animals.in_general, IN_GENERAL
-        if n_repeats < _FEWEST_REPEATS:
+        # Repeated recordings must give the degrees of freedom that enough animals would.
+        if n_repeats < self.parameters.min_animals - 1:
             return animals.of_these, THESE_RECORDINGS
         variance = float(animals.variances.sum()) / n**2
         return Mean(animals.of_these.value, variance, n_repeats), THESE_ANIMALS
 
     def summary(self) -> dict[str, Any]:
-        """Its row of `Cohort.table`, before the correction."""
+        """Return the condition's row of `Cohort.table`, before the correction."""
         row = {"n_animals": len(self.animals), "n_recordings": len(self.rows)}
         row |= self._assemblies()
         if not self.rows:
             return row
         effects = self.effects
         mean, scope = self.mean()
-        # Doubled, so that it passes 0.05 just when the 95% interval leaves zero.
-        p_effect = min(2 * mean.p_value, 1.0)
-        p_guards = max(map(self._p_guard, self.rows[0]["guards"]))
+        p_effect = sided(mean.p_value, is_two_sided=True)
+        p_guards = max(map(self._p_guard, self.rows[0]["guards"]), default=0.0)
         has_repeats = len(self.rows) > len(self.animals)
         names = "animal_sd", "animal_sd_low", "animal_sd_high", "i_squared"
         return {
@@ -85,7 +81,7 @@ class Condition:
         }
 
     def by_animal(self) -> list[dict[str, Any]]:
-        """Its rows of `Cohort.by_animal`."""
+        """Return the condition's rows of `Cohort.by_animal`."""
         if not self.rows:
             return []
         effects, sizes = self.effects, np.bincount(self._numbers)
@@ -103,12 +99,16 @@ class Condition:
         ]
 
     def _p_guard(self, name: str) -> float:
-        """A confound that raises the effect a little in every recording would otherwise add up."""
-        limit = _LARGEST_Z if len(self.animals) >= FEWEST_ANIMALS else np.inf
+        """Return the p-value of one guard's z-scores, averaged as the effects are.
+
+        A confound that raises the effect a little in every recording would otherwise add up.
+        """
+        limit = (
+            self.parameters.max_z if len(self.animals) >= self.parameters.min_animals else np.inf
+        )
         scores = np.clip([row["guards"][name] for row in self.rows], -limit, limit)
         mean, _ = self.mean(Estimates.of(scores, np.ones(len(scores))))
-        is_one_sided = self.rows[0]["per"] == "second" or name == "similarity"  # as in a recording
-        return mean.p_value if is_one_sided else min(2 * mean.p_value, 1.0)
+        return sided(mean.p_value, name in self.rows[0]["two_sided_guards"])
 
     def _assemblies(self) -> dict[str, Any]:
         results = pd.DataFrame(self._all, columns=["animal", "recording", "contrast"])
@@ -122,7 +122,7 @@ class Condition:
 
 
 def _averaged(results: Sequence[Row]) -> Row:
-    """One recording's row, from its K results, such as those of two later rests.
+    """Return one recording's row, from its K results, such as those of two later rests.
 
     The effect is y = Σ y_k / K, and its standard error e = Σ e_k / K. The results share data, so
     their errors are correlated, and e is the largest that any correlation can give.
@@ -138,19 +138,20 @@ def _averaged(results: Sequence[Row]) -> Row:
 
 
 def difference(a: Condition, b: Condition) -> Mapping[str, Any]:
-    """A row of `Cohort.differences`, before the correction.
+    """Return a row of `Cohort.differences`, before the correction.
 
     Taking a few shared animals as independent errs on the wide side.
     """
+    enough = a.parameters.min_animals
     shared = [animal for animal in a.animals if animal in b.animals]
-    is_within = len(shared) >= FEWEST_ANIMALS or len(shared) == len(a.animals) == len(b.animals)
-    if len(shared) >= FEWEST_ANIMALS:
+    is_within = len(shared) >= enough or len(shared) == len(a.animals) == len(b.animals)
+    if len(shared) >= enough:
         first, second = (
             each.effects[np.array([*map(each.animals.index, shared)])] for each in (a, b)
         )
         mean, scopes = (second - first).in_general, {IN_GENERAL}
     else:
-        in_general = min(len(a.animals), len(b.animals)) >= FEWEST_ANIMALS
+        in_general = min(len(a.animals), len(b.animals)) >= enough
         means, found = zip(*(each.mean(in_general=in_general) for each in (a, b)), strict=True)
         mean, scopes = means[1] - means[0], set(found)
     scope = THESE_RECORDINGS if THESE_RECORDINGS in scopes else scopes.pop()

@@ -8,21 +8,18 @@ from spikeising._display import plural
 
 
 def n_recordings(rows: pd.DataFrame) -> int:
-    """The number of different recordings among some rows.
-
-    A cohort from release 0.8.0 does not number its recordings, and counted every row as one.
-    """
-    return int(rows["recording"].nunique()) if "recording" in rows else len(rows)
+    """Return the number of different recordings among some rows."""
+    return int(rows["recording"].nunique())
 
 
 def counted(rows: pd.DataFrame) -> str:
-    """The number of recordings among some rows, as in "3 recordings"."""
+    """Return the number of recordings among some rows, as in "3 recordings"."""
     return plural(n_recordings(rows), "recording")
 
 
 def averaging(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    """What some effects are averages over, as in "2 to 3 tasks", each with those effects' rows."""
+    """Yield what some effects are averages over, as in "2 to 3 tasks", with their rows."""
     for column, things in (("n_tasks", "tasks"), ("n_rests", "later rests")):
-        if column in rows and len(own := rows[rows[column] > 1]):
+        if len(own := rows[rows[column] > 1]):
             least, most = own[column].min(), own[column].max()
             yield f"{least} {things}" if least == most else f"{least} to {most} {things}", own

@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 
 from spikeising._display import Summarised, plural, text_table
-from spikeising.errors import InputError, option
-from spikeising.replay.cohort import wording
-from spikeising.replay.cohort.assemblies import FEWEST_TO_FLIP, animal_contrasts
+from spikeising.errors import InputError
+from spikeising.replay.analyses import words_of
+from spikeising.replay.cohort import text
+from spikeising.replay.cohort.cautions import flagged
 from spikeising.replay.cohort.conditions import is_region
-from spikeising.replay.cohort.wording import MEASURES
-from spikeising.replay.design import LEVEL
-from spikeising.replay.network import result as network
-from spikeising.replay.verdict import verdict_of
+from spikeising.replay.cohort.parameters import PoolingParameters
+from spikeising.replay.notes import Caution, Note
+from spikeising.replay.parameters import LEVEL, Parameters
+from spikeising.replay.text import Words
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,7 @@ class Cohort(Summarised):
     effect : float
         The mean of the animals' effects, each of which is the mean of its recordings'.
     interval : (float, float)
-        Its 95% interval. `scope` says of which animals it speaks.
+        Its 95% interval. `scope` says to which animals it applies.
     p_value : float
         At most 0.05 if that lies above zero, and the recordings' other tests pass when pooled too.
     table : pandas.DataFrame
@@ -45,18 +46,21 @@ class Cohort(Summarised):
         and the ``recordings``, by name.
     differences : pandas.DataFrame
         For each two conditions ``a`` and ``b`` that differ in one column: the ``difference`` of
-        their effects (b less a), ``low`` and ``high``; a two-sided ``p_value``, corrected for their
-        number, or NaN with too few animals; whether the ``design`` is within or between animals;
-        ``n_animals``; ``scope``; and a ``note`` if they were analysed unlike.
+        their effects (b minus a), ``low`` and ``high``; a two-sided ``p_value``, corrected for
+        their number, or NaN with too few animals; whether the ``design`` is within or between
+        animals; ``n_animals``; ``scope``; and a ``note`` if they were analysed unlike.
     recordings : pandas.DataFrame
         A row for each result: its ``name``, ``animal``, ``condition`` and ``region``, its own
         effect and verdict, and the ``reason`` why it is untestable, if it is. The rows of one
         recording share a number in ``recording``. ``n_tasks`` and ``n_rests`` count the tasks and
         the later rests over which its effect is averaged. ``cautions`` has the kinds of its
-        cautions.
-    measure : {"network", "sequences", "assemblies"}
-        The last is that of a cohort saved before release 0.8.0. It has only `recordings` and
-        `p_value`.
+        cautions, and ``parameters`` is a position in `parameters`.
+    measure : str
+        The analysis whose effects are pooled, such as ``"network"`` or ``"sequences"``.
+    parameters : tuple of Parameters
+        The different sets of numbers with which the recordings were analysed.
+    pooling : PoolingParameters
+        The numbers with which they were pooled.
     by : tuple of str
         The columns that gave the conditions.
     """
@@ -70,30 +74,36 @@ class Cohort(Summarised):
     differences: pd.DataFrame
     measure: str
     by: tuple[str, ...]
+    parameters: tuple[Parameters, ...]
+    pooling: PoolingParameters
+
+    @property
+    def words(self) -> Words:
+        """The words for the findings of the analysis that is pooled."""
+        return words_of(self.measure)
 
     @property
     def tested(self) -> pd.DataFrame:
         """The `recordings` that count."""
-        reason = "reason" if self.measure in MEASURES else "obstacle"
-        return self.recordings[self.recordings[reason] == ""]
+        return self.recordings[self.recordings["reason"] == ""]
+
+    @property
+    def cautions(self) -> tuple[Caution, ...]:
+        """One caution for each kind that the tested recordings have."""
+        return tuple(map(text.caution, flagged(self.tested)))
 
     @property
     def animals(self) -> "pd.Series[float]":
         """Each animal's effect; with several conditions, by condition and animal."""
-        if self.measure not in MEASURES:
-            return animal_contrasts(self.recordings)
         index = ["condition", "animal"] if len(self.table) > 1 else ["animal"]
         return self.by_animal.set_index(index)["effect"]
 
     @property
     def verdict(self) -> str:
-        """As of one recording, with the `scope` added to a finding in under three animals.
+        """The verdict, to which a finding in under three animals adds its `scope`.
 
         With several conditions it is ``"by condition"``.
         """
-        if self.measure not in MEASURES:
-            is_few = len(self.animals) < FEWEST_TO_FLIP
-            return "too few animals" if is_few else verdict_of(self.p_value, network.FINDING)
         return "by condition" if len(self.table) > 1 else str(self.table["verdict"].iloc[0])
 
     @property
@@ -103,7 +113,7 @@ class Cohort(Summarised):
 
     @property
     def scope(self) -> str | None:
-        """Of what the `interval` speaks.
+        """To what the `interval` applies.
 
         That is ``"animals in general"``, ``"these animals"`` or ``"these recordings"``.
         """
@@ -112,39 +122,40 @@ class Cohort(Summarised):
     @property
     def headline(self) -> str:
         """The verdict, in a line for each condition."""
-        return "\n".join(map(self.headline_of, self.table.index)) or str(self)
+        return "\n".join(map(self.headline_of, self.table.index))
 
     def headline_of(self, condition: str) -> str:
-        """One condition's verdict, and the number of its recordings that could not be tested."""
-        return wording.headline(self, condition)
+        """Return one condition's verdict, and how many of its recordings were untestable."""
+        return text.headline(self._facts, condition)
 
-    def explanation_of(self, condition: str) -> list[str]:
-        """What one condition's headline rests on, and how far it reaches, in sentences."""
-        return wording.explanation(self, condition)
+    def explanation_of(self, condition: str) -> list[Note]:
+        """Return what one condition's headline rests on, in sentences. Each has a ``code``."""
+        return list(text.explanation(self._facts, condition))
 
     @property
     def comparisons(self) -> list[str]:
         """The `differences`, in sentences."""
-        return wording.comparisons(self)
+        return text.comparisons(self._facts)
+
+    @property
+    def _facts(self) -> text.CohortFacts:
+        tables = self.table, self.recordings, self.differences
+        return text.CohortFacts(*tables, self.by, self.pooling.min_animals, self.words)
 
     def __str__(self) -> str:
-        if self.measure not in MEASURES:
-            return (
-                f"The cohort's assemblies: {self.verdict} (p = {self.p_value:.2g}). It was saved "
-                "before release 0.8.0; for an effect and its interval, run cohort_test again."
-            )
         parts = []
         for condition in self.table.index:
             own = self.by_animal[self.by_animal["condition"] == condition]
             shown = own[["animal", "n_recordings", "effect", "low", "high"]]
-            table = text_table(shown, MEASURES[self.measure].decimals) if len(own) > 1 else []
+            table = text_table(shown, self.words.decimals) if len(own) > 1 else []
             parts += [
                 "\n  ".join([self.headline_of(condition), *self.explanation_of(condition), *table])
             ]
         lines = self.comparisons
         if len(self.table) > 1 and any(map(is_region, self.by)):
-            lines += [f"Regions are kept apart. To pool them, give {option('pool', 'region')}."]
-        cautions = "\n  ".join(wording.cautions(self))
+            lines += [text.regions_apart()]
+        messages = [each.message for each in self.cautions]
+        cautions = "\n  ".join([text.caution_heading(self.tested), *messages]) if messages else ""
         return "\n\n".join(filter(None, [*parts, "\n".join(lines), cautions]))
 
     def __repr__(self) -> str:
@@ -154,8 +165,9 @@ class Cohort(Summarised):
 def require_cohort(value: object, function: str) -> None:
     """Refuse anything but a cohort that has an effect."""
     if not isinstance(value, Cohort):
-        raise InputError(f"{function} takes the result of cohort_test, not {type(value).__name__}.")
-    if value.measure not in MEASURES:
-        raise InputError(str(value))
+        raise InputError(
+            f"{function} takes the result of cohort_test, not {type(value).__name__}. Run "
+            "cohort_test, and pass its result."
+        )
     if value.by_animal.empty:
         raise InputError(f"{function} has nothing to show: no recording could be tested.")

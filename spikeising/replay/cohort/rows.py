@@ -2,20 +2,19 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
 from itertools import combinations
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.sparse.csgraph import connected_components
-from scipy.special import stdtrit
 
 from spikeising.errors import InputError, option
 from spikeising.replay.cohort.assemblies import contrast
 from spikeising.replay.cohort.cautions import caution_kinds
-from spikeising.replay.network.result import NetworkReactivation
-from spikeising.replay.result import ReplayResult, require_result
-from spikeising.replay.sequences.result import Sequences
+from spikeising.replay.design import LATER, TASK
+from spikeising.replay.finding import Finding
+from spikeising.replay.result import ReplayResult
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.trains import is_same_recording
 
@@ -26,74 +25,60 @@ _ROUNDING = 0.003
 
 
 def row_of(result: object) -> Row:
-    """A result's effect and tests, and how it was made."""
+    """Return a result's effect and guards, and how the result was made."""
     if isinstance(result, ReplayResult):
-        require_result(result, "cohort_test", needs_current=True)
-        analysed = {
-            "post": list(result.epochs["post"]),
+        row = row_of(result.network) | contrast(result)
+        return row | {
+            "later_time": list(result.epochs[LATER]),
             "source": result.source,
             "left_out": ", ".join(result.quality_filter.left_out) if result.quality_filter else "",
             "has_gaps": result.has_gaps,
-            "cautions": caution_kinds(getattr(result.network, "notes", ()), result.cautions),
+            "cautions": caution_kinds(result.cautions),
+            "units": row["units"] or result.unit_ids,
         }
-        row = row_of(result.network) | analysed | contrast(result)
-        return row | {"units": row["units"] or result.unit_ids}
-    if not isinstance(result, NetworkReactivation | Sequences):
+    if not isinstance(result, Finding):
         raise InputError(
             "cohort_test takes results of detect_replay, network_reactivation or "
             f"detect_sequences, not {type(result).__name__}."
         )
-    if not (result.reason or result.guards):
+    if np.isnan([*result.guards.values()]).any():
         raise InputError(
-            f"A result is from release {result.version}, which kept too little of it for a "
-            "cohort. Analyse that recording again."
+            f"A result from release {result.version} lacks the scores of its guards, which a "
+            "cohort pools. Analyse that recording again."
         )
-    if isinstance(result, NetworkReactivation):
-        return _shared(result) | {
-            "depends_on_silent_units": bool(result.depends_on),
-            "event_ratio": result.event_rates.get("ratio", pd.Series([np.nan])).mean(),
-            "measure": "network",
-            "before": result.similarity[0],
-            "units": result.unit_ids,
-            "bin_widths": sorted(round(width, 9) for width in result.bin_widths),
-        }
-    return _shared(result) | {
-        "depends_on_silent_units": False,
-        "event_ratio": np.nan,
-        "measure": "sequences",
-        "before": np.nan if result.reason else result.table["order_pre"].mean(),
-        "units": [*dict.fromkeys(result.order.get("unit", ()))],
-        "bin_widths": [],
-    }
-
-
-def _shared(result: NetworkReactivation | Sequences) -> Row:
-    low, high = result.interval
-    later = [result.epochs[name] for name in result.table.get("post", ()) if name in result.epochs]
+    later = [result.epochs[name] for name in result.table.get(LATER, ()) if name in result.epochs]
     averaged = result.table.dropna()
     return {
+        "measure": result.words.name,
         "name": result.name,
         "region": result.region,
+        "before": result.before,
         "effect": result.effect,
-        "low": low,
-        "high": high,
-        "standard_error": (high - low) / (2 * stdtrit(result.degrees_of_freedom, 0.975)),
+        "low": result.interval[0],
+        "high": result.interval[1],
+        "standard_error": result.standard_error,
         "degrees_of_freedom": result.degrees_of_freedom,
         "p_value": result.p_value,
         "verdict": result.verdict,
-        "reason": result.reason or "",
-        "left_out": "",
-        "has_gaps": False,
-        "cautions": caution_kinds(result.notes),
+        "reason": str(result.reason or ""),
         "guards": dict(result.guards),
+        "two_sided_guards": result.two_sided_guards,
+        "left_out": "",
+        "has_gaps": any(each.check == "binning" for each in result.cautions),
+        "cautions": caution_kinds(result.cautions),
         "per": result.event_kind or "second",
         "sleep_state": result.sleep_state or "",
         "version": result.version,
-        "n_tasks": len(set(averaged.get("task", ()))),
-        "n_rests": len(set(averaged.get("post", ()))),
+        "parameters": asdict(result.parameters),
+        "n_tasks": len(set(averaged.get(TASK, ()))),
+        "n_rests": len(set(averaged.get(LATER, ()))),
         "source": result.source,
-        "post": [pair for each in later for pair in each],
-    }
+        "units": result.unit_ids,
+        "later_time": [pair for each in later for pair in each],
+        "depends_on_silent_units": False,
+        "event_ratio": np.nan,
+        "bin_widths": [],
+    } | result.cohort_columns()
 
 
 def require_distinct_animals(animals: Iterable[object]) -> None:
@@ -103,13 +88,13 @@ def require_distinct_animals(animals: Iterable[object]) -> None:
         bare = re.sub(r"[\W_]|(?<!\d)0+(?=\d)", "", str(animal).casefold().removesuffix(".0"))
         if spellings.setdefault(bare, animal) != animal:
             raise InputError(
-                f"There are the animals {spellings[bare]!r} and {animal!r}. Spell them alike if "
-                "they are one, and less alike if not."
+                f"There are the animals {spellings[bare]!r} and {animal!r}. If they are one "
+                "animal, use one spelling. If they are two, give them clearly different names."
             )
 
 
 def recording_numbers(rows: Sequence[Row]) -> list[int]:
-    """A number from 1 for each row, which the rows of one recording share."""
+    """Return a number from 1 for each row, which the rows of one recording share."""
     is_same = [[is_same_recording(a["source"], b["source"]) for a in rows] for b in rows]
     # An old checksum matches only one order of the units, and the others through that one.
     return [int(label) + 1 for label in connected_components(np.array(is_same))[1]]
@@ -123,21 +108,21 @@ def require_poolable(rows: Sequence[Row]) -> None:
 
 
 def unlike_scales(a: Mapping[str, Any], b: Mapping[str, Any]) -> str | None:
-    """Why two effects cannot be averaged or subtracted, if they cannot."""
+    """Return why two effects cannot be averaged or subtracted, if they cannot."""
     if a["bin_widths"] != b["bin_widths"]:
         return "differ in bin width"
     return f"are per {a['per']} and per {b['per']}" if a["per"] != b["per"] else None
 
 
 def unlike_states(a: Row, b: Row) -> str | None:
-    """How the rests' sleep states differ, if they do."""
+    """Return how the rests' sleep states differ, if they do."""
     first, second = (each["sleep_state"] or "any" for each in (a, b))
     return f"are of the states {first!r} and {second!r}" if first != second else None
 
 
 def _unlikeness(a: Row, b: Row) -> str | None:
     if a["measure"] != b["measure"]:
-        return "are of the network and of sequences. Test a cohort of each."
+        return f"are of the {a['measure']} and of the {b['measure']}. Test a cohort of each."
     if a["condition"] != b["condition"] or a["reason"] or b["reason"]:
         return None
     if bool(a["sleep_state"]) != bool(b["sleep_state"]):
@@ -153,7 +138,10 @@ def _unlikeness(a: Row, b: Row) -> str | None:
 
 
 def _repetition(a: Row, b: Row) -> str | None:
-    """One recording may be in two conditions, as with two of its areas or two of its tasks."""
+    """Return why two rows repeat each other, if they do.
+
+    One recording may be in two conditions, as with two of its areas or two of its tasks.
+    """
     if a["recording"] != b["recording"]:
         return None
     if a["animal"] != b["animal"]:
@@ -163,7 +151,9 @@ def _repetition(a: Row, b: Row) -> str | None:
     is_repeat = a["effect"] == b["effect"] or is_close
     if a["condition"] != b["condition"]:
         return "are the same analysis, in two conditions. List it once." if is_repeat else None
-    if (is_repeat or set(a["units"]) & set(b["units"])) and Intervals(a["post"]) & b["post"]:
+    if (is_repeat or set(a["units"]) & set(b["units"])) and Intervals(a["later_time"]) & b[
+        "later_time"
+    ]:
         return (
             "share units and time of one recording. List it once. If the rows are of two tasks, "
             f"name the tasks in a column, and give that column as {option('by')}."

@@ -1,7 +1,7 @@
 """A cohort's findings in sentences."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,67 +9,30 @@ import pandas as pd
 from spikeising._display import plural
 from spikeising.errors import InputError, listing, option
 from spikeising.replay.cohort.assemblies import FEWEST_TO_FLIP
-from spikeising.replay.cohort.cautions import flagged
-from spikeising.replay.cohort.pooling import (
-    FEWEST_ANIMALS,
-    IN_GENERAL,
-    THESE_ANIMALS,
-    THESE_RECORDINGS,
-)
+from spikeising.replay.cohort.cautions import Flagged
+from spikeising.replay.cohort.pooling import IN_GENERAL, THESE_ANIMALS, THESE_RECORDINGS
 from spikeising.replay.cohort.recordings import averaging, counted, n_recordings
-from spikeising.replay.design import LEVEL
-from spikeising.replay.network import result as network
-from spikeising.replay.sequences import result as sequences
-
-if TYPE_CHECKING:
-    from spikeising.replay.cohort.result import Cohort
+from spikeising.replay.notes import Caution, Note
+from spikeising.replay.parameters import LEVEL
+from spikeising.replay.text import Words
 
 _MOST_NAMED_RECORDINGS = 3
 
 
-class Measure(NamedTuple):
-    """The words for what a cohort pools, and the decimals that show it."""
+class CohortFacts(NamedTuple):
+    """What the sentences are made from: a `Cohort`'s attributes, and its analysis's words."""
 
-    finding: str
-    found: str
-    missed: str
-    unguarded: str
-    quantity: str
-    unit: str
-    decimals: int
-
-    def estimate(self, value: float, low: float, high: float) -> str:
-        """A value with its interval."""
-        n = self.decimals
-        return f"{value:+.{n}f}{self.unit} (95% interval {low:.{n}f} to {high:.{n}f})"
+    table: pd.DataFrame
+    recordings: pd.DataFrame
+    differences: pd.DataFrame
+    by: tuple[str, ...]
+    min_animals: int
+    words: Words
 
 
-MEASURES = {
-    "network": Measure(
-        network.FINDING,
-        "The task's network is reactivated",
-        "No reactivation of the network detected",
-        "the task's pairs were not shown to fire together more. A quieter background, or "
-        "stronger ripples, can do the same",
-        "similarity to the task",
-        "",
-        2,
-    ),
-    "sequences": Measure(
-        sequences.FINDING,
-        "The task is replayed in order",
-        "No replay in order detected",
-        "larger or longer events, or a dip before, could explain it",
-        "excess order (nats)",
-        " nats",
-        3,
-    ),
-}
-
-
-def headline(cohort: "Cohort", condition: str) -> str:
-    """One condition's verdict, and the number of its recordings that could not be tested."""
-    row, words = _row(cohort, condition), MEASURES[cohort.measure]
+def headline(cohort: CohortFacts, condition: str) -> str:
+    """Return one condition's verdict, and the number of its recordings that could not be tested."""
+    row, words = _row(cohort, condition), cohort.words
     label = f"{condition}: " if cohort.by else ""
     if not row["n_recordings"]:
         return f"{label}No recording could be tested."
@@ -89,93 +52,135 @@ def headline(cohort: "Cohort", condition: str) -> str:
     return text
 
 
-def explanation(cohort: "Cohort", condition: str) -> list[str]:
-    """What one condition's headline rests on, and how far it reaches, in sentences."""
+def explanation(cohort: CohortFacts, condition: str) -> Iterator[Note]:
+    """Yield what one condition's headline rests on, and how far it generalises."""
+    _row(cohort, condition)  # refuses an unknown name
     own = cohort.recordings[cohort.recordings["condition"] == condition]
     untested = own["name"][own["reason"] != ""]
-    lines = [*_reach(cohort, condition)] if len(untested) < len(own) else []
+    if len(untested) < len(own):
+        yield from _scope(cohort, condition)
+        yield from _meaning(cohort, condition)
+        yield from _spread(cohort, condition)
     if len(regions := [*filter(None, own["region"].unique())]) > 1:
-        lines += [f"The regions {listing(regions, quote=False)} are pooled, as you asked."]
+        yield Note(
+            f"The regions {listing(regions, quote=False)} are pooled, as you asked.",
+            "pooled regions",
+        )
     if len(drifting := own["name"][own["depends_on_silent_units"]]):
-        lines += [
-            f"The verdict of {listing(drifting, quote=False)} needs units that are nearly "
-            "silent before the task, and may have drifted into reach."
-        ]
+        yield Note(
+            f"The verdict of {listing(drifting, quote=False)} needs units that are nearly silent "
+            "before the task, and may have drifted into reach.",
+            "silent units",
+        )
     if len(untested):
-        lines += [f"Untestable, and so not counted: {listing(untested, quote=False)}."]
-    return lines
+        yield Note(f"Untestable, and so not counted: {listing(untested, quote=False)}.", "untested")
 
 
-def _reach(cohort: "Cohort", condition: str) -> Iterator[str]:
-    row, words = _row(cohort, condition), MEASURES[cohort.measure]
-    n = words.decimals
-    animals = plural(row["n_animals"], "animal")
-    source = f"It is from {plural(row['n_recordings'], 'recording')} of {animals}"
-    if row["scope"] != IN_GENERAL:
-        those = "that animal" if row["n_animals"] == 1 else "these animals"
-        when = ", as recorded" if row["scope"] == THESE_RECORDINGS else ", on days like these"
-        yield (
-            f"{source}, and speaks only of {those}{when}. It takes {FEWEST_ANIMALS} to speak "
-            "of animals in general."
+def _scope(cohort: CohortFacts, condition: str) -> Iterator[Note]:
+    """Yield what the estimate is from, and to which animals it applies."""
+    row, n, tested = _row(cohort, condition), cohort.words.decimals, _tested(cohort, condition)
+    source = (
+        f"It is from {plural(row['n_recordings'], 'recording')} of "
+        f"{plural(row['n_animals'], 'animal')}"
+    )
+    if row["scope"] == IN_GENERAL:
+        yield Note(
+            f"{source}, and generalises to other animals. For these recordings alone, the interval "
+            f"is {row['these_low']:.{n}f} to {row['these_high']:.{n}f}.",
+            IN_GENERAL,
         )
     else:
-        yield (
-            f"{source}, and speaks of animals in general. For these recordings alone, the "
-            f"interval is {row['these_low']:.{n}f} to {row['these_high']:.{n}f}."
+        those = "that animal" if row["n_animals"] == 1 else "these animals"
+        when = "as recorded" if row["scope"] == THESE_RECORDINGS else "on days like these"
+        yield Note(
+            f"{source}, and describes only {those}, {when}. At least {cohort.min_animals} animals "
+            "are needed to generalise to others.",
+            row["scope"],
         )
-    tested = _tested(cohort, condition)
     for what, own in averaging(tested):
-        yield f"In {counted(own)}, the effect is the average over {what}."
+        yield Note(f"In {counted(own)}, the effect is the average over {what}.", "averaged epochs")
     if len(tested) > n_recordings(tested):
-        yield (
+        yield Note(
             f"These are {len(tested)} results. The results of one recording were averaged first, "
-            "so that it counts once."
+            "so that it counts once.",
+            "averaged results",
         )
+
+
+def _meaning(cohort: CohortFacts, condition: str) -> Iterator[Note]:
+    """Yield why a rise does not count, or what else a finding per second could be."""
+    row, tested = _row(cohort, condition), _tested(cohort, condition)
     if row["p_effect"] <= LEVEL < row["p_guards"]:
-        yield f"That is a rise, but {words.unguarded}."
+        yield Note(f"That is a rise, but {cohort.words.unguarded}.", "fails guard")
     elif row["p_effect"] <= LEVEL < row["p_value"]:
-        yield "That is a rise, but its p-value is corrected for the number of conditions."
+        yield Note(
+            "That is a rise, but its p-value is corrected for the number of conditions.",
+            "fails correction",
+        )
     elif row["p_value"] <= LEVEL and tested["per"].iloc[0] == "second":
-        yield (
-            "That is per second of rest, so it can also come from more ripples that carry an "
-            f"old pattern. {option('events', 'bursts')} tells them apart."
+        yield Note(
+            "That is per second of rest, so it can also come from more ripples that carry an old "
+            f"pattern. {option('events', 'bursts')} tells them apart.",
+            "more per second",
         )
         if not np.isnan(ratio := tested["event_ratio"].median()):
-            yield f"In the median recording, bursts are {ratio:.1f} times as frequent after."
+            yield Note(
+                f"In the median recording, bursts are {ratio:.1f} times as frequent after.",
+                "event rates",
+            )
+
+
+def _spread(cohort: CohortFacts, condition: str) -> Iterator[Note]:
+    """Yield how much the animals and their recordings differ, and the test of their assemblies."""
+    row, n = _row(cohort, condition), cohort.words.decimals
     if row["n_animals"] > 1:
-        yield (
+        yield Note(
             f"Beyond noise, the animals differ with an SD of {row['animal_sd']:.{n}f} (95% "
             f"interval {row['animal_sd_low']:.{n}f} to {row['animal_sd_high']:.{n}f}; "
-            f"I² = {row['i_squared']:.0%})."
+            f"I² = {row['i_squared']:.0%}).",
+            "animal spread",
         )
     if not np.isnan(row["recording_sd"]):
-        yield f"One animal's recordings differ with an SD of {row['recording_sd']:.{n}f}."
+        yield Note(
+            f"One animal's recordings differ with an SD of {row['recording_sd']:.{n}f}.",
+            "recording spread",
+        )
     if row["n_animals"] >= FEWEST_TO_FLIP and not np.isnan(row["p_assemblies"]):
-        yield f"For the candidate assemblies, p = {row['p_assemblies']:.2g}."
+        yield Note(f"For the candidate assemblies, p = {row['p_assemblies']:.2g}.", "assemblies")
 
 
-def cautions(cohort: "Cohort") -> list[str]:
-    """A heading and a line for each kind of caution of the tested recordings, if they have any."""
-    lines = []
-    for description, n, names in flagged(cohort.tested):
-        which = f" ({', '.join(names)})" if len(names) <= _MOST_NAMED_RECORDINGS else ""
-        lines += [f"{description.capitalize()}: {plural(n, 'recording')}{which}."]
-    return [f"Cautions, among the {counted(cohort.tested)} tested:", *lines] if lines else []
+def caution(kind: Flagged) -> Caution:
+    """Return the caution that says how many recordings have one kind of caution."""
+    which = f" ({', '.join(kind.names)})" if len(kind.names) <= _MOST_NAMED_RECORDINGS else ""
+    return Caution(
+        kind.check,
+        f"{kind.description.capitalize()}: {plural(kind.n_recordings, 'recording')}{which}.",
+    )
 
 
-def comparisons(cohort: "Cohort") -> list[str]:
-    """The `differences`, in sentences."""
+def caution_heading(tested: pd.DataFrame) -> str:
+    """Return the line above the cautions of some tested recordings."""
+    return f"Cautions, among the {counted(tested)} tested:"
+
+
+def regions_apart() -> str:
+    """Return the line that says how to pool regions."""
+    return f"Regions are kept apart. To pool them, give {option('pool', 'region')}."
+
+
+def comparisons(cohort: CohortFacts) -> list[str]:
+    """Return the `differences`, in sentences."""
     lines = []
     for row in cohort.differences.to_dict("records"):
-        line = f"{row['b']} less {row['a']}"
+        line = f"{row['b']} minus {row['a']}"
         if np.isnan(row["difference"]):
             lines += [f"{line} is not taken, since they {row['note']}."]
             continue
-        size = MEASURES[cohort.measure].estimate(row["difference"], row["low"], row["high"])
+        size = cohort.words.estimate(row["difference"], row["low"], row["high"])
         if np.isnan(row["p_value"]):
             line += (
                 f": {size} in {row['scope']}. That may be a difference of animals or days "
-                f"rather than of conditions: a test takes {FEWEST_ANIMALS} animals in each."
+                f"rather than of conditions: a test takes {cohort.min_animals} animals in each."
             )
         else:
             p_value = _p_value(row["p_value"], cohort.differences["p_value"].count())
@@ -184,7 +189,7 @@ def comparisons(cohort: "Cohort") -> list[str]:
     return lines
 
 
-def _design(cohort: "Cohort", difference: Mapping[Any, Any]) -> str:
+def _design(cohort: CohortFacts, difference: Mapping[Any, Any]) -> str:
     if difference["design"] == "between animals":
         n_b, n_a = cohort.table["n_animals"][[difference["b"], difference["a"]]]
         return f"between {n_b} and {n_a} animals"
@@ -192,7 +197,7 @@ def _design(cohort: "Cohort", difference: Mapping[Any, Any]) -> str:
     return within if difference["scope"] == IN_GENERAL else f"{within}, and of no others"
 
 
-def _row(cohort: "Cohort", condition: str) -> Mapping[Any, Any]:
+def _row(cohort: CohortFacts, condition: str) -> Mapping[Any, Any]:
     if condition not in cohort.table.index:
         raise InputError(
             f"No condition is called {condition!r}. Use {listing(cohort.table.index)}."
@@ -200,8 +205,9 @@ def _row(cohort: "Cohort", condition: str) -> Mapping[Any, Any]:
     return cohort.table.to_dict("index")[condition]
 
 
-def _tested(cohort: "Cohort", condition: str) -> pd.DataFrame:
-    return cohort.tested[cohort.tested["condition"] == condition]
+def _tested(cohort: CohortFacts, condition: str) -> pd.DataFrame:
+    rows = cohort.recordings
+    return rows[(rows["condition"] == condition) & (rows["reason"] == "")]
 
 
 def _p_value(value: float, n_tests: int) -> str:

@@ -27,13 +27,13 @@ def split_at_random(epoch: Intervals, rng: np.random.Generator) -> tuple[Interva
 
 
 def starting_later(epoch: Intervals, seconds: float) -> Intervals:
-    """The epoch without the first part of each interval, which moves all of its bins."""
+    """Return the epoch without the first part of each interval, which moves all of its bins."""
     bounds = np.column_stack([epoch.starts + seconds, epoch.stops])
     return Intervals(bounds[bounds[:, 0] < bounds[:, 1]])
 
 
 def relabelled(recording: Recording, task: Intervals, order: Ints) -> Recording:
-    """The recording with the units' spikes in the task taken in another order."""
+    """Return the recording with the units' spikes in the task taken in another order."""
     others = [recording.trains[i] for i in order]
     rest = Intervals([-_EVER, _EVER]) - task
     trains = (
@@ -46,7 +46,7 @@ def relabelled(recording: Recording, task: Intervals, order: Ints) -> Recording:
 def with_assembly(
     recording: Recording, members: list[int], events: Floats, rng: np.random.Generator
 ) -> Recording:
-    """The recording with extra spikes of the units at these positions, around these times."""
+    """Return the recording with extra spikes of some units, by position, around these times."""
     trains = list(recording.trains)
     for i in members:
         added = rng.normal(events[rng.random(len(events)) < _PARTICIPATION], _JITTER)
@@ -54,14 +54,14 @@ def with_assembly(
     return replace(recording, trains=tuple(trains))
 
 
-def with_echoes(
+def with_replayed_segments(
     recording: Recording,
     task: Intervals,
-    post: Intervals,
+    rest: Intervals,
     targets: Floats,
     rng: np.random.Generator,
 ) -> Recording:
-    """The recording with random stretches of all units' spikes in the task added to post.
+    """Return the recording with random stretches of all units' spikes in the task added to a rest.
 
     Each is compressed to fit between one start and stop of the `targets`.
     """
@@ -77,23 +77,23 @@ def with_echoes(
         copied = np.arange(counts.sum()) + np.repeat(first - (np.cumsum(counts) - counts), counts)
         echo = np.repeat(np.arange(len(targets)), counts)
         added = targets[echo, 0] + (train[copied] - starts[echo]) * scales[echo]
-        trains.append(_joined(train, added[post.contains(added)]))
+        trains.append(_joined(train, added[rest.contains(added)]))
     return replace(recording, trains=tuple(trains))
 
 
 def _joined(train: Floats, added: Floats) -> Floats:
-    """A stable sort merges runs that are in order, and is quick."""
+    """Return two trains as one. A stable sort merges runs that are in order, and is quick."""
     return np.sort(np.concatenate([train, np.sort(added)]), kind="stable")
 
 
 def random_events(
     events: Intervals, epoch: Intervals, rate: float, rng: np.random.Generator
 ) -> Floats:
-    """The bounds of enough of an epoch's events to make this rate, or of them all."""
+    """Return the bounds of enough of an epoch's events to make this rate, or of them all."""
     bounds = np.asarray(events.within(epoch))
     return bounds[rng.random(len(bounds)) * len(bounds) < rate * epoch.duration]
 
 
 def random_times(epoch: Intervals, rate: float, rng: np.random.Generator) -> Floats:
-    """Poisson events at this rate."""
+    """Return the times of Poisson events at this rate."""
     return np.concatenate([rng.uniform(a, b, rng.poisson(rate * (b - a))) for a, b in epoch])

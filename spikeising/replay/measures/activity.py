@@ -13,7 +13,8 @@ from spikeising._display import Summarised
 from spikeising.errors import InputError, listing
 from spikeising.inference.method import require_in_range
 from spikeising.replay.assemblies.assembly import Assembly
-from spikeising.replay.measures.stand_ins import rate_matched_groups
+from spikeising.replay.joint_events import STEPS_PER_WINDOW, WINDOW, enough_members, windows_around
+from spikeising.replay.measures.surrogates import rate_matched_groups
 from spikeising.spikes.binned.coverage import recorded_part, usable_epochs
 from spikeising.spikes.binned.events import n_firing
 from spikeising.spikes.binned.grid import Grid
@@ -22,8 +23,6 @@ from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.times import bin_width_in_seconds, duration_in_seconds
 from spikeising.spikes.units import UnitId, UnitIds
 
-_WINDOW = 0.05
-_STEPS_PER_WINDOW = 5
 _SHIFT_WINDOWS = 10
 _N_RANDOM_GROUPS = 20
 
@@ -48,8 +47,8 @@ class Activation(Summarised):
         ``shifted_rate`` is that of the members themselves, shifted apart by ten windows each.
     window : float
         In seconds.
-    epochs : mapping of str to Intervals, or None
-        Those of the `rates`; None if it was saved before release 0.5.0.
+    epochs : mapping of str to Intervals
+        The epochs of the `rates`.
     """
 
     units: UnitIds
@@ -58,7 +57,7 @@ class Activation(Summarised):
     event_times: Floats
     rates: pd.DataFrame
     window: float
-    epochs: Mapping[str, Intervals] | None = None
+    epochs: Mapping[str, Intervals]
 
     def to_neo(self) -> Any:
         """The event times, as a ``neo.Event``."""
@@ -93,7 +92,7 @@ class Activation(Summarised):
         require_in_range("span", reach, 0, 60)
         if centres.ndim != 1 or not np.isfinite(centres).all():
             raise InputError("times must be a list of finite times, or (start, stop) pairs.")
-        step = self.window / _STEPS_PER_WINDOW
+        step = self.window / STEPS_PER_WINDOW
         grid, strength = self.strength.time.values, self.strength.values
         lags = np.arange(-round(reach / step), round(reach / step) + 1) * step
         n, total, squares = np.zeros((3, len(lags)))
@@ -121,7 +120,7 @@ def activation(
     assembly: Assembly | Iterable[UnitId],
     *,
     epochs: Iterable[str] | Mapping[str, Intervals] | None = None,
-    window: Any = _WINDOW,
+    window: Any = WINDOW,
     min_units: int | None = None,
 ) -> Activation:
     """Follow a group's joint firing through a recording.
@@ -152,21 +151,21 @@ def activation(
         raise InputError("Give one assembly, such as result.assemblies[0], or a list of unit ids.")
     group = recording.select(assembly.units if isinstance(assembly, Assembly) else assembly)
     if min_units is None:
-        min_units = _enough_members(group.n_units)
+        min_units = enough_members(group.n_units)
     require_in_range("min_units", min_units, 1, group.n_units)
     width = bin_width_in_seconds(window)
     if not isinstance(epochs, Mapping):
         names = [epochs] if isinstance(epochs, str) else epochs
-        names = names or usable_epochs(recording, width / _STEPS_PER_WINDOW)
+        names = names or usable_epochs(recording, width / STEPS_PER_WINDOW)
         epochs = {name: recording.during(name) for name in names} or {"all": recording.span}
     whole = Intervals([pair for intervals in epochs.values() for pair in Intervals(intervals)])
-    step, label = width / _STEPS_PER_WINDOW, f"Epoch {listing(epochs)}"
+    step, label = width / STEPS_PER_WINDOW, f"Epoch {listing(epochs)}"
     whole = recorded_part(group, whole, step, label)
     times = Grid.over(whole, step, label).bin_times() + step / 2
 
     def find_events(trains: Sequence[Floats], times: Floats) -> tuple[Ints, Intervals]:
         n_active = n_firing(trains, times, width)
-        return n_active, _windows(times[n_active >= min_units], width) & whole
+        return n_active, windows_around(times[n_active >= min_units], width) & whole
 
     n_active, events = find_events(group.trains, times)
     ranks = np.arange(group.n_units) - group.n_units // 2
@@ -196,21 +195,3 @@ def activation(
     table = pd.DataFrame.from_dict(rates, orient="index").rename_axis("epoch")
     named = {name: Intervals(each) for name, each in epochs.items()}
     return Activation(group.unit_ids, strength, events, events.centres, table, width, named)
-
-
-def joint_events(trains: Sequence[Floats], during: Intervals) -> Floats:
-    """The `Activation.event_times` of some members, by the default settings."""
-    step = _WINDOW / _STEPS_PER_WINDOW
-    if not (during := during.at_least(2 * step)):
-        return np.zeros(0)
-    times = Grid.over(during, step, "The epoch").bin_times() + step / 2
-    is_joint = n_firing(trains, times, _WINDOW) >= _enough_members(len(trains))
-    return (_windows(times[is_joint], _WINDOW) & during).centres
-
-
-def _enough_members(n_members: int) -> int:
-    return min(n_members, max(3, -(-n_members // 2)))
-
-
-def _windows(centres: Floats, width: float) -> Intervals:
-    return Intervals(np.column_stack([centres - width / 2, centres + width / 2]))

@@ -11,8 +11,8 @@ import xarray as xr
 from spikeising._arrays import Floats, Seed, resolve_seed
 from spikeising._compute import serial_blas
 from spikeising._display import Summarised, plural
-from spikeising.replay.analysis import analyse_assemblies
-from spikeising.replay.design import ROLES, ReplayDesign
+from spikeising.replay.design import ROLES
+from spikeising.replay.detect import detect_replay
 from spikeising.replay.measures.explained import (
     DEFAULT_WINDOW,
     ExplainedVariance,
@@ -41,7 +41,7 @@ class ClassicalMeasures(Summarised):
         The squared partial correlation of the pairs' correlations in task and post, given pre;
         and the same with the rests swapped.
     explained_variance_interval, reverse_explained_variance_interval : (float, float)
-        Their 95% intervals; NaN in a result saved before release 0.4.0.
+        Their 95% intervals.
     ica : xarray.Dataset
         The task's ``pattern`` (component, unit) and ``member`` flags; ``eigenvalue`` and the
         Marchenko–Pastur ``threshold``; each pattern's reactivation ``strength`` along ``time``, and
@@ -116,8 +116,8 @@ def classical_measures(
     (2, 5, 11, 14, 17)
     """
     if result is None:
-        result = analyse_assemblies(recording, ReplayDesign({role: role for role in ROLES}))
-    require_result(result, "classical_measures")
+        result = detect_replay(recording, sleep_state="any", rng=0)
+    require_result(result, "classical_measures", needs_fits=True)
     recording = result.analysed_part(recording)
     counts = {r: count_spikes(recording, window, result.epochs[r])[0].tocsc() for r in ROLES}
     explained = explained_variance_of(

@@ -11,8 +11,11 @@ from spikeising._arrays import Floats
 from spikeising._compute import serial_blas
 from spikeising._display import Summarised
 from spikeising.models.pairs import Pairs
-from spikeising.replay.design import DEFAULT_MIN_SPIKES, ROLES, ReplayDesign, spike_counts
+from spikeising.replay.assemblies.parameters import AssemblyParameters
+from spikeising.replay.assemblies.units import usable_units
+from spikeising.replay.design import ROLES, ReplayDesign
 from spikeising.replay.measures.ica import count_products
+from spikeising.replay.prepare import Prepared, spike_counts
 from spikeising.spikes.binned.binning import count_spikes
 from spikeising.spikes.binned.blocks import BLOCK_SECONDS
 from spikeising.spikes.binned.states import States
@@ -63,7 +66,7 @@ def explained_variance(
     post: str | Intervals = "post",
     *,
     window: Any = DEFAULT_WINDOW,
-    min_spikes: int = DEFAULT_MIN_SPIKES,
+    min_spikes: int = AssemblyParameters.min_spikes,
     mask_electrodes: bool = True,
     mask_distance: float = DEFAULT_MASK_DISTANCE,
 ) -> ExplainedVariance:
@@ -80,18 +83,22 @@ def explained_variance(
     True
     """
     require_recording(recording)
-    settings: Any = {"mask_electrodes": mask_electrodes, "mask_distance": mask_distance}
-    epochs = dict(zip(ROLES, (pre, task, post), strict=True))
-    design = ReplayDesign(epochs, min_spikes=min_spikes, **settings)
-    binned = design.prepared(recording)
-    kept = recording.select(binned.mask.unit_ids)
-    return explained_variance_of(kept, binned.states, binned.mask, design.min_spikes, window)
+    design = ReplayDesign.of(
+        pre,
+        task,
+        post,
+        min_spikes=min_spikes,
+        mask_electrodes=mask_electrodes,
+        mask_distance=mask_distance,
+    )
+    units = usable_units(Prepared(recording, design), min_spikes, AssemblyParameters.min_units)
+    return explained_variance_of(units.recording, units.states, units.mask, min_spikes, window)
 
 
 def explained_variance_of(
     recording: Recording, states: Mapping[str, States], mask: PairMask, min_spikes: int, window: Any
 ) -> ExplainedVariance:
-    """`explained_variance`, with errors from leaving out one block after another."""
+    """Return the `explained_variance`, with errors from leaving out one block after another."""
     # A unit that hardly fires in an epoch has no correlations there.
     is_sparse = np.min([spike_counts(each) for each in states.values()], axis=0) < min_spikes
     pairs = Pairs(mask.unit_ids).without(mask.masked | is_sparse | is_sparse[:, None])
@@ -117,7 +124,7 @@ def explained_variance_of(
 
 
 def _correlations(counts: Any, width: float, pairs: Pairs) -> Iterator[Floats]:
-    """The pairs' correlations, standardised: of the whole epoch, and then without each block."""
+    """Yield the pairs' correlations, standardised: of the whole epoch, then without each block."""
     n_bins = counts.shape[0]
     n_blocks = min(int(np.clip(round(n_bins * width / BLOCK_SECONDS), *_N_BLOCKS)), n_bins)
     products, sums = count_products(counts), counts.sum(axis=0, dtype=float)
@@ -131,7 +138,10 @@ def _correlations(counts: Any, width: float, pairs: Pairs) -> Iterator[Floats]:
 
 
 def _partial_correlations(vectors: Mapping[str, Floats]) -> tuple[float, float]:
-    """Of the task with post given pre, and with pre given post."""
+    """Return the partial correlation of the task with each rest, given the other rest.
+
+    r_ta·b = (r_ta − r_tb r_ab) / √((1 − r_tb²)(1 − r_ab²))
+    """
     pre, task, post = (vectors[role] for role in ROLES)
     before, after, rests = float(task @ pre), float(task @ post), float(pre @ post)
 

@@ -6,41 +6,30 @@ from itertools import compress, product
 from typing import Any
 
 import numpy as np
-import pandas as pd
-import xarray as xr
-from scipy import sparse
 
-from spikeising._arrays import Ints, Seed
+from spikeising._arrays import Seed
 from spikeising._compute import progress_bar, serial_blas
-from spikeising.replay.data_checks import cautions_for
-from spikeising.replay.design import ROLES, ReplayDesign
-from spikeising.replay.event_rests import EventRests
-from spikeising.replay.like_with_like import like_with_like
-from spikeising.replay.network.areas import Areas, origin_of
+from spikeising.replay.analysis import Analysis
+from spikeising.replay.network import text
+from spikeising.replay.network.areas import Areas
 from spikeising.replay.network.behaviour import TaskParts
-from spikeising.replay.network.descriptions import NOTABLY_STRONGER
-from spikeising.replay.network.events import event_tables, rate_table
-from spikeising.replay.network.pooling import Pooled
+from spikeising.replay.network.events import rate_table
+from spikeising.replay.network.parameters import NetworkParameters
+from spikeising.replay.network.pooling import Pooled, over_widths
 from spikeising.replay.network.result import NetworkReactivation
-from spikeising.replay.network.selection import Selection
-from spikeising.replay.network.similarity import Resemblance, resemblances
+from spikeising.replay.network.selection import Selection, excluded_units, select
+from spikeising.replay.network.similarity import Similarity, similarities
+from spikeising.replay.network.tables import network_tables
+from spikeising.replay.notes import Note, UntestableError
 from spikeising.replay.pairwise.covariances import Blocks, Covariances
+from spikeising.replay.prepare import Epoch, Prepared, design_for, spike_counts
+from spikeising.replay.regions import region_of
 from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE
-from spikeising.spikes.units import PAIR_DIMS, UnitIds, unit_coords
+from spikeising.spikes.units import UnitIds
 
-_Found = dict[tuple[Hashable, str], dict[float, Resemblance]]
-
-# Of the effect. Units that contribute less are not worth an analysis without them.
-_NOTABLE_FRACTION = 0.1
-_SHRUNK = (
-    "The couplings at rest are weak beside the noise of the shorter rest, so the similarities and "
-    "the effect are nearer zero than longer rests would give. The verdict holds all the same."
-)
-_OVERSTATED = (
-    "The events before the task are too weak to show a pattern clearly, so the effect may be "
-    "overstated. The verdict allows for that."
-)
+# By a task or a part of one, and by a later rest; and then by the bin width.
+_Similarities = dict[tuple[Hashable, str], dict[float, Similarity]]
 
 
 def network_reactivation(
@@ -55,14 +44,12 @@ def network_reactivation(
     between: Any = None,
     within: Any = None,
     lag: Any = 0.0,
+    min_spikes: int | None = None,
     mask_electrodes: bool = True,
     mask_distance: float = DEFAULT_MASK_DISTANCE,
     rng: Seed = None,
 ) -> NetworkReactivation:
     """Measure how much more the couplings after a task resemble the task's than those before did.
-
-    A unit is kept if it has ten spikes in the tasks and ten in the rests, so it may be silent
-    before the task.
 
     Parameters
     ----------
@@ -86,6 +73,9 @@ def network_reactivation(
         Use only the units of one area. Wherever an area is asked for, a list of them will do.
     lag : float, quantity or str
         With `between`, the seconds by which the second area follows the first, in every epoch.
+    min_spikes : int, optional
+        The spikes that a unit needs in the tasks, and in the rests together; by default 10. A
+        unit may therefore be silent before the task.
     mask_electrodes, mask_distance
         As in `detect_replay`.
     rng : int or numpy.random.Generator, optional
@@ -100,200 +90,147 @@ def network_reactivation(
     """
     require_recording(recording)
     areas = Areas.of(recording, between, within, lag)
-    masking: Any = {"mask_electrodes": mask_electrodes, "mask_distance": mask_distance}
-    design = ReplayDesign.of_several(pre, task, post, bin_widths=bin_width, **masking)
-    design = like_with_like(design, recording, sleep_state, events)
-    return analyse_network(recording, design, areas, checks_data=True)
+    design = design_for(
+        recording,
+        pre,
+        task,
+        post,
+        sleep_state=sleep_state,
+        events=events,
+        bin_widths=bin_width,
+        min_spikes=min_spikes,
+        mask_electrodes=mask_electrodes,
+        mask_distance=mask_distance,
+    )
+    return NETWORK.alone(Prepared(recording, design), areas=areas)
 
 
-def analyse_network(
-    recording: Recording,
-    design: ReplayDesign,
-    areas: Areas | None = None,
-    checks_data: bool = False,
+def describe_network(
+    data: Prepared, parameters: NetworkParameters, areas: Areas | None = None
 ) -> NetworkReactivation:
-    """`network_reactivation`, from a design. A replay result has data checks of its own."""
-    selection = _selected(recording, design, areas or Areas.of(recording))
-    parts = TaskParts(selection)
-    found = _resemblances(selection, parts.blocks)
-    result, pooled = _tested(recording, selection, found)
-    if pooled:
-        result = _with_tables(result, pooled, selection)
-    notes = [f"Caution: {each}" for each in (*parts.cautions(), *selection.event_rests.cautions())]
-    rests = {name: selection.states[name] for name in design.rests}
-    if checks_data and not result.reason:
-        notes += [str(selection.mask), *_cautions(selection)]
+    """Return the network's verdict with all its tables, and the same test of each behaviour."""
+    recording = data.recording
+    areas = areas or Areas.of(recording)
+    try:
+        selection = select(data, parameters, areas)
+    except UntestableError as error:
+        result = NetworkReactivation(reason=error.reason)
+    else:
+        parts = TaskParts(selection)
+        found = _similarities(selection, parts.blocks)
+        result = _verdict(selection, found)
+        if not result.reason:
+            result = _with_tables(result, selection, found)
+            result = replace(result, depends_on=_depends_on(result, selection))
+        result = replace(result, by_behaviour=parts.table(found)).with_cautions(parts.cautions())
     return replace(
         result,
-        notes=(*result.notes, *notes),
-        **origin_of(recording, selection.areas),
-        depends_on=_depends_on(recording, selection, result),
-        by_behaviour=parts.table(found),
+        notes=(*filter(None, [areas.note]), *result.notes),
+        bin_widths=tuple(map(float, data.design.bin_widths)),
+        excluded=excluded_units(data, parameters, areas),
+        region=region_of(recording, areas.first, areas.second),
         behaviour_rule=recording.tracking.rule if recording.tracking else None,
-        event_rates=rate_table(recording, rests, selection.event_rests),
-        **event_tables(selection, result),
+        event_rates=rate_table(data),
     )
 
 
-def bare_network(recording: Recording, design: ReplayDesign) -> NetworkReactivation:
-    """The test alone, without behaviour, tables or data checks, as a control needs it."""
-    selection = _selected(recording, design, Areas.of(recording))
-    return _tested(recording, selection, _resemblances(selection, {}))[0]
+def network_verdict(
+    data: Prepared, parameters: NetworkParameters, areas: Areas | None = None
+) -> NetworkReactivation:
+    """Return the network's verdict alone, or raise `UntestableError`."""
+    selection = select(data, parameters, areas or Areas.of(data.recording))
+    return _verdict(selection, _similarities(selection, {}))
 
 
-def _selected(recording: Recording, design: ReplayDesign, areas: Areas) -> Selection:
-    # The narrowest bins decide which time was recorded, and where the blocks lie.
-    states = design.binned(areas.aligned(recording), min(design.bin_widths))
-    rests = {name: states[name] for name in design.rests}
-    return Selection(recording, design, areas, states, EventRests(recording, design, rests))
+NETWORK = Analysis(NetworkReactivation, describe_network, NetworkParameters(), network_verdict)
 
 
-def _resemblances(selection: Selection, parts: Mapping[Hashable, Blocks]) -> _Found:
-    """What each width shows of each task, or part of one, in each later rest."""
-    if selection.reason:
-        return {}
-    recording, per_event = selection.recording, bool(selection.event_rests)
-    tasks: dict[Hashable, Blocks] = {name: selection.blocks[name] for name in selection.tasks}
+def _similarities(selection: Selection, parts: Mapping[Hashable, Blocks]) -> _Similarities:
+    """Return what each width shows of each task, and of each of its `parts`, in each later rest."""
+    recording, shared = selection.recording, selection.data.shared
+    tasks: dict[Hashable, Blocks] = {task.name: task.blocks for task in selection.compared.tasks}
+    tasks |= parts
+    is_per_event = selection.data.events is not None
 
-    binned = selection.design.shared.binned
+    def at_rest(rest: Epoch, width: float) -> Covariances:
+        if rest.events:
+            return rest.events.covariances(recording, [width], [1.0])
+        return shared.binned(recording, rest.blocks, width)
 
-    def at_rest(name: str, width: float) -> Covariances:
-        if per_event:
-            return selection.event_rests[name].covariances(recording, [width], [1.0])
-        return binned(recording, selection.blocks[name], width)
-
-    found: _Found = {}
+    found: _Similarities = {}
     with serial_blas(), progress_bar("Network", len(selection.widths), "bin width") as bar:
-        for w in selection.widths:
-            # One at a time, since only the rests' are needed together.
-            usable = {**tasks, **parts}.items()
-            in_tasks = ((k, binned(recording, b, w)) for k, b in usable if b.hold(w))
-            rests = {name: at_rest(name, w) for name in selection.rests}
-            for row, each in resemblances(in_tasks, rests, selection.pairs, per_event).items():
-                found.setdefault(row, {})[w] = each
+        for width in selection.widths:
+            # The tasks' covariances are made one at a time, to save memory.
+            in_tasks = (
+                (name, shared.binned(recording, blocks, width))
+                for name, blocks in tasks.items()
+                if blocks.fits_bin_width(width)
+            )
+            rests = {rest.name: at_rest(rest, width) for rest in selection.compared.rests}
+            by_pair = similarities(
+                in_tasks, rests, selection.pairs, selection.parameters, is_per_event
+            )
+            for pair, similarity in by_pair.items():
+                found.setdefault(pair, {})[width] = similarity
             del rests  # before the next width's are made
             bar.update()
     return found
 
 
-def _tested(
-    recording: Recording, selection: Selection, found: _Found
-) -> tuple[NetworkReactivation, Pooled | None]:
-    """The verdict, and its evidence if there could be a test."""
-    design = selection.design
-    untested = NetworkReactivation(
-        bin_widths=tuple(map(float, design.bin_widths)),
-        epochs={name: each.intervals for name, each in selection.blocks.items()},
-        excluded=selection.excluded,
-        notes=tuple(selection.notes),
-        sleep_state=design.sleep_state,
-        event_kind=design.event_kind,
-    )
-    rows = {
-        row: found.get(row, {}) if row in selection.rows else {}
-        for row in product(design.tasks, design.rests[1:])
-    }
-    if not any(rows.values()):
-        reason = selection.reason or "the task has no reliable pattern of couplings to look for"
-        return replace(untested, reason=reason), None
-    pooled = Pooled(rows)
-    average, shrunk = pooled.average, [_SHRUNK] if pooled.is_shrunk else []
-    if pooled.is_pre_faint and any(
-        e.strength > NOTABLY_STRONGER for e in selection.event_rests.values()
-    ):
-        shrunk = [_OVERSTATED]
-    tested = replace(
-        untested,
-        notes=(*untested.notes, *_unused_widths(selection, found), *shrunk),
-        effect=average.effect.value,
-        interval=average.effect.interval,
-        p_value=average.p_value,
-        guards=average.guards,
-        degrees_of_freedom=average.effect.degrees_of_freedom,
-    )
-    return tested, pooled
+def _verdict(selection: Selection, found: _Similarities) -> NetworkReactivation:
+    data, compared = selection.data, selection.compared
+    evidence = dict.fromkeys(product(data.design.tasks, data.design.later))
+    for task, rest in compared.pairs:
+        evidence[task.name, rest.name] = over_widths(found.get((task.name, rest.name), {}))
+    if not any(evidence.values()):
+        return NetworkReactivation(reason=text.no_pattern(), notes=tuple(compared.notes))
+    return NetworkReactivation.of(evidence, notes=tuple(compared.notes))
 
 
 def _with_tables(
-    result: NetworkReactivation, pooled: Pooled, selection: Selection
+    result: NetworkReactivation, selection: Selection, found: _Similarities
 ) -> NetworkReactivation:
-    units, (time_course, trend) = selection.mask.unit_ids, pooled.through_time(selection.blocks)
-    in_first = (selection.areas.first & ~selection.areas.second)[selection.is_kept]
-    return replace(
-        result,
-        table=pooled.table(),
-        by_width=pooled.by_width(),
-        differences=pooled.differences(),
-        time_course=time_course,
-        trend=trend,
-        without_electrode=_without_each_electrode(pooled, selection.recording, *selection.pairs),
-        couplings=_labelled(pooled, units, *selection.pairs),
-        first_area=tuple(compress(units, in_first)),
-    )
+    compared = selection.compared
+    rows = {(task, rest): found.get((task.name, rest.name), {}) for task, rest in compared.pairs}
+    pooled = Pooled(compared.baseline, rows)
+    notes = [*result.notes, *_unused_widths(selection, found)]
+    strengths = [rest.events.strength for rest in selection.data.rests if rest.events]
+    if pooled.is_baseline_floored and max(strengths, default=0) > text.NOTABLY_STRONGER:
+        notes.append(text.overstated())
+    elif pooled.is_later_floored:
+        notes.append(text.shrunk())
+    return replace(result, notes=tuple(notes), **network_tables(pooled, selection, result.table))
 
 
-def _depends_on(recording: Recording, selection: Selection, found: NetworkReactivation) -> UnitIds:
-    """Units that drift into reach after pre cannot be told from those that the task recruits."""
-    if not found.detected:
-        return ()
-    is_silent = selection.nearly_silent_before([*found.trend["epoch"].unique()])
-    silent = [*compress(recording.unit_ids, is_silent & selection.is_kept)]
-    if found.unit_contributions[silent].sum() < _NOTABLE_FRACTION * found.effect:
-        return ()
-    areas = selection.areas
-    others = areas._replace(first=areas.first & ~is_silent, second=areas.second & ~is_silent)
-    fewer = Selection(recording, selection.design, others, selection.states, selection.event_rests)
-    without = _tested(recording, fewer, _resemblances(fewer, {}))[0]
-    return () if without.detected else tuple(silent)
-
-
-def _unused_widths(selection: Selection, found: _Found) -> Iterator[str]:
-    for width in selection.design.bin_widths:
+def _unused_widths(selection: Selection, found: _Similarities) -> Iterator[Note]:
+    for width in selection.data.design.bin_widths:
         if width not in selection.widths:
-            yield f"Bins of {1000 * width:g} ms are too wide for these epochs."
-    for task in selection.tasks:
-        used = {width for (name, _), widths in found.items() if name == task for width in widths}
-        if unused := ", ".join(f"{1000 * w:g}" for w in selection.widths if w not in used):
-            yield f"In bins of {unused} ms, {task} has no reliable pattern to look for."
+            yield text.wide_bin(width)
+    for task in selection.compared.tasks:
+        used = {
+            width for (name, _), widths in found.items() if name == task.name for width in widths
+        }
+        if unused := [width for width in selection.widths if width not in used]:
+            yield text.no_pattern_at(task.name, unused)
 
 
-def _cautions(selection: Selection) -> list[str]:
-    """The data checks of each task with each later rest, without repeats."""
-    (pre, *later), mask = selection.rests, selection.mask
-    states = {k: selection.states[k].select(mask.unit_ids) for k in (*selection.tasks, pre, *later)}
-    cautions: dict[str, str] = {}
-    for task, post in product(selection.tasks, later):
-        roles = dict(zip(ROLES, (states[k] for k in (pre, task, post)), strict=True))
-        label = f"Caution ({task} as task, {post} as post)" if len(states) > 3 else "Caution"
-        for each in cautions_for(roles, mask):
-            cautions.setdefault(each.message, f"{label}: {each.message}")
-    return [*cautions.values()]
+def _depends_on(result: NetworkReactivation, selection: Selection) -> UnitIds:
+    """Return the units that are nearly silent before the task, if the finding needs them.
 
-
-def _without_each_electrode(pooled: Pooled, recording: Recording, i: Ints, j: Ints) -> pd.DataFrame:
-    names = np.array([f"unit {unit}" for unit in recording.unit_ids], object)
-    if (electrodes := recording.electrodes) is not None:
-        is_known = electrodes.notna().to_numpy()
-        names[is_known] = [
-            f"{e:g}" if isinstance(e, float) else str(e) for e in electrodes[is_known]
-        ]
-    number, labels = pd.factorize(names)
-    is_apart, pair = number[i] != number[j], np.arange(len(i))
-    entries = np.r_[number[i], number[j][is_apart]], np.r_[pair, pair[is_apart]]
-    dropped = sparse.csr_array((np.ones(len(entries[0])), entries), (len(labels), len(i)))
-    has_others = dropped.sum(axis=1) < len(i)
-    effects = np.where(has_others, pooled.effects_without(dropped), np.nan)
-    return pd.DataFrame(
-        {"electrode": labels.tolist(), "n_units": np.bincount(number), "effect": effects}
-    )
-
-
-def _labelled(pooled: Pooled, units: UnitIds, i: Ints, j: Ints) -> xr.Dataset:
-    couplings = pooled.couplings()
-    full = np.full((len(couplings) + 1, len(units), len(units)), np.nan)
-    full[:, i, j] = full[:, j, i] = [*couplings.values(), pooled.contributions()]
-    variables = {
-        "coupling": (("epoch", *PAIR_DIMS), full[:-1].astype(np.float32)),
-        "contribution": (PAIR_DIMS, full[-1].copy()),
-    }
-    return xr.Dataset(variables, {**unit_coords(units), "epoch": [*couplings]})
+    Units that drift into the electrode's reach cannot be told from those that the task recruits.
+    """
+    if not result.detected:
+        return ()
+    data, parameters, areas = selection.data, selection.parameters, selection.areas
+    tested = [rest for rest in selection.compared.rests if rest.name in {*result.trend["epoch"]}]
+    before, *later = (spike_counts(rest.states) / rest.states.duration for rest in tested)
+    is_silent = before < parameters.silent_fraction * np.mean(later, axis=0)
+    silent = [*compress(data.recording.unit_ids, is_silent & selection.is_kept)]
+    if result.unit_contributions[silent].sum() < parameters.notable_fraction * result.effect:
+        return ()
+    others = areas._replace(first=areas.first & ~is_silent, second=areas.second & ~is_silent)
+    try:
+        is_needed = not network_verdict(data, parameters, others).detected
+    except UntestableError:
+        is_needed = True
+    return tuple(silent) if is_needed else ()

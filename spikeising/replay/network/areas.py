@@ -7,12 +7,12 @@ import numpy as np
 
 from spikeising._arrays import Bools
 from spikeising.errors import InputError, listing
-from spikeising.spikes.columns import column_named
+from spikeising.replay.network import text
+from spikeising.replay.notes import Note
+from spikeising.replay.regions import unit_areas
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.times import as_seconds, bin_width_in_seconds
 
-_AREA_COLUMNS = "area brainarea region brainregion location structure"
-_NO_AREA = ("", "unknown", "none", "n/a", "na")
 _LONGEST_LAG = 1.0
 
 
@@ -22,13 +22,13 @@ class Areas(NamedTuple):
     first: Bools
     second: Bools
     lag: float = 0.0
-    note: str | None = None
+    note: Note | None = None
 
     @classmethod
     def of(
         cls, recording: Recording, between: Any = None, within: Any = None, lag: Any = 0
     ) -> "Areas":
-        """From the arguments of `network_reactivation`."""
+        """Return the areas that are meant by the arguments of `network_reactivation`."""
         seconds = _lag_in_seconds(lag)
         if between is not None and within is not None:
             raise InputError("Give between= or within=, not both.")
@@ -38,19 +38,14 @@ class Areas(NamedTuple):
             if within is None:
                 return cls(*np.ones((2, recording.n_units), bool))
             inside = _units_in(recording, within)
-            return cls(inside, inside, 0.0, f"Only pairs within {_named(within)} count.")
+            return cls(inside, inside, 0.0, text.pairs_within(_named(within)))
         if isinstance(between, str) or not np.iterable(between) or len(between := [*between]) != 2:
             raise InputError(f"between= takes two areas, as in ('CA1', 'PFC'), not {between!r}.")
         first, second = (_units_in(recording, each) for each in between)
         if (first & second).any():
             raise InputError("The two areas of between= share units. For one area, give within=.")
-        a, b = map(_named, between)
-        lagged = (
-            f", with {b} taken {1000 * abs(seconds):g} ms {'later' if seconds > 0 else 'earlier'}"
-            if seconds
-            else ""
-        )
-        return cls(first, second, seconds, f"Only pairs between {a} and {b} count{lagged}.")
+        first_name, second_name = map(_named, between)
+        return cls(first, second, seconds, text.pairs_between(first_name, second_name, seconds))
 
     @property
     def pairs(self) -> Bools:
@@ -58,28 +53,12 @@ class Areas(NamedTuple):
         across = np.outer(self.first, self.second)
         return np.asarray(across | across.T)
 
-    def region(self, recording: Recording) -> str | None:
-        """As "CA1", "CA1 + CA3" or "CA1 with PFC", or None if the units' areas are not known."""
-        if (column := column_named(recording.units, _AREA_COLUMNS)) is None:
-            return None
-        sides = set()
-        for side in (self.first, self.second):
-            names = {str(each).strip() for each in column[side].dropna()}
-            sides.add(_named(sorted(each for each in names if each.casefold() not in _NO_AREA)))
-        return " with ".join(sorted(sides)) or None
-
     def aligned(self, recording: Recording) -> Recording:
-        """The recording with the second area's spikes moved back by the lag."""
+        """Return the recording with the second area's spikes moved back by the lag."""
         if not self.lag:
             return recording
         trains = zip(recording.trains, self.second, strict=True)
         return replace(recording, trains=tuple(t - self.lag if moved else t for t, moved in trains))
-
-
-def origin_of(recording: Recording, areas: Areas | None = None) -> dict[str, Any]:
-    """A result's ``source``, ``name`` and ``region``."""
-    region = (areas or Areas.of(recording)).region(recording)
-    return {"source": recording.source, "name": recording.name, "region": region}
 
 
 def _names(areas: Any) -> list[str]:
@@ -94,7 +73,7 @@ def _named(areas: Any) -> str:
 
 
 def _units_in(recording: Recording, areas: Any) -> Bools:
-    if (column := column_named(recording.units, _AREA_COLUMNS)) is None:
+    if (column := unit_areas(recording)) is None:
         raise InputError(
             "The units have no area. Give each one, as in rec.units['area'] = ['CA1', 'PFC', ...]."
         )

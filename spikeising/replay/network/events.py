@@ -6,83 +6,76 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
 from spikeising._arrays import Floats
-from spikeising.replay.event_rests import EventRests, all_time
-from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.network.selection import Selection
 from spikeising.replay.pairwise.covariances import Blocks
 from spikeising.replay.pairwise.per_event import EventWindows
+from spikeising.replay.prepare import Prepared
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.bursts import LONGEST_SEARCH, bursts_in
 from spikeising.spikes.recording import Recording
 from spikeising.stats.contrast import Contrast
 
 _LAGS = np.linspace(-0.5, 0.5, 21)
-# Of the median unit's variance, added to each unit's, so that a few spikes cannot weigh much.
-_ADDED_VARIANCE = 0.2
+_RATIOS = ("ratio", "ratio_low", "ratio_high")
+_RATE_COLUMNS = ["seconds", "n_events", "rate", *_RATIOS, "event_length", "strength"]
 
 
-def rate_table(
-    recording: Recording, rests: Mapping[str, States], event_rests: EventRests
-) -> pd.DataFrame:
-    """See `NetworkReactivation.event_rates`. Pre comes first, and no events means bursts."""
-    if (events := event_rests.events) is None:
-        if (during := all_time(rests)).duration > LONGEST_SEARCH:
+def rate_table(data: Prepared) -> pd.DataFrame:
+    """Return `NetworkReactivation.event_rates`, of the design's events or else of bursts."""
+    events = data.events
+    if events is None:
+        if data.rest_time.duration > LONGEST_SEARCH:
             return pd.DataFrame()
-        events = bursts_in(recording.trains, during)
-    rows, logs = {}, {}
-    for name, blocks in zip(rests, map(Blocks.of, rests.values()), strict=True):
-        own, seconds = events.within(blocks.intervals), blocks.intervals.duration
-        rows[name] = {"seconds": seconds, "n_events": len(own), "rate": len(own) / seconds}
+        events = bursts_in(data.recording.trains, data.rest_time)
+    rows, log_rates = {}, {}
+    for rest in data.rests:
+        own, seconds = events.within(rest.time), rest.time.duration
+        row = rows[rest.name] = {
+            "seconds": seconds,
+            "n_events": len(own),
+            "rate": len(own) / seconds,
+        }
         if own:
-            counts = np.diff(blocks.edges(own.starts))
-            # Events come in runs, so the error is from blocks rather than from their number.
-            logs[name] = Contrast(
-                np.log(len(own) / seconds), {name: counts / len(own) - blocks.fractions}
-            )
-            rows[name]["event_length"] = own.duration / len(own)
-        if name in event_rests and next(iter(rests)) in event_rests:
-            rows[name]["strength"] = event_rests[name].strength
-    pre, *later = rests
-    for name in later:
-        if pre in logs and name in logs:
-            rise = logs[name] - logs[pre]
-            ratios = np.exp([rise.value, *rise.interval])
-            rows[name] |= dict(zip(("ratio", "ratio_low", "ratio_high"), ratios, strict=True))
-    columns = [
-        "seconds",
-        "n_events",
-        "rate",
-        "ratio",
-        "ratio_low",
-        "ratio_high",
-        "event_length",
-        "strength",
-    ]
-    return (
-        pd.DataFrame.from_dict(rows, "index")
-        .reindex(index=[*rests], columns=columns)
-        .rename_axis("epoch")
-    )
+            # Events come in runs, so the error is from blocks of time, and not from their number.
+            blocks = Blocks.of(rest.states)
+            influence = np.diff(blocks.edges(own.starts)) / len(own) - blocks.fractions
+            log_rates[rest] = Contrast(np.log(row["rate"]), {rest.name: influence})
+            row["event_length"] = own.duration / len(own)
+        if rest.events and data.rests[0].events:
+            row["strength"] = rest.events.strength
+    for rest in data.later:
+        if data.baseline in log_rates and rest in log_rates:
+            rise = log_rates[rest] - log_rates[data.baseline]
+            rows[rest.name] |= dict(zip(_RATIOS, np.exp([rise.value, *rise.interval]), strict=True))
+    table = pd.DataFrame.from_dict(rows, "index")
+    return table.reindex(index=[*rows], columns=_RATE_COLUMNS).rename_axis("epoch")
 
 
-def event_tables(selection: Selection, result: NetworkReactivation) -> dict[str, Any]:
-    """The `events`, `around_events` and `participation` of a result; none without events."""
-    if result.reason or not selection.event_rests:
+def event_tables(selection: Selection, couplings: xr.Dataset) -> dict[str, Any]:
+    """Return the `events`, `around_events` and `participation` of a result; none without events.
+
+    An event's score is Σ_{i<j} J_ij r_i r_j / (s_i s_j). J is the task's coupling, r a unit's
+    firing beyond chance, and s its standard deviation. The scores are scaled to an SD of 1 in the
+    baseline.
+    """
+    recording, width = selection.recording, median_low(selection.widths)
+    rests = {
+        rest.name: rest.events.states.select(recording.unit_ids)
+        for rest in selection.compared.rests
+        if rest.events
+    }
+    if not rests:
         return {}
-    recording, couplings, width = (
-        selection.recording,
-        result.couplings,
-        median_low(selection.widths),
-    )
-    rests = {k: selection.event_rests[k].states.select(result.unit_ids) for k in selection.rests}
     windows = {
         name: EventWindows(recording.trains, np.asarray(each.intervals), width)
         for name, each in rests.items()
     }
     variance = np.mean([each.firing * (1 - each.firing) for each in windows.values()], axis=0)
-    spread = np.sqrt(variance + _ADDED_VARIANCE * max(np.median(variance), variance.mean() / 10))
+    typical = max(np.median(variance), variance.mean() / 10)
+    spread = np.sqrt(variance + selection.parameters.added_variance * typical)
     weights = {}
     for task in (name for name in couplings["epoch"].values.tolist() if name not in rests):
         pattern = couplings["coupling"].sel(epoch=task).values
@@ -107,7 +100,7 @@ def event_tables(selection: Selection, result: NetworkReactivation) -> dict[str,
 def _around(
     recording: Recording, name: str, events: States, weights: Mapping[str, Floats], width: float
 ) -> pd.DataFrame:
-    """The mean score of one window at each lag from the events' centres."""
+    """Return the mean score of one window at each lag from the events' centres."""
     assert events.binning is not None
     middles = events.intervals.centres + _LAGS[:, None]
     bounds = middles[..., None] + np.array([-width, width]) / 2

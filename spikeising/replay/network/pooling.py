@@ -1,8 +1,8 @@
-"""From each bin width's similarities to the tables of a result."""
+"""Averages of the similarities over bin widths, and the tables that describe them."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,228 +10,171 @@ from scipy import sparse
 
 from spikeising._arrays import Floats
 from spikeising.replay import time_course
-from spikeising.replay.design import LEVEL
-from spikeising.replay.network.result import FINDING
-from spikeising.replay.network.similarity import Pattern, Resemblance
-from spikeising.replay.pairwise.covariances import Blocks
-from spikeising.replay.verdict import verdict_of
-from spikeising.stats.contrast import Contrast, normal_score
+from spikeising.replay.design import LATER, TASK
+from spikeising.replay.finding import evidence_columns
+from spikeising.replay.network.similarity import Pattern, Similarity
+from spikeising.replay.network.text import WORDS
+from spikeising.replay.prepare import Epoch
+from spikeising.stats.contrast import Contrast
 from spikeising.stats.corrections import holm
+from spikeising.stats.evidence import Evidence
 
-Row = tuple[str, str]
+ByWidth = Mapping[float, Similarity]
 
-_PRE = "pre"
 _DECAY = ("decay_time", "decay_low", "decay_high")
 
 
-class Evidence(NamedTuple):
-    """The similarities before and after a task, their difference, and the rise in co-firing."""
-
-    before: Contrast
-    after: Contrast
-    effect: Contrast
-    cofiring_rise: Contrast
-    is_per_event: bool
-
-    @classmethod
-    def of(cls, found: Resemblance) -> "Evidence":
-        contrasts = found.similarity(0), found.similarity(1), found.effect, found.cofiring_rise
-        return cls(*contrasts, found.event_seconds is not None)
-
-    @classmethod
-    def mean(
-        cls, parts: Sequence["Evidence"], weights: Sequence[float] | None = None
-    ) -> "Evidence":
-        *contrasts, is_per_event = zip(*parts, strict=True)
-        before, after, effect, rise = (Contrast.mean(each, weights) for each in contrasts)
-        return cls(before, after, effect, rise, any(is_per_event))
-
-    @property
-    def p_effect(self) -> float:
-        """Doubled, so that it passes 0.05 just when the 95% interval leaves zero."""
-        return min(2 * self.effect.p_value, 1.0)
-
-    @property
-    def p_value(self) -> float:
-        """All tests must pass, so it is the largest (intersection–union)."""
-        return max(self.tests.values())
-
-    @property
-    def tests(self) -> dict[str, float]:
-        p_cofiring = self.cofiring_rise.p_value
-        if not self.is_per_event:
-            return {"p_effect": self.p_effect, "p_cofiring": p_cofiring}
-        return {
-            "p_effect": self.p_effect,
-            # Doubled, since the events' strength that it allows for is itself an estimate.
-            "p_cofiring": min(2 * p_cofiring, 1.0),
-            # Among few events, a rise may be no more than a chance dip below zero in pre.
-            "p_similarity": self.after.p_value,
-        }
-
-    @property
-    def guards(self) -> dict[str, float]:
-        """See `NetworkReactivation`."""
-        further = {"similarity": self.after} if self.is_per_event else {}
-        tests = {"cofiring": self.cofiring_rise, **further}
-        return {name: float(normal_score(each.p_value)) for name, each in tests.items()}
-
-    def columns(self) -> dict[str, float]:
-        row: dict[str, float] = {}
-        for name, each in (("similarity_pre", self.before), ("similarity_post", self.after)):
-            row |= {
-                name: each.value,
-                f"{name}_low": each.interval[0],
-                f"{name}_high": each.interval[1],
-            }
-        effect, (low, high) = self.effect, self.effect.interval
-        row |= {
-            "effect": effect.value,
-            "standard_error": effect.standard_error,
-            "low": low,
-            "high": high,
-        }
-        return row | self.tests | {"p_value": self.p_value}
+def over_widths(similarities: ByWidth) -> Evidence | None:
+    """Return the evidence averaged over the bin widths; None if no width showed a pattern."""
+    return _averaged(similarities) if similarities else None
 
 
 class Pooled:
-    """Averages over the bin widths at which each task is reliable, and then over rows.
+    """The similarities of each tested pair of a task and a later rest, at each bin width."""
 
-    A width counts in proportion to its number of bins, as its precision does.
-    """
-
-    def __init__(self, rows: Mapping[Row, Mapping[float, Resemblance]]) -> None:
-        self._all_rows = [*rows]
-        self._rows = {row: widths for row, widths in rows.items() if widths}
-        self._evidence = {row: _pooled(widths) for row, widths in self._rows.items()}
-        corrected = holm(np.array([each.p_value for each in self._evidence.values()]))
-        self._p_values = dict(zip(self._rows, corrected.tolist(), strict=True))
+    def __init__(self, baseline: Epoch, rows: Mapping[tuple[Epoch, Epoch], ByWidth]) -> None:
+        self._baseline = baseline
+        self._rows = {pair: by_width for pair, by_width in rows.items() if by_width}
 
     @property
-    def average(self) -> Evidence:
-        """Over the rows that could be tested."""
-        return Evidence.mean([*self._evidence.values()])
-
-    @property
-    def is_shrunk(self) -> bool:
-        """Whether the floor, rather than the later rests' own length, scales most of the effect."""
-        floored = (weight for weight, each in self._terms() if not each.rests[1].is_reliable)
-        return sum(floored) > 0.5
-
-    @property
-    def is_pre_faint(self) -> bool:
-        """Whether the floor shrinks most of the earlier similarity."""
-        return sum(weight for weight, each in self._terms() if not each.rests[0].is_reliable) > 0.5
-
-    def table(self) -> pd.DataFrame:
-        """See `NetworkReactivation`."""
-        tested = {
-            row: each.columns() | {"p_value": self._p_values[row]}
-            for row, each in self._evidence.items()
-        }
-        blank = dict.fromkeys(("effect", "low", "high", "p_value"), np.nan)
-        table = pd.DataFrame(
-            {"task": task, "post": post} | tested.get((task, post), {} if tested else blank)
-            for task, post in self._all_rows
+    def is_later_floored(self) -> bool:
+        """Whether the floor, rather than the later rests' own norm, scales most of the effect."""
+        return (
+            sum(weight for weight, each in self._terms() if not each.after.pattern.is_reliable)
+            > 0.5
         )
-        return table.assign(verdict=table["p_value"].apply(verdict_of, finding=FINDING))
+
+    @property
+    def is_baseline_floored(self) -> bool:
+        """Whether the floor shrinks most of the baseline's similarity."""
+        return (
+            sum(weight for weight, each in self._terms() if not each.before.pattern.is_reliable)
+            > 0.5
+        )
 
     def by_width(self) -> pd.DataFrame:
-        """See `NetworkReactivation`."""
+        """Return `NetworkReactivation.by_width`."""
         return pd.DataFrame(
-            {"task": task, "post": post, "bin_width": width} | _pooled({width: each}).columns()
-            for (task, post), widths in self._rows.items()
-            for width, each in widths.items()
+            {TASK: task.name, LATER: rest.name, "bin_width": width}
+            | evidence_columns(_averaged({width: similarity}), WORDS)
+            for (task, rest), by_width in self._rows.items()
+            for width, similarity in by_width.items()
         )
 
     def differences(self) -> pd.DataFrame:
-        """See `NetworkReactivation`. Similarity depends on the width, so only shared ones count."""
+        """Return `NetworkReactivation.differences`, from the widths that both rows have."""
         rows = []
         for (a, first), (b, second) in combinations(self._rows.items(), 2):
             if shared := [width for width in first if width in second]:
-                effects = [_pooled({w: each[w] for w in shared}).effect for each in (first, second)]
+                effects = [
+                    _averaged({w: each[w] for w in shared}).effect for each in (first, second)
+                ]
                 difference = effects[1] - effects[0]
-                p_value = difference.two_sided_p_value
-                rows.append((*a, *b, difference.value, *difference.interval, p_value))
-        names = ["task_a", "post_a", "task_b", "post_b", "difference", "low", "high", "p_value"]
-        table = pd.DataFrame(rows, columns=names)
+                names = [epoch.name for epoch in (*a, *b)]
+                rows.append(
+                    (*names, difference.value, *difference.interval, difference.two_sided_p_value)
+                )
+        columns = ["task_a", "post_a", "task_b", "post_b", "difference", "low", "high", "p_value"]
+        table = pd.DataFrame(rows, columns=columns)
         return table.assign(p_value=holm(table["p_value"].to_numpy(float)))
 
-    def through_time(self, blocks: Mapping[str, Blocks]) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The ``time_course`` and the ``trend``. Pre is on the scale of a task's first row."""
+    def through_time(
+        self, detected: Collection[tuple[str, str]]
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return the ``time_course`` and the ``trend``.
+
+        A decay time is fitted only to the `detected` pairs whose trend falls. The baseline is on
+        the scale of a task's first row.
+        """
         courses, trends = {}, {}
-        for row, widths in self._rows.items():
-            task, rests = row[0], (_PRE, row[1])
-            for k, rest in enumerate(rests):
+        for (task, later), by_width in self._rows.items():
+            found = list(by_width.values())
+            strengths = {
+                self._baseline: [each.strength(each.before, each.before) for each in found],
+                later: [each.strength(each.after, each.after) for each in found],
+            }
+            for rest, by_rest in strengths.items():
                 if (task, rest) in courses:
                     continue
-                values, times = _course(widths, k, k, rest, blocks), blocks[rest].middles
+                values, times = _by_block(by_rest, by_width, rest), rest.blocks.middles
                 trend, decay = time_course.trend(times / 60, values), (np.nan,) * 3
-                if rest != _PRE and self._p_values[row] <= LEVEL and trend["high"] < 0:
-                    baseline = _course(widths, 0, k, _PRE, blocks)
-                    decay = time_course.decay_time(times - blocks[rest].starts[0], values, baseline)
-                labels = {"task": task, "epoch": rest}
+                if rest is later and (task.name, later.name) in detected and trend["high"] < 0:
+                    on_its_scale = [each.strength(each.before, each.after) for each in found]
+                    baseline = _by_block(on_its_scale, by_width, self._baseline)
+                    decay = time_course.decay_time(times - rest.blocks.starts[0], values, baseline)
+                labels = {TASK: task.name, "epoch": rest.name}
                 columns = {"time": times, "reactivation": values} | time_course.smoothed(values)
                 courses[task, rest] = pd.DataFrame(labels | columns)
                 trends[task, rest] = labels | trend | dict(zip(_DECAY, decay, strict=True))
         return pd.concat(courses.values(), ignore_index=True), pd.DataFrame(trends.values())
 
     def couplings(self) -> dict[str, Floats]:
-        """Each epoch's, averaged over the widths that were used."""
-        found: dict[str, dict[float, Floats]] = {}
-        for (task, post), widths in self._rows.items():
-            for width, each in widths.items():
-                patterns = {_PRE: each.rests[0], task: each.task, post: each.rests[1]}
+        """Return each epoch's couplings by its name, averaged over the widths that were used."""
+        found: dict[Epoch, dict[float, Floats]] = {}
+        for (task, later), by_width in self._rows.items():
+            for width, each in by_width.items():
+                patterns = {
+                    self._baseline: each.before.pattern,
+                    task: each.task,
+                    later: each.after.pattern,
+                }
                 for epoch, pattern in patterns.items():
                     found.setdefault(epoch, {})[width] = pattern.couplings
-        return {e: np.average([*each.values()], 0, _weights(each)) for e, each in found.items()}
+        return {
+            epoch.name: np.average([*by_width.values()], 0, _weights(by_width))
+            for epoch, by_width in found.items()
+        }
 
     def contributions(self) -> Floats:
-        """Each pair's part of the average effect."""
+        """Return each pair's part of the average effect, Ĵ_task (Ĵ_after − Ĵ_before).
+
+        Here Ĵ is a pair's coupling divided by the norm of all the epoch's couplings.
+        """
         parts = []
         for weight, each in self._terms():
-            task, before, after = (p.couplings / p.length for p in (each.task, *each.rests))
+            patterns = each.task, each.before.pattern, each.after.pattern
+            task, before, after = (pattern.couplings / pattern.norm for pattern in patterns)
             parts.append(weight * task * (after - before))
         return np.asarray(np.sum(parts, axis=0))
 
     def effects_without(self, dropped: "sparse.csr_array[Any]") -> Floats:
-        """The average effect without each row's pairs. The other couplings are not fitted again."""
+        """Return the average effect without the pairs in each row of `dropped`.
 
-        def kept(values: Floats) -> Floats:
+        The other couplings are not estimated again.
+        """
+
+        def sum_of_kept(values: Floats) -> Floats:
             return np.asarray(values.sum() - dropped @ values)
 
-        def length(pattern: Pattern) -> Floats:
-            return np.asarray(np.sqrt(np.maximum(kept(pattern.squares), pattern.least_square)))
+        def norm(pattern: Pattern) -> Floats:
+            square = np.maximum(sum_of_kept(pattern.squares), pattern.squared_norm_floor)
+            return np.asarray(np.sqrt(square))
 
         total = np.zeros(dropped.shape[0])
         for weight, each in self._terms():
             before, after = (
-                kept(each.task.couplings * r.couplings) / length(r) for r in each.rests
+                sum_of_kept(each.task.couplings * rest.couplings) / norm(rest)
+                for rest in (each.before.pattern, each.after.pattern)
             )
-            total += weight * (after - before) / length(each.task)
+            total += weight * (after - before) / norm(each.task)
         return total
 
-    def _terms(self) -> Iterator[tuple[float, Resemblance]]:
-        """The terms of the average effect, with their weights."""
-        for widths in self._rows.values():
-            for each, weight in zip(widths.values(), _weights(widths), strict=True):
+    def _terms(self) -> Iterator[tuple[float, Similarity]]:
+        """Yield the terms of the average effect, with their weights."""
+        for by_width in self._rows.values():
+            for each, weight in zip(by_width.values(), _weights(by_width), strict=True):
                 yield weight / len(self._rows), each
 
 
-def _pooled(widths: Mapping[float, Resemblance]) -> Evidence:
-    return Evidence.mean([*map(Evidence.of, widths.values())], _weights(widths))
+def _averaged(similarities: ByWidth) -> Evidence:
+    return Evidence.mean([each.evidence for each in similarities.values()], _weights(similarities))
 
 
-def _course(
-    widths: Mapping[float, Resemblance],
-    rest: int,
-    scale: int,
-    name: str,
-    blocks: Mapping[str, Blocks],
-) -> Floats:
-    strength = Contrast.mean([r.strength(rest, scale) for r in widths.values()], _weights(widths))
-    return strength.through_time(name, blocks[name].fractions)
+def _by_block(strengths: Sequence[Contrast], widths: Collection[float], rest: Epoch) -> Floats:
+    """Return what each block of a rest would give alone, averaged over the widths."""
+    return Contrast.mean(strengths, _weights(widths)).through_time(rest.name, rest.blocks.fractions)
 
 
 def _weights(widths: Collection[float]) -> list[float]:
+    """Return each width's weight. It is in proportion to the number of bins, as precision is."""
     return [1 / width / sum(1 / each for each in widths) for width in widths]

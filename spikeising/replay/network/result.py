@@ -2,56 +2,45 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Final, Literal
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from spikeising._display import Summarised
-from spikeising._version import __version__
-from spikeising.errors import InputError, listing, option
+from spikeising.errors import InputError
 from spikeising.models.pairs import Pairs
 from spikeising.replay.behaviour import carried_by
-from spikeising.replay.design import LEVEL
-from spikeising.replay.network.descriptions import (
-    behaviour_clause,
-    behaviour_lines,
-    rate_line,
-    state_line,
-)
-from spikeising.replay.verdict import verdict_of
-from spikeising.spikes.intervals import Intervals
-from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, short_names
+from spikeising.replay.finding import Finding
+from spikeising.replay.network import text
+from spikeising.replay.notes import Note
+from spikeising.replay.text import Words
+from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids
 
-NetworkVerdict = Literal["reactivation", "not detected", "untestable"]
-
-FINDING: Final = "reactivation"
+_SHOWN = ["task", "post", "bin_width", "similarity_pre", "similarity_post", "effect", "low", "high"]
 
 
-@dataclass(frozen=True, eq=False)
-class NetworkReactivation(Summarised):
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class NetworkReactivation(Finding):
     """What `network_reactivation` found. Printing it gives the verdict in words.
 
-    With several tasks or later epochs, the first three attributes are of their average. If the
-    verdict is ``"untestable"``, they are NaN and the tables are empty.
+    It has all the attributes of a `Finding`. The verdict is ``"reactivation"``, ``"not detected"``
+    or ``"untestable"``, and in the last case the tables are empty.
 
     Attributes
     ----------
     effect : float
-        The similarity of the task's couplings to those after it, less that to those before.
-        A similarity is a cosine: 0 for unrelated patterns and 1 for the same. It is corrected
-        for noise, so an estimate can pass 1.
+        The similarity of the task's couplings to those after it, minus the similarity to those
+        before it. A similarity is a cosine: 0 for unrelated patterns and 1 for the same. It is
+        corrected for noise, so an estimate can exceed 1.
     interval : (float, float)
-        The effect's 95% interval. It covers chance in time, not in which cells were recorded.
+        The effect's 95% interval. It reflects variation over time, and not the choice of cells.
     p_value : float
         At most 0.05 if that interval lies above zero and the task's pairs also fire together more.
     table : pandas.DataFrame
-        A row for each ``task`` and ``post``: ``similarity_pre`` and ``similarity_post``, each with
-        ``_low`` and ``_high``; the ``effect``, its ``standard_error``, ``low`` and ``high``; the
-        two tests ``p_effect`` and ``p_cofiring``; the larger of those as ``p_value``, corrected
-        for the number of rows; and the ``verdict``. Per event there is a third test,
-        ``p_similarity``, that the later similarity lies above zero.
+        As in `Finding`, with ``similarity_pre`` and ``similarity_post``. The guard ``p_cofiring``
+        tests that the task's pairs fire together more. Per event there is a second guard,
+        ``p_similarity``, which tests that the later similarity lies above zero.
     by_behaviour : pandas.DataFrame
         With tracking, the same for the running and the still part of each task: the ``behaviour``,
         its ``seconds`` and ``fraction``, and any ``reason`` why it is untestable. Its rows are
@@ -77,10 +66,6 @@ class NetworkReactivation(Summarised):
     couplings : xarray.Dataset
         Each epoch's ``coupling`` as it was compared, and each pair's ``contribution``, averaged
         over the bin widths. They are NaN for the pairs that do not count.
-    sleep_state : str or None
-        The state within which the rests were compared, if sleep was scored.
-    event_kind : {"burst", "event", None}
-        Whether the effect is per population burst, per given event, or per second of rest.
     event_rates : pandas.DataFrame
         For each rest, of the events or else of population bursts: its ``seconds``, ``n_events``,
         their ``rate`` in Hz, its ``ratio`` to pre's with a 95% interval from ``ratio_low`` to
@@ -96,32 +81,16 @@ class NetworkReactivation(Summarised):
         The fraction of each rest's events in which each unit fires.
     bin_widths : tuple of float
         Those that were asked for, in seconds.
-    reason : str or None
-        Why there is no test, if there is none.
     excluded : mapping of unit id to str
         Units that were left out, and why.
-    notes : tuple of str
-        Which pairs counted, any bin width or epoch that could not be used, and the data checks.
     depends_on : tuple
         The units that are nearly silent before the task, if the verdict needs them.
     first_area : tuple
         With ``between=``, the units of its first area.
-    epochs : mapping of name to Intervals
-        The time that was analysed.
-    source, version
-        The recording's checksum, and the release of spikeising.
-    name, region : str or None
-        The recording's name, and the areas of its units, if it has them.
-    guards : mapping of str to float
-        The z-score of each test that the verdict needs besides the effect's. A cohort pools them.
-    degrees_of_freedom : float
-        Those of the `interval`.
     """
 
-    effect: float = np.nan
-    interval: tuple[float, float] = (np.nan, np.nan)
-    p_value: float = np.nan
-    table: pd.DataFrame = field(default_factory=pd.DataFrame)
+    words: ClassVar[Words] = text.WORDS
+
     by_width: pd.DataFrame = field(default_factory=pd.DataFrame)
     differences: pd.DataFrame = field(default_factory=pd.DataFrame)
     time_course: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -129,36 +98,15 @@ class NetworkReactivation(Summarised):
     without_electrode: pd.DataFrame = field(default_factory=pd.DataFrame)
     couplings: xr.Dataset = field(default_factory=xr.Dataset)
     bin_widths: tuple[float, ...] = ()
-    reason: str | None = None
     excluded: Mapping[UnitId, str] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
     depends_on: UnitIds = ()
     first_area: UnitIds = ()
-    epochs: Mapping[str, Intervals] = field(default_factory=dict)
-    source: int | None = None
-    version: str = __version__
     by_behaviour: pd.DataFrame = field(default_factory=pd.DataFrame)
     behaviour_rule: str | None = None
-    sleep_state: str | None = None
-    event_kind: str | None = None
     event_rates: pd.DataFrame = field(default_factory=pd.DataFrame)
     events: pd.DataFrame = field(default_factory=pd.DataFrame)
     around_events: pd.DataFrame = field(default_factory=pd.DataFrame)
     participation: pd.DataFrame = field(default_factory=pd.DataFrame)
-    name: str | None = None
-    region: str | None = None
-    guards: Mapping[str, float] = field(default_factory=dict)
-    degrees_of_freedom: float = np.inf
-
-    @property
-    def verdict(self) -> NetworkVerdict:
-        """``"reactivation"``, ``"not detected"`` or ``"untestable"``."""
-        return verdict_of(self.p_value, FINDING)
-
-    @property
-    def detected(self) -> bool:
-        """Whether the verdict is ``"reactivation"``."""
-        return self.verdict == "reactivation"
 
     @property
     def behaviour(self) -> str | None:
@@ -168,18 +116,17 @@ class NetworkReactivation(Summarised):
         """
         if (table := self.by_behaviour).empty or table["p_value"].isna().all():
             return None
-        return carried_by(table["behaviour"][table["verdict"] == "reactivation"].tolist())
+        return carried_by(table["behaviour"][table["verdict"] == self.words.finding].tolist())
 
     @property
     def similarity(self) -> tuple[float, float]:
         """The similarity to the task before it and after it, which differ by the `effect`."""
-        before = np.nan if self.reason else float(self.table["similarity_pre"].mean())
-        return before, before + self.effect
+        return self.before, self.before + self.effect
 
     @property
     def unit_ids(self) -> UnitIds:
         """The units that were analysed."""
-        return () if self.reason else as_unit_ids(self.couplings["unit"].values)
+        return as_unit_ids(self.couplings["unit"].values) if "unit" in self.couplings.coords else ()
 
     @property
     def pair_contributions(self) -> pd.DataFrame:
@@ -202,135 +149,48 @@ class NetworkReactivation(Summarised):
     @property
     def headline(self) -> str:
         """The verdict, and the behaviour that it belongs to."""
-        if self.reason:
-            return f"The network is untestable: {self.reason}."
-        opening = (
-            "The task's network is reactivated"
-            if self.detected
-            else "No reactivation of the network detected"
-        )
-        if self.event_kind:
-            opening += f" per {self.event_kind}"
-        if len(self.table) > 1:
-            opening += " on average"
-        if self.depends_on:
-            opening += ", unless units drifted into reach"
-        low, high = self.interval
-        text = (
-            f"{opening}: effect {self.effect:+.2f} (95% interval {low:.2f} to "
-            f"{high:.2f}), p = {self.p_value:.2g}."
-        )
-        if len(self.table) > 1:
-            n_found = (self.table["verdict"] == "reactivation").sum()
-            text += f" Taken alone, {n_found} of {len(self.table)} rows are reactivated."
-        clause = behaviour_clause(self.behaviour, self.by_behaviour, self.detected)
-        return f"{text} {clause}".rstrip()
+        behaviour = text.behaviour_clause(self.behaviour, self.by_behaviour, self.detected)
+        return text.headline(self, bool(self.depends_on), behaviour)
 
     @property
-    def explanation(self) -> list[str]:
-        """What the `headline` means, in sentences."""
+    def explanation(self) -> list[Note]:
+        """What the `headline` means, in sentences. Each has a ``code``."""
         context = [
-            *behaviour_lines(self.by_behaviour),
-            *state_line(self.sleep_state, self.event_rates),
-            *rate_line(self.event_rates, self.event_kind),
+            *text.behaviour_lines(self.by_behaviour),
+            text.state_line(self.sleep_state, self.event_rates),
+            *text.rate_line(self.event_rates, self.event_kind),
         ]
         if self.reason:
             return context if self.sleep_state or len(self.event_rates) else []
-        before, after = self.similarity
-        lines = [
-            f"The couplings' similarity to the task's is {before:.2f} before it and "
-            f"{after:.2f} after."
-        ]
+        meaning = text.meaning(self)
         if self.depends_on:
-            names = short_names(self.unit_ids)
-            units = listing([names[unit] for unit in self.depends_on], quote=False)
-            lines += [
-                f"Without the units that are nearly silent before the task ({units}), nothing is "
-                "detected. The task may have recruited them, or the sorter may have lacked them "
-                "then: check that their waveforms are there from the start."
-            ]
-        elif self.detected and self.event_kind:
-            lines += [
-                f"The average {self.event_kind} holds more of the task's pattern, beyond "
-                "any change in their number and strength."
-            ]
-        elif self.detected:
-            lines += [
-                "There is more of the task's pattern per second of rest. That can be new replay, "
-                "or more ripples that carry a pattern that was there before. "
-                f"{option('events', 'bursts')} tells them apart."
-            ]
-        elif self.interval[0] > 0 and self.table["p_cofiring"].max() <= LEVEL and self.event_kind:
-            lines += ["That is a rise, but the later rest was not shown to resemble the task."]
-        elif self.interval[0] > 0 and self.event_kind:
-            lines += [
-                f"That is a rise, but no more co-firing than stronger {self.event_kind}s explain."
-            ]
-        elif self.interval[0] > 0:
-            lines += [
-                "That is a rise, but the task's pairs were not shown to fire together more often. "
-                "A quieter background, or other patterns that fade, can do the same."
-            ]
-        elif self.interval[1] < 0:
-            lines += ["The earlier rest resembles the task more than the later one does."]
-        else:
-            lines += [f"An effect of up to {self.interval[1]:.2f} cannot be ruled out."]
-        for row in self.trend.dropna().to_dict("records"):
-            of_task = f" of {row['task']!r}" if self.table["task"].nunique() > 1 else ""
-            time, low, high = (row[f"decay_{name}"] / 60 for name in ("time", "low", "high"))
-            lines += [
-                f"Reactivation{of_task} fades in {row['epoch']!r}, with a decay time of "
-                f"{time:.1f} min (95% interval {low:.1f} to {high:.1f})."
-            ]
-        return lines + context
+            meaning = text.silent_units(self.depends_on, self.unit_ids)
+        similarities = text.similarities(*self.similarity)
+        return [similarities, meaning, *text.decay_lines(self.trend), *context]
+
+    def cohort_columns(self) -> dict[str, Any]:
+        """Return what the network adds to a recording's row in a cohort."""
+        return {
+            "depends_on_silent_units": bool(self.depends_on),
+            "event_ratio": self.event_rates.get("ratio", pd.Series([np.nan])).mean(),
+            "bin_widths": sorted(round(width, 9) for width in self.bin_widths),
+        }
 
     def __str__(self) -> str:
-        lines = self.explanation
-        if len(self.table) > 1:
-            lines += [
-                f"{row['task']}, in {row['post']}: {row['verdict']}, effect {row['effect']:+.2f} "
-                f"({row['low']:.2f} to {row['high']:.2f}), p = {row['p_value']:.2g}"
-                for row in self.table.dropna().to_dict("records")
-            ]
-            lines += [
-                "Unlike its interval, a row's p also asks for more co-firing, and is corrected for "
-                "the number of rows."
-            ]
+        lines = [self.headline, *self.explanation, *text.row_lines(self.table)]
         if not self.reason:
-            widths = ", ".join(f"{1000 * each:g}" for each in self.by_width["bin_width"].unique())
             n_pairs = int(self.couplings["contribution"].count()) // 2
-            within = ""
-            if self.event_kind and len(self.event_rates):
-                counts = " and ".join(f"{n:,}" for n in self.event_rates["n_events"])
-                within = f", within {counts} {self.event_kind}s"
-            pairs = f"{n_pairs:,} pairs of {len(self.unit_ids)} units"
-            lines += [f"From {pairs}, in bins of {widths} ms{within}."]
-        return "\n  ".join(
-            [self.headline, *lines, *filter(None, [self.behaviour_rule]), *self.notes]
-        )
+            widths = self.by_width["bin_width"].unique().tolist()
+            lines += [text.extent(self, n_pairs, widths, self.event_rates)]
+        return "\n  ".join([*lines, *filter(None, [self.behaviour_rule]), *self.notes])
 
     def _summary(self) -> tuple[str, pd.DataFrame | None]:
-        shown = [
-            "task",
-            "post",
-            "bin_width",
-            "similarity_pre",
-            "similarity_post",
-            "effect",
-            "low",
-            "high",
-        ]
-        return str(self), None if self.reason else self.by_width[shown]
-
-    def __repr__(self) -> str:
-        return f"<NetworkReactivation: {self.headline}>"
+        return str(self), None if self.reason else self.by_width[_SHOWN]
 
 
 def as_network(value: object, function: str) -> NetworkReactivation:
-    """A tested network result, which may be given as the replay result that holds it."""
-    network = getattr(value, "network", value)
-    if network is None:
-        raise InputError("This result is from an earlier release. Run si.detect_replay again.")
+    """Return a tested network result, which may be given as the replay result that holds it."""
+    network = getattr(value, "network", None) or value
     if not isinstance(network, NetworkReactivation):
         raise InputError(
             f"{function} takes results of network_reactivation or detect_replay, not "

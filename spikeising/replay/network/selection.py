@@ -1,145 +1,98 @@
 """Which units, pairs, epochs and bin widths have enough data for the network test."""
 
-from collections.abc import Mapping
-from itertools import compress, product
+from collections.abc import Iterator, Sequence
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
 from spikeising._arrays import Bools, Ints
 from spikeising.models.pairs import Pairs
-from spikeising.replay.design import (
-    ReplayDesign,
-    sparse_units,
-    spike_counts,
-)
-from spikeising.replay.event_rests import EventRests
+from spikeising.replay import text as shared_text
+from spikeising.replay.network import text
 from spikeising.replay.network.areas import Areas
-from spikeising.replay.pairwise.covariances import Blocks
-from spikeising.spikes.binned.states import States
+from spikeising.replay.network.parameters import NetworkParameters
+from spikeising.replay.notes import Note, UntestableError
+from spikeising.replay.prepare import Comparisons, Epoch, Prepared, sparse_units, spike_counts
 from spikeising.spikes.recording import Recording
-from spikeising.spikes.sorting.masking import PairMask
-
-FEWEST_SPIKES = 10
-_FEWEST_UNITS = 8
-# Beyond one for each unit, which its own term takes up.
-_FEWEST_SPARE_PAIRS = 15
-# Of a unit's later rate.
-_NEARLY_SILENT = 0.1
+from spikeising.spikes.units import UnitId
 
 
-class Selection:
+class Selection(NamedTuple):
     """What the network test compares.
 
     Attributes
     ----------
-    blocks : mapping of epoch to Blocks
-    excluded : mapping of unit id to str
-    notes : list of str
-    reason : str or None
-        Why there can be no test. The attributes below are then empty, or missing.
-    tasks, rests : list of str
-        The epochs that can be used. The first rest is pre.
-    rows : list of (task, later rest)
-        Those to test.
+    data : Prepared
+    parameters : NetworkParameters
+    areas : Areas
+    compared : Comparisons
+        The epochs that can be used.
+    is_kept : ndarray of bool
+        For each unit of the data, whether it is analysed.
     recording : Recording
-        The units that are kept, with any lag between the areas taken out.
-    mask : PairMask
+        Those units, with any lag between the areas taken out.
     pairs : (ndarray, ndarray)
         The two units of each pair that counts.
     widths : list of float
+        The bin widths that fit into the epochs, from the narrowest.
     """
 
-    mask: PairMask
-    pairs: tuple[Ints, Ints]
+    data: Prepared
+    parameters: NetworkParameters
+    areas: Areas
+    compared: Comparisons
+    is_kept: Bools
     recording: Recording
+    pairs: tuple[Ints, Ints]
+    widths: list[float]
 
-    def __init__(
-        self,
-        recording: Recording,
-        design: ReplayDesign,
-        areas: Areas,
-        states: Mapping[str, States],
-        event_rests: EventRests,
-    ) -> None:
-        self.design, self.areas, self.states = design, areas, states
-        self.event_rests = event_rests
-        compared = {**states, **{name: each.states for name, each in self.event_rests.items()}}
-        self.blocks = {name: Blocks.of(each) for name, each in compared.items()}
-        wanted = set(compress(recording.unit_ids, areas.first | areas.second))
-        too_few = sparse_units(compared, FEWEST_SPIKES, design.tasks, design.rests)
-        self.excluded = {unit: reason for unit, reason in too_few.items() if unit in wanted}
-        self.is_kept = np.array([u in wanted and u not in too_few for u in recording.unit_ids])
-        self.notes = [areas.note] if areas.note else []
-        self.tasks: list[str] = []
-        self.rests: list[str] = []
-        self.rows: list[tuple[str, str]] = []
-        self.widths: list[float] = []
-        self.reason = (
-            self._too_few_units()
-            or self._choose_epochs()
-            or self._choose_pairs(recording)
-            or self._choose_widths()
-        )
 
-    def nearly_silent_before(self, rests: list[str]) -> Bools:
-        """Whether each unit has under a tenth of its later rate in the first rest."""
-        before, *later = (spike_counts(self.states[k]) / self.states[k].duration for k in rests)
-        return np.asarray(before < _NEARLY_SILENT * np.mean(later, axis=0))
+def excluded_units(
+    data: Prepared, parameters: NetworkParameters, areas: Areas
+) -> dict[UnitId, str]:
+    """Return the areas' units that have too few spikes. With events, only spikes in those count."""
+    rests = [rest.events.states if rest.events else rest.states for rest in data.rests]
+    sparse = sparse_units([task.states for task in data.tasks], rests, parameters.min_spikes)
+    wanted = set(compress(data.recording.unit_ids, areas.first | areas.second))
+    return {unit: reason for unit, reason in sparse.items() if unit in wanted}
 
-    def _too_few_units(self) -> str | None:
-        if self.is_kept.sum() >= _FEWEST_UNITS:
-            return None
-        return (
-            f"it needs {_FEWEST_UNITS} units with {FEWEST_SPIKES} spikes both in the task and at "
-            f"rest, and has only {self.is_kept.sum()} of {len(self.is_kept)}"
-        )
 
-    def _choose_epochs(self) -> str | None:
-        design, too_few_events = self.design, self.event_rests.too_few
-        unusable = {
-            k: why for k in self.states if (why := self._unusable(k) or too_few_events.get(k))
-        }
-        for role in (design.rests[:1], design.tasks, design.rests[1:]):
-            if set(role) <= unusable.keys():
-                return unusable[role[0]]
-        self.tasks, self.rests = (
-            [name for name in role if name not in unusable] for role in (design.tasks, design.rests)
-        )
-        rows = [*product(design.tasks, design.rests[1:])]
-        early = [row for row in rows if self._ends_before(*row)]
-        early = early if len(early) < len(rows) else []  # in a control, all do
-        self.rows = [row for row in rows if row not in early and unusable.keys().isdisjoint(row)]
-        self.notes += [f"Not tested: {reason}." for reason in unusable.values()]
-        self.notes += [f"Not tested: {post} comes before {task}." for task, post in early]
-        return None
+def select(data: Prepared, parameters: NetworkParameters, areas: Areas) -> Selection:
+    """Return what can be compared, or raise `UntestableError`."""
+    unit_ids, excluded = data.recording.unit_ids, excluded_units(data, parameters, areas)
+    is_kept = (areas.first | areas.second) & [unit not in excluded for unit in unit_ids]
+    units = tuple(compress(unit_ids, is_kept))
+    data.comparisons()  # a short epoch is the cause of few spikes, and so the better reason
+    if len(units) < parameters.min_units:
+        needs = parameters.min_units, parameters.min_spikes
+        raise UntestableError(shared_text.few_units(len(units), len(unit_ids), *needs))
+    compared = data.comparisons(_silent_rests(data.rests, is_kept, parameters))
 
-    def _ends_before(self, task: str, rest: str) -> bool:
-        return bool(self.blocks[rest].intervals.stops[-1] <= self.blocks[task].starts[0] + 1)
+    outside_areas = ~areas.pairs[np.ix_(is_kept, is_kept)]
+    pairs = Pairs(units).without(data.mask(units).masked | outside_areas)
+    i, j = (each[pairs.listed(pairs.usable)] for each in pairs.index)
+    if len(i) < (needed := len(units) + parameters.min_spare_pairs):
+        raise UntestableError(text.few_pairs(len(i), len(units), needed))
 
-    def _unusable(self, name: str) -> str | None:
-        """The reason, if an epoch is too short, or is a rest in which most units never fire."""
-        states, n_kept = self.states[name], self.is_kept.sum()
-        if reason := self.design.too_short(name, states):
-            return reason
-        n_firing = np.count_nonzero(spike_counts(states)[self.is_kept])
-        if name in self.design.rests and n_firing < n_kept / 2:
-            return f"only {n_firing} of its {n_kept} units fire at all in {name}"
-        return None
+    epochs = [*compared.tasks, *compared.rests]
+    widths = [
+        width
+        for width in sorted(data.design.bin_widths)
+        if all(epoch.fits_bin_width(width) for epoch in epochs)
+    ]
+    if not widths:
+        raise UntestableError(shared_text.wide_bins())
+    recording = areas.aligned(data.recording).select(units)
+    return Selection(data, parameters, areas, compared, is_kept, recording, (i, j), widths)
 
-    def _choose_pairs(self, recording: Recording) -> str | None:
-        units = tuple(compress(recording.unit_ids, self.is_kept))
-        self.recording = self.areas.aligned(recording).select(units)
-        self.mask = self.design.mask(recording, units, self.states)
-        apart = ~self.areas.pairs[np.ix_(self.is_kept, self.is_kept)]
-        pairs = Pairs(units).without(self.mask.masked | apart)
-        i, j = (each[pairs.listed(pairs.usable)] for each in pairs.index)
-        self.pairs = i, j
-        if len(i) < (needed := len(units) + _FEWEST_SPARE_PAIRS):
-            return f"only {len(i)} pairs of its {len(units)} units count, not {needed}"
-        return None
 
-    def _choose_widths(self) -> str | None:
-        in_bins = [self.blocks[k] for k in (*self.tasks, *self.rests) if k not in self.event_rests]
-        wanted = sorted(self.design.bin_widths)
-        self.widths = [w for w in wanted if all(each.hold(w) for each in in_bins)]
-        return None if self.widths else "the bins are too wide for the epochs or their intervals"
+def _silent_rests(
+    rests: Sequence[Epoch], is_kept: Bools, parameters: NetworkParameters
+) -> Iterator[tuple[Epoch, Note]]:
+    """Yield each rest in which most of the kept units never fire, with that reason."""
+    n_kept = int(is_kept.sum())
+    for rest in rests:
+        n_firing = int(np.count_nonzero(spike_counts(rest.states)[is_kept]))
+        if n_firing < parameters.min_firing_fraction * n_kept:
+            yield rest, text.silent_rest(rest.name, n_firing, n_kept)

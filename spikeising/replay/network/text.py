@@ -1,20 +1,210 @@
-"""Sentences about the behaviour, the sleep state and the events of a network result."""
+"""The sentences of a network result."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
+
+from spikeising.errors import option
+from spikeising.replay import text
+from spikeising.replay.finding import Finding
+from spikeising.replay.notes import Note, coded
+from spikeising.spikes.units import UnitIds
+
+WORDS = text.Words(
+    name="network",
+    finding="reactivation",
+    found="The task's network is reactivated",
+    missed="No reactivation of the network detected",
+    quantity="similarity to the task",
+    column="similarity",
+    question="How much of the network?",
+    unguarded="the task's pairs were not shown to fire together more. A quieter background, or "
+    "stronger ripples, can do the same",
+)
+BEHAVIOUR_WITHOUT_PATTERN = "it has no reliable pattern"
+FRAGMENTED_BEHAVIOUR = "it is silent, or in bouts too brief for the bins"
+NOTABLY_STRONGER = 1.25
 
 _NAMES = {"running": "running", "still": "still periods"}
 _ALONE = {"running": "Running carries it", "still": "Still periods carry it"}
 # Of the task's time.
 _NEARLY_ALL = 0.95
-NOTABLY_STRONGER = 1.25
+
+
+@coded("few pairs")
+def few_pairs(n_pairs: int, n_units: int, needed: int) -> str:
+    return f"only {n_pairs} pairs of its {n_units} units count, not {needed}"
+
+
+@coded("silent rest")
+def silent_rest(rest: str, n_firing: int, n_units: int) -> str:
+    return f"only {n_firing} of its {n_units} units fire at all in {rest}"
+
+
+@coded("no pattern")
+def no_pattern() -> str:
+    return "the task has no reliable pattern of couplings to look for"
+
+
+@coded("no pattern")
+def no_pattern_at(task: str, widths: Sequence[float]) -> str:
+    return f"In bins of {text.milliseconds(widths)} ms, {task} has no reliable pattern to look for."
+
+
+@coded("wide bins")
+def wide_bin(width: float) -> str:
+    return f"Bins of {1000 * width:g} ms are too wide for these epochs."
+
+
+@coded("shrunk")
+def shrunk() -> str:
+    return (
+        "The couplings at rest are weak beside the noise of the shorter rest, so the similarities "
+        "and the effect are nearer zero than longer rests would give. The verdict holds all the "
+        "same."
+    )
+
+
+@coded("overstated")
+def overstated() -> str:
+    return (
+        "The events before the task are too weak to show a pattern clearly, so the effect may be "
+        "overstated. The verdict allows for that."
+    )
+
+
+@coded("areas")
+def pairs_within(area: str) -> str:
+    return f"Only pairs within {area} count."
+
+
+@coded("areas")
+def pairs_between(first: str, second: str, lag: float) -> str:
+    shift = f", with {second} taken {1000 * abs(lag):g} ms {'later' if lag > 0 else 'earlier'}"
+    return f"Only pairs between {first} and {second} count{shift if lag else ''}."
+
+
+@coded("tracking")
+def partly_tracked(task: str, fraction: float) -> str:
+    return (
+        f"The animal is tracked for only {fraction:.0%} of {task}. Check the tracking, and that it "
+        "shares the spikes' clock."
+    )
+
+
+def brief_behaviour(min_seconds: float) -> str:
+    """Return why a behaviour was not tested."""
+    return f"it needs {min_seconds:g} s"
+
+
+def headline(found: Finding, needs_silent_units: bool, behaviour: str) -> str:
+    """Return the verdict, followed by the sentence on the `behaviour` that it belongs to."""
+    if found.reason:
+        return f"The network is untestable: {found.reason}."
+    opening = WORDS.found if found.detected else WORDS.missed
+    if found.event_kind:
+        opening += f" per {found.event_kind}"
+    if len(found.table) > 1:
+        opening += " on average"
+    if needs_silent_units:
+        opening += ", unless units drifted into reach"
+    sentences = [
+        f"{opening}: effect {WORDS.estimate(found.effect, *found.interval)}, p = "
+        f"{found.p_value:.2g}."
+    ]
+    if len(found.table) > 1:
+        n_found = (found.table["verdict"] == WORDS.finding).sum()
+        sentences += [f"Taken alone, {n_found} of {len(found.table)} rows are reactivated."]
+    return " ".join(filter(None, [*sentences, behaviour]))
+
+
+@coded("similarity")
+def similarities(before: float, after: float) -> str:
+    return (
+        f"The couplings' similarity to the task's is {before:.2f} before it and {after:.2f} after."
+    )
+
+
+@coded("silent units")
+def silent_units(units: UnitIds, among: UnitIds) -> str:
+    return (
+        "Without the units that are nearly silent before the task "
+        f"({text.unit_list(units, among)}), nothing is detected. The task may have recruited them, "
+        "or the sorter may have lacked them then: check that their waveforms are there from the "
+        "start."
+    )
+
+
+def meaning(found: Finding) -> Note:
+    """Return what the verdict means, or which guard kept a rise from counting."""
+    kind, (low, high) = found.event_kind, found.interval
+    if found.detected and kind:
+        words = (
+            f"The average {kind} holds more of the task's pattern, beyond any change in their "
+            "number and strength."
+        )
+        return Note(words, "more per event")
+    if found.detected:
+        words = (
+            "There is more of the task's pattern per second of rest. That can be new replay, or "
+            "more ripples that carry a pattern that was there before. "
+            f"{option('events', 'bursts')} tells them apart."
+        )
+        return Note(words, "more per second")
+    if low > 0 and "cofiring" not in found.failed_guards:
+        words = "That is a rise, but the later rest was not shown to resemble the task."
+        return Note(words, "fails similarity")
+    if low > 0 and kind:
+        words = f"That is a rise, but no more co-firing than stronger {kind}s explain."
+        return Note(words, "fails cofiring")
+    if low > 0:
+        words = (
+            "That is a rise, but the task's pairs were not shown to fire together more often. A "
+            "quieter background, or other patterns that fade, can do the same."
+        )
+        return Note(words, "fails cofiring")
+    if high < 0:
+        return Note("The earlier rest resembles the task more than the later one does.", "fall")
+    return Note(f"An effect of up to {high:.2f} cannot be ruled out.", "no clear change")
+
+
+def decay_lines(trend: pd.DataFrame) -> Iterator[Note]:
+    """Yield a sentence for each rest in which the reactivation fades with a known decay time."""
+    for row in trend.dropna().to_dict("records"):
+        of_task = f" of {row['task']!r}" if trend["task"].nunique() > 1 else ""
+        time, low, high = (row[f"decay_{name}"] / 60 for name in ("time", "low", "high"))
+        yield Note(
+            f"Reactivation{of_task} fades in {row['epoch']!r}, with a decay time of {time:.1f} min "
+            f"(95% interval {low:.1f} to {high:.1f}).",
+            "decay",
+        )
+
+
+def row_lines(table: pd.DataFrame) -> list[str]:
+    """Return a sentence for each of several rows, and one on their p-values."""
+    lines = [*text.row_lines(WORDS, table)]
+    correction = (
+        "Unlike its interval, a row's p also asks for more co-firing, and is corrected for the "
+        "number of rows."
+    )
+    return [*lines, correction] if lines else []
+
+
+def extent(found: Finding, n_pairs: int, widths: Sequence[float], rates: pd.DataFrame) -> str:
+    """Return how many pairs, units and events the result is from."""
+    within = ""
+    if found.event_kind and len(rates):
+        counts = " and ".join(f"{n:,}" for n in rates["n_events"])
+        within = f", within {counts} {found.event_kind}s"
+    return (
+        f"From {n_pairs:,} pairs of {len(found.unit_ids)} units, in bins of "
+        f"{text.milliseconds(widths)} ms{within}."
+    )
 
 
 def behaviour_clause(behaviour: str | None, table: pd.DataFrame, is_detected: bool) -> str:
-    """What the verdict belongs to, in a sentence or none."""
+    """Return the sentence on which behaviour the verdict belongs to; empty if there is none."""
     if only := _only_behaviour(table):
         return f"The animal {'runs' if only == 'running' else 'is still'} throughout the task."
     if behaviour is None:
@@ -34,47 +224,47 @@ def behaviour_clause(behaviour: str | None, table: pd.DataFrame, is_detected: bo
     return "It is detected for neither running nor still periods alone."
 
 
-def behaviour_lines(table: pd.DataFrame) -> Iterator[str]:
-    """The result of each behaviour, unless the task has only one."""
-    rows: Any = [] if _only_behaviour(table) else table.to_dict("records")
-    for row in rows:
-        of_row = f" of {row['task']}, in {row['post']}" if len(rows) > len(_NAMES) else ""
+def behaviour_lines(table: pd.DataFrame) -> Iterator[Note]:
+    """Yield the result of each behaviour, unless the task has only one."""
+    if _only_behaviour(table):
+        return
+    for _, row in table.iterrows():
+        of_row = f" of {row['task']}, in {row['post']}" if len(table) > len(_NAMES) else ""
         amount = f"{row['seconds']:,.0f} s, {row['fraction']:.0%} of the task"
-        opening = f"{_NAMES[row['behaviour']].capitalize()}{of_row} ({amount})"
-        if row["reason"]:
-            yield f"{opening}: untestable, since {row['reason']}."
-        else:
-            yield (
-                f"{opening}: {row['verdict']}, effect {row['effect']:+.2f} ({row['low']:.2f} to "
-                f"{row['high']:.2f}), p = {row['p_value']:.2g}."
-            )
+        outcome = (
+            f"untestable, since {row['reason']}." if row["reason"] else text.row_result(WORDS, row)
+        )
+        yield Note(
+            f"{_NAMES[row['behaviour']].capitalize()}{of_row} ({amount}): {outcome}", "behaviour"
+        )
 
 
 def _only_behaviour(table: pd.DataFrame) -> str | None:
-    """The one that takes up nearly all of every task, if the other is too brief to test."""
-    for behaviour in _NAMES if len(table) else ():
-        own, other = (
-            table[is_own]
-            for is_own in (table["behaviour"] == behaviour, table["behaviour"] != behaviour)
-        )
+    """Return the behaviour that fills nearly all of every task, if the other is untested."""
+    if table.empty:
+        return None
+    for behaviour in _NAMES:
+        is_own = table["behaviour"] == behaviour
+        own, other = table[is_own], table[~is_own]
         if own["fraction"].min() >= _NEARLY_ALL and other["p_value"].isna().all():
             return behaviour
     return None
 
 
-def state_line(sleep_state: str | None, rates: pd.DataFrame) -> Iterator[str]:
-    """In which state the rests were compared."""
-    if sleep_state:
-        where = sleep_state if sleep_state.startswith("outside") else f"within {sleep_state}"
-        seconds = rates["seconds"].items() if len(rates) else ()
-        amounts = " and ".join(f"{each:,.0f} s of {name}" for name, each in seconds)
-        yield f"The rests are compared {where}{amounts and ': '}{amounts}."
-    else:
-        yield "The whole rests are compared, whatever the state of sleep."
+def state_line(sleep_state: str | None, rates: pd.DataFrame) -> Note:
+    """Return in which state the rests were compared."""
+    if not sleep_state:
+        return Note("The whole rests are compared, whatever the state of sleep.", "any state")
+    where = text.in_state(sleep_state, "within")
+    if len(rates):
+        where += ": " + " and ".join(
+            f"{s:,.0f} s of {name}" for name, s in rates["seconds"].items()
+        )
+    return Note(f"The rests are compared {where}.", "one state")
 
 
-def rate_line(rates: pd.DataFrame, kind: str | None) -> Iterator[str]:
-    """How often each rest has events, or else population bursts."""
+def rate_line(rates: pd.DataFrame, kind: str | None) -> Iterator[Note]:
+    """Yield how often each rest has events, or else population bursts, if any rest has some."""
     if not len(rates) or not rates["n_events"].any():
         return
     parts, stronger = [], []
@@ -88,4 +278,4 @@ def rate_line(rates: pd.DataFrame, kind: str | None) -> Iterator[str]:
         if row["strength"] > NOTABLY_STRONGER:
             stronger.append(f" In {name} they are {row['strength']:.1f} times as strong.")
     subject = "The events" if kind == "event" else "Population bursts"
-    yield f"{subject} come at {' and '.join(parts)}.{''.join(stronger)}"
+    yield Note(f"{subject} come at {' and '.join(parts)}.{''.join(stronger)}", "event rates")

@@ -8,16 +8,16 @@ import numpy as np
 from spikeising._arrays import Floats, Ints
 from spikeising._compute import kernel, map_threads
 from spikeising._vectors import WIDTH, add_to_row, filled, load, zero_rows, zero_tiles
+from spikeising.replay.parameters import MAX_BLOCKS
 from spikeising.spikes.binned.blocks import BLOCK_SECONDS, block_edges
 from spikeising.spikes.binned.grid import Grid
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 
-_MOST_BLOCKS = 30
 _FEWEST_BINS = 10
 # Of a bin. Two spikes that an edge parts on one grid are likely to be together on the other.
-_OFFSETS = (0.0, 0.5)
+GRID_OFFSETS = (0.0, 0.5)
 _MOST_IN_BYTE = 255
 
 
@@ -31,23 +31,27 @@ class Blocks(NamedTuple):
 
     @classmethod
     def of(cls, states: States) -> "Blocks":
-        """From the epoch's states at the narrowest bins."""
+        """Return the blocks of an epoch, from its states in the narrowest bins."""
         assert states.binning is not None
         assert states.bin_times is not None
-        edges, times = block_edges(states, _MOST_BLOCKS), states.bin_times
+        edges, times = block_edges(states, MAX_BLOCKS), states.bin_times
         middles, fractions = times[(edges[:-1] + edges[1:]) // 2], np.diff(edges) / states.n_bins
         return cls(states.binning.intervals, times[edges[:-1]], middles, fractions)
 
-    def hold(self, bin_width: float) -> bool:
-        """Whether such bins cover half of every block, and are short beside it."""
-        if (self.intervals.stops - self.intervals.starts).max() < (1 + max(_OFFSETS)) * bin_width:
+    def fits_bin_width(self, bin_width: float) -> bool:
+        """Whether such bins cover at least half of every block, and each block has ten of them."""
+        if (self.intervals.stops - self.intervals.starts).max() < (
+            1 + max(GRID_OFFSETS)
+        ) * bin_width:
             return False
-        n_bins = np.diff(self.edges(_grid(self.intervals, bin_width, max(_OFFSETS)).bin_times()))
+        n_bins = np.diff(
+            self.edges(_grid(self.intervals, bin_width, max(GRID_OFFSETS)).bin_times())
+        )
         whole = self.fractions * self.intervals.duration / bin_width
         return bool(np.all(n_bins >= np.maximum(whole / 2, _FEWEST_BINS)))
 
     def edges(self, bin_times: Floats) -> Ints:
-        """The first of these bins in each block, followed by their number."""
+        """Return the first of these bins in each block, followed by the number of bins."""
         return np.append(bin_times.searchsorted(self.starts - 1e-6), len(bin_times))
 
 
@@ -58,35 +62,47 @@ class Covariances:
 
     Attributes
     ----------
+    by_block : ndarray, shape (n_blocks, n_units, n_units)
+    whole : ndarray, shape (n_units, n_units)
+        The mean over the blocks, weighted by their `fractions` of the epoch.
     strength : float
-        The factor by which any co-firing is expected to exceed pre's, through stronger events.
+        The factor by which stronger events are expected to raise any co-firing above the
+        baseline's.
     is_reused : bool
         If so, `mean_field_couplings` leaves its inverses' lower triangles in `precisions`.
     """
 
-    strength = 1.0
     is_reused = False
     precisions: Floats | None = None
 
-    def __init__(self, by_block: Floats, blocks: Blocks) -> None:
-        self.by_block, self.fractions = by_block, blocks.fractions
+    def __init__(self, by_block: Floats, blocks: Blocks, strength: float = 1.0) -> None:
+        self.by_block, self.fractions, self.strength = by_block, blocks.fractions, strength
         self.duration = blocks.intervals.duration
         self.whole: Floats = _weighted_sum(self.fractions, by_block)
 
     def select(self, units: Ints) -> Self:
-        """Those of the units at these positions."""
-        chosen, inverses = copy(self), self.precisions
+        """Return the covariances of the units at these positions."""
+        chosen = copy(self)
         chosen.by_block = _among(self.by_block, units)
         chosen.whole = _among(self.whole[None], units)[0]
+        chosen.precisions, chosen.is_reused = None, False
         # Inverses depend on all the units, though not on their order.
-        holds = inverses is not None and len(units) == len(self.whole)
-        chosen.precisions, chosen.is_reused = _among(inverses, units) if holds else None, False
+        if self.precisions is not None and len(units) == len(self.whole):
+            chosen.precisions = _among(self.precisions, units)
         return chosen
 
 
 def binned_covariances(recording: Recording, blocks: Blocks, bin_width: float) -> Covariances:
-    """On two grids of bins, about the means of 30 s windows."""
-    n, grids = recording.n_units, [_grid(blocks.intervals, bin_width, each) for each in _OFFSETS]
+    """Return each block's covariances of the 0/1 states x, about the means m of 30 s windows.
+
+        C_ij = Σ_t (x_ti − m_ti)(x_tj − m_tj) / (n_bins − n_windows)
+
+    This is averaged over two grids of bins, of which one starts half a bin later.
+    """
+    n, grids = (
+        recording.n_units,
+        [_grid(blocks.intervals, bin_width, each) for each in GRID_OFFSETS],
+    )
     edges = [blocks.edges(grid.bin_times()) for grid in grids]
     binners = [
         grid.by_unit(recording.trains, each) for grid, each in zip(grids, edges, strict=True)
@@ -98,7 +114,7 @@ def binned_covariances(recording: Recording, blocks: Blocks, bin_width: float) -
         for of_run, n_bins in zip(binners, np.diff(edges)[:, block].tolist(), strict=True):
             n_windows = min(max(1, round(n_bins * bin_width / BLOCK_SECONDS)), n_bins // 2)
             windows = np.arange(n_windows + 1) * n_bins // n_windows
-            active, weight = of_run(block), 1 / (n_bins - n_windows) / len(_OFFSETS)
+            active, weight = of_run(block), 1 / (n_bins - n_windows) / len(GRID_OFFSETS)
             _add_coincidences(
                 active.bins, active.ends, weight, zero_rows(n_bins, np.uint8), together
             )
@@ -118,7 +134,7 @@ def _grid(intervals: Intervals, width: float, offset: float) -> Grid:
 
 @kernel
 def fill_covariance(covariance: Floats, tiles: Any, factor: float, chance: Floats) -> None:
-    """With `factor` times a matrix in tiles plus its transpose, less those by `chance`."""
+    """Set `covariance` to factor · (T + Tᵀ) − chance, where the matrix T is stored in `tiles`."""
     n = len(covariance)
     for top in range(0, n, WIDTH):
         for left in range(0, n, WIDTH):
@@ -131,8 +147,9 @@ def fill_covariance(covariance: Floats, tiles: Any, factor: float, chance: Float
 
 @kernel
 def _add_coincidences(bins: Ints, ends: Ints, weight: float, dense: Ints, tiles: Floats) -> None:
-    """Of each unit with those before it, and half of those within a tile, which are met twice.
+    """Add each unit's coincidences with the units before it to `tiles`.
 
+    Pairs within one tile are met twice, so they count half.
     A tile's states are written out as bytes, and each unit sums the rows of its active bins.
     """
     n = len(ends) - 1
@@ -154,7 +171,7 @@ def _add_coincidences(bins: Ints, ends: Ints, weight: float, dense: Ints, tiles:
 
 @kernel
 def _window_counts(bins: Ints, ends: Ints, edges: Ints) -> Floats:
-    """Each unit's active bins in each window, shape (n_windows, N)."""
+    """Return each unit's active bins in each window, shape (n_windows, N)."""
     counts = np.empty((len(edges) - 1, len(ends) - 1))
     for unit in range(len(ends) - 1):
         rows, before = bins[ends[unit] : ends[unit + 1]], 0
@@ -176,7 +193,7 @@ def _weighted_sum(weights: Floats, matrices: Floats) -> Floats:
 
 @kernel
 def _among(matrices: Any, units: Ints) -> Floats:
-    """Of symmetric matrices, from their lower triangles."""
+    """Return the rows and columns of some units in symmetric matrices, from the lower triangles."""
     chosen = np.empty((len(matrices), len(units), len(units)), matrices.dtype)
     columns = units.astype(np.uint32)
     for k in range(len(matrices)):

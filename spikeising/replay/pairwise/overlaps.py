@@ -26,7 +26,7 @@ class WindowClock:
         self.elapsed = np.r_[0, np.cumsum(intervals.stops[fits] - width - self.starts)]
 
     def at(self, time: float) -> float:
-        """What the clock shows."""
+        """Return the time on this clock at some times of the recording."""
         return float(_shown(self.starts, self.elapsed, time, _interval_of(self.starts, time)))
 
 
@@ -60,8 +60,10 @@ class Windows:
         _add_activity(spans, units, self.seconds, self._active_until, self.active)
 
     def local_means(self, k: int, factor: float) -> Floats:
-        """The running means of one length, scaled so that their products sum to `factor` times
-        the mean product."""
+        """Return the running means of one length, shape (n_steps, n_units).
+
+        They are scaled so that their products sum to `factor` times the mean product.
+        """
         size = int(self._sizes[k])
         means = uniform_filter1d(self.active, size, axis=0, output=np.float32, mode="wrap")
         means *= np.sqrt(factor / len(means))
@@ -82,7 +84,7 @@ class Overlaps:
         self._latest = zero_tiles(len(factors) + _WIDTHS_AT_ONCE - 1, n_units, np.int32)
 
     def add(self, spans: Floats, units: Ints) -> None:
-        """The next spikes, with their `spans` of shape (n_widths, 2, n_spikes)."""
+        """Add the next spikes, with their `spans` of shape (n_widths, 2, n_spikes)."""
         for first in range(0, len(spans), _WIDTHS_AT_ONCE):
             widths = slice(first, first + _WIDTHS_AT_ONCE)
             ticks = self._ticks_per_second[widths]
@@ -157,7 +159,7 @@ def _add_overlaps(
 
 @kernel
 def _in_ticks(spans: Floats, side: int, ticks_per_second: Floats) -> Ints:
-    """The begins or the ends for each width, and their sum as the last row."""
+    """Return the begins or the ends for each width, and their sum as the last row."""
     ticks = np.zeros((_WIDTHS_AT_ONCE + 1, spans.shape[2]), np.int32)
     for w, scale in enumerate(ticks_per_second):
         times, row, total = spans[w, side], ticks[w], ticks[-1]

@@ -50,7 +50,11 @@ class EventWindows:
         self._chance, self._size = _chance_by_size(self._active, self._weights)
 
     def covariance(self, first: int, last: int) -> Floats:
-        """Over a run of events, about their own means, so that drift does not count."""
+        """Return the covariance of the residuals x − chance, over a run of events.
+
+        The mean product of two different events' residuals is subtracted, so that drift does not
+        count.
+        """
         rows, n = slice(self._first[first], self._first[last]), last - first
         residuals = self._residuals(rows)
         weighted = residuals * self._weights[rows, None].astype(np.float32)
@@ -60,7 +64,10 @@ class EventWindows:
         return np.asarray((weighted.T @ residuals - between_events) / n)
 
     def scores(self, pattern: Floats) -> Floats:
-        """Each event's coincidences beyond chance, summed with a symmetric matrix of weights."""
+        """Return each event's mean over its windows of Σ_{i<j} pattern_ij r_i r_j.
+
+        Here r is a unit's state minus its chance of firing.
+        """
         sums, weights = np.zeros(len(self._weights)), pattern.astype(np.float32)
         of_chance = self._chance @ weights
         for start in range(0, len(sums), _CHUNK):
@@ -74,27 +81,38 @@ class EventWindows:
 
 
 def event_covariances(
-    recording: Recording, events: States, widths: Sequence[float], weights: Sequence[float]
+    recording: Recording,
+    events: States,
+    widths: Sequence[float],
+    weights: Sequence[float],
+    strength: float,
 ) -> SlidingCovariances:
-    """Per second within the events, in blocks of them, and averaged over widths."""
+    """Return the covariances per second within the events, in blocks and averaged over widths."""
     assert events.binning is not None
     assert events.bin_times is not None
-    blocks, shares, n = Blocks.of(events), np.divide(weights, sum(weights)), recording.n_units
+    blocks, width_weights, n = (
+        Blocks.of(events),
+        np.divide(weights, sum(weights)),
+        recording.n_units,
+    )
     by_block: Any = np.zeros((len(blocks.starts), n, n), np.float32)
     rates, bounds = np.zeros(n), np.asarray(events.intervals)
-    for width, share in zip(widths, shares, strict=True):
+    for width, weight in zip(widths, width_weights, strict=True):
         windows = EventWindows(recording.trains, bounds, width)
-        rates += share / width * windows.firing
+        rates += weight / width * windows.firing
         for block, run in zip(by_block, pairwise(blocks.edges(events.bin_times)), strict=True):
-            block += share / width * windows.covariance(*run)
+            block += weight / width * windows.covariance(*run)
     both = rates, events.binning.binned_spikes / events.duration
     return SlidingCovariances(
-        by_block, blocks._replace(intervals=events.intervals), both, widths, shares
+        by_block, blocks._replace(intervals=events.intervals), both, widths, width_weights, strength
     )
 
 
 def _chance_by_size(active: "sparse.csr_array[Any]", weights: Floats) -> tuple[Floats, Ints]:
-    """Each unit's chance in a window of each size, and each window's row in that table."""
+    """Return each unit's chance in a window of each size, and each window's row in that table.
+
+    The model is logit P(x_i = 1 | size k) = a_i + b_k. Newton steps alternate between a and b.
+    """
     sizes, rows = np.unique(np.diff(active.indptr), return_inverse=True)
     n_windows, n_active = np.bincount(rows, weights), weights @ active
     by_size, by_unit = np.zeros((len(sizes), 1)), np.zeros(len(n_active))

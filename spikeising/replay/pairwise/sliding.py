@@ -35,27 +35,30 @@ class SlidingCovariances(Covariances):
         blocks: Blocks,
         rates: tuple[Floats, Floats],
         widths: Sequence[float],
-        shares: Floats,
+        width_weights: Floats,
+        strength: float = 1.0,
     ) -> None:
-        super().__init__(by_block, blocks)
+        super().__init__(by_block, blocks, strength)
         self.rates, self.spike_rates = rates
         short, long = np.minimum.outer(widths, widths), np.maximum.outer(widths, widths)
         # A coincidence counts by a triangle in its lag. These are its area, and its square's.
-        self._area = float(shares @ widths)
-        self._square_area = float(shares @ (short * (1 - short / (3 * long))) @ shares)
+        self._area = float(width_weights @ widths)
+        self._square_area = float(
+            width_weights @ (short * (1 - short / (3 * long))) @ width_weights
+        )
 
     def select(self, units: Ints) -> Self:
-        """Those of the units at these positions."""
+        """Return the covariances of the units at these positions."""
         chosen = super().select(units)
         chosen.rates, chosen.spike_rates = self.rates[units], self.spike_rates[units]
         return chosen
 
     def chance(self, i: Any, j: Any) -> Floats:
-        """The coincidences per second of independent units."""
+        """Return the coincidences per second of independent units: r_i · r_j · mean width."""
         return np.asarray(self.rates[i] * self.rates[j] * self._area)
 
     def chance_variance(self, i: Any, j: Any) -> Floats:
-        """That of the estimate for independent units that do not burst."""
+        """Return the variance of the estimate for units that are independent and do not burst."""
         variance = np.diag(self.whole).clip(0)
         n_events = variance[i] * variance[j] * self._square_area * self.duration
         return np.asarray(n_events / self.duration**2)
@@ -68,10 +71,15 @@ def sliding_covariances(
     weights: Sequence[float],
     local_seconds: Sequence[float],
 ) -> list[SlidingCovariances]:
-    """An epoch's covariances about its running means, for each length of those."""
+    """Return an epoch's covariances about its running means, for each of `local_seconds`.
+
+    Let x_i(t) be 1 if unit i fires in the window of width w that starts at t, and m_i(t) be the
+    running mean of x_i. The covariance is the time average of (x_i x_j − m_i m_j) / w, and so is
+    in coincidences per second. It is averaged over the `widths` with their `weights`.
+    """
     n, limits = recording.n_units, np.r_[blocks.starts, blocks.intervals.stops[-1]]
     by_block = np.empty((len(local_seconds), len(blocks.starts), n, n), np.float32)
-    shares = np.divide(weights, sum(weights))
+    width_weights = np.divide(weights, sum(weights))
     clocks = [WindowClock(blocks.intervals, width) for width in widths]
     spikes = Stretches(recording.trains, limits[:-1], limits[1:] + max(widths))
 
@@ -79,7 +87,7 @@ def sliding_covariances(
         times, units = spikes.in_order(block)
         windows = [Windows(each, limits[block : block + 2], n, local_seconds) for each in clocks]
         # The local means hold a part of every coincidence, which this makes up for.
-        factors = shares / widths / (1 - np.transpose([each.absorbed for each in windows]))
+        factors = width_weights / widths / (1 - np.transpose([each.absorbed for each in windows]))
         overlaps = [Overlaps(n, each, [w.seconds for w in windows]) for each in factors]
         for first in range(0, len(times), _SPIKES_PER_CALL):
             checkpoint()
@@ -93,9 +101,9 @@ def sliding_covariances(
             pairs = zip(windows, factors[k], strict=True)
             means = np.vstack([each.local_means(k, factor) for each, factor in pairs])
             fill_covariance(by_block[k, block], sums.tiles, sums.per_tick, means.T @ means)
-        return np.asarray(shares / widths @ [each.active.mean(axis=0) for each in windows])
+        return np.asarray(width_weights / widths @ [each.active.mean(axis=0) for each in windows])
 
     rates = blocks.fractions @ map_threads(fill, range(len(blocks.starts)))
     n_spikes = [len(blocks.intervals.select(train)) for train in recording.trains]
     both = rates, np.divide(n_spikes, blocks.intervals.duration)
-    return [SlidingCovariances(each, blocks, both, widths, shares) for each in by_block]
+    return [SlidingCovariances(each, blocks, both, widths, width_weights) for each in by_block]

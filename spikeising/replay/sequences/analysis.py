@@ -1,33 +1,30 @@
 """The test of whether cells fire in the task's order more after it than before."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from spikeising._arrays import Seed, resolve_seed
 from spikeising._compute import progress_bar, serial_blas
-from spikeising.errors import InputError, silenced_warnings
-from spikeising.replay.design import ReplayDesign, recorded_time
-from spikeising.replay.event_rests import MIN_EVENTS, EventRests
-from spikeising.replay.like_with_like import like_with_like
-from spikeising.replay.network.areas import origin_of
-from spikeising.replay.result import ReplayResult
-from spikeising.replay.sequences.events import FEWEST_CELLS, ScoredRest, fractions
-from spikeising.replay.sequences.result import EVENT_COLUMNS, FINDING, Sequences
-from spikeising.replay.sequences.template import BIN_WIDTH, Template
-from spikeising.replay.verdict import verdict_of
-from spikeising.spikes.binned.binning import DEFAULT_BIN_WIDTH, fixed_bins
-from spikeising.spikes.recording import Recording, require_recording
+from spikeising.replay.analysis import Analysis
+from spikeising.replay.notes import Note, UntestableError
+from spikeising.replay.prepare import Epoch, Prepared, sparse_units
+from spikeising.replay.sequences import text
+from spikeising.replay.sequences.events import ScoredRest, fractions
+from spikeising.replay.sequences.parameters import SequenceParameters
+from spikeising.replay.sequences.result import EVENT_COLUMNS, Sequences
+from spikeising.replay.sequences.template import Template
+from spikeising.replay.text import few_units, not_tested
+from spikeising.spikes.binned.binning import fixed_bins
+from spikeising.spikes.recording import Recording
 from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE
-from spikeising.stats.contrast import Contrast, change, normal_score
-from spikeising.stats.corrections import holm
-
-_FEWEST_ORDERED = 8
+from spikeising.stats.contrast import change
+from spikeising.stats.evidence import Evidence, Guard
 
 
 def detect_sequences(
@@ -38,6 +35,7 @@ def detect_sequences(
     *,
     events: Any = "bursts",
     sleep_state: str = "auto",
+    min_spikes: int | None = None,
     mask_electrodes: bool = True,
     mask_distance: float = DEFAULT_MASK_DISTANCE,
     rng: Seed = None,
@@ -55,6 +53,9 @@ def detect_sequences(
         its own if you can.
     events : str or Intervals
         Ripples; by default the population bursts of `find_bursts`.
+    min_spikes : int, optional
+        The spikes that a unit needs in the tasks, and in the rests together. By default, any unit
+        may have a place in the order.
     sleep_state, mask_electrodes, mask_distance
         As in `network_reactivation`.
     rng : int or numpy.random.Generator, optional
@@ -67,165 +68,150 @@ def detect_sequences(
     >>> detect_sequences(si.simulate(50, place_cells=cells, rng=0).recording, rng=0).verdict
     'replay in order'
     """
-    require_recording(recording)
-    masking: Any = {"mask_electrodes": mask_electrodes, "mask_distance": mask_distance}
-    design = ReplayDesign.of_several(pre, task, post, seed=resolve_seed(rng), **masking)
-    return analyse_sequences(recording, like_with_like(design, recording, sleep_state, events))
-
-
-class _Order(NamedTuple):
-    """The excess order before and after a task, its rise, and that beyond larger events."""
-
-    before: Contrast
-    after: Contrast
-    effect: Contrast
-    beyond_size: Contrast
-
-    @property
-    def p_value(self) -> float:
-        """All must pass. It is doubled, to agree with 95% intervals."""
-        return min(2 * max(e.p_value for e in (self.effect, self.beyond_size, self.after)), 1.0)
-
-    @property
-    def guards(self) -> dict[str, float]:
-        tests = {"beyond_size": self.beyond_size, "order": self.after}
-        return {name: float(normal_score(each.p_value)) for name, each in tests.items()}
-
-    def columns(self) -> dict[str, float]:
-        effect = dict(
-            zip(("effect", "low", "high"), (self.effect.value, *self.effect.interval), strict=True)
-        )
-        return {"order_pre": self.before.value, "order_post": self.after.value, **effect}
-
-
-def analyse_sequences(
-    recording: Recording, design: ReplayDesign, tests_events: bool = True
-) -> Sequences:
-    """`detect_sequences`, from a design. The verdict alone needs no tests of single events."""
-    design = replace(design, event_kind=design.event_kind or "burst")
-    search = _Search(recording, design)
-    with serial_blas(), progress_bar("Sequences", len(design.tasks), "task") as bar:
-        for task in design.tasks:
-            if scored := search.scored(task):
-                search.compare(task, scored)
-                for name, rest in scored.items() if tests_events else ():
-                    search.test_events(task, name, rest)
-            bar.update()
-    tables: dict[str, Any] = {k: pd.concat(v, ignore_index=True) for k, v in search.tables.items()}
-    result = Sequences(
-        **tables,
-        undirected=tuple(search.undirected),
-        notes=tuple(f"Caution: {each}" for each in search.rests.cautions()),
-        sleep_state=design.sleep_state,
-        event_kind=str(design.event_kind),
-        epochs=search.epochs,
-        seed=design.seed,
-        **origin_of(recording),
+    return SEQUENCES(
+        recording,
+        pre,
+        task,
+        post,
+        sleep_state=sleep_state,
+        events=events,
+        min_spikes=min_spikes,
+        mask_electrodes=mask_electrodes,
+        mask_distance=mask_distance,
+        seed=resolve_seed(rng),
     )
-    if not search.orders:
-        return replace(result, reason=search.reasons[0])
-    notes = (*result.notes, *(f"Not tested: {reason}." for reason in search.reasons))
-    return _with_verdict(replace(result, notes=notes), search.orders, design)
 
 
-def sequences_beside(recording: Recording, result: ReplayResult) -> Sequences:
-    """The test with a replay result's epochs and settings, whose warnings that has given."""
+def find_sequences(
+    data: Prepared, parameters: SequenceParameters, tests_events: bool = True
+) -> Sequences:
+    """Return the verdict on order, and unless `tests_events` is off, the test of each event."""
+    if data.events is None:
+        data = data.with_design(replace(data.design, event_kind="burst"))
+    search, notes = _Search(data, parameters), list[Note]()
     try:
-        with silenced_warnings():
-            return analyse_sequences(recording, result.design)
-    except InputError as error:
-        reason = "its data were refused, as follows"
-        return Sequences(reason=reason, notes=(str(error),), **origin_of(recording))
+        compared = data.comparisons()
+        pairs, notes = compared.pairs, compared.notes
+    except UntestableError as error:  # single events may still be tested
+        pairs, search.reasons = [], [error.reason]
+
+    evidence = dict.fromkeys(product(data.design.tasks, data.design.later))
+    with serial_blas(), progress_bar("Sequences", len(data.tasks), "task") as bar:
+        for task in data.tasks:
+            if scored := search.scored(task):
+                for rest in [rest for own, rest in pairs if own is task]:
+                    evidence[task.name, rest.name] = search.evidence(task, rest, scored)
+                if tests_events:
+                    for rest, events in scored.items():
+                        search.test_events(task, rest, events)
+            bar.update()
+
+    described: dict[str, Any] = {
+        k: pd.concat(v, ignore_index=True) for k, v in search.tables.items()
+    }
+    described |= {
+        "undirected": tuple(search.undirected),
+        "event_kind": data.design.event_kind,
+        "seed": data.design.seed,
+    }
+    if not any(evidence.values()):
+        return Sequences(reason=search.reasons[0], **described)
+    left_out = map(not_tested, dict.fromkeys(search.reasons))
+    return Sequences.of(evidence, notes=(*notes, *left_out), **described)
+
+
+# Scoring every event in each of forty controls would take longer than all the other controls.
+SEQUENCES = Analysis(
+    Sequences,
+    find_sequences,
+    SequenceParameters(),
+    partial(find_sequences, tests_events=False),
+    has_controls=False,
+)
 
 
 class _Search:
-    """Gathers, task by task, the `orders`, the `tables` of a result, and `reasons` for no test."""
+    """Gathers, task by task, the `tables` of a result and the `reasons` why a pair has no test."""
 
-    def __init__(self, recording: Recording, design: ReplayDesign) -> None:
-        states = design.binned(recording, DEFAULT_BIN_WIDTH)
-        self._recording = recording
-        self._usable = design.mask(recording, recording.unit_ids, states).usable
-        self._rng = np.random.default_rng(design.seed)
-        self.epochs = {name: recorded_time(each) for name, each in states.items()}
-        self.rests = EventRests(recording, design, {name: states[name] for name in design.rests})
-        self._unusable = self.rests.too_few | {
-            name: why for name, each in states.items() if (why := design.too_short(name, each))
-        }
-        self.reasons, self.undirected = [*self._unusable.values()], list[str]()
-        self.orders: dict[tuple[str, str], _Order] = {}
+    def __init__(self, data: Prepared, parameters: SequenceParameters) -> None:
+        self._data, self._parameters = data, parameters
+        tasks, rests = ([epoch.states for epoch in role] for role in (data.tasks, data.rests))
+        sparse, unit_ids = (
+            sparse_units(tasks, rests, parameters.min_spikes),
+            data.recording.unit_ids,
+        )
+        if len(sparse) == len(unit_ids):
+            raise UntestableError(
+                few_units(0, len(unit_ids), parameters.min_ordered, parameters.min_spikes)
+            )
+        self._recording = data.recording
+        if sparse:
+            self._recording = data.recording.select([u for u in unit_ids if u not in sparse])
+        self._usable = data.mask(self._recording.unit_ids).usable
+        self._rng = np.random.default_rng(data.design.seed)
+        self.reasons: list[Note] = []
+        self.undirected: list[str] = []
         self.tables: dict[str, list[pd.DataFrame]] = defaultdict(list)
 
-    def scored(self, task: str) -> dict[str, ScoredRest]:
-        """Each rest's events against a task's order; none if it has no order."""
-        if task in self._unusable:
+    def scored(self, task: Epoch) -> dict[Epoch, ScoredRest]:
+        """Return each rest's events, scored against a task's order; none if it has no order."""
+        if task.reason:
             return {}
-        template = Template.of(
-            fixed_bins(self._recording, self.epochs[task], BIN_WIDTH), self._usable
-        )
-        if len(cells := template.cells) < _FEWEST_ORDERED:
+        states = fixed_bins(self._recording, task.time, self._parameters.task_bin_width)
+        template = Template.of(states, self._usable)
+        if len(cells := template.cells) < self._parameters.min_ordered:
             self.reasons.append(
-                f"{len(cells)} units fire in a reliable order in {task}, and it needs "
-                f"{_FEWEST_ORDERED}, with fields that last 300 ms or more"
+                text.few_ordered(task.name, len(cells), self._parameters.min_ordered)
             )
             return {}
         ordered = self._recording.select([self._recording.unit_ids[k] for k in cells])
-        order = pd.DataFrame({"task": task, "unit": ordered.unit_ids, "time": template.times()})
+        order = pd.DataFrame(
+            {"task": task.name, "unit": ordered.unit_ids, "time": template.times()}
+        )
         self.tables["order"].append(order.sort_values("time"))
-        self.undirected += [] if template.is_directed else [task]
+        if not template.is_directed:
+            self.undirected.append(task.name)
         among = template.among(cells), ~self._usable[np.ix_(cells, cells)]
-        usable = (each for each in self.rests.items() if each[0] not in self._unusable)
-        return {name: ScoredRest(ordered, rest, *among) for name, rest in usable}
+        return {
+            rest: ScoredRest(ordered, rest.events, *among)
+            for rest in self._data.rests
+            if rest.events and not rest.reason
+        }
 
-    def compare(self, task: str, scored: Mapping[str, ScoredRest]) -> None:
-        """Each later rest against pre."""
-        excess = {}
-        for name, each in scored.items():
-            if len(each.tested) >= MIN_EVENTS:
-                excess[name] = each.excess_order(name)
-            else:
-                self.reasons.append(
-                    f"{len(each.tested)} events of {name} have {FEWEST_CELLS} of the ordered cells "
-                    f"of {task}, and each rest needs {MIN_EVENTS}"
-                )
-        if (before := excess.pop("pre", None)) is None:
-            return
-        for name, after in excess.items():
-            sizes = len(scored["pre"].tested), len(scored[name].tested)
-            # Longer and fuller events show the same order more clearly, about as their square.
-            duration, spread, n_cells = (scored[name].size / scored["pre"].size.clip(1e-300)) ** 2
-            allowed = before * float(
-                max(duration, spread, 1) * max(self.rests[name].strength, n_cells, 1)
-            )
-            rises = change(before, after, sizes), change(allowed, after, sizes)
-            self.orders[task, name] = _Order(before, after, *rises)
+    def evidence(
+        self, task: Epoch, later: Epoch, scored: dict[Epoch, ScoredRest]
+    ) -> Evidence | None:
+        """Return the rise of the excess order from the baseline to a later rest, with its guards.
 
-    def test_events(self, task: str, name: str, rest: ScoredRest) -> None:
-        """Each event alone, as it is and with its cells relabelled."""
-        own, relabelled = rest.tests(self._rng), rest.tests(self._rng, relabels=True)
-        labels = {"task": task, "epoch": name}
-        counts = {"n_events": self.rests[name].states.n_bins, "n_tested": len(own)}
+        Longer and fuller events show the same order more clearly, about as the square of their
+        size. So the later excess order must also exceed the baseline's, multiplied by
+
+            max(d², s², 1) · max(strength, n², 1).
+
+        Here d, s and n are the ratios of the events' duration, spread of times and number of cells.
+        """
+        baseline, parameters = self._data.rests[0], self._parameters
+        sizes = len(scored[baseline].tested), len(scored[later].tested)
+        for rest, n_tested in zip((baseline, later), sizes, strict=True):
+            if n_tested < parameters.min_events:
+                needs = parameters.min_cells, parameters.min_events
+                self.reasons.append(text.few_tested(task.name, rest.name, n_tested, *needs))
+                return None
+        before, after = (scored[rest].excess_order(rest.name) for rest in (baseline, later))
+        duration, spread, n_cells = (scored[later].size / scored[baseline].size.clip(1e-300)) ** 2
+        factor = max(duration, spread, 1) * max(scored[later].events.strength, n_cells, 1)
+        guards = {
+            "beyond_size": Guard(change(before * float(factor), after, sizes), is_two_sided=True),
+            "order": Guard(after, is_two_sided=True),
+        }
+        return Evidence(before, after, change(before, after, sizes), guards)
+
+    def test_events(self, task: Epoch, rest: Epoch, scored: ScoredRest) -> None:
+        """Test each event alone, as it is and with its cells relabelled."""
+        own, relabelled = scored.tests(self._rng), scored.tests(self._rng, relabels=True)
+        labels = {"task": task.name, "epoch": rest.name}
+        counts = {"n_events": scored.events.states.n_bins, "n_tested": len(own)}
         chance = {"relabelled": sum(fractions(relabelled).values())}
         self.tables["rests"].append(pd.DataFrame([labels | counts | fractions(own) | chance]))
         if len(own):
             self.tables["events"].append(own.assign(**labels)[EVENT_COLUMNS])
-
-
-def _with_verdict(
-    result: Sequences, orders: Mapping[tuple[str, str], _Order], design: ReplayDesign
-) -> Sequences:
-    average = _Order(*map(Contrast.mean, zip(*orders.values(), strict=True)))
-    table = pd.DataFrame(
-        {"task": k[0], "post": k[1]} | each.columns() for k, each in orders.items()
-    )
-    table["p_value"] = holm(np.array([each.p_value for each in orders.values()]))
-    rows = pd.DataFrame(product(design.tasks, design.rests[1:]), columns=["task", "post"])
-    table = rows.merge(table, "left")
-    return replace(
-        result,
-        effect=average.effect.value,
-        interval=average.effect.interval,
-        p_value=average.p_value,
-        guards=average.guards,
-        degrees_of_freedom=average.effect.degrees_of_freedom,
-        table=table.assign(verdict=table["p_value"].apply(verdict_of, finding=FINDING)),
-    )

@@ -1,5 +1,6 @@
 """The events of one rest, scored against one task's order."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,8 @@ import pandas as pd
 
 from spikeising._arrays import Bools, Floats, Ints
 from spikeising._compute import map_threads
-from spikeising.replay.design import LEVEL
-from spikeising.replay.event_rests import EventRest
+from spikeising.replay.events import RestEvents
+from spikeising.replay.parameters import LEVEL
 from spikeising.replay.sequences.scoring import EventModel
 from spikeising.replay.sequences.template import Template
 from spikeising.spikes.recording import Recording
@@ -27,9 +28,13 @@ class ScoredRest:
     """
 
     def __init__(
-        self, recording: Recording, rest: EventRest, template: Template, masked: Bools
+        self, recording: Recording, rest: RestEvents, template: Template, masked: Bools
     ) -> None:
-        self._rest, self._template, self._bounds = rest, template, np.asarray(rest.states.intervals)
+        self.events, self._template, self._bounds = (
+            rest,
+            template,
+            np.asarray(rest.states.intervals),
+        )
         self._times = _without_latencies(_mean_times(recording, self._bounds))
         self._active = [_distinct(each, masked) for each in self._times]
         self.tested = np.flatnonzero([len(each) >= FEWEST_CELLS for each in self._active])
@@ -44,11 +49,9 @@ class ScoredRest:
         )
 
     def excess_order(self, name: str) -> Contrast:
-        """The mean over the events, with its errors from blocks of them."""
-        values = np.array(
-            [self._model(k).excess_order(self._own_times(k)) for k in self.tested.tolist()]
-        )
-        edges = self._rest.blocks.edges(self._bounds[:, 0])
+        """Return the mean over the events, with its errors from blocks of them."""
+        values = self._excess_orders
+        edges = self.events.blocks.edges(self._bounds[:, 0])
         blocks = edges.searchsorted(self.tested, "right") - 1
         influence = np.bincount(blocks, values - values.mean(), len(edges) - 1) / len(values)
         return Contrast(float(values.mean()), {name: influence})
@@ -77,6 +80,11 @@ class ScoredRest:
             direction=np.where(compression > 0, "forward", "reverse").tolist(),
             compression=np.abs(compression),
         )
+
+    @cached_property
+    def _excess_orders(self) -> Floats:
+        tested = self.tested.tolist()
+        return np.array([self._model(k).excess_order(self._own_times(k)) for k in tested])
 
     def _own_times(self, event: int) -> Floats:
         return np.asarray(self._times[event, self._active[event]])

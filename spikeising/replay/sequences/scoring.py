@@ -58,16 +58,16 @@ class EventModel:
         direction = int(by_direction.sum(axis=1).argmax())
         compression = _SIGNED.reshape(2, -1)[direction, by_direction[direction].argmax()]
         # Cells that all but fire together must also beat their own times in any other order.
-        movable = [np.arange(len(times)), *_crowd(times)]
+        movable = [np.arange(len(times)), *_synchronous_cells(times)]
         p_value = max(_p_value(times.copy(), each, *self._links, score, seed) for each in movable)
         return score, p_value, float(compression)
 
     def excess_order(self, times: Floats) -> float:
-        """The evidence for order, ln(1 + Bayes factor), less that with the times `folded`.
+        """The evidence for order, ln(1 + Bayes factor), minus that after `reverse_clusters`.
 
         Cells that fire together in groups, in whatever turn, gain next to nothing by it.
         """
-        views = times, *(folded(times, longest) for longest in FOLDED_CLUSTERS)
+        views = times, *(reverse_clusters(times, longest) for longest in FOLDED_CLUSTERS)
         own, *others = (np.logaddexp(0, self._fit(each)[0]) for each in views)
         return float(own - np.mean(others))
 
@@ -76,7 +76,7 @@ class EventModel:
         return _score(times, *self._links, likelihoods), likelihoods[: len(_SIGNED)]
 
 
-def _crowd(times: Floats) -> list[Ints]:
+def _synchronous_cells(times: Floats) -> list[Ints]:
     """The most cells that fire within one brief window, if they are many and the majority."""
     delays = times - times[:, None]
     windows = (delays >= 0) & (delays < _CROWD_SECONDS)
@@ -84,7 +84,7 @@ def _crowd(times: Floats) -> list[Ints]:
     return [crowd] if max(_FEWEST_IN_CROWD, len(times) / 2) <= len(crowd) < len(times) else []
 
 
-def folded(times: Floats, longest: float) -> Floats:
+def reverse_clusters(times: Floats, longest: float) -> Floats:
     """The times, with each cluster of up to `longest` seconds reversed about its own mean.
 
     That leaves cells that fire together as they were, and turns a sequence into a sawtooth.

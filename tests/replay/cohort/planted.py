@@ -7,12 +7,14 @@ import pandas as pd
 import xarray as xr
 
 import spikeising as si
+from spikeising.replay.network.parameters import NetworkParameters
 
 _SOURCES = count(1)
 _TEMPLATE = si.NetworkReactivation(
     table=pd.DataFrame({"task": ["task"], "post": ["post"], "similarity_pre": [0.1]}),
     couplings=xr.Dataset(coords={"unit": [1, 2]}),
     bin_widths=(0.025,),
+    parameters=NetworkParameters(),
     epochs={"post": si.Intervals([(0, 10)])},
 )
 

@@ -10,8 +10,9 @@ from scipy import stats
 
 import spikeising as si
 from spikeising.io.results.serialiser import decode, encode
-from spikeising.replay.data_checks import Caution
+from spikeising.replay.notes import Caution
 from spikeising.spikes.sorting.quality import QualityFilter
+from tests.replay.codes import codes
 from tests.replay.cohort.planted import result, table
 
 SAVED = Path(__file__).parents[2] / "io/saved"
@@ -34,7 +35,7 @@ def test_each_animal_counts_once_however_many_recordings_it_has():
     assert (first.before, first.after) == pytest.approx((0.1, 0.6))
     assert first.high - 0.5 == pytest.approx(1.96 * np.sqrt(0.0108) / 3, rel=1e-3)
     assert cohort.table.these_high.item() - 0.4 == pytest.approx(1.96 * 0.002**0.5 / 3, rel=1e-3)
-    assert "5 recordings of 3 animals, and speaks of animals in general" in str(cohort)
+    assert "animals in general" in codes(cohort)
 
 
 def test_two_animals_speak_only_for_themselves():
@@ -44,7 +45,7 @@ def test_two_animals_speak_only_for_themselves():
         "these recordings",
     )
     assert cohort.interval == pytest.approx((0.3 - 0.0277, 0.3 + 0.0277), abs=1e-4)
-    assert "speaks only of these animals, as recorded" in str(cohort)
+    assert "these recordings" in codes(cohort)
     assert "apply only to those recordings" in si.methods_paragraph(cohort)
 
 
@@ -65,7 +66,7 @@ def test_the_recordings_doubts_reach_the_cohort():
     rates = pd.DataFrame({"ratio": [np.nan, 3.0]})
     results = {k: result(0.3, event_rates=rates) for k in "ab"}
     cohort = si.cohort_test(results | {"c": result(0.3, depends_on=(1,), name="drifty")})
-    assert "The verdict of drifty needs units that are nearly silent" in str(cohort)
+    assert "silent units" in codes(cohort)
     assert "bursts are 3.0 times as frequent" in str(cohort)
 
 
@@ -88,15 +89,15 @@ def test_a_rise_without_more_cofiring_is_no_reactivation():
     cohort = si.cohort_test({k: result(0.2 + k / 100, cofiring=0.3) for k in range(8)})
     assert cohort.interval[0] > 0
     assert cohort.verdict == "not detected"
-    assert "not shown to fire together more" in str(cohort)
+    assert "fails guard" in codes(cohort)
 
 
-def test_per_event_the_test_of_cofiring_is_two_sided():
-    per_second, per_burst = (
-        si.cohort_test({k: result(0.3, cofiring=1.0, event_kind=kind) for k in range(4)})
-        for kind in (None, "burst")
+def test_a_guard_is_pooled_with_the_sides_that_it_has_in_a_recording():
+    one_sided, two_sided = (
+        si.cohort_test({k: result(0.3, cofiring=1.0, two_sided_guards=names) for k in range(4)})
+        for names in ((), ("cofiring",))
     )
-    assert per_burst.p_value == pytest.approx(2 * per_second.p_value)
+    assert two_sided.p_value == pytest.approx(2 * one_sided.p_value)
 
 
 def test_one_very_clear_recording_does_not_weaken_the_others():
@@ -215,16 +216,16 @@ def test_a_cohort_pools_only_what_is_distinct_and_alike(animal, change, reason):
         ([result(0.3)], {}, "by animal"),
         ({}, {}, "by animal"),
         ({"a": "result.nc"}, {}, "not str"),
-        ({"a": result(0.3), "b": si.Sequences(reason="few")}, {}, "network and of sequences"),
+        ({"a": result(0.3), "b": si.Sequences(reason="few")}, {}, "network and of the sequences"),
         ([{"animal": None, "result": result(0.3)}], {}, "has no animal"),
-        ({"rat1": result(0.3), "Rat 01": result(0.3)}, {}, "Spell them alike"),
+        ({"rat1": result(0.3), "Rat 01": result(0.3)}, {}, "use one spelling"),
         ({" ": result(0.3)}, {}, "has no animal"),
         ({"a": result(0.3)}, {"by": "day"}, "taken from 'day'"),
         ({"a": result(0.3)}, {"pool": True}, "taken from True"),
-        ({"1": result(0.3), "1.0": result(0.3)}, {}, "Spell them alike"),
+        ({"1": result(0.3), "1.0": result(0.3)}, {}, "use one spelling"),
         (table("drug", {"CNO": CONTROL, " ": {"a": 0.1}}), {"by": "drug"}, "empty for 1 recording"),
         ({"a": result(0.3)}, {"by": "area", "pool": "region"}, "in both"),
-        (table("type", {"Aa": CONTROL, "aa": LEARNING}), {"by": "type"}, "Spell them alike"),
+        (table("type", {"Aa": CONTROL, "aa": LEARNING}), {"by": "type"}, "use one spelling"),
         (table("day", dict.fromkeys(range(31), CONTROL)), {"by": "day"}, "31 conditions"),
     ],
 )
@@ -292,14 +293,15 @@ def test_a_network_of_an_earlier_format_gets_its_guards_back(rats, events):
         tree = encode(network)
         facts = json.loads(tree.attrs["facts"])
         del facts["guards"], facts["degrees_of_freedom"]
-        tree.attrs["facts"] = json.dumps(facts)
-        return decode(tree)
+        tree.attrs["facts"] = json.dumps(facts | {"notes": []})
+        return decode(tree, version=7)
 
     network = si.network_reactivation(rats[0], events=events)
     assert as_earlier(network).guards == pytest.approx(network.guards)
     assert as_earlier(network).degrees_of_freedom == pytest.approx(network.degrees_of_freedom)
     swapped = as_earlier(si.network_reactivation(rats[0], "post", "task", "pre", events=events))
-    assert bool(swapped.guards) == (events is None)
+    assert np.isnan(swapped.guards["cofiring"]) == (events is not None)
+    assert as_earlier(network).two_sided_guards == network.two_sided_guards
 
 
 def test_results_of_earlier_releases_join_a_cohort_if_they_hold_enough():
@@ -311,8 +313,8 @@ def test_results_of_earlier_releases_join_a_cohort_if_they_hold_enough():
 
 def test_a_cohort_of_an_earlier_release_keeps_its_verdict():
     cohort = si.load(SAVED / "version-2-cohort.nc")
-    assert (cohort.verdict, cohort.measure) == ("too few animals", "assemblies")
+    assert cohort.verdict == "too few animals"
     assert cohort.animals.tolist() == cohort.recordings.contrast.tolist()
     assert cohort.tested.animal.tolist() == ["rat é"]
-    with pytest.raises(si.InputError, match="run cohort_test again"):
+    with pytest.raises(si.InputError, match="not ArchivedCohort"):
         si.methods_paragraph(cohort)

@@ -8,6 +8,7 @@ import pytest
 import xarray as xr
 
 import spikeising as si
+from spikeising.replay.notes import Caution
 from spikeising.report.study_page import study_page
 from tests.replay.cohort.planted import result
 
@@ -35,13 +36,6 @@ def test_a_recording_in_two_conditions_is_one_recording():
     assert "contribute to more than one condition" in paragraph
     with pytest.raises(si.InputError, match="give that column as by="):
         si.cohort_test(two_arms())
-
-
-def test_a_cohort_that_did_not_number_its_recordings_does_not_guess_their_number():
-    cohort = si.cohort_test(two_arms(), by="arm")
-    earlier = replace(cohort, recordings=cohort.recordings.loc[:, :"reason"])
-    assert "We analysed recordings from 3 animals" in si.methods_paragraph(earlier)
-    assert str(earlier) == str(cohort)
 
 
 def test_the_rests_of_one_recording_are_not_days():
@@ -121,12 +115,15 @@ def test_a_studys_methods_count_the_recordings_that_failed():
 
 
 def test_cautions_are_grouped_by_kind_and_counted_by_recording(tmp_path):
-    drift = "Caution: Within pre, the rate of unit 3 changes. Check for drift."
-    first = result(0.3, notes=(drift, drift.replace("pre", "post"), "No pair was masked."))
+    drift = Caution("drift", "Unit 3 drifts.")
+    first = result(0.3, cautions=(drift, drift._replace(message="Unit 4 drifts.")))
     results = {
-        "a": {"early": first, "late": later_rest(first, 0.2, notes=(drift,))},
-        "b": {"odd": result(0.3, notes=(drift, "Caution: Something new."))},
-        "c": {"clean": result(0.3), "unused": si.NetworkReactivation(reason="few", notes=(drift,))},
+        "a": {"early": first, "late": later_rest(first, 0.2, cautions=(drift,))},
+        "b": {"odd": result(0.3, cautions=(drift, Caution("new", "Something new.")))},
+        "c": {
+            "clean": result(0.3),
+            "unused": si.NetworkReactivation(reason="few", cautions=(drift,)),
+        },
     }
     si.save(si.cohort_test(results), tmp_path / "cohort.nc")
     cohort = si.load(tmp_path / "cohort.nc")
@@ -141,7 +138,7 @@ def test_cautions_are_grouped_by_kind_and_counted_by_recording(tmp_path):
     assert "flagged" not in si.methods_paragraph(clean)
 
 
-def test_the_text_of_every_data_check_gives_the_kind_that_its_code_does(sample):
+def test_every_data_check_has_a_kind_of_its_own_in_a_cohort(sample):
     trains = dict(zip(sample.unit_ids, sample.trains, strict=True))
     trains["twin"] = trains[0]
     trains["fading"] = np.sort(np.random.default_rng(0).uniform(0, 100, 2000))

@@ -6,12 +6,13 @@ from scipy import optimize, stats
 
 import spikeising as si
 from spikeising.replay import time_course
-from spikeising.replay.network.pooling import Evidence
-from spikeising.replay.network.similarity import Pattern, Resemblance
+from spikeising.replay.network.similarity import Pattern, RestPattern, Similarity
 from spikeising.replay.pairwise.couplings import UnitScale, mean_field_couplings
 from spikeising.replay.pairwise.covariances import Blocks, binned_covariances
+from spikeising.replay.parameters import Parameters
 from spikeising.stats.contrast import Contrast
 from spikeising.stats.couplings import Couplings
+from spikeising.stats.evidence import Evidence
 from spikeising.stats.shared_terms import SharedTerms
 
 
@@ -45,7 +46,7 @@ def test_correlations_that_are_not_positive_definite_are_still_inverted(sample):
     shrunk = 0.5 * found.whole / np.outer(spread, spread)
     np.fill_diagonal(shrunk, 1)
     assert np.linalg.eigvalsh(shrunk)[0] < -1
-    value = mean_field_couplings(found, "", (np.array([0]), np.array([1]))).value
+    value = mean_field_couplings(found, "", (np.array([0]), np.array([1])), Parameters()).value
     assert value[0] == pytest.approx(-2 * np.linalg.inv(shrunk)[0, 1], rel=0.02)
 
 
@@ -56,7 +57,7 @@ def test_couplings_are_mean_fields(sample):
     np.fill_diagonal(shrunk, variance)
     expected = -2 * np.linalg.inv(shrunk) * np.sqrt(np.outer(variance, variance))
     np.testing.assert_allclose(
-        mean_field_couplings(found, "task", pairs).value, expected[pairs], atol=2e-3
+        mean_field_couplings(found, "task", pairs, Parameters()).value, expected[pairs], atol=2e-3
     )
 
 
@@ -70,8 +71,11 @@ def test_a_unit_that_loses_spikes_keeps_more_of_its_couplings_on_the_common_scal
     rests = {name: covariances(recording, name) for name in epochs}
     pairs = np.zeros(5, int), np.arange(1, 6)
     scaled, plain = (
-        [mean_field_couplings(each, "", pairs, scale).value.mean() for each in rests.values()]
-        for scale in (UnitScale(rests), None)
+        [
+            mean_field_couplings(each, "", pairs, Parameters(), scale).value.mean()
+            for each in rests.values()
+        ]
+        for scale in (UnitScale(rests.values(), Parameters(), pooling=0.3), None)
     )
     assert plain[1] / plain[0] + 0.05 < scaled[1] / scaled[0] < 1
 
@@ -147,9 +151,8 @@ def test_similarity_is_unbiased_and_its_interval_covers_whatever_the_noise(n_blo
             noisy(task, 30, "task", rng)[0],
             noisy(0.8 * task + 0.6 * other, n_blocks, "rest", rng)[0],
         )
-        found.append(
-            Resemblance(Pattern.of(a, 0), (Pattern.of(b, 0),), (a.dot(b),), None).similarity(0)
-        )
+        rest = RestPattern(Pattern.of(b, 0), a.dot(b), duration=1)
+        found.append(Similarity(Pattern.of(a, 0), rest, rest, None).cosine(rest))
     assert np.mean([each.value for each in found]) == pytest.approx(0.8, abs=0.01)
     assert (
         0.93
@@ -206,8 +209,8 @@ def mean_of(x, epoch):
 def test_the_effects_p_value_is_two_sided_like_its_interval():
     pre, post = np.random.default_rng(0).normal([[0], [0.6]], 1, (2, 20))
     before, after = mean_of(pre, "pre"), mean_of(post, "post")
-    evidence = Evidence(before, after, after - before, None, is_per_event=False)
-    assert evidence.p_effect == pytest.approx(stats.ttest_ind(post, pre, equal_var=False).pvalue)
+    evidence = Evidence(before, after, after - before)
+    assert evidence.p_value == pytest.approx(stats.ttest_ind(post, pre, equal_var=False).pvalue)
 
 
 def test_the_jackknife_takes_the_bias_out_of_the_couplings(sample):
@@ -222,7 +225,9 @@ def test_the_jackknife_takes_the_bias_out_of_the_couplings(sample):
 
     without = [plain(np.delete(found.by_block, k, 0).mean(axis=0, dtype=float)) for k in range(10)]
     expected = 10 * plain(found.whole) - 9 * np.mean(without, axis=0)
-    np.testing.assert_allclose(mean_field_couplings(found, "", pairs).value, expected, atol=1e-6)
+    np.testing.assert_allclose(
+        mean_field_couplings(found, "", pairs, Parameters()).value, expected, atol=1e-6
+    )
 
 
 def test_a_short_steady_pre_that_missed_rare_events_shows_no_rise_in_cofiring():

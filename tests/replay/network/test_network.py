@@ -11,8 +11,9 @@ from scipy import stats
 import spikeising as si
 from benchmarks import network as benchmark
 from benchmarks import scenarios
-from spikeising.replay.altered import split_at_random
+from spikeising.replay.controls.altered import split_at_random
 from tests import recordings
+from tests.replay.codes import codes
 
 REST, TASK = si.SimulatedEpoch(600), si.SimulatedEpoch(400, asleep=False)
 
@@ -37,8 +38,8 @@ def test_replay_is_found_in_true_order_only(recording, net):
     swapped = si.network_reactivation(recording, pre="post", post="pre")
     assert (net.verdict, swapped.verdict) == ("reactivation", "not detected")
     assert swapped.effect == pytest.approx(-net.effect)
-    assert "earlier rest resembles the task more" in str(swapped)
-    assert "more ripples that carry a pattern that was there before" in str(net)
+    assert "fall" in codes(swapped)
+    assert "more per second" in codes(net)
 
 
 def test_the_numbers_agree_with_each_other(net):
@@ -103,7 +104,7 @@ def test_a_verdict_that_needs_units_which_may_have_drifted_in_says_so():
 
 def test_the_data_checks_and_the_analysed_time_come_with_the_result(recording):
     swapped = si.network_reactivation(recording, pre="post", post="pre")
-    assert "Caution: In time, the epochs come in the order post, task, pre" in str(swapped)
+    assert "order" in codes(swapped)
     assert (swapped.epochs["pre"], swapped.source) == (recording.epochs["post"], recording.source)
 
 
@@ -113,13 +114,13 @@ def test_a_short_later_epoch_costs_only_its_own_row(recording):
     found = si.network_reactivation(recording, post={"a": long, "b": short, "c": shorter})
     assert found.table.effect[0] == pytest.approx(alone.effect, rel=0.1)
     assert found.table.verdict[2] == "untestable"
-    assert "Not tested: c lasts 100 s" in str(found)
+    assert "short epoch" in codes(found)
 
 
 def test_similarities_that_a_short_pre_shrinks_are_flagged(recording, net):
     weak = si.network_reactivation(place_cells(replay={}, old_replay=0), pre=(0, 125))
-    assert "nearer zero than longer rests" in str(weak)
-    assert "nearer zero" not in str(net)
+    assert "shrunk" in codes(weak)
+    assert "shrunk" not in codes(net)
 
 
 def test_a_unit_without_spikes_in_the_task_is_left_out_with_its_reason(recording):
@@ -138,7 +139,7 @@ def test_a_quieter_background_raises_the_similarity_but_is_no_reactivation():
     found = si.network_reactivation(recording)
     assert found.interval[0] > 0
     assert not found.detected
-    assert "were not shown to fire together more often" in str(found)
+    assert "fails cofiring" in codes(found)
 
 
 def test_lost_spikes_rescale_all_coincidences_and_are_no_rise():
@@ -212,10 +213,10 @@ def test_a_rest_is_not_scored_against_a_task_that_follows_it(two_tasks):
     posts = {"between": (1000, 1200), "early": "early"}
     found = si.network_reactivation(recording, task={"a": "left", "b": (1200, 1400)}, post=posts)
     assert (found.table.verdict == "untestable").tolist() == [False, False, True, False]
-    assert "between comes before b" in str(found)
+    assert "early rest" in codes(found)
     drawn = si.plot.numbers(si.plot.time_course(found, task="b", ax=Figure().subplots()))
     assert drawn["epoch"].nunique() == 2
-    assert "Caution (b as task, between as post): Task lasts only 200 s" in str(found)
+    assert "few blocks" in codes(found)
 
 
 def test_epochs_may_be_named_in_a_mapping_or_given_as_bare_intervals(two_tasks):
@@ -338,7 +339,7 @@ def test_a_width_that_the_intervals_cannot_hold_is_left_out_and_named(recording)
     post = si.Intervals(np.c_[starts, starts + 0.125]) | (1000, 1399)
     found = si.network_reactivation(recording, post=post)
     assert found.by_width.bin_width.tolist() == [0.025, 0.05]
-    assert "100 ms are too wide" in str(found)
+    assert "wide bins" in codes(found)
 
 
 def test_the_decay_of_replay_is_recovered():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from spikeising.replay.sequences.events import _distinct, _without_latencies
-from spikeising.replay.sequences.scoring import COMPRESSIONS, EventModel, folded
+from spikeising.replay.sequences.scoring import COMPRESSIONS, EventModel, reverse_clusters
 from spikeising.replay.sequences.template import Template
 
 DURATION = 0.15
@@ -91,7 +91,9 @@ def test_one_group_among_strays_does_not_pass():
 
 
 def test_folding_reverses_each_cluster_in_place():
-    np.testing.assert_allclose(folded(np.array([0.1, 0, 0.01, 0.12]), 0.03), [0.12, 0.01, 0, 0.1])
+    np.testing.assert_allclose(
+        reverse_clusters(np.array([0.1, 0, 0.01, 0.12]), 0.03), [0.12, 0.01, 0, 0.1]
+    )
 
 
 def test_real_latencies_are_taken_out_and_chance_ones_are_not():

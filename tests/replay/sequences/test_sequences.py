@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import pynapple as nap
 import pytest
+from scipy import stats
 
 import spikeising as si
-from spikeising.replay.altered import relabelled
-from spikeising.replay.design import ROLES, ReplayDesign
-from spikeising.replay.sequences.analysis import _Order, analyse_sequences
-from spikeising.stats.contrast import Contrast
+from spikeising.replay.controls.altered import relabelled
+from spikeising.replay.design import ReplayDesign
+from spikeising.replay.sequences.analysis import SEQUENCES
+from tests.replay.codes import codes
 from tests.replay.sequences.simulated import slowed, with_groups
 
 
@@ -24,8 +25,8 @@ def hippocampus(replay, post=None, **cells):
 
 
 def verdict(recording, events=None, **epochs):
-    design = ReplayDesign({role: role for role in ROLES} | epochs, events=events)
-    return analyse_sequences(recording, design, tests_events=False)
+    design = ReplayDesign.of(**epochs, events=events, event_kind="burst")
+    return SEQUENCES.repeat(recording, design, is_quick=True)
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +87,7 @@ def test_stronger_events_do_not_make_old_replay_new():
     found = verdict(simulation.recording, simulation.ripples)
     assert found.interval[0] > 0
     assert found.verdict == "not detected"
-    assert "larger or longer events" in str(found)
+    assert "fails guard" in codes(found)
 
 
 def test_longer_events_do_not_make_old_replay_new():
@@ -98,33 +99,32 @@ def test_longer_events_do_not_make_old_replay_new():
     assert found.verdict == "not detected"
 
 
-def test_a_rise_from_below_zero_to_zero_is_no_replay():
-    before, after = (Contrast(v, {k: np.resize([0.01, -0.01], 20)}) for k, v in enumerate((-1, 0)))
-    assert _Order(before, after, after - before, after - before).p_value == 1
+def test_both_guards_are_two_sided_and_count_in_the_verdict(found):
+    assert found.two_sided_guards == ("beyond_size", "order")
+    assert found.table.p_order[0] == pytest.approx(2 * stats.norm.sf(found.guards["order"]))
+    assert found.p_value == found.table[["p_effect", "p_beyond_size", "p_order"]].max(axis=None)
 
 
 def test_each_task_has_its_own_order(simulation):
     rec, rng = simulation.recording, np.random.default_rng(0)
     other = relabelled(rec, si.Intervals((800, 1000)), rng.permutation(rec.n_units))
     tasks = {"this": (600, 800), "other": (800, 1000)}
-    design = ReplayDesign.of_several("pre", tasks, "post")
-    found = analyse_sequences(other, design, tests_events=False)
+    found = verdict(other, task=tasks)
     assert found.table.verdict.tolist() == ["replay in order", "not detected"]
     assert found.effect == pytest.approx(found.table.effect.mean())
 
 
 def test_a_task_that_cannot_be_tested_keeps_its_row_and_the_headline_names_the_other(simulation):
-    design = ReplayDesign.of_several("pre", {"brief": (600, 620), "long": (620, 1000)}, "post")
-    found = analyse_sequences(simulation.recording, design, tests_events=False)
+    found = verdict(simulation.recording, task={"brief": (600, 620), "long": (620, 1000)})
     assert found.table.verdict.tolist() == ["untestable", "replay in order"]
     assert "for long in post, which alone could be tested" in found.headline
     assert "brief could not be tested" in si.methods_paragraph(found)
 
 
 def test_what_cannot_be_tested_says_why(simulation, sample):
-    assert "0 units fire in a reliable order" in si.detect_sequences(sample).reason
-    assert "needs 120 s" in verdict(simulation.recording, pre=(0, 100)).reason
-    assert "each rest needs 50" in verdict(simulation.recording, pre=(0, 125)).reason
+    assert si.detect_sequences(sample).reason.code == "few ordered units"
+    assert verdict(simulation.recording, pre=(0, 100)).reason.code == "short epoch"
+    assert verdict(simulation.recording, pre=(0, 125)).reason.code == "few events"
 
 
 def test_events_become_neo_and_pynapple_intervals(found):

@@ -1,0 +1,25 @@
+"""The forms in which users give groups of units."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from spikeising.errors import InputError
+from spikeising.spikes.units import UnitIds, as_unit_ids, positions, short_names
+
+
+def as_groups(groups: Any, unit_ids: UnitIds) -> list[UnitIds]:
+    """Return the members of a result's assemblies, or of a list of assemblies or lists of ids."""
+    groups = [groups] if isinstance(getattr(groups, "units", None), tuple) else groups
+    listed = getattr(groups, "assemblies", () if groups is None else groups)
+    listed = listed.values() if isinstance(listed, Mapping) else listed
+    members: list[Any] = [
+        getattr(g, "units", g) for g in (listed if np.iterable(listed) else [listed])
+    ]
+    if not all(isinstance(each, Iterable) and not isinstance(each, str) for each in members):
+        raise InputError("groups is a list of groups. For one group, give [[a, b, c]].")
+    # Results print ids without the prefix that all share.
+    printed = {name: unit for unit, name in short_names(unit_ids).items() if name not in unit_ids}
+    members = [[printed.get(u, u) if isinstance(u, str) else u for u in each] for each in members]
+    return [as_unit_ids(unit_ids[k] for k in positions(unit_ids, each)) for each in members]

@@ -1,0 +1,223 @@
+"""The sentences that all analyses share: why there is no test, cautions, and estimates."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from spikeising.errors import listing, option
+from spikeising.replay.notes import Caution, Note, coded
+from spikeising.spikes.units import UnitIds, short_names
+
+# What the rests are restricted to if only sleep, or only waking, was scored.
+OUTSIDE_SLEEP, OUTSIDE_WAKING = "outside scored sleep", "outside scored waking"
+_SAME_STATE = "Compare the same sleep state before and after."
+
+
+class Words(NamedTuple):
+    """How the findings of one analysis are put into words, for a recording and for a cohort.
+
+    Attributes
+    ----------
+    name : str
+        The analysis's key in `ANALYSES`, and its ``measure`` in a cohort.
+    finding : str
+        The verdict if the test passes.
+    found, missed : str
+        How the headline opens if the test passes, and if it does not.
+    quantity : str
+        What is measured in each rest. The effect is its rise.
+    column : str
+        What tables call that quantity, as in ``similarity_pre``.
+    question : str
+        The question that the analysis answers, beside other analyses.
+    unguarded : str
+        Why a rise does not count if a guard fails.
+    unit : str
+        The unit of the effect, with a space before it.
+    decimals : int
+    """
+
+    name: str
+    finding: str
+    found: str
+    missed: str
+    quantity: str
+    column: str
+    question: str
+    unguarded: str = "a test for a confound did not pass"
+    unit: str = ""
+    decimals: int = 2
+
+    def estimate(self, value: float, low: float, high: float) -> str:
+        """Return a value with its unit and its interval."""
+        n = self.decimals
+        return f"{value:+.{n}f}{self.unit} (95% interval {low:.{n}f} to {high:.{n}f})"
+
+
+def headline(
+    words: Words, is_detected: bool, effect: float, interval: Sequence[float], p_value: float
+) -> str:
+    """Return the plain headline of a finding that could be tested."""
+    opening = words.found if is_detected else words.missed
+    return f"{opening}: effect {words.estimate(effect, *interval)}, p = {p_value:.2g}."
+
+
+def untestable_headline(words: Words, reason: str) -> str:
+    """Return the plain headline of a finding that could not be tested."""
+    return f"The {words.quantity} is untestable: {reason}."
+
+
+def row_result(words: Words, row: "pd.Series[float]") -> str:
+    """Return the verdict and the numbers in one row of a finding's table."""
+    n = words.decimals
+    return (
+        f"{row['verdict']}, effect {row['effect']:+.{n}f} ({row['low']:.{n}f} to "
+        f"{row['high']:.{n}f}), p = {row['p_value']:.2g}."
+    )
+
+
+def row_lines(words: Words, table: pd.DataFrame) -> Iterator[Note]:
+    """Yield a sentence for each tested pair of a task and a later rest, if there are several."""
+    if len(table) > 1:
+        for _, row in table.dropna().iterrows():
+            yield Note(f"{row['task']}, in {row['post']}: {row_result(words, row)}", "row")
+
+
+def in_state(sleep_state: str, preposition: str) -> str:
+    """Return where the rests were compared, such as "within NREM" or "outside scored sleep"."""
+    is_remainder = sleep_state in (OUTSIDE_SLEEP, OUTSIDE_WAKING)
+    return sleep_state if is_remainder else f"{preposition} {sleep_state}"
+
+
+def milliseconds(bin_widths: Sequence[float]) -> str:
+    """Return bin widths as a list in ms, such as "25, 50"."""
+    return ", ".join(f"{1000 * each:g}" for each in bin_widths)
+
+
+def unit_list(units: Sequence[object], among: UnitIds, limit: int = 8) -> str:
+    """Return some units' names, without the prefix that all the units `among` them share."""
+    names = short_names(among)
+    return listing([name for unit, name in names.items() if unit in units], limit, quote=False)
+
+
+def printed(caution: Caution) -> Note:
+    """Return a caution as the line that a result prints."""
+    return Note(f"Caution: {caution.message}", caution.check)
+
+
+# Why there is no test. Each is a clause.
+
+
+@coded("no baseline")
+def no_baseline() -> str:
+    return f"it needs a rest before the task, so give one as {option('pre')}"
+
+
+@coded("short epoch")
+def short_epoch(name: str, seconds: float, least: float) -> str:
+    return f"{name} lasts {seconds:.0f} s, and needs {least:g} s"
+
+
+@coded("few units")
+def few_units(n_usable: int, n_units: int, least: int, min_spikes: int) -> str:
+    return (
+        f"it needs {least} units with {min_spikes} spikes both in the task and at rest, and has "
+        f"only {n_usable} of {n_units}"
+    )
+
+
+@coded("few events")
+def few_events(name: str, n_events: int, kind: str, least: int) -> str:
+    return f"{name} has {n_events} {kind}s, and each rest needs {least}"
+
+
+@coded("wide bins")
+def wide_bins() -> str:
+    return "the bins are too wide for the epochs or their intervals"
+
+
+@coded("early rest")
+def early_rest(task: str, rest: str) -> str:
+    return f"{rest} comes before {task}"
+
+
+@coded("refused")
+def refused() -> str:
+    return "its data were refused, as follows"
+
+
+def not_tested(reason: Note) -> Note:
+    """Return the sentence about a part of an analysis that was left out for a reason."""
+    return Note(f"Not tested: {reason}.", reason.code)
+
+
+def few_spikes(n_spikes: int, is_at_rest: bool) -> str:
+    """Return why a unit was left out."""
+    return f"only {n_spikes} spikes {'at rest' if is_at_rest else 'in the task'}"
+
+
+# Cautions. The code of each is its `Caution.check`.
+
+
+@coded("order")
+def out_of_order(names: Sequence[str]) -> str:
+    return (
+        f"In time, the epochs come in the order {', '.join(names)}. Unless this is a control, "
+        "check their labels."
+    )
+
+
+@coded("few blocks")
+def few_blocks(name: str, seconds: float, block_seconds: float) -> str:
+    return (
+        f"The epoch {name} lasts only {seconds:.0f} s. With fewer than ten blocks of "
+        f"{block_seconds:g} s, slow fluctuations can pass for change."
+    )
+
+
+@coded("duplicates")
+def duplicates(units: str) -> str:
+    return (
+        f"Units {units} share spikes to within 1 ms, and may be one neuron sorted twice. Their "
+        "pairs carry no evidence."
+    )
+
+
+@coded("drift")
+def drift(rest: str, units: str, factor: float) -> str:
+    return (
+        f"Within {rest}, the rate of unit {units} changes over {factor:g}-fold against the "
+        "population's. Check for drift."
+    )
+
+
+@coded("rates")
+def unlike_rates(baseline: str, later: str, ratio: float) -> str:
+    return (
+        f"The population fires {ratio:.2g} times as much in {later} as in {baseline}. {_SAME_STATE}"
+    )
+
+
+@coded("unit rates")
+def unlike_unit_rates(baseline: str, later: str, units: str, factor: float) -> str:
+    return (
+        f"From {baseline} to {later}, the rate of unit {units} changes over {factor:g}-fold "
+        "against the population's. Check the sorting."
+    )
+
+
+@coded("silence")
+def unlike_silence(baseline: str, before: float, later: str, after: float) -> str:
+    return (
+        f"The population is nearly silent for {before:.0%} of {baseline} and {after:.0%} of "
+        f"{later}. {_SAME_STATE}"
+    )
+
+
+@coded("events")
+def weak_events(rest: str) -> str:
+    return (
+        f"In {rest}, the units fire hardly more within the events than between them. The events "
+        "then say little about these units."
+    )

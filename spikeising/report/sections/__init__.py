@@ -1,0 +1,1 @@
+"""What a report, a methods paragraph and a folder of results show of each analysis."""

@@ -1,0 +1,127 @@
+"""The figures and tables of the assemblies."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial, reduce
+from operator import or_
+from typing import Any
+
+import pandas as pd
+
+from spikeising import plot
+from spikeising.plot.matrices import colour_limit, draw_matrix, task_order
+from spikeising.plot.style import assembly_colour
+from spikeising.plot.subjects import masked, titled_fits
+from spikeising.replay.assemblies.assembly import Assembly
+from spikeising.replay.measures.activity import Activation
+from spikeising.replay.result import ReplayResult
+from spikeising.report.rendering import Panel, panel
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.recording import Recording
+
+MOST_DRAWN = 3
+
+
+def assembly_panels(
+    recording: Recording, result: ReplayResult, activations: Sequence[Activation]
+) -> dict[str, list[Panel]]:
+    """Return the figures of the assemblies by name. `activations` are those of the first few."""
+    return {
+        "matrices": list(_matrices(result)) if result.fits else [],
+        "networks": list(_networks(result)) if result.fits else [],
+        "evidence": list(_evidence(result)),
+        "courses": list(_courses(result)),
+        "places": list(_places(recording, result)) if result.assemblies else [],
+        "timelines": list(_timelines(recording, result, activations)),
+    }
+
+
+def _candidates(result: ReplayResult) -> pd.DataFrame:
+    table = result.table
+    return table.assign(units=[" | ".join(map(str, units)) for units in table["units"]])
+
+
+def _assemblies(result: ReplayResult) -> pd.DataFrame:
+    return _candidates(result).iloc[: len(result.assemblies)].drop(columns="failed")
+
+
+# Each table is indexed by candidate.
+TABLES: dict[str, Callable[[ReplayResult], pd.DataFrame]] = {
+    "assemblies.csv": _assemblies,
+    "candidates.csv": _candidates,
+    "members.csv": lambda result: result.members,
+}
+
+
+def _matrices(result: ReplayResult) -> Iterator[Panel]:
+    titled, groups = titled_fits(result, None)
+    matrices = [masked(fit.model.J, result.mask) for _, fit in titled]
+    limit, order = colour_limit(*matrices), task_order(result)
+
+    def draw(title: str, matrix: Any, ax: Any) -> None:
+        image = draw_matrix(ax, matrix, result.unit_ids, groups, limit, order)
+        ax.set_title(title)
+        ax.figure.colorbar(image, ax=ax, label="J (log odds)", extend="both", shrink=0.7)
+
+    for role, (title, _), matrix in zip(result.fits, titled, matrices, strict=True):
+        yield panel(f"Coupling matrix of {role}", 4, 3.7, partial(draw, title, matrix))
+
+
+def _networks(result: ReplayResult) -> Iterator[Panel]:
+    if not result.fits["task"].has_errors:  # by which the edges are chosen
+        return
+    (titled, groups), layout = titled_fits(result, None), plot.network_layout(result)
+
+    def draw(title: str, fit: Any, ax: Any) -> None:
+        plot.network(fit, groups=groups, layout=layout, mask=result.mask, ax=ax).set_title(title)
+
+    for role, (title, fit) in zip(result.fits, titled, strict=True):
+        yield panel(f"Coupling network of {role}", 4, 4.8, partial(draw, title, fit))
+
+
+def _drawn(result: ReplayResult) -> Sequence[Assembly]:
+    """Return the first assemblies, or else the best candidate."""
+    if result.assembly_reason:
+        return ()
+    return (result.assemblies or result.candidates[:1])[:MOST_DRAWN]
+
+
+def _courses(result: ReplayResult) -> Iterator[Panel]:
+    for number, each in enumerate(_drawn(result), 1):
+        draw = partial(plot.cofiring, result, each)
+        yield panel(f"Co-firing of candidate {number} in time", 8, 2.6, draw)
+
+
+def _evidence(result: ReplayResult) -> Iterator[Panel]:
+    for number, each in enumerate(_drawn(result), 1):
+        draw = partial(plot.null, result, each)
+        yield panel(f"Candidate {number} among random groups", 4.2, 3.8, draw)
+
+
+def _places(recording: Recording, result: ReplayResult) -> Iterator[Panel]:
+    """Draw the whole span of the task, so that the stops show even if only runs were analysed."""
+    task, tracking = result.epochs["task"], recording.tracking
+    if not (tracking and tracking.has_position and tracking.tracked & task):
+        return
+    during = (
+        Intervals([task.starts[0], task.stops[-1]]) - result.epochs["pre"] - result.epochs["post"]
+    )
+
+    def draw(index: int, ax: Any) -> None:
+        assembly, colour = result.assemblies[index], assembly_colour(index)
+        plot.places(recording, assembly, during=during, colour=colour, ax=ax)
+        ax.set_title(f"Assembly {index + 1}")
+
+    for index in range(len(result.assemblies)):
+        yield panel(f"The places of assembly {index + 1}'s events", 4.2, 4.2, partial(draw, index))
+
+
+def _timelines(
+    recording: Recording, result: ReplayResult, activations: Sequence[Activation]
+) -> Iterator[Panel]:
+    shown = replace(result.analysed_part(recording), epochs=result.epochs)
+    during = reduce(or_, result.epochs.values())
+    yield panel("Spikes", 8, 3.8, partial(plot.raster, shown, groups=result, during=during))
+    for index, activity in enumerate(activations):
+        draw = partial(plot.activation, activity, colour=assembly_colour(index))
+        yield panel(f"Joint events of assembly {index + 1}", 8, 2.4, draw)

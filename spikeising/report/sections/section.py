@@ -1,0 +1,60 @@
+"""How one analysis is shown."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from spikeising.replay.finding import Finding
+from spikeising.report.citations import Citations
+from spikeising.report.rendering import Panel
+from spikeising.report.shared_methods import Setting, rests
+from spikeising.spikes.recording import Recording
+
+
+@dataclass(frozen=True)
+class Section:
+    """An analysis's part of a report, of a methods paragraph and of a folder of results.
+
+    Attributes
+    ----------
+    title : str
+    describe : callable
+        ``describe(setting)`` returns the methods' sentences on what is measured and tested.
+    methods : callable, optional
+        ``methods(finding, cite)`` returns the sentences for one recording, if those say more.
+    template : str
+        The default shows the finding's sentences, and its figures.
+    panels : callable, optional
+        ``panels(recording, finding)`` returns lists of figures by name.
+    tables : mapping of file name to callable
+        Each function returns one table of a finding.
+    summary_prefix : str, optional
+        How its columns in a batch's summary begin; by default with the analysis's name.
+    """
+
+    title: str
+    describe: Callable[[Setting], str]
+    methods: Callable[[Any, Citations], Sequence[str]] | None = None
+    template: str = "replay/finding.html"
+    panels: Callable[[Recording, Any], Mapping[str, Sequence[Panel]]] | None = None
+    tables: Mapping[str, Callable[[Any], pd.DataFrame]] = field(default_factory=dict)
+    summary_prefix: str | None = None
+
+    def sentences(self, finding: Finding, cite: Citations) -> list[str]:
+        """Return the methods of one recording's finding, with the parameters that made it."""
+        if finding.reason:
+            return [f"We did not test the {finding.words.name}, because {finding.reason}."]
+        setting = Setting(
+            finding.parameters, str(len(finding.unit_ids)), "", finding.event_kind or "second"
+        )
+        sentences = rests(finding.sleep_state, setting.per, finding.parameters)
+        sentences += self.methods(finding, cite) if self.methods else [self.describe(setting)]
+        if (n_pairs := len(finding.table.dropna())) > 1:
+            sentences += [
+                f"The rise in {finding.words.quantity} was averaged over {n_pairs} pairings of a "
+                "task and a later rest, whose own p-values were corrected by Holm's method "
+                f"({cite('Holm 1979')})."
+            ]
+        return sentences
