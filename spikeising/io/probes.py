@@ -28,7 +28,7 @@ _SLACK_SECONDS = 10.0
 
 def given_paths(source: Any) -> list[Path]:
     """The paths that were given alone or in a list. An object, such as a DataFrame, has none."""
-    listed = source if isinstance(source, list | tuple) else [source]
+    listed = _as_list(source)
     if not all(isinstance(each, str | os.PathLike) for each in listed):
         return []
     return [existing_path(each) for each in listed]
@@ -51,12 +51,33 @@ def probe_names(paths: Sequence[Path]) -> list[str]:
     return [f"{path.name} ({number})" for number, path in enumerate(paths, 1)]
 
 
-def side_file_place(paths: Sequence[Path]) -> Path | None:
-    """The path beside which the epochs and the position of these spikes are looked for.
+def side_file_place(paths: Sequence[Path], given: Any, default: str = "") -> Path | None:
+    """The path beside which a `given` file, or else the table called `default`, is looked for.
 
-    That is a probe that has such tables of its own, or else the folder that holds the probes.
+    That is the first probe that has the file, or else the folder that holds the probes.
     """
-    for name in _OWN_TABLES if len(paths) > 1 else ():
+    if len(paths) < 2:
+        return next(iter(paths), None)
+    _require_same_tables(paths)
+    places = list(paths)
+    if all(path.is_dir() or path.stem.lower() == "spikes" for path in paths):
+        places.append(Path(os.path.commonpath([path.absolute() for path in paths])))
+    if given is None:
+        return next((place for place in places if own_table(place, default)), paths[0])
+    listed = list(given.values()) if isinstance(given, Mapping) else given
+    files = [each for each in _as_list(listed) if isinstance(each, str | os.PathLike)]
+    for place in places:
+        if any(((place if place.is_dir() else place.parent) / file).is_file() for file in files):
+            return place
+    return paths[0]
+
+
+def _as_list(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def _require_same_tables(paths: Sequence[Path]) -> None:
+    for name in _OWN_TABLES:
         tables = [table for path in paths if (table := own_table(path, name))]
         if len({table.read_bytes() for table in tables}) > 1:
             raise InputError(
@@ -64,10 +85,6 @@ def side_file_place(paths: Sequence[Path]) -> Path | None:
                 f"{listing(tables, quote=False)} differ. If these are different sessions, analyse "
                 "each on its own. Otherwise keep one of the tables."
             )
-    with_tables = [path for path in paths if any(own_table(path, name) for name in _OWN_TABLES)]
-    if not with_tables and len(paths) > 1 and all(path.is_dir() for path in paths):
-        return Path(os.path.commonpath([path.absolute() for path in paths]))
-    return next(iter(with_tables or paths), None)
 
 
 def joined_probes(by_probe: Mapping[str, Recording]) -> Recording:

@@ -120,7 +120,8 @@ def read_in_full(
 ) -> Reading:
     """Do as `read`, and keep the record of what was done."""
     paths = given_paths(source)
-    names, place = probe_names(paths), side_file_place(paths)
+    names, place = probe_names(paths), side_file_place(paths, epochs, "epochs.csv")
+    beside = side_file_place(paths, position, "position.csv")
     formats = [choose_format(each, format) for each in paths or [source]]
     with collected_warnings() as notes:
         # Mistakes in the epochs should not wait for the spikes.
@@ -131,7 +132,7 @@ def read_in_full(
         ]
         recording = _recording(contents, names, quality)
         name = " and ".join(dict.fromkeys(name for name, _ in formats))
-        tracking, position_obeyed = given_position(position, place, name, recording.span, options)
+        tracking, position_obeyed = given_position(position, beside, name, recording.span, options)
         obeyed = {*position_obeyed, *(option for each in contents for option in each.obeyed)}
         is_rate_unused = options.sampling_rate is not None and "sampling_rate" not in obeyed
         if is_rate_unused and _count_samples(epochs, place, options):

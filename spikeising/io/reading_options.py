@@ -46,12 +46,10 @@ def read_selection(
 
     If `events` names a file, that becomes an epoch of the same name. Paths may start at `base`.
     """
-    settings, path = ReadOptions(**options), side_file_place(given_paths(paths))
-    assert path is not None
-    epochs, position = (
-        _located(epochs, path, base, "epochs"),
-        _located(position, path, base, "position"),
-    )
+    settings, probes = ReadOptions(**options), given_paths(paths)
+    epochs = _located(epochs, probes, base, "epochs")
+    position = _located(position, probes, base, "position")
+    path = side_file_place(probes, events) or base
     recording, format = read_in_full(paths, epochs, position, format, quality, settings)
     is_unknown = isinstance(events, str) and events not in recording.epochs
     if is_unknown and (_is_file(events, path, base) or Path(events).suffix in _EVENT_FILES):
@@ -71,14 +69,15 @@ def _is_file(name: str, spikes: Path, base: Path) -> bool:
     return any((folder / Path(name).expanduser()).is_file() for folder in folders)
 
 
-def _located(given: Any, spikes: Path, base: Path, what: str) -> Any:
+def _located(given: Any, probes: Sequence[Path], base: Path, what: str) -> Any:
     """Any files that an option names. A cell of a manifest parts several by " & "."""
     if isinstance(given, list):
-        return [_located(each, spikes, base, what) for each in given]
+        return [_located(each, probes, base, what) for each in given]
     if not isinstance(given, str | Path):
         return given
+    spikes = side_file_place(probes, given) or base
     if what == "epochs" and " & " in str(given) and not _is_file(str(given), spikes, base):
-        return _located([each.strip() for each in str(given).split(" & ")], spikes, base, what)
+        return _located([each.strip() for each in str(given).split(" & ")], probes, base, what)
     if what == "position" and is_series_name(given, spikes, base):
         return given
     return locate_table(Path(given), spikes, base, what).absolute()

@@ -9,8 +9,10 @@ import pytest
 import spikeising as si
 from spikeising.batch.job import _read
 from spikeising.batch.manifest import read_manifest
+from spikeising.io.reading_options import read_selection
 from spikeising.spikes.sorting.geometry import neighbours
 from spikeising.spikes.trains import is_same_recording
+from tests.io import writers
 
 RATE = 30_000
 
@@ -96,3 +98,35 @@ def test_a_manifest_joins_probes_and_shows_no_folder_above_them(folders, tmp_pat
     jobs, _ = read_manifest(manifest, {})
     assert [job.name for job in jobs] == ["imec0/kilosort4 & imec1/kilosort4", "day3"]
     assert [_read(job).n_units for job in jobs] == [6, 3]
+
+
+@pytest.mark.parametrize("epochs_in", ["", "imec0/kilosort4", "imec1/kilosort4"])
+@pytest.mark.parametrize("position_in", ["", "imec1/kilosort4"])
+def test_epochs_and_position_may_lie_in_different_folders(
+    epochs_in, position_in, folders, tmp_path
+):
+    (tmp_path / "day1" / epochs_in / "epochs.csv").write_text("label,start,stop\ntask,0,100")
+    times = np.arange(1500) / 5
+    position = pd.DataFrame({"time": times, "x (cm)": 80 * np.sin(times / 3)})
+    position.to_csv(tmp_path / "day1" / position_in / "position.csv", index=False)
+    for named in ({}, {"epochs": "epochs.csv", "position": "position.csv"}):
+        for rec in (si.read(folders, **named), read_selection(folders, **named).recording):
+            assert list(rec.epochs["task"]) == [(0, 100)]
+            assert len(rec.tracking.times) == 1500
+
+
+def test_probes_may_be_folders_of_nwb_files_or_files_called_spikes(tmp_path):
+    (tmp_path / "epochs.csv").write_text("label,start,stop\ntask,0,100")
+    folders = [tmp_path / "a", tmp_path / "b"]
+    for seed, folder in enumerate(folders):
+        folder.mkdir()
+        writers.nwb(folder, [np.arange(1, 300) * 19_001 + seed])
+    assert list(si.read(folders).epochs["task"]) == [(0, 100)]
+    (folders[1] / "trials.csv").write_text("label,start,stop\ntrials,0,50")
+    both = read_selection(folders, epochs="epochs.csv & trials.csv").recording
+    assert list(both.epochs) == ["task", "trials"]
+    files = [
+        writers.text(folder, [np.arange(1, 300) * 19_001 + seed]).rename(folder / "spikes.csv")
+        for seed, folder in enumerate(folders)
+    ]
+    assert list(si.read(files).epochs["task"]) == [(0, 100)]
