@@ -8,13 +8,18 @@ import numpy as np
 import pandas as pd
 
 from spikeising._arrays import Bools
-from spikeising.errors import warn
+from spikeising.errors import InputError, listing, warn
 
-_REJECTED = r"reject(ed)?|flag(ged)?|excluded?|discard(ed)?|bad|invalid|art[ie]fact|noise"
+# Only a curator uses these words, whereas "noise" or "good" may as well head a measurement.
+_VERDICT = r"reject(ed)?|excluded?|discard(ed)?|deleted?|accept(ed)?|keep|kept"
+_REJECTED = (
+    r"reject(ed)?|flag(ged)?|excluded?|discard(ed)?|deleted?|falsepositive|bad|invalid|art[ie]fact"
+    r"|noise"
+)
 _ACCEPTED = r"accept(ed)?|keep|kept|included?|good|valid"
-_NAME = r"(is|user|manual|manually)?({})(ripple|event|trial)?"
-_ANSWERS = dict.fromkeys(("1", "1.0", "true", "yes", "y", "x"), True) | dict.fromkeys(
-    ("0", "0.0", "false", "no", "n"), False
+_NAME = r"(is|user|manual|manually)?(ripple|event|trial)?({})(ripple|event|trial)?(by\w+)?"
+_ANSWERS = dict.fromkeys(("1", "1.0", "true", "t", "yes", "y", "x"), True) | dict.fromkeys(
+    ("0", "0.0", "false", "f", "no", "n"), False
 )
 
 
@@ -22,26 +27,42 @@ def rejected_by(name: str, column: Any) -> Bools | None:
     """Which rows a column rejects, or None if the column is not a record of curation.
 
     Such a column answers yes or no under a name like "rejected" or "keep". Or it holds nothing but
-    words like "accepted" and "rejected". An empty cell rejects nothing.
+    words like "accepted" and "rejected". An empty cell rejects nothing. A record of curation that
+    leaves a row in doubt is refused.
     """
     cells = pd.Series(column).astype(object)
     codes, values = pd.factorize(cells.mask(cells == ""))
     words = [str(each).strip().lower() for each in values]
-    letters = re.sub(r"[\W_]", "", name.lower())
-    if words and all(re.fullmatch(f"{_REJECTED}|{_ACCEPTED}|ok", word) for word in words):
+    letters = re.sub(r"\(.*\)|[\W_]", "", name.lower())
+    is_verdict = re.fullmatch(_NAME.format(_VERDICT), letters) is not None
+    others = [word for word in words if not re.fullmatch(f"{_REJECTED}|{_ACCEPTED}|ok", word)]
+    if words and not others:
         # An epoch may be called "noise" or "artifact", and a trial's outcome good or bad.
-        if not any(word.startswith(("reject", "accept")) for word in words):
+        if not (is_verdict or any(word.startswith(("reject", "accept")) for word in words)):
             return None
         rejects = [re.fullmatch(_REJECTED, word) is not None for word in words]
-    elif not set(words) <= _ANSWERS.keys():
+    elif unclear := [word for word in words if word not in _ANSWERS]:
+        if is_verdict or {"accepted", "rejected"} <= set(words):
+            raise _in_doubt(
+                name, f"holds {listing([word for word in unclear if word in others] or others)}"
+            )
         return None
     elif re.fullmatch(_NAME.format(_REJECTED), letters):
         rejects = [_ANSWERS[word] for word in words]
     elif re.fullmatch(_NAME.format(_ACCEPTED), letters):
         rejects = [not _ANSWERS[word] for word in words]
+        if words and not any(rejects) and (codes < 0).any():
+            raise _in_doubt(name, "marks some rows and leaves the others empty")
     else:
         return None
     return np.array([*rejects, False])[codes]
+
+
+def _in_doubt(name: str, problem: str) -> InputError:
+    return InputError(
+        f"The column {name!r} {problem}, so it is not clear which rows are rejected. Replace it by "
+        "a column 'rejected' with yes or no in every row."
+    )
 
 
 def kept_rows(table: str, n_rows: int, rejected: Mapping[str, Bools]) -> Bools:

@@ -40,6 +40,10 @@ def test_flags_of_another_detection_are_refused(tmp_path):
     [
         ("rejected", IS_REJECTED * 1),
         ("Is valid", ~IS_REJECTED),
+        ("rejected_by_user", IS_REJECTED * 1),
+        ("Deleted (1 = yes)", IS_REJECTED * 1),
+        ("keep", np.where(IS_REJECTED, "F", "T")),
+        ("rejected", np.where(IS_REJECTED, "noise", "")),
         ("exclude", np.where(IS_REJECTED, "x", "")),
         ("status", np.where(IS_REJECTED, "Rejected", "accepted")),
     ],
@@ -54,6 +58,27 @@ def test_rows_that_a_column_rejects_are_left_out(name, cells, tmp_path):
         with pytest.warns(si.SpikeisingWarning, match="Left out 2 of the 6 rows"):
             assert ripples_in(source) == KEPT
     assert len(ripples_in(table, columns={"ignore_in_epochs": name})) == 6
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "cause"),
+    [
+        ("rejected", [1, 0, 0, 2, 0, 0], "holds '2'"),
+        ("rejected", ["yes", "no", "no", "maybe", "no", "no"], "holds 'maybe'"),
+        ("status", ["rejected", "unsure", *["accepted"] * 4], "holds 'unsure'"),
+        ("keep", np.where(IS_REJECTED, "", "x"), "leaves the others empty"),
+    ],
+)
+def test_curation_that_leaves_a_row_in_doubt_gives_no_events(name, cells, cause, tmp_path):
+    table = pd.DataFrame({"start_time": BOUNDS[:, 0], "stop_time": BOUNDS[:, 1], name: cells})
+    with pytest.raises(si.InputError, match=f"{cause}.*'ignore_in_epochs': '{name}'"):
+        ripples_in(table)
+    assert len(ripples_in(table, columns={"ignore_in_epochs": name})) == 6
+    file = writers.nwb_file()
+    file.add_unit(spike_times=[0.5, 20.0])
+    file.add_time_intervals(TimeIntervals.from_dataframe(table, "ripples"))
+    with pytest.warns(si.SpikeisingWarning, match=f"Left out the table 'ripples'.*{cause}"):
+        assert not si.read(writers.save_nwb(tmp_path, file)).epochs
 
 
 def test_an_outcome_or_a_measure_rejects_nothing():

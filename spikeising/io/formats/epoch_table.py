@@ -132,7 +132,13 @@ def _read(
 def _without_rejected(table: Table, chosen: Choices) -> Table:
     """The table without the rows that the user has rejected, and the columns that say so."""
     roles, names = dict(table.layout.roles), table.layout.names
-    found = {k: rejected_by(names[k], table.values(k)) for k in table.others()}
+    found = {}
+    for k in table.others():
+        try:
+            found[k] = rejected_by(names[k], table.values(k))
+        except InputError as error:
+            ignoring = advice(chosen, ignore_in_epochs=[table.layout.title(k)])
+            raise InputError(f"{table.name}: {error} To take every row, give {ignoring}.") from None
     rejected = {k: each for k, each in found.items() if each is not None}
     if not rejected:
         return table

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spikeising._arrays import Floats, Ints
-from spikeising.errors import warn
+from spikeising.errors import InputError, warn
 from spikeising.io.curation import kept_rows, rejected_by
 from spikeising.io.formats.epoch_table import LABEL_NAMES, TEXT_LABELS
 from spikeising.io.formats.nwb.columns import holds_text, rows, scalar_cells, texts
@@ -106,7 +106,11 @@ def _holds_labels(table: Any, name: str) -> bool:
 
 def _epochs(table: Any, title: str) -> dict[str, Intervals]:
     bounds, valid = _bounds(table, title)
-    found = {name: rejected_by(name, cells) for name, cells in scalar_cells(table).items()}
+    try:
+        found = {name: rejected_by(name, cells) for name, cells in scalar_cells(table).items()}
+    except InputError as error:  # the spikes and the other tables are still of use
+        warn(f"Left out the table {title!r}. {error}")
+        return {}
     rejected = {name: each for name, each in found.items() if each is not None}
     valid = valid[kept_rows(f"the table {title!r}", len(table), rejected)[valid]]
     names = [name for name in table.colnames if name not in rejected]
