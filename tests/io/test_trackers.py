@@ -246,6 +246,37 @@ def test_the_frank_laboratorys_epochs_of_one_day_are_joined(version, tmp_path):
     assert_is_the_path(si.read_position(path, variable="pos{2}"), unit="cm")
 
 
+TRODES_HEADER = b"clockrate: 30000\nFields: <time uint32><xloc uint16>%b\n<End settings>\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.videoPositionTracking", TRODES_HEADER % b"<yloc uint16>", "empty or cut short"),
+        ("a.videoPositionTracking", TRODES_HEADER % b"" + bytes(60), "not a Trodes position file"),
+        ("a.csv", b"Format Version,1\nFrame\n0\n1\n", "lacks Motive's rows"),
+        ("a.csv", b"scorer\nbodyparts\ncoords\n0\n1\n", "lacks DeepLabCut's row"),
+    ],
+)
+def test_a_trackers_file_without_a_path_is_refused(name, content, cause, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(si.InputError, match=cause):
+        si.read_position(tmp_path / name)
+
+
+def test_matlab_fields_of_the_wrong_type_are_refused(tmp_path):
+    epoch = {"data": np.c_[TIMES, XY], "fields": "time x y", "cmperpixel": "unknown"}
+    ragged = writers.cells([[1.0], [2.0, 3.0]])
+    variables = {
+        "pos": writers.cells([writers.cells([epoch])]),
+        "ripples": {"tstart": ragged, "tend": ragged},
+    }
+    path = writers.save_mat(tmp_path / "a.mat", variables, "5")
+    for option in ("position", "epochs"):
+        with pytest.raises(si.InputError, match=r"a\.mat .* of numbers"):
+            si.read(SPIKES, **{option: path})
+
+
 def nwb_with(folder, series):
     file = writers.nwb_file()
     file.add_unit(spike_times=[0.5, 100.0])

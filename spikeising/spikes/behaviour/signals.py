@@ -155,6 +155,11 @@ def _by_sample(given: Any, times: Floats) -> Floats:
         values = np.asarray(given).astype(np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"A signal must be an array of numbers: {error}.") from None
+    if times.size < 2 and len(np.atleast_1d(values)) < 2:
+        raise InputError(
+            "The signal has fewer than two samples. If it comes from a file, that file is empty or "
+            "cut short: copy or export it again."
+        )
     if values.ndim == 2 and len(values) != times.size:
         values = values.T
     if times.ndim != 1 or values.ndim not in (1, 2) or len(values) != times.size or times.size < 2:

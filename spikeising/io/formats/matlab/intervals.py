@@ -11,6 +11,7 @@ import numpy as np
 
 from spikeising.errors import InputError, listing, warn
 from spikeising.io import mat_file
+from spikeising.io.files import parsing
 from spikeising.io.formats.matlab import cells
 from spikeising.io.mat_file import Variables
 from spikeising.spikes.behaviour.sleep import sleep_state_called
@@ -27,12 +28,13 @@ def matlab_intervals(path: Path) -> dict[str, Any]:
         for name, value in mat_file.load_variables(path).items()
         if not _SETTINGS.search(name.rpartition(".")[0])
     }
-    found = _checked(path, [*_conventional(variables), *_in_cells(path, variables)])
-    if not found and (epochs := session_epochs(variables)):
-        return epochs
-    if not found:  # these state no time unit, and so stay bare numbers
-        bare = dict(_bare(variables, path.stem))
-        found = {name: bare[name].tolist() for name in _checked(path, bare.items())}
+    with parsing(path, "a MATLAB file whose intervals are arrays of numbers"):
+        found = _checked(path, [*_conventional(variables), *_in_cells(path, variables)])
+        if not found and (epochs := session_epochs(variables)):
+            return epochs
+        if not found:  # these state no time unit, and so stay bare numbers
+            bare = dict(_bare(variables, path.stem))
+            found = {name: bare[name].tolist() for name in _checked(path, bare.items())}
     last_parts = Counter(name.rpartition(".")[2] for name in found)
     return {
         name if last_parts[last := name.rpartition(".")[2]] > 1 else last: each

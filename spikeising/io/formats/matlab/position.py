@@ -9,6 +9,7 @@ import numpy as np
 from spikeising.errors import InputError
 from spikeising.io import mat_file
 from spikeising.io.contents import ReadOptions
+from spikeising.io.files import parsing
 from spikeising.io.formats.matlab import cells
 from spikeising.io.formats.position.samples import PositionSamples, chosen_point, wanted_point
 from spikeising.io.tables.columns import POINT
@@ -23,12 +24,13 @@ def matlab_position(path: Path, options: ReadOptions) -> PositionSamples:
     wanted = wanted_point(options) or ""
     variables = mat_file.load_variables(path, wanted.partition("{")[0] or None)
     found: dict[str, PositionSamples | None] = {}
-    for name, value in variables.items():
-        if isinstance(value, Mapping) and (samples := _of_struct(value)):
-            found[name] = samples
-        elif "." not in name and cells.holds_structs(value):
-            days = cells.by_day(path, name, {"data", "fields"})
-            found |= {day: _of_epochs(epochs) for day, epochs in days.items()}
+    with parsing(path, "a MATLAB file whose position is an array of numbers"):
+        for name, value in variables.items():
+            if isinstance(value, Mapping) and (samples := _of_struct(value)):
+                found[name] = samples
+            elif "." not in name and cells.holds_structs(value):
+                days = cells.by_day(path, name, {"data", "fields"})
+                found |= {day: _of_epochs(epochs) for day, epochs in days.items()}
     if not (usable := {name: each for name, each in found.items() if each}):
         raise InputError(
             f"{path} has no struct with the fields tvec and data, or timestamps and position, or "

@@ -62,7 +62,7 @@ def pose_position(path: Path, options: ReadOptions) -> PositionSamples | None:
 def _deeplabcut(table: Table, above: Rows, options: ReadOptions) -> PositionSamples:
     """Rows above the coordinates name each column's body part, and perhaps its individual."""
     levels = {row[0].lower(): row for row in above if len(row) == len(table.layout.names)}
-    if "bodyparts" not in levels:
+    if len(levels.get("bodyparts", ())) < 2:
         raise InputError(f"{table.name} lacks DeepLabCut's row 'bodyparts'. Export it again.")
     # DeepLabCut lists fixed objects under the individual "single".
     individuals = levels.get("individuals", [])
@@ -108,7 +108,7 @@ def _motive(table: Table, above: Rows, options: ReadOptions) -> PositionSamples:
     """Rows above the axes give each column's type and name, and last of all what it measures."""
     width = len(table.layout.names)
     rows = [[*row, *[""] * width][:width] for row in above]
-    levels = {row[1].lower(): row for row in rows}
+    levels = {row[1].lower(): row for row in rows if width > 1}
     if not {"type", "name"} <= levels.keys():
         raise InputError(f"{table.name} lacks Motive's rows 'Type' and 'Name'. Export it again.")
     bodies: dict[str, dict[str, int]] = defaultdict(dict)

@@ -24,7 +24,7 @@ def trodes_position(path: Path, options: ReadOptions) -> PositionSamples:
         lamps = np.column_stack([frames[name] for name, _ in fields if name[1:4] == "loc"])
         # Trodes writes a scale of zero until the camera has been calibrated.
         pixels_per_cm = float(settings.get("pixel scale", "0").split()[0])
-    pixels = best_lamp(lamps.astype(float))
+        pixels = best_lamp(lamps.astype(float))
     pixels[~pixels.any(axis=1)] = np.nan
     if pixels_per_cm > 0:
         return PositionSamples(Signal.of(pixels / pixels_per_cm, times)._replace(unit="cm"))
