@@ -132,6 +132,10 @@ TABLES = {
     "inches": (["time,x (inches),y (inches)"], [TIMES, X / 2.54, Y / 2.54], "cm"),
     "a unit in prose": (["Rat 5, position in mm", "time,x,y"], [TIMES, 10 * X, 10 * Y], "cm"),
     "a named unit": (["Length Units,Meters", "time,x,y"], [TIMES, X / 100, Y / 100], "cm"),
+    "a joined unit": (["time,xmm,ymm"], [TIMES, 10 * X, 10 * Y], "cm"),
+    "the arena's unit": (["Arena diameter in cm: 100", "time,x,y"], [TIMES, X, Y], None),
+    "two units": (["Speed in m/s; position in mm", "time,x,y"], [TIMES, 10 * X, 10 * Y], "cm"),
+    "the speed's unit": (["Speed in m/s", "time,x,y"], [TIMES, X, Y], None),
     "a male rat": (["Rat 5 (M)", "time,x,y"], [TIMES, X, Y], None),
     "arbitrary units": (["time,x (a.u.),y (a.u.)"], [TIMES, X, Y], None),
 }
@@ -205,6 +209,28 @@ def test_a_speed_beside_the_position_gives_both_their_scale(heading, per_cm):
     tracking = si.read_position(table)
     assert tracking.speed[TIMES.searchsorted([25, 35])] == pytest.approx([25, 0], abs=1e-6)
     np.testing.assert_allclose(tracking.position[:, 0], 50 * ANGLE, rtol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("header", "per_cm"),
+    [
+        (["time,speed_mps"], 0.01),
+        (["time,speed_kmh"], 0.036),
+        (["Wheel diameter in cm; speed in m/min", "time,speed"], 0.6),
+    ],
+)
+def test_a_speed_has_the_unit_that_is_stated_for_it(header, per_cm, tmp_path):
+    tracking = si.read_position(write(tmp_path / "p.csv", header, TIMES, per_cm * SPEED))
+    assert tracking.speed[TIMES.searchsorted(25)] == pytest.approx(25)
+
+
+@pytest.mark.parametrize("heading", ["speed_cm_per_frame", "speed cm/frame"])
+def test_a_speed_per_frame_is_no_speed_per_second(heading):
+    table, roles = pd.DataFrame({"time": TIMES, heading: SPEED / 25}), {"speed": heading}
+    with pytest.raises(si.InputError, match=r"states the unit 'cm (per )?frame'"):
+        si.read_position(table, columns=roles)
+    tracking = si.read_position(table, columns=roles, unit="25 cm")
+    assert tracking.speed[TIMES.searchsorted(25)] == pytest.approx(25)
 
 
 def test_a_speed_without_a_unit_takes_the_scale_of_the_position():

@@ -48,7 +48,17 @@ _SCHEMA = Schema(
 _AXES = "xyz"
 _FULL_TURNS = (2 * np.pi, 360.0)
 _NAMES_THE_UNIT = re.compile(r"(?i)(?:length|position|distance|spatial|speed)[ _]?units?")
+_SUBJECTS = {"position": "position|coordinate", "speed": "speed|velocity"}
+_SIZE_OF_APPARATUS = re.compile(r"(?i)diameter|radius|width|height|size|\d ?[(\[][cm]?m\b")
+# As in "speed_cm_per_frame", which is no speed in cm per second.
+_PER = re.compile(r"(?i)per|frames?|samples?|bins?")
+# As in "xmm" and "speed_kmh". A lone "m" after an axis may as well stand for a mean.
+_JOINED_UNIT = re.compile(
+    r"(?:[xyz]|.*speed|.*velocity)(?:in)?([ckm]m|m(?=p))(?:(?:pe?r?)?(s|sec|min|h))?"
+)
 _UNIT = r"[^\W\d_]+(?:(?:/| per )\w+)?"
+
+_OF_A_SPEED = re.compile(rf"(?i)\b(speed|velocity)s?([ _]?units?)?\W+(is |are )?(in )?{_UNIT}")
 
 
 def table_position(source: Path | pd.DataFrame, options: ReadOptions) -> PositionSamples:
@@ -68,8 +78,8 @@ def table_position(source: Path | pd.DataFrame, options: ReadOptions) -> Positio
         position = _path(table, columns, times)
     measured = table.with_gaps(columns["speed"], "speed") if "speed" in columns else np.nan
     if not np.isnan(measured).all():
-        # Beside a position, a unit in the title may be that of the position alone.
-        unit = _unit(table, columns["speed"]) or (None if position else _unit_in_title(table))
+        # Beside a position, a unit that names no quantity may be that of the position alone.
+        unit = _unit(table, columns["speed"]) or _unit_in_title(table, "speed", not position)
         speed = Signal.of(measured, times)._replace(unit=unit)
     elif position is None:
         raise InputError(f"{table.name} has no speed in any row. Check the tracking.")
@@ -112,7 +122,9 @@ def _path(table: Table, columns: Mapping[str, int], times: Floats) -> Signal:
     units = [unit for axis in axes if (unit := _unit(table, columns[axis]))]
     if len({length_unit(unit) or unit for unit in units}) > 1:
         raise InputError(f"{table.name} gives its axes in different units. Give them in one.")
-    return Signal.of(values, times)._replace(unit=units[0] if units else _unit_in_title(table))
+    return Signal.of(values, times)._replace(
+        unit=units[0] if units else _unit_in_title(table, "position", True)
+    )
 
 
 def _roles_by_content(table: Table, options: ReadOptions) -> dict[str, list[int]]:
@@ -169,16 +181,34 @@ def _unit(table: Table, column: int) -> str | None:
         # As in "x_cm", "speed_cm_per_min" and "speed_cm_s".
         for text in (" ".join(words[k:]), "/".join(words[k:]), words[k]):
             if _is_known_unit(text) and (text != "in" or k == len(words) - 1):
-                return text
+                is_cut = text == words[k] and _PER.fullmatch("".join(words[k + 1 : k + 2]))
+                return " ".join(words[k:]) if is_cut else text
+    if joined := _JOINED_UNIT.fullmatch("".join(words).lower()):
+        return "/".join(filter(None, joined.groups()))
     return None
 
 
-def _unit_in_title(table: Table) -> str | None:
-    """A unit of length above the header, as in "Position in mm" or "Length Units,Meters"."""
-    for row in table.layout.remarks:
-        line = ", ".join(filter(None, row))
+def _unit_in_title(table: Table, quantity: str, takes_any: bool) -> str | None:
+    """The unit of the "position" or the "speed" above the header, as in "Position in mm".
+
+    With `takes_any`, a unit counts too if it is not said to be of something else.
+    """
+    lines = [", ".join(filter(None, row)) for row in table.layout.remarks]
+    subject = rf"(?i)\b(?:{_SUBJECTS[quantity]})s?"
+    for line in lines:
+        if named := re.search(rf"{subject}[ _]?units?\W+(?:is |are |in )?({_UNIT})", line):
+            return named[1]
+    for line in lines:
+        for mention in re.findall(rf"{subject}(?: is| are)?(?: in | ?[(\[])({_UNIT})", line):
+            if mention != "M" and (_is_known_unit(mention) or "/" in mention):
+                return str(mention)
+    for whole in lines if takes_any else ():
+        # A speed alone may take the unit of a position, but a position never that of a speed.
+        line = _OF_A_SPEED.sub("", whole) if quantity == "position" else whole
         if named := re.search(rf"{_NAMES_THE_UNIT.pattern}\W+(?:is |are |in )?({_UNIT})", line):
             return named[1]
+        if _SIZE_OF_APPARATUS.search(line):
+            continue
         # A capital M is more often an animal's sex than a metre.
         for mention in re.findall(rf"(?i)(?:\bin |[(\[]|\bunits?\W+)(?=({_UNIT}))", line):
             if _is_known_unit(mention) and mention not in ("in", "M"):
