@@ -172,6 +172,10 @@ def test_frames_are_never_seconds(header, columns, tmp_path):
         (["time,x,smooth_y"], [TIMES, X, Y], "a y with an unusual name"),
         ([], [TIMES, X, ONES, Y], "4 columns and no header"),
         ([], [X, Y, Y, X], "does not begin with times"),
+        *(
+            (["time,x (cm),y (cm),speed (cm/s)"], [TIMES, X, Y, k * SPEED], "speed beside it")
+            for k in (0, 1 / 25, 10)
+        ),
         (["time,x (cm),speed"], [TIMES, X, 25 - SPEED], "speed beside the position has no unit"),
     ],
 )

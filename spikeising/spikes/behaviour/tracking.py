@@ -33,6 +33,8 @@ _SMALLEST_ARENA = 5.0
 _LONGEST_MONOTONY, _LEAST_SHARE, _LEAST_SECONDS = 60.0, 0.01, 30.0
 # The cosine between two speeds over time, above which they measure the same movement.
 _LEAST_AGREEMENT = 0.8
+# Two measures of one speed differ by less than this factor, unless a unit is wrong.
+_MOST_DISPARITY = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +118,8 @@ class Tracking:
         own, other = self.speed[has_both], wheel.speed[has_both]
         agree = own @ other > _LEAST_AGREEMENT * np.linalg.norm(own) * np.linalg.norm(other)
         position, speed = self.position, wheel.speed
+        if self.unit and wheel.unit:
+            _require_one_scale(own, other, agree)
         if agree:
             # A speed that was computed from a lost position is lost too.
             speed = np.where(np.isnan(self.speed), np.nan, speed)
@@ -235,6 +239,17 @@ class Tracking:
 
     def __repr__(self) -> str:
         return f"<Tracking: {len(self.times):,} samples, in {self.unit or 'an unknown unit'}>"
+
+
+def _require_one_scale(of_path: Floats, measured: Floats, agree: bool) -> None:
+    """Refuse a measured speed that contradicts the path's. On a treadmill it may be far higher."""
+    own, other = (np.sqrt(np.mean(e**2)) if len(e) else 0.0 for e in (of_path, measured))
+    is_too_slow = own > _MOST_DISPARITY * other and (agree or own > RUNNING_SPEED)
+    if is_too_slow or (agree and other > _MOST_DISPARITY * own > _MOST_DISPARITY * STILL_SPEED):
+        raise InputError(
+            f"The position moves at about {own:.3g} cm/s, but the speed beside it is about "
+            f"{other:.3g} cm/s. Correct the unit of the one that is wrong, or remove that one."
+        )
 
 
 def _require_samples(times: Floats, known: Bools, what: str) -> None:
