@@ -176,6 +176,7 @@ def test_frames_are_never_seconds(header, columns, tmp_path):
             (["time,x (cm),y (cm),speed (cm/s)"], [TIMES, X, Y, k * SPEED], "speed beside it")
             for k in (0, 1 / 25, 10)
         ),
+        (["time,x,y,confidence"], [TIMES, X, Y, np.where(HIDDEN, 5, 99)], "divide it by 100"),
         (["time,x (cm),speed"], [TIMES, X, 25 - SPEED], "speed beside the position has no unit"),
     ],
 )

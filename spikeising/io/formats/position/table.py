@@ -46,6 +46,8 @@ _SCHEMA = Schema(
     measures={"frame", "x", "y", "speed"},
 )
 _AXES = "xyz"
+# The scores of some trackers exceed one a little.
+_MOST_CONFIDENCE = 2.0
 _FULL_TURNS = (2 * np.pi, 360.0)
 _NAMES_THE_UNIT = re.compile(r"(?i)(?:length|position|distance|spatial|speed)[ _]?units?")
 _SUBJECTS = {"position": "position|coordinate", "speed": "speed|velocity"}
@@ -118,7 +120,13 @@ def _path(table: Table, columns: Mapping[str, int], times: Floats) -> Signal:
     axes = {axis: each for axis, each in axes.items() if axis == "x" or not np.isnan(each).all()}
     values = np.column_stack(list(axes.values()))
     if "confidence" in columns:
-        values[table.with_gaps(columns["confidence"], "confidence") < LEAST_CONFIDENCE] = np.nan
+        confidence = table.with_gaps(columns["confidence"], "confidence")
+        if (is_large := confidence > _MOST_CONFIDENCE).any():
+            raise InputError(
+                f"{table.place(is_large)}: the confidence is {confidence[is_large][0]:g}, but it "
+                "must lie between 0 and 1. If that column is in per cent, divide it by 100."
+            )
+        values[confidence < LEAST_CONFIDENCE] = np.nan
     units = [unit for axis in axes if (unit := _unit(table, columns[axis]))]
     if len({length_unit(unit) or unit for unit in units}) > 1:
         raise InputError(f"{table.name} gives its axes in different units. Give them in one.")
