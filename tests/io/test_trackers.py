@@ -348,6 +348,13 @@ def test_the_advice_about_an_nwb_clock_works(clock, advice, remedy, tmp_path):
     assert_is_the_path(si.read_position(path, **remedy))
 
 
+def test_the_advice_about_nwb_timestamps_that_count_frames_works(tmp_path):
+    path = nwb_with(tmp_path, {"body": {"data": XY, "timestamps": 1.0 * FRAMES}})
+    with pytest.raises(si.InputError, match=r"frame numbers.*frame_rate="):
+        si.read(path, position="body")
+    assert_is_the_path(si.read(path, position="body", frame_rate=25).tracking)
+
+
 def test_wmaze_is_lost_in_its_rests_and_tracked_in_its_runs():
     folder = recordings.folder("wmaze")
     rec = si.read(folder, time_unit="s", position="trajectory.videoPositionTracking")

@@ -19,7 +19,7 @@ from spikeising.io.formats.position.samples import (
 )
 from spikeising.io.tables.columns import POINT, advice
 from spikeising.spikes.behaviour.lengths import length_unit
-from spikeising.spikes.behaviour.signals import Signal
+from spikeising.spikes.behaviour.signals import Signal, are_frame_numbers
 from spikeising.spikes.behaviour.speed import is_known
 from spikeising.spikes.behaviour.tracking import SLOWEST_SAMPLING
 
@@ -45,7 +45,7 @@ def nwb_position(path: Path, options: ReadOptions) -> PositionSamples | None:
         if not series:
             return None
         signals = {name: _signal(path, each, options) for name, each in series.items()}
-        has_rate = all(each.timestamps is None for each in series.values())
+        has_rate = all(each.timestamps is None or _counts_frames(each) for each in series.values())
     lamps: dict[str, dict[str, Signal]] = {}
     for name, signal in signals.items():
         lamp = _LAMP.search(name)
@@ -110,11 +110,18 @@ def _signal(path: Path, series: Any, options: ReadOptions) -> Signal:
             "which may be the time from one frame to the next instead."
         )
         times = series.starting_time + frame_times(np.arange(len(values)) * 1.0, problem, options)
+    elif _counts_frames(series):
+        problem = f"In {path}, the times of {series.name!r} count up by one, as frame numbers do."
+        times = frame_times(np.asarray(series.timestamps), problem, options)
     else:
         times = np.asarray(series.get_timestamps())
     signal = Signal.of(values, times)
     values = best_lamp(signal.values) if signal.values.shape[1] > 3 else signal.values
     return Signal(signal.times, values, series.unit if has_scale else None)
+
+
+def _counts_frames(series: Any) -> bool:
+    return series.timestamps is not None and are_frame_numbers(np.asarray(series.timestamps))
 
 
 def _joined(signals: dict[str, Signal]) -> Signal | None:
