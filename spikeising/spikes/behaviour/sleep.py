@@ -1,6 +1,7 @@
 """Scored sleep states, under the names that laboratories give them."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Mapping
 from functools import reduce
 from operator import or_
@@ -9,10 +10,10 @@ from spikeising.spikes.intervals import Intervals
 
 # In the order in which rests are best compared.
 _SPELLINGS = {
-    "NREM": r"n(on)?rem\d?|nr|sws\d?|slowwave|n[234]|(sleep)?stage[234]|qs|(quiet|deep)sleep",
+    "NREM": r"n(on)?rem[s\d]?|nr|sws\d?|slowwave|n[234]|(sleep)?stage[234]|qs|(quiet|deep)sleep",
     "sleep": r"a?sleep|sleeping",
     "wake": r"(quiet|active)?(a?wake|waking|wakefulness)|[qa]w",
-    "REM": r"rem\d?|paradoxical|ps",
+    "REM": r"rem[s\d]?|paradoxical|ps",
 }
 # A letter counts only beside another state, and not beside the letter that makes it a direction.
 _LETTERS = {"n": ("NREM", "e"), "s": ("sleep", "e"), "w": ("wake", "e"), "r": ("REM", "l")}
@@ -76,4 +77,4 @@ def unclear_states(epochs: Collection[str], scoring: Collection[str]) -> list[st
 
 def _letters(name: str) -> str:
     """A name without case, punctuation, or the table of an NWB file that it is from."""
-    return re.sub(r"[\W_]", "", name.rpartition(":")[2].lower())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).rpartition(":")[2].lower())
