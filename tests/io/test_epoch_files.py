@@ -126,3 +126,13 @@ def test_nwb_epochs_are_named_by_any_spelling_of_their_column(tmp_path):
         file.add_epoch_column(name, "")
     file.add_epoch(0.0, 1.0, protocol_type="rest", notes="calm")
     assert epochs_of(writers.save_nwb(tmp_path, file)) == {"rest": [[0, 1]]}
+
+
+@pytest.mark.parametrize(
+    ("name", "is_scoring"),
+    [("day1_nrem.csv", True), ("sleep_scores.csv", True), ("sleep_ripples.csv", False)],
+)
+def test_unlabelled_rows_are_scoring_if_their_file_is_named_so(name, is_scoring, tmp_path):
+    (tmp_path / name).write_text("start,stop,score\n0,20,1\n20,160,2\n")
+    spikes = pd.DataFrame({"unit": 1, "time (s)": [0.5, 160.0]})
+    assert si.read(spikes, epochs=tmp_path / name).scoring == (("1", "2") if is_scoring else ())

@@ -41,6 +41,9 @@ _OF = "(t|time|epoch|interval|period|state|stage|phase|bout|event|trial|ripple|s
 _BOUND = "({0})s?(t|ts|times?|timestamps?|at)? " + _OF + "({0})s?(times?)?"
 _SCORING_HEADING = re.compile(r"(?i)^(?!.*(behav|task|trial)).*(state|stage|sleep|hypno)")
 _SCORING_FILE = re.compile(r"sleep|hypno|scor(e|ing)", re.IGNORECASE)
+_UNLABELLED_SCORING = re.compile(
+    r"(?i)(.*[\W_])?(n?rem|sws|sleep[\W_]?((stat|stag|scor)(es?|ing))?|hypnogram|scoring)"
+)
 _PART_OF_SESSION = re.compile(r"(?i)pre|post|task|maze|track|trial|run|sleep\W*\d|rest\W*\d")
 _SCHEMA = Schema(
     names={
@@ -160,7 +163,9 @@ def _is_scoring(source: Any, heading: str, labels: Collection[str]) -> bool:
 
     A session's own parts may be headed "stage" too, so their usual names tell against it.
     """
-    if not labels or any(_PART_OF_SESSION.match(label) for label in set(labels)):
+    if not labels:  # the states may be numbers in a column that was not taken for labels
+        return isinstance(source, Path) and bool(_UNLABELLED_SCORING.fullmatch(source.stem))
+    if any(_PART_OF_SESSION.match(label) for label in set(labels)):
         return False
     names_sleep = isinstance(source, Path) and _SCORING_FILE.search(source.stem)
     return bool(_SCORING_HEADING.search(heading) or (names_sleep and len(set(labels)) > 1))
