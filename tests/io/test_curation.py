@@ -84,6 +84,16 @@ def test_curation_that_leaves_a_row_in_doubt_gives_no_events(name, cells, cause,
 def test_an_outcome_or_a_measure_rejects_nothing():
     table = pd.DataFrame({"start": BOUNDS[:, 0], "stop": BOUNDS[:, 1]})
     assert len(ripples_in(table.assign(correct=IS_REJECTED, noise=STARTS / 7))) == 6
+    outcomes = np.where(IS_REJECTED, "bad", "good")
+    assert len(ripples_in(table.assign(label="trial", outcome=outcomes))) == 6
+
+
+def test_each_column_of_curation_counts_and_only_those_that_reject_are_mentioned():
+    table = pd.DataFrame({"start": BOUNDS[:, 0], "stop": BOUNDS[:, 1]})
+    table = table.assign(rejected=STARTS == 1, artifact=STARTS == 4, keep=True)
+    with pytest.warns(si.SpikeisingWarning, match="Left out 1 of the 6 rows") as caught:
+        assert ripples_in(table) == KEPT
+    assert len(caught) == 2
 
 
 def _frank(*tetrodes):

@@ -9,6 +9,7 @@ import pytest
 import spikeising as si
 from spikeising.batch.job import _read
 from spikeising.batch.manifest import read_manifest
+from spikeising.io.probes import joined_probes
 from spikeising.io.reading_options import read_selection
 from spikeising.spikes.sorting.geometry import neighbours
 from spikeising.spikes.trains import is_same_recording
@@ -130,3 +131,43 @@ def test_probes_may_be_folders_of_nwb_files_or_files_called_spikes(tmp_path):
         for seed, folder in enumerate(folders)
     ]
     assert list(si.read(files).epochs["task"]) == [(0, 100)]
+
+
+def firing(start, stop, n_spikes=3000):
+    """A recording of two units."""
+    times = np.linspace(start + 0.1, stop, n_spikes)
+    return si.Recording.from_spike_times([times[::2], times[1::2]], time_unit="s")
+
+
+def test_a_list_with_an_object_in_it_is_refused(folders):
+    with pytest.raises(si.InputError, match="Cannot read a list"):
+        si.read([folders[0], None])
+
+
+def test_a_probe_may_start_late_if_only_briefly_or_if_it_seldom_fires():
+    for late in (firing(5, 300, 30_000), firing(20, 300, 10)):
+        assert joined_probes({"a": firing(0, 300), "b": late}).n_units == 4
+    with pytest.raises(si.InputError, match="recorded together"):
+        joined_probes({"a": firing(0, 300), "b": firing(20, 300)})
+
+
+def test_the_probes_own_epochs_must_agree():
+    first = firing(0, 300).with_epochs({"task": (0, 100)})
+    second = firing(1, 300).with_epochs({"task": (0, 200)})
+    with pytest.raises(si.InputError, match="'task' of 'b' differs"):
+        joined_probes({"a": first, "b": second})
+
+
+def test_time_that_one_probe_did_not_observe_concerns_only_its_units():
+    gapped = firing(1, 300).with_observed([(0, 100), (200, 300)])
+    joined = joined_probes({"a": firing(0, 300), "b": gapped})
+    assert [bool(each & (120, 180)) for each in joined.observed] == [True, True, False, False]
+
+
+def test_probes_and_tetrodes_within_one_sorting_stay_apart():
+    first, second = firing(0, 300), firing(1, 300)
+    first.units["probe"] = ["left", "right"]
+    first.units["tetrode"] = second.units["tetrode"] = 1
+    units = joined_probes({"a": first, "b": second}).units
+    assert units["probe"].tolist() == ["a/left", "a/right", "b", "b"]
+    assert pd.factorize(units["electrode"])[0].tolist() == [0, 1, 2, 2]

@@ -181,6 +181,49 @@ def test_a_brief_repeat_is_lost_if_the_animal_is_then_found_elsewhere():
     assert_near(_lost(seen), [(12, 14)])
 
 
+def test_a_brief_excursion_to_a_moving_reflection_is_left_out():
+    seen = XY.copy()
+    seen[750:755] = 500 + np.arange(10).reshape(5, 2)
+    position = REC.with_position(seen, TIMES, unit="cm").tracking.position
+    np.testing.assert_array_equal(np.flatnonzero(np.isnan(position[:, 0])), np.arange(750, 755))
+
+
+def test_a_tracker_that_only_hops_between_two_points_is_refused():
+    with pytest.raises(si.InputError, match="fewer than two"):
+        REC.with_position(100.0 * (TIMES % 2 < 1), TIMES, unit="cm")
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_animal_that_never_stops_is_tracked_throughout():
+    assert not _lost(50 * np.column_stack([np.cos(TIMES), np.sin(TIMES)]))
+
+
+def test_a_camera_may_repeat_a_few_frames():
+    seen = _seen_by_a_camera(3)
+    seen[750:755] = seen[750]
+    assert not np.isnan(REC.with_position(seen, TIMES, unit="cm").tracking.position).any()
+
+
+def test_a_repeat_of_over_a_minute_is_lost_even_if_usual_repeats_are_long():
+    times = np.arange(0, 380, 0.04)
+    jitter = np.floor(times) % 2 * (times < 300)
+    seen = np.cumsum((times < 300) * (times % 20 < 10)) + 0.5 * jitter
+    rec = si.Recording.from_spike_times([[0.5, 380.0]], time_unit="s")
+    tracked = rec.with_position(seen, times, unit="cm").tracking.tracked
+    assert_near(tracked, [(0, 300)], 0.5)
+
+
+@pytest.mark.parametrize("unit", ["0 cm", "0.25", "4 pixels", "volts"])
+def test_a_given_unit_must_be_a_length(unit):
+    with pytest.raises(si.InputError, match="Unknown unit of length"):
+        REC.with_position(X, TIMES, unit=unit)
+
+
+def test_a_given_length_leaves_a_speed_per_minute_so():
+    speed = xr.DataArray(0 * TIMES + 600, {"time": TIMES}, attrs={"units": "pixels/min"})
+    np.testing.assert_allclose(REC.with_speed(speed, unit="2 cm").speed, 20)
+
+
 def test_a_wheel_may_stand_on_one_value_for_as_long_as_it_likes():
     times = np.arange(0, 1000, 0.01)
     distance = np.cumsum((times < 100) * (times % 20 < 10)) * 0.25
