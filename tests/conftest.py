@@ -2,6 +2,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import spikeising as si
+from spikeising.batch import study
 from tests.recordings import SAMPLE
 
 
@@ -19,3 +20,11 @@ def sample_result(sample):
 def unrendered(monkeypatch):
     """Figures are made but not turned into pixels, which takes most of a report's time."""
     monkeypatch.setattr(Figure, "savefig", lambda _, file, **__: file.write(b"image"))
+
+
+@pytest.fixture
+def batch_in_this_process(monkeypatch):
+    """A batch starts no workers, each of which would take seconds to import the package."""
+    monkeypatch.setattr(
+        study, "run_locally", lambda tasks, _: ((number, task()) for number, task in tasks.items())
+    )

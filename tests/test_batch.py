@@ -158,6 +158,7 @@ def local_cluster(folder, **options):
     return LocalCluster(host="127.0.0.1", dashboard_address=None, local_directory=folder, **options)
 
 
+@pytest.mark.processes
 def test_a_dask_cluster_gives_the_same_results(batch, short_manifest, tmp_path):
     run = partial(si.run_batch, short_manifest, tmp_path / "out")
     with local_cluster(tmp_path, n_workers=1, threads_per_worker=2) as cluster:
@@ -168,6 +169,7 @@ def test_a_dask_cluster_gives_the_same_results(batch, short_manifest, tmp_path):
     assert set(again.table.status) == {"failed", "reused"}
 
 
+@pytest.mark.processes
 def test_a_cluster_blames_only_the_task_that_kills_its_worker(tmp_path):
     def healthy(mark):
         mark.mkdir()  # fails if the task is ever started twice
@@ -181,6 +183,7 @@ def test_a_cluster_blames_only_the_task_that_kills_its_worker(tmp_path):
     assert "worker died" in rows[0]["error"]
 
 
+@pytest.mark.processes
 def test_an_adaptive_cluster_grows_and_its_late_workers_get_work(tmp_path):
     def meet(number):
         (tmp_path / f"{number}.started").touch()
@@ -212,6 +215,7 @@ def has_ended(process):
         return True
 
 
+@pytest.mark.processes
 def test_a_run_holds_its_folder_until_killed_and_then_resumes(batch, short_manifest, tmp_path):
     command = [sys.executable, "-m", "spikeising", "batch", short_manifest, "--out", tmp_path]
     with subprocess.Popen([*command, "--workers", "1"]) as process:
@@ -393,6 +397,7 @@ def test_an_unknown_condition_is_refused_before_any_work(manifest, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.processes
 def test_a_worker_that_dies_fails_only_its_own_recording():
     tasks = {
         0: partial(dict, status="fine"),

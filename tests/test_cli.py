@@ -128,7 +128,7 @@ def test_a_fit_is_refused_before_any_work_if_it_would_replace_a_comparison(run):
     assert "a.nc: it is of the kind 'Comparison', and the new file is of the kind 'Fit'" in err
 
 
-def test_a_rerun_replaces_its_own_files_until_one_is_edited(run, tmp_path):
+def test_a_rerun_replaces_its_own_files_until_one_is_edited(unrendered, run, tmp_path):
     for epoch in ("pre", "task"):
         assert run("fit", SAMPLE, "--epoch", epoch, "--out", ".")[0] == 0
     assert si.load("fit.nc").states.epoch == "task"
@@ -137,7 +137,7 @@ def test_a_rerun_replaces_its_own_files_until_one_is_edited(run, tmp_path):
     assert "Will not replace fields.csv" in run("fit", SAMPLE, "--out", ".")[2]
 
 
-def test_replay_needs_only_the_folder_of_a_pfc_session(run):
+def test_replay_needs_only_the_folder_of_a_pfc_session(unrendered, run):
     code, out, _ = run("replay", folder("pfc-200206"), "--out", "o", "--controls", 1)
     assert code == 0
     assert "Read 21 units and 197,495 spikes" in out
@@ -252,7 +252,7 @@ def test_analysis_options_reach_the_analysis(run, monkeypatch, command):
     assert analyse.call_args.kwargs.items() >= expected.items()
 
 
-def test_position_expressions_events_and_rates(run, unrendered, tmp_path):
+def test_position_expressions_events_and_rates(batch_in_this_process, run, unrendered, tmp_path):
     rest, task = si.SimulatedEpoch(400), si.SimulatedEpoch(300, asleep=False, still_share=0.4)
     cells, epochs = si.PlaceCells({"post": 0.6}), {"pre": rest, "task": task, "post": rest}
     simulation = si.simulate(30, epochs=epochs, place_cells=cells, rng=0)
@@ -422,7 +422,7 @@ def test_real_trackers_files_are_read_beside_their_spikes(run, name, options, re
     assert "Position" in out
 
 
-def test_several_tasks_and_rests_keep_their_names(run, unrendered, tmp_path):
+def test_several_tasks_and_rests_keep_their_names(batch_in_this_process, run, unrendered, tmp_path):
     rows = "pre,0,300", "left,300,450", "right,450,600", "early,600,750", "late,750,900"
     Path("parts.csv").write_text("\n".join(["label,start,stop", *rows]))
     epochs = "--task", "left", "--task", "right", "--post", "early", "--post", "late"

@@ -59,11 +59,13 @@ def output_of(*arguments, **variables):
     return done.stdout + done.stderr
 
 
+@pytest.mark.processes
 def test_a_command_reads_hdf5_files_without_locks(unlockable_spikes):
     output = output_of("-m", "spikeising", "info", unlockable_spikes, "--time-unit", "s")
     assert "Read 2 units and 5 spikes" in output
 
 
+@pytest.mark.processes
 def test_a_batchs_workers_read_hdf5_files_without_locks(unlockable_spikes):
     (manifest := unlockable_spikes.with_name("m.csv")).write_text("path,time_unit\nday.mat,s\n")
     code = "import sys, spikeising as si; print(si.run_batch(*sys.argv[1:]).failed)"
@@ -72,6 +74,7 @@ def test_a_batchs_workers_read_hdf5_files_without_locks(unlockable_spikes):
     assert "locked" not in output
 
 
+@pytest.mark.processes
 def test_pythons_advice_on_hdf5s_locks_can_be_followed(unlockable_spikes):
     arguments = (
         "-c",

@@ -150,7 +150,7 @@ def test_names_stay_text_on_the_page_and_in_a_notebook(sample, tmp_path):
         ({"groups": [[0, 1, 3]]}, "The groups were named beforehand"),
     ],
 )
-def test_every_outcome_has_its_page(sample, arguments, opening, tmp_path):
+def test_every_outcome_has_its_page(unrendered, sample, arguments, opening, tmp_path):
     page = report(sample, si.detect_replay(sample, **arguments, rng=0), tmp_path, controls=0)
     assert opening in page.text
     assert "Assembly 1" not in page.text

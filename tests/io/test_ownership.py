@@ -78,7 +78,7 @@ def test_a_report_gives_way_only_to_its_own_kind(unrendered, sample, sample_resu
         writers["replay"](tmp_path / "fit.html")
 
 
-def test_a_commands_folder_keeps_the_kinds_of_its_files(sample_result, tmp_path):
+def test_a_commands_folder_keeps_the_kinds_of_its_files(unrendered, sample_result, tmp_path):
     write_fit(fit := sample_result.fits["task"], tmp_path)
     require_free(tmp_path, FIT_FILES)
     with refusal("couplings.csv"):
@@ -106,7 +106,10 @@ def test_an_edited_report_is_refused_before_the_controls(
 
 def drawn(coupling):
     model = si.IsingModel([0, 0], [[0, coupling], [coupling, 0]])
-    return si.plot.couplings(model, ax=Figure((1, 1)).subplots())
+    ax = si.plot.couplings(model, ax=Figure((1, 1)).subplots())
+    for each in ax.figure.axes:
+        each.set_axis_off()  # embedding a font in PostScript takes a second
+    return ax
 
 
 @pytest.mark.parametrize(
