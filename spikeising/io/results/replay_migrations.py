@@ -191,7 +191,7 @@ def _replay(stored: Stored) -> Stored:
 
 def _cohort(stored: Stored) -> Stored:
     """Version 8 counted each row as a recording, and kept nothing of its epochs or cautions."""
-    rows = untagged(stored["recordings"])
+    rows = untagged(stored["recordings"]).rename(columns={"obstacle": "assembly_reason"})
     if "recording" not in rows:
         rows = rows.assign(recording=np.arange(len(rows)) + 1, n_tasks=0, n_rests=0, cautions="")
     is_network = stored["measure"] == "network"
