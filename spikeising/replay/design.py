@@ -22,6 +22,8 @@ Times: TypeAlias = str | Intervals
 # What results call the only epoch of a role, or all of that role's epochs together.
 ROLES = BASELINE, TASK, LATER = "pre", "task", "post"
 DEFAULT_BIN_WIDTHS = (DEFAULT_BIN_WIDTH, 0.05, 0.1)
+# Limits that were rounded, and partial bins, must not make an epoch too short or too early.
+SLACK_SECONDS = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,12 +109,19 @@ class ReplayDesign:
         return {} if self.baseline is None else {BASELINE: self.baseline}
 
     def joined(self, recording: Recording) -> "ReplayDesign":
-        """Return the design in which all tasks are one epoch, and all later rests another."""
-        return replace(
-            self,
-            tasks={TASK: _joined(self.tasks, recording)},
-            later={LATER: _joined(self.later, recording)},
-        )
+        """Return the design in which all tasks are one epoch, and all later rests another.
+
+        A rest that ends before any task has begun is left out, unless every rest does.
+        """
+        task = _joined(self.tasks, recording)
+        start = recording.during(task).starts.min(initial=np.inf)
+        following = {
+            name: rest
+            for name, rest in self.later.items()
+            if recording.during(rest).stops.max(initial=-np.inf) > start + SLACK_SECONDS
+        }
+        later = _joined(following or self.later, recording)
+        return replace(self, tasks={TASK: task}, later={LATER: later})
 
 
 def as_bin_widths(given: Any) -> tuple[float, ...]:

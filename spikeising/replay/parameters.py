@@ -15,6 +15,7 @@ Value = TypeVar("Value")
 
 LEVEL = 0.05
 MAX_BLOCKS = 30
+FEWEST_SPIKES = 10
 
 # Where a number comes from.
 CONVENTION = "convention"

@@ -12,11 +12,11 @@ import numpy as np
 from spikeising._arrays import Floats, Ints
 from spikeising.errors import collected_warnings, silenced_warnings
 from spikeising.replay import text
-from spikeising.replay.design import BASELINE, LATER, TASK, ReplayDesign, Times
+from spikeising.replay.design import BASELINE, LATER, SLACK_SECONDS, TASK, ReplayDesign, Times
 from spikeising.replay.events import RestEvents, event_strength, sparse_trains, with_events
 from spikeising.replay.notes import Caution, Note, UntestableError
 from spikeising.replay.pairwise.covariances import Blocks
-from spikeising.replay.parameters import Parameters
+from spikeising.replay.parameters import FEWEST_SPIKES, Parameters
 from spikeising.replay.shared_work import SharedWork
 from spikeising.replay.sleep import in_one_state
 from spikeising.spikes.binned.binning import event_states
@@ -27,9 +27,6 @@ from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.sorting.masking import DoubleCounted, PairMask, mask_pairs
 from spikeising.spikes.units import UnitId, UnitIds
-
-# Limits that were rounded, and partial bins, must not make an epoch too short.
-_SLACK_SECONDS = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,6 +170,13 @@ class Prepared:
                 return joined_task, replace(self.later[0], name=LATER)
             return joined_task, self._rest(LATER, later, self._binned(later))
 
+    @cached_property
+    def active_units(self) -> UnitIds:
+        """The units that fire enough in the tasks and in the rests for any statement about them."""
+        tasks, rests = ([epoch.states for epoch in role] for role in (self.tasks, self.rests))
+        sparse = sparse_units(tasks, rests, self.design.min_spikes or FEWEST_SPIKES)
+        return tuple(unit for unit in self.recording.unit_ids if unit not in sparse)
+
     def with_design(self, design: ReplayDesign) -> "Prepared":
         """Return the same spikes under another design, without giving their warnings again."""
         with silenced_warnings():
@@ -216,7 +220,7 @@ class Prepared:
         early = [
             (task, rest)
             for task, rest in every_pair
-            if rest.time.stops[-1] <= task.time.starts[0] + _SLACK_SECONDS
+            if rest.time.stops[-1] <= task.time.starts[0] + SLACK_SECONDS
         ]
         if early == every_pair:
             early = []
@@ -278,7 +282,7 @@ def design_for(
 
 def too_short_for(name: str, states: States, least_seconds: float) -> Note | None:
     """Return the reason, if an epoch lasts less than a test needs."""
-    if states.duration >= least_seconds - _SLACK_SECONDS:
+    if states.duration >= least_seconds - SLACK_SECONDS:
         return None
     return text.short_epoch(name, states.duration, least_seconds)
 

@@ -151,7 +151,9 @@ def _tested(search: AssemblySearch, units: UsableUnits) -> AssemblySearch:
     by_rest = {
         rest: changes_to(rest)
         for rest in parts
-        if not rest.reason and all(map(rest.fits_bin_width, search.bin_widths))
+        if rest.time & later.time  # or else it precedes the task
+        and not rest.reason
+        and all(map(rest.fits_bin_width, search.bin_widths))
     }
     order = sorted(range(len(candidates)), key=lambda k: _rank(candidates[k]))
     return replace(

@@ -3,7 +3,14 @@
 from dataclasses import dataclass
 
 from spikeising.replay.pairwise.covariances import GRID_OFFSETS
-from spikeising.replay.parameters import ARGUMENT, DEVELOPMENT, Parameters, recorded, tuned
+from spikeising.replay.parameters import (
+    ARGUMENT,
+    DEVELOPMENT,
+    FEWEST_SPIKES,
+    Parameters,
+    recorded,
+    tuned,
+)
 
 
 @dataclass(frozen=True)
@@ -11,7 +18,9 @@ class NetworkParameters(Parameters):
     """The parameters of `network_reactivation`."""
 
     min_spikes: int = tuned(
-        10, DEVELOPMENT, "A unit needs this many spikes in the tasks, and as many in the rests."
+        FEWEST_SPIKES,
+        DEVELOPMENT,
+        "A unit needs this many spikes in the tasks, and as many in the rests.",
     )
     min_units: int = tuned(8, DEVELOPMENT, "The test needs this many units.")
     min_spare_pairs: int = tuned(
