@@ -1,6 +1,6 @@
 """How any analysis is run: alone, beside a replay result, or as a control."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
@@ -9,7 +9,7 @@ from spikeising.replay import text
 from spikeising.replay.checks import check_data
 from spikeising.replay.design import ReplayDesign
 from spikeising.replay.finding import Finding
-from spikeising.replay.notes import Note, UntestableError
+from spikeising.replay.notes import Caution, Note, UntestableError
 from spikeising.replay.parameters import Parameters
 from spikeising.replay.prepare import Prepared, design_for
 from spikeising.replay.regions import region_of
@@ -24,6 +24,14 @@ def parameters_for(design: ReplayDesign, defaults: Own) -> Own:
     return (
         defaults if design.min_spikes is None else replace(defaults, min_spikes=design.min_spikes)
     )
+
+
+def with_checks(finding: Found, data: Prepared, cautions: Sequence[Caution]) -> Found:
+    """Return the finding with a note on its masked pairs, and with the cautions about its data."""
+    if not finding.reason:
+        mask = data.mask(finding.unit_ids or data.recording.unit_ids)
+        finding = replace(finding, notes=(*finding.notes, Note(str(mask), "mask")))
+    return finding.with_cautions(cautions)
 
 
 @dataclass(frozen=True)
@@ -56,12 +64,9 @@ class Analysis(Generic[Found]):
 
     def alone(self, data: Prepared, **options: Any) -> Found:
         """Return the finding with all the cautions about its data. `options` go to the `test`."""
-        finding, cautions = self.run(data, **options), list(data.cautions)
-        if not finding.reason:
-            mask = data.mask(finding.unit_ids or data.recording.unit_ids)
-            finding = replace(finding, notes=(*finding.notes, Note(str(mask), "mask")))
-            cautions += check_data(data, mask)
-        return finding.with_cautions(cautions)
+        finding = self.run(data, **options)
+        checks = () if finding.reason else check_data(data)
+        return with_checks(finding, data, [*data.cautions, *checks])
 
     def run(
         self,

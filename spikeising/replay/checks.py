@@ -21,13 +21,12 @@ _QUIET_WINDOW_SECONDS = 0.1
 _QUIET_FRACTION_CHANGE = 0.1
 
 
-def check_data(
-    data: Prepared, mask: PairMask, assemblies: Sequence[UnitIds] = ()
-) -> Iterator[Caution]:
-    """Yield a caution for each check that the units of a mask fail. Cautions change no verdict.
+def check_data(data: Prepared, assemblies: Sequence[UnitIds] = ()) -> Iterator[Caution]:
+    """Yield a caution for each check that the active units fail. Cautions change no verdict.
 
     The events of reactivated `assemblies` are the finding, and no sign that a member's rate is off.
     """
+    mask = data.mask(data.active_units or data.recording.unit_ids)
     states = {epoch.name: epoch.states.select(mask.unit_ids) for epoch in data.epochs}
     yield from _order(data)
     for name, each in states.items():

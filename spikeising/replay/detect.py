@@ -9,7 +9,7 @@ from spikeising.errors import InputError
 from spikeising.inference.method import Method
 from spikeising.inference.registry import as_ising_method
 from spikeising.replay.analyses import ANALYSES, HEADLINE
-from spikeising.replay.analysis import parameters_for
+from spikeising.replay.analysis import parameters_for, with_checks
 from spikeising.replay.assemblies.behaviour import with_behaviour
 from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.assemblies.search import search_assemblies
@@ -114,9 +114,12 @@ def findings_beside(
 ) -> dict[str, Finding]:
     """Return the finding of each of the `ANALYSES`, with a replay result's epochs and settings.
 
-    Those that are not `given` are made now. They have the result's cautions about the data.
+    Those that are not `given` are made now. They have the result's cautions about the data, and
+    leave it to the result to print them.
     """
     result.analysed_part(recording)  # refuses another recording
+    # Only the network's own test of each behaviour uses the tracking.
+    about_data = tuple(each for each in result.network.cautions if each.check != "tracking")
     findings: dict[str, Finding] = {}
     for name, analysis in ANALYSES.items():
         if name == HEADLINE:
@@ -125,7 +128,7 @@ def findings_beside(
             findings[name] = given[name]
         else:
             found = analysis.repeat(recording, result.design)
-            findings[name] = replace(found, cautions=(*found.cautions, *result.network.cautions))
+            findings[name] = replace(found, cautions=(*found.cautions, *about_data))
     return findings
 
 
@@ -142,24 +145,23 @@ def _analysed(data: Prepared, method: Method) -> ReplayResult:
         epochs = [*filter(None, [data.baseline]), *data.joined]
         states, fits = {epoch.name: epoch.states for epoch in epochs}, {}
         mask = data.mask(recording.unit_ids)
-    cautions = [*data.cautions, *network.cautions]
-    if units:
-        cautions += check_data(data, mask, [each.units for each in search.assemblies])
-    elif not network.reason:
-        cautions += check_data(data, data.mask(network.unit_ids))
+    about_data = list(data.cautions)
+    if units or not network.reason:
+        about_data += check_data(data, [each.units for each in search.assemblies])
+    network = with_checks(network, data, about_data)
 
     return ReplayResult(
-        network=replace(network, cautions=tuple(cautions)),
+        network=network,
         candidates=with_behaviour(search),
         assembly_reason=search.reason,
-        cautions=(*cautions, *search.cautions()),
+        cautions=(*network.cautions, *search.cautions()),
         members=member_table(search),
         time_course=time_course_table(search),
         by_epoch=epoch_table(search),
         states=states,
         fits=fits,
         mask=mask,
-        excluded=units.excluded if units else {},
+        excluded=units.excluded if units else network.excluded,
         bin_widths=tuple(map(float, search.bin_widths)),
         parameters=search.parameters,
         design=replace(

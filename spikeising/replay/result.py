@@ -280,7 +280,8 @@ class ReplayResult(Summarised):
                 self.bin_widths or [self.bin_width],
             )
             yield text.analysed(len(self.unit_ids), widths, method, self.seed)
-        yield self.masking
+        if self.masking not in self.network.notes:
+            yield self.masking
         if self.excluded:
             yield text.left_out([names[unit] for unit in self.excluded])
         yield from text.prefix_lines(self.unit_ids[0], names[self.unit_ids[0]])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from spikeising.errors import listing, option
+from spikeising.errors import listing
 from spikeising.replay.notes import Caution, Note, coded
 from spikeising.spikes.units import UnitIds, short_names
 
@@ -111,7 +111,7 @@ def printed(caution: Caution) -> Note:
 
 @coded("no baseline")
 def no_baseline() -> str:
-    return f"it needs a rest before the task, so give one as {option('pre')}"
+    return "it needs a rest before the task"
 
 
 @coded("short epoch")

@@ -187,4 +187,4 @@ def _epoch_findings(recording: Recording, counts: pd.DataFrame, bin_width: Any) 
             f"The test for assemblies will leave out {len(sparse)} units with under "
             f"{AssemblyParameters.min_spikes} spikes in the task or at rest: {listed}."
         )
-    yield from (each.message for each in check_data(data, mask))
+    yield from (each.message for each in check_data(data))

@@ -16,6 +16,7 @@ from spikeising.spikes.trains import ordered_checksum
 from spikeising.spikes.units import short_names
 
 _ROLES = {BASELINE: "the rest before the task", TASK: "the task", LATER: "the rest after it"}
+_JOINED = "For the controls, several tasks were joined, and so were several later rests."
 
 
 def require_companions(
@@ -51,6 +52,7 @@ def replay_sentences(
         _testing(result, cite),
         _fitting(result, cite) if result.fits else "",
         _controls(controls),
+        _JOINED if controls and len(result.design.epochs) > len(_ROLES) else "",
     ]
     for name, finding in findings.items():
         if name != HEADLINE:
@@ -123,6 +125,12 @@ def _masking(result: ReplayResult) -> str:
     sentences = ["No pair of units was masked as a possible error of spike sorting."]
     if parts:
         sentences = [f"Pairs of units carried no evidence if they {', or '.join(parts)}."]
+    if set(result.network.unit_ids) - set(result.unit_ids):
+        of_network = (
+            note.replace("Masked", "masked") for note in result.network.notes if note.code == "mask"
+        )
+        sentences = [f"In the test of assemblies, {sentences[0][0].lower()}{sentences[0][1:]}"]
+        sentences += [f"In the network test, we {note}" for note in of_network]
     if not result.mask_electrodes:
         sentences += ["Pairs were not masked by electrode."]
     elif result.mask.n_unlocated:

@@ -9,6 +9,8 @@ import pytest
 
 import spikeising as si
 from benchmarks.frozen import simulated
+from spikeising.io.results.replay_migrations import migrated_replay_kind
+from spikeising.io.results.tagged_json import tagged, untagged
 from spikeising.replay.analyses import ANALYSES
 from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.cohort.parameters import PoolingParameters
@@ -171,3 +173,33 @@ def test_a_note_keeps_its_code_when_saved(sample, tmp_path):
     found = si.network_reactivation(sample, post={"brief": (600, 650), "long": (650, 900)})
     si.save(found, tmp_path / "found.nc")
     assert "short epoch" in codes(si.load(tmp_path / "found.nc"))
+
+
+def test_a_rest_before_the_task_is_no_evidence_of_an_assembly():
+    names = "pre", "before", "task", "after"
+    epochs = {name: si.SimulatedEpoch(300, asleep=name != "task") for name in names}
+    planted = [si.PlantedAssembly({"task": 0.5, "before": 0.6})]
+    rec = si.simulate(30, epochs=epochs, assemblies=planted, rng=0).recording
+    result = si.detect_replay(rec, post=["before", "after"], rng=0)
+    assert result.assembly_verdict == "not detected"
+    assert result.by_epoch.loc[1, "verdict"].tolist() == ["untestable", "not detected"]
+    controls = si.replay_controls(rec, result, n_repeats=1, bin_widths=[], planted_rates=[], rng=0)
+    assert controls.network.effect[0] == pytest.approx(-result.effect, rel=0.05)
+
+
+def test_every_analysis_checks_the_units_that_are_too_sparse_for_assemblies(rec):
+    twin = np.sort(np.random.default_rng(0).uniform(0, 1800, 100))
+    trains = [*rec.trains, twin, twin + 1e-4]
+    twins = si.Recording.from_spike_times(trains, time_unit="s", epochs=rec.epochs)
+    result = si.detect_replay(twins, rng=0)
+    for found in (result, result.network, si.detect_sequences(twins, rng=0)):
+        assert [each.units for each in found.cautions if each.check == "duplicates"] == [(50, 51)]
+        assert "Caution" in str(found)
+    assert "In the network test, we masked 1 of" in si.methods_paragraph(result)
+
+
+def test_a_cohort_of_format_9_gets_the_new_name_of_its_column(several):
+    cohort = si.cohort_test({"rat": several})
+    rows = cohort.recordings.rename(columns={"assembly_reason": "obstacle"})
+    _, stored = migrated_replay_kind("Cohort", {"measure": "network", "recordings": tagged(rows)})
+    assert [*untagged(stored["recordings"])] == [*cohort.recordings]
