@@ -36,7 +36,9 @@ autodoc_member_order = "bysource"
 
 def run_examples(app, name, source):
     def keep_figure(figure, link):
-        examples.save(figure, path := Path(app.doctreedir, "examples", Path(link).name))
+        path = Path(app.doctreedir, "examples", Path(link).name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        examples.save(figure, path)
         return Path(os.path.relpath(path, (HERE / name).parent)).as_posix()
 
     written, source[0] = source[0], examples.with_outputs(source[0], keep_figure)
