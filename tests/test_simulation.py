@@ -73,7 +73,7 @@ def test_only_a_rest_that_replays_joins_cells_with_near_fields(hippocampus):
 def test_a_replay_is_in_the_order_of_the_fields_unless_asked(ordered):
     rng = np.random.default_rng(0)
     cells = Hippocampus(200, si.PlaceCells({"post": 1}, ordered=ordered, old_replay=0), rng)
-    ripples = cells.ripples("post", np.arange(40.0), 1.0, rng)
+    ripples = cells.ripples("post", np.arange(40.0), 1.0, np.ones(40), rng)
     placed = np.flatnonzero(~np.isnan(cells.places))
     trains = [cells.ripple_spikes(unit, ripples, 1.0, rng) for unit in placed]
     times, places = np.concatenate(trains), np.repeat(cells.places[placed], [*map(len, trains)])
@@ -96,3 +96,16 @@ def test_impossible_place_cells_are_refused():
         si.PlaceCells({"post": 0.8})
     with pytest.raises(si.InputError, match="No epoch 'sleep'"):
         si.simulate(place_cells=si.PlaceCells({"sleep": 0.1}))
+
+
+def test_a_drifting_state_makes_the_ripples_wander():
+    def simulated(state_sd):
+        epochs = {"pre": si.SimulatedEpoch(300), "post": si.SimulatedEpoch(3000, state_sd=state_sd)}
+        return si.simulate(10, epochs=epochs, place_cells=si.PlaceCells({}), rng=0)
+
+    steady, drifting = simulated(0), simulated(0.6)
+    counts = [
+        np.histogram(e.ripples.starts, np.arange(300, 3301, 150))[0] for e in (steady, drifting)
+    ]
+    assert np.std(np.log(counts[1])) > 2 * np.std(np.log(counts[0]))
+    assert np.corrcoef(counts[1][:-1], counts[1][1:])[0, 1] > 0.3

@@ -33,6 +33,10 @@ class SimulatedEpoch:
         Factor on the firing in ripples.
     still_share : float
         Fraction of a task in which the animal waits between laps, without theta or place fields.
+    state_sd : float
+        Log-SD of slow changes of brain state in a rest, which last about five minutes. As ripples
+        and an assembly's events become more frequent, the background gets quieter, in each unit to
+        its own degree. The fraction of ripples that replay the task wanders too, by half as much.
     """
 
     duration: float = 1500.0
@@ -45,6 +49,7 @@ class SimulatedEpoch:
     lost_share: float = 0.0
     ripple_gain: float = 1.0
     still_share: float = 0.0
+    state_sd: float = 0.0
 
     def __post_init__(self) -> None:
         if not 1 <= self.duration <= 86_400:
@@ -53,9 +58,10 @@ class SimulatedEpoch:
             raise InputError(
                 "down_share, lost_share and still_share must be at least 0 and below 1."
             )
-        if min(self.gain, self.gain_sd, self.rate_sd, self.ripple_rate or 0, self.ripple_gain) < 0:
+        factors = self.gain, self.gain_sd, self.rate_sd, self.ripple_gain, self.state_sd
+        if min(*factors, self.ripple_rate or 0) < 0:
             raise InputError(
-                "gain, gain_sd, rate_sd, ripple_rate and ripple_gain cannot be negative."
+                "gain, gain_sd, rate_sd, ripple_rate, ripple_gain and state_sd cannot be negative."
             )
 
 

@@ -62,12 +62,17 @@ class Hippocampus:
         profile = laps.repeated(self._peak_rates[unit] * np.exp(-(into_field**2) / 2) * theta, 0)
         return processes.poisson_times(profile + 1e-9, float(profile.mean()), rng)
 
-    def ripples(self, epoch: str, starts: Floats, gain: float, rng: np.random.Generator) -> Ripples:
-        """What happens in each ripple, given their times from the start of a rest."""
+    def ripples(
+        self, epoch: str, starts: Floats, gain: float, wander: Floats, rng: np.random.Generator
+    ) -> Ripples:
+        """What happens in each ripple, given their times from the start of a rest.
+
+        `wander` is a factor on each one's chance to replay the task.
+        """
         n, settings = len(starts), self._settings
         replays = settings.replay.get(epoch, 0) * np.exp(-starts / (settings.decay or np.inf))
         draw = rng.random(n)
-        track = np.select([draw < replays, draw > 1 - settings.old_replay], [1, 2])
+        track = np.select([draw < replays * wander, draw > 1 - settings.old_replay], [1, 2])
         length = rng.uniform(*_REPLAYED_LENGTH, n)
         low = rng.uniform(-length / 2, 1 - length / 2)
         first, last = np.where(

@@ -16,6 +16,7 @@ from spikeising.simulation.design import DEFAULT_EPOCHS, PlaceCells, PlantedAsse
 from spikeising.simulation.laps import Laps
 from spikeising.simulation.place_cells import LAP_SECONDS, Hippocampus
 from spikeising.simulation.processes import STEP, THETA_HZ
+from spikeising.simulation.slow_state import SlowState
 from spikeising.spikes.behaviour.signals import Signal
 from spikeising.spikes.behaviour.tracking import Tracking
 from spikeising.spikes.binned.base import require_few_enough_units
@@ -99,6 +100,7 @@ def simulate(
     if unknown := [name for name in named if name not in epochs]:
         raise InputError(f"No epoch {listing(unknown)}. The epochs are {listing(epochs)}.")
     background, planting, finishing, mapping = np.random.default_rng(rng).spawn(4)
+    [slow] = background.spawn(1)
     members = _choose_members(assemblies, n_units, planting)
     edges = np.cumsum([0, *(round(epoch.duration / STEP) for epoch in epochs.values())])
     cells = [_Cell.draw(background) for _ in range(n_units)]
@@ -111,7 +113,7 @@ def simulate(
         units = {"cell_type": kinds, "place_field": hippocampus.places}
     lap_seconds = LAP_SECONDS if place_cells else _LAP_SECONDS
     brain = {
-        name: _BrainState(epoch, first, last, lap_seconds, background)
+        name: _BrainState(epoch, first, last, lap_seconds, background, slow)
         for (name, epoch), first, last in zip(epochs.items(), edges, edges[1:], strict=False)
     }
     spikes = _background_spikes(cells, [*brain.values()], drift_sd, shared_drift_sd, background)
@@ -186,8 +188,10 @@ class _BrainState:
         last: int,
         lap_seconds: float,
         rng: np.random.Generator,
+        slow_rng: np.random.Generator,
     ) -> None:
         self.epoch, self.first, self.last = epoch, first, last
+        self.slow = SlowState(last - first, epoch.state_sd if epoch.asleep else 0, slow_rng)
         self.laps = Laps(lap_seconds, epoch.still_share, last - first)
         self._rate_factors: list[float] = []
         excitability = processes.ornstein_uhlenbeck(last - first, _GAIN_TAU / STEP, rng)
@@ -195,7 +199,7 @@ class _BrainState:
         self.down = processes.down_states(last - first, epoch.down_share * epoch.asleep, rng)
         self.down_steps = np.flatnonzero(self.down)
         onsets = (
-            processes.poisson_times(1.0 * ~self.down, epoch.ripple_rate or 0, rng) / STEP
+            self.slow.event_times(1.0 * ~self.down, epoch.ripple_rate or 0, rng) / STEP
         ).astype(int)
         self.ripple_steps = np.minimum(onsets[:, None] + np.arange(_RIPPLE_STEPS), last - first - 1)
         self.ripples = STEP * (first + self.ripple_steps[:, [0, -1]] + np.array([0, 1]))
@@ -204,7 +208,7 @@ class _BrainState:
     def spikes(self, cell: _Cell, drift: Floats, rng: np.random.Generator) -> Floats:
         """One cell's spikes, before bursts and synapses."""
         profile = processes.log_normal(self.excitability, cell.gain_loading * self.epoch.gain_sd)
-        profile *= drift[self.first : self.last]
+        profile *= drift[self.first : self.last] * self.slow.background()
         if cell.rate_in_ripples:
             profile[self.ripple_steps] *= cell.rate_in_ripples * self.epoch.ripple_gain
         if self.epoch.asleep:
@@ -228,8 +232,9 @@ class _BrainState:
         rate = (
             _HIPPOCAMPAL_RIPPLE_RATE if self.epoch.ripple_rate is None else self.epoch.ripple_rate
         )
+        times = self.events(rate, 0.2, rng) - start
         ripples = cells.ripples(
-            name, self.events(rate, 0.2, rng) - start, self.epoch.ripple_gain, rng
+            name, times, self.epoch.ripple_gain, self.slow.replay_at(times), rng
         )
         self.ripples = start + np.column_stack([ripples.starts, ripples.starts + ripples.durations])
         self.directions = np.sign(ripples.last - ripples.first) * (ripples.track == 1)
@@ -244,7 +249,7 @@ class _BrainState:
             profile *= self.laps.is_running == (behaviour == "running")
             if not profile.any():
                 raise InputError("The animal is never still. Give the task a still_share.")
-        return self.first * STEP + processes.poisson_times(profile, rate, rng)
+        return self.first * STEP + self.slow.event_times(profile, rate, rng)
 
 
 def _choose_members(
