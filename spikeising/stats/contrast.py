@@ -13,6 +13,8 @@ from spikeising._arrays import Floats, Ints
 _MOST_CORRELATION = 0.8
 # Beyond this, a p-value near 1 has no digits left.
 _LARGEST_SCORE = 8.0
+# With this many, Student's t is as good as normal.
+_BLOCKS_OF_A_NORMAL = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,8 @@ class Contrast:
     value : float
     influence : mapping of epoch to ndarray of shape (n_blocks,)
         What each block adds to the error of the value.
+    max_degrees : float
+        The most degrees of freedom that its error has, if that is fewer than the blocks give.
 
     Examples
     --------
@@ -38,16 +42,25 @@ class Contrast:
 
     value: float
     influence: Mapping[Hashable, Floats]
+    max_degrees: float = np.inf
+
+    @classmethod
+    def of_p_value(cls, p_value: float, test: Hashable) -> "Contrast":
+        """Return the z-score of a one-sided p-value, with a standard error of 1."""
+        n = _BLOCKS_OF_A_NORMAL
+        return cls(float(normal_score(p_value)), {test: np.full(n, sqrt(n - 1) / n)})
 
     def __add__(self, other: "Contrast") -> "Contrast":
         influence = dict(self.influence)
         for epoch, blocks in other.influence.items():
             influence[epoch] = influence.get(epoch, 0.0) + blocks
-        return Contrast(self.value + other.value, influence)
+        return Contrast(
+            self.value + other.value, influence, min(self.max_degrees, other.max_degrees)
+        )
 
     def __mul__(self, factor: float) -> "Contrast":
         scaled = {epoch: factor * blocks for epoch, blocks in self.influence.items()}
-        return Contrast(factor * self.value, scaled)
+        return Contrast(factor * self.value, scaled, self.max_degrees)
 
     def __sub__(self, other: "Contrast") -> "Contrast":
         return self + other * -1.0
@@ -66,8 +79,10 @@ class Contrast:
 
     @property
     def degrees_of_freedom(self) -> float:
-        """Welch's."""
-        return float(welch_degrees_of_freedom(self._variances, self._n_blocks))
+        """Welch's degrees of freedom, up to `max_degrees`."""
+        return min(
+            float(welch_degrees_of_freedom(self._variances, self._n_blocks)), self.max_degrees
+        )
 
     @property
     def p_value(self) -> float:
@@ -77,10 +92,9 @@ class Contrast:
     @property
     def tails(self) -> tuple[float, float]:
         """The one-sided p-values, for a value above zero and for one below."""
-        variances = self._variances
-        if not (error := sqrt(sum(variances))) > 0:
+        if not (error := self.standard_error) > 0:
             return 1.0, 1.0
-        degrees, t = welch_degrees_of_freedom(variances, self._n_blocks), self.value / error
+        degrees, t = self.degrees_of_freedom, self.value / error
         return float(stdtr(degrees, -t)), float(stdtr(degrees, t))
 
     @property
@@ -99,7 +113,7 @@ class Contrast:
         error = self.standard_error
         if not 0 < error < least:
             return self
-        return Contrast(self.value, (self * (least / error)).influence)
+        return Contrast(self.value, (self * (least / error)).influence, self.max_degrees)
 
     def allowing_for_drift(self) -> "Contrast":
         """The same contrast, with larger influences where neighbouring blocks resemble each other.
