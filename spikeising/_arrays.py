@@ -18,13 +18,18 @@ def read_only(values: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
     return array
 
 
+def is_symmetric(matrix: NDArray[Any], rtol: float = 1e-5, atol: float = 1e-8) -> bool:
+    """Whether a matrix is close to its transpose. Most are equal to it, which is quicker to see."""
+    return np.array_equal(matrix, matrix.T) or np.allclose(matrix, matrix.T, rtol, atol)
+
+
 def upper_pairs(matrix: NDArray[Any]) -> NDArray[Any]:
     """The entries i < j of the last two axes, in the order of ``np.triu_indices``."""
     rows, columns = np.triu_indices(matrix.shape[-1], 1)
     return matrix[..., rows, columns]
 
 
-def pair_positions(unit: int, others: Ints, n_units: int) -> Ints:
+def pair_positions(unit: int | Ints, others: Ints, n_units: int) -> Ints:
     """Where a unit's pairs with some others lie in `upper_pairs`."""
     i, j = np.minimum(unit, others), np.maximum(unit, others)
     return np.asarray(i * (2 * n_units - i - 3) // 2 + j - 1)

@@ -1,6 +1,7 @@
 """Real recordings, found through SPIKEISING_DATA."""
 
 import os
+import warnings
 from functools import cache
 from pathlib import Path
 
@@ -52,6 +53,15 @@ def r042_good():
 @cache
 def pfc():
     return si.read(folder("pfc-200206"))
+
+
+@cache
+def long_rests(name):
+    """``long-Q11`` or ``long-T7``: counts in bins of 50 ms, which end in NaN."""
+    counts, limits = (read_mat(folder(name) / f"{k}.mat")[k] for k in ("binnedfr", "startEndTimes"))
+    epochs = dict(zip(("pre", "task", "post"), limits, strict=True))
+    with warnings.catch_warnings(action="ignore"):
+        return si.Recording.from_counts(counts.T, bin_width=0.05, epochs=epochs)
 
 
 @cache

@@ -3,8 +3,8 @@
 import os
 import re
 import zlib
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,14 @@ from scipy import sparse
 from spikeising._arrays import Floats
 from spikeising.errors import InputError, listing, option
 from spikeising.io import mat_file
+from spikeising.io.contents import Contents, ReadOptions
 from spikeising.io.files import existing_path, load_array, only_file, parsing
 from spikeising.io.formats.matrix import read_matrix
 from spikeising.spikes.binned.base import require_few_enough_units
 from spikeising.spikes.binned.samples import Samples, cap_for
-from spikeising.spikes.binned.states import States, require_counts
+from spikeising.spikes.binned.states import States
+from spikeising.spikes.counts import require_counts
+from spikeising.spikes.recording import Recording
 from spikeising.spikes.times import as_seconds, bin_width_in_seconds, is_from
 
 _AXES = ("repeats", "bins", "units")
@@ -103,6 +106,37 @@ def read_counts(
         cap=cap,
         source=zlib.crc32(samples.matrix.tobytes()),
     )
+
+
+@dataclass(frozen=True, eq=False)
+class _CountedContents(Contents):
+    """The contents of a matrix of counts, which is a recording already."""
+
+    counted: Recording = field(kw_only=True)
+
+    def recording(self, quality: str | Collection[str] | None) -> Recording:
+        """Return the recording. Counts have no labels of quality."""
+        if quality not in (None, "all", ["all"]):
+            raise InputError(f"{option('quality')} does not apply to a matrix of counts.")
+        return self.counted
+
+
+def read_count_matrix(source: Any, options: ReadOptions) -> Contents:
+    """Return the contents of a matrix of spike counts, whose first bin begins at time 0."""
+    if options.bin_width is None:
+        raise InputError(
+            f"A matrix of counts needs the width of its bins, as in {option('bin_width', '50ms')}."
+        )
+    if len(_axis_order(options.axes)) > 2:
+        raise InputError(
+            "Repeats have no common clock, so they can be fitted but are no recording."
+        )
+    matrix, width, times = _bins_by_units(
+        source, options.axes, options.variable, options.bin_width, True
+    )
+    counted = Recording.from_counts(matrix, width, start=0.0 if times is None else times[0])
+    trains = dict(zip(counted.unit_ids, counted.trains, strict=True))
+    return _CountedContents(trains, obeyed=("variable",), counted=counted)
 
 
 def _bins_by_units(

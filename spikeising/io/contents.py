@@ -34,6 +34,8 @@ class ReadOptions:
     columns: Mapping[str, Any] | None = None
     length_unit: str | None = None
     frame_rate: Any = None
+    axes: str | Sequence[str] | None = None
+    bin_width: Any = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from spikeising._paths import without_folders
 from spikeising.errors import InputError, collected_warnings, listing, option
+from spikeising.io.binned import read_count_matrix
 from spikeising.io.contents import Contents, ReadOptions
 from spikeising.io.epoch_files import GivenEpochs, given_epochs
 from spikeising.io.files import recording_name
@@ -49,6 +50,8 @@ def read(
     quality: str | Collection[str] | None = None,
     variable: str | None = None,
     columns: Mapping[str, Any] | None = None,
+    axes: str | Sequence[str] | None = None,
+    bin_width: Any = None,
 ) -> Recording:
     """Read a recording from a sorter's files, a table, or another package's object.
 
@@ -96,17 +99,22 @@ def read(
         Several columns can identify a unit together: ``{"unit": ["tetrode", "cluster"]}``. A
         position has the roles ``position_time``, ``frame``, ``x``, ``y``, ``z``, ``speed`` and
         ``confidence``, and ``point`` chooses among its body parts or series.
+    axes, bin_width : optional
+        For a file that holds a matrix of spike counts: ``"bins,units"`` or ``"units,bins"``, and
+        the width of its bins. The first bin begins at time 0. See `Recording.from_counts`.
 
     See Also
     --------
-    read_states : For matrices that are already binned.
+    read_states : For a binned matrix that is only to be fitted.
 
     Examples
     --------
     >>> read("data/spikes.csv", epochs="data/epochs.csv").epochs["task"]
     Intervals([(300.0, 600.0)])
     """
-    options = ReadOptions(time_unit, sampling_rate, variable, columns, length_unit, frame_rate)
+    options = ReadOptions(
+        time_unit, sampling_rate, variable, columns, length_unit, frame_rate, axes, bin_width
+    )
     return read_in_full(path, epochs, position, format, quality, options).recording
 
 
@@ -122,7 +130,13 @@ def read_in_full(
     paths = given_paths(source)
     names, place = probe_names(paths), side_file_place(paths, epochs, "epochs.csv")
     beside = side_file_place(paths, position, "position.csv")
-    formats = [choose_format(each, format) for each in paths or [source]]
+    is_binned = options.axes is not None or options.bin_width is not None
+    if is_binned and format is not None:
+        raise InputError(f"{option('format')} does not apply to a matrix of counts. Leave it out.")
+    formats = [
+        ("counts", read_count_matrix) if is_binned else choose_format(each, format)
+        for each in paths or [source]
+    ]
     with collected_warnings() as notes:
         # Mistakes in the epochs should not wait for the spikes.
         given = given_epochs(epochs, place, options)

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
 from spikeising._arrays import Floats, Ints
 from spikeising.errors import InputError
 from spikeising.spikes.binned.coverage import recorded_part
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
+from spikeising.spikes.resolution import time_step
 
 BURSTS = "bursts"
 FASTEST_RATE = 5.0
@@ -80,6 +81,9 @@ def bursts_in(trains: Sequence[Floats], during: Intervals, threshold: float = PE
     on_clock, shifts = Intervals(np.column_stack([first, first + lengths])), first - during.starts
     times = np.concatenate(sparse)
     activity = _activity(times + shifts[_within(during, times)], on_clock.stops[-1] + _REACH)
+    if (n_steps := round(time_step(sparse, during) / _STEP)) > 1:
+        # Spikes on a coarse clock could have come at any time within its step.
+        activity = uniform_filter1d(activity, n_steps, mode="constant")
     counted = activity[on_clock.contains(_STEP * np.arange(len(activity)))]
     z = (activity - counted.mean()) / max(counted.std(), 1e-300)
     bounds = _peaks(z, threshold) * _STEP

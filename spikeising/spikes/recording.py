@@ -16,6 +16,7 @@ from spikeising.errors import InputError, collected_warnings, listing, warn
 from spikeising.spikes.behaviour.signals import Signal, are_frame_numbers
 from spikeising.spikes.behaviour.tracking import SHORTEST_BOUT, Tracking
 from spikeising.spikes.clock import require_same_clock
+from spikeising.spikes.counts import counts_as_trains
 from spikeising.spikes.epochs import Epochs
 from spikeising.spikes.expressions import intervals_of, require_tracking
 from spikeising.spikes.intervals import Intervals
@@ -23,7 +24,7 @@ from spikeising.spikes.neo_objects import NeoContent, pack_neo, unpack_neo
 from spikeising.spikes.pauses import EXPECTED_SPIKES, running_time
 from spikeising.spikes.sorting import geometry
 from spikeising.spikes.sorting.quality import QualityFilter
-from spikeising.spikes.times import has_unit, ticks_per_second
+from spikeising.spikes.times import as_seconds, bin_width_in_seconds, has_unit, ticks_per_second
 from spikeising.spikes.trains import by_unit, checked_trains, checksum
 from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions
 
@@ -32,7 +33,7 @@ from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions
 class Recording(Summarised):
     """Spike times of a population, with unit properties and named epochs.
 
-    Build one with `from_spike_times`, `from_neo` or `spikeising.read`.
+    Build one with `from_spike_times`, `from_counts`, `from_neo` or `spikeising.read`.
 
     Attributes
     ----------
@@ -124,6 +125,59 @@ class Recording(Summarised):
             unit_ids, trains, properties, Epochs(), None, checksum(trains), tuple(notes)
         )
         return recording.with_epochs({} if epochs is None else epochs, time_unit=time_unit)
+
+    @classmethod
+    def from_counts(
+        cls,
+        counts: Any,
+        bin_width: Any,
+        *,
+        epochs: Mapping[str, Any] | None = None,
+        start: Any = 0.0,
+        unit_ids: Iterable[Any] | None = None,
+        units: pd.DataFrame | Mapping[str, Any] | None = None,
+    ) -> "Recording":
+        """Build a recording from numbers of spikes that are already binned.
+
+        Each spike is placed at the centre of its bin. The replay analyses then use only bin widths
+        that are multiples of this one. Counts cannot show a spike that a sorter counted twice, so
+        give each unit's ``electrode`` in `units` if you know it.
+
+        Parameters
+        ----------
+        counts : array_like, DataFrame or sparse matrix, shape (n_bins, n_units)
+            Whole numbers from 0. A bin in which any unit is NaN counts as not recorded.
+        bin_width : float, quantity or str
+            Seconds, ``50 * pq.ms`` or ``"50ms"``.
+        epochs : mapping of name to (start, stop) pairs, optional
+            Bare numbers are seconds.
+        start : float or quantity
+            The time at which the first bin begins, in seconds.
+        unit_ids : sequence, optional
+            By default a DataFrame's columns, or 0, 1, 2, ...
+        units : DataFrame or mapping of columns, optional
+            Unit properties, as in `from_spike_times`.
+
+        Examples
+        --------
+        >>> Recording.from_counts([[2, 0], [0, 1], [1, 0]], bin_width=0.05).spike_times(0)
+        array([0.025, 0.025, 0.125])
+        """
+        width, first = bin_width_in_seconds(bin_width), float(as_seconds(start))
+        with collected_warnings() as notes:
+            trains, recorded = counts_as_trains(counts, width, first)
+        names = getattr(counts, "columns", None) if unit_ids is None else unit_ids
+        ids = as_unit_ids(names, len(trains))
+        recording = cls(
+            ids,
+            tuple(trains),
+            _unit_table(units, ids),
+            Epochs(),
+            (recorded,) * len(ids),
+            checksum(trains),
+            tuple(notes),
+        )
+        return recording.with_epochs({} if epochs is None else epochs)
 
     @classmethod
     def from_neo(

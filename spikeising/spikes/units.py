@@ -22,7 +22,7 @@ def as_unit_ids(ids: Iterable[Any] | None, n_units: int | None = None) -> UnitId
     """Check that ids are unique and of one type. Without ids, number the units from 0."""
     if ids is None:
         return tuple(range(n_units or 0))
-    plain = tuple(_plain(unit) for unit in ids)
+    plain = tuple(unit if type(unit) in (int, str) else _plain(unit) for unit in ids)
     if len({type(unit) for unit in plain}) > 1:
         raise InputError(f"Unit ids mix integers and text ({listing(plain)}). Use one kind.")
     if repeated := [unit for unit, count in Counter(plain).items() if count > 1]:

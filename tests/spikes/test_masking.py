@@ -128,10 +128,17 @@ def test_rounded_times_mask_only_what_was_counted_twice(step):
     assert set(rules(mask_of([np.round(t / step) * step for t in trains]))) == {(1, 3)}
 
 
-def test_times_too_coarse_to_show_double_counts_need_electrodes():
+def test_times_too_coarse_to_show_double_counts_are_masked_by_electrode_or_as_duplicates():
     trains = [np.round(train, 2) for train in poisson(4)]
-    with pytest.raises(si.InputError, match=r"rounded to 10 ms.*mask_electrodes=False"):
-        mask_of(trains)
+    assert not rules(mask_of(trains))
+    assert rules(mask_of([*trains, np.delete(trains[0], np.s_[::4])])) == {(0, 4): "duplicate"}
+    busy = (
+        np.round(
+            np.sort(np.random.default_rng(0).uniform(0, trains[0][-1], 20 * len(trains[0]))) * 20
+        )
+        / 20
+    )
+    assert not rules(mask_of([busy, *(np.round(train * 20) / 20 for train in trains)]))
     assert set(rules(mask_of(trains, {"electrode": [1, 1, 2, 3]}))) == {(0, 1)}
     assert not rules(mask_of(trains, only_duplicates=True))
 

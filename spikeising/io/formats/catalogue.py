@@ -98,7 +98,7 @@ def _sorted_folders(path: Path) -> list[Path]:
 
 def _advice_by_pattern() -> dict[str, str]:
     """What to say of files that are known, but are no recording."""
-    axes = by_interface(python="axes= to si.read_states", command_line="--axes")
+    axes = f"{option('axes')} and {option('bin_width')}"
     return {
         r".*\.(pkl|pickle|p|joblib)": "is a pickle, which is never opened because it could run any "
         "code. If you trust it, load it yourself and pass the object to si.read",

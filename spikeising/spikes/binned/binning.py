@@ -213,10 +213,15 @@ def _require_mostly_whole_bins(intervals: Intervals, width: float, label: str) -
     )
 
 
+def suits_clock(width: float, step: float) -> bool:
+    """Whether all bins hold about equally many steps of the spikes' clock. A step of 0 is none."""
+    n_steps = width / step if step else np.inf
+    return bool(n_steps >= _STEPS_PER_BIN or np.isclose(n_steps, max(round(n_steps), 1), rtol=1e-3))
+
+
 def _require_fine_clock(step: float, width: float, label: str) -> None:
     """Refuse bins that hold unequal numbers of clock steps: all units would seem to fire alike."""
-    n_steps = width / step if step else np.inf
-    if n_steps < _STEPS_PER_BIN and not np.isclose(n_steps, max(round(n_steps), 1), rtol=1e-3):
+    if not suits_clock(width, step):
         raise InputError(
             f"{label} has spike times that are rounded to {1000 * step:.4g} ms, too coarsely for "
             f"bins of {1000 * width:g} ms. Check their time unit, and export them with more digits "

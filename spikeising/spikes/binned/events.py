@@ -43,13 +43,16 @@ def events_in(recording: Recording, events: Any, epoch: Intervals) -> Intervals:
 
 def n_firing(trains: Sequence[Floats], times: Floats, width: float) -> Ints:
     """How many of the trains have a spike in the window around each of some ascending times."""
-    steps = np.zeros(len(times) + 1, int)
+    firsts, lasts = [np.zeros(0, int)], [np.zeros(0, int)]
     for train in trains:
         first, last = (times.searchsorted(train + side * width / 2, "right") for side in (-1, 1))
         first[1:] = np.maximum(first[1:], last[:-1])
-        np.add.at(steps, first, 1)
-        np.add.at(steps, last, -1)
-    return np.cumsum(steps[:-1])
+        firsts.append(first[first < last])
+        lasts.append(last[first < last])
+    begin, end = (
+        np.bincount(np.concatenate(each), minlength=len(times) + 1) for each in (firsts, lasts)
+    )
+    return np.cumsum((begin - end)[:-1])
 
 
 def event_counts(trains: Sequence[Floats], bounds: Floats) -> "sparse.csr_array[np.int32]":

@@ -77,7 +77,9 @@ class Grid(NamedTuple):
         self, trains: Sequence[Floats]
     ) -> "tuple[sparse.csr_array[np.int32], Ints, Ints]":
         """Spikes by bin and unit; and by unit, those in whole bins and those in partial ones."""
-        n_runs = min(1 + sum(map(len, trains)) // _SPIKES_PER_RUN, self.n_bins)
+        span = np.array([self.starts[0], self.stops[-1]])
+        n_spikes = int(np.diff(sum(train.searchsorted(span) for train in trains))[0])
+        n_runs = min(1 + n_spikes // _SPIKES_PER_RUN, self.n_bins)
         edges = np.arange(n_runs + 1) * self.n_bins // n_runs
         of_run = self.by_unit(trains, edges)
 

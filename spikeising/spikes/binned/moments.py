@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spikeising._arrays import Floats, read_only
+from spikeising._arrays import Floats, is_symmetric, read_only
 from spikeising.errors import InputError
 from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions
 
@@ -43,7 +43,7 @@ class Moments:
             raise InputError(f"cofiring must be a square matrix, not of shape {both.shape}.")
         p = np.diag(both)
         pair_table = (both, p - both, 1 - p - p[:, None] + both)
-        if not (np.allclose(both, both.T) and all(np.all(cell >= -1e-9) for cell in pair_table)):
+        if not (is_symmetric(both) and all(np.all(cell >= -1e-9) for cell in pair_table)):
             raise InputError(
                 "No 0/1 states have these co-firing probabilities. Give the symmetric matrix "
                 "x.T @ x / n_bins, not a covariance and not ±1 moments."

@@ -15,6 +15,7 @@ from spikeising._display import Summarised
 from spikeising.errors import InputError, listing, option, warn
 from spikeising.spikes.binned.base import Binned, require_few_enough_units
 from spikeising.spikes.binned.moments import Moments
+from spikeising.spikes.counts import require_counts
 from spikeising.spikes.times import bin_width_in_seconds
 from spikeising.spikes.units import as_unit_ids
 
@@ -189,16 +190,6 @@ def weighted_coincidences(indptr: Ints, indices: Ints, weights: Floats, n_units:
             for b in range(start, a + np.uint64(1)):
                 row[np.uint64(indices[b])] += weight
     return sums + sums.T - np.diag(np.diag(sums))
-
-
-def require_counts(values: NDArray[Any]) -> None:
-    """Refuse anything but numbers of spikes."""
-    other = np.unique(values[~np.isfinite(values) | (values < 0) | (values != np.floor(values))])
-    if other.size:
-        raise InputError(
-            f"Counts are whole numbers from 0, but these include {listing(other.tolist())}. "
-            "Save the matrix as numbers of spikes, or as zeros and ones."
-        )
 
 
 def _require_values(values: NDArray[Any], allowed: tuple[int, ...], remedy: str) -> None:

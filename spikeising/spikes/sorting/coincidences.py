@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import sparse
 from scipy.special import bdtrc
 
 from spikeising._arrays import Bools, Floats, Ints
@@ -17,6 +18,8 @@ _PEAK, _SHOULDERS, _BACKGROUND = 0.5, 2.5, 5.5
 # Neurons that share input, even to within 1 ms, have a peak less than twice its shoulders.
 _PEAK_OVER_SHOULDERS = 2.0
 _CHANCE = 1e-6
+# Two neurons' counts share their slow changes, but far less of those from one bin to the next.
+_DUPLICATE_CORRELATION = 0.5
 _SPIKES_PER_RUN = 200_000
 # Each thread has counts of its own, which take 64 MB for 2,000 units.
 _MOST_THREADS = 4
@@ -39,6 +42,23 @@ def double_counted(trains: Sequence[Floats], window: float) -> tuple[Bools, Bool
     excess = in_window - (total - to_shoulders) / (_BACKGROUND - _SHOULDERS)
     is_duplicate = excess > np.maximum(DUPLICATE_FRACTION * np.minimum.outer(sizes, sizes), 3)
     return is_sharp, is_duplicate
+
+
+def duplicates_in_bins(trains: Sequence[Floats], step: float) -> Bools:
+    """Return the pairs that are duplicates, for spike times that lie on a coarse grid.
+
+    With n_i(t) the count of unit i in step t, those are the pairs whose changes n(t + 1) − n(t)
+    have a correlation above 0.5.
+    """
+    times, units = np.concatenate(trains), np.repeat(np.arange(len(trains)), [*map(len, trains)])
+    steps = np.rint((times - times.min(initial=np.inf)) / step).astype(np.int64)
+    shape = steps.max(initial=0) + 2, len(trains)
+    counts = sparse.csr_array((np.ones(len(steps), np.float32), (steps, units)), shape)
+    changes = counts[1:] - counts[:-1]
+    products = (changes.T @ changes).toarray()
+    lengths = np.sqrt(np.diag(products))
+    is_alike = products > _DUPLICATE_CORRELATION * np.outer(lengths, lengths)
+    return np.asarray(is_alike & ~np.eye(len(trains), dtype=bool))
 
 
 def lag_counts(trains: Sequence[Floats], limits: Floats) -> Ints:

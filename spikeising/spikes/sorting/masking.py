@@ -10,7 +10,6 @@ import pandas as pd
 
 from spikeising._arrays import Bools, Ints, read_only, upper_pairs
 from spikeising._display import Summarised
-from spikeising.errors import InputError, option
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.resolution import time_step
@@ -18,6 +17,7 @@ from spikeising.spikes.sorting.coincidences import (
     DUPLICATE_FRACTION,
     WINDOW_SECONDS,
     double_counted,
+    duplicates_in_bins,
 )
 from spikeising.spikes.sorting.geometry import neighbours
 from spikeising.spikes.units import UnitId, UnitIds, positions
@@ -119,9 +119,11 @@ class DoubleCounted(NamedTuple):
     ) -> "DoubleCounted":
         """From the spikes during some intervals. By default they also give the step."""
         step = time_step(recording.trains, during) if step is None else step
-        window = WINDOW_SECONDS if _is_too_coarse(step) else max(step, WINDOW_SECONDS)
         trains = [*map(during.select, recording.trains)]
-        return cls(recording.unit_ids, step, *double_counted(trains, window))
+        if is_too_coarse(step):
+            is_duplicate = duplicates_in_bins(trains, step)
+            return cls(recording.unit_ids, step, np.zeros_like(is_duplicate), is_duplicate)
+        return cls(recording.unit_ids, step, *double_counted(trains, max(step, WINDOW_SECONDS)))
 
     def also_moved(self, sources: Mapping[UnitId, UnitId]) -> "DoubleCounted":
         """For a recording in which some of each unit's spikes are those of its source."""
@@ -130,7 +132,8 @@ class DoubleCounted(NamedTuple):
         return self._replace(is_sharp=is_sharp, is_duplicate=is_duplicate)
 
 
-def _is_too_coarse(step: float) -> bool:
+def is_too_coarse(step: float) -> bool:
+    """Whether spike times on a clock of this step hide the spikes that were counted twice."""
     return step > 1.01 * _COARSEST_STEP
 
 
@@ -143,19 +146,18 @@ def mask_pairs(
     """Mask pairs by their geometry, and by what was `found` among these units or more."""
     near = neighbours(recording.units, distance)
     n_unlocated = int(np.count_nonzero(~upper_pairs(near.known)))
-    step, is_too_coarse = found.step, _is_too_coarse(found.step)
-    if is_too_coarse and n_unlocated and not only_duplicates:
-        raise InputError(
-            f"The spike times are rounded to {1000 * step:.3g} ms, too coarsely to find the spikes "
-            "that a sorter counted twice, and the units' electrodes are unknown. Export the times "
-            "with more digits, or with each unit's electrode. If the sorting is beyond doubt, give "
-            f"{option('mask_electrodes', False)}."
-        )
     kept = positions(found.unit_ids, recording.unit_ids)
     is_sharp, is_duplicate = (m[np.ix_(kept, kept)] for m in (found.is_sharp, found.is_duplicate))
     matches = [is_duplicate]
     if not only_duplicates:
-        matches += [near.same_electrode, near.close, is_sharp & (not is_too_coarse)]
+        matches += [near.same_electrode, near.close, is_sharp]
     rule = np.select(matches, list(range(1, len(matches) + 1)))
     np.fill_diagonal(rule, 0)
     return PairMask(recording.unit_ids, read_only(rule, np.int8), float(distance), n_unlocated)
+
+
+def unlocated_units(recording: Recording) -> UnitIds:
+    """Return the units of which it is not known whether they lie close to any of the others."""
+    known = neighbours(recording.units, DEFAULT_MASK_DISTANCE).known.copy()
+    np.fill_diagonal(known, False)
+    return tuple(recording.unit_ids[k] for k in np.flatnonzero(~known.any(axis=0)))

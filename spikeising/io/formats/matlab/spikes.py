@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from spikeising.errors import InputError, by_interface, listing, option
+from spikeising.errors import InputError, listing, option
 from spikeising.io import mat_file
 from spikeising.io.contents import Contents, ReadOptions, split_by_label
 from spikeising.io.files import only_file
@@ -129,7 +129,7 @@ def _choose(path: Path, variables: Variables, wanted: str | None) -> str:
     for name, value in within.items():
         if isinstance(value, list) and value and all(map(_is_trains, value)):
             raise _grid_error(path, name)
-    axes = by_interface(python="axes= to si.read_states", command_line="--axes")
+    axes = f"{option('axes')} and {option('bin_width')}"
     raise InputError(
         f"{path} has no cell array with a vector of spike times per unit; it has "
         f"{listing(within)}. Name the times with {option('variable')}. For a matrix of unit and "
