@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from spikeising._arrays import Seed, read_only, resolve_seed
+from spikeising._arrays import Seed, is_symmetric, read_only, resolve_seed
 from spikeising._compute import serial_blas
 from spikeising.errors import InputError, listing, warn
 from spikeising.inference.family import Family
@@ -183,7 +183,7 @@ def fit_together(
 def _estimate(data: Binned | Moments, method: Method, start: Fit | None, seed: int) -> Estimate:
     rng, name = np.random.default_rng(seed), method_name(method)
     if start is None:
-        estimate = method.estimate(data, rng)
+        estimate = checked_estimate(data, method, rng)
     else:
         require_fit(start, "start=", family_of(method))
         if not isinstance(method, Resumable):
@@ -191,10 +191,17 @@ def _estimate(data: Binned | Moments, method: Method, start: Fit | None, seed: i
         if start.model.unit_ids != data.unit_ids:
             raise InputError("start= must be a fit of the same units, in the same order.")
         estimate = method.resume(data, Estimate(start.model, details=start.details), rng)
-    _require_sound_model(estimate.model, data, method)
+        _require_sound_model(estimate.model, data, method)
     if estimate.convergence_message:
         where = f" of {data.epoch}" if isinstance(data, Binned) and data.epoch else ""
         warn(f"The {name} fit{where} did not converge. {estimate.convergence_message}")
+    return estimate
+
+
+def checked_estimate(data: Binned | Moments, method: Method, rng: np.random.Generator) -> Estimate:
+    """Return a method's estimate, if its model is one of the family and of these units."""
+    estimate = method.estimate(data, rng)
+    _require_sound_model(estimate.model, data, method)
     return estimate
 
 
@@ -207,7 +214,7 @@ def _require_sound_model(model: Any, data: Binned | Moments, method: Method) -> 
         )
     if model.unit_ids != data.unit_ids:
         raise InputError(f"{name} must give its model unit_ids=data.unit_ids.")
-    if not (model.pairs.directed or np.allclose(model.pair_strength, model.pair_strength.T)):
+    if not (model.pairs.directed or is_symmetric(model.pair_strength)):
         raise InputError(
             f"{name} gave asymmetric couplings, so its model's pairs must be directed."
         )

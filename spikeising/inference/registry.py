@@ -20,7 +20,7 @@ FAMILIES = [ISING, K_PAIRWISE, KINETIC, POTTS, GAUSSIAN]
 ENERGY_FAMILIES = (ISING, K_PAIRWISE)
 
 
-def as_method(method: str | Method, default_l2: float = DEFAULT_L2) -> Method:
+def as_method(method: str | Method, default_l2: float | None = DEFAULT_L2) -> Method:
     """Look a name up, or check a settings object. `default_l2` is for pseudo-likelihood."""
     if isinstance(method, type):
         raise InputError(f"Pass an instance of the method: {method.__name__}(), with brackets.")
@@ -28,11 +28,15 @@ def as_method(method: str | Method, default_l2: float = DEFAULT_L2) -> Method:
         of_states = (each for each in FAMILIES if each.checked is ISING.checked)
         family = next((each for each in of_states if each.method_called(method)), ISING)
         method = family.method(method)
-    return method.with_default(default_l2) if isinstance(method, Pseudolikelihood) else method
+    if isinstance(method, Pseudolikelihood) and default_l2 is not None:
+        return method.with_default(default_l2)
+    return method
 
 
 def as_ising_method(
-    method: str | Method, default_l2: float = DEFAULT_L2, families: Sequence[Family] = (ISING,)
+    method: str | Method,
+    default_l2: float | None = DEFAULT_L2,
+    families: Sequence[Family] = (ISING,),
 ) -> Method:
     """`as_method`, for analyses that need an Ising model, or one of some `families`."""
     found = as_method(method, default_l2)

@@ -8,6 +8,9 @@ import numpy as np
 
 from spikeising.inference.method import Method, RecordedMethod
 
+# Settings that only limit the effort of a fit.
+BUDGETS = ("max_steps", "max_rounds")
+
 
 def method_settings(method: Method) -> dict[str, Any]:
     """A method's settings in a form that suits JSON."""
@@ -16,6 +19,20 @@ def method_settings(method: Method) -> dict[str, Any]:
     if not is_dataclass(method):
         return {}
     return {f.name: plain_data(getattr(method, f.name)) for f in fields(method)}
+
+
+def described_method(name: str, settings: Mapping[str, Any]) -> str:
+    """Return a method's name with its settings, as in "bethe (shrinkage 0.5)"."""
+    shown = [
+        "a given graph"
+        if key == "graph"
+        else f"{key} {value:g}"
+        if isinstance(value, float)
+        else f"{key} {value}"
+        for key, value in settings.items()
+        if value is not None and key not in BUDGETS and (key, value) != ("l1", 0)
+    ]
+    return f"{name} ({', '.join(shown)})" if shown else name
 
 
 def plain_data(value: Any) -> Any:

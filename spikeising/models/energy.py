@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spikeising._arrays import Floats, Ints, Seed
+from spikeising._arrays import Floats, Ints, Seed, is_symmetric
 from spikeising._compute import kernel
 from spikeising.errors import InputError
 from spikeising.models.base import Model
@@ -177,7 +177,7 @@ def checked_parameters(fields: ArrayLike, couplings: ArrayLike) -> tuple[Floats,
         raise InputError(f"h must have shape (N,) and J (N, N), not {h.shape} and {J.shape}.")
     if not (np.isfinite(h).all() and np.isfinite(J).all()):
         raise InputError("h and J must be finite, but they hold NaN or infinity.")
-    if not np.allclose(J, J.T, rtol=1e-9, atol=1e-12):
+    if not is_symmetric(J, rtol=1e-9, atol=1e-12):
         raise InputError("J must be symmetric. If it holds only the upper triangle, pass J + J.T.")
     if np.diag(J).any():
         raise InputError("J must have a zero diagonal. A unit's own term belongs in h.")

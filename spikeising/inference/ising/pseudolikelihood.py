@@ -46,7 +46,7 @@ class Pseudolikelihood:
     ----------
     l2 : float or "cv", optional
         Precision of the Gaussian prior on each coupling; 1/C in scikit-learn. ``"cv"`` chooses it
-        by cross-validation over blocks of time. Left open, it is 1 in `spikeising.fit` and 0.4 in
+        by cross-validation over blocks of time. Left open, it is 1 in `spikeising.fit` and 16 in
         `spikeising.detect_replay`; or 0 when `l1` is used.
     l1 : float or "cv"
         Weight of the lasso penalty. A coupling is exactly zero when both regressions drop it.

@@ -6,9 +6,9 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import lapack
 
 from spikeising._arrays import Bools, Floats, Ints
+from spikeising._lapack import factorise, invert_factorised, mirrored
 from spikeising.errors import InputError, listing
 from spikeising.inference.ising.prediction import best_predicting
 from spikeising.inference.ising.pseudolikelihood import fisher_variance
@@ -121,8 +121,8 @@ def _moments_without(states: States, coincidences: Ints, bins: slice) -> Moments
 def precision(covariance: Floats, unit_ids: UnitIds) -> Floats:
     """The inverse of a covariance, or an error that names the units that make it singular."""
     scale = np.sqrt(np.outer(np.diag(covariance), np.diag(covariance)))
-    factor, failed = lapack.dpotrf(covariance / scale)
-    if failed or np.diag(factor).min() ** 2 < _SINGULAR:
+    factor = np.ascontiguousarray(covariance / scale)
+    if not factorise(factor) or np.diag(factor).min() ** 2 < _SINGULAR:
         values, vectors = np.linalg.eigh(covariance / scale)
         null_space = vectors[:, values <= max(values[0], _SINGULAR)]
         involved = np.flatnonzero(np.abs(null_space).max(axis=1) > 1e-6)
@@ -131,5 +131,5 @@ def precision(covariance: Floats, unit_ids: UnitIds) -> Floats:
             "are determined by each other, as happens with fewer bins than units. Drop "
             "some of them, or give the method some shrinkage, such as shrinkage=0.1."
         )
-    upper = np.triu(lapack.dpotri(factor)[0])
-    return np.asarray((upper + np.triu(upper, 1).T) / scale)
+    invert_factorised(factor)
+    return np.asarray(mirrored(factor) / scale)
