@@ -49,7 +49,7 @@ class Comparison(Summarised):
         Two-sided p-values, and their Benjamini–Hochberg adjustment over all pairs and contrasts.
     unit_terms_removed : bool
     masked : ndarray of bool, shape (n_pairs,), or None
-        The pairs that `similarity` leaves out because a sorter could have confused their units.
+        The pairs that `correlation` leaves out because a sorter could have confused their units.
     """
 
     fits: Mapping[str, Fit[Any]]
@@ -90,7 +90,7 @@ class Comparison(Summarised):
         return compared_part(list(self.fits.values()), self.unit_terms_removed, self.masked)
 
     @cached_property
-    def similarity(self) -> pd.DataFrame:
+    def correlation(self) -> pd.DataFrame:
         """For each contrast, the correlation that the couplings would have without noise.
 
         ``value`` has the 95% interval ``low`` to ``high``. ``uncorrected`` is the plain correlation
@@ -104,6 +104,11 @@ class Comparison(Summarised):
             {"before": a, "after": b, **similarity(epochs[a], epochs[b], self.counted(a, b))}
             for a, b in self.contrasts
         )
+
+    @property
+    def similarity(self) -> pd.DataFrame:
+        """Another name for `correlation`. It is not the similarity of `network_reactivation`."""
+        return self.correlation
 
     def counted(self, before: str, after: str) -> Bools:
         """The unmasked pairs that chance would have fire together ten times in each epoch."""
@@ -160,8 +165,8 @@ class Comparison(Summarised):
 
     def __str__(self) -> str:
         try:
-            similarities = [in_words(row) for _, row in self.similarity.iterrows()]
-        except InputError:  # a lasso has no similarity
+            similarities = [in_words(row) for _, row in self.correlation.iterrows()]
+        except InputError:  # a lasso has no corrected correlation
             similarities = []
         if similarities and self.masked is not None and self.masked.any():
             similarities.append(
@@ -181,7 +186,7 @@ def compare(
     remove_unit_terms: bool = False,
     recording: Recording | None = None,
 ) -> Comparison:
-    """Test each coupling for a change between two or more fits, and measure their similarity.
+    """Test each coupling for a change between two or more fits, and measure their correlation.
 
     A coupling depends on which other units are in the model. So if one fit had to leave a unit
     out, all are fitted again without it. Likewise, fits that chose different settings on
@@ -200,7 +205,7 @@ def compare(
         Compare J_ij − a_i − a_j, with the terms a fitted in each epoch, so that a change of rates
         does not mark every pair.
     recording : Recording, optional
-        The fits' own. The similarity then leaves out the pairs that `detect_replay` would mask,
+        The fits' own. The correlation then leaves out the pairs that `detect_replay` would mask,
         since errors of spike sorting recur in every epoch.
 
     Examples

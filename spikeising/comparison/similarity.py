@@ -38,7 +38,7 @@ def well_measured(fit: Fit[Any]) -> Bools:
     """
     if any(getattr(fit.method, name, 0) for name in ("l1", "alpha")):
         raise InputError(
-            "The noise of a lasso's couplings is unknown, so their similarity cannot be corrected "
+            "The noise of a lasso's couplings is unknown, so their correlation cannot be corrected "
             "for it. Fit without the lasso."
         )
     pairs, data, errors = fit.model.pairs, fit.bins, fit.uncertainty
@@ -84,7 +84,7 @@ def in_words(row: Any) -> str:
     """One contrast's similarity."""
     found = "{value:.2f} (95% interval {low:.2f} to {high:.2f}), over {n_pairs:,} couplings"
     said = "not measurable, since {reason}" if row["reason"] else found
-    return ("Similarity of {before} and {after}: " + said + ".").format(**row)
+    return ("Correlation of the couplings of {before} and {after}: " + said + ".").format(**row)
 
 
 def _centred(epoch: Compared, counted: Bools, name: str) -> Couplings:

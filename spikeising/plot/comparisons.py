@@ -15,9 +15,9 @@ _LEVEL = 0.05
 def coupling_scatter(
     comparison: Comparison, contrast: tuple[str, str] | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """Draw each coupling in one epoch against itself in another, with their similarity.
+    """Draw each coupling in one epoch against itself in another, with their correlation.
 
-    Pairs that the similarity does not count, being masked or too seldom active, are pale.
+    Pairs that the correlation does not count, being masked or too seldom active, are pale.
 
     Parameters
     ----------
@@ -27,7 +27,7 @@ def coupling_scatter(
     ax : matplotlib.axes.Axes, optional
     """
     k = _position(comparison, contrast)
-    (before, after), row = comparison.contrasts[k], comparison.similarity.iloc[k]
+    (before, after), row = comparison.contrasts[k], comparison.correlation.iloc[k]
     x, y = comparison.couplings[before], comparison.couplings[after]
     counted, ax = comparison.counted(before, after), axes_or_new(ax, (4.6, 4.5))
     size, is_many = np.clip(4000 / (counted.sum() + 1), 3, 14), len(x) > 2000
@@ -44,8 +44,8 @@ def coupling_scatter(
     ax.plot([low, high], [low, high], color=MUTED, linewidth=0.8, zorder=0)
     ax.set(xlim=(low, high), ylim=(low, high))
     ax.legend(frameon=False, loc="upper left", fontsize=9, markerscale=2, handletextpad=0.1)
-    title = "Similarity {value:.2f} ({low:.2f} to {high:.2f})".format(**row)
-    ax.set_title("Similarity not measurable" if row["reason"] else title)
+    title = "Correlation {value:.2f} ({low:.2f} to {high:.2f})".format(**row)
+    ax.set_title("Correlation not measurable" if row["reason"] else title)
     keep_numbers(
         ax, _labels(comparison).assign(**{f"in {before}": x, f"in {after}": y}, counted=counted)
     )
