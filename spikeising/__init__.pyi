@@ -51,6 +51,7 @@ from .models.potts import PottsModel as PottsModel
 from .models.tree_bound import TreeBound as TreeBound
 from .models.tree_bound import trw_bound as trw_bound
 from .replay.assemblies.assembly import Assembly as Assembly
+from .replay.by_method import replay_by_method as replay_by_method
 from .replay.cohort.analysis import cohort_test as cohort_test
 from .replay.cohort.result import Cohort as Cohort
 from .replay.controls.analysis import replay_controls as replay_controls

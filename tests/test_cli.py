@@ -192,14 +192,14 @@ def test_fit_writes_what_python_computes_for_the_selected_units(run):
     )
 
 
-def test_binned_matrices_can_be_fitted_but_not_tested_for_replay(run, sample):
+def test_binned_matrices_can_be_fitted_without_a_clock(run, sample):
     states = si.binarize(sample, epoch="pre")
     np.save("x.npy", states.to_array(bool).T)
     assert "--axes" in run("info", "x.npy")[2]
     assert "12,000 bins of 20 units" in run("info", "x.npy", "--axes", "units,bins")[1]
     assert run("fit", "x.npy", "--axes", "units,bins", "--method", "tap", "--out", "f.nc")[0] == 0
     assert si.load("f.nc").n_bins == 12_000
-    assert "needs spikes" in run("replay", "x.npy", "--axes", "units,bins", "--out", "o")[2]
+    assert "--bin-width 50ms" in run("replay", "x.npy", "--axes", "units,bins", "--out", "o")[2]
 
 
 def test_importing_the_package_loads_nothing_heavy():
@@ -447,3 +447,38 @@ def test_several_tasks_and_rests_keep_their_names(batch_in_this_process, run, un
         "reactivated assembly",
         result.table.p_value[1],
     )
+
+
+def test_a_matrix_of_counts_is_a_recording(run, sample, unrendered, batch_in_this_process):
+    counts = si.bin_counts(sample, 0.05, (0, 900)).to_array()
+    np.save("counts.npy", counts.T)
+    options = "--axes", "units,bins", "--bin-width", "50ms", "--epochs", SAMPLE / "epochs.csv"
+    code, out, _ = run("replay", "counts.npy", *options, "--counts", "--controls", 1, "--out", "o")
+    expected = si.detect_replay(si.Recording.from_counts(counts, 0.05, epochs=sample.epochs), rng=0)
+    assert (code, si.load("o/result.nc").interval) == (0, expected.interval)
+    assert "could not be checked for errors of spike sorting" in out
+    assert "several neurons" not in run("info", "counts.npy", *options)[1]
+    assert run("fit", "counts.npy", *options, "--epoch", "task", "--out", "f.nc")[0] == 0
+    assert si.load("f.nc").n_bins == 6000
+    Path("study.csv").write_text("path,method\ncounts.npy,mean_field")
+    assert run("batch", "study.csv", *options, "--out", "b")[0] == 0
+    assert pd.read_csv("b/summary.csv").network_effect[0] == pytest.approx(expected.effect)
+
+
+def test_no_rest_before_the_task_is_spelt_none(run, unrendered, batch_in_this_process):
+    code, out, _ = run(
+        "replay", SAMPLE, "--pre", "none", "--method", "bethe", "--controls", 1, "--out", "o"
+    )
+    result = si.load("o/result.nc")
+    assert (code, result.network.has_baseline, result.network.method) == (0, False, "bethe")
+    assert "does not show that the task created" in out
+    Path("study.csv").write_text(f"path,animal,pre,method\n{SAMPLE},rat,None,bethe")
+    assert si.run_batch("study.csv", "b").cohort.effect == pytest.approx(result.effect)
+    Path("plain.csv").write_text(f"path,animal\n{SAMPLE},rat")
+    assert run("batch", "plain.csv", "--pre", "none", "--method", "bethe", "--out", "c")[0] == 0
+    cohort = si.load("c/cohort.nc")
+    assert (cohort.effect, cohort.recordings.verdict[0]) == (
+        pytest.approx(result.effect),
+        "presence",
+    )
+    assert "--pre None" in run("replay", SAMPLE, "--pre", "sleep", "--out", "d")[2]

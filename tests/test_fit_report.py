@@ -62,7 +62,7 @@ def test_a_fit_that_fell_short_says_so(tmp_path):
 def test_a_comparisons_page_has_its_similarity(tmp_path):
     comparison = si.compare(si.fit(states(0)), si.fit(states(1)), names=[HOSTILE, "sleep"])
     row, text = comparison.similarity.iloc[0], text_of(comparison, tmp_path)
-    assert f"similarity {row.value:.2f} (95% interval {row.low:.2f} to {row.high:.2f})" in text
+    assert f"correlation {row.value:.2f} (95% interval {row.low:.2f} to {row.high:.2f})" in text
     assert "Pearson correlation of the 15 couplings" in text
     assert "subtracted" not in text
     without = si.compare(*comparison.fits.values(), remove_unit_terms=True)

@@ -40,12 +40,12 @@ def test_the_verdict_comes_first_and_the_page_stands_alone(sample, sample_result
     ]
     parts += ["time course", "These units contribute most", "units 2, 5, 11, 14, 17"]
     parts += ["Every candidate", "Sequences", "The checks found", "The test of the network again"]
-    parts += ["rests swapped", "Explained variance", "We tested", "Besag 1975. "]
+    parts += ["rests swapped", "Explained variance", "We tested", "Lazarus et al. 2018. "]
     places = [page.text.index(part) for part in parts]
     assert places == sorted(places)
     links = [a[name] for _, a in page.tags for name in ("src", "href") if name in a]
     kinds = Counter(link.partition(";")[0] for link in links if not link.startswith("#"))
-    assert kinds == {"data:image/svg+xml": 2 * 16, "data:text/csv": 16}
+    assert kinds == {"data:image/svg+xml": 2 * 13, "data:text/csv": 13}
 
 
 def test_the_opening_says_when_a_control_finds_what_it_should_not(
@@ -57,7 +57,7 @@ def test_the_opening_says_when_a_control_finds_what_it_should_not(
     page = report(
         sample, sample_result, tmp_path, controls=replace(controls, runs={"network": runs})
     )
-    n = runs.control.isin(["rests swapped", "one rest split"]).sum()
+    n = runs.control.isin(["rests swapped", "one rest split", "halves of pre"]).sum()
     opening = page.text.partition("time course")[0]
     assert f"1 of the {n} runs that should find nothing found reactivation" in opening
 
@@ -100,15 +100,6 @@ def test_a_large_figure_does_not_make_a_large_page():
         return len(panel("Couplings", 4, 3.6, draw).svg)
 
     assert size(1000) < 1.3 * size(500)
-
-
-def test_fits_too_large_for_errors_still_get_their_report(
-    unrendered, sample, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(si.Boltzmann, "MOST_UNITS_FOR_ERRORS", 10)
-    page = report(sample, si.detect_replay(sample, method="boltzmann", rng=0), tmp_path, controls=0)
-    assert "Assembly 1" in page.text
-    assert "The reliable couplings" not in page.text
 
 
 def test_the_network_alone_has_a_methods_paragraph(sample):
@@ -159,7 +150,12 @@ def test_every_outcome_has_its_page(unrendered, sample, arguments, opening, tmp_
 
 def test_the_methods_follow_the_settings_that_were_used(sample, sample_result):
     default = si.methods_paragraph(sample_result)
-    for fact in ("25, 50, 100 ms", "precision 0.4", "All 20", si.__version__):
+    for fact in (
+        "25, 50, 100 ms",
+        "mean-field approximation (shrinkage 0.5)",
+        "All 20",
+        si.__version__,
+    ):
         assert fact in default
     recording = sample.with_epochs({"nap": [(600, 700), (750, 900)]})
     result = si.detect_replay(

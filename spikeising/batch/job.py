@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from threading import Lock
 from typing import Any
+from uuid import uuid4
 
 from spikeising._compute import hidden_progress
 from spikeising._paths import without_folders
@@ -15,14 +16,14 @@ from spikeising.batch.manifest import ANALYSIS, READING, Job
 from spikeising.batch.output import is_finished, receipt, write_recording
 from spikeising.batch.summary import Row, summary_row
 from spikeising.errors import InputError, Interface, SpikeisingWarning, using_interface
-from spikeising.inference.registry import as_ising_method, method_name
+from spikeising.inference.ising.family import ISING
+from spikeising.inference.registry import method_name
 from spikeising.inference.settings import method_settings, plain_data
 from spikeising.io.reading_options import read_selection
 from spikeising.replay.analyses import HEADLINE
 from spikeising.replay.cohort.rows import row_of
 from spikeising.replay.design import ReplayDesign
 from spikeising.replay.detect import detect_replay
-from spikeising.replay.epoch_fits import REPLAY_L2
 from spikeising.report.contents import gather
 from spikeising.report.folder import replay_files
 from spikeising.spikes.intervals import Intervals
@@ -47,6 +48,8 @@ def run_job(job: Job, folder: Path, seed: int, controls: int, interface: Interfa
         try:
             recording = _read(job)
             settings = {name: job.settings[name] for name in ANALYSIS if name in job.settings}
+            if "axes" in job.settings:  # the width is then that of the matrix
+                del settings["bin_width"]
             key = f"{_fingerprint(recording, settings, seed)}-{controls}"
             reading_warnings, status = _drained(caught, job), "reused"
             if not is_finished(folder, key):
@@ -84,6 +87,8 @@ def _drained(caught: list[warnings.WarningMessage], job: Job) -> list[str]:
 
 def _read(job: Job) -> Recording:
     options = {name: job.settings[name] for name in READING if name in job.settings}
+    if "axes" in options:
+        options["bin_width"] = job.settings.get("bin_width")
     events = job.settings.get("events")
     recording = read_selection(job.paths, events=events, base=job.base, **options).recording
     return recording.with_name(job.name)
@@ -96,7 +101,6 @@ def _fingerprint(recording: Recording, given: Mapping[str, Any], seed: int) -> s
     folder may hold hundreds of gigabytes of raw signal.
     """
     renamed = {"bin_widths" if name == "bin_width" else name: each for name, each in given.items()}
-    method = as_ising_method(renamed.pop("method", "pseudolikelihood"), REPLAY_L2)
     events, sleep_state = renamed.pop("events", None), renamed.pop("sleep_state", "auto")
     design = ReplayDesign.of(**renamed, seed=seed)
     # With every default written out, so that typing a default changes nothing.
@@ -104,7 +108,7 @@ def _fingerprint(recording: Recording, given: Mapping[str, Any], seed: int) -> s
         "baseline": _spelt_out(design.baseline),
         "tasks": [(name, _spelt_out(each)) for name, each in design.tasks.items()],
         "later": [(name, _spelt_out(each)) for name, each in design.later.items()],
-        "method": (method_name(method), method_settings(method)),
+        "method": (method_name(design.method), method_settings(design.method)),
         "events": _spelt_out(events),
         "sleep_state": sleep_state,
     }
@@ -119,6 +123,8 @@ def _fingerprint(recording: Recording, given: Mapping[str, Any], seed: int) -> s
         "scoring": recording.scoring,
         "observed": [list(each) for each in recording.observed or ()],
     }
+    if method_name(design.method) not in ISING.methods:
+        facts["run"] = uuid4().hex  # a change in a laboratory's own code could not be detected
     digest = hashlib.sha256(json.dumps(plain_data(facts), sort_keys=True).encode())
     for train in recording.trains:
         digest.update(train.data)

@@ -14,15 +14,14 @@ import pandas as pd
 from spikeising._numbers import is_number, read_number
 from spikeising.batch.names import full_path, listed_paths, shareable_names
 from spikeising.errors import InputError, listing
-from spikeising.inference.ising.family import ISING
-from spikeising.inference.registry import as_method, method_name
+from spikeising.inference.epoch_couplings import method_with_couplings
 from spikeising.io.reading_options import parsed_options
 from spikeising.io.tables.columns import checked_columns, columns_from_text
 from spikeising.io.tables.layout import Schema
 from spikeising.io.tables.table import Table, plain_text, read_table
 from spikeising.io.tables.time_words import is_unit, name_and_unit
 from spikeising.replay.cohort.rows import require_distinct_animals
-from spikeising.replay.design import as_bin_widths
+from spikeising.replay.design import as_bin_widths, baseline_from_text
 from spikeising.spikes.intervals import intervals_from_text
 from spikeising.spikes.times import number_and_unit, rate_in_hertz
 
@@ -69,9 +68,10 @@ READING: dict[str, Callable[[str], Any]] = {
     "quality": str,
     "select": lambda cell: cell.split("&"),
     "observed": intervals_from_text,
+    "axes": str,
 }
 ANALYSIS: dict[str, Callable[[str], Any]] = {
-    "pre": str,
+    "pre": baseline_from_text,
     "task": _epochs,
     "post": _epochs,
     "events": str,
@@ -216,8 +216,8 @@ def _check(settings: Mapping[str, Any]) -> None:
     checked_columns(settings.get("columns"))
     if "bin_width" in settings:
         as_bin_widths(settings["bin_width"])
-    if "method" in settings and method_name(as_method(settings["method"])) not in ISING.methods:
-        raise InputError("A batch takes only built-in methods, whose changes it can detect.")
+    if "method" in settings:
+        method_with_couplings(settings["method"])
 
 
 def _notes(table: Table) -> dict[int, str]:

@@ -182,9 +182,9 @@ def run_batch(
                 "Give workers or a scheduler, not both. A cluster has its own workers."
             )
     source = manifest if isinstance(manifest, pd.DataFrame) else existing_path(manifest)
-    jobs, notes = read_manifest(
-        source, {name: each for name, each in settings.items() if each is not None}
-    )
+    # None leaves a setting at its default, except that pre=None means no rest before the task.
+    given = {name: each for name, each in settings.items() if each is not None or name == "pre"}
+    jobs, notes = read_manifest(source, given)
     conditions_of(with_regions(_described(jobs), [None] * len(jobs)), by, pool)  # before the work
     out = Path(out).expanduser().absolute()
     folders = [out / _subfolder(job) for job in jobs]

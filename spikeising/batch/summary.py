@@ -7,7 +7,6 @@ import numpy as np
 
 from spikeising.inference.registry import method_name
 from spikeising.replay.analyses import ANALYSES
-from spikeising.replay.design import TASK
 from spikeising.replay.finding import Finding
 from spikeising.replay.measures.classical import ClassicalMeasures
 from spikeising.report.contents import Contents
@@ -33,7 +32,7 @@ def summary_columns() -> dict[str, Any]:
         columns |= {f"{prefix}_p_value": float, f"{prefix}_units": "Int64", f"{prefix}_reason": str}
     return columns | {
         **dict.fromkeys(("similarity_pre", "similarity_post"), float),
-        **dict.fromkeys(("per", "behaviour", "sleep_state"), str),
+        **dict.fromkeys(("per", "are_bursts_balanced", "behaviour", "sleep_state"), str),
         **dict.fromkeys(("event_rate_pre", "event_rate_post"), float),
         "assembly_verdict": str,
         "assembly_p_value": float,
@@ -57,6 +56,7 @@ def summary_row(contents: Contents) -> Row:
         **_finding_cells(contents.findings),
         **dict(zip(("similarity_pre", "similarity_post"), network.similarity, strict=True)),
         "per": result.event_kind or "second",
+        "are_bursts_balanced": "yes" if network.are_bursts_balanced else "no",
         "behaviour": network.behaviour or "",
         "sleep_state": result.sleep_state or "",
         "assembly_verdict": result.assembly_verdict,
@@ -68,10 +68,10 @@ def summary_row(contents: Contents) -> Row:
         "left_out": counted(used.left_out) if used else "",
         "masked_pairs": counted({rule: n for rule, n in result.mask.counts.items() if n}),
         "bin_width": result.bin_width,
-        "method": method_name(result.fits[TASK].requested) if result.fits else "",
+        "method": method_name(result.design.method),
         "cautions": " | ".join(dict.fromkeys(each.check for each in result.cautions)),
     }
-    if len(rates := network.event_rates) > 1:
+    if len(rates := network.event_rates) > 1 and network.has_baseline:
         later = rates.iloc[1:]
         row["event_rate_pre"] = rates["rate"].iloc[0]
         row["event_rate_post"] = later["n_events"].sum() / later["seconds"].sum()

@@ -29,7 +29,11 @@ Repeats = Annotated[
     typer.Option(min=0, help="Repeats of each control in the report; replay does 5 unless slow."),
 ]
 MethodName = Annotated[
-    str, typer.Option(help="How to fit: pseudolikelihood, boltzmann, bethe, ...")
+    str,
+    typer.Option(
+        help="The Ising method whose couplings are compared: mean_field, bethe, trw, "
+        "pseudolikelihood, boltzmann, ..."
+    ),
 ]
 
 
@@ -37,7 +41,9 @@ MethodName = Annotated[
 class Analysis:
     """The options of `detect_replay`."""
 
-    pre: Annotated[str, typer.Option(help="Label of the rest before the task.")] = "pre"
+    pre: Annotated[
+        str, typer.Option(help="Label of the rest before the task, or none to test against chance.")
+    ] = "pre"
     task: Annotated[
         list[str] | None,
         typer.Option(
@@ -60,9 +66,12 @@ class Analysis:
     ] = "auto"
     bin_width: Annotated[
         str | None,
-        typer.Option(help="Seconds, or with a unit. By default 25, 50 and 100 ms are pooled."),
+        typer.Option(
+            help="Seconds, or with a unit. By default 25, 50 and 100 ms are pooled. With --axes, "
+            "the width of the matrix's own bins."
+        ),
     ] = None
-    method: MethodName = "pseudolikelihood"
+    method: MethodName = "mean_field"
     min_spikes: Annotated[
         int | None,
         typer.Option(
@@ -80,7 +89,10 @@ class Analysis:
     @property
     def settings(self) -> dict[str, Any]:
         """The keywords that were given. An epoch that is named once is no list."""
+        from spikeising.replay.design import baseline_from_text  # keeps --help quick
+
         given = {name: value for name, value in vars(self).items() if value not in (None, [])}
+        given["pre"] = baseline_from_text(self.pre)
         return {k: v[0] if isinstance(v, list) and len(v) == 1 else v for k, v in given.items()}
 
 
@@ -105,10 +117,10 @@ def info(source: Source, bin_width: BinWidth = None) -> None:
     """Show the units, rates and epochs, and anything suspicious."""
     from spikeising.report.overview import describe_recording, describe_states
 
-    if source.axes:
+    if source.is_bare_matrix:
         typer.echo(describe_states(source.read_states(bin_width)))
     else:
-        typer.echo(describe_recording(_read(source), bin_width or BIN_WIDTH))
+        typer.echo(describe_recording(_read(source, bin_width=bin_width), bin_width or BIN_WIDTH))
 
 
 @app.command(cls=StrictCommand)
@@ -126,7 +138,7 @@ def fit(
         typer.Option("--remove-unit-terms", help="Compare without what a change of rates does."),
     ] = False,
     mask_electrodes: Annotated[
-        bool, typer.Option(help="Leave pairs that a sorter could confuse out of the similarity.")
+        bool, typer.Option(help="Leave pairs that a sorter could confuse out of the correlation.")
     ] = True,
     seed: RandomSeed = 0,
 ) -> None:
@@ -141,9 +153,9 @@ def fit(
         _require_writable(out, files)
     if remove_unit_terms and not is_comparison:
         raise si.InputError("--remove-unit-terms is for a comparison. Give --epoch twice or more.")
-    if source.axes and epoch:
-        raise si.InputError("A binned matrix has no epochs. Leave --epoch out.")
-    recording = None if source.axes else _read(source)
+    if source.is_bare_matrix and epoch:
+        raise si.InputError("A binned matrix has no epochs. Leave --epoch out, or give --epochs.")
+    recording = None if source.is_bare_matrix else _read(source, bin_width=fitting.bin_width)
     fits = []
     for data in fitting.binned(source, recording, epoch):
         fits.append(fitting.fit(data, seed))
@@ -181,9 +193,12 @@ def replay(
     from spikeising.report.folder import replay_file_names
 
     _require_writable(out, replay_file_names())
-    recording = _read(source, analysis.events)
+    recording = _read(source, analysis.events, analysis.bin_width)
     recording = recording.with_name(name) if name else recording
-    result = si.detect_replay(recording, **analysis.settings, rng=seed)
+    settings = analysis.settings
+    if source.axes:  # the width was that of the matrix
+        del settings["bin_width"]
+    result = si.detect_replay(recording, **settings, rng=seed)
     typer.echo(f"\n{result}\n")
     _write(recording, result, out, controls)
 
@@ -211,7 +226,7 @@ def batch(
 ) -> None:
     """Test every recording in a table of path and animal, and then the cohort."""
     _require_writable(out)
-    source.require_spikes()
+    source.require_recording()
     result = si.run_batch(
         source.only_path("manifest"),
         out,
@@ -264,8 +279,10 @@ def demo(
     _write(recording, result, out, controls)
 
 
-def _read(source: Source, events: str | None = None) -> "si.Recording":
-    recording, format = source.read(events)
+def _read(
+    source: Source, events: str | None = None, bin_width: str | None = None
+) -> "si.Recording":
+    recording, format = source.read(events, bin_width)
     typer.echo(
         f"Read {recording.n_units} units and {recording.n_spikes:,} spikes from "
         f"{' and '.join(map(str, source.paths))}, as {format}."

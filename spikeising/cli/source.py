@@ -95,9 +95,14 @@ class Source:
     ] = False
 
     @property
+    def is_bare_matrix(self) -> bool:
+        """Whether the path is a binned matrix without epochs, which is only to be fitted."""
+        return bool(self.axes) and not self.epochs
+
+    @property
     def spike_options(self) -> dict[str, Any]:
-        """The options that were given, apart from those that only a binned matrix takes."""
-        others = ("paths", "axes", "spin", "counts")
+        """The options that were given, apart from those that only a bare matrix takes."""
+        others = ("paths", "spin", "counts")
         return {k: v for k, v in vars(self).items() if k not in others and v is not None}
 
     def only_path(self, what: str) -> Path:
@@ -106,18 +111,22 @@ class Source:
             raise InputError(f"Give one {what}, not {listing(self.paths, quote=False)}.")
         return self.paths[0]
 
-    def read(self, events: str | None = None) -> "Reading":
-        """The spike times, with any file of `events` as an epoch."""
+    def read(self, events: str | None = None, bin_width: str | None = None) -> "Reading":
+        """The recording, with any file of `events` as an epoch. `bin_width` is a matrix's own."""
         from spikeising.io.reading_options import parsed_options, read_selection  # a quick --help
 
-        self.require_spikes()
-        return read_selection(self.paths, events=events, **parsed_options(self.spike_options))
+        self.require_recording()
+        options = parsed_options(self.spike_options)
+        if self.axes:
+            options["bin_width"] = bin_width
+        return read_selection(self.paths, events=events, **options)
 
-    def require_spikes(self) -> None:
-        """Refuse a binned matrix."""
-        if self.axes or self.spin or self.counts:
+    def require_recording(self) -> None:
+        """Refuse the options that a recording cannot have."""
+        if self.spin or (self.counts and not self.axes):
             raise InputError(
-                "--axes, --spin and --counts describe a binned matrix, but this needs spikes."
+                "--spin and --counts describe a binned matrix, but this needs spikes. For a matrix "
+                "of counts, give --axes and --bin-width."
             )
 
     def read_states(self, bin_width: str | None) -> "si.States":
@@ -137,7 +146,7 @@ class Source:
 
     def _matrix_options(self, bin_width: str | None) -> dict[str, Any]:
         for name in self.spike_options:
-            if name != "variable":
+            if name not in ("axes", "variable"):
                 raise InputError(f"{option(name)} does not apply to a binned matrix.")
         return {"axes": self.axes, "variable": self.variable, "bin_width": bin_width}
 

@@ -1,5 +1,6 @@
 """Figures. Each function takes and returns matplotlib axes."""
 
+from spikeising.plot.by_method import by_method
 from spikeising.plot.checks import goodness, methods, potential
 from spikeising.plot.cohorts import forest, paired
 from spikeising.plot.comparisons import coupling_scatter
@@ -19,6 +20,7 @@ __all__ = [
     "activation",
     "around",
     "basins",
+    "by_method",
     "changes",
     "cofiring",
     "coupling_scatter",

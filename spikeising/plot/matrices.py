@@ -20,12 +20,14 @@ from spikeising.plot.style import (
     panels_or_new,
     unit_labels,
 )
-from spikeising.plot.subjects import masked, members_first, titled_fits
+from spikeising.plot.subjects import compared_couplings, epoch_title, members_first, titled_fits
+from spikeising.replay.design import TASK
 from spikeising.replay.groups import as_groups
 from spikeising.replay.result import ReplayResult
 from spikeising.spikes.units import UnitIds, positions
 
 COLOUR_BAR: Any = {"extend": "both", "shrink": 0.85}
+COMPARED_SCALE = "Coupling (correlation scale)"
 # Below this fraction of the units, the groups are too small to see, and are enlarged.
 _SMALLEST_FRACTION = 0.08
 _ENLARGED_FRACTION = 0.25
@@ -65,9 +67,10 @@ def couplings(
 def epoch_couplings(
     fits: Any, *, groups: Any = None, limit: float | None = None, axes: Sequence[Axes] | None = None
 ) -> list[Axes]:
-    """Draw each epoch's J, in one order and on one scale. Masked pairs of a result are grey.
+    """Draw each epoch's couplings, in one order and on one scale.
 
-    A result's units that are coupled in the task lie side by side.
+    Of a replay result, these are the couplings that the network test compared. Its masked pairs are
+    grey, and its units that are coupled in the task lie side by side.
 
     Parameters
     ----------
@@ -77,14 +80,21 @@ def epoch_couplings(
     limit : float, optional
     axes : list of matplotlib.axes.Axes, optional
     """
-    titled, marked = titled_fits(fits, groups)
-    mask, order = getattr(fits, "mask", None), task_order(fits)
-    matrices = [masked(fit.model.pair_strength, mask) for _, fit in titled]
-    limit, panels = limit or colour_limit(*matrices), panels_or_new(axes, len(titled))
-    for ax, (title, fit), matrix in zip(panels, titled, matrices, strict=True):
-        image = draw_matrix(ax, matrix, fit.model.unit_ids, marked, limit, order)
+    if isinstance(fits, ReplayResult):
+        by_role, unit_ids, label = compared_couplings(fits), fits.unit_ids, COMPARED_SCALE
+        titled = [(epoch_title(role, fits.states[role]), each) for role, each in by_role.items()]
+        marked = as_groups(fits if groups is None else groups, unit_ids)
+        order = in_order_of(by_role[TASK])
+    else:
+        (named, marked), order = titled_fits(fits, groups), None
+        titled = [(title, fit.model.pair_strength) for title, fit in named]
+        unit_ids, label = named[0][1].model.unit_ids, named[0][1].model.SCALE.label
+    limit = limit or colour_limit(*(matrix for _, matrix in titled))
+    panels = panels_or_new(axes, len(titled))
+    for ax, (title, matrix) in zip(panels, titled, strict=True):
+        image = draw_matrix(ax, matrix, unit_ids, marked, limit, order)
         ax.set_title(title)
-    ax.figure.colorbar(image, ax=panels, label=fit.model.SCALE.label, **COLOUR_BAR)
+    ax.figure.colorbar(image, ax=panels, label=label, **COLOUR_BAR)
     return panels
 
 
@@ -100,17 +110,6 @@ def in_order_of(couplings: Floats) -> Ints:
     return np.asarray(
         hierarchy.leaves_list(hierarchy.linkage(strength, "average", "cosine", is_quick))
     )
-
-
-def task_order(result: Any) -> Ints | None:
-    """A replay result's units by the structure of its task; None for anything else."""
-    if not isinstance(result, ReplayResult):
-        return None
-    if result.network.reason:
-        return in_order_of(masked(result.fits["task"].model.J, result.mask))
-    units, tasks = list(result.unit_ids), result.network.trend["task"].unique().tolist()
-    task = result.network.couplings["coupling"].sel(epoch=tasks).mean("epoch")
-    return in_order_of(task.reindex(unit_i=units, unit_j=units).values)
 
 
 def colour_limit(*matrices: Floats) -> float:

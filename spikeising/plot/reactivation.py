@@ -12,14 +12,21 @@ from matplotlib.axes import Axes
 from spikeising._arrays import upper_pairs
 from spikeising.errors import InputError, listing
 from spikeising.models.pairs import Pairs
-from spikeising.plot.matrices import COLOUR_BAR, colour_limit, draw_matrix, in_order_of
+from spikeising.plot.matrices import (
+    COLOUR_BAR,
+    COMPARED_SCALE,
+    colour_limit,
+    draw_matrix,
+    in_order_of,
+)
 from spikeising.plot.source_data import keep_numbers
 from spikeising.plot.style import MUTED, SERIES_COLOURS, axes_or_new, panels_or_new, plain, tidy
+from spikeising.replay.design import BASELINE
 from spikeising.replay.network.result import NetworkReactivation, as_network
 from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.units import UnitIds
 
 _BEFORE, _AFTER = "#6B6B6B", SERIES_COLOURS
-_COUPLING = "Coupling (correlation scale)"
 _LONGEST_STEP = 2.5
 _GROUP_EDGES = (0.02, 0.1, 0.4, 0.75, 0.9, 0.96, 0.99)
 
@@ -46,10 +53,10 @@ def similarity(result: Any, *, ax: Axes | None = None) -> Axes:
     described = pd.DataFrame(rows, columns=["task", "post", "bin_width"])
     described = described.astype(object).fillna("pooled")
     ax = axes_or_new(ax, (1.4 + 0.95 * max(len(rows), 3), 3.6))
-    for shift, rest, colour, key in (
-        (-0.13, "pre", _BEFORE, "Before"),
-        (0.13, "post", _AFTER[0], "After"),
-    ):
+    series = [(-0.13, "pre", _BEFORE, "Before"), (0.13, "post", _AFTER[0], "After")]
+    if not network.has_baseline:
+        series = [(0.0, "post", _AFTER[0], "At rest; 0 is chance")]
+    for shift, rest, colour, key in series:
         value, low, high = np.array(
             [[row[f"similarity_{rest}{end}"] for row in rows] for end in ("", "_low", "_high")]
         )
@@ -166,26 +173,28 @@ def patterns(
     return [draw(ax=ax) for draw, ax in zip(drawers.values(), panels, strict=True)]
 
 
-def pattern_drawers(network: NetworkReactivation, task: str) -> dict[str, Callable[..., Axes]]:
+def pattern_drawers(
+    network: NetworkReactivation, task: str, groups: Sequence[UnitIds] = ()
+) -> dict[str, Callable[..., Axes]]:
     """For each panel of `patterns`, by its epoch, the function that draws it on some `ax`."""
-    pre, *later = rest_colours(network, task)
+    rests = [*rest_colours(network, task)]
     order = in_order_of(_couplings(network, task))
     is_second = np.array([unit not in network.first_area for unit in network.unit_ids])
     order = order[np.argsort(is_second[order], kind="stable")]
-    rest_limit = colour_limit(*(_couplings(network, rest) for rest in (pre, *later)))
+    rest_limit = colour_limit(*(_couplings(network, rest) for rest in rests))
 
     def draw(epoch: str, ax: Axes) -> Axes:
         matrix = _couplings(network, epoch).copy()
         np.fill_diagonal(matrix, 0)
         limit = colour_limit(matrix) if epoch == task else rest_limit
-        image = draw_matrix(ax, matrix, network.unit_ids, [], limit, order)
-        ax.figure.colorbar(image, ax=ax, label=_COUPLING, **COLOUR_BAR | {"shrink": 0.65})
+        image = draw_matrix(ax, matrix, network.unit_ids, [*groups], limit, order)
+        ax.figure.colorbar(image, ax=ax, label=COMPARED_SCALE, **COLOUR_BAR | {"shrink": 0.65})
         if network.first_area:
             ax.set_xlabel(f"{len(order)} units, area by area\ngrey: pairs that do not count")
         ax.set_title(epoch_label(epoch, 30))
         return ax
 
-    return {epoch: partial(draw, epoch) for epoch in (pre, task, *later)}
+    return {epoch: partial(draw, epoch) for epoch in network.epochs if epoch in (task, *rests)}
 
 
 def epoch_label(name: str, width: int) -> str:
@@ -200,8 +209,10 @@ def _couplings(network: NetworkReactivation, epoch: str) -> Any:
 
 def rest_colours(network: NetworkReactivation, task: str) -> dict[str, str]:
     """The colour of each rest that was tested against a task, pre first."""
-    pre, *later = network.trend["epoch"][network.trend["task"] == task]
-    return {pre: _BEFORE} | {rest: _AFTER[k % len(_AFTER)] for k, rest in enumerate(later)}
+    rests = network.trend["epoch"][network.trend["task"] == task].tolist()
+    later = [rest for rest in rests if rest != BASELINE]
+    colours = {rest: _AFTER[k % len(_AFTER)] for k, rest in enumerate(later)}
+    return {rest: colours.get(rest, _BEFORE) for rest in rests}
 
 
 def chosen_task(network: NetworkReactivation, task: str | None) -> str:

@@ -11,7 +11,7 @@ from scipy.stats import pearson3
 from spikeising.comparison.couplings import Comparison
 from spikeising.errors import InputError
 from spikeising.plot.comparisons import draw_changes
-from spikeising.plot.matrices import colour_limit, draw_matrix, epoch_couplings, task_order
+from spikeising.plot.matrices import colour_limit, draw_matrix, epoch_couplings, in_order_of
 from spikeising.plot.reactivation import (
     draw_course,
     rest_against_task,
@@ -29,7 +29,7 @@ from spikeising.plot.style import (
     tidy,
     unit_labels,
 )
-from spikeising.plot.subjects import masked
+from spikeising.plot.subjects import compared_couplings
 from spikeising.replay.assemblies.assembly import Assembly
 from spikeising.replay.result import ReplayResult, require_result
 
@@ -72,10 +72,8 @@ def effects(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
     if members:
         ax.axvline(0, color=MUTED, linewidth=0.8, zorder=0)
         if result.assemblies:  # a vague candidate's interval must not squeeze them
-            reach, (low, high) = (
-                3 * max(each.effect_high for each in result.assemblies),
-                ax.get_xlim(),
-            )
+            reach = 3 * max(each.effect_high for each in result.assemblies)
+            (low, high) = ax.get_xlim()
             ax.set_xlim(max(low, -reach), min(high, reach))
     else:
         ax.text(0.5, 0.5, "The task yields no candidate", ha="center", transform=ax.transAxes)
@@ -101,9 +99,9 @@ def changes(
     """
     if isinstance(result, Comparison) or contrast is not None:
         return draw_changes(cast(Comparison, result), contrast, ax)
-    require_result(result, "changes", needs_fits=True)
+    require_result(result, "changes")
+    pre, task, post = map(result.pairs.counted, compared_couplings(result).values())
     ax = axes_or_new(ax, (4.8, 4.4))
-    pre, task, post = (result.pairs.counted(fit.model.J) for fit in result.fits.values())
     drawn = {"task_less_pre": task - pre, "post_less_pre": post - pre}
     keep_numbers(ax, result.pairs.labels[result.pairs.listed(result.pairs.usable)].assign(**drawn))
     many = len(pre) > 2000
@@ -117,7 +115,7 @@ def changes(
         ax.legend(frameon=False, loc="upper left", handletextpad=0.1)
     for line in (ax.axhline, ax.axvline):
         line(0, color=MUTED, linewidth=0.8, zorder=0)
-    return tidy(ax, "J in task − J in pre (log odds)", "J in post − J in pre (log odds)")
+    return tidy(ax, "Coupling in task minus pre", "Coupling in post minus pre")
 
 
 def null(
@@ -210,7 +208,8 @@ def replay_summary(result: ReplayResult, *, figure: Figure | None = None) -> Fig
     """
     require_result(result, "replay_summary")
     heights = [] if result.network.reason else [3.5]
-    heights += [4.5, 4.5] if result.fits else [0.5]
+    has_matrices = result.has_usable_units and not result.reason
+    heights += [4.5, 4.5] if has_matrices else [0.5]
     figure = new_figure(13, sum(heights)) if figure is None else figure
     figure.set_size_inches(13, sum(heights))
     figure.set_layout_engine("constrained")
@@ -224,14 +223,12 @@ def replay_summary(result: ReplayResult, *, figure: Figure | None = None) -> Fig
         panels = rows[0].subplots(1, 3, width_ratios=[1, 1, 1.6])
         for draw, ax in zip((similarity, rest_against_task, time_course), panels, strict=True):
             draw(result, ax=ax)
-    if not result.fits:
+    if not has_matrices:
         return figure
     top, bottom = rows[-2:]
     groups = [assembly.units for assembly in result.assemblies]
-    matrices = {role: masked(fit.model.J, result.mask) for role, fit in result.fits.items()}
+    matrices = compared_couplings(result)
     limit = colour_limit(*matrices.values())
-    if result.event_kind:
-        top.suptitle(f"The whole epochs, within and between the {result.event_kind}s")
     epoch_couplings(result, limit=limit, axes=top.subplots(1, 3).tolist())
 
     change_axes, effect_axes = bottom.subplots(1, 2, width_ratios=[1, 1.1])
@@ -241,7 +238,7 @@ def replay_summary(result: ReplayResult, *, figure: Figure | None = None) -> Fig
         result.unit_ids,
         groups,
         limit,
-        task_order(result),
+        in_order_of(matrices["task"]),
     )
     change_axes.set_title("Post minus pre, on the same scale")
     n = len(result.candidates)

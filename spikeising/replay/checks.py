@@ -1,6 +1,7 @@
 """Signs that a recording could mislead the replay test."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from math import comb
 
 import numpy as np
 from scipy.ndimage import binary_dilation
@@ -11,7 +12,7 @@ from spikeising.replay.notes import Caution
 from spikeising.replay.prepare import Prepared
 from spikeising.spikes.binned.blocks import BLOCK_SECONDS
 from spikeising.spikes.binned.states import States
-from spikeising.spikes.sorting.masking import PairMask
+from spikeising.spikes.sorting.masking import PairMask, is_too_coarse, unlocated_units
 from spikeising.spikes.units import UnitIds, positions
 
 _ENOUGH_BLOCKS = 10
@@ -33,6 +34,10 @@ def check_data(data: Prepared, assemblies: Sequence[UnitIds] = ()) -> Iterator[C
         if each.duration < (_ENOUGH_BLOCKS - 0.5) * BLOCK_SECONDS:
             yield Caution.of(text.few_blocks(name, each.duration, BLOCK_SECONDS))
     yield from duplicate_caution(mask)
+    if is_too_coarse(data.time_step) and mask.n_unlocated and data.design.mask_electrodes:
+        units = unlocated_units(data.recording.select(mask.unit_ids))
+        n_pairs = comb(len(mask.rule), 2)
+        yield Caution.of(text.unchecked_pairs(data.time_step, mask.n_unlocated, n_pairs), units)
     for rest in data.rests:  # in a task, the rates follow behaviour
         if units := _changed_units(*states[rest.name].halves(), assemblies):
             listed = text.unit_list(units, mask.unit_ids)

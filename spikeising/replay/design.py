@@ -9,8 +9,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from spikeising.errors import InputError
+from spikeising.inference.epoch_couplings import DEFAULT_METHOD, method_with_couplings
 from spikeising.inference.method import require_in_range
-from spikeising.spikes.binned.binning import DEFAULT_BIN_WIDTH
+from spikeising.spikes.binned.binning import DEFAULT_BIN_WIDTH, suits_clock
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE
@@ -24,6 +25,8 @@ ROLES = BASELINE, TASK, LATER = "pre", "task", "post"
 DEFAULT_BIN_WIDTHS = (DEFAULT_BIN_WIDTH, 0.05, 0.1)
 # Limits that were rounded, and partial bins, must not make an epoch too short or too early.
 SLACK_SECONDS = 1.0
+# A step of a whole second is what sample numbers give if they are read as seconds.
+_COARSEST_ADAPTED_STEP = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,8 @@ class ReplayDesign:
         The rest before the tasks, if there is one.
     tasks, later : mapping of name to str or Intervals
         The tasks, and the rests after them.
+    method : Method
+        The Ising method whose couplings are compared, with its settings.
     bin_widths : tuple of float
     min_spikes : int or None
         None leaves each analysis its own number.
@@ -61,12 +66,14 @@ class ReplayDesign:
     sleep_state: str | None = None
     event_kind: str | None = None
     events: Intervals | None = None
+    method: Any = DEFAULT_METHOD
 
     def __post_init__(self) -> None:
         if self.min_spikes is not None:
             require_in_range("min_spikes", self.min_spikes, 1)
         require_in_range("mask_distance", self.mask_distance, 0, 100_000)
         vars(self).update(
+            method=method_with_couplings(self.method),
             bin_widths=as_bin_widths(self.bin_widths),
             min_spikes=None if self.min_spikes is None else int(self.min_spikes),
             mask_electrodes=bool(self.mask_electrodes),
@@ -124,6 +131,11 @@ class ReplayDesign:
         return replace(self, tasks={TASK: task}, later={LATER: later})
 
 
+def baseline_from_text(typed: str) -> str | None:
+    """Return the rest before the task as a command or a manifest names it; "none" means none."""
+    return None if typed.strip().casefold() == "none" else typed
+
+
 def as_bin_widths(given: Any) -> tuple[float, ...]:
     """Return one bin width, several, or for None the default ones, in seconds and each once."""
     if given is None:
@@ -132,6 +144,20 @@ def as_bin_widths(given: Any) -> tuple[float, ...]:
     if not len(listed):
         raise InputError("The list of bin widths is empty. Give at least one.")
     return tuple(dict.fromkeys(Seconds(bin_width_in_seconds(each)) for each in listed))
+
+
+def bin_widths_for(time_step: float) -> tuple[float, ...]:
+    """Return the default bin widths, made whole multiples of the step of a coarse clock.
+
+    A still coarser clock is more likely a wrong time unit, which binning then points out.
+    """
+    if time_step > _COARSEST_ADAPTED_STEP:
+        return DEFAULT_BIN_WIDTHS
+    widths = (
+        width if suits_clock(width, time_step) else time_step * max(round(width / time_step), 1)
+        for width in DEFAULT_BIN_WIDTHS
+    )
+    return tuple(dict.fromkeys(round(width, 12) for width in widths))
 
 
 def _joined(epochs: Mapping[str, Times], recording: Recording) -> Times:

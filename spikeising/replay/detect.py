@@ -6,18 +6,18 @@ from typing import Any
 
 from spikeising._arrays import Seed, resolve_seed
 from spikeising.errors import InputError
+from spikeising.inference.epoch_couplings import DEFAULT_METHOD
 from spikeising.inference.method import Method
-from spikeising.inference.registry import as_ising_method
 from spikeising.replay.analyses import ANALYSES, HEADLINE
 from spikeising.replay.analysis import parameters_for, with_checks
 from spikeising.replay.assemblies.behaviour import with_behaviour
 from spikeising.replay.assemblies.parameters import AssemblyParameters
-from spikeising.replay.assemblies.search import search_assemblies
+from spikeising.replay.assemblies.search import AssemblySearch, search_assemblies
 from spikeising.replay.assemblies.tables import epoch_table, member_table, time_course_table
 from spikeising.replay.checks import check_data
-from spikeising.replay.epoch_fits import REPLAY_L2, fit_epochs
 from spikeising.replay.finding import Finding
 from spikeising.replay.groups import as_groups
+from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.prepare import Prepared, design_for
 from spikeising.replay.result import ReplayResult
 from spikeising.spikes.recording import Recording, require_recording
@@ -36,7 +36,7 @@ def detect_replay(
     events: Any = None,
     sleep_state: str = "auto",
     groups: Any = None,
-    method: str | Method = "pseudolikelihood",
+    method: str | Method = DEFAULT_METHOD,
     bin_width: Any = None,
     min_spikes: int | None = None,
     mask_electrodes: bool = True,
@@ -54,20 +54,21 @@ def detect_replay(
     ----------
     recording : Recording
     pre, task, post
-        As in `network_reactivation`. For the assemblies and the fits, several tasks are joined, and
-        so are several later rests. ``result.by_epoch`` also tests the groups in each later rest.
+        As in `network_reactivation`. For the assemblies, several tasks are joined, and so are
+        several later rests. They are untestable with ``pre=None``. ``result.by_epoch`` also tests
+        the groups in each later rest.
     events, sleep_state
         As in `network_reactivation`. The assemblies too are then tested within the events, and
-        their co-firing is per second of those. The fits are still of the whole rests.
+        their co-firing is per second of those.
     groups : list of lists of unit ids, or a mapping of them by name, optional
         Test these groups instead of the task's own. Choose them without looking at the rests, or
         their p-values mean nothing.
     method : str or Method
-        How to make ``result.fits``, which the figures show. The verdicts do not depend on it.
-        Pseudo-likelihood has ``l2=0.4`` here, unless you give another.
+        The Ising method whose couplings the network test and the assemblies' test of ``change``
+        compare, as in `network_reactivation`. `replay_by_method` tries several.
     bin_width : float, quantity or str, or a list of them
-        Seconds, ``25 * pq.ms`` or ``"25ms"``. By default the tests pool 25, 50 and 100 ms. The
-        fits are at the first width.
+        Seconds, ``25 * pq.ms`` or ``"25ms"``. By default the tests pool 25, 50 and 100 ms. For
+        binned counts, these are rounded to whole multiples of the counts' own width.
     min_spikes : int, optional
         The spikes that a unit needs in the tasks, and in the rests together. By default it needs 10
         for the network, and 50 for the assemblies.
@@ -78,7 +79,7 @@ def detect_replay(
     mask_distance : float
         What counts as close, in µm. 0 turns that rule off.
     rng : int or numpy.random.Generator, optional
-        For the members' stability, and fits that sample. The verdicts involve no chance.
+        For the members' stability, and for a `method` that samples.
 
     Examples
     --------
@@ -88,7 +89,6 @@ def detect_replay(
     ('reactivation', (2, 5, 11, 14, 17))
     """
     require_recording(recording)
-    fitting_method = as_ising_method(method, REPLAY_L2)
     design = design_for(
         recording,
         pre,
@@ -101,9 +101,10 @@ def detect_replay(
         min_spikes=min_spikes,
         mask_electrodes=mask_electrodes,
         mask_distance=mask_distance,
+        method=method,
         seed=resolve_seed(rng),
     )
-    result = _analysed(Prepared(recording, design), fitting_method)
+    result = _analysed(Prepared(recording, design))
     return (
         _with_names(result, groups, recording.unit_ids) if isinstance(groups, Mapping) else result
     )
@@ -132,18 +133,22 @@ def findings_beside(
     return findings
 
 
-def _analysed(data: Prepared, method: Method) -> ReplayResult:
-    """Test the assemblies and the network, check the data, and fit the epochs."""
-    design, recording = data.design, data.recording
-    search = search_assemblies(data, parameters_for(design, AssemblyParameters()))
-    network = ANALYSES[HEADLINE].run(data)
+def tested(data: Prepared) -> tuple[NetworkReactivation, AssemblySearch]:
+    """Return the tests of the network and of the assemblies."""
+    search = search_assemblies(data, parameters_for(data.design, AssemblyParameters()))
+    return ANALYSES[HEADLINE].run(data), search
 
-    units = search.units
-    if units:
-        states, mask, fits = units.states, units.mask, fit_epochs(units, method, design.seed)
+
+def _analysed(data: Prepared) -> ReplayResult:
+    """Test the assemblies and the network, and check the data."""
+    design, recording = data.design, data.recording
+    network, search = tested(data)
+
+    if units := search.units:
+        states, mask = units.states, units.mask
     else:
         epochs = [*filter(None, [data.baseline]), *data.joined]
-        states, fits = {epoch.name: epoch.states for epoch in epochs}, {}
+        states = {epoch.name: epoch.states for epoch in epochs}
         mask = data.mask(recording.unit_ids)
     about_data = list(data.cautions)
     if units or not network.reason:
@@ -159,7 +164,7 @@ def _analysed(data: Prepared, method: Method) -> ReplayResult:
         time_course=time_course_table(search),
         by_epoch=epoch_table(search),
         states=states,
-        fits=fits,
+        has_usable_units=units is not None,
         mask=mask,
         excluded=units.excluded if units else network.excluded,
         bin_widths=tuple(map(float, search.bin_widths)),

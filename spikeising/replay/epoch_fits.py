@@ -1,4 +1,4 @@
-"""The Ising fits of the three roles, for the figures and the classical measures."""
+"""Ising fits of whole epochs, which a result makes only when something reads them."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,27 +11,25 @@ from spikeising.inference.method import Method
 from spikeising.inference.result import Fit
 from spikeising.inference.unusable_units import constant_units
 from spikeising.models.ising import IsingModel
-from spikeising.replay.assemblies.units import UsableUnits
 from spikeising.replay.design import TASK
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.units import UnitId, positions
 
-# A prior shrinks a short epoch's couplings more than a long one's, so it must be weak.
-REPLAY_L2 = 0.4
 
-
-def fit_epochs(units: UsableUnits, method: Method, seed: int) -> dict[str, Fit]:
-    """Return each role's fit, with the same settings and on all of the usable units."""
-    epochs = [*units.states.values()]
+def fit_epochs(
+    states: Mapping[str, States], method: Method, excluded: Mapping[UnitId, str], seed: int
+) -> dict[str, Fit]:
+    """Return each role's fit, with the same settings and on all of the units."""
+    epochs = [*states.values()]
     if not any(silent := [constant_units(each) for each in epochs]):
-        fits = fit_together(epochs, method, units.excluded, seed)
+        fits = fit_together(epochs, method, excluded, seed)
     else:
-        [task] = fit_together([units.states[TASK]], method, units.excluded, seed)
+        [task] = fit_together([states[TASK]], method, excluded, seed)
         fits = [
-            task if states is task.data else _with_silent_units(task, states, own)
-            for states, own in zip(epochs, silent, strict=True)
+            task if each is task.data else _with_silent_units(task, each, own)
+            for each, own in zip(epochs, silent, strict=True)
         ]
-    return dict(zip(units.states, fits, strict=True))
+    return dict(zip(states, fits, strict=True))
 
 
 def _with_silent_units(task: Fit, states: States, silent: Mapping[UnitId, str]) -> Fit:

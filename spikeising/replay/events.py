@@ -114,6 +114,8 @@ def event_strength(
     where λ₀ is the mean count between the events.
     """
     window = parameters.strength_window
+    span = np.array([rest.starts[0] - window, rest.stops[-1] + window])
+    trains = [train[slice(*train.searchsorted(span))] for train in trains]
     times = Grid.over(rest, window / 2, "A rest").bin_times()
     anywhere, in_events = (n_firing(trains, each, window) for each in (times, events.centres))
     counts = np.arange(max(anywhere.max(), in_events.max(), 1) + 1)[:, None]

@@ -30,6 +30,11 @@ def verdict_of(p_value: float, finding: str) -> str:
     return finding if p_value <= LEVEL else "not detected"
 
 
+def reported_p_value(of_effect: float, of_all_tests: float) -> float:
+    """Return the effect's own p-value, unless only a guard keeps the effect from passing."""
+    return of_all_tests if of_effect <= LEVEL < of_all_tests else of_effect
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Finding(Summarised):
     """The result of an analysis. Printing it gives the verdict in words.
@@ -41,15 +46,17 @@ class Finding(Summarised):
     ----------
     effect : float
         The rise of the analysis's measure, from the rest before the task to the rest after it.
+        Without a rest before the task, it is the measure's excess over chance.
     interval : (float, float)
         The effect's 95% interval.
     p_value : float
-        At most 0.05 if that interval lies above zero and every guard against a confound passes.
+        The effect's p-value, which is at most 0.05 if that interval lies above zero. If it does,
+        but a guard against a confound fails, this is the guard's p-value; see `failed_guards`.
     table : pandas.DataFrame
         A row for each ``task`` and later rest (``post``): the measure before and after, each with
         ``_low`` and ``_high``; the ``effect``, its ``standard_error``, ``low`` and ``high``;
-        ``p_effect`` and the p-value of each guard; the largest of these as ``p_value``, corrected
-        for the number of rows; and the ``verdict``.
+        ``p_effect`` and the p-value of each guard; the ``p_value``, corrected for the number of
+        rows; and the ``verdict``.
     reason : str or None
         Why there is no test, if there is none. Its ``code`` names the kind of reason.
     cautions : tuple of Caution
@@ -98,14 +105,14 @@ class Finding(Summarised):
     region: str | None = None
 
     @classmethod
-    def of(cls, evidence: EvidenceByPair, **others: Any) -> Self:
+    def of(cls, evidence: EvidenceByPair, has_baseline: bool = True, **others: Any) -> Self:
         """Return the finding from the evidence of each pair, of which some must be tested."""
         average = Evidence.mean([each for each in evidence.values() if each])
         return cls(
             effect=average.effect.value,
             interval=average.effect.interval,
-            p_value=average.p_value,
-            table=evidence_table(evidence, cls.words),
+            p_value=reported_p_value(average.p_values["effect"], average.p_value),
+            table=evidence_table(evidence, cls.words.given(has_baseline)),
             guards=average.guard_scores,
             two_sided_guards=tuple(k for k, guard in average.guards.items() if guard.is_two_sided),
             degrees_of_freedom=average.effect.degrees_of_freedom,
@@ -121,12 +128,17 @@ class Finding(Summarised):
     @property
     def verdict(self) -> str:
         """The analysis's own finding, ``"not detected"`` or ``"untestable"``."""
-        return verdict_of(self.p_value, self.words.finding)
+        return verdict_of(self.p_value, self.words.given(self.has_baseline).finding)
 
     @property
     def detected(self) -> bool:
         """Whether the `p_value` passes."""
-        return self.verdict == self.words.finding
+        return bool(self.p_value <= LEVEL)
+
+    @property
+    def has_baseline(self) -> bool:
+        """Whether the comparison is with a rest before the task, and not with chance."""
+        return BASELINE in self.epochs
 
     @property
     def failed_guards(self) -> tuple[str, ...]:
@@ -160,7 +172,8 @@ class Finding(Summarised):
         """The verdict in words."""
         if self.reason:
             return text.untestable_headline(self.words, self.reason)
-        return text.headline(self.words, self.detected, self.effect, self.interval, self.p_value)
+        opening = self.words.found if self.detected else self.words.missed
+        return f"{opening}: {text.outcome(self.words, self.effect, self.interval, self.p_value)}."
 
     @property
     def explanation(self) -> list[Note]:
@@ -181,10 +194,11 @@ class Finding(Summarised):
 def evidence_table(evidence: EvidenceByPair, words: text.Words) -> pd.DataFrame:
     """Return a `Finding.table`, whose p-values are corrected together by Holm's method."""
     tested = {pair: each for pair, each in evidence.items() if each}
-    corrected = holm(np.array([each.p_value for each in tested.values()]))
+    of_effects = holm(np.array([each.p_values["effect"] for each in tested.values()]))
+    of_all_tests = holm(np.array([each.p_value for each in tested.values()]))
     rows = {
-        pair: evidence_columns(each, words) | {"p_value": p_value}
-        for (pair, each), p_value in zip(tested.items(), corrected.tolist(), strict=True)
+        pair: evidence_columns(each, words) | {"p_value": reported_p_value(*p_values)}
+        for (pair, each), *p_values in zip(tested.items(), of_effects, of_all_tests, strict=True)
     }
     blank = {} if rows else dict.fromkeys(("effect", "low", "high", "p_value"), np.nan)
     table = pd.DataFrame(
@@ -207,4 +221,4 @@ def evidence_columns(evidence: Evidence, words: text.Words) -> dict[str, float]:
         "high": high,
     }
     row |= {f"p_{name}": p_value for name, p_value in evidence.p_values.items()}
-    return row | {"p_value": evidence.p_value}
+    return row | {"p_value": reported_p_value(row["p_effect"], evidence.p_value)}

@@ -1,8 +1,9 @@
 """The numbers that can change a verdict. A result keeps the values that made it."""
 
 from collections.abc import Mapping
-from dataclasses import Field, dataclass, field, fields, replace
-from typing import Any, Self, TypeVar
+from dataclasses import Field, dataclass, field, fields, make_dataclass, replace
+from functools import cache
+from typing import Any, Self, TypeVar, cast
 
 import pandas as pd
 
@@ -42,9 +43,14 @@ class Record:
     """Named numbers, each with its source and meaning."""
 
     @classmethod
-    def from_values(cls, values: Mapping[str, Any]) -> Self:
-        """Return the record with these values, as JSON holds them."""
-        return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()})
+    def from_values(cls, values: Mapping[str, Any]) -> Any:
+        """Return the record with these values, as JSON holds them.
+
+        Values that lack some of this class's names are of another procedure. They give a plain
+        `Record` of just those values.
+        """
+        kind = _record_type(cast(Any, cls), tuple(values))
+        return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()})
 
     @property
     def table(self) -> pd.DataFrame:
@@ -62,6 +68,16 @@ class Record:
         ]:
             raise ValueError(f"{fixed} are only recorded here. Change them in their own modules.")
         return replace(self, **changes)
+
+
+@cache
+def _record_type(kind: type[Record], names: tuple[str, ...]) -> type[Record]:
+    own = {each.name for each in fields(kind)}
+    if own == set(names):
+        return kind
+    base, known = (kind, own) if own < set(names) else (Record, set())
+    added = [(name, Any, field(default=None)) for name in names if name not in known]
+    return make_dataclass(base.__name__, added, bases=(base,), frozen=True)
 
 
 def _is_fixed(parameter: Field[Any]) -> bool:
@@ -87,15 +103,6 @@ class Parameters(Record):
         MAX_BLOCKS,
         ARGUMENT,
         "More blocks would cost time, and hardly change Student's t.",
-    )
-    shrinkage: float = tuned(
-        0.5, DEVELOPMENT, "Correlations are shrunk by this fraction before they are inverted."
-    )
-    added_variance: float = tuned(
-        0.2,
-        DEVELOPMENT,
-        "This fraction of the median unit's variance is added to each unit's variance, so that a "
-        "few spikes cannot give a large coupling.",
     )
     min_events: int = tuned(50, DEVELOPMENT, "A rest needs this many events for a test per event.")
     strength_window: float = tuned(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from itertools import product
 from operator import or_
 from typing import Any, NamedTuple
@@ -10,9 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spikeising._arrays import Floats, Ints
-from spikeising.errors import collected_warnings, silenced_warnings
+from spikeising.errors import collected_warnings, option, silenced_warnings
 from spikeising.replay import text
-from spikeising.replay.design import BASELINE, LATER, SLACK_SECONDS, TASK, ReplayDesign, Times
+from spikeising.replay.design import (
+    BASELINE,
+    LATER,
+    SLACK_SECONDS,
+    TASK,
+    ReplayDesign,
+    Times,
+    bin_widths_for,
+)
 from spikeising.replay.events import RestEvents, event_strength, sparse_trains, with_events
 from spikeising.replay.notes import Caution, Note, UntestableError
 from spikeising.replay.pairwise.covariances import Blocks
@@ -22,9 +30,11 @@ from spikeising.replay.sleep import in_one_state
 from spikeising.spikes.binned.binning import event_states
 from spikeising.spikes.binned.disjoint import require_disjoint
 from spikeising.spikes.binned.states import States
-from spikeising.spikes.bursts import bursts_in
+from spikeising.spikes.bursts import LONGEST_SEARCH, bursts_in
+from spikeising.spikes.epochs import UnknownEpochError
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
+from spikeising.spikes.resolution import time_step
 from spikeising.spikes.sorting.masking import DoubleCounted, PairMask, mask_pairs
 from spikeising.spikes.units import UnitId, UnitIds
 
@@ -76,7 +86,7 @@ class Epoch:
 class Comparisons(NamedTuple):
     """The pairs of a task and a later rest that can be tested, and a note on each one left out."""
 
-    baseline: Epoch
+    baseline: Epoch | None
     tasks: list[Epoch]
     later: list[Epoch]
     pairs: list[tuple[Epoch, Epoch]]
@@ -84,8 +94,8 @@ class Comparisons(NamedTuple):
 
     @property
     def rests(self) -> list[Epoch]:
-        """The baseline, and then the later rests."""
-        return [self.baseline, *self.later]
+        """Any baseline, and then the later rests."""
+        return [self.baseline, *self.later] if self.baseline else self.later
 
 
 class Prepared:
@@ -170,6 +180,18 @@ class Prepared:
                 return joined_task, replace(self.later[0], name=LATER)
             return joined_task, self._rest(LATER, later, self._binned(later))
 
+    def bursts(self, population: Recording) -> Intervals:
+        """Return some units' bursts, with one threshold for all rests; none in very long ones."""
+        if self.rest_time.duration > LONGEST_SEARCH:
+            return Intervals()
+        find = partial(bursts_in, population.trains, self.rest_time)
+        return self.shared.cached(find, population, self.rest_time, "bursts")
+
+    @cached_property
+    def time_step(self) -> float:
+        """The step in seconds to which the spike times are rounded; 0 if none shows."""
+        return time_step(self.recording.trains, self.rest_time)
+
     @cached_property
     def active_units(self) -> UnitIds:
         """The units that fire enough in the tasks and in the rests for any statement about them."""
@@ -198,21 +220,23 @@ class Prepared:
         found = self._double_counted or self.shared.double_counted(self.recording, kept, during)
         return mask_pairs(kept, found, self.design.mask_distance, not self.design.mask_electrodes)
 
-    def comparisons(self, unusable: Iterable[tuple[Epoch, Note]] = ()) -> Comparisons:
+    def comparisons(
+        self, unusable: Iterable[tuple[Epoch, Note]] = (), needs_baseline: bool = True
+    ) -> Comparisons:
         """Return what can be compared with the baseline, or raise `UntestableError`.
 
         `unusable` adds an analysis's own reasons against some epochs. A rest is not compared with
         a task that follows it, unless every rest precedes every task, as in a control.
         """
-        if self.baseline is None:
+        if needs_baseline and self.baseline is None:
             raise UntestableError(text.no_baseline())
         own = dict(unusable)
         found = {
             each: each.too_short or own.get(each) or each.too_few_events for each in self.epochs
         }
         reasons = {epoch: reason for epoch, reason in found.items() if reason}
-        for role in ([self.baseline], self.tasks, self.later):
-            if all(epoch in reasons for epoch in role):
+        for role in ([*filter(None, [self.baseline])], self.tasks, self.later):
+            if role and all(epoch in reasons for epoch in role):
                 raise UntestableError(reasons[role[0]])
         tasks = [epoch for epoch in self.tasks if epoch not in reasons]
         later = [epoch for epoch in self.later if epoch not in reasons]
@@ -276,8 +300,23 @@ def design_for(
 ) -> ReplayDesign:
     """Return the design of a user's arguments, with its sleep state and its events settled."""
     require_recording(recording)
-    design = in_one_state(ReplayDesign.of(pre, task, post, **settings), recording, sleep_state)
+    design = ReplayDesign.of(pre, task, post, **settings)
+    _require_baseline_epoch(recording, pre)
+    design = in_one_state(design, recording, sleep_state)
+    if settings.get("bin_widths") is None:
+        times = filter(None, map(recording.during, design.epochs.values()))
+        step = max((time_step(recording.trains, each) for each in times), default=0.0)
+        design = replace(design, bin_widths=bin_widths_for(step))
     return with_events(design, recording, events)
+
+
+def _require_baseline_epoch(recording: Recording, pre: Any) -> None:
+    try:
+        if isinstance(pre, str) and recording.epochs:
+            recording.during(pre)
+    except UnknownEpochError as error:
+        advice = f"If there was no rest before the task, give {option('pre', None)}."
+        raise UnknownEpochError(f"{error} {advice}") from None
 
 
 def too_short_for(name: str, states: States, least_seconds: float) -> Note | None:

@@ -4,20 +4,23 @@ import json
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property
 
 import pandas as pd
 
 from spikeising._display import Summarised
 from spikeising._version import __version__
 from spikeising.errors import InputError
-from spikeising.inference.registry import method_name
+from spikeising.inference.epoch_couplings import WHOLE_EPOCH_L2
+from spikeising.inference.registry import as_ising_method, method_name
 from spikeising.inference.result import Fit
-from spikeising.inference.settings import plain_data
+from spikeising.inference.settings import method_settings, plain_data
 from spikeising.models.pairs import Pairs
 from spikeising.replay.assemblies import text
 from spikeising.replay.assemblies.assembly import Assembly, Verdict, candidate_table
 from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.design import TASK, ReplayDesign
+from spikeising.replay.epoch_fits import fit_epochs
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.notes import Caution, Note
 from spikeising.replay.text import printed
@@ -59,9 +62,8 @@ class ReplayResult(Summarised):
         With several later rests, each candidate's test in each rest, corrected over all the rows.
     states : mapping of str to States
         The binned spikes of ``"pre"``, ``"task"`` and ``"post"``, with the epochs of a role joined.
-    fits : mapping of str to Fit
-        The fits of those states. There are none if the assemblies had too few units, or if an
-        epoch lasts under 30 s.
+    has_usable_units : bool
+        Whether there were enough units, and enough time in each role, to look for assemblies.
     mask : PairMask
         The pairs that carry no evidence, because a sorter could have confused their units.
     excluded : mapping of unit id to str
@@ -88,7 +90,7 @@ class ReplayResult(Summarised):
     time_course: pd.DataFrame
     by_epoch: pd.DataFrame
     states: Mapping[str, States]
-    fits: Mapping[str, Fit]
+    has_usable_units: bool
     mask: PairMask
     excluded: Mapping[UnitId, str]
     bin_widths: tuple[float, ...]
@@ -105,7 +107,8 @@ class ReplayResult(Summarised):
                 "tasks": [[*each] for each in self.design.tasks.values()],
                 "later": [[*each] for each in self.design.later.values()],
                 "events": [*(self.events or ())],
-                "seed": None,  # it changes no verdict
+                "method": (method_name(self.design.method), method_settings(self.design.method)),
+                "seed": None,  # it changes no verdict beyond the noise of sampling
             }
             facts = ordered_checksum(self.source), self.unit_ids, design, asdict(self.parameters)
             checksum = zlib.crc32(json.dumps(plain_data(facts)).encode())
@@ -113,7 +116,7 @@ class ReplayResult(Summarised):
 
     @property
     def verdict(self) -> str:
-        """The network's verdict: ``"reactivation"``, ``"not detected"`` or ``"untestable"``."""
+        """The verdict of the `network`, such as ``"reactivation"`` or ``"not detected"``."""
         return self.network.verdict
 
     @property
@@ -167,10 +170,28 @@ class ReplayResult(Summarised):
         """One row per candidate, numbered from 1: the main fields of `Assembly`, and ``failed``."""
         return candidate_table(self.candidates)
 
+    @cached_property
+    def fits(self) -> Mapping[str, Fit]:
+        """The result's method fitted to the whole `states` of each role, on first use.
+
+        These are models to inspect, whose open settings suit a whole epoch. The verdicts rest on
+        fits to pieces of equal length, whose mean is in ``network.couplings``. There are no fits
+        without usable units.
+        """
+        if not self.has_usable_units:
+            return {}
+        method = as_ising_method(self.design.method, WHOLE_EPOCH_L2)
+        return fit_epochs(self.states, method, self.excluded, self.seed)
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether this release has the procedure that made the result."""
+        return isinstance(self.parameters, AssemblyParameters)
+
     @property
     def effect_unit(self) -> str:
         """What the candidates' effects are measured in."""
-        return text.EFFECT_UNIT
+        return text.EFFECT_UNIT if self.is_repeatable else text.EARLIER_EFFECT_UNIT
 
     @property
     def unit_ids(self) -> UnitIds:
@@ -270,16 +291,13 @@ class ReplayResult(Summarised):
                 self.by_epoch[self.by_epoch.index == number].to_dict("records"),
                 is_named=bool(self.groups),
                 has_test=not self.assembly_reason,
+                effect_unit=self.effect_unit,
             )
         if not (self.assembly_reason or self.assemblies):
             yield text.NOT_ABSENCE
         yield from (line for line in map(printed, self.cautions) if line not in self.network.notes)
-        if self.fits:
-            method, widths = (
-                method_name(self.fits[TASK].method),
-                self.bin_widths or [self.bin_width],
-            )
-            yield text.analysed(len(self.unit_ids), widths, method, self.seed)
+        if self.has_usable_units:
+            yield text.analysed(len(self.unit_ids), self.bin_widths or [self.bin_width], self.seed)
         if self.masking not in self.network.notes:
             yield self.masking
         if self.excluded:
@@ -296,14 +314,22 @@ class ReplayResult(Summarised):
         return f"<ReplayResult: {self.headline}>"
 
 
-def require_result(value: object, function: str, needs_fits: bool = False) -> None:
-    """Refuse anything but a replay result, and if it `needs_fits`, a result that has none."""
+def require_result(
+    value: object, function: str, needs_units: bool = False, needs_design: bool = False
+) -> None:
+    """Refuse anything but a replay result, and a result that lacks what the `function` needs."""
     if not isinstance(value, ReplayResult):
         raise InputError(
             f"{function} takes results of detect_replay, not {type(value).__name__}. Run "
             "detect_replay, and pass its result."
         )
-    if needs_fits and not value.fits:
+    if needs_units and not value.has_usable_units:
         raise InputError(
-            f"{function} needs the result's fits, and it has none. {value.assembly_headline}"
+            f"{function} needs the units of the search for assemblies, and there are none. "
+            f"{value.assembly_headline}"
+        )
+    if needs_design and not value.is_repeatable:
+        raise InputError(
+            f"{function} repeats an analysis, but this result is from release {value.version}, "
+            "whose procedure was different. Run detect_replay again, and pass its result."
         )

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from spikeising._arrays import Floats, Ints
-from spikeising.replay.pairwise.covariances import Blocks, Covariances, binned_covariances
+from spikeising.replay.pairwise.covariances import Blocks
 from spikeising.replay.pairwise.sliding import SlidingCovariances, sliding_covariances
 from spikeising.spikes.binned.binning import binarize
 from spikeising.spikes.binned.states import States
@@ -18,7 +18,6 @@ from spikeising.spikes.resolution import time_step
 from spikeising.spikes.sorting.masking import DoubleCounted
 
 Value = TypeVar("Value")
-Kind = TypeVar("Kind", bound=Covariances)
 
 
 class _CacheEntry:
@@ -63,7 +62,8 @@ class SharedWork:
     Parameters
     ----------
     max_bytes : float
-        The memory to spend on covariances and groups. States and shared spikes are always kept.
+        The memory to spend on couplings, covariances and groups. States and shared spikes are
+        always kept.
     """
 
     def __init__(self, max_bytes: float = 0) -> None:
@@ -110,52 +110,30 @@ class SharedWork:
         self._keep(key, _CacheEntry(value := compute(), recording.trains, during), size)
         return value
 
-    def binned(self, recording: Recording, blocks: Blocks, bin_width: float) -> Covariances:
-        """Return an epoch's `binned_covariances`."""
-
-        def compute() -> list[Covariances]:
-            return [binned_covariances(recording, blocks, bin_width)]
-
-        return self._covariances(compute, recording, blocks, bin_width)[0]
-
     def sliding(
         self, recording: Recording, blocks: Blocks, *settings: Sequence[float]
     ) -> list[SlidingCovariances]:
         """Return an epoch's `sliding_covariances`."""
-        compute = partial(sliding_covariances, recording, blocks, *settings)
-        return self._covariances(compute, recording, blocks, tuple(map(tuple, settings)))
-
-    def _covariances(
-        self,
-        compute: Callable[[], list[Kind]],
-        recording: Recording,
-        blocks: Blocks,
-        settings: Hashable,
-    ) -> list[Kind]:
-        key = settings, _bounds(blocks.intervals), blocks.starts.tobytes()
+        key = tuple(map(tuple, settings)), _bounds(blocks.intervals), blocks.starts.tobytes()
         candidates, trains = self._candidates(key), recording.trains
         if same := next((known for known in candidates if known.is_of(trains)), None):
-            return cast(list[Kind], same.value)
+            return cast(list[SlidingCovariances], same.value)
         for known in candidates:
             if (positions := known.positions(trains)) is not None:
-                found: list[Kind] = [each.select(positions) for each in known.value]
+                found = [each.select(positions) for each in known.value]
                 break
         else:
-            found = compute()
-        size = 2 * sum(each.by_block.nbytes for each in found)  # their inverses take as much again
-        if self._keep(key, _CacheEntry(found, trains, blocks.intervals), size):
-            for each in found:
-                each.is_reused = True
+            found = sliding_covariances(recording, blocks, *settings)
+        size = sum(each.by_block.nbytes for each in found)
+        self._keep(key, _CacheEntry(found, trains, blocks.intervals), size)
         return found
 
     def _candidates(self, key: Hashable) -> list[_CacheEntry]:
         return [kept[key] for kept in (self._own, self._inherited) if key in kept]
 
-    def _keep(self, key: Hashable, known: _CacheEntry, size: float) -> bool:
-        if size > self._max_bytes or key in self._own:
-            return False
-        self._own[key], self._max_bytes = known, self._max_bytes - size
-        return True
+    def _keep(self, key: Hashable, known: _CacheEntry, size: float) -> None:
+        if size <= self._max_bytes and key not in self._own:
+            self._own[key], self._max_bytes = known, self._max_bytes - size
 
 
 def _bounds(intervals: Intervals) -> bytes:

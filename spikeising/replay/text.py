@@ -1,13 +1,15 @@
 """The sentences that all analyses share: why there is no test, cautions, and estimates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
 from spikeising.errors import listing
 from spikeising.replay.notes import Caution, Note, coded
+from spikeising.replay.parameters import LEVEL
 from spikeising.spikes.units import UnitIds, short_names
+from spikeising.stats.corrections import holm
 
 # What the rests are restricted to if only sleep, or only waking, was scored.
 OUTSIDE_SLEEP, OUTSIDE_WAKING = "outside scored sleep", "outside scored waking"
@@ -36,6 +38,8 @@ class Words(NamedTuple):
     unit : str
         The unit of the effect, with a space before it.
     decimals : int
+    without_baseline : Words, optional
+        The words for a test against chance, if the analysis has one.
     """
 
     name: str
@@ -48,19 +52,35 @@ class Words(NamedTuple):
     unguarded: str = "a test for a confound did not pass"
     unit: str = ""
     decimals: int = 2
+    without_baseline: "Words | None" = None
+
+    def given(self, has_baseline: bool) -> "Words":
+        """Return the words for a comparison with a rest before the task, or else with chance."""
+        return self if has_baseline else self.without_baseline or self
 
     def estimate(self, value: float, low: float, high: float) -> str:
         """Return a value with its unit and its interval."""
         n = self.decimals
-        return f"{value:+.{n}f}{self.unit} (95% interval {low:.{n}f} to {high:.{n}f})"
+        return f"{value:+z.{n}f}{self.unit} (95% interval {low:z.{n}f} to {high:z.{n}f})"
 
 
-def headline(
-    words: Words, is_detected: bool, effect: float, interval: Sequence[float], p_value: float
+def outcome(
+    words: Words,
+    effect: float,
+    interval: Sequence[float],
+    p_value: float,
+    is_corrected: bool = False,
 ) -> str:
-    """Return the plain headline of a finding that could be tested."""
-    opening = words.found if is_detected else words.missed
-    return f"{opening}: effect {words.estimate(effect, *interval)}, p = {p_value:.2g}."
+    """Return an effect with its interval, and then a p-value only if that agrees with them.
+
+    A p-value that `is_corrected` for several tests is called so.
+    """
+    estimate, (low, high) = f"effect {words.estimate(effect, *interval)}", interval
+    if high < 0:
+        return f"{estimate}, which is a fall"
+    if low > 0 and p_value > LEVEL and not is_corrected:
+        return f"{estimate}, but {words.unguarded}"
+    return f"{estimate}, {'corrected ' if is_corrected else ''}p = {p_value:.2g}"
 
 
 def untestable_headline(words: Words, reason: str) -> str:
@@ -68,20 +88,27 @@ def untestable_headline(words: Words, reason: str) -> str:
     return f"The {words.quantity} is untestable: {reason}."
 
 
-def row_result(words: Words, row: "pd.Series[float]") -> str:
+def row_result(words: Words, table: pd.DataFrame, label: Hashable) -> str:
     """Return the verdict and the numbers in one row of a finding's table."""
-    n = words.decimals
-    return (
-        f"{row['verdict']}, effect {row['effect']:+.{n}f} ({row['low']:.{n}f} to "
-        f"{row['high']:.{n}f}), p = {row['p_value']:.2g}."
-    )
+    row = table.loc[[label]].to_dict("records")[0]
+    interval, p_value = (row["low"], row["high"]), row["p_value"]
+    is_corrected = p_value > row["p_effect"] and not fails_guard(table, label)
+    return f"{row['verdict']}, {outcome(words, row['effect'], interval, p_value, is_corrected)}."
+
+
+def fails_guard(table: pd.DataFrame, label: Hashable) -> bool:
+    """Whether one row's effect passes the correction for all rows, while a guard does not."""
+    tested = table[table["p_value"].notna()]
+    of_effects = holm(tested["p_effect"].to_numpy(float))
+    place = tested.index.get_loc(label)
+    return bool(of_effects[place] <= LEVEL < tested["p_value"].to_numpy()[place])
 
 
 def row_lines(words: Words, table: pd.DataFrame) -> Iterator[Note]:
     """Yield a sentence for each tested pair of a task and a later rest, if there are several."""
     if len(table) > 1:
-        for _, row in table.dropna().iterrows():
-            yield Note(f"{row['task']}, in {row['post']}: {row_result(words, row)}", "row")
+        for label, row in table.dropna().iterrows():
+            yield Note(f"{row['task']}, in {row['post']}: {row_result(words, table, label)}", "row")
 
 
 def in_state(sleep_state: str, preposition: str) -> str:
@@ -111,7 +138,7 @@ def printed(caution: Caution) -> Note:
 
 @coded("no baseline")
 def no_baseline() -> str:
-    return "it needs a rest before the task"
+    return "the test needs a rest before the task"
 
 
 @coded("short epoch")
@@ -142,6 +169,11 @@ def early_rest(task: str, rest: str) -> str:
     return f"{rest} comes before {task}"
 
 
+@coded("coarse clock")
+def coarse_clock(step: float) -> str:
+    return f"the spike times are known only to {1000 * step:.3g} ms, which hides their order"
+
+
 @coded("refused")
 def refused() -> str:
     return "its data were refused, as follows"
@@ -158,6 +190,16 @@ def few_spikes(n_spikes: int, is_at_rest: bool) -> str:
 
 
 # Cautions. The code of each is its `Caution.check`.
+
+
+@coded("sorting unchecked")
+def unchecked_pairs(step: float, n_unlocated: int, n_pairs: int) -> str:
+    which = f"All {n_pairs:,}" if n_unlocated == n_pairs else f"{n_unlocated:,} of the {n_pairs:,}"
+    return (
+        f"{which} pairs could not be checked for errors of spike sorting, because the spike times "
+        f"are known only to {1000 * step:.3g} ms and the units' electrodes are unknown. A spike "
+        "that was counted twice looks like coupling, so give each unit's electrode if you can."
+    )
 
 
 @coded("order")

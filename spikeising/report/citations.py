@@ -5,7 +5,7 @@ from typing import Any
 
 from spikeising.inference.registry import method_name
 from spikeising.inference.result import Fit
-from spikeising.inference.settings import method_settings
+from spikeising.inference.settings import BUDGETS, method_settings
 from spikeising.spikes.binned.blocks import block_edges
 
 # Each method's words, and its reference if any.
@@ -29,6 +29,7 @@ _REFERENCES = {
     "Holm 1979": "A simple sequentially rejective multiple test procedure. Scand J Stat 6:65",
     "Holmes and Friston 1998": "Generalisability, random effects and population inference. "
     "NeuroImage 7:S754",
+    "Lazarus et al. 2018": "HAR inference: recommendations for practice. J Bus Econ Stat 36:541",
     "Paule and Mandel 1982": "Consensus values and weighting factors. J Res Natl Bur Stand 87:377",
     "Sano 2022": "A noniterative solution to the inverse Ising problem using a convex upper bound "
     "on the partition function. J Stat Mech 023406",
@@ -43,7 +44,6 @@ _REFERENCES = {
     "Viechtbauer 2007": "Confidence intervals for the amount of heterogeneity in meta-analysis. "
     "Stat Med 26:37",
 }
-_BUDGETS = ("max_steps", "max_rounds")
 
 
 class Citations(set[str]):
@@ -60,9 +60,15 @@ class Citations(set[str]):
 
 def fitted_by(fit: Fit[Any], cite: Citations) -> str:
     """The method, with its reference and its settings."""
-    name = method_name(fit.method)
+    return method_in_words(method_name(fit.method), cite) + _settings(fit)
+
+
+def method_in_words(described: str, cite: Citations) -> str:
+    """Return a method in words, with its reference. Its name may be followed by its settings."""
+    name, _, settings = described.partition(" ")
     method, reference = _METHODS.get(name, (f"the method {name}", None))
-    return method + (f" ({cite(reference)})" if reference else "") + _settings(fit)
+    details = "; ".join(filter(None, [reference and cite(reference), settings.strip("()")]))
+    return f"{method} ({details})" if details else method
 
 
 def block_lengths(fits: Iterable[Fit[Any]]) -> str:
@@ -82,7 +88,7 @@ def _settings(fit: Fit[Any]) -> str:
         words["l2"] += "'s distance from their mean, and one on the curvature of ln P(K)"
     parts, asked = [], method_settings(fit.requested)
     for name, value in method_settings(fit.method).items():
-        if value and name not in _BUDGETS:
+        if value and name not in BUDGETS:
             shown = f"{value:.3g}" if isinstance(value, float) else value
             chosen = " (chosen by cross-validation)" if asked.get(name) == "cv" else ""
             parts.append(

@@ -16,8 +16,9 @@ from spikeising.replay.cohort.pooling import (
 )
 from spikeising.replay.cohort.recordings import averaging, counted, n_recordings
 from spikeising.replay.cohort.result import Cohort
+from spikeising.replay.parameters import Parameters
 from spikeising.report import shared_methods
-from spikeising.report.citations import Citations
+from spikeising.report.citations import Citations, method_in_words
 from spikeising.report.sections.table import SECTIONS
 
 
@@ -32,7 +33,7 @@ def cohort_sentences(cohorts: Sequence[Cohort], cite: Citations, n_failed: int =
     sentences = [
         f"We analysed {counted(recordings)} from "
         f"{plural(recordings['animal'].nunique(), 'animal')} with spikeising {versions}"
-        f"{pooled_with}, by comparing the rests before and after a task (after "
+        f"{pooled_with}, by comparing rests with a task (after "
         f"{cite('Tavoni et al. 2017')})."
     ]
     if n_failed:
@@ -44,7 +45,7 @@ def cohort_sentences(cohorts: Sequence[Cohort], cite: Citations, n_failed: int =
     if len(with_gaps := recordings[recordings["has_gaps"]]):
         sentences += [_in_some(shared_methods.GAPS, with_gaps, recordings)]
     for cohort in cohorts:
-        sentences += _measured(cohort)
+        sentences += _measured(cohort, cite)
     return [*sentences, *_cautions(cohorts), *_pooled(cohorts, cite)]
 
 
@@ -60,17 +61,26 @@ def _cautions(cohorts: Sequence[Cohort]) -> Iterator[str]:
         )
 
 
-def _measured(cohort: Cohort) -> Iterator[str]:
+def _measured(cohort: Cohort, cite: Citations) -> Iterator[str]:
     tested = cohort.tested
     for state, own in tested[tested["sleep_state"] != ""].groupby("sleep_state", sort=False):
         yield _in_some(shared_methods.within_state(str(state)), own, tested)
     # Settings can differ between conditions, and parameters between releases.
     key: Any
-    for key, own in tested.groupby(["per", "bin_widths", "parameters"], sort=False):
-        (per, widths, number), least, most = key, own["n_units"].min(), own["n_units"].max()
+    settings = ["per", "bin_widths", "parameters", "method", "has_baseline", "is_per_second"]
+    for key, own in tested.groupby(settings, sort=False):
+        per, widths, number, method, *comparison = key
+        if not isinstance(parameters := cohort.parameters[number], Parameters):
+            versions = listing(own["version"].unique(), quote=False)
+            yield _in_some(
+                shared_methods.earlier_procedure(f"the {cohort.measure}", versions), own, tested
+            )
+            continue
+        least, most = own["n_units"].min(), own["n_units"].max()
         n_units = f"{least}" if least == most else f"{least} to {most}"
-        setting = shared_methods.Setting(cohort.parameters[number], n_units, widths, per)
-        if per == "burst":
+        words = method_in_words(method, cite) if method else ""
+        setting = shared_methods.Setting(parameters, n_units, widths, per, words, *comparison)
+        if per == "burst" or (method and per == "second"):
             yield shared_methods.bursts(setting.parameters)
         yield _in_some(SECTIONS[cohort.measure].describe(setting), own, tested)
     for what, own in averaging(tested):

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from spikeising.errors import InputError
+from spikeising.inference.ising.closed_forms.base import ClosedForm
 from spikeising.inference.method import require_in_range
 from spikeising.replay.controls.analysis import replay_controls
 from spikeising.replay.controls.result import Controls
@@ -76,8 +77,10 @@ def _controls(recording: Recording, result: ReplayResult, n_repeats: int | None)
     if n_repeats is None:
         n_ones = sum(each.matrix.nnz for each in result.states.values())
         work = n_ones * (1 + len(result.unit_ids) / _UNITS_THAT_DOUBLE_WORK)
-        n_repeats = _DEFAULT_REPEATS if work <= _MOST_WORK_FOR_CONTROLS else 0
+        is_quick = work <= _MOST_WORK_FOR_CONTROLS and isinstance(result.design.method, ClosedForm)
+        n_repeats = _DEFAULT_REPEATS if is_quick and result.is_repeatable else 0
     require_in_range("controls", n_repeats, 0)
-    if not n_repeats or (result.reason and not result.fits):  # nothing at all could be tested
+    is_untested = result.reason and not result.has_usable_units
+    if not n_repeats or is_untested:
         return None
     return replay_controls(recording, result, n_repeats=int(n_repeats), rng=result.seed)

@@ -40,7 +40,7 @@ def comparison_sentences(comparison: Comparison, cite: Citations) -> list[str]:
         f"epochs ({cite('Benjamini and Hochberg 1995')})."
     )
     try:
-        counts = comparison.similarity["n_pairs"]
+        counts = comparison.correlation["n_pairs"]
     except InputError:  # a lasso has no similarity
         return sentences
     which = (
@@ -49,7 +49,7 @@ def comparison_sentences(comparison: Comparison, cite: Citations) -> list[str]:
     if next(iter(comparison.fits.values())).family.name != "Gaussian":
         which += f" with at least {FEWEST_COINCIDENCES} coincidences expected by chance in each"
     sentences.append(
-        f"The similarity of two epochs is the Pearson correlation of the {which}, corrected for "
+        f"We compared two epochs by the Pearson correlation of the {which}, corrected for "
         f"attenuation ({cite('Spearman 1904')}) by subtracting the noise variance from each "
         "epoch's variance; its 95% interval is from the same blocks."
     )

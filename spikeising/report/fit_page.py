@@ -85,7 +85,7 @@ def comparison_page(comparison: Comparison) -> bytes:
     """The content of a comparison's report."""
     cite, table = Citations(), comparison.table
     try:
-        similarity: Any = comparison.similarity
+        similarity: Any = comparison.correlation
     except InputError as refusal:
         similarity = str(refusal)
 

@@ -110,7 +110,7 @@ def write_fit(fit: Fit[Any], folder: Path) -> None:
 def write_comparison(comparison: Comparison, folder: Path) -> None:
     """Write the `COMPARISON_FILES`."""
     try:
-        similarity = comparison.similarity
+        similarity = comparison.correlation
     except InputError as refusal:  # of a lasso
         similarity = pd.DataFrame({"reason": [str(refusal)]})
     files = {

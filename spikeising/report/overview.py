@@ -25,7 +25,8 @@ from spikeising.spikes.binned.binning import binarize
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
-from spikeising.spikes.sorting.masking import DoubleCounted, mask_pairs
+from spikeising.spikes.resolution import time_step
+from spikeising.spikes.sorting.masking import DoubleCounted, is_too_coarse, mask_pairs
 from spikeising.spikes.times import bin_width_in_seconds
 from spikeising.spikes.units import short_names
 
@@ -136,6 +137,8 @@ def _rate_findings(recording: Recording) -> Iterator[str]:
     median = np.median(recording.rates())
     if median < _PLAUSIBLE_MEDIAN_HZ[0] or median > _PLAUSIBLE_MEDIAN_HZ[1]:
         yield f"The median rate is {median:.2g} Hz. Check the time unit or the sampling rate."
+    if recording.span and is_too_coarse(time_step(recording.trains, recording.span)):
+        return  # no refractory period can show
     names = short_names(recording.unit_ids)
     mixed = [
         names[unit]

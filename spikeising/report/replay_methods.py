@@ -1,8 +1,10 @@
 """The methods paragraph of a replay result."""
 
 from collections.abc import Mapping
+from statistics import median_low
 
 from spikeising.errors import InputError, listing
+from spikeising.inference.registry import method_name
 from spikeising.replay.analyses import HEADLINE
 from spikeising.replay.controls.result import Controls
 from spikeising.replay.design import BASELINE, LATER, TASK
@@ -10,7 +12,7 @@ from spikeising.replay.finding import Finding
 from spikeising.replay.result import ReplayResult
 from spikeising.replay.text import milliseconds
 from spikeising.report import shared_methods
-from spikeising.report.citations import Citations, block_lengths, fitted_by
+from spikeising.report.citations import Citations, method_in_words
 from spikeising.report.sections.table import SECTIONS
 from spikeising.spikes.trains import ordered_checksum
 from spikeising.spikes.units import short_names
@@ -45,12 +47,7 @@ def replay_sentences(
         f"We tested for reactivation with spikeising {result.version} (random seed {result.seed}), "
         f"by comparing coupling networks across epochs (after {cite('Tavoni et al. 2017')}).",
         _epochs(result),
-        *shared_methods.rests(result.sleep_state, result.event_kind or "second", result.parameters),
-        *SECTIONS[HEADLINE].sentences(result.network, cite),
-        _units(result) if result.fits else "",
-        _masking(result),
-        _testing(result, cite),
-        _fitting(result, cite) if result.fits else "",
+        *_procedure(result, cite),
         _controls(controls),
         _JOINED if controls and len(result.design.epochs) > len(_ROLES) else "",
     ]
@@ -58,6 +55,21 @@ def replay_sentences(
         if name != HEADLINE:
             sentences += SECTIONS[name].sentences(finding, cite)
     return sentences
+
+
+def _procedure(result: ReplayResult, cite: Citations) -> list[str]:
+    if not result.is_repeatable:
+        return [shared_methods.earlier_procedure("the network and the assemblies", result.version)]
+    of_rests = shared_methods.rests(
+        result.sleep_state, result.event_kind or "second", result.parameters
+    )
+    of_network = SECTIONS[HEADLINE].sentences(result.network, cite)
+    return [
+        *dict.fromkeys([*of_rests, *of_network]),
+        _units(result) if result.has_usable_units else "",
+        _masking(result),
+        _testing(result, cite),
+    ]
 
 
 def _epochs(result: ReplayResult) -> str:
@@ -98,17 +110,6 @@ def _quality(result: ReplayResult) -> list[str]:
     return [f"We left out the sorted units that were labelled {counts}."]
 
 
-def _fitting(result: ReplayResult, cite: Citations) -> str:
-    return (
-        "For display, we fitted a pairwise "
-        f"maximum-entropy (Ising) model ({cite('Schneidman et al. 2006')}) of the 0/1 states in "
-        f"{1000 * result.bin_width:g} ms bins to each epoch by "
-        f"{fitted_by(result.fits['task'], cite)}. "
-        "Its standard errors came from the spread over blocks of about "
-        f"{block_lengths(result.fits.values())}."
-    )
-
-
 def _masking(result: ReplayResult) -> str:
     counts, parameters = result.mask.counts, result.parameters
     window = 1000 * parameters.duplicate_window
@@ -131,6 +132,8 @@ def _masking(result: ReplayResult) -> str:
         )
         sentences = [f"In the test of assemblies, {sentences[0][0].lower()}{sentences[0][1:]}"]
         sentences += [f"In the network test, we {note}" for note in of_network]
+    if any(each.check == "sorting unchecked" for each in result.cautions):
+        sentences += ["The spike times were too coarse to look for spikes that were counted twice."]
     if not result.mask_electrodes:
         sentences += ["Pairs were not masked by electrode."]
     elif result.mask.n_unlocated:
@@ -141,18 +144,16 @@ def _masking(result: ReplayResult) -> str:
 def _testing(result: ReplayResult, cite: Citations) -> str:
     if result.assembly_reason:
         return f"We did not test for assemblies, because {result.assembly_reason}."
-    n, widths, parameters = (
-        len(result.candidates),
-        milliseconds(result.bin_widths),
-        result.parameters,
-    )
+    n = len(result.candidates)
+    widths = milliseconds(result.bin_widths)
+    parameters = result.parameters
     pooling = ""
     if len(result.bin_widths) > 1:
         pooling = " (pooled equally in the task, and at rest in proportion to their number of bins)"
     search = (
         f"Candidate assemblies (n = {n}) were weighted groups of three or more units, found in the "
-        "task alone from mean-field couplings, computed about those rates and about rates over "
-        f"{parameters.block_seconds:g} s, minus each unit's usual coupling."
+        "task alone from the coincidences beyond those rates and beyond rates over "
+        f"{parameters.block_seconds:g} s, minus each unit's usual excess."
     )
     budget = ", weighted by strength in the task"
     if result.groups:
@@ -165,43 +166,52 @@ def _testing(result: ReplayResult, cite: Citations) -> str:
             f" We repeated the tests in each of the {len(result.later)} parts of the second rest, "
             "correcting over all candidates and parts."
         )
+    method = method_in_words(method_name(result.design.method), cite)
+    fitted_width = milliseconds([median_low(result.bin_widths)])
+    is_balanced = result.network.are_bursts_balanced
+    balancing = " with the same fraction of bursts in each rest" if is_balanced else ""
+    beyond_bursts = " and by more than the change in bursts explained" if is_balanced else ""
     where = "In the task, we" if result.event_kind else "We"
     return (
         f"{where} counted coincidences in sliding windows of {widths} ms{pooling}, beyond those "
         f"expected from running rates over {parameters.rate_seconds(max(result.bin_widths)):g} s. "
         f"{search} A candidate counted as reactivated if, from the first rest to the second, (1) "
-        "its excess coincidences rose relative to chance, beyond its members' other pairs and any "
-        "change in shared excitability, with a 95% interval above zero, (2) they rose more than "
-        "those of random groups of its size, (3) they rose per second, and (4) they did so "
-        "without any one member and the units masked with it. Errors came from the spread over "
-        "blocks of time, and the last three tests were one-sided. The larger p-value of the first "
-        f"two was corrected over all candidates by Holm's method ({cite('Holm 1979')}){budget}, "
-        "and the last two by Bonferroni's over the candidates that passed or nearly did, at a "
-        f"family-wise level of {parameters.level:g}.{parts}"
+        f"its mean coupling, as fitted by {method} in bins of {fitted_width} ms{balancing}, rose "
+        "beyond its members' other pairs and any change in shared excitability, with a 95% "
+        "interval above zero that allowed for slow drift, (2) its excess coincidences rose more "
+        f"than those of random groups of its size, (3) they rose per second{beyond_bursts}, and "
+        "(4) they did so without any one member and the units masked with it. Errors came from "
+        "the spread over blocks of time, and the last three tests were one-sided. The larger "
+        "p-value of the first two was corrected over all candidates by Holm's method "
+        f"({cite('Holm 1979')}){budget}, and the last two by Bonferroni's over the candidates "
+        f"that passed or nearly did, at a family-wise level of {parameters.level:g}.{parts}"
     )
 
 
 def _controls(controls: Controls | None) -> str:
     if controls is None:
         return ""
-    table = controls.table
+    table = controls.table if len(controls.table) else controls.runs[HEADLINE]
     counts = table["control"].value_counts()
     widths = [f"{1000 * width:g}" for width in table["setting"][table["control"] == "bin width"]]
-    runs = [
-        "with the rests swapped",
-        f"with one rest split at random into two (n = {counts.get('one rest split', 0)})",
-        f"with the units relabelled during the task (n = {counts.get('task relabelled', 0)})",
-    ]
+    null_controls = {
+        "rests swapped": "with the rests swapped",
+        "one rest split": "with one rest split at random into two (n = {})",
+        "halves of pre": "with the two halves of the rest before the task, in both orders",
+        "task relabelled": "with the units relabelled during the task (n = {})",
+    }
+    runs = [words.format(counts[name]) for name, words in null_controls.items() if name in counts]
     if "bins moved" in counts:
         runs.append(f"without a random fifth of the other units (n = {counts['units left out']})")
         runs.append(f"with the bins moved (n = {counts['bins moved']})")
     if widths:
         runs.append(f"in bins of {', '.join(widths)} ms")
-    if "planted" in counts:
+    if "planted" in counts and len(controls.table):
         runs.append(f"with planted assemblies (n = {counts['planted']})")
-    text = f"As controls, we repeated the analysis {'; '.join(runs[:-1])}; and {runs[-1]}."
+    listed = f"{'; '.join(runs[:-1])}; and {runs[-1]}" if len(runs) > 1 else runs[0]
+    text = f"As controls, we repeated the analysis {listed}."
     for name in controls.runs:
-        text += f" The controls of the {name} had stretches of a relabelled task planted instead."
+        text += f" The controls of the {name} had stretches of a relabelled task planted."
     if n_untested := (table["verdict"] == "untestable").sum():
         text += f" Of these runs, {n_untested} could not be tested."
     return text

@@ -13,13 +13,22 @@ class Setting(NamedTuple):
     """How an analysis was made, for one recording or for several that were analysed alike.
 
     `n_units` and `bin_widths` are text, such as "40 to 60" and "25, 50" (ms). `per` is "second",
-    "burst" or "event".
+    "burst" or "event". `method` is the Ising method in words, if the analysis has one.
+    `is_per_second` says that the rests could not be balanced for bursts.
     """
 
     parameters: Parameters
     n_units: str
     bin_widths: str
     per: str
+    method: str = ""
+    has_baseline: bool = True
+    is_per_second: bool = False
+
+
+def earlier_procedure(what: str, version: str) -> str:
+    """Return the methods of a result whose procedure this release does not have."""
+    return f"We tested {what} by the procedure of spikeising {version}, which its manual describes."
 
 
 def rests(sleep_state: str | None, per: str, parameters: Parameters) -> list[str]:
@@ -40,7 +49,7 @@ def bursts(parameters: Parameters) -> str:
         f"We found population bursts in the summed spikes of units under "
         f"{parameters.burst_max_rate:g} Hz, smoothed by a Gaussian of SD "
         f"{1000 * parameters.burst_smoothing:g} ms: they peaked {parameters.burst_peak:g} SD above "
-        f"the mean of both rests together, extended to {parameters.burst_edge:g} SD, lasted "
+        f"the mean over all rest, extended to {parameters.burst_edge:g} SD, lasted "
         f"{1000 * shortest:g} to {1000 * longest:g} ms and had at least "
         f"{parameters.burst_min_units} units."
     )

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
@@ -21,9 +21,11 @@ from tests import references as ref
 from tests.io.saved_values import at, digest
 
 FIXTURES = Path(__file__).parent / "saved"
+OF_11 = ["method", "has_baseline", "is_per_second"]
 ADDED_COLUMNS = {
-    "version-8-cohort.nc": ["recording", "n_tasks", "n_rests", "cautions", "parameters"],
-    "version-9-cohort.nc": ["parameters"],
+    "version-8-cohort.nc": ["recording", "n_tasks", "n_rests", "cautions", "parameters", *OF_11],
+    "version-9-cohort.nc": ["parameters", *OF_11],
+    "version-10-cohort.nc": OF_11,
 }
 
 
@@ -74,6 +76,7 @@ EVERY_KIND = {
     "fit on a graph": lambda sample: si.fit(ref.triangle().moments(), si.TRW(nx.path_graph(3))),
     "comparison": lambda sample: si.compare(fit_of(sample, "pre"), fit_of(sample, "post")),
     "replay": lambda sample: si.detect_replay(sample, rng=0),
+    "against chance": lambda sample: si.detect_replay(sample, None, method="trw", rng=0),
     "no fits": lambda sample: si.detect_replay(sample, None, min_spikes=10**6, rng=0),
     "no candidates": lambda sample: si.detect_replay(sample, "task", "pre", "post", rng=0),
 }
@@ -105,7 +108,9 @@ def every_result(ids, epoch_names, note, seed):
         epochs=dict(zip(epoch_names, simulation.recording.epochs.values(), strict=True)),
         units={note: [note, None] * 4},
     ).with_position(np.abs(np.arange(0, 3000, 2) % 400 - 100).clip(0, 150), np.arange(1500) / 4)
-    result = si.detect_replay(recording, *epoch_names, min_spikes=1, rng=seed)
+    result = si.detect_replay(
+        recording, *epoch_names, min_spikes=1, method="pseudolikelihood", rng=seed
+    )
     fit = result.fits["task"]
     counts = [si.bin_counts(recording, 0.5, name, q=3) for name in epoch_names[:2]]
     families = [[fitter(each) for each in counts] for fitter in (si.fit_potts, si.fit_gaussian)]
@@ -124,7 +129,13 @@ def every_result(ids, epoch_names, note, seed):
         si.trw_bound(fit.model),
         si.activation(recording, ids[:3]),
         si.classical_measures(recording, result, rng=seed),
-        si.replay_controls(recording, result, n_repeats=1, bin_widths=[0.05], planted_rates=[1]),
+        si.replay_controls(
+            recording,
+            si.detect_replay(recording, *epoch_names, rng=seed),
+            n_repeats=1,
+            bin_widths=[0.05],
+            planted_rates=[1],
+        ),
         result.network,
         si.explained_variance(recording, *epoch_names, min_spikes=1),
         si.cohort_test({note: result}),
@@ -147,7 +158,7 @@ def every_result(ids, epoch_names, note, seed):
 
 
 @pytest.mark.filterwarnings("ignore::spikeising.SpikeisingWarning")
-@settings(max_examples=5)
+@settings(max_examples=5, phases=[Phase.generate])  # shrinking would take minutes
 @given(
     IDS, st.lists(NAMES, min_size=3, max_size=3, unique_by=str.casefold), NAMES, st.integers(0, 99)
 )
@@ -276,7 +287,8 @@ def test_files_of_format_version_7_open_whole():
 def test_files_open_in_plain_xarray(sample_result, tmp_path):
     si.save(sample_result, tmp_path / "result.nc")
     with xr.open_datatree(tmp_path / "result.nc") as tree:
-        np.testing.assert_array_equal(tree["post"].J, sample_result.fits["post"].model.J)
+        compared = sample_result.network.couplings.coupling
+        np.testing.assert_array_equal(tree["network/couplings"].coupling, compared)
 
 
 def test_unreadable_files_name_the_cause(tmp_path):

@@ -13,7 +13,7 @@ MEMBERS = (2, 5, 11, 14, 17)
 
 @pytest.fixture(scope="module")
 def check(sample_result):
-    return si.goodness_of_fit(sample_result.fits["task"], rng=0)
+    return si.goodness_of_fit(si.fit(sample_result.states["task"]), rng=0)
 
 
 def test_a_raster_puts_members_first_at_their_spike_times(sample, sample_result):
@@ -29,10 +29,9 @@ def test_a_raster_puts_members_first_at_their_spike_times(sample, sample_result)
 def test_epochs_share_one_scale_and_one_order(sample_result):
     axes = si.plot.epoch_couplings(sample_result)
     assert len({ax.images[0].get_clim() for ax in axes}) == 1
-    members = [sample_result.unit_ids.index(unit) for unit in MEMBERS]
-    for ax, fit in zip(axes, sample_result.fits.values(), strict=True):
-        drawn = ax.images[0].get_array()[:5, :5]
-        np.testing.assert_array_equal(drawn, fit.model.J[np.ix_(members, members)])
+    compared = sample_result.network.couplings.coupling.sel(unit_i=[*MEMBERS], unit_j=[*MEMBERS])
+    for ax, matrix in zip(axes, compared.fillna(0), strict=True):
+        np.testing.assert_array_equal(ax.images[0].get_array()[:5, :5], matrix)
 
 
 def test_networks_share_one_layout_and_draw_each_reliable_edge(sample_result):
@@ -44,7 +43,7 @@ def test_networks_share_one_layout_and_draw_each_reliable_edge(sample_result):
 
 
 def test_changes_mark_the_pairs_of_the_assembly(sample_result):
-    pre, task, post = (fit.model.to_xarray().J for fit in sample_result.fits.values())
+    pre, task, post = sample_result.network.couplings.coupling.astype(float)
     points = si.plot.changes(sample_result).collections[1].get_offsets()
     assert len(points) == 10
     assert tuple(points[0]) == tuple((J - pre).sel(unit_i=2, unit_j=5).item() for J in (task, post))

@@ -12,8 +12,9 @@ def test_matrices_share_one_scale_and_put_members_first(sample_result):
     images = [image for ax in figure.axes for image in ax.images]
     assert len(images) == 4
     assert len({image.get_clim() for image in images}) == 1
-    members = [sample_result.unit_ids.index(unit) for unit in sample_result.assemblies[0].units]
-    expected = sample_result.fits["post"].model.J[np.ix_(members, members)]
+    members = [*sample_result.assemblies[0].units]
+    compared = sample_result.network.couplings.coupling.sel(epoch="post")
+    expected = compared.sel(unit_i=members, unit_j=members).fillna(0)
     np.testing.assert_array_equal(images[2].get_array()[:5, :5], expected)
 
 

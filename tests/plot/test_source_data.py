@@ -7,7 +7,7 @@ import spikeising as si
 
 
 def test_every_figure_has_its_numbers(sample, sample_result):
-    result, fit = sample_result, sample_result.fits["task"]
+    result, fit = sample_result, si.fit(sample_result.states["task"])
     cells = si.PlaceCells({"post": 0.3})
     epochs = {"pre": si.SimulatedEpoch(400), "task": si.SimulatedEpoch(400, asleep=False)}
     rat = si.simulate(
@@ -25,6 +25,7 @@ def test_every_figure_has_its_numbers(sample, sample_result):
     subjects |= dict.fromkeys(("forest", "paired"), (cohort,))
     subjects |= {
         "activation": (si.activation(sample, [2, 5, 11]),),
+        "by_method": (si.replay_by_method(sample, result, ["bethe"]),),
         "coupling_scatter": (si.compare(*result.fits.values()),),
         "goodness": (si.goodness_of_fit(fit, rng=0),),
         "methods": (si.compare_methods(few, ["independent", "bethe"]),),
@@ -43,7 +44,10 @@ def test_every_figure_has_its_numbers(sample, sample_result):
 
 
 def test_the_numbers_are_those_that_are_drawn_under_their_units(sample_result):
-    J = {role: fit.model.to_xarray().J for role, fit in sample_result.fits.items()}
+    J = {
+        k: sample_result.network.couplings.coupling.sel(epoch=k).astype(float)
+        for k in ("pre", "post")
+    }
     matrix = si.plot.numbers(si.plot.epoch_couplings(sample_result)).query("panel == 3")
     assert matrix.set_index("unit").loc[5, "with 3"] == J["post"].sel(unit_i=5, unit_j=3)
     pair = si.plot.numbers(si.plot.changes(sample_result)).set_index(["unit_i", "unit_j"]).loc[3, 5]

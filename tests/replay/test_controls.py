@@ -71,6 +71,7 @@ def test_the_networks_controls_find_only_what_is_planted_strongly(sample, sample
     assert runs.control.value_counts().to_dict() == {
         "rests swapped": 1,
         "one rest split": 4,
+        "halves of pre": 2,
         "task relabelled": 2,
         "planted": 4,
     }

@@ -98,13 +98,6 @@ def test_a_short_rest_gives_effect_sizes_without_a_verdict(sample):
     assert result.candidates[0].effect_low > 0
 
 
-@pytest.mark.parametrize("method", ["tap", si.Pseudolikelihood(l2=20)])
-def test_the_method_decides_the_fits_and_not_the_verdict(sample, sample_result, method):
-    result = si.detect_replay(sample, method=method, rng=1)
-    assert result.candidates == sample_result.candidates
-    assert not np.allclose(result.fits["post"].model.J, sample_result.fits["post"].model.J)
-
-
 def test_a_width_that_the_intervals_cannot_hold_is_left_out_and_named(sample):
     post = si.Intervals([(start, start + 0.125) for start in np.arange(600, 900, 0.2)])
     result = si.detect_replay(sample, post=post, rng=0)

@@ -84,7 +84,6 @@ def test_several_tasks_and_rests_reach_the_report_and_the_controls(
     [
         ({"post": si.Intervals((1200, 1220))}, "short epoch"),
         ({"task": si.Intervals((600, 620))}, "short epoch"),
-        ({"pre": None}, "no baseline"),
         ({"min_spikes": 10**6}, "few units"),
     ],
 )
@@ -96,12 +95,12 @@ def test_too_little_data_is_untestable_in_every_analysis(rec, analyse, settings,
     assert found.reason in str(found)
 
 
-@pytest.mark.parametrize("settings", [{"pre": None}, {"post": si.Intervals((600, 620))}])
+@pytest.mark.parametrize("settings", [{"pre": None, "min_spikes": 10**6}, {"post": (600, 620)}])
 def test_an_untestable_result_still_has_a_report(unrendered, sample, settings, tmp_path):
     result = si.detect_replay(sample, **settings, rng=0)
     si.write_report(sample, result, tmp_path / "report.html")
     assert result.reason in (tmp_path / "report.html").read_text(encoding="utf-8")
-    with pytest.raises(si.InputError, match="needs the result's fits"):
+    with pytest.raises(si.InputError, match="needs the units"):
         si.plot.epoch_couplings(result)
 
 
@@ -150,23 +149,33 @@ def test_every_parameter_says_where_it_comes_from(record):
 def test_a_result_is_described_by_the_parameters_that_made_it(rec, tmp_path):
     network = ANALYSES["network"]
     usual = si.network_reactivation(rec)
-    other = network.run(Prepared(rec, ReplayDesign.of()), network.parameters.varied(shrinkage=0.3))
+    other = network.run(
+        Prepared(rec, ReplayDesign.of()), network.parameters.varied(burst_share=0.3)
+    )
     assert other.effect != pytest.approx(usual.effect)
     si.save(other, tmp_path / "other.nc")
-    assert "shrinkage 0.3" in si.methods_paragraph(si.load(tmp_path / "other.nc"))
+    assert "30%" in si.methods_paragraph(si.load(tmp_path / "other.nc"))
     both = si.methods_paragraph(
         si.cohort_test({"a": other, "b": si.network_reactivation(simulated(1))})
     )
-    assert ("shrinkage 0.3" in both, "shrinkage 0.5" in both) == (True, True)
+    assert ("30%" in both, "20%" in both) == (True, True)
     with pytest.raises(ValueError, match="only recorded"):
         network.parameters.varied(burst_peak=2)
 
 
-def test_an_earlier_result_keeps_its_releases_parameters_when_todays_change(monkeypatch):
-    network = ANALYSES["network"]
-    retuned = replace(network, parameters=network.parameters.varied(shrinkage=0.3))
-    monkeypatch.setitem(ANALYSES, "network", retuned)
-    assert "shrinkage 0.5" in si.methods_paragraph(si.load(SAVED / "version-6-replayresult.nc"))
+@pytest.mark.parametrize("name", ["version-6-replayresult.nc", "version-10-replayresult.nc"])
+def test_an_earlier_procedure_keeps_its_parameters_and_is_not_described_as_todays(name):
+    result = si.load(SAVED / name)
+    assert result.network.parameters.table.value[["shrinkage", "max_rescaling"]].tolist() == [
+        0.5,
+        3,
+    ]
+    assert (result.is_repeatable, result.effect_unit) == (False, "times chance")
+    assert "pieces" not in si.methods_paragraph(result)
+    assert "pieces" not in si.methods_paragraph(si.load(SAVED / "version-9-cohort.nc"))
+    assert f"procedure of spikeising {result.version}" in si.methods_paragraph(result)
+    with pytest.raises(si.InputError, match="Run detect_replay again"):
+        si.replay_controls(None, result)
 
 
 def test_a_note_keeps_its_code_when_saved(sample, tmp_path):
@@ -184,7 +193,7 @@ def test_a_rest_before_the_task_is_no_evidence_of_an_assembly():
     assert result.assembly_verdict == "not detected"
     assert result.by_epoch.loc[1, "verdict"].tolist() == ["untestable", "not detected"]
     controls = si.replay_controls(rec, result, n_repeats=1, bin_widths=[], planted_rates=[], rng=0)
-    assert controls.network.effect[0] == pytest.approx(-result.effect, rel=0.05)
+    assert controls.network.effect[0] == pytest.approx(-result.effect, abs=0.05)
 
 
 def test_every_analysis_checks_the_units_that_are_too_sparse_for_assemblies(rec):

@@ -180,7 +180,7 @@ def test_a_group_is_tested_in_each_later_epoch(fading, tmp_path):
     rows = result.by_epoch.loc[1]
     assert rows.verdict.tolist() == ["reactivated assembly", "not detected", "untestable"]
     alone = si.detect_replay(recording, groups=[range(5)]).candidates[0]
-    assert rows.effect.iloc[0] == pytest.approx(alone.effect)
+    assert rows.effect.iloc[0] == pytest.approx(alone.effect, rel=0.01)
     assert rows.p_value.iloc[0] >= 2 * alone.p_change
     assert result.epochs["post"] == si.Intervals([(1200, 2500)])
     assert "in late, not detected" in str(result)

@@ -7,10 +7,8 @@ import pytest
 import spikeising as si
 from spikeising.replay.controls.altered import with_assembly
 from spikeising.replay.events import event_strength
-from spikeising.replay.network.similarity import Pattern, RestPattern, Similarity
 from spikeising.replay.pairwise.per_event import EventWindows
 from spikeising.replay.parameters import Parameters
-from spikeising.stats.contrast import Contrast
 from tests import recordings
 from tests.replay.codes import codes
 
@@ -96,7 +94,8 @@ def test_replay_is_found_per_event_and_not_with_the_rests_swapped(rec, events):
 def test_more_ripples_of_an_old_pattern_are_told_from_more_in_each():
     rec = hippocampus({"pre": 0.6, "post": 0.6}, {"ripple_rate": 0.12}, {"ripple_rate": 1.0})
     per_second, per_event = (si.network_reactivation(rec, events=e) for e in (None, "ripples"))
-    assert per_second.table.p_cofiring[0] < 0.001 < 0.05 < per_event.table.p_cofiring[0]
+    assert min(each.table.p_cofiring[0] for each in (per_second, per_event)) > 0.05
+    assert per_second.per_second.low[0] > per_second.per_second.before[0] > 0
     assert per_event.interval[0] < 0 < per_event.interval[1]
     counts = [len(rec.epochs["ripples"].within(rec.epochs[rest])) for rest in ("pre", "post")]
     rates = per_event.event_rates
@@ -186,9 +185,9 @@ def test_limits_count_events_and_elapsed_time(rec):
     ripples = np.asarray(rec.epochs["ripples"])
     brief = ripples.mean(axis=1, keepdims=True) + np.array([-0.015, 0.015])
     assert (si.Intervals(brief) & rec.epochs["pre"]).duration < 15
-    result = si.detect_replay(rec, events=brief, method="mean_field")
+    result = si.detect_replay(rec, events=brief)
     assert (result.reason, result.network.reason) == (None, None)
-    few = si.detect_replay(rec, events=ripples[::12], method="mean_field")
+    few = si.detect_replay(rec, events=ripples[::12])
     assert few.assembly_reason == few.reason
     assert few.reason.endswith("events, and each rest needs 50")
     assert (
@@ -205,57 +204,28 @@ def test_events_that_are_no_ripples_are_refused(rec, events, message):
         si.network_reactivation(rec, events=events)
 
 
-def test_a_rise_from_below_zero_to_zero_is_no_reactivation():
-    def contrast(value, epoch):
-        return Contrast(value, {epoch: np.resize([0.01, -0.01], 20)})
-
-    rise = contrast(0.1, "post")
-    evidence = per_event(contrast(-0.3, "pre"), contrast(0.0, "post"), rise).evidence
-    assert evidence.p_values["effect"] < 0.001
-    assert evidence.p_value == 0.5
-    assert evidence.p_values["cofiring"] == 2 * rise.p_value
-
-
-def per_event(before, after, cofiring_rise, seconds=(1, 1)):
-    """The similarity of patterns of unit norm, from their overlaps with the task."""
-
-    def pattern(epoch):
-        return Pattern(None, None, Contrast(1.0, {epoch: np.zeros(20)}), 0.0)
-
-    rests = map(RestPattern, map(pattern, ("pre", "post")), (before, after), seconds)
-    return Similarity(pattern("task"), *rests, cofiring_rise, is_per_event=True)
-
-
-def test_a_short_rest_that_looks_steady_is_taken_to_vary_like_the_long_one():
-    steps = np.resize([1.0, -1.0], 20)
-    before, after = Contrast(0.0, {"pre": 1e-4 * steps}), Contrast(0.2, {"post": 0.01 * steps})
-    effect = per_event(before, after, None, seconds=(1, 9)).evidence.effect
-    # Half of post's variance per event, over a ninth as many events and over all of them.
-    assert effect.standard_error == pytest.approx(np.sqrt(5) * after.standard_error, rel=0.01)
-
-
 def test_an_assembly_counts_only_if_it_fires_in_the_events(rec):
     rng, ripples, members = np.random.default_rng(0), rec.epochs["ripples"], [1, 3, 9, 20, 34]
     inside = (ripples & rec.epochs["post"]).centres[::4]
     outside = (rec.epochs["post"] - ripples).at_least(0.5).centres[::3]
     for times, expected in ((inside, True), (outside, False)):
         planted = with_assembly(rec, members, times, rng)
-        result = si.detect_replay(planted, groups=[members], events="ripples", method="mean_field")
+        result = si.detect_replay(planted, groups=[members], events="ripples")
         assert bool(result.assemblies) is expected
-    assert si.detect_replay(planted, groups=[members], method="mean_field").assemblies
+    assert si.detect_replay(planted, groups=[members]).assemblies
 
 
 def test_stronger_events_do_not_make_an_old_assembly_cofire_more():
     rec = hippocampus({"pre": 0.8, "post": 0.8}, post={"ripple_gain": 2.5}, old_replay=0)
     neighbours = np.argsort(rec.units.place_field.to_numpy())[12:19].tolist()
-    result = si.detect_replay(rec, groups=[neighbours], events="ripples", method="mean_field")
+    result = si.detect_replay(rec, groups=[neighbours], events="ripples")
     [group] = result.candidates
     assert group.cofiring_post > 1.3 * group.cofiring_pre
     assert group.p_cofiring > 0.5
 
 
 def test_controls_and_report_keep_the_events(rec, tmp_path, unrendered):
-    result = si.detect_replay(rec, events="bursts", method="mean_field", rng=0)
+    result = si.detect_replay(rec, events="bursts", rng=0)
     assert result.events == si.find_bursts(rec)
     si.save(result, tmp_path / "result.nc")
     loaded = si.load(tmp_path / "result.nc")
@@ -269,7 +239,7 @@ def test_controls_and_report_keep_the_events(rec, tmp_path, unrendered):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "Reactivation around the events" in page
     assert "compared within bursts alone" in page
-    per_second = si.detect_replay(rec, method="mean_field", rng=0)
+    per_second = si.detect_replay(rec, rng=0)
     with pytest.raises(si.InputError, match="this very result"):
         si.methods_paragraph(per_second, controls)
     with pytest.raises(si.InputError, match="per burst and per second"):

@@ -7,9 +7,7 @@ import pytest
 
 import spikeising as si
 from spikeising.replay import shared_work
-from spikeising.replay.pairwise.couplings import mean_field_couplings
-from spikeising.replay.pairwise.covariances import Blocks, binned_covariances
-from spikeising.replay.parameters import Parameters
+from spikeising.replay.pairwise.covariances import Blocks
 from spikeising.replay.shared_work import SharedWork
 from spikeising.spikes.sorting import masking
 
@@ -22,11 +20,8 @@ def calls_of(monkeypatch, module, name):
     return calls
 
 
-def couplings(covariances):
-    found = mean_field_couplings(
-        covariances, "", np.triu_indices(len(covariances.whole), 1), Parameters()
-    )
-    return np.vstack([found.value, found.influence])
+def covariances(shared, recording, blocks, width=0.05):
+    return shared.sliding(recording, blocks, [width], [1.0], [1.0])[0]
 
 
 @pytest.fixture
@@ -37,34 +32,32 @@ def blocks(sample):
 @pytest.mark.parametrize("units", [range(20), range(19, -1, -1), [7, 2, 11, 5, 3]])
 def test_the_same_trains_under_other_names_need_no_counting(monkeypatch, sample, blocks, units):
     shared, other = SharedWork(ROOM), sample.select(units)
-    couplings(shared.binned(sample, blocks, 0.05))
-    calls = calls_of(monkeypatch, shared_work, "binned_covariances")
-    found, expected = shared.binned(other, blocks, 0.05), binned_covariances(other, blocks, 0.05)
+    expected = covariances(SharedWork(), other, blocks)
+    covariances(shared, sample, blocks)
+    calls = calls_of(monkeypatch, shared_work, "sliding_covariances")
+    found = covariances(shared, other, blocks)
     assert not calls
-    np.testing.assert_allclose(found.by_block, expected.by_block, atol=1e-8)
-    np.testing.assert_allclose(couplings(found), couplings(expected), atol=1e-5)
+    np.testing.assert_allclose(found.by_block, expected.by_block, atol=1e-5)
 
 
 def test_nothing_is_reused_once_a_spike_has_moved_or_a_train_is_doubled(sample, blocks):
     shared, moved = SharedWork(ROOM), sample.trains[3].copy()
-    first = shared.states(sample, 0.025, "task"), shared.binned(sample, blocks, 0.05)
+    first = shared.states(sample, 0.025, "task"), covariances(shared, sample, blocks, 0.05)
     k = moved.searchsorted(450)
     moved[k] = (moved[k] + moved[k + 1]) / 2
     for train in (moved, sample.trains[4]):
         other = replace(sample, trains=(*sample.trains[:3], train, *sample.trains[4:]))
         assert shared.states(other, 0.025, "task") is not first[0]
-        expected = binned_covariances(other, blocks, 0.05)
-        np.testing.assert_array_equal(
-            couplings(shared.binned(other, blocks, 0.05)), couplings(expected)
-        )
+        found, expected = (covariances(each, other, blocks) for each in (shared, SharedWork()))
+        np.testing.assert_array_equal(found.by_block, expected.by_block)
     assert shared.states(sample, 0.025, "task") is first[0]
 
 
-@pytest.mark.parametrize(("room", "n_counted"), [(0, 4), (40_000, 3), (ROOM, 2)])
+@pytest.mark.parametrize(("room", "n_counted"), [(0, 4), (20_000, 3), (ROOM, 2)])
 def test_only_as_much_is_kept_as_there_is_room_for(monkeypatch, sample, blocks, room, n_counted):
-    shared, calls = SharedWork(room), calls_of(monkeypatch, shared_work, "binned_covariances")
+    shared, calls = SharedWork(room), calls_of(monkeypatch, shared_work, "sliding_covariances")
     for width in (0.05, 0.1) * 2:
-        shared.binned(sample, blocks, width)
+        covariances(shared, sample, blocks, width)
     assert len(calls) == n_counted
 
 

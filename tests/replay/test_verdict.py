@@ -117,7 +117,7 @@ def test_potentiation_agrees_with_a_sum_over_pairs(three_groups):
     recording = recording.select(recording.unit_ids)
     recording.units["electrode"] = np.arange(30) // 2
     result = si.detect_replay(recording, rng=0)
-    pre, task, post = (result.fits[role] for role in ROLES)
+    pre, task, post = (si.fit(result.states[role], si.Pseudolikelihood(0.4)) for role in ROLES)
     rises = np.zeros(task.model.J.shape)
     for pair in combinations(range(len(rises)), 2):
         is_reliable = all(abs(fit.model.J[pair]) > 3 * fit.J_error[pair] for fit in (task, post))
@@ -134,12 +134,13 @@ def test_potentiation_agrees_with_a_sum_over_pairs(three_groups):
 
 
 def test_a_methods_name_and_its_default_settings_mean_the_same(sample, sample_result):
-    result = si.detect_replay(sample, method=si.Pseudolikelihood(), rng=0)
+    result = si.detect_replay(sample, method=si.MeanField(), rng=0)
     assert (result.candidates, result.checksum) == (
         sample_result.candidates,
         sample_result.checksum,
     )
-    assert result.fits["task"].method.l2 == 0.4
+    result = si.detect_replay(sample, method=si.Pseudolikelihood(), rng=0)
+    assert (result.network.method_settings["l2"], result.fits["task"].method.l2) == (16, 0.4)
     assert si.fit(result.fits["task"].states, si.Pseudolikelihood()).method.l2 == 1
 
 

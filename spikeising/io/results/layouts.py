@@ -19,7 +19,8 @@ from spikeising.diagnostics.entropy import Information
 from spikeising.diagnostics.goodness import GoodnessOfFit
 from spikeising.diagnostics.landscape import Landscape
 from spikeising.errors import InputError
-from spikeising.inference.registry import family_called, restore_method
+from spikeising.inference.ising.family import ISING
+from spikeising.inference.registry import family_called, method_name, restore_method
 from spikeising.inference.result import Fit
 from spikeising.inference.settings import method_settings, plain_data
 from spikeising.io.results.archived import ArchivedActivation, ArchivedCohort, ArchivedReplayResult
@@ -96,7 +97,7 @@ _FIT = _Names("details seed data", shortfall="convergence_message")
 _PAIR_TESTS = _Names("error p_value q_value")
 _REPLAY = _Names(
     "network assembly_reason cautions members time_course by_epoch excluded bin_widths version "
-    "checksum"
+    "checksum has_usable_units"
 )
 _ARCHIVED_REPLAY = _Names(
     "min_spikes mask_electrodes seed version network cautions checksum", obstacle="reason"
@@ -309,7 +310,7 @@ def _store_assemblies(result: ReplayResult | ArchivedReplayResult) -> Stored:
         "mask_distance": result.mask.distance,
         "n_unlocated": result.mask.n_unlocated,
         "quality_filter": result.quality_filter,
-        **(result.fits or result.states),  # a fit holds its states
+        **(vars(result).get("fits") or result.states),  # a fit that was made holds its states
     }
 
 
@@ -332,23 +333,32 @@ def _restore_assemblies(at: Stored) -> Stored:
 
 
 def _store_replay(result: ReplayResult) -> Stored:
-    records = {"design": tagged(vars(result.design)), "parameters": tagged(result.parameters)}
+    method = result.design.method
+    design = vars(result.design) | {"method": None}
+    records = {
+        "design": tagged(design),
+        "method": method_name(method),
+        "settings": method_settings(method),
+        "parameters": tagged(result.parameters),
+    }
     return _store_assemblies(result) | _REPLAY.of(result, tagged) | records
 
 
 def _restore_replay(at: Stored) -> ReplayResult:
-    design = untagged(at["design"])
-    return ReplayResult(
-        states={
-            role: at[role].states if isinstance(at[role], Fit) else at[role]
-            for role in ROLES
-            if role in at
-        },
-        design=ReplayDesign(**design | {"bin_widths": [*map(Seconds, design["bin_widths"])]}),
+    design, restored = untagged(at["design"]), _restore_assemblies(at)
+    design["bin_widths"] = [*map(Seconds, design["bin_widths"])]
+    design["method"] = restore_method(ISING, at["method"], at["settings"])
+    fits = restored.pop("fits")
+    result = ReplayResult(
+        states={role: fits[role].states if fits else at[role] for role in ROLES if role in at},
+        design=ReplayDesign(**design),
         parameters=AssemblyParameters.from_values(untagged(at["parameters"])),
-        **_restore_assemblies(at),
+        **restored,
         **_REPLAY.arguments(at, untagged),
     )
+    if fits:  # they need not be made again
+        vars(result)["fits"] = fits
+    return result
 
 
 def _store_archived_replay(result: ArchivedReplayResult) -> Stored:
@@ -392,7 +402,7 @@ _NETWORK = _finding(
     NetworkReactivation,
     "by_width differences time_course trend without_electrode couplings bin_widths excluded "
     "depends_on first_area by_behaviour behaviour_rule event_rates events around_events "
-    "participation",
+    "participation method method_settings are_bursts_balanced per_second",
 )
 # A group shares its parent's dimensions, and the network has more units than the assemblies.
 _NETWORK_DIMS = {dim: f"network_{dim}" for dim in ("unit", *PAIR_DIMS)}

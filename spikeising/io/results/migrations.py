@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from spikeising.io.results.replay_migrations import migrated_replay_kind
+from spikeising.io.results.replay_migrations import migrated_replay_kind, with_methods
 from spikeising.io.results.tagged_json import untagged
 from spikeising.spikes.sorting.masking import RULES
 
@@ -25,6 +25,7 @@ _ABSENT: dict[str, dict[str, Any]] = {
     ),
 }
 _FIRST_VERSION_WITH_PARAMETERS = 10
+_FIRST_VERSION_WITH_METHODS = 11
 
 
 def migrated(kind: str, stored: dict[str, Any], version: int) -> tuple[str, dict[str, Any]]:
@@ -35,6 +36,8 @@ def migrated(kind: str, stored: dict[str, Any], version: int) -> tuple[str, dict
         stored |= _mask_of_electrodes(stored)
     if version < _FIRST_VERSION_WITH_PARAMETERS:
         kind, stored = migrated_replay_kind(kind, stored)
+    if version < _FIRST_VERSION_WITH_METHODS:
+        stored = with_methods(kind, stored)
     return kind, _ABSENT.get(kind, {}) | stored
 
 

@@ -1,4 +1,4 @@
-"""From what versions 1 to 9 stored of the replay analyses, to what the current version does."""
+"""From what versions 1 to 10 stored of the replay analyses, to what the current version does."""
 
 import zlib
 from dataclasses import replace
@@ -9,7 +9,10 @@ import pandas as pd
 from scipy.sparse.csgraph import connected_components
 from scipy.special import stdtridf
 
+from spikeising.inference.epoch_couplings import DEFAULT_METHOD
+from spikeising.inference.ising.independent import Independent
 from spikeising.inference.registry import method_name
+from spikeising.inference.result import Fit
 from spikeising.inference.settings import method_settings
 from spikeising.io.results import earlier_parameters
 from spikeising.io.results.tagged_json import tagged, untagged
@@ -71,6 +74,30 @@ def migrated_replay_kind(kind: str, stored: Stored) -> tuple[str, Stored]:
         case "Controls":
             return kind, _controls(stored)
     return kind, stored
+
+
+def with_methods(kind: str, stored: Stored) -> Stored:
+    """Return the values of version 10 with those that version 11 added.
+
+    Until then, a result's method made only its fits, and no verdict allowed for more bursts.
+    """
+    match kind:
+        case "NetworkReactivation":
+            absent = {"method": "", "method_settings": tagged({}), "per_second": _NO_TABLE}
+            return stored | absent | {"are_bursts_balanced": False}
+        case "ReplayResult":
+            has_fits = isinstance(task := stored["task"], Fit)
+            name, settings = DEFAULT_METHOD, {}
+            # The independent model could make a result's fits, but is no method of a design.
+            if has_fits and not isinstance(task.method, Independent):
+                name, settings = method_name(task.method), method_settings(task.method)
+            return stored | {"has_usable_units": has_fits, "method": name, "settings": settings}
+        case "Cohort":
+            rows = untagged(stored["recordings"])
+            is_per_second = (rows["per"] == "second") & (stored["measure"] == "network")
+            rows = rows.assign(method="", has_baseline=True, is_per_second=is_per_second)
+            return stored | {"recordings": tagged(rows)}
+    return stored
 
 
 def _finding(

@@ -47,7 +47,8 @@ class Assembly:
         Its fraction of the error budget, from its strength in the task.
     effect, effect_low, effect_high : float
         The rise of the group's coupling from pre to post, with its 95% interval. The coupling is
-        its excess coincidences, in multiples of those that independent units would have.
+        the mean J of its pairs by the result's method, beyond what rates and shared excitability
+        explain. Mean field overstates strong couplings between sparsely firing units.
     cofiring_pre, cofiring_post : float
         Excess coincidences per second, averaged over the group's pairs.
     p_change, p_specificity, p_cofiring, p_group_wide : float

@@ -4,7 +4,7 @@ import numpy as np
 
 from spikeising._arrays import Floats
 from spikeising.replay.assemblies.parameters import AssemblyParameters
-from spikeising.replay.pairwise.couplings import PairList
+from spikeising.replay.pairwise.pair_list import PairList
 
 _MEDIAN_TO_SD = 1.48
 _REWEIGHTINGS = 5

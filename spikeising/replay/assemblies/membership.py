@@ -20,7 +20,6 @@ class MembershipRule(NamedTuple):
     link_z: Ramp
     linked_fraction: Ramp
     group_z: Ramp
-    relative_strength: Ramp
     usable_pairs: Ramp
     membership: Ramp
     min_weight: float
@@ -39,47 +38,41 @@ def _ramp(value: float, limits: Ramp) -> float:
 
 @kernel
 def converge(
-    weights: Floats, anchors: Ints, strength: Floats, z: Floats, usable: Bools, rule: MembershipRule
+    weights: Floats, anchors: Ints, z: Floats, usable: Bools, rule: MembershipRule
 ) -> None:
     """Replace each row of weights by its fixed point, in one network for all or in one for each."""
     for k, anchor in enumerate(anchors):
         own = k % len(z)
-        converged = _converged_weights(weights[k], anchor, strength[own], z[own], usable, rule)
+        converged = _converged_weights(weights[k], anchor, z[own], usable, rule)
         for unit, weight in enumerate(converged):
             weights[k, unit] = weight
 
 
 @kernel
 def _converged_weights(
-    start: Floats, anchor: int, strength: Floats, z: Floats, usable: Bools, rule: MembershipRule
+    start: Floats, anchor: int, z: Floats, usable: Bools, rule: MembershipRule
 ) -> Floats:
     """Return each unit's weight, from 0 to 1, once the group has stopped changing.
 
-    A member is linked to most of the group, clearly to the group as a whole, and not far more
-    weakly than the others. It is also linked to the `anchor`, or masked with it. Without that, a
-    group would slide into any stronger one that overlaps it. In each round, a unit's weight moves
-    towards the product of one ramp for each of these conditions.
+    A member is linked to most of the group, and clearly to the group as a whole. It is also linked
+    to the `anchor`, or masked with it. Without that, a group would slide into any stronger one that
+    overlaps it. In each round, a unit's weight moves towards the product of one ramp for each of
+    these conditions.
     """
     near: Ints = np.flatnonzero((z[anchor] > rule.link_z[0]) | ~usable[anchor])
     weights, n = start[near], len(near)
-    # Each member's usable pairs, links, z and strength with those units, gathered when it joins.
-    rows, row_of, n_rows = np.empty((n, 4, n)), np.full(n, -1), 0
-    sums = np.empty((5, n))
-    n_pairs, squares, links, summed_z, summed = sums[0], sums[1], sums[2], sums[3], sums[4]
+    # Each member's usable pairs, links and z with those units, gathered when it joins.
+    rows, row_of, n_rows = np.empty((n, 3, n)), np.full(n, -1), 0
+    sums = np.empty((4, n))
+    n_pairs, squares, links, summed_z = sums[0], sums[1], sums[2], sums[3]
     for n_rounds in range(_MOST_ROUNDS):
         sums[:] = 0
         for k, member in enumerate(near):
             if weights[k] > _NEGLIGIBLE:
                 if row_of[k] < 0:
-                    _gather(
-                        near, usable[member], z[member], strength[member], rule.link_z, rows[n_rows]
-                    )
+                    _gather(near, usable[member], z[member], rule.link_z, rows[n_rows])
                     row_of[k], n_rows = n_rows, n_rows + 1
                 _add_member(rows[row_of[k]], weights[k], sums)
-        total, n_within = 0.0, 0.0
-        for u in range(n):
-            total, n_within = total + weights[u] * summed[u], n_within + weights[u] * n_pairs[u]
-        within = max(total / max(n_within, 1e-12), 1e-12)
         step, largest_change = _FIRST_STEP if n_rounds < _FIRST_ROUNDS else _LATER_STEP, 0.0
         for u, unit in enumerate(near):
             target = 0.0
@@ -90,7 +83,6 @@ def _converged_weights(
                 target = _ramp(n_pairs[u], rule.usable_pairs)
                 target *= _ramp(links[u] / n_pairs[u], rule.linked_fraction)
                 target *= _ramp(summed_z[u] / np.sqrt(squares[u]), rule.group_z)
-                target *= _ramp(summed[u] / n_pairs[u] / within, rule.relative_strength)
                 target *= _ramp(z[anchor, unit], rule.link_z) if usable[anchor, unit] else 1.0
             largest_change = max(largest_change, abs(target - weights[u]))
             weights[u] += step * (target - weights[u])
@@ -104,14 +96,12 @@ def _converged_weights(
 
 
 @kernel
-def _gather(
-    near: Ints, usable: Bools, z: Floats, strength: Floats, link_z: Ramp, rows: Floats
-) -> None:
-    """Fill the four rows with one member's usable pairs, links, z-scores and strengths."""
+def _gather(near: Ints, usable: Bools, z: Floats, link_z: Ramp, rows: Floats) -> None:
+    """Fill the three rows with one member's usable pairs, links and z-scores."""
     for u, unit in enumerate(near):
         counts = 1.0 if usable[unit] else 0.0
         rows[0, u], rows[1, u] = counts, counts * _ramp(z[unit], link_z)
-        rows[2, u], rows[3, u] = counts * z[unit], counts * strength[unit]
+        rows[2, u] = counts * z[unit]
 
 
 @kernel
@@ -122,7 +112,7 @@ def _add_member(rows: Floats, weight: float, sums: Floats) -> None:
     """
     for u in range(sums.shape[1]):
         sums[0, u] += weight * rows[0, u]
-    for k in range(4):
+    for k in range(3):
         factor = weight if k else weight**2
         for u in range(sums.shape[1]):
             sums[k + 1, u] += factor * rows[k, u]

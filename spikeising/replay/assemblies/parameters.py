@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-from spikeising.replay.parameters import ARGUMENT, DEVELOPMENT, Parameters, tuned
+from spikeising.replay.couplings import CouplingParameters
+from spikeising.replay.parameters import ARGUMENT, DEVELOPMENT, tuned
 
 Ramp = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class AssemblyParameters(Parameters):
+class AssemblyParameters(CouplingParameters):
     """The parameters of the search for assemblies, and of their tests.
 
     A pair of numbers is a ramp: a unit's weight is multiplied by 0 at the first, and by 1 at the
@@ -21,6 +22,17 @@ class AssemblyParameters(Parameters):
     min_units: int = tuned(
         6, ARGUMENT, "A group of three needs three other units to compare it with."
     )
+    n_grids: int = tuned(
+        16,
+        ARGUMENT,
+        "With this many grids of bins, a verdict hardly depends on where the bins start.",
+    )
+    burst_share: float = tuned(
+        0.0,
+        DEVELOPMENT,
+        "Bursts are balanced at the fraction that they fill in the typical rest. More weight "
+        "would add noise to an assembly that fires between them.",
+    )
     local_seconds: float = tuned(
         1.0, DEVELOPMENT, "Coincidences count beyond what rates over these seconds explain."
     )
@@ -31,6 +43,17 @@ class AssemblyParameters(Parameters):
     )
 
     # The task's couplings.
+    added_variance: float = tuned(
+        0.2,
+        DEVELOPMENT,
+        "This fraction of the median unit's variance is added to each unit's variance in the "
+        "task, so that a few spikes cannot give a large correlation.",
+    )
+    task_shrinkage: float = tuned(
+        0.5,
+        DEVELOPMENT,
+        "The task's correlations are shrunk by this fraction before they are inverted.",
+    )
     task_outlier_z: float = tuned(
         2.0,
         DEVELOPMENT,
@@ -41,12 +64,6 @@ class AssemblyParameters(Parameters):
         DEVELOPMENT,
         "This is added to each unit's mean coupling, to keep the product of two means steady where "
         "the population shares next to nothing.",
-    )
-    rate_exponent: float = tuned(
-        0.25,
-        DEVELOPMENT,
-        "A pair's strength is multiplied by its chance coincidences to this power, since the same "
-        "joint events couple busy units less.",
     )
 
     # Growing the groups.
@@ -64,11 +81,6 @@ class AssemblyParameters(Parameters):
     )
     group_z: Ramp = tuned(
         (2.0, 4.0), DEVELOPMENT, "A member's summed coupling to the group has this z-score."
-    )
-    relative_strength: Ramp = tuned(
-        (0.05, 0.2),
-        DEVELOPMENT,
-        "A member's couplings have this fraction of the group's mean strength.",
     )
     usable_pairs: Ramp = tuned(
         (0.5, 1.5), ARGUMENT, "A member has about two unmasked partners in the group."
@@ -104,11 +116,6 @@ class AssemblyParameters(Parameters):
     )
 
     # The tests at rest.
-    rest_added_variance: float = tuned(
-        0.1,
-        DEVELOPMENT,
-        "This is the added_variance with which a group's pairs are weighted at rest.",
-    )
     min_loading: float = tuned(
         0.2,
         DEVELOPMENT,
@@ -116,6 +123,12 @@ class AssemblyParameters(Parameters):
     )
     rest_outlier_z: float = tuned(
         3.0, DEVELOPMENT, "A pair this far above the fitted loadings counts half in fitting them."
+    )
+    min_burst_gain: float = tuned(
+        2.0,
+        DEVELOPMENT,
+        "A group fires in population bursts if the other units fire this many times as much "
+        "as usual at its events. Only then can stronger bursts explain its rise.",
     )
     min_random_groups: int = tuned(
         40,

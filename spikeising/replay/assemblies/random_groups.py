@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import gammaincc
 
 from spikeising._arrays import Bools, Floats
-from spikeising.replay.pairwise.couplings import PairList
+from spikeising.replay.pairwise.pair_list import PairList
 from spikeising.stats.shared_terms import SharedTerms
 
 # Below this the distribution is as good as normal, and its formula loses precision.

@@ -1,20 +1,25 @@
 """How a group's co-firing differs between two rests."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from math import comb
 from typing import NamedTuple
 
 import numpy as np
 
 from spikeising._arrays import Bools, Floats, Ints
+from spikeising.inference.epoch_couplings import EpochCouplings
 from spikeising.replay.assemblies import text
+from spikeising.replay.assemblies.bursts import BurstAllowance
+from spikeising.replay.assemblies.coupling_change import CouplingChange
 from spikeising.replay.assemblies.loadings import population_loadings
 from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.assemblies.random_groups import RandomGroups, Specificity
 from spikeising.replay.notes import Note
-from spikeising.replay.pairwise.couplings import PairList, excess_coincidences
+from spikeising.replay.pairwise.pair_list import PairList, excess_coincidences
 from spikeising.replay.pairwise.sliding import SlidingCovariances
 from spikeising.stats.contrast import Contrast, block_variance, change
+from spikeising.stats.drift import allowing_for_slow_drift
 from spikeising.stats.shared_terms import SharedTerms
 
 # The keys of the two rests in a contrast's influences.
@@ -27,14 +32,18 @@ class GroupChange(NamedTuple):
     Attributes
     ----------
     coupling : Contrast
-        The rise of its excess coincidences, in multiples of those of independent units. Spikes
-        that a sorter loses leave this alone, but a quieter background raises it.
+        The rise of its mean fitted coupling. Spikes that a sorter loses leave this alone, but a
+        quieter background raises it.
+    coupling_if_swapped : Contrast
+        What `coupling` would be with the rests swapped. Only a later rest may fade, so its error
+        differs.
     specificity : Specificity
     before, after : Contrast
         Excess coincidences per second of its average pair. A quieter background leaves these alone.
-    cofiring : (Contrast, Contrast)
+    cofiring : tuple of Contrast
         Their rise; and the same if both rests share alike with outsiders. The first would also
-        rise if outsiders merely stopped joining the group's events.
+        rise if outsiders merely stopped joining the group's events. If bursts are balanced, the
+        third is the rise beyond what more and stronger bursts explain.
     without_one : list of Contrast
         Their rise without each member, and the units masked with it, which may hold its spikes.
     contributions : ndarray
@@ -44,6 +53,7 @@ class GroupChange(NamedTuple):
     """
 
     coupling: Contrast
+    coupling_if_swapped: Contrast
     specificity: Specificity
     before: Contrast
     after: Contrast
@@ -66,22 +76,29 @@ class _Epoch:
         parameters: AssemblyParameters,
     ) -> None:
         i, j = pairs.units
-        self.spike_rates, self.duration = cofiring.spike_rates, cofiring.duration
-        self.strength = cofiring.strength
+        self.duration, self.strength = cofiring.duration, cofiring.strength
         self.chance = cofiring.chance(i, j) / (spread[i] * spread[j])
         self.chance_variance = cofiring.chance_variance(i, j) / (spread[i] * spread[j]) ** 2
-        self.total = excess_coincidences(cofiring, name, (i, j), spread)
+        self._total = partial(excess_coincidences, cofiring, name, spread=spread)
+        self._units, total = (i, j), self._total((i, j))
+        # Each pair's variance is at least that of chance coincidences.
+        self.variance = np.maximum(block_variance(total.influence), self.chance_variance)
         # Loadings that saw the groups' own couplings would explain their rise away.
         units = np.arange(len(spread))
         independent = np.sqrt(cofiring.chance(units, units)) / spread
-        error = np.sqrt(self.variance())
+        error = np.sqrt(self.variance)
         loadings = population_loadings(
-            self.total.value, error, 1 - inside, pairs, independent, parameters
+            total.value, error, 1 - inside, pairs, independent, parameters
         )
         # DOWN states move all units alike, and ripples do not. With the loadings alone, fast units
         # would seem to form an assembly whenever the balance of the two changes.
         self.terms = SharedTerms((i, j), loadings, self.chance)
-        self.own = self.terms.removed(self.total._replace(influence=self.total.influence.copy()))
+        self.own = self.terms.removed(total)
+
+    def total(self, pairs: Ints, weights: Floats) -> Contrast:
+        """Return the weighted sum of some pairs' coincidences beyond chance, shared or not."""
+        i, j = self._units
+        return self._total((i[pairs], j[pairs])).along(weights)
 
     def excess(self, pairs: Ints, weights: Floats) -> list[Contrast]:
         """Return the sum of the excess coincidences for each row of weights.
@@ -97,10 +114,6 @@ class _Epoch:
         """Return each pair's term in the `excess`."""
         return weights * self.own.value[pairs] / self.terms.kept(pairs, weights)
 
-    def variance(self) -> Floats:
-        """Return each pair's variance, which is at least that of chance coincidences."""
-        return np.maximum(block_variance(self.total.influence), self.chance_variance)
-
 
 class GroupCofiring:
     """Measures the co-firing of some groups in some epochs. A group is each unit's weight in it."""
@@ -115,8 +128,8 @@ class GroupCofiring:
         self._usable, self._pairs, self._parameters = usable, PairList(usable), parameters
         variance = np.mean([np.diag(each.whole) for each in epochs.values()], axis=0).clip(1e-12)
         # Each pair counts in units of its chance fluctuation, so busy pairs do not drown a group.
-        self._spread = np.sqrt(variance + parameters.rest_added_variance * np.median(variance))
-        inside = np.zeros(len(self._pairs.units[0]))
+        self._spread = np.sqrt(variance)
+        inside = self._inside = np.zeros(len(self._pairs.units[0]))
         for weights in groups:
             pairs, products = self._pairs.within(weights)
             inside[pairs] = np.maximum(inside[pairs], products)
@@ -148,13 +161,25 @@ class Rests(GroupCofiring):
         self,
         baseline: SlidingCovariances,
         later: SlidingCovariances,
+        couplings: Sequence[EpochCouplings],
         usable: Bools,
         groups: Sequence[Floats],
         parameters: AssemblyParameters,
+        burst_allowance: BurstAllowance | None = None,
     ) -> None:
+        """If the `couplings` are balanced for bursts, give the later rest's `burst_allowance`."""
         super().__init__({BEFORE: baseline, AFTER: later}, usable, groups, parameters)
+        self._burst_allowance = burst_allowance
         self._baseline, self._later = self._rests = [*self._epochs.values()]
-        error = np.sqrt(self._baseline.variance() + self._later.variance()).clip(1e-12)
+        self._couplings = CouplingChange(
+            couplings,
+            (baseline.spike_rates, later.spike_rates),
+            self._pairs,
+            self._inside,
+            parameters,
+        )
+        self._names = [each.weighted.epoch for each in couplings]
+        error = np.sqrt(self._baseline.variance + self._later.variance).clip(1e-12)
         self._random = RandomGroups(
             (self._later.own.value - self._baseline.own.value) / error, self._pairs
         )
@@ -171,12 +196,19 @@ class Rests(GroupCofiring):
         # The later rest's weights are divided by what its stronger events explain.
         rise, *without_one = self._rises(pairs, rows, rows / self._later.strength)
         by_pair = self._later.parts(pairs, average) - self._baseline.parts(pairs, average)
+        cofiring = [rise, self._rate_adjusted_change(pairs, average, before.value + after.value)]
+        if self._burst_allowance:
+            earlier, later = self._couplings.cofiring(weights)
+            # The allowance takes time to work out, and cannot help a group that has not risen.
+            has_risen = (later - earlier).p_value < self._parameters.reach_level
+            allowance = self._burst_allowance(weights) if has_risen else 1.0
+            cofiring.append(later * (1 / allowance) - earlier)
         return GroupChange(
-            self._coupling_rise(pairs, products),
+            *self._coupling_rises(weights),
             self._random.specificity(weights),
             before,
             after,
-            (rise, self._rate_adjusted_change(pairs, average, before.value + after.value)),
+            tuple(cofiring),
             without_one,
             self._pairs.by_unit(by_pair / 2, pairs)[members],
             self._why_untestable(members, pairs, products),
@@ -206,19 +238,14 @@ class Rests(GroupCofiring):
             for a, b, error in zip(first, second, least.tolist(), strict=True)
         ]
 
-    def _coupling_rise(self, pairs: Ints, weights: Floats) -> Contrast:
-        """Return the rise of the excess coincidences, in multiples of the chance coincidences.
-
-        Each unit counts as if it were thinned to the lower of its two rates, so that a unit that is
-        silent in one rest counts for nothing.
-        """
-        i, j = (units[pairs] for units in self._pairs.units)
-        # Active bins would understate a loss of spikes, since a burst outlives most of its own.
-        lower = np.minimum(self._baseline.spike_rates, self._later.spike_rates)
-        kept = [lower / rest.spike_rates.clip(1e-300) for rest in self._rests]
-        before, after = (weights * each[i] * each[j] for each in kept)
-        chance = max(float(before @ self._baseline.chance[pairs]), 1e-300)
-        return self._rises(pairs, before[None] / chance, after[None] / chance)[0]
+    def _coupling_rises(self, weights: Floats) -> tuple[Contrast, Contrast]:
+        """Return the rise of the group's mean coupling, in true order and swapped."""
+        before, after = self._couplings.levels(weights)
+        n_cosines, (baseline, later) = self._parameters.drift_cosines, self._names
+        return (
+            allowing_for_slow_drift(after - before, n_cosines, [baseline], [later]),
+            allowing_for_slow_drift(before - after, n_cosines, [later], [baseline]),
+        )
 
     def _rate_adjusted_change(self, pairs: Ints, weights: Floats, own: float) -> Contrast:
         """Return the rise if what the group shares with outsiders changed only with the rates.
@@ -229,7 +256,7 @@ class Rests(GroupCofiring):
 
         where shared = T_after + T_before − own.
         """
-        before, after = (rest.total.among(pairs).along(weights) for rest in self._rests)
+        before, after = (rest.total(pairs, weights) for rest in self._rests)
         shared = before.value + after.value - own
         chance = [float(weights @ rest.chance[pairs]) for rest in self._rests]
         through_rates = Contrast(shared * (chance[1] - chance[0]) / max(sum(chance), 1e-300), {})

@@ -1,7 +1,9 @@
-"""From prepared data to the groups and their verdicts, without any fit."""
+"""From prepared data to the groups and their verdicts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from statistics import median_low
 
 import numpy as np
 
@@ -9,12 +11,14 @@ from spikeising._arrays import Floats
 from spikeising._compute import serial_blas
 from spikeising.replay.assemblies import text
 from spikeising.replay.assemblies.assembly import Assembly
+from spikeising.replay.assemblies.bursts import BurstAllowance
 from spikeising.replay.assemblies.candidates import Candidate, find_candidates, has_usable_triangle
 from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.assemblies.rests import GroupChange, Rests
 from spikeising.replay.assemblies.significance import judged, untestable
 from spikeising.replay.assemblies.task_network import TaskNetwork
 from spikeising.replay.assemblies.units import UsableUnits, usable_units
+from spikeising.replay.couplings import FittedEpochs
 from spikeising.replay.notes import Caution, Note, UntestableError
 from spikeising.replay.pairwise.sliding import SlidingCovariances
 from spikeising.replay.prepare import Epoch, Prepared
@@ -127,16 +131,23 @@ def _tested(search: AssemblySearch, units: UsableUnits) -> AssemblySearch:
     if not groups:
         raise UntestableError(text.no_candidate())
 
-    before = _covariances(baseline, search, units)
+    before = cache(partial(_covariances, baseline, search, units))
 
     def changes_to(rest: Epoch) -> list[GroupChange]:
-        rests, weights = (
-            (before, _covariances(rest, search, units)),
-            [each.weights for each in groups],
-        )
+        # The fits come first, since their bins and the covariances each take much memory.
+        fits = FittedEpochs(search.data, [baseline, rest], search.parameters)
+        width = median_low(search.bin_widths)
+        couplings = [fits.of_rest(units.recording, each, width) for each in (baseline, rest)]
+        allowance = None
+        if fits.are_bursts_balanced:
+            factor = fits.allowance(rest)
+            allowance = BurstAllowance(units.recording, rest.time, factor, search.parameters)
+        covariances = before(), _covariances(rest, search, units)
+        compare = partial(Rests, *covariances, couplings, burst_allowance=allowance)
+        weights = [each.weights for each in groups]
         if named:
-            return [_named_change(rests, each, own_groups, search, units) for each in weights]
-        return [*map(Rests(*rests, units.mask.usable, weights, search.parameters).change, weights)]
+            return [_named_change(compare, each, own_groups, search, units) for each in weights]
+        return [*map(compare(units.mask.usable, weights, search.parameters).change, weights)]
 
     changes = changes_to(later)
     members = [tuple(units.recording.unit_ids[k] for k in each.members) for each in groups]
@@ -207,7 +218,7 @@ def _covariances(rest: Epoch, search: AssemblySearch, units: UsableUnits) -> Sli
 
 
 def _named_change(
-    rests: tuple[SlidingCovariances, SlidingCovariances],
+    compare: Callable[..., Rests],
     weights: Floats,
     own_groups: Sequence[Candidate],
     search: AssemblySearch,
@@ -218,10 +229,10 @@ def _named_change(
     The task's own groups are no part of the background against which the group is measured.
     """
     known, usable = [each.weights for each in own_groups], units.mask.usable
-    among_all = Rests(*rests, usable, [weights, *known], search.parameters).change(weights)
+    among_all = compare(usable, [weights, *known], search.parameters).change(weights)
     members = np.reshape(known, (-1, len(weights)))
     counted = (members.T @ members == 0) | (np.outer(weights, weights) > 0)
-    apart = Rests(*rests, usable & counted, [weights], search.parameters).change(weights)
+    apart = compare(usable & counted, [weights], search.parameters).change(weights)
     return among_all if apart.reason else apart._replace(specificity=among_all.specificity)
 
 

@@ -18,7 +18,10 @@ from spikeising.stats.evidence import sided
 def p_values_both_ways(found: GroupChange) -> Floats:
     """Return the p-values of the four tests, and in a second row those with the rests swapped."""
     tests = (
-        [sided(p, is_two_sided=True) for p in found.coupling.tails],
+        [
+            sided(each.p_value, is_two_sided=True)
+            for each in (found.coupling, found.coupling_if_swapped)
+        ],
         [found.specificity.p_value, (-found.specificity).p_value],
         np.max([each.tails for each in found.cofiring], axis=0),
         np.max([each.tails for each in found.without_one], axis=0),

@@ -6,8 +6,8 @@ from spikeising._arrays import Bools, Floats, Ints
 from spikeising._compute import map_threads
 from spikeising.replay.assemblies.membership import MembershipRule, converge
 from spikeising.replay.assemblies.parameters import AssemblyParameters
-from spikeising.replay.design import TASK
-from spikeising.replay.pairwise.couplings import PairList, mean_field_couplings, padded_variance
+from spikeising.replay.assemblies.partial_correlations import partial_correlations
+from spikeising.replay.pairwise.pair_list import PairList, padded
 from spikeising.replay.pairwise.sliding import SlidingCovariances
 from spikeising.stats.contrast import block_variance
 
@@ -20,10 +20,10 @@ _NEAREST_OUTSIDERS = 20
 class TaskNetwork:
     """Matrices of each pair's `z` and `strength`, which are zero where the pair is not `usable`.
 
-    Let e be a pair's coupling in multiples of its chance coincidences c, minus the coupling that
+    Let e be a pair's coupling in multiples of its chance coincidences, minus the coupling that
     is expected of its two units. Then z = e / SE(e), and
 
-        strength = sign(e) · ln(1 + |e|) · c^rate_exponent.
+        strength = sign(e) · ln(1 + |e|).
     """
 
     def __init__(
@@ -32,8 +32,9 @@ class TaskNetwork:
         self.usable, self._pairs, self._parameters = usable, PairList(usable), parameters
         self._rule = MembershipRule.of(parameters)
         i, j = self._pairs.units
-        couplings = mean_field_couplings(covariances, TASK, (i, j), parameters)
-        spread = np.sqrt(padded_variance(covariances, parameters))
+        variance = padded(np.diag(covariances.whole), parameters.added_variance)
+        couplings = partial_correlations(covariances, (i, j), variance, parameters.task_shrinkage)
+        spread = np.sqrt(variance)
         scale = spread[i] * spread[j]
         # Two units that never coincide are uncertain by about one coincidence all the same.
         least = (covariances.chance_variance(i, j) + 0.5 / covariances.duration**2) / scale**2
@@ -43,9 +44,8 @@ class TaskNetwork:
         self._error = np.sqrt(np.maximum(block_variance(self._influence), least)) * self._per_chance
         ratio = couplings.value * self._per_chance
         self._excess = ratio - self._expected_coupling(ratio, np.sqrt(chance))
-        self._rate_scale = chance**parameters.rate_exponent
-        strength, z = self._strength_and_z(self._excess, np.arange(len(i)))
-        self.strength, self.z = self._pairs.full(strength), self._pairs.full(z)
+        self.strength = self._pairs.full(np.sign(self._excess) * np.log1p(np.abs(self._excess)))
+        self.z = self._pairs.full(self._excess / self._error)
 
     def _expected_coupling(self, ratio: Floats, precision: Floats) -> Floats:
         """Return m_i m_j / m̄ for each pair, where m is a unit's mean coupling with all others.
@@ -63,10 +63,6 @@ class TaskNetwork:
             expected = means[i] * means[j] / np.average(means, weights=totals) - offset
         return expected
 
-    def _strength_and_z(self, excess: Floats, pairs: Ints) -> tuple[Floats, Floats]:
-        log_odds = np.sign(excess) * np.log1p(np.abs(excess))
-        return log_odds * self._rate_scale[pairs], excess / self._error[pairs]
-
     def grown(self, seeds: Ints) -> Floats:
         """Return the weights of the group that grows from each row of units, around the first."""
         weights = np.zeros((len(seeds), len(self.z)))
@@ -75,9 +71,7 @@ class TaskNetwork:
         def grow(first: int) -> None:
             part = slice(first, first + _SEEDS_PER_CALL)
             anchors = seeds[part, 0].copy()
-            converge(
-                weights[part], anchors, self.strength[None], self.z[None], self.usable, self._rule
-            )
+            converge(weights[part], anchors, self.z[None], self.usable, self._rule)
 
         map_threads(grow, range(0, len(seeds), _SEEDS_PER_CALL))
         return weights
@@ -90,15 +84,12 @@ class TaskNetwork:
         pairs = self._pairs.number[np.ix_(units, units)][usable]
         draws = rng.multinomial(n_blocks, np.full(n_blocks, 1 / n_blocks), _N_RESAMPLES)
         shifts = (draws - 1) @ self._influence[:, pairs] * self._per_chance[pairs]
-        strength, z = np.zeros((2, _N_RESAMPLES, *usable.shape))
-        strength[:, usable], z[:, usable] = self._strength_and_z(
-            self._excess[pairs] + shifts, pairs
-        )
+        z = np.zeros((_N_RESAMPLES, *usable.shape))
+        z[:, usable] = (self._excess[pairs] + shifts) / self._error[pairs]
         resampled = np.tile(weights[units], (_N_RESAMPLES, 1))
         converge(
             resampled,
             np.full(_N_RESAMPLES, units.searchsorted(anchor)),
-            strength,
             z,
             usable,
             self._rule,

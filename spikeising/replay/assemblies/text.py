@@ -14,7 +14,9 @@ from spikeising.spikes.units import UnitId
 
 FINDING = "reactivated assembly"
 QUESTION = "Which cells?"
-EFFECT_UNIT = "times chance"
+EFFECT_UNIT = "log odds"
+# Results from releases 0.5.0 to 0.10.0 measured coincidences.
+EARLIER_EFFECT_UNIT = "times chance"
 NOT_ABSENCE = "That is not evidence that there was no replay."
 
 _BEHAVIOURS = {
@@ -143,6 +145,7 @@ def candidate_lines(
     by_epoch: Sequence[Row],
     is_named: bool,
     has_test: bool,
+    effect_unit: str,
 ) -> Iterator[str]:
     """Yield the lines about one candidate, unless it is one of the task's own and shows nothing.
 
@@ -163,22 +166,19 @@ def candidate_lines(
     else:
         failed = f" (fails {candidate['failed']})" if candidate["failed"] else ""
         yield f"{title}: {verdict}{failed}" if needs_verdict else title
-        yield f"     coupling changed by {_effect(candidate)}"
+        yield f"     coupling changed by {_effect(candidate, effect_unit)}"
         if candidate["behaviour"]:
             rates = candidate["cofiring_running"], candidate["cofiring_still"]
             yield f"     {behaviour(candidate['behaviour'], *rates)}"
-        yield from map(_epoch_line, by_epoch)
+        yield from (_epoch_line(row, effect_unit) for row in by_epoch)
     if is_long:
         table = _member_table(members) if verdict == FINDING else text_columns(names)
         yield from (f"     {line}" for line in table)
 
 
-def analysed(n_units: int, bin_widths: Sequence[float], method: str, seed: int) -> str:
-    """Return what the search for assemblies analysed, and how the figures' models were fitted."""
-    return (
-        f"Analysed {n_units} units in bins of {milliseconds(bin_widths)} ms. Fitted by {method}, "
-        f"with seed {seed}."
-    )
+def analysed(n_units: int, bin_widths: Sequence[float], seed: int) -> str:
+    """Return what the search for assemblies analysed."""
+    return f"Analysed {n_units} units in bins of {milliseconds(bin_widths)} ms, with seed {seed}."
 
 
 def left_out(names: Sequence[str]) -> str:
@@ -202,19 +202,20 @@ def _member_table(members: pd.DataFrame) -> list[str]:
     return text_table(members[["unit", "weight", *rates]].rename(columns=rates))
 
 
-def _epoch_line(row: Row) -> str:
+def _epoch_line(row: Row, effect_unit: str) -> str:
     opening = f"     in {row['epoch']}, {row['verdict']}"
     if isnan(row["cofiring_post"]):
         return (
             f"{opening}: it is too short, has too few events, or is in intervals too short for the "
             "bins"
         )
-    return f"{opening}: by {_effect(row)}"
+    return f"{opening}: by {_effect(row, effect_unit)}"
 
 
-def _effect(row: Row) -> str:
+def _effect(row: Row, unit: str) -> str:
     if isnan(row["effect"]):
         return "an unknown amount"
-    p = "" if isnan(row["p_value"]) else f", p = {row['p_value']:.2g}"
+    # The p-value of a group that did not pass may be that of any of its four tests.
+    p = f", p = {row['p_value']:.2g}" if row["verdict"] == FINDING else ""
     interval = f"95% interval {row['effect_low']:.2f} to {row['effect_high']:.2f}"
-    return f"{row['effect']:+.2f} {EFFECT_UNIT} ({interval}){p}"
+    return f"{row['effect']:+.2f} {unit} ({interval}){p}"

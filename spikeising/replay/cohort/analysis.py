@@ -24,7 +24,7 @@ from spikeising.replay.cohort.rows import (
     unlike_scales,
     unlike_states,
 )
-from spikeising.replay.finding import verdict_of
+from spikeising.replay.finding import reported_p_value, verdict_of
 from spikeising.stats.corrections import holm
 
 _RECORDINGS = [
@@ -32,6 +32,7 @@ _RECORDINGS = [
     *("p_value", "verdict", "before", "after", "n_units", "per", "sleep_state", "bin_widths"),
     *("event_ratio", "depends_on_silent_units", "left_out", "has_gaps", "version", "reason"),
     *("recording", "n_tasks", "n_rests", "cautions", "parameters"),
+    *("method", "has_baseline", "is_per_second"),
 ]
 _TABLE = [
     *("n_animals", "n_recordings", "effect", "low", "high", "p_value", "verdict", "scope"),
@@ -188,8 +189,11 @@ def _recordings(rows: Sequence[Row]) -> pd.DataFrame:
 def _table(conditions: Mapping[str, Condition], measure: str) -> pd.DataFrame:
     index = pd.Index([*conditions], name="condition")
     table = pd.DataFrame([each.summary() for each in conditions.values()], index, _TABLE)
-    table["p_value"], is_tested = _corrected(table["p_value"]), table["p_value"].notna()
-    finding = words_of(measure).finding
+    is_tested = table["p_value"].notna()
+    corrected = map(_corrected, (table["p_effect"], table["p_value"]))
+    table["p_value"] = [*map(reported_p_value, *corrected)]
+    has_baseline = any(row["has_baseline"] for each in conditions.values() for row in each.rows)
+    finding = words_of(measure).given(has_baseline).finding
     verdicts = [
         verdict_of(p_value, finding if scope == IN_GENERAL else f"{finding} in {scope}")
         for p_value, scope in zip(table["p_value"], table["scope"], strict=True)

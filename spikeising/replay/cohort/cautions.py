@@ -17,6 +17,8 @@ _DESCRIPTIONS = {
     "unit rates": "units whose rates differ between the rests",
     "drift": "units whose rates drift within a rest",
     "duplicates": "units that may be one neuron sorted twice",
+    "sorting unchecked": "pairs that could not be checked for errors of spike sorting",
+    "convergence": "fits that did not converge",
     "few blocks": "short epochs",
     "tracking": "a task that was tracked only in part",
     "binning": "time that was left out of an epoch",

@@ -31,7 +31,7 @@ class Cohort(Summarised):
     interval : (float, float)
         Its 95% interval. `scope` says to which animals it applies.
     p_value : float
-        At most 0.05 if that lies above zero, and the recordings' other tests pass when pooled too.
+        As in `Finding`. The recordings' guards are pooled as their effects are.
     table : pandas.DataFrame
         A row for each ``condition``: its testable ``n_animals`` and ``n_recordings``; the
         ``effect``, ``low`` and ``high``; the ``p_value``, corrected for the number of rows; the
@@ -80,7 +80,8 @@ class Cohort(Summarised):
     @property
     def words(self) -> Words:
         """The words for the findings of the analysis that is pooled."""
-        return words_of(self.measure)
+        words = words_of(self.measure)
+        return words.given(bool(self.recordings["has_baseline"].any()))
 
     @property
     def tested(self) -> pd.DataFrame:

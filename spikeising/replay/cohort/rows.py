@@ -75,6 +75,9 @@ def row_of(result: object) -> Row:
         "source": result.source,
         "units": result.unit_ids,
         "later_time": [pair for each in later for pair in each],
+        "has_baseline": result.has_baseline,
+        "method": "",
+        "is_per_second": False,
         "depends_on_silent_units": False,
         "event_ratio": np.nan,
         "bin_widths": [],
@@ -111,6 +114,11 @@ def unlike_scales(a: Mapping[str, Any], b: Mapping[str, Any]) -> str | None:
     """Return why two effects cannot be averaged or subtracted, if they cannot."""
     if a["bin_widths"] != b["bin_widths"]:
         return "differ in bin width"
+    if a["has_baseline"] != b["has_baseline"]:
+        return "differ in having a rest before the task"
+    if a["method"] != b["method"]:
+        first, second = (each["method"] or f"release {each['version']}" for each in (a, b))
+        return f"have couplings by {first} and by {second}"
     return f"are per {a['per']} and per {b['per']}" if a["per"] != b["per"] else None
 
 

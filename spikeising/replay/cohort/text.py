@@ -14,7 +14,7 @@ from spikeising.replay.cohort.pooling import IN_GENERAL, THESE_ANIMALS, THESE_RE
 from spikeising.replay.cohort.recordings import averaging, counted, n_recordings
 from spikeising.replay.notes import Caution, Note
 from spikeising.replay.parameters import LEVEL
-from spikeising.replay.text import Words
+from spikeising.replay.text import Words, fails_guard, outcome
 
 _MOST_NAMED_RECORDINGS = 3
 
@@ -43,9 +43,9 @@ def headline(cohort: CohortFacts, condition: str) -> str:
         opening += " in this animal" if row["n_animals"] == 1 else " in these animals"
     elif row["scope"] == THESE_RECORDINGS:
         opening += " in this recording" if row["n_recordings"] == 1 else " in these recordings"
-    effect = words.estimate(row["effect"], row["low"], row["high"])
-    p_value = _p_value(row["p_value"], cohort.table["p_value"].count())
-    text = f"{label}{opening}: effect {effect}, {p_value}."
+    is_corrected = cohort.table["p_value"].count() > 1 and not fails_guard(cohort.table, condition)
+    numbers = outcome(words, row["effect"], (row["low"], row["high"]), row["p_value"], is_corrected)
+    text = f"{label}{opening}: {numbers}."
     own = cohort.recordings[cohort.recordings["condition"] == condition]
     if n_untested := n_recordings(own) - row["n_recordings"]:
         text += f" Of {counted(own)}, {n_untested} could not be tested."
@@ -108,26 +108,21 @@ def _scope(cohort: CohortFacts, condition: str) -> Iterator[Note]:
 
 
 def _meaning(cohort: CohortFacts, condition: str) -> Iterator[Note]:
-    """Yield why a rise does not count, or what else a finding per second could be."""
+    """Yield what a finding does not show."""
     row, tested = _row(cohort, condition), _tested(cohort, condition)
-    if row["p_effect"] <= LEVEL < row["p_guards"]:
-        yield Note(f"That is a rise, but {cohort.words.unguarded}.", "fails guard")
-    elif row["p_effect"] <= LEVEL < row["p_value"]:
+    if not row["p_value"] <= LEVEL:
+        return
+    if not tested["has_baseline"].any():
         yield Note(
-            "That is a rise, but its p-value is corrected for the number of conditions.",
-            "fails correction",
+            "Without a rest before the task, this does not show that the task created the pattern.",
+            "no baseline",
         )
-    elif row["p_value"] <= LEVEL and tested["per"].iloc[0] == "second":
+    if len(per_second := tested[tested["is_per_second"]]):
         yield Note(
-            "That is per second of rest, so it can also come from more ripples that carry an old "
-            f"pattern. {option('events', 'bursts')} tells them apart.",
+            f"In {counted(per_second)}, the rests were not balanced for population bursts, so the "
+            "effect can also come from more ripples that carry an old pattern.",
             "more per second",
         )
-        if not np.isnan(ratio := tested["event_ratio"].median()):
-            yield Note(
-                f"In the median recording, bursts are {ratio:.1f} times as frequent after.",
-                "event rates",
-            )
 
 
 def _spread(cohort: CohortFacts, condition: str) -> Iterator[Note]:

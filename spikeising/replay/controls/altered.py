@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from spikeising._arrays import Floats, Ints
+from spikeising.replay.pieces import time_after
 from spikeising.spikes.binned.blocks import BLOCK_SECONDS
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
@@ -24,6 +25,12 @@ def split_at_random(epoch: Intervals, rng: np.random.Generator) -> tuple[Interva
     ]
     shuffled = rng.permutation(blocks)
     return Intervals(shuffled[::2]), Intervals(shuffled[1::2])
+
+
+def contiguous_halves(epoch: Intervals) -> tuple[Intervals, Intervals]:
+    """Return the earlier and the later half of an epoch's time."""
+    [middle] = time_after(epoch, np.array([0.5]))
+    return epoch & (-_EVER, middle), epoch & (middle, _EVER)
 
 
 def starting_later(epoch: Intervals, seconds: float) -> Intervals:

@@ -14,7 +14,8 @@ import pandas as pd
 from spikeising._arrays import Seed
 from spikeising._compute import checkpoint, map_threads, progress_bar, serial_blas
 from spikeising.errors import InputError, silenced_warnings
-from spikeising.inference.method import require_in_range
+from spikeising.inference.method import RecordedMethod, require_in_range
+from spikeising.inference.registry import method_name
 from spikeising.replay.analyses import ANALYSES, HEADLINE
 from spikeising.replay.analysis import Analysis
 from spikeising.replay.assemblies.candidates import mostly_shared
@@ -35,6 +36,7 @@ from spikeising.spikes.times import Seconds, bin_width_in_seconds
 _SHARED_BYTES = 1e9
 # Each takes the memory of an analysis.
 _MOST_AT_ONCE = 4
+_ASSEMBLY_COLUMNS = ["control", "setting", "verdict", "p_value", "assemblies", "found", "note"]
 
 
 def replay_controls(
@@ -48,9 +50,10 @@ def replay_controls(
 ) -> Controls:
     """Repeat an analysis with its controls.
 
-    Three should find nothing: the rests swapped, the blocks of one rest randomly assigned to
-    two, and the units relabelled during the task. Three show how robust a finding is: a random
-    fifth of the units outside the assemblies left out, the bins moved, and other bin widths.
+    Four should find nothing: the rests swapped, the blocks of one rest randomly assigned to two,
+    the first and the second half of the rest before the task, and the units relabelled during the
+    task. Three show how robust a finding is: a random fifth of the units outside the assemblies
+    left out, the bins moved, and other bin widths.
     Assemblies planted into the recording's own spikes show how weak a reactivation it can reveal.
     For the network, half-second stretches of a relabelled task are planted instead.
     If the analysis was per event, its events are kept, and both are planted into some of them.
@@ -74,11 +77,17 @@ def replay_controls(
     >>> import spikeising as si
     >>> recording = si.read("data")
     >>> replay_controls(recording, si.detect_replay(recording), n_repeats=1, rng=0)
-    <Controls: 14 runs>
+    <Controls: 16 runs>
     """
-    require_result(result, "replay_controls")
-    if result.design.baseline is None:
-        raise InputError(f"The controls need a rest before the task. {result.headline}")
+    require_result(result, "replay_controls", needs_design=True)
+    if isinstance(method := result.design.method, RecordedMethod):
+        raise InputError(
+            f"This result was loaded from a file, which cannot hold the code of its method "
+            f"{method_name(method)!r}. Run detect_replay again with that method, and pass its "
+            "result."
+        )
+    if result.reason and result.design.baseline is None:
+        raise InputError(f"There is no test to repeat. {result.headline}")
     require_in_range("n_repeats", n_repeats, 1, 10_000)
     for rate in planted_rates:
         require_in_range("A planted rate", rate, 0, 100)
@@ -93,15 +102,15 @@ def replay_controls(
     during = reduce(or_, result.epochs.values())
     found = DoubleCounted.of(recording, during, time_step(analysed.trains, during))
     original = Run(recording, result.design.joined(recording), found)
-    n_shared = 1 + n_repeats * (3 + len(planted_rates))
-
-    series = assembly_runs(
-        original._replace(recording=analysed), result, n_repeats, widths, planted_rates, generator
-    )
-    outcome = partial(_assembly_outcome, result.parameters)
-    table = _table(
-        series, outcome, "Controls of the assemblies", n_shared + 2 * n_repeats + len(widths)
-    )
+    n_shared = n_repeats * (1 + len(planted_rates))
+    table = pd.DataFrame(columns=_ASSEMBLY_COLUMNS)
+    if result.design.baseline is not None:
+        n_shared += 3 + 2 * n_repeats
+        of_members = original._replace(recording=analysed)
+        series = assembly_runs(of_members, result, n_repeats, widths, planted_rates, generator)
+        outcome = partial(_assembly_outcome, result.parameters)
+        n_runs = n_shared + 2 * n_repeats + len(widths)
+        table = _table(series, outcome, "Controls of the assemblies", n_runs)
 
     runs = {}
     for name, analysis in ANALYSES.items():

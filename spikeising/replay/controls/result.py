@@ -84,7 +84,8 @@ class Controls(Summarised):
             for k, runs in self.runs.items()
         ]
         by_rate = dict(zip(self.sensitivity.index, self.sensitivity, strict=True))
-        parts.append(text.assembly_lines(self.table, by_rate, self.weakest_detectable))
+        if len(self.table):
+            parts.append(text.assembly_lines(self.table, by_rate, self.weakest_detectable))
         return "\n\n".join("\n".join(lines) for lines in parts)
 
     def __repr__(self) -> str:

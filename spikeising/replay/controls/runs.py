@@ -98,13 +98,27 @@ def assembly_runs(
         yield _planted_assembly(original, found, planted_rates, own_rng)
 
 
-def _null_runs(original: Run, n_repeats: int, rng: np.random.Generator) -> Iterator[Series]:
-    """Yield the runs that should find nothing."""
+def _rest_runs(original: Run, n_repeats: int, rng: np.random.Generator) -> Iterator[Series]:
+    """Yield the runs that compare other rests, between which the task has changed nothing."""
     swapped = original.with_rests(original.time_of(LATER), original.time_of(BASELINE))
     yield [swapped._replace(control="rests swapped")]
     for role in (BASELINE, LATER) * n_repeats:
         halves = altered.split_at_random(original.time_of(role), rng)
         yield [original.with_rests(*halves)._replace(control="one rest split", setting=role)]
+    # Random blocks mix slow changes of state evenly into both halves, and these do not. The later
+    # rest is not used, since real reactivation fades within it.
+    first, second = altered.contiguous_halves(original.time_of(BASELINE))
+    again = original._replace(control="halves of pre")
+    yield [
+        again.with_rests(first, second)._replace(setting="in order"),
+        again.with_rests(second, first)._replace(setting="reversed"),
+    ]
+
+
+def _null_runs(original: Run, n_repeats: int, rng: np.random.Generator) -> Iterator[Series]:
+    """Yield the runs that should find nothing."""
+    if original.design.baseline is not None:
+        yield from _rest_runs(original, n_repeats, rng)
     original, unit_ids = original._replace(control="task relabelled"), original.recording.unit_ids
     for _ in range(n_repeats):
         if original.design.groups is None:

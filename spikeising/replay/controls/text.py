@@ -7,7 +7,7 @@ import pandas as pd
 from spikeising.replay.controls.runs import PLANTED_SIZE
 from spikeising.replay.text import Words
 
-NULL_CONTROLS = ("rests swapped", "one rest split", "task relabelled")
+NULL_CONTROLS = ("rests swapped", "one rest split", "halves of pre", "task relabelled")
 STABILITY_CONTROLS = ("units left out", "bins moved")
 
 
@@ -63,8 +63,11 @@ def assembly_lines(
 
 def _null_lines(table: pd.DataFrame, finding: str) -> Iterator[str]:
     for name in NULL_CONTROLS:
-        runs = table[table["control"] == name]
-        yield f"  {name}: {finding} in {runs['found'].sum()} of {len(runs)} runs{_untestable(runs)}"
+        if len(runs := table[table["control"] == name]):
+            yield (
+                f"  {name}: {finding} in {runs['found'].sum()} of {len(runs)} "
+                f"runs{_untestable(runs)}"
+            )
 
 
 def _untestable(runs: pd.DataFrame) -> str:

@@ -11,8 +11,11 @@ import xarray as xr
 from spikeising._arrays import Floats, Seed, resolve_seed
 from spikeising._compute import serial_blas
 from spikeising._display import Summarised, plural
+from spikeising.inference.epoch_couplings import WHOLE_EPOCH_L2
+from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood
 from spikeising.replay.design import ROLES
 from spikeising.replay.detect import detect_replay
+from spikeising.replay.epoch_fits import fit_epochs
 from spikeising.replay.measures.explained import (
     DEFAULT_WINDOW,
     ExplainedVariance,
@@ -27,6 +30,7 @@ from spikeising.spikes.binned.binning import count_spikes
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.units import PAIR_DIMS, UnitIds, positions, unit_coords
 
+_POTENTIATION_METHOD = Pseudolikelihood(WHOLE_EPOCH_L2)
 _RELIABLE_Z = 3.0
 _LEADING_FRACTION = 0.4
 
@@ -48,7 +52,7 @@ class ClassicalMeasures(Summarised):
         its ``mean_strength`` by ``epoch``.
     potentiation : float
         Summed rise from pre to post of the couplings that are reliable in task and post, and
-        larger in the task than before.
+        larger in the task than before. They are fitted to the whole epochs by pseudo-likelihood.
     potentiation_matrix : xarray.DataArray
         The positive terms of that sum.
     potentiated_group : tuple
@@ -117,7 +121,7 @@ def classical_measures(
     """
     if result is None:
         result = detect_replay(recording, sleep_state="any", rng=0)
-    require_result(result, "classical_measures", needs_fits=True)
+    require_result(result, "classical_measures", needs_units=True)
     recording = result.analysed_part(recording)
     counts = {r: count_spikes(recording, window, result.epochs[r])[0].tocsc() for r in ROLES}
     explained = explained_variance_of(
@@ -158,10 +162,11 @@ def _ica(recording: Recording, result: ReplayResult, seed: int) -> xr.Dataset:
 
 
 def _potentiation(result: ReplayResult) -> tuple[float, Floats]:
-    pre, task, post = (result.fits[role].model.J for role in ROLES)
+    fits = fit_epochs(result.states, _POTENTIATION_METHOD, result.excluded, result.seed)
+    pre, task, post = (fits[role].model.J for role in ROLES)
     counted = result.pairs.usable & (task > pre)
     for role, J in (("task", task), ("post", post)):
-        counted &= np.abs(J) > _RELIABLE_Z * result.fits[role].J_error
+        counted &= np.abs(J) > _RELIABLE_Z * fits[role].J_error
     rise = (post - pre) * counted
     return float(result.pairs.listed(rise).sum()), np.maximum(rise, 0)
 

@@ -7,22 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from spikeising._arrays import Seed
+from spikeising._arrays import Seed, resolve_seed
 from spikeising._compute import progress_bar, serial_blas
+from spikeising.inference.epoch_couplings import DEFAULT_METHOD
+from spikeising.inference.method import Method
+from spikeising.inference.registry import method_name
+from spikeising.inference.settings import method_settings
 from spikeising.replay.analysis import Analysis
 from spikeising.replay.network import text
 from spikeising.replay.network.areas import Areas
 from spikeising.replay.network.behaviour import TaskParts
 from spikeising.replay.network.events import rate_table
+from spikeising.replay.network.evidence import over_widths
 from spikeising.replay.network.parameters import NetworkParameters
-from spikeising.replay.network.pooling import Pooled, over_widths
+from spikeising.replay.network.pooling import Pooled
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.network.selection import Selection, excluded_units, select
 from spikeising.replay.network.similarity import Similarity, similarities
 from spikeising.replay.network.tables import network_tables
-from spikeising.replay.notes import Note, UntestableError
-from spikeising.replay.pairwise.covariances import Blocks, Covariances
-from spikeising.replay.prepare import Epoch, Prepared, design_for, spike_counts
+from spikeising.replay.notes import Caution, Note, UntestableError
+from spikeising.replay.pairwise.covariances import Blocks
+from spikeising.replay.prepare import Prepared, design_for, spike_counts
 from spikeising.replay.regions import region_of
 from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE
@@ -38,6 +43,7 @@ def network_reactivation(
     task: Any = "task",
     post: Any = "post",
     *,
+    method: str | Method = DEFAULT_METHOD,
     events: Any = None,
     sleep_state: str = "auto",
     bin_width: Any = None,
@@ -54,19 +60,28 @@ def network_reactivation(
     Parameters
     ----------
     recording : Recording
-    pre : str or Intervals
-        The rest before the task. Any epoch may be written as for `Recording.during`.
+    pre : str, Intervals or None
+        The rest before the task. Any epoch may be written as for `Recording.during`. With None,
+        the test is whether the task's pattern is present in `post` beyond chance, which does not
+        show that the task created the pattern.
     task, post : str or Intervals, or a list or a mapping by name of several
         Each task is compared with each `post` that does not end before it. No two epochs may
         overlap. If the recording has tracking, its running and still parts are also tested apart.
+    method : str or Method
+        The Ising method whose couplings are compared, such as ``"bethe"``, ``"trw"``,
+        ``"pseudolikelihood"``, ``"boltzmann"`` or your own. It is fitted to pieces of equal length.
+        Settings that you leave open are ``shrinkage=0.5`` for the closed forms, and ``l2=16`` for
+        pseudo-likelihood.
     events : str or Intervals, optional
         Compare the rests within ripples alone, each weighing the same; or within the population
-        bursts of `find_bursts`, with ``"bursts"``. Each rest needs 50.
+        bursts of `find_bursts`, with ``"bursts"``. Each rest needs 50. By default the whole
+        rests are compared, weighted so that bursts make up the same fraction of each.
     sleep_state : str
         If sleep was scored, the rests are by default cut down to one state that all have: NREM,
         or else wake, or else REM. Give another state or epoch, or ``"any"`` for the whole rests.
     bin_width : float, quantity or str, or a list of them
-        By default, 25, 50 and 100 ms are pooled, in proportion to their number of bins.
+        By default, 25, 50 and 100 ms are pooled, in proportion to their number of bins. For
+        binned counts, these are rounded to whole multiples of the counts' own width.
     between : (area, area), optional
         Count only pairs with a unit in each, by ``recording.units["area"]``.
     within : area, optional
@@ -79,7 +94,7 @@ def network_reactivation(
     mask_electrodes, mask_distance
         As in `detect_replay`.
     rng : int or numpy.random.Generator, optional
-        Accepted as everywhere, though nothing here is random.
+        For a `method` that samples.
 
     Examples
     --------
@@ -101,6 +116,8 @@ def network_reactivation(
         min_spikes=min_spikes,
         mask_electrodes=mask_electrodes,
         mask_distance=mask_distance,
+        method=method,
+        seed=resolve_seed(rng),
     )
     return NETWORK.alone(Prepared(recording, design), areas=areas)
 
@@ -122,7 +139,10 @@ def describe_network(
         if not result.reason:
             result = _with_tables(result, selection, found)
             result = replace(result, depends_on=_depends_on(result, selection))
-        result = replace(result, by_behaviour=parts.table(found)).with_cautions(parts.cautions())
+        cautions = [*parts.cautions()]
+        if selection.fits.n_unconverged:
+            cautions.append(Caution.of(text.unconverged(selection.fits.n_unconverged)))
+        result = replace(result, by_behaviour=parts.table(found)).with_cautions(cautions)
     return replace(
         result,
         notes=(*filter(None, [areas.note]), *result.notes),
@@ -147,28 +167,24 @@ NETWORK = Analysis(NetworkReactivation, describe_network, NetworkParameters(), n
 
 def _similarities(selection: Selection, parts: Mapping[Hashable, Blocks]) -> _Similarities:
     """Return what each width shows of each task, and of each of its `parts`, in each later rest."""
-    recording, shared = selection.recording, selection.data.shared
-    tasks: dict[Hashable, Blocks] = {task.name: task.blocks for task in selection.compared.tasks}
+    recording, fits, compared = selection.recording, selection.fits, selection.compared
+    tasks: dict[Hashable, Blocks] = {task.name: task.blocks for task in compared.tasks}
     tasks |= parts
-    is_per_event = selection.data.events is not None
-
-    def at_rest(rest: Epoch, width: float) -> Covariances:
-        if rest.events:
-            return rest.events.covariances(recording, [width], [1.0])
-        return shared.binned(recording, rest.blocks, width)
+    baseline = compared.baseline.name if compared.baseline else None
+    allowances = {rest.name: fits.allowance(rest) for rest in compared.rests}
 
     found: _Similarities = {}
     with serial_blas(), progress_bar("Network", len(selection.widths), "bin width") as bar:
         for width in selection.widths:
-            # The tasks' covariances are made one at a time, to save memory.
+            # The tasks are fitted one at a time, to save memory.
             in_tasks = (
-                (name, shared.binned(recording, blocks, width))
+                (name, fits.of_task(recording, name, blocks, width))
                 for name, blocks in tasks.items()
                 if blocks.fits_bin_width(width)
             )
-            rests = {rest.name: at_rest(rest, width) for rest in selection.compared.rests}
+            rests = {rest.name: fits.of_rest(recording, rest, width) for rest in compared.rests}
             by_pair = similarities(
-                in_tasks, rests, selection.pairs, selection.parameters, is_per_event
+                in_tasks, rests, baseline, allowances, selection.pairs, selection.parameters
             )
             for pair, similarity in by_pair.items():
                 found.setdefault(pair, {})[width] = similarity
@@ -178,13 +194,20 @@ def _similarities(selection: Selection, parts: Mapping[Hashable, Blocks]) -> _Si
 
 
 def _verdict(selection: Selection, found: _Similarities) -> NetworkReactivation:
-    data, compared = selection.data, selection.compared
+    data, compared, fits = selection.data, selection.compared, selection.fits
     evidence = dict.fromkeys(product(data.design.tasks, data.design.later))
     for task, rest in compared.pairs:
-        evidence[task.name, rest.name] = over_widths(found.get((task.name, rest.name), {}))
+        by_width = found.get((task.name, rest.name), {})
+        evidence[task.name, rest.name] = over_widths(by_width, rest, selection)
+    described: dict[str, Any] = {
+        "notes": tuple(compared.notes),
+        "method": method_name(fits.method),
+        "method_settings": method_settings(fits.method),
+        "are_bursts_balanced": fits.are_bursts_balanced,
+    }
     if not any(evidence.values()):
-        return NetworkReactivation(reason=text.no_pattern(), notes=tuple(compared.notes))
-    return NetworkReactivation.of(evidence, notes=tuple(compared.notes))
+        return NetworkReactivation(reason=text.no_pattern(), **described)
+    return NetworkReactivation.of(evidence, compared.baseline is not None, **described)
 
 
 def _with_tables(
@@ -192,7 +215,7 @@ def _with_tables(
 ) -> NetworkReactivation:
     compared = selection.compared
     rows = {(task, rest): found.get((task.name, rest.name), {}) for task, rest in compared.pairs}
-    pooled = Pooled(compared.baseline, rows)
+    pooled = Pooled(selection, rows)
     notes = [*result.notes, *_unused_widths(selection, found)]
     strengths = [rest.events.strength for rest in selection.data.rests if rest.events]
     if pooled.is_baseline_floored and max(strengths, default=0) > text.NOTABLY_STRONGER:
@@ -219,7 +242,7 @@ def _depends_on(result: NetworkReactivation, selection: Selection) -> UnitIds:
 
     Units that drift into the electrode's reach cannot be told from those that the task recruits.
     """
-    if not result.detected:
+    if not (result.detected and selection.compared.baseline):
         return ()
     data, parameters, areas = selection.data, selection.parameters, selection.areas
     tested = [rest for rest in selection.compared.rests if rest.name in {*result.trend["epoch"]}]

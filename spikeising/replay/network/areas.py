@@ -1,6 +1,7 @@
 """Restricting the network to one brain area, or to the pairs between two."""
 
 from dataclasses import replace
+from math import remainder
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from spikeising.replay.network import text
 from spikeising.replay.notes import Note
 from spikeising.replay.regions import unit_areas
 from spikeising.spikes.recording import Recording
+from spikeising.spikes.sorting.masking import is_too_coarse
 from spikeising.spikes.times import as_seconds, bin_width_in_seconds
 
 _LONGEST_LAG = 1.0
@@ -52,6 +54,14 @@ class Areas(NamedTuple):
         """Whether each two units lie in the first and the second area."""
         across = np.outer(self.first, self.second)
         return np.asarray(across | across.T)
+
+    def require_lag_on_clock(self, time_step: float) -> None:
+        """Refuse a lag that a coarse clock, such as that of binned counts, would round."""
+        if is_too_coarse(time_step) and abs(remainder(self.lag, time_step)) > time_step / 100:
+            raise InputError(
+                f"The spike times are rounded to {1000 * time_step:.4g} ms, so they cannot show a "
+                f"lag of {1000 * self.lag:g} ms. Give a multiple of {1000 * time_step:.4g} ms."
+            )
 
     def aligned(self, recording: Recording) -> Recording:
         """Return the recording with the second area's spikes moved back by the lag."""

@@ -8,7 +8,7 @@ from spikeising.replay.behaviour import behaviour_in, testable_blocks
 from spikeising.replay.design import LATER, TASK
 from spikeising.replay.finding import evidence_table
 from spikeising.replay.network import text
-from spikeising.replay.network.pooling import ByWidth, over_widths
+from spikeising.replay.network.evidence import ByWidth, over_widths
 from spikeising.replay.network.selection import Selection
 from spikeising.replay.notes import Caution
 from spikeising.replay.pairwise.covariances import Blocks
@@ -55,7 +55,7 @@ class TaskParts:
                     continue
                 behaviour, fraction = part[1], self._fraction(part)
                 key = task.name if fraction >= _WHOLE else (task.name, behaviour)
-                own = over_widths(found.get((key, rest.name), {}))
+                own = over_widths(found.get((key, rest.name), {}), rest, self._selection)
                 evidence[f"{behaviour} in {task.name}", rest.name] = own
                 reason = "" if own else self._reason(part)
                 rows.append((task.name, behaviour, rest.name, during.duration, fraction, reason))
@@ -64,7 +64,8 @@ class TaskParts:
         table = pd.DataFrame(
             rows, columns=[TASK, "behaviour", LATER, "seconds", "fraction", "reason"]
         )
-        tests = evidence_table(evidence, text.WORDS).drop(columns=[TASK, LATER])
+        words = text.WORDS.given(self._selection.compared.baseline is not None)
+        tests = evidence_table(evidence, words).drop(columns=[TASK, LATER])
         return pd.concat([table.drop(columns="reason"), tests, table["reason"]], axis="columns")
 
     def cautions(self) -> Iterator[Caution]:

@@ -11,10 +11,10 @@ import xarray as xr
 from spikeising._arrays import Floats
 from spikeising.replay.network.selection import Selection
 from spikeising.replay.pairwise.covariances import Blocks
+from spikeising.replay.pairwise.pair_list import padded
 from spikeising.replay.pairwise.per_event import EventWindows
 from spikeising.replay.prepare import Prepared
 from spikeising.spikes.binned.states import States
-from spikeising.spikes.bursts import LONGEST_SEARCH, bursts_in
 from spikeising.spikes.recording import Recording
 from spikeising.stats.contrast import Contrast
 
@@ -25,11 +25,7 @@ _RATE_COLUMNS = ["seconds", "n_events", "rate", *_RATIOS, "event_length", "stren
 
 def rate_table(data: Prepared) -> pd.DataFrame:
     """Return `NetworkReactivation.event_rates`, of the design's events or else of bursts."""
-    events = data.events
-    if events is None:
-        if data.rest_time.duration > LONGEST_SEARCH:
-            return pd.DataFrame()
-        events = bursts_in(data.recording.trains, data.rest_time)
+    events = data.bursts(data.recording) if data.events is None else data.events
     rows, log_rates = {}, {}
     for rest in data.rests:
         own, seconds = events.within(rest.time), rest.time.duration
@@ -59,7 +55,7 @@ def event_tables(selection: Selection, couplings: xr.Dataset) -> dict[str, Any]:
 
     An event's score is Σ_{i<j} J_ij r_i r_j / (s_i s_j). J is the task's coupling, r a unit's
     firing beyond chance, and s its standard deviation. The scores are scaled to an SD of 1 in the
-    baseline.
+    first rest.
     """
     recording, width = selection.recording, median_low(selection.widths)
     rests = {
@@ -74,8 +70,7 @@ def event_tables(selection: Selection, couplings: xr.Dataset) -> dict[str, Any]:
         for name, each in rests.items()
     }
     variance = np.mean([each.firing * (1 - each.firing) for each in windows.values()], axis=0)
-    typical = max(np.median(variance), variance.mean() / 10)
-    spread = np.sqrt(variance + selection.parameters.added_variance * typical)
+    spread = np.sqrt(padded(variance, selection.parameters.added_variance))
     weights = {}
     for task in (name for name in couplings["epoch"].values.tolist() if name not in rests):
         pattern = couplings["coupling"].sel(epoch=task).values

@@ -2,19 +2,17 @@
 
 from dataclasses import dataclass
 
-from spikeising.replay.pairwise.covariances import GRID_OFFSETS
+from spikeising.replay.couplings import CouplingParameters
 from spikeising.replay.parameters import (
     ARGUMENT,
     DEVELOPMENT,
     FEWEST_SPIKES,
-    Parameters,
-    recorded,
     tuned,
 )
 
 
 @dataclass(frozen=True)
-class NetworkParameters(Parameters):
+class NetworkParameters(CouplingParameters):
     """The parameters of `network_reactivation`."""
 
     min_spikes: int = tuned(
@@ -29,11 +27,11 @@ class NetworkParameters(Parameters):
     min_firing_fraction: float = tuned(
         0.5, ARGUMENT, "A rest in which a smaller fraction of the units fire was hardly recorded."
     )
-    grid_offsets: tuple[float, ...] = recorded(
-        GRID_OFFSETS,
-        ARGUMENT,
-        "The grids of bins start at these fractions of a bin, so that two spikes that an edge "
-        "parts on one grid are together on the other.",
+    added_variance: float = tuned(
+        0.1,
+        DEVELOPMENT,
+        "This fraction of the median unit's variance is added to each unit's variance, so that a "
+        "few spikes cannot give a pair much weight.",
     )
     variance_pooling: float = tuned(
         0.3,
@@ -47,15 +45,10 @@ class NetworkParameters(Parameters):
         "has no pattern to look for.",
     )
     rest_z: float = tuned(
-        2.0,
+        3.0,
         DEVELOPMENT,
         "The squared norm of a rest's couplings counts as at least this many standard errors of "
         "noise, which keeps the similarity finite.",
-    )
-    max_rescaling: float = tuned(
-        3.0,
-        DEVELOPMENT,
-        "The guard on co-firing allows for a rise of all other co-firing by up to this factor.",
     )
     silent_fraction: float = tuned(
         0.1,

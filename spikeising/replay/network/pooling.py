@@ -1,4 +1,4 @@
-"""Averages of the similarities over bin widths, and the tables that describe them."""
+"""The tables that describe the similarities of all rows and bin widths."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
@@ -10,30 +10,32 @@ from scipy import sparse
 
 from spikeising._arrays import Floats
 from spikeising.replay import time_course
-from spikeising.replay.design import LATER, TASK
+from spikeising.replay.design import BASELINE, LATER, TASK
 from spikeising.replay.finding import evidence_columns
+from spikeising.replay.network.evidence import (
+    ByWidth,
+    averaged,
+    effect_of,
+    task_pattern,
+    width_weights,
+)
+from spikeising.replay.network.per_second import relative_to_task
+from spikeising.replay.network.selection import Selection
 from spikeising.replay.network.similarity import Pattern, Similarity
 from spikeising.replay.network.text import WORDS
 from spikeising.replay.prepare import Epoch
 from spikeising.stats.contrast import Contrast
 from spikeising.stats.corrections import holm
-from spikeising.stats.evidence import Evidence
-
-ByWidth = Mapping[float, Similarity]
+from spikeising.stats.drift import allowing_for_slow_drift
 
 _DECAY = ("decay_time", "decay_low", "decay_high")
-
-
-def over_widths(similarities: ByWidth) -> Evidence | None:
-    """Return the evidence averaged over the bin widths; None if no width showed a pattern."""
-    return _averaged(similarities) if similarities else None
 
 
 class Pooled:
     """The similarities of each tested pair of a task and a later rest, at each bin width."""
 
-    def __init__(self, baseline: Epoch, rows: Mapping[tuple[Epoch, Epoch], ByWidth]) -> None:
-        self._baseline = baseline
+    def __init__(self, selection: Selection, rows: Mapping[tuple[Epoch, Epoch], ByWidth]) -> None:
+        self._selection, self._baseline = selection, selection.compared.baseline
         self._rows = {pair: by_width for pair, by_width in rows.items() if by_width}
 
     @property
@@ -48,7 +50,11 @@ class Pooled:
     def is_baseline_floored(self) -> bool:
         """Whether the floor shrinks most of the baseline's similarity."""
         return (
-            sum(weight for weight, each in self._terms() if not each.before.pattern.is_reliable)
+            sum(
+                weight
+                for weight, each in self._terms()
+                if each.before and not each.before.pattern.is_reliable
+            )
             > 0.5
         )
 
@@ -56,7 +62,7 @@ class Pooled:
         """Return `NetworkReactivation.by_width`."""
         return pd.DataFrame(
             {TASK: task.name, LATER: rest.name, "bin_width": width}
-            | evidence_columns(_averaged({width: similarity}), WORDS)
+            | evidence_columns(averaged({width: similarity}, rest, self._selection), WORDS)
             for (task, rest), by_width in self._rows.items()
             for width, similarity in by_width.items()
         )
@@ -66,10 +72,11 @@ class Pooled:
         rows = []
         for (a, first), (b, second) in combinations(self._rows.items(), 2):
             if shared := [width for width in first if width in second]:
-                effects = [
-                    _averaged({w: each[w] for w in shared}).effect for each in (first, second)
-                ]
-                difference = effects[1] - effects[0]
+                effects = [effect_of({w: each[w] for w in shared}) for each in (first, second)]
+                # The later rests enter with opposite signs, so a decay is not told from drift.
+                rests = [rest.name for rest in self._selection.compared.rests]
+                n_cosines = self._selection.parameters.drift_cosines
+                difference = allowing_for_slow_drift(effects[1] - effects[0], n_cosines, rests)
                 names = [epoch.name for epoch in (*a, *b)]
                 rows.append(
                     (*names, difference.value, *difference.interval, difference.two_sided_p_value)
@@ -77,6 +84,20 @@ class Pooled:
         columns = ["task_a", "post_a", "task_b", "post_b", "difference", "low", "high", "p_value"]
         table = pd.DataFrame(rows, columns=columns)
         return table.assign(p_value=holm(table["p_value"].to_numpy(float)))
+
+    def per_second(self) -> pd.DataFrame:
+        """Return `NetworkReactivation.per_second`."""
+        rows, n_cosines = [], self._selection.parameters.drift_cosines
+        for (task, rest), by_width in self._rows.items():
+            pattern = task_pattern(by_width, self._selection)
+            rests = [each for each in (self._baseline, rest) if each]
+            *earlier, after = relative_to_task(self._selection, pattern, task, rests)
+            before = earlier[0] if earlier else Contrast(0.0, {})
+            rise = allowing_for_slow_drift(after - before, n_cosines, [BASELINE], [rest.name])
+            rows.append(
+                (task.name, rest.name, before.value, after.value, rise.value, *rise.interval)
+            )
+        return pd.DataFrame(rows, columns=[TASK, LATER, "before", "after", "rise", "low", "high"])
 
     def through_time(
         self, detected: Collection[tuple[str, str]]
@@ -87,21 +108,25 @@ class Pooled:
         the scale of a task's first row.
         """
         courses, trends = {}, {}
+        fits, n_cosines = self._selection.fits, self._selection.parameters.drift_cosines
         for (task, later), by_width in self._rows.items():
             found = list(by_width.values())
-            strengths = {
-                self._baseline: [each.strength(each.before, each.before) for each in found],
-                later: [each.strength(each.after, each.after) for each in found],
-            }
+            strengths = {later: [each.strength(each.after, each.after) for each in found]}
+            baseline: Floats = np.zeros(0)
+            if self._baseline:
+                pairs = [(each, each.before) for each in found if each.before]
+                own = [each.strength(before, before) for each, before in pairs]
+                strengths = {self._baseline: own} | strengths
+                on_later_scale = [each.strength(before, each.after) for each, before in pairs]
+                baseline = self._by_block(on_later_scale, by_width, self._baseline)
             for rest, by_rest in strengths.items():
                 if (task, rest) in courses:
                     continue
-                values, times = _by_block(by_rest, by_width, rest), rest.blocks.middles
-                trend, decay = time_course.trend(times / 60, values), (np.nan,) * 3
+                values, blocks = self._by_block(by_rest, by_width, rest), fits.blocks(rest)
+                times, decay = blocks.middles, (np.nan,) * 3
+                trend = time_course.trend(times / 60, values, n_cosines, may_fade=rest is later)
                 if rest is later and (task.name, later.name) in detected and trend["high"] < 0:
-                    on_its_scale = [each.strength(each.before, each.after) for each in found]
-                    baseline = _by_block(on_its_scale, by_width, self._baseline)
-                    decay = time_course.decay_time(times - rest.blocks.starts[0], values, baseline)
+                    decay = time_course.decay_time(times - blocks.starts[0], values, baseline)
                 labels = {TASK: task.name, "epoch": rest.name}
                 columns = {"time": times, "reactivation": values} | time_course.smoothed(values)
                 courses[task, rest] = pd.DataFrame(labels | columns)
@@ -113,15 +138,13 @@ class Pooled:
         found: dict[Epoch, dict[float, Floats]] = {}
         for (task, later), by_width in self._rows.items():
             for width, each in by_width.items():
-                patterns = {
-                    self._baseline: each.before.pattern,
-                    task: each.task,
-                    later: each.after.pattern,
-                }
+                patterns = {task: each.task, later: each.after.pattern}
+                if self._baseline and each.before:
+                    patterns = {self._baseline: each.before.pattern} | patterns
                 for epoch, pattern in patterns.items():
                     found.setdefault(epoch, {})[width] = pattern.couplings
         return {
-            epoch.name: np.average([*by_width.values()], 0, _weights(by_width))
+            epoch.name: np.average([*by_width.values()], 0, width_weights(by_width))
             for epoch, by_width in found.items()
         }
 
@@ -132,9 +155,11 @@ class Pooled:
         """
         parts = []
         for weight, each in self._terms():
-            patterns = each.task, each.before.pattern, each.after.pattern
-            task, before, after = (pattern.couplings / pattern.norm for pattern in patterns)
-            parts.append(weight * task * (after - before))
+            task, after = (each.task.couplings / each.task.norm), each.after.pattern
+            rise = after.couplings / after.norm
+            if each.before:
+                rise = rise - each.before.pattern.couplings / each.before.pattern.norm
+            parts.append(weight * task * rise)
         return np.asarray(np.sum(parts, axis=0))
 
     def effects_without(self, dropped: "sparse.csr_array[Any]") -> Floats:
@@ -153,8 +178,10 @@ class Pooled:
         total = np.zeros(dropped.shape[0])
         for weight, each in self._terms():
             before, after = (
-                sum_of_kept(each.task.couplings * rest.couplings) / norm(rest)
-                for rest in (each.before.pattern, each.after.pattern)
+                sum_of_kept(each.task.couplings * rest.pattern.couplings) / norm(rest.pattern)
+                if rest
+                else 0.0
+                for rest in (each.before, each.after)
             )
             total += weight * (after - before) / norm(each.task)
         return total
@@ -162,19 +189,10 @@ class Pooled:
     def _terms(self) -> Iterator[tuple[float, Similarity]]:
         """Yield the terms of the average effect, with their weights."""
         for by_width in self._rows.values():
-            for each, weight in zip(by_width.values(), _weights(by_width), strict=True):
+            for each, weight in zip(by_width.values(), width_weights(by_width), strict=True):
                 yield weight / len(self._rows), each
 
-
-def _averaged(similarities: ByWidth) -> Evidence:
-    return Evidence.mean([each.evidence for each in similarities.values()], _weights(similarities))
-
-
-def _by_block(strengths: Sequence[Contrast], widths: Collection[float], rest: Epoch) -> Floats:
-    """Return what each block of a rest would give alone, averaged over the widths."""
-    return Contrast.mean(strengths, _weights(widths)).through_time(rest.name, rest.blocks.fractions)
-
-
-def _weights(widths: Collection[float]) -> list[float]:
-    """Return each width's weight. It is in proportion to the number of bins, as precision is."""
-    return [1 / width / sum(1 / each for each in widths) for width in widths]
+    def _by_block(self, strengths: Sequence[Contrast], widths: ByWidth, rest: Epoch) -> Floats:
+        """Return what each block of a rest would give alone, averaged over the widths."""
+        fractions = self._selection.fits.blocks(rest).fractions
+        return Contrast.mean(strengths, width_weights(widths)).through_time(rest.name, fractions)

@@ -9,11 +9,13 @@ import pandas as pd
 import xarray as xr
 
 from spikeising.errors import InputError
+from spikeising.inference.settings import described_method
 from spikeising.models.pairs import Pairs
 from spikeising.replay.behaviour import carried_by
 from spikeising.replay.finding import Finding
 from spikeising.replay.network import text
 from spikeising.replay.notes import Note
+from spikeising.replay.parameters import LEVEL
 from spikeising.replay.text import Words
 from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids
 
@@ -25,7 +27,8 @@ class NetworkReactivation(Finding):
     """What `network_reactivation` found. Printing it gives the verdict in words.
 
     It has all the attributes of a `Finding`. The verdict is ``"reactivation"``, ``"not detected"``
-    or ``"untestable"``, and in the last case the tables are empty.
+    or ``"untestable"``, and in the last case the tables are empty. Without a rest before the task,
+    a finding is called ``"presence"``.
 
     Attributes
     ----------
@@ -34,13 +37,22 @@ class NetworkReactivation(Finding):
         before it. A similarity is a cosine: 0 for unrelated patterns and 1 for the same. It is
         corrected for noise, so an estimate can exceed 1.
     interval : (float, float)
-        The effect's 95% interval. It reflects variation over time, and not the choice of cells.
-    p_value : float
-        At most 0.05 if that interval lies above zero and the task's pairs also fire together more.
+        The effect's 95% interval. It reflects variation over time, with slow drift, and not
+        the choice of cells.
     table : pandas.DataFrame
         As in `Finding`, with ``similarity_pre`` and ``similarity_post``. The guard ``p_cofiring``
-        tests that the task's pairs fire together more. Per event there is a second guard,
-        ``p_similarity``, which tests that the later similarity lies above zero.
+        tests that the task's pairs fire together more, by more than stronger bursts explain.
+        Without a rest before the task, ``similarity_pre`` is the level of chance, 0, and the guard
+        ``p_relabelling`` compares the similarity with that of relabelled cells.
+    method, method_settings
+        The name and the settings of the Ising method whose couplings were compared.
+    are_bursts_balanced : bool
+        Whether the rests were weighted so that population bursts make up the same fraction of each.
+        If they were not, and there are no ``events=``, the effect is per second of rest.
+    per_second : pandas.DataFrame
+        A description, for each row of the table: the co-firing per second along the task's pattern
+        ``before`` and ``after``, as a fraction of that in the task, and the ``rise`` with its
+        ``low`` and ``high``. It is of the whole rests, so more bursts raise it too.
     by_behaviour : pandas.DataFrame
         With tracking, the same for the running and the still part of each task: the ``behaviour``,
         its ``seconds`` and ``fraction``, and any ``reason`` why it is untestable. Its rows are
@@ -91,6 +103,10 @@ class NetworkReactivation(Finding):
 
     words: ClassVar[Words] = text.WORDS
 
+    method: str = ""
+    method_settings: Mapping[str, Any] = field(default_factory=dict)
+    are_bursts_balanced: bool = False
+    per_second: pd.DataFrame = field(default_factory=pd.DataFrame)
     by_width: pd.DataFrame = field(default_factory=pd.DataFrame)
     differences: pd.DataFrame = field(default_factory=pd.DataFrame)
     time_course: pd.DataFrame = field(default_factory=pd.DataFrame)
@@ -116,7 +132,7 @@ class NetworkReactivation(Finding):
         """
         if (table := self.by_behaviour).empty or table["p_value"].isna().all():
             return None
-        return carried_by(table["behaviour"][table["verdict"] == self.words.finding].tolist())
+        return carried_by(table["behaviour"][table["p_value"] <= LEVEL].tolist())
 
     @property
     def similarity(self) -> tuple[float, float]:
@@ -150,38 +166,56 @@ class NetworkReactivation(Finding):
     def headline(self) -> str:
         """The verdict, and the behaviour that it belongs to."""
         behaviour = text.behaviour_clause(self.behaviour, self.by_behaviour, self.detected)
-        return text.headline(self, bool(self.depends_on), behaviour)
+        return text.headline(self, self._is_per_second, bool(self.depends_on), behaviour)
+
+    @property
+    def _is_per_second(self) -> bool:
+        return self.has_baseline and not (self.event_kind or self.are_bursts_balanced)
 
     @property
     def explanation(self) -> list[Note]:
         """What the `headline` means, in sentences. Each has a ``code``."""
         context = [
-            *text.behaviour_lines(self.by_behaviour),
+            *text.behaviour_lines(self.by_behaviour, self.has_baseline),
             text.state_line(self.sleep_state, self.event_rates),
             *text.rate_line(self.event_rates, self.event_kind),
         ]
         if self.reason:
             return context if self.sleep_state or len(self.event_rates) else []
-        meaning = text.meaning(self)
+        meaning = [*text.meaning(self, self._is_per_second)]
         if self.depends_on:
-            meaning = text.silent_units(self.depends_on, self.unit_ids)
-        similarities = text.similarities(*self.similarity)
-        return [similarities, meaning, *text.decay_lines(self.trend), *context]
+            meaning = [text.silent_units(self.depends_on, self.unit_ids)]
+        before, after = self.similarity
+        return [
+            text.similarities(before if self.has_baseline else None, after),
+            *text.relabelling_lines(self.table),
+            *meaning,
+            *(
+                text.one_electrode_lines(self.effect, self.without_electrode)
+                if self.detected
+                else ()
+            ),
+            *text.per_second_lines(self.per_second, self.has_baseline),
+            *text.decay_lines(self.trend),
+            *context,
+        ]
 
     def cohort_columns(self) -> dict[str, Any]:
         """Return what the network adds to a recording's row in a cohort."""
         return {
+            "method": described_method(self.method, self.method_settings),
+            "is_per_second": self._is_per_second,
             "depends_on_silent_units": bool(self.depends_on),
             "event_ratio": self.event_rates.get("ratio", pd.Series([np.nan])).mean(),
             "bin_widths": sorted(round(width, 9) for width in self.bin_widths),
         }
 
     def __str__(self) -> str:
-        lines = [self.headline, *self.explanation, *text.row_lines(self.table)]
+        lines = [self.headline, *self.explanation, *text.row_lines(self.table, self.has_baseline)]
         if not self.reason:
             n_pairs = int(self.couplings["contribution"].count()) // 2
             widths = self.by_width["bin_width"].unique().tolist()
-            lines += [text.extent(self, n_pairs, widths, self.event_rates)]
+            lines += [text.extent(self, self.method, n_pairs, widths, self.event_rates)]
         return "\n  ".join([*lines, *filter(None, [self.behaviour_rule]), *self.notes])
 
     def _summary(self) -> tuple[str, pd.DataFrame | None]:

@@ -9,6 +9,7 @@ import numpy as np
 from spikeising._arrays import Bools, Ints
 from spikeising.models.pairs import Pairs
 from spikeising.replay import text as shared_text
+from spikeising.replay.couplings import FittedEpochs
 from spikeising.replay.network import text
 from spikeising.replay.network.areas import Areas
 from spikeising.replay.network.parameters import NetworkParameters
@@ -36,6 +37,7 @@ class Selection(NamedTuple):
         The two units of each pair that counts.
     widths : list of float
         The bin widths that fit into the epochs, from the narrowest.
+    fits : FittedEpochs
     """
 
     data: Prepared
@@ -46,6 +48,7 @@ class Selection(NamedTuple):
     recording: Recording
     pairs: tuple[Ints, Ints]
     widths: list[float]
+    fits: FittedEpochs
 
 
 def excluded_units(
@@ -60,14 +63,19 @@ def excluded_units(
 
 def select(data: Prepared, parameters: NetworkParameters, areas: Areas) -> Selection:
     """Return what can be compared, or raise `UntestableError`."""
+    if areas.lag:
+        areas.require_lag_on_clock(data.time_step)
     unit_ids, excluded = data.recording.unit_ids, excluded_units(data, parameters, areas)
     is_kept = (areas.first | areas.second) & [unit not in excluded for unit in unit_ids]
     units = tuple(compress(unit_ids, is_kept))
-    data.comparisons()  # a short epoch is the cause of few spikes, and so the better reason
+    # A short epoch is the cause of few spikes, and so the better reason.
+    data.comparisons(needs_baseline=False)
     if len(units) < parameters.min_units:
         needs = parameters.min_units, parameters.min_spikes
         raise UntestableError(shared_text.few_units(len(units), len(unit_ids), *needs))
-    compared = data.comparisons(_silent_rests(data.rests, is_kept, parameters))
+    compared = data.comparisons(
+        _silent_rests(data.rests, is_kept, parameters), needs_baseline=False
+    )
 
     outside_areas = ~areas.pairs[np.ix_(is_kept, is_kept)]
     pairs = Pairs(units).without(data.mask(units).masked | outside_areas)
@@ -83,8 +91,10 @@ def select(data: Prepared, parameters: NetworkParameters, areas: Areas) -> Selec
     ]
     if not widths:
         raise UntestableError(shared_text.wide_bins())
-    recording = areas.aligned(data.recording).select(units)
-    return Selection(data, parameters, areas, compared, is_kept, recording, (i, j), widths)
+    population = areas.aligned(data.recording).select(areas.first | areas.second)
+    recording = population.select(units)
+    fits = FittedEpochs(data, compared.rests, parameters, population)
+    return Selection(data, parameters, areas, compared, is_kept, recording, (i, j), widths, fits)
 
 
 def _silent_rests(

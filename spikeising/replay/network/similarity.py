@@ -5,17 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spikeising._arrays import Floats, Ints
+from spikeising._arrays import Floats, Ints, pair_positions
+from spikeising.inference.epoch_couplings import EpochCouplings
 from spikeising.replay.network.parameters import NetworkParameters
-from spikeising.replay.pairwise.couplings import (
-    UnitScale,
-    excess_coincidences,
-    mean_field_couplings,
-)
-from spikeising.replay.pairwise.covariances import Covariances
-from spikeising.stats.contrast import Contrast, block_variance, change, pooled_variance
+from spikeising.replay.pairwise.pair_list import padded
+from spikeising.stats.contrast import Contrast, block_variance
 from spikeising.stats.couplings import Couplings
-from spikeising.stats.evidence import Evidence, Guard
 from spikeising.stats.shared_terms import SharedTerms
 
 
@@ -56,42 +51,44 @@ class Pattern(NamedTuple):
 
 
 class RestPattern(NamedTuple):
-    """A rest's pattern, the inner product of its couplings with a task's, and its seconds."""
-
-    pattern: Pattern
-    overlap: Contrast
-    duration: float
-
-
-class Similarity(NamedTuple):
-    """What one bin width shows of one task, in the baseline and in one later rest.
+    """What one rest has of one task's pattern.
 
     Attributes
     ----------
-    task : Pattern
-    before, after : RestPattern
-        The two rests' patterns have the same floor.
-    cofiring_rise : Contrast
-        See `CofiringGuard`.
-    is_per_event : bool
-        Whether the rests are compared within events.
+    pattern : Pattern
+    overlap : Contrast
+        The inner product of the rest's couplings with the task's.
+    cofiring : Contrast
+        The same on the scale of coincidences, on which a quieter background changes nothing. It is
+        divided by the factor that a change of the bursts explains.
+    """
+
+    pattern: Pattern
+    overlap: Contrast
+    cofiring: Contrast
+
+
+class Similarity(NamedTuple):
+    """What one bin width shows of one task, in any baseline and in one later rest.
+
+    The patterns of the two rests have the same floor.
     """
 
     task: Pattern
-    before: RestPattern
+    before: RestPattern | None
     after: RestPattern
-    cofiring_rise: Contrast
-    is_per_event: bool = False
 
     def strength(self, rest: RestPattern, scale: RestPattern) -> Contrast:
         """Return J_task · J_rest / (‖J_task‖ ‖J_scale‖), taking the two norms to be exact."""
         return rest.overlap * (1 / (self.task.norm * scale.pattern.norm))
 
-    def cosine(self, rest: RestPattern) -> Contrast:
-        """Return the similarity s = J_task · J_rest / (‖J_task‖ ‖J_rest‖).
+    def cosine(self, rest: RestPattern | None) -> Contrast:
+        """Return the similarity s = J_task · J_rest / (‖J_task‖ ‖J_rest‖). By chance it is 0.
 
         An error δ in a squared norm Q moves s by −s δ / 2Q, unless the floor stands in for Q.
         """
+        if rest is None:
+            return Contrast(0.0, {})
         cosine = self.strength(rest, rest)
         for pattern in (self.task, rest.pattern):
             if pattern.is_reliable:
@@ -100,122 +97,95 @@ class Similarity(NamedTuple):
         return cosine
 
     @property
-    def evidence(self) -> Evidence:
-        """The similarities before and after the task, their difference, and its guards."""
-        before, after = self.cosine(self.before), self.cosine(self.after)
-        effect = after - before
-        if not self.is_per_event:
-            return Evidence(before, after, effect, {"cofiring": Guard(self.cofiring_rise)})
-        guards = {
-            # Two-sided, since the events' strength that it allows for is itself an estimate.
-            "cofiring": Guard(self.cofiring_rise, is_two_sided=True),
-            # Among few events, a rise may be no more than a chance dip below zero in the baseline.
-            "similarity": Guard(after),
-        }
-        return Evidence(before, after, self._with_pooled_error(effect), guards)
+    def cofiring_rise(self) -> Contrast:
+        """The rise of the `cofiring` from the baseline, in units of its standard error.
 
-    def _with_pooled_error(self, effect: Contrast) -> Contrast:
-        """Return the effect with no smaller an error than if both rests varied alike.
-
-        A rest with few events can miss the rare strong ones, and then looks deceptively steady.
+        The similarity also rises if the background gets quieter, if other patterns fade, or if
+        stronger bursts show an old pattern more clearly. This does not.
         """
-        rests = self.before, self.after
-        names = [name for rest in rests for name in rest.pattern.squared_norm.influence]
-        blocks = [effect.influence[name] for name in names]
-        variances = np.array([block_variance(each) for each in blocks])
-        least = pooled_variance(variances, [*map(len, blocks)], [rest.duration for rest in rests])
-        return effect.with_error_of_at_least(float(np.sqrt(least)))
+        assert self.before is not None
+        rise = self.after.cofiring - self.before.cofiring
+        return rise * (1 / max(rise.standard_error, 1e-300))
 
 
 def similarities(
-    tasks: Iterable[tuple[Hashable, Covariances]],
-    rests: Mapping[str, Covariances],
+    tasks: Iterable[tuple[Hashable, EpochCouplings]],
+    rests: Mapping[str, EpochCouplings],
+    baseline: str | None,
+    allowances: Mapping[str, float],
     pairs: tuple[Ints, Ints],
     parameters: NetworkParameters,
-    is_per_event: bool = False,
 ) -> dict[tuple[Hashable, str], Similarity]:
     """Return the similarities for each task whose couplings are reliable, and each later rest.
 
-    The first of the `rests` is the baseline. What single units and shared excitability explain is
-    first regressed out of every epoch's couplings, as nuisance terms.
+    Each coupling is divided by the noise that is expected of it, which puts it on the scale of a
+    correlation. What single units and shared excitability explain is then regressed out of every
+    epoch's couplings, as nuisance terms.
     """
-    baseline = next(iter(rests))
-    scale = UnitScale(rests.values(), parameters, parameters.variance_pooling)
-    at_rest = {
-        name: mean_field_couplings(covariances, name, pairs, parameters, scale)
-        for name, covariances in rests.items()
-    }
+    scale = UnitScale(rests.values(), parameters)
+    at_rest = {name: _scaled(each, pairs, scale.factors(each)) for name, each in rests.items()}
     summed = np.sum([each.value for each in at_rest.values()], axis=0)
     nuisance = SharedTerms.at_rest(pairs, scale.spread, summed)
     at_rest = {name: nuisance.removed(each) for name, each in at_rest.items()}
     patterns = {name: Pattern.of(each, parameters.rest_z) for name, each in at_rest.items()}
-    cofiring = CofiringGuard(rests, pairs, scale, parameters.max_rescaling)
 
     found = {}
-    for task, covariances in tasks:
-        template = nuisance.removed(mean_field_couplings(covariances, task, pairs, parameters))
+    for task, fitted in tasks:
+        factors = padded(fitted.variance, parameters.added_variance) ** -0.5
+        template = nuisance.removed(_scaled(fitted, pairs, factors))
         task_pattern = Pattern.of(template, parameters.task_z)
         if not task_pattern.is_reliable:
             continue
-        for later, rise in cofiring.rises(template.value).items():
+        direction = np.zeros(len(fitted.weighted.value))
+        spread = scale.spread
+        direction[pair_positions(*pairs, len(factors))] = template.value / (
+            spread[pairs[0]] * spread[pairs[1]]
+        )
+        for later in (name for name in rests if name != baseline):
             # A rest without structure has no direction. One floor for both keeps them comparable.
-            floor = max(patterns[name].squared_norm_floor for name in (baseline, later))
-            before, after = (
+            names = [later] if baseline is None else [later, baseline]
+            floor = max(patterns[name].squared_norm_floor for name in names)
+            after, *before = (
                 RestPattern(
                     patterns[name]._replace(squared_norm_floor=floor),
                     template.dot(at_rest[name]),
-                    rests[name].duration,
+                    rests[name].weighted.along(direction) * (1 / allowances[name]),
                 )
-                for name in (baseline, later)
+                for name in names
             )
-            found[task, later] = Similarity(task_pattern, before, after, rise, is_per_event)
+            found[task, later] = Similarity(task_pattern, before[0] if before else None, after)
     return found
 
 
-class CofiringGuard:
-    """Whether the task's pairs really fire together more often, whatever the similarity says.
+class UnitScale:
+    """One scale for all rests, on which couplings follow rates less than correlations do.
 
-    The similarity also rises if the background gets quieter, or if other patterns fade. So let c be
-    a rest's excess coincidences along the task's pattern. The guard tests
-
-        c_after − g · c_before > 0,
-
-    where g is the factor by which all other coincidences grew: the regression slope of the later
-    rest's on the baseline's. It is at least 1, or with events their strength, and at most
-    `max_rescaling` times that.
+    A unit's variance v in one rest is drawn towards its typical variance by the fraction
+    ``variance_pooling``. Its `spread` is the square root of the harmonic mean of v over the rests.
     """
 
-    def __init__(
-        self,
-        rests: Mapping[str, Covariances],
-        pairs: tuple[Ints, Ints],
-        scale: UnitScale,
-        max_rescaling: float,
-    ) -> None:
-        spread = np.sqrt(scale.mean_variance)
-        excess = [excess_coincidences(each, name, pairs, spread) for name, each in rests.items()]
-        summed = np.sum([each.value for each in excess], axis=0)
-        self._nuisance = SharedTerms.at_rest(pairs, spread, summed)
-        # The later rests are only summed along directions that are free of the nuisance terms.
-        later = [each._replace(value=self._nuisance.residual(each.value)) for each in excess[1:]]
-        self._excess = dict(zip(rests, [self._nuisance.removed(excess[0]), *later], strict=True))
-        self._rests, self._max_rescaling = rests, max_rescaling
+    def __init__(self, rests: Iterable[EpochCouplings], parameters: NetworkParameters) -> None:
+        self._parameters, listed = parameters, list(rests)
+        self._mean_variance = np.mean([self._padded(each) for each in listed], axis=0)
+        self.spread: Floats = np.mean([1 / self._pooled(each) for each in listed], axis=0) ** -0.5
 
-    def rises(self, template: Floats) -> dict[str, Contrast]:
-        """Return the tested difference for each later rest, in units of its standard error."""
-        direction = self._nuisance.residual(template)
-        direction /= np.linalg.norm(direction)
-        (baseline_name, baseline), *later = self._excess.items()
-        before = baseline.along(direction)
-        others_square = baseline.dot(baseline).value - before.value**2 + before.standard_error**2
-        rises = {}
-        for name, excess in later:
-            after, rest, slope = excess.along(direction), self._rests[name], 1.0
-            if others_square > 0:
-                others_product = float(baseline.value @ excess.value) - before.value * after.value
-                slope = others_product / others_square
-            factor = rest.strength * np.clip(slope / rest.strength, 1, self._max_rescaling)
-            durations = self._rests[baseline_name].duration, rest.duration
-            rise = change(before * float(factor), after, durations)
-            rises[name] = rise * (1 / max(rise.standard_error, 1e-300))
-        return rises
+    def factors(self, rest: EpochCouplings) -> Floats:
+        """Return each unit's factor on the weighted couplings of one rest: spread / v."""
+        return self.spread / self._pooled(rest)
+
+    def _padded(self, rest: EpochCouplings) -> Floats:
+        return padded(rest.variance, self._parameters.added_variance)
+
+    def _pooled(self, rest: EpochCouplings) -> Floats:
+        # A unit that is nearly silent in one rest then has couplings near zero there.
+        variance, pooling = self._padded(rest), self._parameters.variance_pooling
+        typical = self._mean_variance * variance.sum() / self._mean_variance.sum()
+        return np.asarray((1 - pooling) * variance + pooling * typical)
+
+
+def _scaled(fitted: EpochCouplings, pairs: tuple[Ints, Ints], factors: Floats) -> Couplings:
+    """Return a copy of some pairs' weighted couplings, each times the factors of its two units."""
+    own = fitted.weighted.among(pair_positions(*pairs, len(factors)))
+    products = factors[pairs[0]] * factors[pairs[1]]
+    np.multiply(own.influence, products.astype(np.float32), out=own.influence)
+    return own._replace(value=own.value * products)

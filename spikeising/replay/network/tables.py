@@ -28,6 +28,7 @@ def network_tables(pooled: Pooled, selection: Selection, table: pd.DataFrame) ->
         "trend": trend,
         "without_electrode": _without_each_electrode(pooled, selection),
         "couplings": couplings,
+        "per_second": pooled.per_second(),
         "first_area": tuple(compress(selection.recording.unit_ids, is_in_first)),
         **event_tables(selection, couplings),
     }

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from spikeising.errors import option
 from spikeising.replay import text
 from spikeising.replay.finding import Finding
 from spikeising.replay.notes import Note, coded
@@ -19,9 +18,18 @@ WORDS = text.Words(
     quantity="similarity to the task",
     column="similarity",
     question="How much of the network?",
-    unguarded="the task's pairs were not shown to fire together more. A quieter background, or "
-    "stronger ripples, can do the same",
+    unguarded="the check of co-firing failed, so stronger bursts or a quieter background could "
+    "explain the rise",
 )
+# Without a rest before the task.
+AGAINST_CHANCE = WORDS._replace(
+    finding="presence",
+    found="The task's pattern is present beyond chance",
+    missed="The task's pattern was not detected beyond chance",
+    unguarded="the check with relabelled cells failed, so other patterns are as similar",
+)
+WORDS = WORDS._replace(without_baseline=AGAINST_CHANCE)
+NOT_CAUSE = "Without a rest before the task, this does not show that the task created the pattern."
 BEHAVIOUR_WITHOUT_PATTERN = "it has no reliable pattern"
 FRAGMENTED_BEHAVIOUR = "it is silent, or in bouts too brief for the bins"
 NOTABLY_STRONGER = 1.25
@@ -30,6 +38,8 @@ _NAMES = {"running": "running", "still": "still periods"}
 _ALONE = {"running": "Running carries it", "still": "Still periods carry it"}
 # Of the task's time.
 _NEARLY_ALL = 0.95
+# A finding is fragile if one electrode's loss leaves less than this fraction of its effect.
+_FRAGILE_FRACTION = 1 / 3
 
 
 @coded("few pairs")
@@ -85,6 +95,14 @@ def pairs_between(first: str, second: str, lag: float) -> str:
     return f"Only pairs between {first} and {second} count{shift if lag else ''}."
 
 
+@coded("convergence")
+def unconverged(n_pieces: int) -> str:
+    return (
+        f"The fits of {n_pieces:,} pieces of the epochs did not converge. Allow the method more "
+        "steps or rounds, or check the verdict with another method."
+    )
+
+
 @coded("tracking")
 def partly_tracked(task: str, fraction: float) -> str:
     return (
@@ -98,32 +116,34 @@ def brief_behaviour(min_seconds: float) -> str:
     return f"it needs {min_seconds:g} s"
 
 
-def headline(found: Finding, needs_silent_units: bool, behaviour: str) -> str:
+def headline(found: Finding, is_per_second: bool, needs_silent_units: bool, behaviour: str) -> str:
     """Return the verdict, followed by the sentence on the `behaviour` that it belongs to."""
     if found.reason:
         return f"The network is untestable: {found.reason}."
-    opening = WORDS.found if found.detected else WORDS.missed
+    words = WORDS.given(found.has_baseline)
+    opening = words.found if found.detected else words.missed
     if found.event_kind:
         opening += f" per {found.event_kind}"
+    elif is_per_second and found.detected:
+        opening += " per second of rest"
     if len(found.table) > 1:
         opening += " on average"
     if needs_silent_units:
         opening += ", unless units drifted into reach"
-    sentences = [
-        f"{opening}: effect {WORDS.estimate(found.effect, *found.interval)}, p = "
-        f"{found.p_value:.2g}."
-    ]
+    sentences = [f"{opening}: {text.outcome(words, found.effect, found.interval, found.p_value)}."]
+    if found.detected and not found.has_baseline:
+        sentences += [NOT_CAUSE]
     if len(found.table) > 1:
-        n_found = (found.table["verdict"] == WORDS.finding).sum()
-        sentences += [f"Taken alone, {n_found} of {len(found.table)} rows are reactivated."]
+        n_found = (found.table["verdict"] == words.finding).sum()
+        outcome = "are reactivated" if found.has_baseline else "show the pattern"
+        sentences += [f"Taken alone, {n_found} of {len(found.table)} rows {outcome}."]
     return " ".join(filter(None, [*sentences, behaviour]))
 
 
 @coded("similarity")
-def similarities(before: float, after: float) -> str:
-    return (
-        f"The couplings' similarity to the task's is {before:.2f} before it and {after:.2f} after."
-    )
+def similarities(before: float | None, after: float) -> str:
+    levels = f"{after:.2f}" if before is None else f"{before:.2f} before it and {after:.2f} after"
+    return f"The couplings' similarity to the task's is {levels} (0 is unrelated, 1 is identical)."
 
 
 @coded("silent units")
@@ -136,37 +156,70 @@ def silent_units(units: UnitIds, among: UnitIds) -> str:
     )
 
 
-def meaning(found: Finding) -> Note:
-    """Return what the verdict means, or which guard kept a rise from counting."""
+def meaning(found: Finding, is_per_second: bool) -> Iterator[Note]:
+    """Yield what the verdict means, unless the headline says all of it."""
     kind, (low, high) = found.event_kind, found.interval
-    if found.detected and kind:
-        words = (
-            f"The average {kind} holds more of the task's pattern, beyond any change in their "
-            "number and strength."
+    if found.detected and found.has_baseline:
+        if kind:
+            yield Note(
+                f"The average {kind} holds more of the task's pattern, beyond any change in their "
+                "number and strength.",
+                "more per event",
+            )
+        elif is_per_second:
+            yield Note(
+                "The rests were not balanced for population bursts, which takes enough bursts in "
+                "each rest. So this is more of the task's pattern per second, which can be new "
+                "replay, or more ripples that carry an old pattern.",
+                "more per second",
+            )
+        else:
+            yield Note(
+                "That is more of the task's pattern than any change in the number and strength of "
+                "population bursts explains. It covers the bursts and the time between them.",
+                "beyond bursts",
+            )
+    elif high < 0 and found.has_baseline:
+        yield Note("The earlier rest resembles the task more than the later one does.", "fall")
+    elif low <= 0 <= high:
+        yield Note(f"An effect of up to {high:.2f} cannot be ruled out.", "no clear change")
+
+
+def per_second_lines(table: pd.DataFrame, has_baseline: bool) -> Iterator[Note]:
+    """Yield the amount of the task's pattern in the whole rests, averaged over any rows."""
+    if len(table) and np.isfinite(after := table["after"].mean()):
+        amount = f"the rest has {after:.1%}"
+        if has_baseline:
+            amount = (
+                f"the rests have {table['before'].mean():z.1%} (before) and {after:z.1%} (after)"
+            )
+        yield Note(
+            f"Per second, {amount} as much of the pattern as the task has. This amount is no "
+            "test, because more bursts alone would raise it.",
+            "per second",
         )
-        return Note(words, "more per event")
-    if found.detected:
-        words = (
-            "There is more of the task's pattern per second of rest. That can be new replay, or "
-            "more ripples that carry a pattern that was there before. "
-            f"{option('events', 'bursts')} tells them apart."
+
+
+def relabelling_lines(table: pd.DataFrame) -> Iterator[Note]:
+    """Yield the p-value against relabelled cells, if there is one such test."""
+    if len(table) == 1 and "p_relabelling" in table:
+        p_value = table["p_relabelling"].iloc[0]
+        yield Note(
+            f"Against relabelled cells, the similarity has p = {p_value:.2g}.", "relabelling"
         )
-        return Note(words, "more per second")
-    if low > 0 and "cofiring" not in found.failed_guards:
-        words = "That is a rise, but the later rest was not shown to resemble the task."
-        return Note(words, "fails similarity")
-    if low > 0 and kind:
-        words = f"That is a rise, but no more co-firing than stronger {kind}s explain."
-        return Note(words, "fails cofiring")
-    if low > 0:
-        words = (
-            "That is a rise, but the task's pairs were not shown to fire together more often. A "
-            "quieter background, or other patterns that fade, can do the same."
+
+
+def one_electrode_lines(effect: float, without: pd.DataFrame) -> Iterator[Note]:
+    """Yield a sentence if most of a positive effect goes with one electrode or unit."""
+    if without["effect"].min() < _FRAGILE_FRACTION * effect:
+        row = without.loc[[without["effect"].idxmin()]].to_dict("records")[0]
+        name = row["electrode"]
+        name = name if name.startswith("unit ") else f"electrode {name}"
+        yield Note(
+            f"Most of the effect comes from {name}. Without it, the effect is "
+            f"{row['effect']:+z.2f}. Check the sorting of the units that contribute most.",
+            "one electrode",
         )
-        return Note(words, "fails cofiring")
-    if high < 0:
-        return Note("The earlier rest resembles the task more than the later one does.", "fall")
-    return Note(f"An effect of up to {high:.2f} cannot be ruled out.", "no clear change")
 
 
 def decay_lines(trend: pd.DataFrame) -> Iterator[Note]:
@@ -181,25 +234,23 @@ def decay_lines(trend: pd.DataFrame) -> Iterator[Note]:
         )
 
 
-def row_lines(table: pd.DataFrame) -> list[str]:
-    """Return a sentence for each of several rows, and one on their p-values."""
-    lines = [*text.row_lines(WORDS, table)]
-    correction = (
-        "Unlike its interval, a row's p also asks for more co-firing, and is corrected for the "
-        "number of rows."
-    )
-    return [*lines, correction] if lines else []
+def row_lines(table: pd.DataFrame, has_baseline: bool) -> list[str]:
+    """Return a sentence for each of several rows."""
+    return [*text.row_lines(WORDS.given(has_baseline), table)]
 
 
-def extent(found: Finding, n_pairs: int, widths: Sequence[float], rates: pd.DataFrame) -> str:
-    """Return how many pairs, units and events the result is from."""
+def extent(
+    found: Finding, method: str, n_pairs: int, widths: Sequence[float], rates: pd.DataFrame
+) -> str:
+    """Return the method, and how many pairs, units and events the result is from."""
     within = ""
     if found.event_kind and len(rates):
         counts = " and ".join(f"{n:,}" for n in rates["n_events"])
         within = f", within {counts} {found.event_kind}s"
+    fitted = f" The couplings were fitted by the method {method}." if method else ""
     return (
         f"From {n_pairs:,} pairs of {len(found.unit_ids)} units, in bins of "
-        f"{text.milliseconds(widths)} ms{within}."
+        f"{text.milliseconds(widths)} ms{within}.{fitted}"
     )
 
 
@@ -224,15 +275,17 @@ def behaviour_clause(behaviour: str | None, table: pd.DataFrame, is_detected: bo
     return "It is detected for neither running nor still periods alone."
 
 
-def behaviour_lines(table: pd.DataFrame) -> Iterator[Note]:
+def behaviour_lines(table: pd.DataFrame, has_baseline: bool) -> Iterator[Note]:
     """Yield the result of each behaviour, unless the task has only one."""
     if _only_behaviour(table):
         return
-    for _, row in table.iterrows():
+    for label, row in table.iterrows():
         of_row = f" of {row['task']}, in {row['post']}" if len(table) > len(_NAMES) else ""
         amount = f"{row['seconds']:,.0f} s, {row['fraction']:.0%} of the task"
         outcome = (
-            f"untestable, since {row['reason']}." if row["reason"] else text.row_result(WORDS, row)
+            f"untestable, since {row['reason']}."
+            if row["reason"]
+            else text.row_result(WORDS.given(has_baseline), table, label)
         )
         yield Note(
             f"{_NAMES[row['behaviour']].capitalize()}{of_row} ({amount}): {outcome}", "behaviour"

@@ -19,10 +19,10 @@ from spikeising.replay.sequences.events import ScoredRest, fractions
 from spikeising.replay.sequences.parameters import SequenceParameters
 from spikeising.replay.sequences.result import EVENT_COLUMNS, Sequences
 from spikeising.replay.sequences.template import Template
-from spikeising.replay.text import few_units, not_tested
+from spikeising.replay.text import coarse_clock, few_units, not_tested
 from spikeising.spikes.binned.binning import fixed_bins
 from spikeising.spikes.recording import Recording
-from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE
+from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE, is_too_coarse
 from spikeising.stats.contrast import change
 from spikeising.stats.evidence import Evidence, Guard
 
@@ -86,6 +86,8 @@ def find_sequences(
     data: Prepared, parameters: SequenceParameters, tests_events: bool = True
 ) -> Sequences:
     """Return the verdict on order, and unless `tests_events` is off, the test of each event."""
+    if is_too_coarse(data.time_step):
+        raise UntestableError(coarse_clock(data.time_step))
     if data.events is None:
         data = data.with_design(replace(data.design, event_kind="burst"))
     search, notes = _Search(data, parameters), list[Note]()
@@ -136,10 +138,8 @@ class _Search:
     def __init__(self, data: Prepared, parameters: SequenceParameters) -> None:
         self._data, self._parameters = data, parameters
         tasks, rests = ([epoch.states for epoch in role] for role in (data.tasks, data.rests))
-        sparse, unit_ids = (
-            sparse_units(tasks, rests, parameters.min_spikes),
-            data.recording.unit_ids,
-        )
+        sparse = sparse_units(tasks, rests, parameters.min_spikes)
+        unit_ids = data.recording.unit_ids
         if len(sparse) == len(unit_ids):
             raise UntestableError(
                 few_units(0, len(unit_ids), parameters.min_ordered, parameters.min_spikes)

@@ -44,8 +44,8 @@ class Sequences(Finding):
     interval : (float, float)
         The effect's 95% interval.
     p_value : float
-        At most 0.05 if that lies above zero, larger events do not explain the rise, and the
-        later rest's excess order is itself above zero.
+        As in `Finding`. One guard tests that larger events do not explain the rise, and the other
+        that the later rest's excess order is itself above zero.
     table : pandas.DataFrame
         As in `Finding`, with ``order_pre`` and ``order_post``, and the guards ``p_beyond_size`` and
         ``p_order``.

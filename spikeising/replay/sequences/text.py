@@ -49,16 +49,13 @@ def headline(found: Finding) -> str:
         task, rest = tested[["task", "post"]].iloc[0]
         opening += f" for {task} in {rest}, which alone could be tested"
     per_event = WORDS._replace(unit=f"{WORDS.unit} per {found.event_kind}")
-    effect = per_event.estimate(found.effect, *found.interval)
-    return f"{opening}: effect {effect}, p = {found.p_value:.2g}."
+    return f"{opening}: {text.outcome(per_event, found.effect, found.interval, found.p_value)}."
 
 
 def explanation(
     found: Finding, order: pd.DataFrame, rests: pd.DataFrame, undirected: Collection[str]
 ) -> Iterator[Note]:
     """Yield what the headline rests on."""
-    if not found.detected and found.interval[0] > 0:
-        yield Note(f"That is a rise, but {WORDS.unguarded}.", "fails guard")
     yield from text.row_lines(WORDS, found.table)
     for task in dict.fromkeys(order.get("task", ())):
         both = ", both ways; forward is the way of the first run" if task in undirected else ""

@@ -9,9 +9,8 @@ from typing import Any
 import pandas as pd
 
 from spikeising import plot
-from spikeising.plot.matrices import colour_limit, draw_matrix, task_order
+from spikeising.plot.reactivation import chosen_task, pattern_drawers
 from spikeising.plot.style import assembly_colour
-from spikeising.plot.subjects import masked, titled_fits
 from spikeising.replay.assemblies.assembly import Assembly
 from spikeising.replay.measures.activity import Activation
 from spikeising.replay.result import ReplayResult
@@ -27,8 +26,7 @@ def assembly_panels(
 ) -> dict[str, list[Panel]]:
     """Return the figures of the assemblies by name. `activations` are those of the first few."""
     return {
-        "matrices": list(_matrices(result)) if result.fits else [],
-        "networks": list(_networks(result)) if result.fits else [],
+        "matrices": list(_matrices(result)),
         "evidence": list(_evidence(result)),
         "courses": list(_courses(result)),
         "places": list(_places(recording, result)) if result.assemblies else [],
@@ -54,29 +52,13 @@ TABLES: dict[str, Callable[[ReplayResult], pd.DataFrame]] = {
 
 
 def _matrices(result: ReplayResult) -> Iterator[Panel]:
-    titled, groups = titled_fits(result, None)
-    matrices = [masked(fit.model.J, result.mask) for _, fit in titled]
-    limit, order = colour_limit(*matrices), task_order(result)
-
-    def draw(title: str, matrix: Any, ax: Any) -> None:
-        image = draw_matrix(ax, matrix, result.unit_ids, groups, limit, order)
-        ax.set_title(title)
-        ax.figure.colorbar(image, ax=ax, label="J (log odds)", extend="both", shrink=0.7)
-
-    for role, (title, _), matrix in zip(result.fits, titled, matrices, strict=True):
-        yield panel(f"Coupling matrix of {role}", 4, 3.7, partial(draw, title, matrix))
-
-
-def _networks(result: ReplayResult) -> Iterator[Panel]:
-    if not result.fits["task"].has_errors:  # by which the edges are chosen
+    """Draw the network's couplings again, with the assemblies' members first."""
+    members = [each.units for each in result.assemblies]
+    if result.reason or not members or not set(result.unit_ids) <= set(result.network.unit_ids):
         return
-    (titled, groups), layout = titled_fits(result, None), plot.network_layout(result)
-
-    def draw(title: str, fit: Any, ax: Any) -> None:
-        plot.network(fit, groups=groups, layout=layout, mask=result.mask, ax=ax).set_title(title)
-
-    for role, (title, fit) in zip(result.fits, titled, strict=True):
-        yield panel(f"Coupling network of {role}", 4, 4.8, partial(draw, title, fit))
+    task = chosen_task(result.network, None)
+    for epoch, draw in pattern_drawers(result.network, task, members).items():
+        yield panel(f"The assemblies among the couplings of {epoch}", 4, 3.7, draw)
 
 
 def _drawn(result: ReplayResult) -> Sequence[Assembly]:

@@ -5,72 +5,118 @@ from functools import partial
 import pandas as pd
 
 from spikeising import plot
+from spikeising.inference.settings import described_method
 from spikeising.plot.reactivation import pattern_drawers
 from spikeising.replay.network.parameters import NetworkParameters
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.text import milliseconds
-from spikeising.report.citations import Citations
+from spikeising.report.citations import Citations, method_in_words
 from spikeising.report.rendering import Panel, panel
 from spikeising.report.sections.section import Section
-from spikeising.report.shared_methods import Setting
+from spikeising.report.shared_methods import Setting, bursts
 from spikeising.spikes.recording import Recording
 
 # An untestable network has no rows, and its files keep their headings.
 _TESTS = [
     *(f"similarity_{rest}{end}" for rest in ("pre", "post") for end in ("", "_low", "_high")),
     *("effect", "standard_error", "low", "high", "p_effect", "p_cofiring", "p_value", "verdict"),
-    "p_similarity",
+    "p_relabelling",
 ]
 _BEHAVIOUR_COLUMNS = ["behaviour", "seconds", "fraction", *_TESTS, "reason", "task", "post"]
 _EVENT_COLUMNS = ["epoch", "start", "stop", "n_units", "score", "task"]
 _COURSE_COLUMNS = ["epoch", "time", "reactivation", "smoothed", "low", "high", "task"]
 
 
-def _describe(setting: Setting, event_counts: str = "") -> str:
-    parameters, sentences = setting.parameters, []
+def _describe(setting: Setting, event_counts: str = "", drift_source: str = "") -> str:
+    parameters = setting.parameters
     assert isinstance(parameters, NetworkParameters)
-    sides, third = "one-sided", ""
-    if setting.per != "second":
-        sides, third = "two-sided", ", and the later similarity lay above zero (one-sided)"
-        sentences += [
-            f"The rests were compared within {setting.per}s alone{event_counts}, each weighing the "
-            "same. There, the bins below moved through each by half their width, and coincidences "
-            "counted beyond those expected from each unit's participation and the number of active "
-            "units. Co-firing had to rise by more than the events' strength, the mean square of "
-            "their drive above the background."
-        ]
     pooling = ""
     if "," in setting.bin_widths:
         pooling = ", and averaged over the widths in proportion to their number of bins"
-    offsets = " and ".join(f"{each:g}" for each in parameters.grid_offsets)
-    sentences += [
+    sentences = [
         f"To measure reactivation of the whole network, we took the {setting.n_units} units with "
-        f"at least {parameters.min_spikes} spikes both in the task and at rest, and estimated "
-        f"mean-field couplings (shrinkage {parameters.shrinkage:g}) from their 0/1 states in bins "
-        f"of {setting.bin_widths} ms, averaged over grids that were offset by {offsets} bins. We "
-        "removed the terms of single units and of shared excitability, and any pairs that were "
+        f"at least {parameters.min_spikes} spikes both in the task and at rest, and their 0/1 "
+        f"states in bins of {setting.bin_widths} ms. We cut each epoch into pieces of up to "
+        f"{parameters.max_piece_seconds:g} s, which had the same size in all rests, and fitted a "
+        f"pairwise maximum-entropy (Ising) model to each piece by {setting.method}. We averaged "
+        "the pieces' couplings, weighted by the product of the two units' variances.",
+        _weighting(setting, parameters, event_counts),
+        "We removed the terms of single units and of shared excitability, and any pairs that were "
         "masked as possible errors of spike sorting. A rest's similarity to the task was the "
-        "cosine between their couplings, corrected for noise by a jackknife over blocks of "
-        f"time{pooling}. The effect was the similarity after the task minus the similarity before "
-        "it. We concluded reactivation if its 95% interval lay above zero, and excess "
-        "coincidences along the task's pattern rose by a larger factor than all other "
-        f"coincidences did ({sides}, at {parameters.level:g}){third}."
+        "cosine between their couplings on the scale of correlations, corrected for noise"
+        f"{pooling}. Standard errors came from the spread over blocks of time. To allow for drift, "
+        f"we computed the power F of the {parameters.drift_cosines} slowest cosine waves in each "
+        f"rest's time course, relative to that spread{drift_source}, leaving out waves that fell "
+        "after the task. We multiplied the variance by max(F, 1) + 1.5 max(F − 2, 0), and lowered "
+        "the degrees of freedom by Satterthwaite's formula.",
     ]
-    return " ".join(sentences)
+    if not setting.has_baseline:
+        conclusion = (
+            "There was no rest before the task. We concluded that the task's pattern was present "
+            "if the 95% interval of the similarity lay above zero, and the similarity exceeded "
+            "that with the units relabelled among those of similar rate (two-sided, at "
+            f"{parameters.level:g})."
+        )
+    else:
+        allowance = ""
+        if not setting.is_per_second:
+            allowance = (
+                f" by a larger factor than the strength of the {_events(setting)} did (the mean "
+                "square of the population's excess firing within them, to the power of "
+                f"{parameters.strength_exponent:g})"
+            )
+        conclusion = (
+            "The effect was the similarity after the task minus the similarity before it. We "
+            "concluded reactivation if its 95% interval lay above zero, and the excess "
+            f"coincidences along the task's pattern also rose{allowance} (one-sided, at "
+            f"{parameters.level:g})."
+        )
+        if setting.per == "second" and not setting.is_per_second:
+            conclusion += (
+                " If the later rest's bursts had the greater weight, the coincidences had to rise "
+                f"by the ratio of the weights, up to {parameters.max_magnification:g}. Beyond that "
+                "ratio, they also had to rise per second."
+            )
+    return " ".join(filter(None, [*sentences, conclusion]))
+
+
+def _events(setting: Setting) -> str:
+    return "bursts" if setting.per == "second" else f"{setting.per}s"
+
+
+def _weighting(setting: Setting, parameters: NetworkParameters, event_counts: str) -> str:
+    if setting.per != "second":
+        return (
+            f"The rests were compared within {setting.per}s alone{event_counts}. The bins moved "
+            f"through each {setting.per}, and each {setting.per} had the same weight."
+        )
+    if setting.is_per_second:
+        return "A rest had too few population bursts to balance the rests for their frequency."
+    return (
+        "The bins within population bursts were repeated, so that bursts made up the "
+        f"same fraction of each rest (the target was {parameters.burst_share:.0%})."
+    )
 
 
 def _methods(network: NetworkReactivation, cite: Citations) -> list[str]:
-    widths = milliseconds(network.by_width["bin_width"].unique().tolist())
     setting = Setting(
-        network.parameters, str(len(network.unit_ids)), widths, network.event_kind or "second"
+        network.parameters,
+        str(len(network.unit_ids)),
+        milliseconds(network.by_width["bin_width"].unique().tolist()),
+        network.event_kind or "second",
+        method_in_words(described_method(network.method, network.method_settings), cite),
+        network.has_baseline,
+        not (network.event_kind or network.are_bursts_balanced),
     )
     counts = " and ".join(f"{n:,}" for n in network.event_rates.get("n_events", ()))
-    sentences = [_describe(setting, f" (n = {counts})" if counts else "")]
+    drift_source = f" (after {cite('Lazarus et al. 2018')})"
+    sentences = [bursts(network.parameters)] if network.are_bursts_balanced else []
+    sentences += [_describe(setting, f" (n = {counts})" if counts else "", drift_source)]
     if network.region:
         sentences += [f"The pairs were those of {network.region}."]
     if network.behaviour is not None:
         sentences += [
-            "We repeated that with the task's bouts of running and of stillness, of at least "
+            "We repeated the test with the task's bouts of running and of stillness, of at least "
             f"{network.parameters.min_bout_seconds:g} s, correcting for the two. "
             f"{network.behaviour_rule}"
         ]

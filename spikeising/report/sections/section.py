@@ -7,9 +7,10 @@ from typing import Any
 import pandas as pd
 
 from spikeising.replay.finding import Finding
+from spikeising.replay.parameters import Parameters
 from spikeising.report.citations import Citations
 from spikeising.report.rendering import Panel
-from spikeising.report.shared_methods import Setting, rests
+from spikeising.report.shared_methods import Setting, earlier_procedure, rests
 from spikeising.spikes.recording import Recording
 
 
@@ -46,6 +47,8 @@ class Section:
         """Return the methods of one recording's finding, with the parameters that made it."""
         if finding.reason:
             return [f"We did not test the {finding.words.name}, because {finding.reason}."]
+        if not isinstance(finding.parameters, Parameters):
+            return [earlier_procedure(f"the {finding.words.name}", finding.version)]
         setting = Setting(
             finding.parameters, str(len(finding.unit_ids)), "", finding.event_kind or "second"
         )

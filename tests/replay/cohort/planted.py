@@ -15,13 +15,18 @@ _TEMPLATE = si.NetworkReactivation(
     couplings=xr.Dataset(coords={"unit": [1, 2]}),
     bin_widths=(0.025,),
     parameters=NetworkParameters(),
-    epochs={"post": si.Intervals([(0, 10)])},
+    method="mean_field",
+    method_settings={"shrinkage": 0.5},
+    are_bursts_balanced=True,
+    epochs={"pre": si.Intervals([(-20, -10)]), "post": si.Intervals([(0, 10)])},
 )
 
 
 def result(effect, error=0.02, cofiring=5.0, **changes):
     interval = effect - 1.959964 * error, effect + 1.959964 * error
     own = {"source": next(_SOURCES), "guards": {"cofiring": cofiring}, "p_value": 0.5}
+    if epochs := changes.pop("epochs", None):
+        own["epochs"] = {"pre": _TEMPLATE.epochs["pre"]} | epochs
     return replace(_TEMPLATE, effect=effect, interval=interval, **own | changes)
 
 

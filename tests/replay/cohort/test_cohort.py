@@ -1,6 +1,5 @@
 import json
 from dataclasses import replace
-from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ from scipy import stats
 
 import spikeising as si
 from spikeising.io.results.serialiser import decode, encode
+from spikeising.io.results.tagged_json import tagged
 from spikeising.replay.notes import Caution
 from spikeising.spikes.sorting.quality import QualityFilter
 from tests.replay.codes import codes
@@ -63,11 +63,12 @@ def test_the_days_of_one_animal_are_its_sample():
 
 
 def test_the_recordings_doubts_reach_the_cohort():
-    rates = pd.DataFrame({"ratio": [np.nan, 3.0]})
-    results = {k: result(0.3, event_rates=rates) for k in "ab"}
+    results = {k: result(0.3) for k in "ab"}
+    assert "more per second" not in codes(si.cohort_test(results))
+    results["b"] = result(0.3, are_bursts_balanced=False)
     cohort = si.cohort_test(results | {"c": result(0.3, depends_on=(1,), name="drifty")})
     assert "silent units" in codes(cohort)
-    assert "bursts are 3.0 times as frequent" in str(cohort)
+    assert "more per second" in codes(cohort)
 
 
 def test_the_methods_say_what_was_left_out(sample_result):
@@ -89,7 +90,8 @@ def test_a_rise_without_more_cofiring_is_no_reactivation():
     cohort = si.cohort_test({k: result(0.2 + k / 100, cofiring=0.3) for k in range(8)})
     assert cohort.interval[0] > 0
     assert cohort.verdict == "not detected"
-    assert "fails guard" in codes(cohort)
+    assert cohort.words.unguarded in cohort.headline
+    assert "p =" not in cohort.headline
 
 
 def test_a_guard_is_pooled_with_the_sides_that_it_has_in_a_recording():
@@ -165,7 +167,7 @@ def test_effects_on_other_scales_are_not_subtracted():
     assert "not taken, since they are per second and per burst" in str(cohort)
     rows[1]["result"] = result(0.3, sleep_state="NREM")
     assert "They are of the states 'any' and 'NREM'" in str(si.cohort_test(rows, by="per"))
-    assert "In 1 recording (burst), the rests were compared" in si.methods_paragraph(cohort)
+    assert "In 1 recording (burst), to measure" in si.methods_paragraph(cohort)
 
 
 def test_regions_are_not_pooled_unasked(sample):
@@ -194,7 +196,7 @@ def test_regions_are_not_pooled_unasked(sample):
         ("b", {"source": 0, "event_kind": "burst"}, "per second and per burst"),
         ("b", {"source": 0, "sleep_state": "REM"}, "of the states"),
         ("b", {"source": 0, "sleep_state": None}, "restricted to one state"),
-        ("a", {"epochs": {"post": si.Intervals([(10, 20)])}}, None),
+        ("a", {"epochs": {"pre": si.Intervals((-20, -10)), "post": si.Intervals((10, 20))}}, None),
     ],
 )
 def test_a_cohort_pools_only_what_is_distinct_and_alike(animal, change, reason):
@@ -270,21 +272,9 @@ def test_a_cohort_of_one_recording_says_what_that_does(rats, analyse, events):
 
 
 def test_guards_are_the_scores_of_the_tests_that_a_result_reports(rats):
-    per_second, per_burst = (si.network_reactivation(rats[0], events=e) for e in (None, "bursts"))
-    assert stats.norm.sf(per_second.guards["cofiring"]) == pytest.approx(
-        per_second.table.p_cofiring[0]
-    )
-    assert stats.norm.sf([*per_burst.guards.values()]) * [2, 1] == pytest.approx(
-        per_burst.table[["p_cofiring", "p_similarity"]].values[0]
-    )
-
-
-def test_sequences_bring_both_their_guards(rats):
-    true, swapped = (si.detect_sequences(rats[0], a, "task", b) for a, b in permutations(RESTS))
-    assert true.guards["order"] > 3 > swapped.guards["order"] > -3
-    assert true.guards["beyond_size"] > 2 > -2 > swapped.guards["beyond_size"]
-    for name in true.guards:
-        assert not si.cohort_test({"rat": replace(true, guards=true.guards | {name: 1})}).detected
+    for events in (None, "bursts"):
+        found = si.network_reactivation(rats[0], events=events)
+        assert stats.norm.sf(found.guards["cofiring"]) == pytest.approx(found.table.p_cofiring[0])
 
 
 @pytest.mark.parametrize("events", [None, "bursts"])
@@ -293,15 +283,19 @@ def test_a_network_of_an_earlier_format_gets_its_guards_back(rats, events):
         tree = encode(network)
         facts = json.loads(tree.attrs["facts"])
         del facts["guards"], facts["degrees_of_freedom"]
+        if events:  # the guard on co-firing was two-sided then, and there was a second guard
+            p_value = network.table.p_cofiring
+            rows = network.table.assign(p_cofiring=(2 * p_value).clip(0, 1), p_similarity=0.5)
+            facts["table"] = tagged(rows)
         tree.attrs["facts"] = json.dumps(facts | {"notes": []})
         return decode(tree, version=7)
 
     network = si.network_reactivation(rats[0], events=events)
-    assert as_earlier(network).guards == pytest.approx(network.guards)
+    assert as_earlier(network).guards["cofiring"] == pytest.approx(network.guards["cofiring"])
     assert as_earlier(network).degrees_of_freedom == pytest.approx(network.degrees_of_freedom)
     swapped = as_earlier(si.network_reactivation(rats[0], "post", "task", "pre", events=events))
     assert np.isnan(swapped.guards["cofiring"]) == (events is not None)
-    assert as_earlier(network).two_sided_guards == network.two_sided_guards
+    assert as_earlier(network).two_sided_guards == (("cofiring",) if events else ())
 
 
 def test_results_of_earlier_releases_join_a_cohort_if_they_hold_enough():
@@ -318,3 +312,16 @@ def test_a_cohort_of_an_earlier_release_keeps_its_verdict():
     assert cohort.tested.animal.tolist() == ["rat é"]
     with pytest.raises(si.InputError, match="not ArchivedCohort"):
         si.methods_paragraph(cohort)
+
+
+@pytest.mark.parametrize(
+    ("other", "cause"),
+    [
+        ({"method": "bethe"}, "by mean_field .* and by bethe"),
+        ({"method": "", "method_settings": {}, "version": "0.10.0"}, "and by release 0.10.0"),
+        ({"epochs": {"post": si.Intervals([(0, 10)])}}, "rest before the task"),
+    ],
+)
+def test_effects_of_other_methods_or_against_chance_are_not_pooled(other, cause):
+    with pytest.raises(si.InputError, match=cause):
+        si.cohort_test({"a": result(0.3), "b": replace(result(0.4), **other)})

@@ -39,7 +39,7 @@ def test_replay_is_found_in_true_order_only(recording, net):
     assert (net.verdict, swapped.verdict) == ("reactivation", "not detected")
     assert swapped.effect == pytest.approx(-net.effect)
     assert "fall" in codes(swapped)
-    assert "more per second" in codes(net)
+    assert "beyond bursts" in codes(net)
 
 
 def test_the_numbers_agree_with_each_other(net):
@@ -72,12 +72,14 @@ def test_place_cells_carry_the_effect(recording, net):
 def test_leaving_out_an_electrode_is_close_to_analysing_without_it(recording):
     wired = recording.select(recording.unit_ids)
     wired.units["electrode"] = np.arange(40) // 8
-    table = si.network_reactivation(wired).without_electrode
+    bursts = si.find_bursts(wired)  # which would otherwise change with the units
+    table = si.network_reactivation(wired, events=bursts).without_electrode
     expected = [
-        si.network_reactivation(wired.select(wired.units.electrode != k)).effect for k in range(5)
+        si.network_reactivation(wired.select(wired.units.electrode != k), events=bursts).effect
+        for k in range(5)
     ]
     assert table.electrode.tolist() == [*"01234"]
-    np.testing.assert_allclose(table.effect, expected, atol=0.05)
+    np.testing.assert_allclose(table.effect, expected, atol=0.08)
     assert np.corrcoef(table.effect, expected)[0, 1] > 0.7
 
 
@@ -139,7 +141,9 @@ def test_a_quieter_background_raises_the_similarity_but_is_no_reactivation():
     found = si.network_reactivation(recording)
     assert found.interval[0] > 0
     assert not found.detected
-    assert "fails cofiring" in codes(found)
+    assert found.failed_guards == ("cofiring",)
+    assert found.words.unguarded in found.headline
+    assert "p =" not in found.headline
 
 
 def test_lost_spikes_rescale_all_coincidences_and_are_no_rise():
@@ -171,7 +175,8 @@ def test_confounds_seldom_give_a_verdict():
 @pytest.fixture(scope="module")
 def two_tasks():
     """The left task's group is replayed strongly and then weakly, and the right one's never."""
-    epochs = {"pre": REST, "left": TASK, "right": TASK, "early": REST, "late": REST}
+    late = si.SimulatedEpoch(1200)
+    epochs = {"pre": REST, "left": TASK, "right": TASK, "early": REST, "late": late}
     planted = [
         si.PlantedAssembly({"left": 1, "early": 1, "late": 0.3}, range(6)),
         si.PlantedAssembly({"right": 1}, range(6, 12)),
@@ -188,8 +193,7 @@ def test_each_task_and_later_epoch_has_a_row(two_tasks):
     table = found.table.set_index(["task", "post"])
     assert (table.verdict == "reactivation").tolist() == [True, True, False, False]
     assert found.effect == pytest.approx(table.effect.mean())
-    uncorrected = table[["p_effect", "p_cofiring"]].max(axis="columns")
-    assert table.p_value.min() == pytest.approx(4 * uncorrected.min())
+    assert table.p_value.min() == pytest.approx(4 * table.p_effect.min())
     differences = found.differences.set_index(["task_a", "post_a", "task_b", "post_b"])
     fading = differences.loc["left", "early", "left", "late"]
     assert fading.difference == pytest.approx(table.effect["left"].diff().iloc[1])

@@ -10,7 +10,6 @@ import spikeising as si
 from spikeising.replay.controls.altered import relabelled
 from spikeising.replay.design import ReplayDesign
 from spikeising.replay.sequences.analysis import SEQUENCES
-from tests.replay.codes import codes
 from tests.replay.sequences.simulated import slowed, with_groups
 
 
@@ -87,7 +86,7 @@ def test_stronger_events_do_not_make_old_replay_new():
     found = verdict(simulation.recording, simulation.ripples)
     assert found.interval[0] > 0
     assert found.verdict == "not detected"
-    assert "fails guard" in codes(found)
+    assert found.words.unguarded in found.headline
 
 
 def test_longer_events_do_not_make_old_replay_new():
@@ -102,7 +101,8 @@ def test_longer_events_do_not_make_old_replay_new():
 def test_both_guards_are_two_sided_and_count_in_the_verdict(found):
     assert found.two_sided_guards == ("beyond_size", "order")
     assert found.table.p_order[0] == pytest.approx(2 * stats.norm.sf(found.guards["order"]))
-    assert found.p_value == found.table[["p_effect", "p_beyond_size", "p_order"]].max(axis=None)
+    assert found.p_value == found.table.p_effect[0]
+    assert replace(found, guards={"order": 1.8}).failed_guards == ("order",)
 
 
 def test_each_task_has_its_own_order(simulation):

@@ -1,0 +1,85 @@
+"""The task's correlations without what third units explain, in which groups stand apart."""
+
+import numpy as np
+
+from spikeising._arrays import Floats, Ints
+from spikeising._compute import kernel, map_threads
+from spikeising._lapack import factorise, invert_factorised, mirrored
+from spikeising.replay.design import TASK
+from spikeising.replay.pairwise.covariances import Covariances
+from spikeising.stats.couplings import Couplings
+
+
+def partial_correlations(
+    covariances: Covariances, pairs: tuple[Ints, Ints], variance: Floats, shrinkage: float
+) -> Couplings:
+    """Return the shrunk partial correlations of some pairs, and each block's influence on them.
+
+    With the shrinkage λ, and the correlations R that the units' `variance` gives, those are
+
+        −[((1 − λ) R + λ I)⁻¹]_ij / (1 − λ).
+
+    A jackknife over the blocks gives the influences, and removes the bias.
+    """
+    n_blocks, (i, j) = len(covariances.fractions), pairs
+    lower_entries = np.maximum(i, j) * len(variance) + np.minimum(i, j)
+    # Row k lacks block k, and the last row has all the blocks.
+    estimates = np.empty((n_blocks + 1, len(i)), np.float32)
+    fractions, whole = covariances.fractions[:, None], np.diag(covariances.whole)
+    own = np.diagonal(covariances.by_block, axis1=1, axis2=2)
+    variances = np.vstack([(whole - fractions * own) / (1 - fractions), whole]) + (variance - whole)
+
+    def estimate(k: int) -> None:
+        lower = _precision(covariances, variances[k], k, shrinkage)
+        estimates[k] = lower.take(lower_entries) / (shrinkage - 1)
+
+    map_threads(estimate, range(n_blocks + 1))
+    return Couplings(_jackknife(estimates), estimates[:-1], TASK)
+
+
+def _precision(covariances: Covariances, variance: Floats, k: int, shrinkage: float) -> Floats:
+    """Return the lower triangle of the shrunk correlations' inverse, without block k.
+
+    If k is the number of blocks, no block is left out.
+    """
+    block, fraction = covariances.by_block[0], 0.0
+    if k < len(covariances.fractions):
+        block, fraction = covariances.by_block[k], covariances.fractions[k]
+    shrunk = _shrunk_correlations(covariances.whole, block, fraction, variance, shrinkage)
+    if factorise(shrunk):
+        invert_factorised(shrunk)
+        return shrunk
+    # Taking out the local means can leave a matrix that is not positive definite.
+    shrunk = _shrunk_correlations(covariances.whole, block, fraction, variance, shrinkage)
+    return np.linalg.inv(mirrored(shrunk))
+
+
+@kernel
+def _shrunk_correlations(
+    whole: Floats, block: Floats, fraction: float, variance: Floats, shrinkage: float
+) -> Floats:
+    lower = np.empty(whole.shape, np.float32)
+    factors = np.sqrt((1 - shrinkage) / (1 - fraction) / variance)
+    for i in range(len(whole)):
+        row, of_whole, of_block = lower[i], whole[i], block[i]
+        for j in range(i):
+            row[j] = (of_whole[j] - fraction * of_block[j]) * factors[i] * factors[j]
+        row[i] = 1
+    return lower
+
+
+@kernel
+def _jackknife(estimates: Floats) -> Floats:
+    """Return the last row θ without its bias, θ − (n − 1)(θ̄ − θ).
+
+    The other n rows θ_k each lack one block, and θ̄ is their mean. They are overwritten by the
+    blocks' influences, (θ̄ − θ_k)(n − 1) / n.
+    """
+    n, mean = len(estimates) - 1, np.zeros(estimates.shape[1])
+    for k in range(n):
+        for pair in range(len(mean)):
+            mean[pair] += estimates[k, pair] * (1 / n)
+    for k in range(n):
+        for pair in range(len(mean)):
+            estimates[k, pair] = (mean[pair] - estimates[k, pair]) * ((n - 1) / n)
+    return np.asarray(estimates[n] - (n - 1) * (mean - estimates[n]))

@@ -1,0 +1,168 @@
+"""The pieces of equal length to which an Ising method is fitted."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from spikeising._arrays import Floats, Ints
+from spikeising.replay.pairwise.covariances import Blocks, shifted_grid
+from spikeising.spikes.binned.events import event_counts
+from spikeising.spikes.binned.states import States
+from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.recording import Recording
+
+# Windows cover an event of up to this quantile of the lengths at least twice.
+_COVERED_QUANTILE = 0.9
+MAX_FITTED_BLOCKS = 20
+
+
+class _Rows(NamedTuple):
+    """The states of some bins, the rows to use in turn, and where each piece begins among those."""
+
+    matrix: Any
+    rows: Ints
+    edges: Ints
+
+
+class Pieces(NamedTuple):
+    """How one epoch is cut up, and which of its time counts how often.
+
+    Attributes
+    ----------
+    time : Intervals
+        The epoch, or its events if those alone are used.
+    starts : ndarray, shape (n_pieces,)
+        The time at which each piece begins.
+    weights : ndarray, shape (n_pieces,)
+        Each piece's seconds or events, counting the bursts with their weight.
+    bursts : Intervals
+        The bins in these count `burst_weight` times.
+    burst_weight : float
+    event_length : float or None
+        If the `time` is of events, the length that their windows must cover.
+    """
+
+    time: Intervals
+    starts: Floats
+    weights: Floats
+    bursts: Intervals = Intervals()
+    burst_weight: float = 1.0
+    event_length: float | None = None
+
+    @classmethod
+    def of_time(
+        cls,
+        time: Intervals,
+        seconds: float,
+        bursts: Intervals | None = None,
+        burst_weight: float = 1.0,
+    ) -> "Pieces":
+        """Return pieces that each have about so many seconds of an epoch."""
+        n = max(round(time.duration / seconds), 1)
+        starts, bursts = time_after(time, np.arange(n) / n), bursts or Intervals()
+        piece = starts.searchsorted(bursts.centres, "right") - 1
+        in_bursts = np.bincount(piece, bursts.stops - bursts.starts, n)
+        weights = time.duration / n + (burst_weight - 1) * in_bursts
+        return cls(time, starts, weights, bursts, burst_weight)
+
+    @classmethod
+    def of_events(cls, events: Intervals, n_events: float, all_events: Intervals) -> "Pieces":
+        """Return pieces of about so many events each. `all_events` are those of all rests."""
+        n = max(round(len(events) / n_events), 1)
+        edges = np.arange(n + 1) * len(events) // n
+        length = float(np.quantile(all_events.stops - all_events.starts, _COVERED_QUANTILE))
+        return cls(events, events.starts[edges[:-1]], np.diff(edges) * 1.0, event_length=length)
+
+    @property
+    def block_edges(self) -> Ints:
+        """The first piece of each block, followed by the number of pieces."""
+        n_blocks = min(len(self.starts), MAX_FITTED_BLOCKS)
+        return np.arange(n_blocks + 1) * len(self.starts) // n_blocks
+
+    @property
+    def blocks(self) -> Blocks:
+        """The blocks of time from whose spread the errors come. Each has one piece or several."""
+        edges, n = self.block_edges, len(self.starts)
+        middles = (edges[:-1] + edges[1:]) / 2 / n
+        if self.event_length is None:
+            times = time_after(self.time, middles)
+        else:
+            times = self.time.starts[(middles * len(self.time)).astype(int)]
+        fractions = np.add.reduceat(self.weights, edges[:-1]) / self.weights.sum()
+        return Blocks(self.time, self.starts[edges[:-1]], times, fractions)
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        """What tells these pieces from others of the same `time`."""
+        bursts = np.asarray(self.bursts).tobytes()
+        return self.starts.tobytes(), bursts, self.burst_weight, self.event_length
+
+    def states(
+        self, recording: Recording, width: float, offsets: Sequence[float]
+    ) -> Callable[[int], States]:
+        """Return a function that gives the states of piece k, in bins of some width.
+
+        The bins come from several grids, which start at `offsets` of a bin. Two spikes that an edge
+        parts on one grid are likely to be together on another.
+        """
+        if self.event_length is None:
+            grids = self._on_grids(recording, width, offsets)
+        else:
+            grids = [self._in_events(recording, width, self.event_length)]
+
+        def piece(k: int) -> States:
+            parts = [matrix[rows[edges[k] : edges[k + 1]]] for matrix, rows, edges in grids]
+            matrix = sparse.csr_array(sparse.vstack(parts, format="csr"))
+            matrix.has_canonical_format = True
+            return States(matrix, recording.unit_ids, width)
+
+        return piece
+
+    def _on_grids(
+        self, recording: Recording, width: float, offsets: Sequence[float]
+    ) -> list[_Rows]:
+        """Return each grid's rows, with those in bursts repeated or thinned by their weight."""
+        longest = (self.time.stops - self.time.starts).max()
+        grids = [
+            shifted_grid(self.time, width, each)
+            for each in offsets
+            if (1 + each) * width <= longest
+        ]
+        by_grid = [grid.bin_times() + width / 2 for grid in grids]
+        centres = np.concatenate(by_grid)
+        # Rounding a running total gives whole numbers of repeats with the right mean. The total
+        # runs through all grids in the order of time, so a dropped bin overlaps kept ones.
+        in_time, repeats = np.argsort(centres, kind="stable"), np.empty(len(centres), int)
+        weights = np.where(self.bursts.contains(centres[in_time]), self.burst_weight, 1)
+        repeats[in_time] = np.diff(np.rint(weights.cumsum()), prepend=0)
+        found = []
+        own_repeats = np.split(repeats, np.cumsum([*map(len, by_grid)])[:-1])
+        for grid, times, own in zip(grids, by_grid, own_repeats, strict=True):
+            matrix = grid.spike_counts(recording.trains)[0]
+            matrix.data[:] = 1
+            rows = np.repeat(np.arange(len(own)), own)
+            edges = np.append(times[rows].searchsorted(self.starts), len(rows))
+            found.append(_Rows(matrix, rows, edges))
+        return found
+
+    def _in_events(self, recording: Recording, width: float, length: float) -> _Rows:
+        """Return the rows of windows that move through the events. Each event has equally many."""
+        n = 1 + int(np.ceil(2 * max(length - width, 0) / width - 1e-6))
+        first, last = self.time.starts[:, None], self.time.stops[:, None]
+        starts = first + np.linspace(0, 1, n) * (last - first - width).clip(0)
+        bounds = np.column_stack([starts.ravel(), np.minimum(starts + width, last).ravel()])
+        matrix = event_counts(recording.trains, bounds)
+        matrix.data[:] = 1
+        edges = np.append(self.time.starts.searchsorted(self.starts), len(self.time))
+        return _Rows(matrix, np.arange(len(bounds)), n * edges)
+
+
+def time_after(epoch: Intervals, fractions: Floats) -> Floats:
+    """Return the times by which some fractions of an epoch have passed, its gaps not counted."""
+    ends = np.cumsum(epoch.stops - epoch.starts)
+    elapsed = np.asarray(fractions) * ends[-1]
+    interval = ends.searchsorted(elapsed, "right").clip(0, len(ends) - 1)
+    starts = np.r_[0, ends[:-1]]
+    return np.asarray(epoch.starts[interval] + (elapsed - starts[interval]))
