@@ -24,15 +24,17 @@ from benchmarks.network import NULLS
 from benchmarks.workers import run_cases
 from spikeising.replay import prepare
 from spikeising.replay.assemblies import candidates, rests, significance, task_network
+from spikeising.replay.assemblies.coupling_change import CouplingChange
 from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.assemblies.random_groups import Specificity
 from spikeising.replay.assemblies.search import search_assemblies
-from spikeising.replay.network import similarity
+from spikeising.replay.couplings import FittedEpochs
+from spikeising.replay.network import evidence, similarity
 from spikeising.replay.network.analysis import NETWORK
-from spikeising.replay.pairwise import couplings, covariances, per_event
 from spikeising.replay.shared_work import SharedWork
 from spikeising.stats.contrast import Contrast, normal_score
 from spikeising.stats.couplings import Couplings
+from spikeising.stats.evidence import Guard
 from spikeising.stats.shared_terms import SharedTerms
 from tests import recordings
 
@@ -56,27 +58,12 @@ def patched(owner, name, replacement, changes_covariances=False):
     return Variant(patched=(owner, name, replacement), changes_covariances=changes_covariances)
 
 
-def without_guard(name, evidence=similarity.Similarity.evidence.fget):
-    def unguarded(self):
-        whole = evidence(self)
-        return replace(whole, guards={k: each for k, each in whole.guards.items() if k != name})
-
-    return patched(similarity.Similarity, "evidence", property(unguarded))
-
-
-def with_bias(estimates, jackknife=couplings._jackknife):
-    whole = estimates[-1].astype(float)
-    jackknife(estimates)
-    return whole
+def always_passed(*_):
+    return Guard(Contrast.of_p_value(1e-12, "no guard"))
 
 
 def dot_with_noise(self, other):
     return self.along(other.value) + Contrast(0.0, other.along(self.value).influence)
-
-
-def chance_of_any_size(active, weights):
-    firing = weights @ active / weights.sum()
-    return firing[None].astype(np.float32), np.zeros(active.shape[0], int)
 
 
 def plain_change(before, after, *_):
@@ -84,39 +71,29 @@ def plain_change(before, after, *_):
 
 
 NETWORK_VARIANTS = {
-    "the guard on co-firing": without_guard("cofiring"),
-    "its allowance for other co-firing": varied(max_rescaling=1),
-    "the limit of that allowance": varied(max_rescaling=np.inf),
-    "its pooled error": patched(similarity, "change", plain_change),
+    "the guard on co-firing": patched(evidence, "_cofiring_guard", always_passed),
+    "its allowance for other bursts": patched(FittedEpochs, "allowance", lambda *_: 1.0),
+    "the margin of that allowance": varied(strength_exponent=1),
+    "the balancing of bursts": varied(min_bursts=10**9),
+    "the extra weight of bursts": varied(burst_share=0),
+    "the allowance for drift": varied(drift_cosines=0),
     "the task's reliability": varied(task_z=0),
     "the floor of a rest's norm": varied(rest_z=1e-3),
     "the errors of the norms": patched(
         similarity.Similarity, "cosine", lambda self, rest: self.strength(rest, rest)
     ),
     "the correction for noise": patched(Couplings, "dot", dot_with_noise),
-    "the jackknife's correction of bias": patched(couplings, "_jackknife", with_bias),
     "the shared terms": patched(SharedTerms, "_remove_from", lambda *_: None),
     "the product of typical couplings": patched(
         SharedTerms, "at_rest", lambda pairs, spread, _: SharedTerms(pairs, spread)
     ),
-    "one scale for all rests": patched(
-        couplings.UnitScale, "per_variance", lambda _, variance: variance**-0.5
-    ),
     "the pooling of variances": varied(variance_pooling=0),
-    "the added variance": varied(True, added_variance=1e-6),
-    "the shrinkage": varied(True, shrinkage=0.01),
-    "the inversion": varied(True, shrinkage=0.99),
-    "the second grid": patched(covariances, "GRID_OFFSETS", (0.0,), True),
-    "local means within a block": patched(covariances, "BLOCK_SECONDS", np.inf, True),
+    "the added variance": varied(added_variance=1e-6),
+    "the second grid": varied(n_grids=1),
     "the wider bins": Variant(design={"bin_widths": 0.025}),
     "the mask": Variant(design={"mask_electrodes": False}),
     "the least number of spikes": varied(min_spikes=1),
-    "per event, the guard on similarity": without_guard("similarity"),
-    "per event, the pooled error": patched(
-        similarity.Similarity, "_with_pooled_error", lambda _, effect: effect
-    ),
     "per event, the events' strength": patched(prepare, "event_strength", lambda *_: 1.0),
-    "per event, the chance by size": patched(per_event, "_chance_by_size", chance_of_any_size),
 }
 
 
@@ -134,16 +111,15 @@ def only_cofiring(k, change=rests.Rests.change):
     return patched(rests.Rests, "change", changed)
 
 
-def unthinned_rise(self, pairs, weights):
-    weights = weights[None] / max(float(weights @ self._baseline.chance[pairs]), 1e-300)
-    return self._rises(pairs, weights, weights)[0]
+def unthinned(self, fits, rates, *others, make=CouplingChange.__init__):
+    make(self, fits, [np.ones_like(each) for each in rates], *others)
 
 
-def unanchored(weights, anchors, strength, z, usable, rule, converge=task_network.converge):
+def unanchored(weights, anchors, z, usable, rule, converge=task_network.converge):
     """The anchor is an added unit that is masked with all others, and so demands nothing."""
     padded, *matrices = (
         np.pad(each, [(0, 0)] * (each.ndim - n_axes) + [(0, 1)] * n_axes)
-        for each, n_axes in ((weights, 1), (strength, 2), (z, 2), (usable, 2))
+        for each, n_axes in ((weights, 1), (z, 2), (usable, 2))
     )
     converge(padded, np.full_like(anchors, len(usable)), *matrices, rule)
     weights[:] = padded[:, :-1]
@@ -157,7 +133,7 @@ ASSEMBLY_VARIANTS = {
     "co-firing adjusted for rates": only_cofiring(0),
     "co-firing beyond the shared terms": only_cofiring(1),
     "the floors of the errors": patched(rests, "change", plain_change),
-    "thinning to the lower rate": patched(rests.Rests, "_coupling_rise", unthinned_rise),
+    "thinning to the lower rate": patched(CouplingChange, "__init__", unthinned),
     "the skew of random groups": patched(
         Specificity,
         "p_value",
@@ -166,7 +142,8 @@ ASSEMBLY_VARIANTS = {
     "the loadings": patched(rests, "population_loadings", lambda *given: given[4]),
     "the least loading": varied(min_loading=1e-3),
     "outliers in the loadings": varied(rest_outlier_z=np.inf),
-    "the added variance at rest": varied(rest_added_variance=1e-6),
+    "the balancing of bursts": varied(min_bursts=10**9),
+    "the allowance for drift": varied(drift_cosines=0),
     "the least kept fraction": varied(min_kept_fraction=0),
     "correcting only over groups in reach": varied(reach_level=1e9),
     "unequal budgets": varied(equal_budget=1),
@@ -179,13 +156,11 @@ ASSEMBLY_VARIANTS = {
     ),
     "outliers in the expected coupling": varied(task_outlier_z=np.inf),
     "the offset of mean couplings": varied(min_shared_coupling=1e-6),
-    "the inversion": varied(True, shrinkage=0.99),
-    "the weight of rates": varied(rate_exponent=0),
+    "the inversion": varied(True, task_shrinkage=0.99),
     "the second seed": varied(seeds_per_unit=1),
     "the anchor": patched(task_network, "converge", unanchored, True),
     "the ramp of linked members": varied(linked_fraction=(0.0, 1e-6)),
     "the ramp of the summed z": varied(group_z=(0.0, 1e-6)),
-    "the ramp of relative strength": varied(relative_strength=NO_RAMP),
     "the ramp of usable pairs": varied(usable_pairs=NO_RAMP),
     "the final ramp": varied(membership=(0.0, 1.0)),
     "merging overlapping groups": varied(max_overlap=0.999),
@@ -243,7 +218,7 @@ def cases(study, n_seeds):
     per_ripple = {"events": "ripples"}
     listed = [("null", name, {}) for name in NULLS]
     if study == "network":
-        listed += [("null", name, per_ripple) for name in scenarios.GROWN | scenarios.MULTIPLIED]
+        listed += [("null", name, per_ripple) for name in scenarios.GROWN]
         replays = [(name, each) for name in scenarios.PLACE_REPLAYS for each in ({}, per_ripple)]
         listed += [("replay", *each) for each in 3 * replays]
     else:

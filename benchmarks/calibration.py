@@ -3,7 +3,7 @@
     python -m benchmarks.calibration --units 40 --nulls 100 --replays 50
 
 Each recording's outcome is appended to benchmarks/runs/, so a stopped study resumes; delete that
-folder after changing the code. Seeds below 3,000 are for developing the procedure, and are never
+folder after changing the code. Seeds below 10,000 are for developing the procedure, and are never
 used here.
 """
 
@@ -18,11 +18,9 @@ from scipy.stats import binomtest, ttest_ind
 
 import spikeising as si
 from benchmarks.scenarios import (
+    ALL_NULLS,
     FURTHER_REPLAYS,
     LIMITS,
-    MULTIPLIED,
-    NULLS,
-    PLACE_NULLS,
     PLACE_REPLAYS,
     REPLAYS,
     simulate,
@@ -33,8 +31,7 @@ from spikeising.replay.design import ReplayDesign
 from spikeising.replay.prepare import Prepared
 
 RUNS = Path(__file__).parent / "runs"
-FIRST_SEED = 3000
-ALL_NULLS = NULLS | PLACE_NULLS
+FIRST_SEED = 10_000
 
 
 def f1(found, planted):
@@ -107,7 +104,7 @@ def main():
     path = RUNS / "assemblies-{}-{}-{}.jsonl".format(given.units, *given.minutes)
     rows = list(map(json.loads, path.read_text().splitlines())) if path.exists() else []
     done = {(row["scenario"], row["seed"]) for row in rows}
-    wanted = dict.fromkeys(ALL_NULLS | LIMITS | MULTIPLIED, given.nulls) | dict.fromkeys(
+    wanted = dict.fromkeys(ALL_NULLS | LIMITS, given.nulls) | dict.fromkeys(
         REPLAYS | FURTHER_REPLAYS | PLACE_REPLAYS, given.replays
     )
     cases = [

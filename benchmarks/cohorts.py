@@ -27,6 +27,8 @@ REPLAY = "Replay in 0 to 30% of ripples, by animal"
 MIXED = "Some animals replay more after, as many others before"
 QUIETER = "As much replay before as after; the background gets quieter"
 MULTIPLIED = "As much replay before as after; ripples triple and grow"
+QUADRUPLED = "Replay in 40% of the ripples before and after; ripples quadruple"
+DRIFTING = "As much replay before as after; the state drifts slowly"
 # From an animal's rank between 0 and 1, the fractions of ripples that replay in pre and post.
 POPULATIONS = {
     REPLAY: lambda rank: (0, 0.3 * rank),
@@ -34,12 +36,16 @@ POPULATIONS = {
     MIXED: lambda rank: (0.3 * (1 - rank), 0.3 * rank),
     QUIETER: lambda rank: (0.3 * rank, 0.3 * rank),
     MULTIPLIED: lambda rank: (0.3 * rank, 0.3 * rank),
+    QUADRUPLED: lambda rank: (0.4, 0.4),
+    DRIFTING: lambda rank: (0.3 * rank, 0.3 * rank),
 }
 CHANGES = {
     QUIETER: ({}, {"gain": 0.6}),
     MULTIPLIED: ({"ripple_rate": 0.25}, {"ripple_rate": 0.75, "ripple_gain": 1.5}),
+    QUADRUPLED: ({"ripple_rate": 0.2}, {"ripple_rate": 0.8}),
+    DRIFTING: ({"state_sd": 0.6}, {"state_sd": 0.6}),
 }
-MEASURES = ("per second", "per burst", "sequences")
+MEASURES = ("default", "per burst", "sequences")
 SIZES = (3, 4, 8)
 DAY_TO_DAY = 0.2
 
@@ -147,7 +153,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--animals", type=int, default=100, help="in each population")
     parser.add_argument("--cohorts", type=int, default=1000, help="of each population and size")
-    parser.add_argument("--seed", type=int, default=1, help="0 served to choose the method")
+    parser.add_argument("--seed", type=int, default=3, help="0 to 2 served for development")
     given = parser.parse_args()
     report(simulated(given.animals, given.seed), given.cohorts)
 

@@ -3,7 +3,7 @@
     python -m benchmarks.events rates --units 50 --nulls 20 --replays 60 --assemblies 5
     python -m benchmarks.events real | bursts | behaviour
 
-Seeds below 4,000 are for developing the procedure, and are never used here.
+Seeds below 9,000 are for developing the procedure, and are never used here.
 """
 
 import argparse
@@ -24,7 +24,7 @@ from spikeising.replay.controls.altered import split_at_random
 from spikeising.replay.network.analysis import NETWORK
 from spikeising.replay.prepare import Prepared, design_for
 
-FIRST_SEED = 4000
+FIRST_SEED = 9000
 NULLS = scenarios.PLACE_NULLS | scenarios.MULTIPLIED | scenarios.GROWN
 KINDS = ("ripples", "bursts")
 REAL = [
@@ -127,7 +127,7 @@ def described(behaviour, seed, n_units):
     group = si.PlantedAssembly(behaviour=None if behaviour == "both" else behaviour)
     epochs = {"pre": rest, "task": task, "post": rest}
     simulation = si.simulate(n_units, epochs=epochs, assemblies=[group], rng=seed)
-    result = si.detect_replay(simulation.recording, method="mean_field", rng=0)
+    result = si.detect_replay(simulation.recording, rng=0)
     said = [a.behaviour for a in result.assemblies if set(a.units) & set(simulation.assemblies[0])]
     return behaviour, result.network.behaviour, said[0] if said else "missed"
 

@@ -24,7 +24,7 @@ SCALARS = ("effect", "interval", "p_value", "verdict", "guards", "degrees_of_fre
 NETWORK = (
     *("table", "by_width", "differences", "time_course", "trend", "without_electrode"),
     *("by_behaviour", "event_rates", "events", "around_events", "participation"),
-    *("unit_contributions", "depends_on"),
+    *("unit_contributions", "depends_on", "per_second"),
 )
 SEQUENCES = ("table", "rests", "events", "order", "undirected")
 ASSEMBLIES = ("table", "members", "time_course", "by_epoch", "unit_ids", "bin_widths")

@@ -3,7 +3,7 @@
     python -m benchmarks.large_populations --units 1000 --nulls 104 --replays 8
 
 The scenarios take turns, and each outcome is printed as it comes. The verdicts are those of
-`detect_replay`, without the fits that they do not use.
+`detect_replay`.
 """
 
 import argparse

@@ -1,15 +1,18 @@
-"""Error rates, power and coverage of the network test, on simulated and real recordings.
+"""Error rates, power and coverage of the network test, on simulated recordings.
 
-    python -m benchmarks.network rates --units 50 --nulls 30 --replays 150 --classical 8
-    python -m benchmarks.network coverage | bias | decay | real
+    python -m benchmarks.network rates --units 50 --nulls 20 --replays 200 --classical 4
+    python -m benchmarks.network rates --method bethe --nulls 4 --replays 100
+    python -m benchmarks.network chance | coverage | bias | decay
 
-Seeds below 2,000 are for developing the procedure, and are never used here.
+Seeds below 9,000 are for developing the procedure, and are never used here.
 """
 
 import argparse
 import warnings
 from dataclasses import replace
 from itertools import product
+from time import perf_counter
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -19,13 +22,13 @@ import spikeising as si
 from benchmarks import scenarios
 from benchmarks.calibration import classical_verdicts, rate
 from benchmarks.workers import run_cases
-from spikeising.replay.controls.altered import split_at_random
+from spikeising.inference.epoch_couplings import DEFAULT_METHOD
 from spikeising.replay.design import ROLES
-from tests import recordings
+from spikeising.simulation import population
 
-FIRST_SEED = 2000
+FIRST_SEED = 9000
 # With ten more members in pre, post really is more like the task.
-NULLS = [name for name in scenarios.NULLS | scenarios.PLACE_NULLS if "ten more" not in name]
+NULLS = [name for name in scenarios.ALL_NULLS if "ten more" not in name]
 REPLAYS = [*scenarios.PLACE_REPLAYS]
 ASSEMBLIES = ["new assembly at 0.1 Hz", "new assembly at 0.2 Hz"]
 N_PIECES, PIECE_SECONDS = 25, 1200
@@ -40,11 +43,14 @@ POPULATIONS = {
 DECAY_SECONDS = 300
 
 
-def outcome(name, seed, n_units=50, minutes=(20, 30), classical=False):
+def outcome(name, seed, n_units=50, minutes=(20, 30), classical=False, settings=None):
     warnings.simplefilter("ignore")
     recording = scenarios.simulate(name, seed, n_units, minutes)[0]
-    net = si.network_reactivation(recording)
+    recording = replace(recording, tracking=None)  # the tests by behaviour only take time here
+    start = perf_counter()
+    net = si.network_reactivation(recording, **settings or {}, rng=0)
     row = {"scenario": name, "found": net.detected, "untestable": bool(net.reason)}
+    row["seconds"] = perf_counter() - start
     if not net.reason:
         row |= {"effect": net.effect, "standard_error": net.table.standard_error[0]}
         row |= {"trend": net.trend.p_value[1] <= 0.05}
@@ -55,8 +61,7 @@ def outcome(name, seed, n_units=50, minutes=(20, 30), classical=False):
 
 
 def rates(given):
-    counts = dict.fromkeys([*NULLS, *scenarios.MULTIPLIED, *ASSEMBLIES], given.nulls)
-    counts |= dict.fromkeys(REPLAYS, given.replays)
+    counts = dict.fromkeys(NULLS, given.nulls) | dict.fromkeys(REPLAYS + ASSEMBLIES, given.replays)
     cases = [
         (
             name,
@@ -64,15 +69,20 @@ def rates(given):
             given.units,
             given.minutes,
             k < given.classical * count / given.nulls,
+            {"method": given.method, "bin_width": given.bin_width},
         )
         for name, count in counts.items()
         for k in range(count)
+        if name in NULLS or given.only in name
     ]
     rows = pd.DataFrame(run_cases(outcome, cases))
     by_scenario = rows.groupby("scenario", sort=False)
     print(by_scenario.mean().assign(n=by_scenario.size()).astype(float).round(2).to_string())
-    groups = {"Nulls": NULLS, "Ripples multiplied": scenarios.MULTIPLIED}
-    groups |= {"Place-cell nulls": scenarios.PLACE_NULLS} | {k: [k] for k in REPLAYS + ASSEMBLIES}
+    groups = {
+        "Nulls": NULLS,
+        "Slow drift": scenarios.DRIFTING,
+        "An old pattern in other ripples": scenarios.OLD_PATTERNS,
+    } | {name: [name] for name in REPLAYS + ASSEMBLIES if given.only in name}
     for group, names in groups.items():
         for column in rows.columns.intersection(["found", "EV > REV", "ICA", "assembly", "trend"]):
             chosen = rows[column][rows.scenario.isin(names)].dropna().astype(bool)
@@ -80,6 +90,29 @@ def rates(given):
     found = by_scenario.found.sum()[NULLS]
     p = binomtest(found.max(), given.nulls, 0.05, alternative="greater").pvalue
     print(f"Worst null: {found.idxmax()}, {found.max()} of {given.nulls}; p = {p:.2g} against 5%")
+    print(f"Untestable: {rows.untestable.sum()}; median time {rows.seconds.median():.2f} s")
+
+
+def against_chance(name, seed, n_units, has_synapses):
+    warnings.simplefilter("ignore")
+    with patch.object(population, "_TRANSMISSION", population._TRANSMISSION * has_synapses):
+        recording = replace(scenarios.simulate(name, seed, n_units)[0], tracking=None)
+    return name, has_synapses, si.network_reactivation(recording, pre=None).detected
+
+
+def chance(given):
+    """Without a rest before the task. Synapses are a part of the task's pattern that does last."""
+    nulls = [name for name in NULLS if "no replay" in name or "in the task only" in name]
+    counts = dict.fromkeys(nulls, given.nulls) | dict.fromkeys(REPLAYS, given.replays)
+    cases = [
+        (name, FIRST_SEED + k, given.units, has_synapses)
+        for name, count in counts.items()
+        for k, has_synapses in product(range(count), (False, True))
+    ]
+    rows = pd.DataFrame(run_cases(against_chance, cases), columns=["name", "synapses", "found"])
+    rows["name"] = rows["name"].mask(rows["name"].isin(nulls), f"{len(nulls)} without replay")
+    for (name, has_synapses), part in rows.groupby(["name", "synapses"], sort=False):
+        print(f"{name}, {'with' if has_synapses else 'without'} synapses: {rate(part.found)}")
 
 
 def covered(name, seed, n_units):
@@ -139,45 +172,16 @@ def decay(given):
     print(f"Median: {fitted.decay_time.median():.0f} s, for a true {DECAY_SECONDS} s")
 
 
-def on_real(name, task, rest=None, seed=None):
-    """In true order; swapped if `rest` is that word; or with that rest split at random."""
-    warnings.simplefilter("ignore")
-    recording = getattr(recordings, name)()
-    pre, post = ("post", "pre") if rest == "swapped" else ("pre", "post")
-    if seed is not None:
-        pre, post = split_at_random(recording.epochs[rest], np.random.default_rng(seed))
-    net = si.network_reactivation(
-        recording, pre, recordings.r042_runs() if task == "runs" else task, post
-    )
-    return {
-        "case": f"{name}, {task}",
-        "rest": rest,
-        "found": net.detected,
-        "untestable": bool(net.reason),
-        "text": f"{net.headline} {np.round(net.similarity, 2)}",
-    }
-
-
-def real(given):
-    cases = [(name, "task") for name in ("r050", "r050_all", "r042_good", "r042", "pfc")]
-    cases += [("r042_good", "runs"), ("r042", "runs")]
-    for row in run_cases(on_real, [(*case, rest) for case in cases for rest in (None, "swapped")]):
-        print(row["case"], row["rest"] or "", row["text"])
-    seeds = range(FIRST_SEED, FIRST_SEED + 100)
-    splits = [(*case, rest, seed) for case in cases for rest in ("pre", "post") for seed in seeds]
-    rows = pd.DataFrame(run_cases(on_real, splits))
-    print(rows.groupby(["case", "rest"], sort=False)[["found", "untestable"]].sum().to_string())
-
-
 def main():
-    studies = {study.__name__: study for study in (rates, coverage, bias, decay, real)}
+    studies = {study.__name__: study for study in (rates, chance, coverage, bias, decay)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
     parser.add_argument("--units", type=int, default=50)
-    parser.add_argument("--nulls", type=int, default=30, help="recordings per null scenario")
-    parser.add_argument(
-        "--replays", type=int, default=150, help="per scenario of place-cell replay"
-    )
+    parser.add_argument("--nulls", type=int, default=20, help="recordings per null scenario")
+    parser.add_argument("--replays", type=int, default=200, help="per scenario with replay")
+    parser.add_argument("--only", default="", help="keep the replays whose names hold this")
+    parser.add_argument("--method", default=DEFAULT_METHOD)
+    parser.add_argument("--bin-width", help="one width, to save time with a slow method")
     parser.add_argument("--minutes", type=int, nargs=2, default=(20, 30), help="range per epoch")
     parser.add_argument("--classical", type=int, default=0, help="nulls that also get EV and ICA")
     parser.add_argument("--repeats", type=int, default=4, help="long recordings per population")

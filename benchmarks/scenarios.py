@@ -159,14 +159,14 @@ _crossed = {
     for j, (name, cells) in enumerate(MAPS.items())
     for k, (change, epochs) in enumerate(CHANGES.items())
 }
-# The task's pattern was there before, and now comes more often. That is more of it per second.
+# The task's pattern was there before, and now comes in more ripples.
 MULTIPLIED = {
     name: each
     for name, each in _crossed.items()
     if "more ripples" in name and "no replay" not in name
 }
 PLACE_NULLS = {name: each for name, each in _crossed.items() if name not in MULTIPLIED}
-# Further ways for ripples to change while their content does not, for the test per event.
+# Further ways for ripples to change while their content does not.
 GROWTH = {
     "ripples triple and are twice as strong": {
         "pre": {"ripple_rate": 0.25},
@@ -191,14 +191,37 @@ GROWN |= {
     for k, (change, epochs) in enumerate((CHANGES | GROWTH).items())
     if "ripples" in change or "quieter" in change
 }
+# An old pattern is as common in each ripple before the task as after it. Only the ripples change.
+OLD_MAPS = {
+    "replay in 40% of ripples": si.PlaceCells({"pre": 0.4, "post": 0.4}),
+    "replay in 15% of ripples": MAPS["equal replay in both rests"],
+    "half the map inherited": MAPS["half the map inherited"],
+}
+MORE_RIPPLES = {
+    "ripples double": {"pre": {"ripple_rate": 0.3}, "post": {"ripple_rate": 0.6}},
+    "ripples quadruple": {"pre": {"ripple_rate": 0.2}, "post": {"ripple_rate": 0.8}},
+    "ripples grow by half": {"post": {"ripple_gain": 1.5}},
+}
+_old = {
+    f"place cells, old {name}; {change}": Scenario(500 + 10 * j + k, place_cells=cells, **epochs)
+    for j, (name, cells) in enumerate(OLD_MAPS.items())
+    for k, (change, epochs) in enumerate(MORE_RIPPLES.items())
+}
+_drifting = {"pre": {"state_sd": 0.6}, "post": {"state_sd": 0.6}}
+DRIFTING = {
+    f"place cells, {name}; the state drifts": Scenario(600 + j, place_cells=cells, **_drifting)
+    for j, (name, cells) in enumerate(({"no replay": MAPS["no replay"]} | OLD_MAPS).items())
+}
+DRIFTING["lasting assembly; the state drifts"] = Scenario(610, (ALWAYS,), **_drifting)
 PLACE_REPLAYS = {
     f"place cells, replay in {percent}% of ripples": Scenario(
         1000 + percent, place_cells=si.PlaceCells({"post": percent / 100})
     )
     for percent in (5, 10, 20)
 }
-SCENARIOS = NULLS | LIMITS | REPLAYS | FURTHER_REPLAYS | PLACE_NULLS | MULTIPLIED | PLACE_REPLAYS
-SCENARIOS |= GROWN
+OLD_PATTERNS = MULTIPLIED | GROWN | _old
+ALL_NULLS = NULLS | PLACE_NULLS | OLD_PATTERNS | DRIFTING
+SCENARIOS = ALL_NULLS | LIMITS | REPLAYS | FURTHER_REPLAYS | PLACE_REPLAYS
 
 
 def simulate(name, seed, n_units=40, minutes=(20, 30)):
