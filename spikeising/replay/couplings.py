@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from spikeising._arrays import Floats
 from spikeising.inference.epoch_couplings import EpochCouplings, fit_in_pieces, method_for_pieces
 from spikeising.inference.method import Method, Tunable
 from spikeising.replay.events import event_strength, sparse_trains
@@ -13,6 +14,7 @@ from spikeising.replay.pairwise.covariances import Blocks, grid_offsets
 from spikeising.replay.parameters import ARGUMENT, DEVELOPMENT, Parameters, recorded, tuned
 from spikeising.replay.pieces import MAX_FITTED_BLOCKS, Pieces
 from spikeising.replay.prepare import Epoch, Prepared, spike_counts
+from spikeising.spikes.binned.events import event_counts
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 
@@ -67,6 +69,13 @@ class CouplingParameters(Parameters):
         DEVELOPMENT,
         "Co-firing must rise by the events' rise in strength, to this power. The strength is an "
         "estimate, which falls a little short when the background gets quieter.",
+    )
+    group_made_strength: tuple[float, float] = tuned(
+        (2.0, 1.25),
+        ARGUMENT,
+        "If the bursts' strength rises by the first factor, but by under the second without a "
+        "quarter of the units, then one group makes the bursts. That rise is the finding itself, "
+        "and gets no allowance.",
     )
     min_bursts: int = tuned(
         15, DEVELOPMENT, "If a rest has fewer bursts than this, the bursts are not weighted."
@@ -139,7 +148,7 @@ class FittedEpochs:
             return float(max(rest.events.strength, 1.0) ** exponent)
         if not self._bursts:
             return 1.0
-        stronger = self._burst_strengths[rest] / self._burst_strengths[self._rests[0]]
+        stronger = self._strength_ratios[rest]
         magnified = min(self.magnification(rest), self._parameters.max_magnification)
         return float(max(stronger**exponent, magnified, 1.0))
 
@@ -156,12 +165,26 @@ class FittedEpochs:
         return bursts if min(map(len, bursts.values())) >= self._parameters.min_bursts else {}
 
     @cached_property
-    def _burst_strengths(self) -> dict[Epoch, float]:
-        trains = sparse_trains(self._population, self._data.rest_time)
-        return {
-            rest: event_strength(trains, rest.time, bursts, self._parameters)
-            for rest, bursts in self._bursts.items()
-        }
+    def _strength_ratios(self) -> dict[Epoch, float]:
+        """The strength of each rest's bursts over the first rest's, unless one group makes it."""
+        trains, first = sparse_trains(self._population, self._data.rest_time), self._rests[0]
+
+        def strength(rest: Epoch, units: Sequence[Floats]) -> float:
+            return event_strength(units, rest.time, self._bursts[rest], self._parameters)
+
+        def participation(rest: Epoch) -> Floats:
+            return np.asarray((event_counts(trains, np.asarray(self._bursts[rest])) > 0).mean(0))
+
+        large, small = self._parameters.group_made_strength
+        ratios, of_first = {first: 1.0}, strength(first, trains)
+        for rest in self._rests[1:]:
+            ratios[rest] = strength(rest, trains) / of_first
+            if ratios[rest] > large:
+                by_rise = np.argsort(participation(rest) - participation(first), kind="stable")
+                others = [trains[k] for k in by_rise[: 3 * len(trains) // 4].tolist()]
+                if (of_others := strength(rest, others) / strength(first, others)) < small:
+                    ratios[rest] = of_others
+        return ratios
 
     @cached_property
     def _pieces(self) -> dict[Epoch, Pieces]:

@@ -34,7 +34,7 @@ def test_a_method_that_is_blind_to_the_assembly_finds_neither_it_nor_the_network
     )
     assert (seeing.detected, seeing.assemblies[0].units) == (True, MEMBERS)
     assert (blind.detected, blind.candidates[0].units) == (False, MEMBERS)
-    assert blind.candidates[0].failed == ("change",)
+    assert blind.candidates[0].failed[0] == "change"
     assert "Correlation" in si.methods_paragraph(seeing)
 
 

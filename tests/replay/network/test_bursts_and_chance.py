@@ -170,3 +170,8 @@ def test_a_guard_that_fails_only_after_correction_is_named_in_place_of_its_p_val
     table = table.assign(effect=0.4, low=0.1, high=0.7, verdict="not detected")
     of_guard, of_effect = (row_result(WORDS, table, k) for k in (0, 2))
     assert ("p = " in of_guard, "corrected p = 0.08" in of_effect) == (False, True)
+
+
+def test_an_assembly_that_makes_the_bursts_is_not_explained_away_by_them(sample):
+    assert si.network_reactivation(sample).guards["cofiring"] > 3
+    assert with_parameters(sample, group_made_strength=(np.inf, 1)).guards["cofiring"] < 2
