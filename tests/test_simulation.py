@@ -109,3 +109,37 @@ def test_a_drifting_state_makes_the_ripples_wander():
     ]
     assert np.std(np.log(counts[1])) > 2 * np.std(np.log(counts[0]))
     assert np.corrcoef(counts[1][:-1], counts[1][1:])[0, 1] > 0.3
+
+
+def test_a_fork_has_its_runs_fields_and_replays_on_each_arm():
+    fork = si.Fork(left_fields=0.8, left_runs=0.25, left_replays=0.9)
+    epochs = {"task": si.SimulatedEpoch(320, asleep=False), "post": si.SimulatedEpoch(400)}
+    cells = si.PlaceCells({"post": 0.7}, fork=fork)
+    simulation = si.simulate(120, epochs=epochs, place_cells=cells, rng=0)
+    rec = simulation.recording
+    assert (rec.epochs["left"].duration, rec.epochs["right"].duration) == pytest.approx((80, 240))
+    assert (
+        np.nanmax(
+            rec.tracking.at(rec.tracking.times[rec.epochs["left"].contains(rec.tracking.times)])[
+                :, 0
+            ]
+        )
+        == 0
+    )
+    left, right = (rec.select(arm=arm) for arm in ("left", "right"))
+    assert left.n_units > 2 * right.n_units
+    assert left.rates("left").mean() > 1.5 * left.rates("right").mean()
+    assert len(simulation.left) > 5 * len(simulation.right) > 0
+    assert left.rates(simulation.left).mean() > 1.3 * left.rates(simulation.right).mean()
+
+
+@pytest.mark.parametrize(
+    ("motion", "least", "most"),
+    [("steady", 0, 1e-6), ("varying", 0.01, 0.05), ("jumping", 0.004, 0.012)],
+)
+def test_a_replays_motion_sets_when_its_cells_fire(motion, least, most):
+    rng = np.random.default_rng(0)
+    cells = Hippocampus(5, si.PlaceCells(motion=motion), rng)
+    ripples = cells.ripples("post", np.arange(500.0), 1, np.ones(500), rng)
+    progress = rng.random(500)
+    assert least <= np.std(cells._time_at(progress, ripples) - progress * ripples.durations) < most

@@ -102,6 +102,27 @@ class PlantedAssembly:
 
 
 @dataclass(frozen=True)
+class Fork:
+    """A track that splits into a left and a right arm, after a stem of 40% of its length.
+
+    The recording gets the epochs ``left`` and ``right``, which are the laps to each arm.
+
+    Parameters
+    ----------
+    left_fields, left_runs, left_replays : float
+        The fraction of the arms' place fields, of the laps, and of the replays that go left.
+    """
+
+    left_fields: float = 0.5
+    left_runs: float = 0.5
+    left_replays: float = 0.5
+
+    def __post_init__(self) -> None:
+        if not all(0 <= each <= 1 for each in vars(self).values()):
+            raise InputError("left_fields, left_runs and left_replays are fractions, from 0 to 1.")
+
+
+@dataclass(frozen=True)
 class PlaceCells:
     """A hippocampus, in which reactivation is spread over the whole network.
 
@@ -114,7 +135,8 @@ class PlaceCells:
     Parameters
     ----------
     replay : mapping of epoch name to float
-        Fraction of the ripples that replay the track; none in epochs that are not named.
+        Fraction of the ripples that replay the track; none in epochs that are not named. A task
+        that is named has ripples while the animal waits, so it needs a ``still_share``.
     decay : float, optional
         Seconds in which that fraction falls to 1/e, from the start of each rest.
     ordered : bool
@@ -129,6 +151,10 @@ class PlaceCells:
         Fraction of the replays that run outward.
     latency_sd : float
         In seconds, the SD of a fixed delay that each cell has in every ripple.
+    motion : {"steady", "varying", "jumping"}
+        A replay has one speed; or its speed changes severalfold as it goes; or it dwells at one
+        place for a cycle of slow gamma, about 30 ms, and then jumps to the next.
+    fork : Fork, optional
     """
 
     replay: Mapping[str, float] = field(default_factory=lambda: {"post": 0.2})
@@ -139,8 +165,12 @@ class PlaceCells:
     one_way: bool = False
     forward: float = 0.5
     latency_sd: float = 0.0
+    motion: str = "steady"
+    fork: Fork | None = None
 
     def __post_init__(self) -> None:
+        if self.motion not in ("steady", "varying", "jumping"):
+            raise InputError(f"motion is 'steady', 'varying' or 'jumping', not {self.motion!r}.")
         fractions = [*self.replay.values(), self.inherited, self.old_replay, self.forward]
         if not all(0 <= each <= 1 for each in fractions):
             raise InputError(

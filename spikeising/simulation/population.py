@@ -4,8 +4,9 @@ It is deliberately not an Ising model: it has the slow drift, shared excitabilit
 brain state that make real couplings move without any replay.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from spikeising._arrays import Floats, Seed
 from spikeising.errors import InputError, listing
 from spikeising.simulation import processes
 from spikeising.simulation.design import DEFAULT_EPOCHS, PlaceCells, PlantedAssembly, SimulatedEpoch
-from spikeising.simulation.laps import Laps
+from spikeising.simulation.laps import LEFT, RIGHT, Laps
 from spikeising.simulation.place_cells import LAP_SECONDS, Hippocampus
 from spikeising.simulation.processes import STEP, THETA_HZ
 from spikeising.simulation.slow_state import SlowState
@@ -45,6 +46,8 @@ class Simulation:
     ripples : Intervals
     forward, reverse : Intervals
         The ripples that replay the task's track, by their direction.
+    left, right : Intervals
+        On a fork, the replays by the arm of their route. A replay may end before it gets there.
     """
 
     recording: Recording
@@ -52,6 +55,8 @@ class Simulation:
     ripples: Intervals = field(default_factory=Intervals)
     forward: Intervals = field(default_factory=Intervals)
     reverse: Intervals = field(default_factory=Intervals)
+    left: Intervals = field(default_factory=Intervals)
+    right: Intervals = field(default_factory=Intervals)
 
 
 def simulate(
@@ -76,8 +81,8 @@ def simulate(
         not depend on their rates, so one seed gives the same recording with and without replay.
     place_cells : PlaceCells, optional
         Simulate a hippocampus, by default without assemblies. Its units have the properties
-        ``cell_type`` and ``place_field``, from 0 to 1 along the track. The recording has
-        the animal's position, as it does if a task has a ``still_share``.
+        ``cell_type`` and ``place_field``, from 0 to 1 along the track, and on a fork ``arm``. The
+        recording has the animal's position, as it does if a task has a ``still_share``.
     drift_sd, shared_drift_sd : float
         Log-SD of the slow drift in each unit's rate, and of a drift shared by groups of four.
     rng : int or numpy.random.Generator, optional
@@ -104,25 +109,31 @@ def simulate(
     members = _choose_members(assemblies, n_units, planting)
     edges = np.cumsum([0, *(round(epoch.duration / STEP) for epoch in epochs.values())])
     cells = [_Cell.draw(background) for _ in range(n_units)]
-    units = None
+    units, fork = None, place_cells and place_cells.fork
     if place_cells:
         hippocampus = Hippocampus(n_units, place_cells, mapping)
         plain = zip(cells, hippocampus.rates, strict=True)
         cells = [replace(c, rate=r, place_field=None, rate_in_ripples=None) for c, r in plain]
         kinds = np.where(hippocampus.is_interneuron, "interneuron", "pyramidal").tolist()
         units = {"cell_type": kinds, "place_field": hippocampus.places}
+        if fork:
+            units["arm"] = np.array(["stem", "right", "left"])[hippocampus.arms].tolist()
     lap_seconds = LAP_SECONDS if place_cells else _LAP_SECONDS
+    laps = partial(Laps, lap_seconds, left_runs=fork.left_runs if fork else None)
     brain = {
-        name: _BrainState(epoch, first, last, lap_seconds, background, slow)
+        name: _BrainState(epoch, first, last, laps, background, slow)
         for (name, epoch), first, last in zip(epochs.items(), edges, edges[1:], strict=False)
     }
     spikes = _background_spikes(cells, [*brain.values()], drift_sd, shared_drift_sd, background)
     if place_cells:
         for name, state in brain.items():
-            for parts, more in zip(
-                spikes, state.hippocampal_spikes(name, hippocampus, mapping), strict=True
-            ):
-                parts.append(more)
+            added = []
+            if not state.epoch.asleep:
+                added.append(state.running_spikes(hippocampus, mapping))
+            if state.epoch.asleep or name in place_cells.replay:
+                added.append(state.ripple_spikes(name, hippocampus, mapping))
+            for parts, *more in zip(spikes, *added, strict=True):
+                parts.extend(more)
     for assembly, group in zip(assemblies, members, strict=True):
         for name, rate in assembly.rates.items():
             events = brain[name].events(rate, assembly.rate_sd, planting, assembly.behaviour)
@@ -130,9 +141,12 @@ def simulate(
                 joined = _follow(events, assembly.participation, planting)
                 spikes[unit].append(planting.normal(joined, assembly.jitter))
     trains = [_as_sorted(np.concatenate(parts), [*brain.values()], finishing) for parts in spikes]
-    limits = {name: [(each.first * STEP, each.last * STEP)] for name, each in brain.items()}
-    recording = Recording.from_spike_times(trains, time_unit="s", epochs=limits, units=units)
+    limits = {name: STEP * np.array([[each.first, each.last]]) for name, each in brain.items()}
     tasks = [each for each in brain.values() if not each.epoch.asleep]
+    for name, arm in (("left", LEFT), ("right", RIGHT)) if fork else ():
+        if laps_there := [lap for t in tasks for lap in t.first * STEP + t.laps.bounds_of(arm)]:
+            limits[name] = np.array(laps_there)
+    recording = Recording.from_spike_times(trains, time_unit="s", epochs=limits, units=units)
     if any(place_cells or each.epoch.still_share for each in tasks):
         steps = np.concatenate([np.arange(each.first, each.last) for each in tasks])
         position = np.concatenate([each.laps.position for each in tasks])
@@ -141,7 +155,9 @@ def simulate(
         recording = replace(recording, tracking=Tracking.of_position(signal, "cm"))
     ripples = np.concatenate([each.ripples for each in brain.values()])
     directions = np.concatenate([each.directions for each in brain.values()])
-    replays = (Intervals(ripples[directions == sign]) for sign in (1, -1))
+    arms = np.concatenate([each.arms for each in brain.values()])
+    kinds_of_replay = directions == 1, directions == -1, arms == LEFT, arms == RIGHT
+    replays = (Intervals(ripples[is_of_kind]) for is_of_kind in kinds_of_replay)
     return Simulation(recording.with_name("simulation"), members, Intervals(ripples), *replays)
 
 
@@ -186,13 +202,13 @@ class _BrainState:
         epoch: SimulatedEpoch,
         first: int,
         last: int,
-        lap_seconds: float,
+        laps: Callable[[float, int], Laps],
         rng: np.random.Generator,
         slow_rng: np.random.Generator,
     ) -> None:
         self.epoch, self.first, self.last = epoch, first, last
         self.slow = SlowState(last - first, epoch.state_sd if epoch.asleep else 0, slow_rng)
-        self.laps = Laps(lap_seconds, epoch.still_share, last - first)
+        self.laps = laps(epoch.still_share, last - first)
         self._rate_factors: list[float] = []
         excitability = processes.ornstein_uhlenbeck(last - first, _GAIN_TAU / STEP, rng)
         self.excitability = excitability.astype(np.float32)
@@ -204,6 +220,7 @@ class _BrainState:
         self.ripple_steps = np.minimum(onsets[:, None] + np.arange(_RIPPLE_STEPS), last - first - 1)
         self.ripples = STEP * (first + self.ripple_steps[:, [0, -1]] + np.array([0, 1]))
         self.directions: Floats = np.zeros(len(onsets))
+        self.arms: Floats = np.zeros(len(onsets))
 
     def spikes(self, cell: _Cell, drift: Floats, rng: np.random.Generator) -> Floats:
         """One cell's spikes, before bursts and synapses."""
@@ -221,23 +238,29 @@ class _BrainState:
             profile, rate * float(profile.mean()), rng
         )
 
-    def hippocampal_spikes(
+    def running_spikes(self, cells: Hippocampus, rng: np.random.Generator) -> list[Floats]:
+        """Each cell's spikes in its field."""
+        self.ripples, self.directions, self.arms = np.zeros((0, 2)), np.zeros(0), np.zeros(0)
+        units = range(len(cells.places))
+        return [self.first * STEP + cells.running_spikes(k, self.laps, rng) for k in units]
+
+    def ripple_spikes(
         self, name: str, cells: Hippocampus, rng: np.random.Generator
     ) -> list[Floats]:
-        """Each cell's spikes in its field, or asleep in ripples. Call it after `spikes`."""
+        """Each cell's spikes in ripples, which in a task come in the waits. Call `spikes` first."""
         start, factors = self.first * STEP, enumerate(self._rate_factors)
-        if not self.epoch.asleep:
-            self.ripples, self.directions = np.zeros((0, 2)), np.zeros(0)
-            return [start + cells.running_spikes(k, self.laps, rng) for k, _ in factors]
         rate = (
             _HIPPOCAMPAL_RIPPLE_RATE if self.epoch.ripple_rate is None else self.epoch.ripple_rate
         )
-        times = self.events(rate, 0.2, rng) - start
+        if not self.epoch.asleep:
+            rate *= self.epoch.still_share
+        times = self.events(rate, 0.2, rng, "still") - start
         ripples = cells.ripples(
             name, times, self.epoch.ripple_gain, self.slow.replay_at(times), rng
         )
         self.ripples = start + np.column_stack([ripples.starts, ripples.starts + ripples.durations])
         self.directions = np.sign(ripples.last - ripples.first) * (ripples.track == 1)
+        self.arms = 1.0 * ripples.arm * (ripples.track == 1)
         return [start + cells.ripple_spikes(k, ripples, factor, rng) for k, factor in factors]
 
     def events(
