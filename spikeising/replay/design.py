@@ -12,6 +12,7 @@ from spikeising.errors import InputError
 from spikeising.inference.epoch_couplings import DEFAULT_METHOD, method_with_couplings
 from spikeising.inference.method import require_in_range
 from spikeising.spikes.binned.binning import DEFAULT_BIN_WIDTH, suits_clock
+from spikeising.spikes.epochs import epochs_by_name
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE
@@ -89,13 +90,13 @@ class ReplayDesign:
         """
         baseline = None
         if pre is not None:
-            (_, baseline), *others = _by_name(BASELINE, pre)
+            (_, baseline), *others = epochs_by_name(BASELINE, pre)
             if others:
                 raise InputError("Give one pre. To join two, write 'a | b'.")
         tasks: dict[str, Times] = {}
         later: dict[str, Times] = {}
         for role, given, epochs in ((TASK, task, tasks), (LATER, post, later)):
-            for name, epoch in _by_name(role, given):
+            for name, epoch in epochs_by_name(role, given):
                 while name in (BASELINE, *tasks, *later):
                     name += f" ({role})"
                 epochs[name] = epoch
@@ -163,20 +164,3 @@ def bin_widths_for(time_step: float) -> tuple[float, ...]:
 def _joined(epochs: Mapping[str, Times], recording: Recording) -> Times:
     first, *others = epochs.values()
     return reduce(or_, map(recording.during, epochs.values())) if others else first
-
-
-def _is_whole_epoch(item: Any) -> bool:
-    return isinstance(item, str | Intervals) or np.ndim(item) == 2
-
-
-def _by_name(role: str, given: Any) -> list[tuple[str, Any]]:
-    """Return the epochs that were given for a role. A list of (start, stop) is one epoch."""
-    if isinstance(given, Mapping):
-        named = [(str(name), each) for name, each in given.items()]
-    elif isinstance(given, list | tuple) and all(map(_is_whole_epoch, given)):
-        named = [(e if isinstance(e, str) else f"{role} {k}", e) for k, e in enumerate(given, 1)]
-    else:
-        named = [(role, given)]
-    if given is None or not named:
-        raise InputError(f"{role} is empty. Give at least one epoch.")
-    return named

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from spikeising.errors import InputError, listing, option
 from spikeising.spikes.intervals import Intervals, bounds_in_seconds
 
@@ -38,3 +40,20 @@ class Epochs(dict[str, Intervals]):
         else:
             known = f"It has none: give them with {option('epochs')}."
         raise UnknownEpochError(f"The recording has no epoch {name!r}. {known}")
+
+
+def _is_whole_epoch(item: Any) -> bool:
+    return isinstance(item, str | Intervals) or np.ndim(item) == 2
+
+
+def epochs_by_name(role: str, given: Any) -> list[tuple[str, Any]]:
+    """Return the epochs that were given for a role. A list of (start, stop) is one epoch."""
+    if isinstance(given, Mapping):
+        named = [(str(name), each) for name, each in given.items()]
+    elif isinstance(given, list | tuple) and all(map(_is_whole_epoch, given)):
+        named = [(e if isinstance(e, str) else f"{role} {k}", e) for k, e in enumerate(given, 1)]
+    else:
+        named = [(role, given)]
+    if given is None or not named:
+        raise InputError(f"{role} is empty. Give at least one epoch.")
+    return named
