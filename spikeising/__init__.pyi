@@ -43,6 +43,8 @@ from .io.position_files import read_position as read_position
 from .io.reading import read as read
 from .io.results.storage import load as load
 from .io.results.storage import save as save
+from .maps.learning import learn_map as learn_map
+from .maps.task_map import TaskMap as TaskMap
 from .models.gaussian import GaussianModel as GaussianModel
 from .models.ising import IsingModel as IsingModel
 from .models.k_pairwise import KPairwiseModel as KPairwiseModel
@@ -71,6 +73,7 @@ from .replay.sequences.analysis import detect_sequences as detect_sequences
 from .replay.sequences.result import Sequences as Sequences
 from .report.methods import methods_paragraph as methods_paragraph
 from .report.writing import write_report as write_report
+from .simulation.design import Fork as Fork
 from .simulation.design import PlaceCells as PlaceCells
 from .simulation.design import PlantedAssembly as PlantedAssembly
 from .simulation.design import SimulatedEpoch as SimulatedEpoch
