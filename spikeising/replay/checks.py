@@ -54,11 +54,13 @@ def duplicate_caution(mask: PairMask) -> Iterator[Caution]:
 
 
 def _order(data: Prepared) -> Iterator[Caution]:
-    """Yield a caution unless any baseline comes first in time, and then a task."""
+    """Yield a caution unless any baseline comes first in time, and then a task or its pauses."""
     in_time = sorted(data.epochs, key=lambda epoch: epoch.time.starts[0])
     others = [epoch for epoch in in_time if epoch is not data.baseline]
     is_baseline_first = data.baseline in (None, in_time[0])
-    if not (is_baseline_first and others[0] in data.tasks):
+    # The pauses of a task may begin before its first run.
+    has_begun = min(task.time.starts[0] for task in data.tasks) < others[0].time.starts[-1]
+    if not (is_baseline_first and (others[0] in data.tasks or has_begun)):
         yield Caution.of(text.out_of_order([epoch.name for epoch in in_time]))
 
 

@@ -19,6 +19,7 @@ from spikeising.spikes.recording import Recording
 
 # Epochs that were written down separately can overlap by this much.
 _NEGLIGIBLE_SECONDS = 2.0
+_LONGEST_PAUSE = 240.0
 # Unlike "sleep" and "wake", which also serve as names for the parts of a session.
 _NEVER_A_REST = {"NREM", "REM"}
 
@@ -31,6 +32,8 @@ def in_one_state(design: ReplayDesign, recording: Recording, wanted: str) -> Rep
         return design
     rests = {name: recording.during(each) for name, each in design.joined(recording).rests.items()}
     all_rests = reduce(or_, rests.values())
+    if wanted.lower() == "auto" and _are_pauses(all_rests, design, recording):
+        return design
     states = _scored_in(design, recording, all_rests)
     if wanted.lower() == "auto":
         _require_understood(design, recording, states, all_rests)
@@ -45,6 +48,13 @@ def in_one_state(design: ReplayDesign, recording: Recording, wanted: str) -> Rep
     if lacking := [name for name, rest in rests.items() if not rest & times]:
         raise InputError(f"There is no {wanted} in {listing(lacking)}. Choose another state.")
     return _restricted(design, recording, state, times)
+
+
+def _are_pauses(rests: Intervals, design: ReplayDesign, recording: Recording) -> bool:
+    """Whether the rests all lie in the brief gaps of the tasks, where the animal is awake."""
+    tasks = reduce(or_, map(recording.during, design.tasks.values()))
+    reach = Intervals(np.asarray(tasks) + np.array([-1, 1]) * _LONGEST_PAUSE / 2)
+    return design.baseline is None and (rests - reach).duration < rests.duration / 10
 
 
 def _scored_in(
