@@ -6,7 +6,6 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from pymatreader import read_mat
 from scipy.spatial import KDTree
@@ -94,13 +93,17 @@ def active(states):
     return states.select(np.array(states.unit_ids)[states.active_bins > 0])
 
 
-def r042_places(recording, trials):
-    """Each unit's median place along the laboratory's path of one arm, while the rat runs it."""
-    paths = read_mat(folder("ca1-R042") / "metadata.mat")["metadata"]["coord"]
-    path, runs = (
-        KDTree(paths[f"coord{trials[0].upper()}_cm"].T),
-        recording.during(f"{trials} & running"),
-    )
-    points = (recording.tracking.at(train[runs.contains(train)]) for train in recording.trains)
-    places = [np.median(path.query(each)[1]) if len(each) else np.nan for each in points]
-    return pd.Series(places, recording.unit_ids)
+def r042_distance(recording, trials, times):
+    """The distance in cm along the laboratory's own path of the left or right trials."""
+    path = read_mat(folder("ca1-R042") / "metadata.mat")["metadata"]["coord"]
+    points = path[f"coord{trials[0].upper()}_cm"].T
+    distance = np.r_[0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum()]
+    return distance[KDTree(points).query(np.nan_to_num(recording.tracking.at(times)))[1]]
+
+
+@cache
+def track_gor01():
+    path = folder("track-gor01")
+    with warnings.catch_warnings(action="ignore"):
+        position = next(path.glob("*.whl"))
+        return si.read(path, sampling_rate=32_552, position=position, frame_rate=60)

@@ -48,15 +48,15 @@ class Analysis(Generic[Found]):
         The default values.
     quick_test : callable, optional
         A version of `test` that gives the verdict alone, which is all that a control needs.
-    has_controls : bool
-        Whether `replay_controls` repeats the analysis.
+    finds_planted : bool
+        Whether the analysis should find stretches of the task that the controls plant in a rest.
     """
 
     result: type[Found]
     test: Callable[..., Found]
     parameters: Parameters = Parameters()
     quick_test: Callable[..., Found] | None = None
-    has_controls: bool = True
+    finds_planted: bool = True
 
     def __call__(self, recording: Recording, *epochs: Any, **settings: Any) -> Found:
         """Analyse a recording, with the arguments of `design_for`."""

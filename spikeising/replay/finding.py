@@ -163,6 +163,11 @@ class Finding(Summarised):
         )
 
     @property
+    def averaged(self) -> pd.DataFrame:
+        """The ``task`` and the later rest (``post``) of each pair that the `effect` averages."""
+        return self.table.dropna().reindex(columns=[TASK, LATER])
+
+    @property
     def unit_ids(self) -> UnitIds:
         """The units that were analysed; empty if the analysis does not say."""
         return ()

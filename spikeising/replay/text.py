@@ -38,6 +38,8 @@ class Words(NamedTuple):
     unit : str
         The unit of the effect, with a space before it.
     decimals : int
+    pooling_caveat : str
+        What a cohort adds about its interval.
     without_baseline : Words, optional
         The words for a test against chance, if the analysis has one.
     """
@@ -52,6 +54,7 @@ class Words(NamedTuple):
     unguarded: str = "a test for a confound did not pass"
     unit: str = ""
     decimals: int = 2
+    pooling_caveat: str = ""
     without_baseline: "Words | None" = None
 
     def given(self, has_baseline: bool) -> "Words":

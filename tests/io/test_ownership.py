@@ -49,10 +49,10 @@ def test_save_replaces_only_results_and_empty_files(tmp_path):
 def test_a_result_of_an_earlier_release_gives_way_only_to_its_own_kind(path, tmp_path):
     item, copy = si.load(path), Path(shutil.copy(path, tmp_path))
     other = ref.triangle().moments() if isinstance(item, si.IsingModel) else ref.triangle()
-    with refusal(f"of the kind '{type(item).__name__}'"):
+    with refusal(f"of the kind '{type(item).__name__.removeprefix('Archived')}'"):
         si.save(other, copy)
     assert copy.read_bytes() == path.read_bytes()
-    si.save(item, copy)
+    si.save(si.Sequences() if "sequences" in path.name else item, copy)
 
 
 def test_a_report_gives_way_only_to_its_own_kind(unrendered, sample, sample_result, tmp_path):

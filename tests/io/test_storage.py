@@ -140,6 +140,7 @@ def every_result(ids, epoch_names, note, seed):
         si.explained_variance(recording, *epoch_names, min_spikes=1),
         si.cohort_test({note: result}),
         si.detect_sequences(recording, *epoch_names, rng=seed),
+        si.learn_map(recording, epoch_names[1]),
         *(kinetic := si.fit(fit.states, si.Kinetic([1, 2] if seed % 2 else 1)), kinetic.model),
         si.KPairwiseModel(
             fit.model.h, fit.model.J, np.arange(fit.model.n_units + 1), fit.model.unit_ids

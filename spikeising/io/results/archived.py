@@ -2,19 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import pandas as pd
 import xarray as xr
 
 from spikeising._arrays import Floats
 from spikeising._display import Summarised, plural
+from spikeising.errors import InputError
 from spikeising.inference.result import Fit
 from spikeising.replay.assemblies.assembly import Assembly, candidate_table
 from spikeising.replay.assemblies.text import FINDING
 from spikeising.replay.cohort.assemblies import FEWEST_TO_FLIP, animal_contrasts
-from spikeising.replay.finding import verdict_of
+from spikeising.replay.cohort.result import Cohort
+from spikeising.replay.finding import Finding, verdict_of
 from spikeising.replay.network.result import NetworkReactivation
-from spikeising.replay.notes import Caution
+from spikeising.replay.notes import Caution, Note
+from spikeising.replay.sequences.selection import HasEvents
+from spikeising.replay.text import Words
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.sorting.masking import PairMask
@@ -166,3 +171,63 @@ class ArchivedActivation(Summarised):
             f"<ArchivedActivation: {plural(len(self.event_times), 'event')} of "
             f"{plural(len(self.units), 'unit')}. For a figure, run activation again.>"
         )
+
+
+_LAG_WORDS = Words(
+    name="sequences",
+    finding="replay in order",
+    found="The task is replayed in order",
+    missed="No replay in order detected",
+    quantity="excess order (nats)",
+    column="order",
+    question="In what order?",
+    unguarded="larger or longer events, or a dip before, could explain it",
+    unit=" nats",
+    decimals=3,
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ArchivedSequences(Finding, HasEvents):
+    """A result of `detect_sequences` from before release 0.12.0.
+
+    It scored events by the lags between pairs of cells, and its effect is in nats per event.
+    """
+
+    words: ClassVar[Words] = _LAG_WORDS
+
+    rests: pd.DataFrame
+    events: pd.DataFrame
+    order: pd.DataFrame
+    undirected: tuple[str, ...]
+    seed: int
+
+    @property
+    def unit_ids(self) -> UnitIds:
+        """The units that have a place in the order of some task."""
+        return tuple(dict.fromkeys(self.order.get("unit", ())))
+
+    @property
+    def explanation(self) -> list[Note]:
+        """Each row's result, and what to do for more."""
+        notice = (
+            f"This result is from release {self.version}, which compared the lags between pairs "
+            "of cells. For the share of replay, figures or a cohort, run detect_sequences again."
+        )
+        return [*super().explanation, Note(notice, "earlier release")]
+
+    def cohort_columns(self) -> dict[str, Any]:
+        """Refuse to be pooled, since a cohort's effects are now shares."""
+        raise InputError(
+            f"Sequences from release {self.version} are in nats, and a cohort pools shares of "
+            "events. Run detect_sequences on that recording again."
+        )
+
+
+class ArchivedSequenceCohort(Cohort):
+    """A cohort of sequences from before release 0.12.0, whose effects are in nats per event."""
+
+    @property
+    def words(self) -> Words:
+        """The words of that release."""
+        return _LAG_WORDS

@@ -23,8 +23,15 @@ from spikeising.inference.ising.family import ISING
 from spikeising.inference.registry import family_called, method_name, restore_method
 from spikeising.inference.result import Fit
 from spikeising.inference.settings import method_settings, plain_data
-from spikeising.io.results.archived import ArchivedActivation, ArchivedCohort, ArchivedReplayResult
+from spikeising.io.results.archived import (
+    ArchivedActivation,
+    ArchivedCohort,
+    ArchivedReplayResult,
+    ArchivedSequenceCohort,
+    ArchivedSequences,
+)
 from spikeising.io.results.tagged_json import tagged, untagged
+from spikeising.maps.task_map import TaskMap
 from spikeising.models.base import Model
 from spikeising.models.gaussian import GaussianModel
 from spikeising.models.ising import IsingModel
@@ -392,10 +399,10 @@ def _store_cohort(cohort: Cohort) -> Stored:
     return _COHORT.of(cohort, tagged) | {"parameters": [*map(tagged, cohort.parameters)]}
 
 
-def _restore_cohort(at: Stored) -> Cohort:
+def _restore_cohort(at: Stored, kind: type[Cohort] = Cohort) -> Cohort:
     values, defaults = _COHORT.arguments(at, untagged), analysis_called(at["measure"]).parameters
     values["pooling"] = PoolingParameters.from_values(values["pooling"])
-    return Cohort(**values, parameters=tuple(map(defaults.from_values, untagged(at["parameters"]))))
+    return kind(**values, parameters=tuple(map(defaults.from_values, untagged(at["parameters"]))))
 
 
 _NETWORK = _finding(
@@ -421,6 +428,26 @@ def _restore_network(at: Stored) -> NetworkReactivation:
     return network
 
 
+_SEQUENCES = _finding(
+    Sequences,
+    "rests events routes task_map order seed whole_map sampling_error route_effects event_cells "
+    "event_times",
+)
+
+
+def _store_sequences(found: Sequences) -> Stored:
+    # No Ising method has a part in this analysis.
+    design = found.design and {k: v for k, v in vars(found.design).items() if k != "method"}
+    return _SEQUENCES.store(found) | {"design": tagged(design)}
+
+
+def _restore_sequences(at: Stored) -> Sequences:
+    if design := untagged(at["design"]):
+        design = ReplayDesign(**design | {"bin_widths": [*map(Seconds, design["bin_widths"])]})
+    found: Sequences = _SEQUENCES.restore(at)
+    return replace(found, design=design)
+
+
 LAYOUTS = {
     "Recording": Layout(Recording, _store_recording, _restore_recording),
     "Tracking": Layout(Tracking, _store_tracking, _restore_tracking),
@@ -438,7 +465,12 @@ LAYOUTS = {
     "GaussianModel": _record(GaussianModel, "mean precision unit_ids"),
     "KPairwiseModel": Layout(KPairwiseModel, _store_k_pairwise_model, _restore_k_pairwise_model),
     "KineticModel": _record(KineticModel, "h J lags unit_ids bin_width data_activity"),
-    "Sequences": _finding(Sequences, "rests events order undirected seed"),
+    "Sequences": Layout(Sequences, _store_sequences, _restore_sequences),
+    "TaskMap": _record(
+        TaskMap,
+        "tasks unit_ids rates moves place position length_unit used_position tracked seconds "
+        "information information_interval decoding_error chance_error is_directional reason",
+    ),
     "PottsModel": _record(PottsModel, "h J unit_ids data_activity usual_states"),
     "ClassicalMeasures": _record(
         ClassicalMeasures,
@@ -460,7 +492,7 @@ LAYOUTS = {
         "multi_information_share estimates is_bound units bin_width",
     ),
     "Landscape": Layout(Landscape, _store_landscape, _restore_landscape),
-    "Simulation": _record(Simulation, "recording assemblies ripples forward reverse"),
+    "Simulation": _record(Simulation, "recording assemblies ripples forward reverse left right"),
     "TreeBound": _record(
         TreeBound, "model log_partition firing cofiring edge_weights valid_weights converged"
     ),
@@ -468,6 +500,10 @@ LAYOUTS = {
 _ARCHIVED = {
     "ArchivedReplayResult": Layout(
         ArchivedReplayResult, _store_archived_replay, _restore_archived_replay
+    ),
+    "ArchivedSequences": _finding(ArchivedSequences, "rests events order undirected seed"),
+    "ArchivedSequenceCohort": Layout(
+        ArchivedSequenceCohort, _store_cohort, partial(_restore_cohort, kind=ArchivedSequenceCohort)
     ),
     "ArchivedCohort": _record(ArchivedCohort, "recordings p_value"),
     "ArchivedActivation": _record(
@@ -481,7 +517,7 @@ def all_layouts() -> dict[str, Layout]:
 
     The result of an analysis that has no entry in `LAYOUTS` is stored field by field.
     """
-    layouts = LAYOUTS | _ARCHIVED
+    layouts = _ARCHIVED | LAYOUTS  # an archived kind may be a subclass of a current one
     shared = {each.name for each in fields(Finding)}
     for analysis in ANALYSES.values():
         own = " ".join(each.name for each in fields(analysis.result) if each.name not in shared)

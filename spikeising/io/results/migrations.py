@@ -13,7 +13,9 @@ from spikeising.spikes.sorting.masking import RULES
 _ABSENT: dict[str, dict[str, Any]] = {
     "Recording": {"notes": (), "quality_filter": None, "known_to_run": (), "scoring": ()}
     | dict.fromkeys(("tracking", "name")),
-    "Simulation": {name: {"Intervals": []} for name in ("ripples", "forward", "reverse")},
+    "Simulation": {
+        name: {"Intervals": []} for name in ("ripples", "forward", "reverse", "left", "right")
+    },
     "IsingModel": {"data_activity": None},
     "PottsModel": {"data_activity": None, "usual_states": ()},
     "Information": {"estimates": {"dict": []}, "is_bound": False, "units": (), "bin_width": None},
@@ -26,6 +28,7 @@ _ABSENT: dict[str, dict[str, Any]] = {
 }
 _FIRST_VERSION_WITH_PARAMETERS = 10
 _FIRST_VERSION_WITH_METHODS = 11
+_FIRST_VERSION_WITH_MAPS = 12
 
 
 def migrated(kind: str, stored: dict[str, Any], version: int) -> tuple[str, dict[str, Any]]:
@@ -38,6 +41,10 @@ def migrated(kind: str, stored: dict[str, Any], version: int) -> tuple[str, dict
         kind, stored = migrated_replay_kind(kind, stored)
     if version < _FIRST_VERSION_WITH_METHODS:
         stored = with_methods(kind, stored)
+    if version < _FIRST_VERSION_WITH_MAPS and kind == "Sequences":
+        kind = "ArchivedSequences"
+    if version < _FIRST_VERSION_WITH_MAPS and kind == "Cohort" and stored["measure"] == "sequences":
+        kind = "ArchivedSequenceCohort"
     return kind, _ABSENT.get(kind, {}) | stored
 
 

@@ -1,30 +1,29 @@
-"""The test of whether cells fire in the task's order more after it than before."""
+"""The test of whether an epoch's events replay paths through the task's map."""
 
-from collections import defaultdict
 from dataclasses import replace
 from functools import partial
-from itertools import product
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-import pandas as pd
 
 from spikeising._arrays import Seed, resolve_seed
-from spikeising._compute import progress_bar, serial_blas
-from spikeising.replay.analysis import Analysis
+from spikeising._compute import serial_blas
+from spikeising.inference.method import require_in_range
+from spikeising.maps.learning import map_of
+from spikeising.maps.task_map import TaskMap
+from spikeising.replay.analysis import Analysis, parameters_for
+from spikeising.replay.design import ReplayDesign
 from spikeising.replay.notes import Note, UntestableError
-from spikeising.replay.prepare import Epoch, Prepared, sparse_units
-from spikeising.replay.sequences import text
-from spikeising.replay.sequences.events import ScoredRest, fractions
+from spikeising.replay.prepare import Comparisons, Epoch, Prepared, design_for, sparse_units
+from spikeising.replay.sequences import routes, tables, text, verdicts
+from spikeising.replay.sequences.epochs import ScoredEpoch
+from spikeising.replay.sequences.events import events_in
+from spikeising.replay.sequences.models import EventModels
 from spikeising.replay.sequences.parameters import SequenceParameters
-from spikeising.replay.sequences.result import EVENT_COLUMNS, Sequences
-from spikeising.replay.sequences.template import Template
+from spikeising.replay.sequences.result import Sequences
 from spikeising.replay.text import coarse_clock, few_units, not_tested
-from spikeising.spikes.binned.binning import fixed_bins
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.sorting.masking import DEFAULT_MASK_DISTANCE, is_too_coarse
-from spikeising.stats.contrast import change
-from spikeising.stats.evidence import Evidence, Guard
 
 
 def detect_sequences(
@@ -34,32 +33,44 @@ def detect_sequences(
     post: Any = "post",
     *,
     events: Any = "bursts",
+    use_position: bool = True,
+    min_cells: int = SequenceParameters.min_cells,
+    min_participation: float = 0.0,
     sleep_state: str = "auto",
     min_spikes: int | None = None,
     mask_electrodes: bool = True,
     mask_distance: float = DEFAULT_MASK_DISTANCE,
     rng: Seed = None,
 ) -> Sequences:
-    """Test whether ripples replay a task in order, either way, more after it than before.
+    """Estimate the share of ripples that replay a path through the task, and decode each one.
 
-    The order is learnt from the task's spikes, so no position is needed. It may come 5 to 120 times
-    as fast in an event.
+    Every rest is tested against chance. With `pre`, the verdict is on the rise from that rest.
 
     Parameters
     ----------
     recording : Recording
-    pre, task, post
-        As in `network_reactivation`. Give the runs alone as the task, and each route as a task of
-        its own if you can.
+    pre : str, Intervals or None
+        The rest before the task, if there is one.
+    task : str or Intervals, or a list or dict of them
+        The runs, as for `learn_map`. Several tasks are the routes of one map.
+    post : str or Intervals, or a list or dict of them
+        Rests after the task, or pauses within it. For those, give ``task="task & running"`` and
+        ``post="task & still"``.
     events : str or Intervals
         Ripples; by default the population bursts of `find_bursts`.
+    use_position : bool
+        Whether to learn the map from the position, if the task was tracked.
+    min_cells : int
+        How many of the map's units must fire in an event for it to be tested; at least 3.
+    min_participation : float
+        The fraction of the map's units that must fire in it, too.
     min_spikes : int, optional
         The spikes that a unit needs in the tasks, and in the rests together. By default, any unit
-        may have a place in the order.
+        with a field counts.
     sleep_state, mask_electrodes, mask_distance
         As in `network_reactivation`.
     rng : int or numpy.random.Generator, optional
-        For the p-values of single events. The verdict involves no chance.
+        For the p-values of single events. The verdict does not depend on it.
 
     Examples
     --------
@@ -68,7 +79,9 @@ def detect_sequences(
     >>> detect_sequences(si.simulate(50, place_cells=cells, rng=0).recording, rng=0).verdict
     'replay in order'
     """
-    return SEQUENCES(
+    require_in_range("min_cells", min_cells, 3)
+    require_in_range("min_participation", min_participation, 0, 1)
+    design = design_for(
         recording,
         pre,
         task,
@@ -80,138 +93,110 @@ def detect_sequences(
         mask_distance=mask_distance,
         seed=resolve_seed(rng),
     )
+    parameters = parameters_for(design, SequenceParameters()).varied(
+        use_position=bool(use_position),
+        min_cells=int(min_cells),
+        min_participation=float(min_participation),
+    )
+    return SEQUENCES.alone(Prepared(recording, design), parameters=parameters)
 
 
 def find_sequences(
-    data: Prepared, parameters: SequenceParameters, tests_events: bool = True
+    data: Prepared, parameters: SequenceParameters, is_quick: bool = False
 ) -> Sequences:
-    """Return the verdict on order, and unless `tests_events` is off, the test of each event."""
+    """Return the verdict and, unless the test `is_quick`, the events and the routes."""
     if is_too_coarse(data.time_step):
         raise UntestableError(coarse_clock(data.time_step))
     if data.events is None:
         data = data.with_design(replace(data.design, event_kind="burst"))
-    search, notes = _Search(data, parameters), list[Note]()
-    try:
-        compared = data.comparisons()
-        pairs, notes = compared.pairs, compared.notes
-    except UntestableError as error:  # single events may still be tested
-        pairs, search.reasons = [], [error.reason]
-
-    evidence = dict.fromkeys(product(data.design.tasks, data.design.later))
-    with serial_blas(), progress_bar("Sequences", len(data.tasks), "task") as bar:
-        for task in data.tasks:
-            if scored := search.scored(task):
-                for rest in [rest for own, rest in pairs if own is task]:
-                    evidence[task.name, rest.name] = search.evidence(task, rest, scored)
-                if tests_events:
-                    for rest, events in scored.items():
-                        search.test_events(task, rest, events)
-            bar.update()
-
-    described: dict[str, Any] = {
-        k: pd.concat(v, ignore_index=True) for k, v in search.tables.items()
-    }
-    described |= {
-        "undirected": tuple(search.undirected),
+    if all(task.reason for task in data.tasks):
+        raise UntestableError(cast(Note, data.tasks[0].reason))
+    task_map = _task_map(data, parameters)
+    known: dict[str, Any] = {
+        "task_map": task_map,
+        "design": _as_recorded(data),
         "event_kind": data.design.event_kind,
         "seed": data.design.seed,
     }
-    if not any(evidence.values()):
-        return Sequences(reason=search.reasons[0], **described)
-    left_out = map(not_tested, dict.fromkeys(search.reasons))
-    return Sequences.of(evidence, notes=(*notes, *left_out), **described)
+    if task_map.reason:
+        return Sequences(reason=Note(task_map.reason, "no map"), **known)
+
+    with serial_blas():
+        models = EventModels(task_map, parameters)
+        scored = _scored(data, models)
+        unusable = [(rest, own.reason) for rest, own in scored.items() if own.reason]
+        try:
+            compared = data.comparisons(unusable, needs_baseline=False)
+            found = verdicts.overall(data, compared, scored, verdicts.whole_task(task_map))
+        except UntestableError as error:  # single events may still be tested
+            found = Sequences(reason=error.reason)
+        if not is_quick:
+            known |= tables.described(data.recording, [*scored.values()], models, data.design.seed)
+        found = replace(found, **known, notes=(*text.renamed(data.design.epochs), *found.notes))
+        if is_quick or found.reason or len(data.tasks) == 1:
+            return found
+        return _with_routes(found, data, compared, scored, task_map)
 
 
-# Scoring every event in each of forty controls would take longer than all the other controls.
 SEQUENCES = Analysis(
     Sequences,
     find_sequences,
     SequenceParameters(),
-    partial(find_sequences, tests_events=False),
-    has_controls=False,
+    partial(find_sequences, is_quick=True),
+    finds_planted=False,  # stretches of the task, as the controls plant them, are too slow
 )
 
 
-class _Search:
-    """Gathers, task by task, the `tables` of a result and the `reasons` why a pair has no test."""
+def _as_recorded(data: Prepared) -> ReplayDesign:
+    """Return the design with each epoch as the time that was analysed."""
+    tasks, later = ({each.name: each.time for each in role} for role in (data.tasks, data.later))
+    baseline = data.baseline.time if data.baseline else None
+    return replace(data.design, baseline=baseline, tasks=tasks, later=later)
 
-    def __init__(self, data: Prepared, parameters: SequenceParameters) -> None:
-        self._data, self._parameters = data, parameters
-        tasks, rests = ([epoch.states for epoch in role] for role in (data.tasks, data.rests))
-        sparse = sparse_units(tasks, rests, parameters.min_spikes)
-        unit_ids = data.recording.unit_ids
-        if len(sparse) == len(unit_ids):
-            raise UntestableError(
-                few_units(0, len(unit_ids), parameters.min_ordered, parameters.min_spikes)
-            )
-        self._recording = data.recording
-        if sparse:
-            self._recording = data.recording.select([u for u in unit_ids if u not in sparse])
-        self._usable = data.mask(self._recording.unit_ids).usable
-        self._rng = np.random.default_rng(data.design.seed)
-        self.reasons: list[Note] = []
-        self.undirected: list[str] = []
-        self.tables: dict[str, list[pd.DataFrame]] = defaultdict(list)
 
-    def scored(self, task: Epoch) -> dict[Epoch, ScoredRest]:
-        """Return each rest's events, scored against a task's order; none if it has no order."""
-        if task.reason:
-            return {}
-        states = fixed_bins(self._recording, task.time, self._parameters.task_bin_width)
-        template = Template.of(states, self._usable)
-        if len(cells := template.cells) < self._parameters.min_ordered:
-            self.reasons.append(
-                text.few_ordered(task.name, len(cells), self._parameters.min_ordered)
-            )
-            return {}
-        ordered = self._recording.select([self._recording.unit_ids[k] for k in cells])
-        order = pd.DataFrame(
-            {"task": task.name, "unit": ordered.unit_ids, "time": template.times()}
-        )
-        self.tables["order"].append(order.sort_values("time"))
-        if not template.is_directed:
-            self.undirected.append(task.name)
-        among = template.among(cells), ~self._usable[np.ix_(cells, cells)]
-        return {
-            rest: ScoredRest(ordered, rest.events, *among)
-            for rest in self._data.rests
-            if rest.events and not rest.reason
-        }
+def _task_map(data: Prepared, parameters: SequenceParameters) -> TaskMap:
+    tasks, rests = ([epoch.states for epoch in role] for role in (data.tasks, data.rests))
+    sparse, recording = sparse_units(tasks, rests, parameters.min_spikes), data.recording
+    if len(sparse) == recording.n_units:
+        needs = parameters.min_fields, parameters.min_spikes
+        raise UntestableError(few_units(0, recording.n_units, *needs))
+    if sparse:
+        recording = recording.select([unit for unit in recording.unit_ids if unit not in sparse])
+    times = {task.name: task.time for task in data.tasks if not task.reason}
+    learn = partial(map_of, recording, times, parameters.use_position)
+    settings = "map", tuple(times.items()), parameters.use_position
+    return data.shared.cached(learn, recording, data.joined[0].time, settings)
 
-    def evidence(
-        self, task: Epoch, later: Epoch, scored: dict[Epoch, ScoredRest]
-    ) -> Evidence | None:
-        """Return the rise of the excess order from the baseline to a later rest, with its guards.
 
-        Longer and fuller events show the same order more clearly, about as the square of their
-        size. So the later excess order must also exceed the baseline's, multiplied by
+def _scored(data: Prepared, models: EventModels) -> dict[Epoch, ScoredEpoch]:
+    assert data.events is not None
+    task_map, scored = models.task_map, {}
+    trains, masked = (
+        data.recording.select(task_map.unit_ids).trains,
+        ~data.mask(task_map.unit_ids).usable,
+    )
+    np.fill_diagonal(masked, False)
+    for rest in data.rests:
+        bounds = np.asarray(data.events.within(rest.time))
+        events = events_in(trains, bounds, masked, task_map.rates, models.parameters)
+        scored[rest] = ScoredEpoch(rest, bounds, events, models)
+    return scored
 
-            max(d², s², 1) · max(strength, n², 1).
 
-        Here d, s and n are the ratios of the events' duration, spread of times and number of cells.
-        """
-        baseline, parameters = self._data.rests[0], self._parameters
-        sizes = len(scored[baseline].tested), len(scored[later].tested)
-        for rest, n_tested in zip((baseline, later), sizes, strict=True):
-            if n_tested < parameters.min_events:
-                needs = parameters.min_cells, parameters.min_events
-                self.reasons.append(text.few_tested(task.name, rest.name, n_tested, *needs))
-                return None
-        before, after = (scored[rest].excess_order(rest.name) for rest in (baseline, later))
-        duration, spread, n_cells = (scored[later].size / scored[baseline].size.clip(1e-300)) ** 2
-        factor = max(duration, spread, 1) * max(scored[later].events.strength, n_cells, 1)
-        guards = {
-            "beyond_size": Guard(change(before * float(factor), after, sizes), is_two_sided=True),
-            "order": Guard(after, is_two_sided=True),
-        }
-        return Evidence(before, after, change(before, after, sizes), guards)
-
-    def test_events(self, task: Epoch, rest: Epoch, scored: ScoredRest) -> None:
-        """Test each event alone, as it is and with its cells relabelled."""
-        own, relabelled = scored.tests(self._rng), scored.tests(self._rng, relabels=True)
-        labels = {"task": task.name, "epoch": rest.name}
-        counts = {"n_events": scored.events.states.n_bins, "n_tested": len(own)}
-        chance = {"relabelled": sum(fractions(relabelled).values())}
-        self.tables["rests"].append(pd.DataFrame([labels | counts | fractions(own) | chance]))
-        if len(own):
-            self.tables["events"].append(own.assign(**labels)[EVENT_COLUMNS])
+def _with_routes(
+    found: Sequences,
+    data: Prepared,
+    compared: Comparisons,
+    scored: verdicts.Scored,
+    task_map: TaskMap,
+) -> Sequences:
+    """Return the finding with a test of each task's route, and the bias between their arms."""
+    shares = {rest: routes.route_shares(own) for rest, own in scored.items() if not own.reason}
+    lacking = [task for task in task_map.tasks if not any(task in own for own in shares.values())]
+    return replace(
+        found,
+        table=verdicts.by_task(data, compared, scored, task_map),
+        routes=routes.biases(scored, shares, found.events),
+        route_effects=routes.route_effects(compared, scored, shares),
+        notes=(*found.notes, *(not_tested(text.no_arm(task)) for task in lacking)),
+    )

@@ -1,111 +1,71 @@
-"""The events of one rest, scored against one task's order."""
+"""The events of one epoch, as the time at which each of a map's units fires in each."""
 
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from spikeising._arrays import Bools, Floats, Ints
-from spikeising._compute import map_threads
-from spikeising.replay.events import RestEvents
-from spikeising.replay.parameters import LEVEL
-from spikeising.replay.sequences.scoring import EventModel
-from spikeising.replay.sequences.template import Template
-from spikeising.spikes.recording import Recording
-from spikeising.stats.contrast import Contrast
+from spikeising.replay.sequences.parameters import SequenceParameters
 
-FEWEST_CELLS = 5
-# Masked units that fire this close may hold the spikes of one burst.
-_SAME_BURST = 0.01
-_EVENTS_PER_TASK = 50
+_N_PERMUTATIONS = 499
 
 
-class ScoredRest:
-    """The events in which enough of a template's cells fire.
+class Event(NamedTuple):
+    """The positions of the active units among the map's, and their times, in order of time."""
 
-    The recording, the template and `masked` are of those cells alone.
+    cells: Ints
+    times: Floats
+
+
+def events_in(
+    trains: Sequence[Floats],
+    bounds: Floats,
+    masked: Bools,
+    rates: Floats,
+    parameters: SequenceParameters,
+) -> list[Event]:
+    """Return an event for each start and stop, with times from its start.
+
+    A unit has one time, the mean of its spikes, so that its own burst counts once. That time is
+    corrected for the unit's usual latency, as far as its `rates` on the map do not explain it. Of
+    two `masked` units that fire almost together, only the first counts.
     """
-
-    def __init__(
-        self, recording: Recording, rest: RestEvents, template: Template, masked: Bools
-    ) -> None:
-        self.events, self._template, self._bounds = (
-            rest,
-            template,
-            np.asarray(rest.states.intervals),
-        )
-        self._times = _without_latencies(_mean_times(recording, self._bounds))
-        self._active = [_distinct(each, masked) for each in self._times]
-        self.tested = np.flatnonzero([len(each) >= FEWEST_CELLS for each in self._active])
-
-    @property
-    def size(self) -> Floats:
-        """The tested events' mean duration, spread of times, and number of cells."""
-        times = [self._own_times(k) for k in self.tested.tolist()]
-        durations = np.diff(self._bounds[self.tested])
-        return np.array(
-            [durations.mean(), np.mean([*map(np.std, times)]), np.mean([*map(len, times)])]
-        )
-
-    def excess_order(self, name: str) -> Contrast:
-        """Return the mean over the events, with its errors from blocks of them."""
-        values = self._excess_orders
-        edges = self.events.blocks.edges(self._bounds[:, 0])
-        blocks = edges.searchsorted(self.tested, "right") - 1
-        influence = np.bincount(blocks, values - values.mean(), len(edges) - 1) / len(values)
-        return Contrast(float(values.mean()), {name: influence})
-
-    def tests(self, rng: np.random.Generator, relabels: bool = False) -> pd.DataFrame:
-        """A row for each event; if asked, with its cells taken for others at random."""
-        seeds, n_cells = rng.integers(2**63, size=len(self.tested)), len(self._template.lag)
-        labels = [
-            rng.permutation(n_cells)[: len(self._active[k])] if relabels else self._active[k]
-            for k in self.tested
-        ]
-
-        def test(run: Ints) -> list[Any]:
-            models = (self._model(self.tested[n], labels[n]) for n in run)
-            pairs = zip(models, run, strict=True)
-            return [model.tested(self._own_times(self.tested[n]), seeds[n]) for model, n in pairs]
-
-        runs = np.array_split(np.arange(len(seeds)), 1 + len(seeds) // _EVENTS_PER_TASK)
-        rows = [row for part in map_threads(test, runs) for row in part]
-        score, p_value, compression = np.reshape(rows, (-1, 3)).T
-        start, stop = self._bounds[self.tested].T
-        return pd.DataFrame({"time": (start + stop) / 2, "start": start, "stop": stop}).assign(
-            n_units=[len(each) for each in labels],
-            score=score,
-            p_value=p_value,
-            direction=np.where(compression > 0, "forward", "reverse").tolist(),
-            compression=np.abs(compression),
-        )
-
-    @cached_property
-    def _excess_orders(self) -> Floats:
-        tested = self.tested.tolist()
-        return np.array([self._model(k).excess_order(self._own_times(k)) for k in tested])
-
-    def _own_times(self, event: int) -> Floats:
-        return np.asarray(self._times[event, self._active[event]])
-
-    def _model(self, event: int, labels: Ints | None = None) -> EventModel:
-        start, stop = self._bounds[event]
-        return EventModel(
-            self._template.among(self._active[event] if labels is None else labels), stop - start
-        )
+    times = _mean_times(trains, bounds)
+    for row in times if masked.any() else ():
+        row[_echoes(row, masked, parameters.echo_seconds)] = np.nan
+    return list(_in_order(times - _latencies(times, rates, parameters)))
 
 
-def fractions(tests: pd.DataFrame) -> dict[str, float]:
-    """Of some events, those that pass at the 5% level in each direction."""
-    passes = tests["p_value"] <= LEVEL
-    return {d: float((passes & (tests["direction"] == d)).mean()) for d in ("forward", "reverse")}
+def participation(events: Sequence[Event], n_cells: int) -> Floats:
+    """Return each unit's share of all the activity in some events. No share is zero."""
+    counts = np.bincount(np.concatenate([each.cells for each in events]), minlength=n_cells) + 0.5
+    return np.asarray(counts / counts.sum())
 
 
-def _mean_times(recording: Recording, bounds: Floats) -> Floats:
-    """Events × units, from each event's start; NaN for silence. So a burst counts once."""
-    times = np.full((len(bounds), recording.n_units), np.nan)
-    for column, train in zip(times.T, recording.trains, strict=True):
+def with_clusters_reversed(event: Event, longest: float) -> Event:
+    """Return the event with each cluster of up to `longest` seconds reversed about its own mean.
+
+    That leaves a group which fires together as it was, and turns a sequence into a sawtooth.
+    Clusters come from cutting at the longest gap, again and again.
+    """
+    times = event.times.tolist()
+    clusters, turned = [(0, len(times))], event.times.copy()
+    while clusters:
+        first, last = clusters.pop()
+        if times[last - 1] - times[first] > longest:
+            cut = max(range(first + 1, last), key=lambda k: times[k] - times[k - 1])
+            clusters += [(first, cut), (cut, last)]
+        else:
+            turned[first:last] = 2 * sum(times[first:last]) / (last - first) - turned[first:last]
+    order = turned.argsort(kind="stable")
+    return Event(event.cells[order], turned[order])
+
+
+def _mean_times(trains: Sequence[Floats], bounds: Floats) -> Floats:
+    """Return the times by event and unit, with NaN for silence."""
+    times = np.full((len(bounds), len(trains)), np.nan)
+    for column, train in zip(times.T, trains, strict=True):
         first, last = train.searchsorted(bounds).T
         counts = last - first
         event = np.repeat(np.arange(len(bounds)), counts)
@@ -115,22 +75,57 @@ def _mean_times(recording: Recording, bounds: Floats) -> Floats:
     return times
 
 
-def _without_latencies(times: Floats) -> Floats:
-    """Less each unit's usual time in events, shrunk if the units differ only by chance."""
-    fires = ~np.isnan(times)
-    n_units, n_events = fires.sum(axis=1, keepdims=True), fires.sum(axis=0)
-    centred = times - np.nansum(times, axis=1, keepdims=True) / n_units.clip(1)
-    if not (seen := n_events > 0).any():
-        return np.asarray(centred)
-    means = np.nansum(centred, axis=0) / n_events.clip(1)
-    noise = np.nanvar(centred) / n_events.clip(1)
-    spread = max(float(np.average((means**2 - noise)[seen], weights=n_events[seen])), 0)
-    return np.asarray(centred - means * spread / (spread + noise).clip(1e-300))
-
-
-def _distinct(times: Floats, masked: Bools) -> Ints:
-    """The cells that fire, but for those that just follow one with which they are masked."""
+def _echoes(times: Floats, masked: Bools, seconds: float) -> Ints:
+    """Return the units that fire just after one with which they are masked."""
     active = np.flatnonzero(~np.isnan(times))
     delay = times[active] - times[active, None]
-    is_echo = masked[np.ix_(active, active)] & (delay > 0) & (delay < _SAME_BURST)
-    return np.asarray(active[~is_echo.any(axis=0)])
+    # Of two units with the very same spike, the second in the list is the echo.
+    is_later = (delay > 0) | ((delay == 0) & (active > active[:, None]))
+    is_echo = masked[np.ix_(active, active)] & is_later & (delay < seconds)
+    return np.asarray(active[is_echo.any(axis=0)])
+
+
+def _latencies(times: Floats, rates: Floats, parameters: SequenceParameters) -> Floats:
+    """Return each unit's usual time from an event's middle, shrunk if that could be chance."""
+    fires = ~np.isnan(times)
+    n_units, n_events = fires.sum(axis=1, keepdims=True), fires.sum(axis=0)
+    if not (seen := n_events > 0).any():
+        return np.zeros(times.shape[1])
+    centred = times - np.nansum(times, axis=1, keepdims=True) / n_units.clip(1)
+    means = np.nansum(centred, axis=0) / n_events.clip(1)
+    level, variance = parameters.latency_level, np.nanvar(centred)
+    replayed = _following_the_fields(means[seen], n_events[seen], rates[:, seen], level)
+    if np.average(replayed**2, weights=n_events[seen]) >= parameters.min_latency_share * variance:
+        means[seen] -= replayed
+    noise = variance / n_events.clip(1)
+    spread = max(float(np.average((means**2 - noise)[seen], weights=n_events[seen])), 0)
+    return np.asarray(means * spread / (spread + noise).clip(1e-300))
+
+
+def _following_the_fields(latencies: Floats, n_events: Ints, rates: Floats, level: float) -> Floats:
+    """Return the part of each latency that those of the units with similar fields predict.
+
+    Many replays of one stretch in one direction make such latencies, and subtracting them would
+    erase that replay. The part is zero unless it exceeds that of permuted latencies (Moran's test).
+    """
+    fields = rates - rates.mean(axis=0)
+    fields = fields / np.linalg.norm(fields, axis=0).clip(1e-300)
+    likeness = (fields.T @ fields).clip(0) ** 2 * (1 - np.eye(len(latencies)))
+    # The latency of a unit that seldom fires is mostly noise.
+    weights = np.sqrt(n_events.clip(max=np.median(n_events)))
+    own = weights * (latencies - np.average(latencies, weights=weights**2))
+    orders = np.random.default_rng(0).permuted(np.tile(own, (_N_PERMUTATIONS, 1)), axis=1)
+    n_as_high = np.sum(np.sum(orders @ likeness * orders, axis=1) >= own @ likeness @ own)
+    if (n_as_high + 1) / (_N_PERMUTATIONS + 1) > level:
+        return np.zeros(len(latencies))
+    likeness = likeness * weights**2 + 1e-9 * np.diag(weights**2)
+    predicted = likeness @ latencies / likeness.sum(axis=1)
+    slope = np.sum(weights**2 * predicted * latencies) / np.sum(weights**2 * predicted**2)
+    return np.asarray(slope * predicted)
+
+
+def _in_order(times: Floats) -> Iterator[Event]:
+    for row in times:
+        cells = np.flatnonzero(~np.isnan(row))
+        cells = cells[row[cells].argsort(kind="stable")]
+        yield Event(cells, row[cells])

@@ -130,7 +130,6 @@ def test_without_a_rest_before_the_task_the_pattern_is_tested_against_chance(unr
     assert "does not show that the task created" in result.headline
     assert result.network.pair_contributions.contribution.sum() == pytest.approx(result.effect)
     assert not si.network_reactivation(recording, pre=None, post="pre").detected
-    assert si.detect_sequences(recording, pre=None).reason.code == "no baseline"
     controls = si.replay_controls(recording, result, n_repeats=1, planted_rates=[], rng=0)
     assert controls.network[["control", "found"]].values.tolist() == [["task relabelled", False]]
     si.write_report(recording, result, tmp_path / "report.html", controls=controls)

@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from spikeising.replay.controls.altered import relabelled
+
 
 def with_groups(recording, n_groups, fraction, rng):
     """In a fraction of post's ripples, each group of neighbours fires within about 8 ms."""
@@ -26,3 +28,29 @@ def slowed(recording, epoch, factor):
 
     epochs = {name: moved(np.asarray(each)) for name, each in recording.epochs.items()}
     return replace(recording, trains=tuple(map(moved, recording.trains))).with_epochs(epochs)
+
+
+def with_groups_in_turn(recording, fraction, rng):
+    """In a fraction of post's ripples, the same two groups of neighbours fire, 50 ms apart."""
+    ripples = recording.epochs["ripples"].within(recording.epochs["post"])
+    times, trains = ripples.starts[rng.random(len(ripples)) < fraction], list(recording.trains)
+    for delay, centre in zip((0.015, 0.065), rng.random(2), strict=True):
+        for k in np.flatnonzero(np.abs(recording.units.place_field - centre) < 0.1):
+            added = rng.normal(times[rng.random(len(times)) < 0.6] + delay, 0.008)
+            trains[k] = np.sort(np.r_[trains[k], added])
+    return replace(recording, trains=tuple(trains))
+
+
+def with_fields_exchanged(recording, task, rng):
+    """With the units' spikes in the task exchanged at random, and their electrodes kept."""
+    return relabelled(recording, recording.during(task), rng.permutation(recording.n_units))
+
+
+def with_stem_alone(recording, ripples, rng):
+    """With each spike in a ripple moved to any other, for the units of a fork's arms."""
+    trains = list(recording.trains)
+    for k in np.flatnonzero(recording.units.arm != "stem"):
+        is_inside = ripples.contains(trains[k])
+        others = np.asarray(ripples)[rng.integers(len(ripples), size=is_inside.sum())]
+        trains[k] = np.sort(np.r_[trains[k][~is_inside], rng.uniform(*others.T)])
+    return replace(recording, trains=tuple(trains))
