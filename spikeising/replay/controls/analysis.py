@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import chain
 from operator import or_
@@ -27,11 +28,13 @@ from spikeising.replay.design import LATER
 from spikeising.replay.parameters import Parameters
 from spikeising.replay.prepare import Prepared
 from spikeising.replay.result import ReplayResult, require_result
+from spikeising.replay.sequences.result import Sequences
 from spikeising.replay.shared_work import SharedWork
-from spikeising.spikes.recording import Recording
+from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.resolution import time_step
 from spikeising.spikes.sorting.masking import DoubleCounted
 from spikeising.spikes.times import Seconds, bin_width_in_seconds
+from spikeising.spikes.trains import ordered_checksum
 
 _SHARED_BYTES = 1e9
 # Each takes the memory of an analysis.
@@ -41,7 +44,7 @@ _ASSEMBLY_COLUMNS = ["control", "setting", "verdict", "p_value", "assemblies", "
 
 def replay_controls(
     recording: Recording,
-    result: ReplayResult,
+    result: ReplayResult | Sequences,
     *,
     n_repeats: int = 5,
     bin_widths: Sequence[Any] = (0.01, 0.05, 0.1),
@@ -61,8 +64,9 @@ def replay_controls(
     Parameters
     ----------
     recording : Recording
-    result : ReplayResult
-        From `detect_replay` on this recording. Its units, epochs, mask and settings are reused.
+    result : ReplayResult or Sequences
+        From `detect_replay` on this recording; or from `detect_sequences`, which gets the four
+        controls that should find nothing. Its units, epochs, mask and settings are reused.
         Several tasks are joined, and so are several later rests.
     n_repeats : int
         Runs of each random control: per rest, and per planted rate.
@@ -79,6 +83,13 @@ def replay_controls(
     >>> replay_controls(recording, si.detect_replay(recording), n_repeats=1, rng=0)
     <Controls: 16 runs>
     """
+    require_in_range("n_repeats", n_repeats, 1, 10_000)
+    # The runs spawn generators, which would advance a caller's SeedSequence.
+    generator = np.random.default_rng(
+        deepcopy(rng) if isinstance(rng, np.random.SeedSequence) else rng
+    )
+    if isinstance(result, Sequences):
+        return _controls_of_finding(recording, result, n_repeats, generator)
     require_result(result, "replay_controls", needs_design=True)
     if isinstance(method := result.design.method, RecordedMethod):
         raise InputError(
@@ -88,7 +99,6 @@ def replay_controls(
         )
     if result.reason and result.design.baseline is None:
         raise InputError(f"There is no test to repeat. {result.headline}")
-    require_in_range("n_repeats", n_repeats, 1, 10_000)
     for rate in planted_rates:
         require_in_range("A planted rate", rate, 0, 100)
     if result.events is not None:  # nothing can be planted more often than events come
@@ -96,30 +106,64 @@ def replay_controls(
         most = len(result.events.within(rest)) / rest.duration
         planted_rates = [*dict.fromkeys(min(rate, round(most, 3)) for rate in planted_rates)]
     widths = [Seconds(bin_width_in_seconds(width)) for width in bin_widths]
-    # The runs spawn generators, which would advance a caller's SeedSequence.
-    seed = deepcopy(rng) if isinstance(rng, np.random.SeedSequence) else rng
-    analysed, generator = result.analysed_part(recording), np.random.default_rng(seed)
+    analysed = result.analysed_part(recording)
     during = reduce(or_, result.epochs.values())
     found = DoubleCounted.of(recording, during, time_step(analysed.trains, during))
     original = Run(recording, result.design.joined(recording), found)
-    n_shared = n_repeats * (1 + len(planted_rates))
     table = pd.DataFrame(columns=_ASSEMBLY_COLUMNS)
     if result.design.baseline is not None:
-        n_shared += 3 + 2 * n_repeats
         of_members = original._replace(recording=analysed)
         series = assembly_runs(of_members, result, n_repeats, widths, planted_rates, generator)
         outcome = partial(_assembly_outcome, result.parameters)
-        n_runs = n_shared + 2 * n_repeats + len(widths)
+        n_runs = _n_runs(original, n_repeats, planted_rates) + 2 * n_repeats + len(widths)
         table = _table(series, outcome, "Controls of the assemblies", n_runs)
 
     runs = {}
     for name, analysis in ANALYSES.items():
         own = result.network if name == HEADLINE else None
-        if analysis.has_controls and not (own and own.reason):
-            series = analysis_runs(original, n_repeats, planted_rates, generator)
-            outcome = partial(_outcome, analysis, own.parameters if own else None)
-            runs[name] = _table(series, outcome, f"Controls of the {name}", n_shared)
+        if own is None:
+            own = analysis.repeat(recording, original.design, is_quick=True, double_counted=found)
+        if not own.reason:
+            rates = planted_rates if analysis.finds_planted else ()
+            runs[name] = _runs_of(analysis, own.parameters, original, n_repeats, rates, generator)
     return Controls(table, result.checksum, runs)
+
+
+def _controls_of_finding(
+    recording: Recording, found: Sequences, n_repeats: int, rng: np.random.Generator
+) -> Controls:
+    require_recording(recording)
+    if ordered_checksum(found.source) != ordered_checksum(recording.source):
+        raise InputError("Give a recording, and the result of si.detect_sequences on it.")
+    if found.reason or found.design is None:
+        raise InputError(f"There is no test to repeat. {found.headline}")
+    during = reduce(or_, found.epochs.values())
+    shared_spikes = DoubleCounted.of(recording, during, time_step(recording.trains, during))
+    # Joined, tasks between which the units remap would make a blend of their maps.
+    design = replace(found.design.joined(recording), tasks=found.design.tasks)
+    original, name = Run(recording, design, shared_spikes), found.words.name
+    runs = _runs_of(ANALYSES[name], found.parameters, original, n_repeats, (), rng)
+    return Controls(pd.DataFrame(columns=_ASSEMBLY_COLUMNS), found.source, {name: runs})
+
+
+def _runs_of(
+    analysis: Analysis[Any],
+    parameters: Parameters,
+    original: Run,
+    n_repeats: int,
+    planted_rates: Sequence[float],
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    series = analysis_runs(original, n_repeats, planted_rates, rng)
+    label = f"Controls of the {analysis.result.words.name}"
+    n_runs = _n_runs(original, n_repeats, planted_rates)
+    return _table(series, partial(_outcome, analysis, parameters), label, n_runs)
+
+
+def _n_runs(original: Run, n_repeats: int, planted_rates: Sequence[float]) -> int:
+    """Return the number of the runs that every analysis has, for a progress bar."""
+    of_rests = 0 if original.design.baseline is None else 3 + 2 * n_repeats
+    return of_rests + n_repeats * (1 + len(planted_rates))
 
 
 def _table(
@@ -153,7 +197,7 @@ def _table(
 
 
 def _outcome(
-    analysis: Analysis[Any], parameters: Parameters | None, run: Run, shared: SharedWork
+    analysis: Analysis[Any], parameters: Parameters, run: Run, shared: SharedWork
 ) -> dict[str, Any]:
     found = analysis.repeat(
         run.recording,

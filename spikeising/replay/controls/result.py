@@ -89,7 +89,7 @@ class Controls(Summarised):
         return "\n\n".join("\n".join(lines) for lines in parts)
 
     def __repr__(self) -> str:
-        return f"<Controls: {len(self.table)} runs>"
+        return f"<Controls: {len(self.table) or sum(map(len, self.runs.values()))} runs>"
 
 
 def _by_planted_rate(table: pd.DataFrame, column: str) -> "pd.Series[float]":

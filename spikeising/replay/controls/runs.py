@@ -34,7 +34,7 @@ class Run(NamedTuple):
 
     def time_of(self, role: str) -> Intervals:
         """Return the time of one of the three roles."""
-        return Intervals(self.design.epochs[role])
+        return Intervals(self.design.joined(self.recording).epochs[role])
 
     def with_settings(self, **settings: Any) -> "Run":
         """Return the run with some attributes of its design replaced."""
@@ -56,7 +56,7 @@ def analysis_runs(
     """Yield the controls of one of the `ANALYSES`."""
     original = original.with_settings(groups=None)
     yield from _null_runs(original, n_repeats, rng)
-    for own_rng in rng.spawn(n_repeats):
+    for own_rng in rng.spawn(n_repeats) if len(planted_rates) else ():
         yield _planted_stretches(original, planted_rates, own_rng)
 
 

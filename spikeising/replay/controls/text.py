@@ -32,7 +32,8 @@ def analysis_lines(
     """Yield the outcome of the controls of one of the `ANALYSES`."""
     yield f"The controls of the {words.name} that should find nothing:"
     yield from _null_lines(runs, words.finding)
-    yield "Stretches of a relabelled task planted in post, by their rate:"
+    if len(sensitivity):
+        yield "Stretches of a relabelled task planted in post, by their rate:"
     for rate, (found, effect) in sensitivity.iterrows():
         yield f"  {rate:g} Hz: {found:.0%} found, with an effect of {effect:+.{words.decimals}f}"
     if weakest_effect is not None:
