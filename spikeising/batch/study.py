@@ -27,6 +27,7 @@ from spikeising.replay.analyses import ANALYSES, HEADLINE
 from spikeising.replay.cohort.analysis import cohort_of
 from spikeising.replay.cohort.conditions import conditions_of, is_among, with_regions
 from spikeising.replay.cohort.result import Cohort
+from spikeising.replay.cohort.routes import ROUTE, as_names
 from spikeising.replay.result import ReplayResult
 from spikeising.report.study_page import study_page
 
@@ -185,7 +186,8 @@ def run_batch(
     # None leaves a setting at its default, except that pre=None means no rest before the task.
     given = {name: each for name, each in settings.items() if each is not None or name == "pre"}
     jobs, notes = read_manifest(source, given)
-    conditions_of(with_regions(_described(jobs), [None] * len(jobs)), by, pool)  # before the work
+    described = with_regions(_described(jobs), [None] * len(jobs))
+    conditions_of(described, _columns(by, described), pool)  # before the work
     out = Path(out).expanduser().absolute()
     folders = [out / _subfolder(job) for job in jobs]
     run = partial(run_job, seed=int(seed), controls=int(controls), interface=current_interface())
@@ -207,6 +209,11 @@ def _described(jobs: Sequence[Job]) -> pd.DataFrame:
     return pd.DataFrame([job.cells for job in jobs], range(len(jobs)))
 
 
+def _columns(by: Any, described: pd.DataFrame) -> list[Any]:
+    """Return the names in `by` that stand for columns. Routes come from the results instead."""
+    return [name for name in as_names(by) if name != ROUTE or ROUTE in described]
+
+
 def _cohorts(
     finished: Sequence[tuple[Job, Row]], by: Any, pool: Any
 ) -> tuple[dict[str, Cohort], str | None]:
@@ -222,7 +229,9 @@ def _cohorts(
             for job, row in finished
         ]
         try:
-            cohorts[measure] = cohort_of(rows, described, by, pool)
+            cohorts[measure] = cohort_of(
+                rows, described, by if "routes" in rows[0] else _columns(by, described), pool
+            )
         except InputError as refusal:
             of_which = f"for the {measure}, " if cohorts else ""
             return cohorts, of_which + str(refusal).removesuffix(".")

@@ -8,6 +8,7 @@ import pandas as pd
 from spikeising._display import plural
 from spikeising._version import __version__
 from spikeising.errors import listing
+from spikeising.replay.analyses import HEADLINE
 from spikeising.replay.cohort.cautions import flagged
 from spikeising.replay.cohort.pooling import (
     IN_GENERAL,
@@ -16,6 +17,7 @@ from spikeising.replay.cohort.pooling import (
 )
 from spikeising.replay.cohort.recordings import averaging, counted, n_recordings
 from spikeising.replay.cohort.result import Cohort
+from spikeising.replay.cohort.routes import ROUTE
 from spikeising.replay.parameters import Parameters
 from spikeising.report import shared_methods
 from spikeising.report.citations import Citations, method_in_words
@@ -85,6 +87,11 @@ def _measured(cohort: Cohort, cite: Citations) -> Iterator[str]:
         yield _in_some(SECTIONS[cohort.measure].describe(setting), own, tested)
     for what, own in averaging(tested):
         yield _in_some(f"The effect was averaged over {what} of the same recording.", own, tested)
+    if ROUTE in cohort.by and cohort.measure != HEADLINE:
+        yield (
+            "Each task was a route of one map, and the share that replayed each route "
+            "was a condition. Only paths that entered an arm counted."
+        )
     yield from _untested(cohort)
 
 

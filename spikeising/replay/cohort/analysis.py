@@ -15,6 +15,7 @@ from spikeising.replay.cohort.conditions import conditions_of, regions_of, with_
 from spikeising.replay.cohort.parameters import PoolingParameters
 from spikeising.replay.cohort.pooling import IN_GENERAL, Condition, difference
 from spikeising.replay.cohort.result import Cohort
+from spikeising.replay.cohort.routes import ROUTE, as_names, by_route
 from spikeising.replay.cohort.rows import (
     Row,
     recording_numbers,
@@ -66,7 +67,8 @@ def cohort_test(results: Any, *, by: Any = (), pool: Any = ()) -> Cohort:
         event; or else those of `detect_sequences`.
     by : str or list of str
         The columns whose values are the conditions. Regions, from a column or from the units'
-        areas, and a column ``condition`` count without being named.
+        areas, and a column ``condition`` count without being named. For sequences of several
+        tasks, ``"route"`` gives each route's share, and their difference within each recording.
     pool : str or list of str
         ``"region"`` or ``"condition"``, to pool over that after all.
 
@@ -134,6 +136,8 @@ def cohort_of(rows: Sequence[Row], described: pd.DataFrame, by: Any = (), pool: 
 
     `described` has their other columns.
     """
+    if ROUTE in as_names(by) and ROUTE not in described and "routes" in rows[0]:
+        rows, described = by_route(rows, described)
     described = with_regions(described, [row["region"] for row in rows])
     parts = conditions_of(described, by, pool)
     keys = [tuple(each) for each in parts.to_numpy().tolist()]

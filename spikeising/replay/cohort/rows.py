@@ -47,7 +47,7 @@ def row_of(result: object) -> Row:
             "cohort pools. Analyse that recording again."
         )
     later = [result.epochs[name] for name in result.table.get(LATER, ()) if name in result.epochs]
-    averaged = result.table.dropna()
+    averaged = result.averaged
     return {
         "measure": result.words.name,
         "name": result.name,

@@ -112,6 +112,8 @@ def _meaning(cohort: CohortFacts, condition: str) -> Iterator[Note]:
     row, tested = _row(cohort, condition), _tested(cohort, condition)
     if not row["p_value"] <= LEVEL:
         return
+    if cohort.words.pooling_caveat:
+        yield Note(cohort.words.pooling_caveat, "pooling caveat")
     if not tested["has_baseline"].any():
         yield Note(
             "Without a rest before the task, this does not show that the task created the pattern.",

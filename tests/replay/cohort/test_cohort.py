@@ -268,7 +268,10 @@ def test_four_replaying_animals_are_enough_in_true_order_only(rats, analyse, opt
 def test_a_cohort_of_one_recording_says_what_that_does(rats, analyse, events):
     alone = analyse(rats[0], events=events)
     cohort = si.cohort_test({"rat": alone})
-    assert [*cohort.interval, cohort.p_value] == pytest.approx([*alone.interval, alone.p_value])
+    assert [cohort.effect, cohort.p_value] == pytest.approx([alone.effect, alone.p_value])
+    is_widened = analyse is si.detect_sequences
+    assert (cohort.interval != pytest.approx(alone.interval)) == is_widened
+    assert ("uncertain scale" in str(cohort)) == (is_widened and cohort.detected)
 
 
 def test_guards_are_the_scores_of_the_tests_that_a_result_reports(rats):
