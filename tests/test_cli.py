@@ -45,7 +45,7 @@ def test_the_demo_without_replay_reports_none(run, unrendered):
     code, out, _ = run("demo", "--no-replay")
     assert (code, listed(out, "Recovered")) == (0, ["none"])
     assert "No reactivation of the network" in out
-    assert "No replay in order" in out
+    assert "No rise of replay in order" in out
     assert pd.read_csv("spikeising-demo/assemblies.csv").empty
 
 
@@ -286,7 +286,7 @@ def test_position_expressions_events_and_rates(batch_in_this_process, run, unren
 
     sequences = si.load("o/sequences.nc")
     assert len(sequences.events) > 20
-    assert f"In what order? {sequences}" in out
+    assert f"Along which paths? {sequences}" in out
     np.testing.assert_allclose(pd.read_csv("o/sequences.csv").p_value, sequences.events.p_value)
 
     manifest = pd.DataFrame([{"path": "day", "epochs": "epochs.csv & states.csv", **options}])

@@ -6,12 +6,14 @@ from spikeising.plot.cohorts import forest, paired
 from spikeising.plot.comparisons import coupling_scatter
 from spikeising.plot.events import around, participation
 from spikeising.plot.graphs import network, network_layout, networks
+from spikeising.plot.maps import place_fields
 from spikeising.plot.matrices import couplings, epoch_couplings
 from spikeising.plot.minima import basins, landscape, transitions
 from spikeising.plot.places import places
 from spikeising.plot.reactivation import patterns, rest_against_task, similarity, time_course
 from spikeising.plot.replay import changes, cofiring, effects, null, replay_summary
-from spikeising.plot.sequences import sequences
+from spikeising.plot.replay_shares import replay_places, replay_share
+from spikeising.plot.sequences import replay_event, sequences
 from spikeising.plot.source_data import numbers
 from spikeising.plot.style import save
 from spikeising.plot.timelines import activation, raster
@@ -39,9 +41,13 @@ __all__ = [
     "paired",
     "participation",
     "patterns",
+    "place_fields",
     "places",
     "potential",
     "raster",
+    "replay_event",
+    "replay_places",
+    "replay_share",
     "replay_summary",
     "rest_against_task",
     "save",

@@ -26,10 +26,14 @@ _REFERENCES = {
     "approach to multiple testing. J R Stat Soc B 57:289",
     "Besag 1975": "Statistical analysis of non-lattice data. The Statistician 24:179",
     "Besag and Clifford 1991": "Sequential Monte Carlo p-values. Biometrika 78:301",
+    "Denovellis et al. 2021": "Hippocampal replay of experience at real-world speeds. eLife "
+    "10:e64505",
     "Holm 1979": "A simple sequentially rejective multiple test procedure. Scand J Stat 6:65",
     "Holmes and Friston 1998": "Generalisability, random effects and population inference. "
     "NeuroImage 7:S754",
     "Lazarus et al. 2018": "HAR inference: recommendations for practice. J Bus Econ Stat 36:541",
+    "Maboudi et al. 2018": "Uncovering temporal structure in hippocampal output patterns. eLife "
+    "7:e34467",
     "Paule and Mandel 1982": "Consensus values and weighting factors. J Res Natl Bur Stand 87:377",
     "Sano 2022": "A noniterative solution to the inverse Ising problem using a convex upper bound "
     "on the partition function. J Stat Mech 023406",

@@ -5,7 +5,7 @@ from statistics import median_low
 
 from spikeising.errors import InputError, listing
 from spikeising.inference.registry import method_name
-from spikeising.replay.analyses import HEADLINE
+from spikeising.replay.analyses import ANALYSES, HEADLINE
 from spikeising.replay.controls.result import Controls
 from spikeising.replay.design import BASELINE, LATER, TASK
 from spikeising.replay.finding import Finding
@@ -29,8 +29,7 @@ def require_companions(
         raise InputError("controls must come from si.replay_controls on this very result.")
     for name, finding in findings.items():
         if not (
-            isinstance(finding, Finding)
-            and finding.words.name == name
+            isinstance(finding, ANALYSES[name].result)
             and ordered_checksum(finding.source) == ordered_checksum(result.source)
         ):
             raise InputError(f"{name} must come from the test for {name} on the same recording.")

@@ -32,7 +32,9 @@ def test_every_figure_has_its_numbers(sample, sample_result):
         "places": (rat, list(range(6))),
         "potential": (si.fit(few, "k_pairwise", rng=0),),
         "raster": (sample,),
-        "sequences": (rat, si.detect_sequences(rat, rng=0)),
+        "sequences": (rat, paths := si.detect_sequences(rat, rng=0)),
+        "replay_event": (rat, paths, 0),
+        **dict.fromkeys(("place_fields", "replay_places", "replay_share"), (paths,)),
     }
     assert set(si.plot.__all__) - set(subjects) == {"network_layout", "numbers", "save"}
     for name, arguments in subjects.items():

@@ -54,9 +54,9 @@ class Section:
         )
         sentences = rests(finding.sleep_state, setting.per, finding.parameters)
         sentences += self.methods(finding, cite) if self.methods else [self.describe(setting)]
-        if (n_pairs := len(finding.table.dropna())) > 1:
+        if (n_pairs := len(finding.averaged)) > 1:
             sentences += [
-                f"The rise in {finding.words.quantity} was averaged over {n_pairs} pairings of a "
+                f"The effect was averaged over {n_pairs} pairings of a "
                 "task and a later rest, whose own p-values were corrected by Holm's method "
                 f"({cite('Holm 1979')})."
             ]

@@ -14,67 +14,100 @@ from spikeising.report.shared_methods import Setting
 from spikeising.spikes.recording import Recording
 
 _MOST_RASTERS = 5
+_FROM_POSITION = "clusters of the animal's position, split by its heading where it ran both ways"
+_FROM_SPIKES = "the states of a Poisson hidden Markov model of the spikes"
 
 
-def _describe(setting: Setting, has_reversed_runs: bool = False) -> str:
-    parameters = setting.parameters
+def _describe(setting: Setting, nodes: str = "") -> str:
+    parameters, per = setting.parameters, setting.per
     assert isinstance(parameters, SequenceParameters)
-    least, most = parameters.compressions
-    turned = (
-        " Runs that went the other way were first reversed in time." if has_reversed_runs else ""
-    )
-    needs = (
-        f" and {parameters.min_spikes} spikes both in the task and at rest"
-        if parameters.min_spikes
-        else ""
-    )
+    either = f"{_FROM_POSITION}, or without a position {_FROM_SPIKES}"
+    nodes = nodes or (either if parameters.use_position else _FROM_SPIKES)
+    needs = f"at least {parameters.min_cells}"
+    if parameters.min_participation:
+        needs += f", and {parameters.min_participation:.0%},"
+    spikes = ""
+    if parameters.min_spikes:
+        spikes = f" and {parameters.min_spikes} spikes both in the task and at rest"
+    clusters = " and ".join(f"{1000 * each:g}" for each in parameters.cluster_seconds)
+    conclusion = "the share's interval lay above zero"
+    if setting.has_baseline:
+        conclusion = (
+            "the intervals of the later share and of its rise from the first rest lay above zero, "
+            "the excess order rose by more than the events' size and length explain (two-sided)"
+        )
     return (
-        f"To test for replay in order, we took the lag between each two units with fields{needs} "
-        f"(n = {setting.n_units}) from the peak of their correlogram in the task, in "
-        f"{1000 * parameters.task_bin_width:g} ms bins and up to {parameters.max_lag:g} s.{turned} "
-        f"In each {setting.per} with at least {parameters.min_cells} of them, a unit's time was "
-        "the mean of its spikes, minus its usual latency. We averaged the likelihood of those "
-        f"times over the task's lags, compressed {least:g} to {most:g} times, forward and "
-        "reversed, and divided it by that of co-firing without order. The excess order was ln(1 + "
-        "this Bayes factor), minus the same with the event's brief clusters of times reversed, "
-        "which leaves co-firing unchanged. The effect was the rise of its mean from the first "
-        "rest to the second, with errors from blocks of events. We concluded replay in order if "
-        "its 95% interval lay above zero, and the excess order rose by more than the events' size "
-        "and length explain, and lay above zero afterwards (each two-sided, at "
-        f"{parameters.level:g})."
+        f"To test for replay in order, we learnt a map from the runs, in "
+        f"{1000 * parameters.task_bin_width:g} ms bins. Its nodes were {nodes}. It had the moves "
+        f"between nodes, and the rates of the units with fields{spikes} (n = {setting.n_units}). "
+        f"In each {per} with {needs} of those units, a unit's time was the mean of its spikes, "
+        "minus its usual latency. We computed the Bayes factor for a walk on the map, forward or "
+        f"reversed and {min(parameters.compressions):g} to {max(parameters.compressions):g} times "
+        f"as fast as the runs, in which {parameters.stray:.0%} of the units fire regardless of the "
+        "walk. An event's excess order was the posterior probability of a walk, minus that with "
+        f"the event's clusters of up to {clusters} ms reversed in time, which leaves groups that "
+        f"fire together unchanged; {parameters.group_leak:.0%} of the further order that shuffles "
+        f"destroyed was subtracted, for groups that the clusters split. The share of {per}s that "
+        "replay the task was the mean excess "
+        "order, divided by that of replays simulated from the map. Its error came from blocks of "
+        f"events and from {parameters.n_relabellings} relabellings of the units, and its 95% "
+        "interval was widened for the uncertainty of the simulated replays. We concluded replay "
+        f"in order if {conclusion}, and the events were more ordered than shuffles of their times "
+        f"(one-sided, at {parameters.level:g})."
     )
 
 
 def _methods(found: Sequences, cite: Citations) -> list[str]:
-    assert isinstance(found.parameters, SequenceParameters)
-    counts = " and ".join(map(str, found.order.groupby("task", sort=False).size()))
-    return [
-        _describe(Setting(found.parameters, counts, "", found.event_kind), bool(found.undirected)),
-        "Single events were tested against co-firing without order, by permuting their times among "
-        f"their units up to {found.parameters.max_permutations:,} times "
-        f"({cite('Besag and Clifford 1991')}), without correction.",
-        *(
-            f"The order of {row['task']} could not be tested in {row['post']}."
-            for row in found.table[found.table["p_value"].isna()].to_dict("records")
-        ),
+    parameters, task_map = found.parameters, found.task_map
+    assert isinstance(parameters, SequenceParameters)
+    assert task_map is not None
+    setting = Setting(
+        parameters, str(len(found.unit_ids)), "", found.event_kind, has_baseline=found.has_baseline
+    )
+    nodes = _FROM_POSITION
+    if not task_map.used_position:
+        nodes = f"{_FROM_SPIKES} ({cite('Maboudi et al. 2018')})"
+    sentences = [
+        _describe(setting, nodes),
+        task_map.sentences[1].replace("It decodes", "The map decoded"),
+        "Single events were tested by the Bayes factor of a walk against groups that fire together "
+        f"(after {cite('Denovellis et al. 2021')}), by permuting their times among their units up "
+        f"to {parameters.max_permutations:,} times ({cite('Besag and Clifford 1991')}), without "
+        "correction.",
     ]
+    if len(task_map.tasks) > 1:
+        sentences += [
+            "The tasks were the routes of one map, with separate nodes where the units' fields "
+            "differed. Each task was also tested on its own route."
+        ]
+    if len(found.routes):
+        sentences += [
+            "The bias between two routes was the difference of their shares, from the events whose "
+            "paths entered an arm."
+        ]
+    untested = found.table[found.table["p_value"].isna()].to_dict("records")
+    return sentences + [f"{row['task']} could not be tested in {row['post']}." for row in untested]
 
 
 def _panels(recording: Recording, found: Sequences) -> dict[str, list[Panel]]:
-    def draw(task: str, n_events: int, ax: Any) -> None:
+    def gallery(n_events: int, ax: Any) -> None:
         figure = ax.figure
         ax.remove()
-        axes = figure.subplots(1, 1 + n_events, width_ratios=[2] + [1] * n_events)
-        plot.sequences(recording, found, task=task, axes=axes)
+        plot.sequences(recording, found, axes=figure.subplots(1, 1 + n_events))
 
     later = found.events[found.events["epoch"] != BASELINE]
-    rasters = [
-        panel(
-            f"The best events for {task}", 9, 3.6, partial(draw, str(task), min(n, _MOST_RASTERS))
-        )
-        for task, n in later["task"].value_counts(sort=False).items()
-    ]
-    return {"rasters": rasters}
+    if later.empty:
+        return {"rasters": [], "summary": []}
+    n_events = min(len(later), _MOST_RASTERS)
+    summary = [panel("The place fields", 4.6, 3.8, partial(plot.place_fields, found))]
+    if found.rests["share"].notna().any():
+        summary += [panel("The share of replay", 4.6, 3.8, partial(plot.replay_share, found))]
+    if found.detected and (later["kind"] == "path").any():
+        summary += [panel("Where the replays go", 4.6, 3.8, partial(plot.replay_places, found))]
+    return {
+        "rasters": [panel("The best events", 10, 3.6, partial(gallery, n_events))],
+        "summary": summary,
+    }
 
 
 SECTION = Section(
@@ -83,6 +116,10 @@ SECTION = Section(
     _methods,
     "replay/sequences.html",
     _panels,
-    {"sequences.csv": lambda found: found.events},
+    {
+        "sequences.csv": lambda found: found.events.rename_axis("event").reset_index(),
+        "sequence-epochs.csv": lambda found: found.rests,
+        "routes.csv": lambda found: found.routes,
+    },
     summary_prefix="sequence",
 )
