@@ -11,6 +11,7 @@ taken as zero, though a quieter background or stronger ripples do raise it.
 import argparse
 import warnings
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -45,12 +46,16 @@ CHANGES = {
     QUADRUPLED: ({"ripple_rate": 0.2}, {"ripple_rate": 0.8}),
     DRIFTING: ({"state_sd": 0.6}, {"state_sd": 0.6}),
 }
-MEASURES = ("default", "per burst", "sequences")
+MEASURES = {
+    "default": si.network_reactivation,
+    "per burst": partial(si.network_reactivation, events="bursts"),
+    "sequences": partial(SEQUENCES.repeat, design=ReplayDesign.of(), is_quick=True),
+}
 SIZES = (3, 4, 8)
 DAY_TO_DAY = 0.2
 
 
-def recording_rows(population, rank, n_units, minutes, rng):
+def recording_rows(measures, population, rank, n_units, minutes, rng):
     warnings.simplefilter("ignore")
     pre, post = np.multiply(POPULATIONS[population](rank), rng.lognormal(0, DAY_TO_DAY))
     settings = CHANGES.get(population, ({}, {}))
@@ -62,24 +67,19 @@ def recording_rows(population, rank, n_units, minutes, rng):
     cells = si.PlaceCells({"pre": min(pre, 0.7), "post": min(post, 0.7)})
     recording = si.simulate(n_units, epochs=epochs, place_cells=cells, rng=rng).recording
     recording = replace(recording, tracking=None)  # the tests by behaviour only take time here
-    results = (
-        si.network_reactivation(recording),
-        si.network_reactivation(recording, events="bursts"),
-        SEQUENCES.repeat(recording, ReplayDesign.of(), is_quick=True),
-    )
-    return dict(zip(MEASURES, map(row_of, results), strict=True))
+    return {name: row_of(MEASURES[name](recording)) for name in measures}
 
 
-def animal(population, number, n_animals, seed):
+def animal(population, number, n_animals, seed, measures):
     """The rows of its recordings, and its true effects."""
     rng = np.random.default_rng([seed, [*POPULATIONS].index(population), number])
-    own = population, (number + 0.5) / n_animals, int(rng.integers(30, 60, endpoint=True))
+    own = measures, population, (number + 0.5) / n_animals, int(rng.integers(30, 60, endpoint=True))
     days = [
         recording_rows(*own, rng.uniform([5, 15, 15], [15, 25, 30]), rng)
         for _ in range(rng.integers(1, 3, endpoint=True))
     ]
     if population != REPLAY:
-        return days, dict.fromkeys(MEASURES, 0.0)
+        return days, dict.fromkeys(measures, 0.0)
     long = recording_rows(*own, [60, 60, 60], rng)
     return days, {measure: row["effect"] for measure, row in long.items()}
 
@@ -115,31 +115,35 @@ def of_one_condition(animals, measure, size, n_cohorts):
 def of_two_conditions(first, second, design, size, n_cohorts):
     """Within animals, the two conditions are of animals of the same rank."""
     rng, outcomes = np.random.default_rng(size), []
-    truth = true_effect(second, MEASURES[0]) - true_effect(first, MEASURES[0])
+    truth = true_effect(second, "default") - true_effect(first, "default")
     for _ in range(n_cohorts):
         if design == "between":
             groups, labels = [drawn(each, size, rng) for each in (first, second)], "ab"
         else:
             groups = zip(*drawn([*zip(first, second, strict=True)], size, rng), strict=True)
             labels = "aa"
-        a, b = (rows_of(g, MEASURES[0], label) for g, label in zip(groups, labels, strict=True))
+        a, b = (rows_of(g, "default", label) for g, label in zip(groups, labels, strict=True))
         described = pd.DataFrame({"condition": ["first"] * len(a) + ["second"] * len(b)})
         row = cohort_of(a + b, described).differences.iloc[0]
         outcomes.append((row.low <= truth <= row.high, row.p_value <= 0.05))
     return [truth, *np.mean(outcomes, axis=0)]
 
 
-def simulated(n_animals, seed):
-    found = run_cases(animal, product(POPULATIONS, range(n_animals), [n_animals], [seed]))
+def simulated(n_animals, seed, measures):
+    found = run_cases(
+        animal, product(POPULATIONS, range(n_animals), [n_animals], [seed], [measures])
+    )
     return {name: found[k * n_animals : (k + 1) * n_animals] for k, name in enumerate(POPULATIONS)}
 
 
-def report(populations, n_cohorts):
-    keys = [*product(MEASURES, POPULATIONS, SIZES)]
+def report(populations, n_cohorts, measures):
+    keys = [*product(measures, POPULATIONS, SIZES)]
     cases = [(populations[name], measure, size, n_cohorts) for measure, name, size in keys]
     columns = ["truth", "cohorts", "covers", "above zero", "detected", "mean"]
     table = pd.DataFrame(run_cases(of_one_condition, cases), pd.Index(keys), columns)
     print(table.round(3).to_string())
+    if "default" not in measures:
+        return
     pairs = [(MIXED, MIXED, "between"), ("No replay", MIXED, "within")]
     pairs += [("No replay", REPLAY, design) for design in ("between", "within")]
     keys = [(*pair, size) for pair in pairs for size in SIZES]
@@ -154,8 +158,9 @@ def main():
     parser.add_argument("--animals", type=int, default=100, help="in each population")
     parser.add_argument("--cohorts", type=int, default=1000, help="of each population and size")
     parser.add_argument("--seed", type=int, default=3, help="0 to 2 served for development")
+    parser.add_argument("--measures", nargs="+", choices=MEASURES, default=[*MEASURES])
     given = parser.parse_args()
-    report(simulated(given.animals, given.seed), given.cohorts)
+    report(simulated(given.animals, given.seed, given.measures), given.cohorts, given.measures)
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ NETWORK = (
     *("by_behaviour", "event_rates", "events", "around_events", "participation"),
     *("unit_contributions", "depends_on", "per_second"),
 )
-SEQUENCES = ("table", "rests", "events", "order", "undirected")
+SEQUENCES = ("table", "rests", "events", "routes", "order", "undirected")
 ASSEMBLIES = ("table", "members", "time_course", "by_epoch", "unit_ids", "bin_widths")
 COHORT = ("table", "by_animal", "differences", "recordings")
 
