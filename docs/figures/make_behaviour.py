@@ -1,4 +1,4 @@
-"""Draws places.png, bursts.png and overview.png, beside this file."""
+"""Draws places.png, bursts.png, replay-event.png and overview.png, beside this file."""
 
 from pathlib import Path
 
@@ -22,8 +22,15 @@ si.plot.around(runs, ax=left)
 si.plot.participation(runs, ax=right)
 figure.savefig(HERE / "bursts.png", dpi=100)
 
-figure = plt.figure(figsize=(13, 3.5), layout="constrained")
-titles = "How much?", "Which cells, and where?", "In which ripples?", "In what order?"
+every_unit = si.datasets.load("ca1-R042", quality="all")
+sequences = si.detect_sequences(every_unit, task=["left trials", "right trials"], rng=0)
+event = sequences.replays(0.002, epoch="post", route="left trials")["score"].idxmax()
+si.plot.replay_event(every_unit, sequences, event)[0].figure.savefig(
+    HERE / "replay-event.png", dpi=100
+)
+
+figure = plt.figure(figsize=(13, 3.9), layout="constrained")
+titles = "How much?", "Which cells, and where?", "In which ripples?", "Along which path?"
 parts = figure.subfigures(1, 4, width_ratios=[1.45, 0.95, 1.2, 1.05])
 for part, title in zip(parts, titles, strict=True):
     part.suptitle(title, fontweight="bold")
@@ -33,6 +40,5 @@ for x, label in ((0.15, "rest"), (0.52, "maze"), (0.88, "rest")):
     course.text(x, 1.01, label, transform=course.transAxes, ha="center")
 si.plot.places(rec, whole.assemblies[0], ax=parts[1].subplots())
 si.plot.around(runs, ax=parts[2].subplots())
-sequences = si.detect_sequences(rec, task="right trials", rng=0)
-si.plot.sequences(rec, sequences, axes=parts[3].subplots(1, 2, width_ratios=[3, 2]))
+si.plot.replay_event(every_unit, sequences, event, axes=parts[3].subplots(2))
 figure.savefig(HERE / "overview.png", dpi=100)
