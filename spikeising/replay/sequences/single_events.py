@@ -158,11 +158,17 @@ def _arm_finder(task_map: TaskMap, events: Sequence[Event]) -> Callable[[Ints, F
 
 
 def _running_speed(task_map: TaskMap) -> Floats:
-    """Return the speed of the map's own walk at each node; NaN without a position."""
+    """Return the speed of the map's own walk at each node; NaN without a position.
+
+    The departures from a node that are teleports take the map's median speed.
+    """
     if not task_map.axes:
         return np.full(len(task_map.place), np.nan)
     distance = np.linalg.norm(task_map.position[:, None] - task_map.position, axis=2)
     step = step_matrix(task_map.moves.sum(axis=0))
-    usual = np.median((step * distance).sum(axis=1) / (1 - np.diag(step)).clip(1e-9))
-    distance[distance > _TELEPORT * usual] = usual
-    return np.asarray((step * distance).sum(axis=1) / BIN_WIDTH)
+    travel, departures = step * distance, (1 - np.diag(step)).clip(1e-9)
+    is_teleport = distance > _TELEPORT * np.median(travel.sum(axis=1) / departures)
+    share_of_teleports = step.sum(axis=1, where=is_teleport) / departures
+    usual = np.median(travel.sum(axis=1))
+    per_bin = travel.sum(axis=1, where=~is_teleport) + share_of_teleports * usual
+    return np.asarray(per_bin / BIN_WIDTH)
