@@ -24,7 +24,10 @@ def cohort_tables(cohorts: Sequence[Cohort]) -> dict[str, bytes]:
         parts = {each.measure: getattr(each, attribute) for each in cohorts}
         table = pd.DataFrame(columns=["measure"])
         if parts:
-            table = pd.concat(parts, names=["measure"])
+            # A column that one measure leaves empty must not decide the column's type.
+            columns = list(dict.fromkeys(column for part in parts.values() for column in part))
+            filled = {measure: part.dropna(axis=1, how="all") for measure, part in parts.items()}
+            table = pd.concat(filled, names=["measure"]).reindex(columns=columns)
             table = table.reset_index([level for level in table.index.names if level])
         files[name] = as_csv(table, index=False)
     return files
