@@ -201,16 +201,16 @@ def _clearest_run(recording: Recording, task_map: TaskMap, task: Intervals) -> t
     ]
     stretches = stretches[:: 1 + len(stretches) // _MOST_RUNS]
     decoded = task_map.decode(recording, stretches, _RUN_BIN)
-    place, interval = (
-        task_map.by_place(decoded["posterior"].values).argmax(axis=1),
-        decoded["interval"].values,
-    )
+    posterior, interval = task_map.by_place(decoded["posterior"].values), decoded["interval"].values
+    place, certainty = posterior.argmax(axis=1), posterior.max(axis=1)
     is_onward = (
         (np.abs(np.diff(place)) <= 4)
         & (np.diff(interval) == 0)
         & (decoded["n_spikes"].values[1:] > 1)
     )
-    progress = np.bincount(interval[1:], np.diff(place) * is_onward, len(stretches))
+    # The peak of a flat posterior wanders by chance, so a step counts by how certain its ends are.
+    steps = np.diff(place) * is_onward * certainty[:-1] * certainty[1:]
+    progress = np.bincount(interval[1:], steps, len(stretches))
     start, stop = stretches[int(np.abs(progress).argmax())]
     return float(start), float(stop)
 
