@@ -150,7 +150,7 @@ ASSEMBLY_VARIANTS = {
     "the equal part of the budget": varied(equal_budget=0),
     "the smaller budget of slow groups": varied(slow_budget=1),
     "the slow time scale": varied(block_seconds=0),
-    "the best group by chance": patched(candidates, "_largest_by_chance", lambda *_: 0, True),
+    "the best group by chance": patched(candidates, "largest_z_by_chance", lambda *_: 0, True),
     "the expected coupling": patched(
         task_network.TaskNetwork, "_expected_coupling", lambda *_: 0, True
     ),

@@ -12,11 +12,11 @@ import spikeising as si
 from benchmarks.calibration import FIRST_SEED, f1, rate
 from benchmarks.scenarios import REPLAYS, simulate
 from benchmarks.workers import run_cases
-from spikeising.replay.assemblies.candidates import mostly_shared
 from spikeising.replay.assemblies.search import search_assemblies
 from spikeising.replay.controls.altered import starting_later
 from spikeising.replay.design import ROLES, ReplayDesign
 from spikeising.replay.prepare import Prepared
+from spikeising.spikes.units import mostly_shared
 from tests import recordings
 
 NAMES = ("r050", "r050_all", "r042_good", "r042", "pfc")

@@ -22,10 +22,8 @@ from spikeising.inference.result import Fit, require_fit
 from spikeising.inference.settings import method_settings
 from spikeising.models.pairs import Pairs
 from spikeising.spikes.binned.disjoint import require_disjoint
-from spikeising.spikes.intervals import Intervals
+from spikeising.spikes.binned.masking import mask_of_bins
 from spikeising.spikes.recording import Recording
-from spikeising.spikes.sorting.masking import DoubleCounted, mask_pairs
-from spikeising.spikes.trains import ordered_checksum
 from spikeising.spikes.units import UnitIds, unit_coords
 from spikeising.stats.contrast import welch_test
 from spikeising.stats.corrections import benjamini_hochberg, holm
@@ -236,14 +234,8 @@ def compare(
 
 
 def _masked(recording: Recording, fits: Sequence[Fit[Any]]) -> Bools:
-    sources = {ordered_checksum(fit.bins.source) for fit in fits}
-    if not isinstance(recording, Recording) or sources != {ordered_checksum(recording.source)}:
-        raise InputError("recording= must be the recording that all the fits were binned from.")
-    during = Intervals([span for fit in fits for span in fit.bins.intervals])
-    pairs = fits[0].model.pairs
-    compared_units = recording.select(pairs.unit_ids)
-    mask = mask_pairs(compared_units, DoubleCounted.of(compared_units, during))
-    return read_only(pairs.listed(mask.masked), bool)
+    mask = mask_of_bins(recording, [fit.bins for fit in fits])
+    return read_only(fits[0].model.pairs.listed(mask.masked), bool)
 
 
 def _test_changes(before: Compared, after: Compared) -> tuple[Floats, Floats]:

@@ -49,6 +49,12 @@ def positions(unit_ids: UnitIds, wanted: Iterable[Any]) -> Ints:
     return np.array([index[unit] for unit in chosen], dtype=np.intp)
 
 
+def mostly_shared(a: Iterable[object], b: Iterable[object]) -> bool:
+    """Whether two groups of units share more than half of the smaller one."""
+    first, second = set(a), set(b)
+    return 2 * len(first & second) > min(len(first), len(second))
+
+
 def short_names(unit_ids: Sequence[UnitId]) -> dict[UnitId, str]:
     """Names for display, without the long session prefix that file names tend to share."""
     shared = os.path.commonprefix([str(unit) for unit in unit_ids])  # noqa: RUF071

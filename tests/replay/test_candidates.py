@@ -7,11 +7,11 @@ import pytest
 
 import spikeising as si
 from benchmarks.scenarios import simulate
-from spikeising.replay.assemblies.candidates import mostly_shared
 from spikeising.replay.assemblies.search import search_assemblies
 from spikeising.replay.controls.altered import random_times, starting_later
 from spikeising.replay.design import ROLES, ReplayDesign
 from spikeising.replay.prepare import Prepared
+from spikeising.spikes.units import mostly_shared
 from tests import recordings
 
 REPLAYED = {"task": 0.8, "post": 0.8}

@@ -4,16 +4,16 @@ Only its couplings are used, so neither groups nor budgets can favour a result i
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaln
 
 from spikeising._arrays import Bools, Floats, Ints
 from spikeising._compute import brief_kernel
 from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.assemblies.task_network import TaskNetwork
+from spikeising.stats.cliques import largest_z_by_chance, strongest_triangles
 
 
 class Candidate(NamedTuple):
@@ -55,27 +55,15 @@ def find_candidates(
     return [each._replace(budget=each.budget / total) for each in found]
 
 
-def has_usable_triangle(usable: Bools) -> bool:
-    """Whether there are three units of which no two are masked: the least that makes a group."""
-    links = usable.astype(np.float32)
-    return bool((links @ links)[usable].any())
-
-
-def mostly_shared(a: Iterable[object], b: Iterable[object]) -> bool:
-    """Whether two groups share more than half of the smaller one."""
-    first, second = set(a), set(b)
-    return 2 * len(first & second) > min(len(first), len(second))
-
-
 def _candidates_in(network: TaskNetwork, parameters: AssemblyParameters) -> list[Candidate]:
     """Return the distinct groups of one network that are clearer than the best group by chance."""
     # Of each clearly linked pair, the strength minus one standard error.
     is_linked = network.z > parameters.seed_z
     lower_bound = np.where(is_linked, network.strength * (1 - 1 / network.z.clip(1)), 0)
-    seeds, grown = _seeds(lower_bound, parameters.seeds_per_unit), []
+    seeds, grown = strongest_triangles(lower_bound, parameters.seeds_per_unit), []
     for anchor, weights in zip(seeds[:, 0].tolist(), network.grown(seeds), strict=True):
         z, strength = _evidence(weights, network.usable, network.z, lower_bound)
-        if z > 0 and z > _largest_by_chance(len(weights), size := weights.sum()):
+        if z > 0 and z > largest_z_by_chance(len(weights), size := weights.sum()):
             candidate = Candidate(weights, strength * np.sqrt(size), (network, anchor))
             grown.append((z * np.sqrt(size), candidate))
 
@@ -88,21 +76,6 @@ def _candidates_in(network: TaskNetwork, parameters: AssemblyParameters) -> list
     equal = parameters.equal_budget
     budgets = (1 - equal) * powers / powers.sum() + equal / max(len(powers), 1)
     return [each._replace(budget=float(b)) for each, b in zip(distinct, budgets, strict=True)]
-
-
-def _seeds(strength: Floats, per_unit: int) -> Ints:
-    """Return rows of a unit, one of its strongest partners, and the unit best linked to both."""
-    units = np.arange(len(strength)).repeat(per_unit)
-    partners = np.argsort(-strength, axis=1)[:, :per_unit].ravel()
-    with_both = np.minimum(strength[units], strength[partners])
-    is_linked = (strength[units, partners] > 0) & (with_both.max(axis=1) > 0)
-    return np.column_stack([units, partners, with_both.argmax(axis=1)]).compress(is_linked, axis=0)
-
-
-def _largest_by_chance(n_units: int, size: float) -> float:
-    """Return √(2 ln M), the largest z to expect among the M = C(n_units, size) groups of a size."""
-    log_n_groups = -np.log(n_units + 1) - betaln(size + 1, n_units - size + 1)
-    return float(np.sqrt(2 * max(log_n_groups, 0)))
 
 
 class _Groups:

@@ -12,7 +12,7 @@ from spikeising._compute import serial_blas
 from spikeising.replay.assemblies import text
 from spikeising.replay.assemblies.assembly import Assembly
 from spikeising.replay.assemblies.bursts import BurstAllowance
-from spikeising.replay.assemblies.candidates import Candidate, find_candidates, has_usable_triangle
+from spikeising.replay.assemblies.candidates import Candidate, find_candidates
 from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.assemblies.rests import GroupChange, Rests
 from spikeising.replay.assemblies.significance import judged, untestable
@@ -24,6 +24,7 @@ from spikeising.replay.pairwise.sliding import SlidingCovariances
 from spikeising.replay.prepare import Epoch, Prepared
 from spikeising.replay.text import unit_list, wide_bins
 from spikeising.spikes.units import UnitIds, positions
+from spikeising.stats.cliques import has_triangle
 
 # Which of two such p-values is the smaller is an accident, so the task decides the order.
 _TIED_BELOW = 0.001
@@ -119,7 +120,7 @@ def _tested(search: AssemblySearch, units: UsableUnits) -> AssemblySearch:
         raise UntestableError(reason)
     if not search.bin_widths:
         raise UntestableError(wide_bins())
-    if not has_usable_triangle(units.mask.usable):
+    if not has_triangle(units.mask.usable):
         raise UntestableError(text.all_masked())
 
     named = search.data.design.groups
@@ -204,7 +205,7 @@ def _named_groups(named: Sequence[UnitIds], units: UsableUnits) -> list[Candidat
     return [
         Candidate(np.bincount(each, minlength=units.recording.n_units).astype(float), 1.0)
         for each in members
-        if has_usable_triangle(units.mask.usable[np.ix_(each, each)])
+        if has_triangle(units.mask.usable[np.ix_(each, each)])
     ]
 
 

@@ -19,7 +19,6 @@ from spikeising.inference.method import RecordedMethod, require_in_range
 from spikeising.inference.registry import method_name
 from spikeising.replay.analyses import ANALYSES, HEADLINE
 from spikeising.replay.analysis import Analysis
-from spikeising.replay.assemblies.candidates import mostly_shared
 from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.assemblies.search import search_assemblies
 from spikeising.replay.controls.result import Controls
@@ -35,6 +34,7 @@ from spikeising.spikes.resolution import time_step
 from spikeising.spikes.sorting.masking import DoubleCounted
 from spikeising.spikes.times import Seconds, bin_width_in_seconds
 from spikeising.spikes.trains import ordered_checksum
+from spikeising.spikes.units import mostly_shared
 
 _SHARED_BYTES = 1e9
 # Each takes the memory of an analysis.
