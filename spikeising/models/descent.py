@@ -23,6 +23,12 @@ def descend(model: EnergyModel, patterns: Patterns) -> Bools:
     return np.vstack(map_threads(run, range(0, len(patterns.counts), _PATTERNS_PER_CALL)))
 
 
+def descend_from_all_active(h: Floats, J: Floats) -> Bools:
+    """The local minimum that a pairwise model reaches when all units start active, shape (N,)."""
+    n = len(h)
+    return np.asarray(_descend(np.array([0, n]), np.arange(n), h, J, np.zeros(n))[0])
+
+
 def enumerated_minima(model: EnergyModel) -> Bools:
     """Every state that no single flip makes more probable, shape (n_minima, N)."""
     log_weight = all_log_weights(model.h, model.J, model.V)

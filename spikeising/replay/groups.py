@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from spikeising.diagnostics.drive.scan import DriveScan
 from spikeising.errors import InputError
 from spikeising.spikes.units import UnitIds, as_unit_ids, positions, short_names
 
 
 def as_groups(groups: Any, unit_ids: UnitIds) -> list[UnitIds]:
-    """Return the members of a result's assemblies, or of a list of assemblies or lists of ids."""
+    """Return the members of a result's assemblies, of a scan's groups, or of a list of groups."""
+    groups = groups.groups if isinstance(groups, DriveScan) else groups
     groups = [groups] if isinstance(getattr(groups, "units", None), tuple) else groups
     listed = getattr(groups, "assemblies", () if groups is None else groups)
     listed = listed.values() if isinstance(listed, Mapping) else listed

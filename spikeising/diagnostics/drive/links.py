@@ -1,0 +1,126 @@
+"""How clearly the data couple each pair, beyond the couplings that all pairs have."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import ndtri
+
+from spikeising._arrays import Bools, Floats, Ints, pair_positions
+from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood
+from spikeising.models.ising import IsingModel
+from spikeising.models.pairs import Pairs
+from spikeising.spikes.binned.blocks import block_edges
+from spikeising.spikes.binned.states import States
+from spikeising.stats.contrast import Contrast
+
+# In log odds. Shared excitability gives only weak couplings, so a larger median is a group's.
+_LARGEST_BACKGROUND = 0.25
+# Cells that never fire together scatter the negative couplings, but make no false links.
+_LEAST_SCATTER, _LARGEST_SCATTER = 0.02, 0.15
+_LOCAL_SECONDS = 10.0
+_FEWEST_LOCAL_BINS = 10
+
+
+class Links(NamedTuple):
+    """Each pair's coupling J as a z-score, z = (J − b) / √(SE² + τ²).
+
+    The background b is the median coupling, and τ is the scatter of the couplings below b that
+    their standard errors SE do not explain. For a fit of any method, J and SE are those of
+    pseudo-likelihood, whose errors are quick to find and hold for sparsely firing units.
+
+    Attributes
+    ----------
+    z : ndarray, shape (n_units, n_units)
+        It is zero for the pairs that are not `usable`.
+    usable : ndarray of bool, shape (n_units, n_units)
+    influence : ndarray of shape (n_blocks, n_pairs), or None
+        What each block of time adds to the error of each z; None if there are no data.
+    """
+
+    z: Floats
+    usable: Bools
+    influence: Floats | None
+
+    @classmethod
+    def of(
+        cls, model: IsingModel, states: States | None, usable: Bools, rng: np.random.Generator
+    ) -> "Links":
+        """Return the links of a model that was fitted to some `states`, or that is exact."""
+        pairs = Pairs(model.unit_ids)
+        couplings, influence = pairs.listed(model.J), None
+        variance: Floats = np.zeros(len(pairs))
+        counts = pairs.listed(usable)
+        if states is not None and counts.any():
+            method = Pseudolikelihood()
+            reference = method.estimate(states, rng).model
+            uncertainty = method.uncertainty(states, reference, rng)
+            couplings, variance = pairs.listed(reference.J), uncertainty.variance
+            influence = uncertainty.influence
+        background, scatter = _background(couplings[counts], variance[counts])
+        # A pair that the model itself leaves uncoupled, as a lasso may, is no link.
+        scale = (counts & (pairs.listed(model.J) != 0)) / np.sqrt(variance + scatter**2)
+        return cls(
+            pairs.full((couplings - background) * scale),
+            usable,
+            None if influence is None else influence * scale.astype(np.float32),
+        )
+
+    def resampled(self, units: Ints, n_resamples: int, rng: np.random.Generator) -> list["Links"]:
+        """Return the links among some units when the blocks of time are drawn with replacement.
+
+        The `units` are positions in ascending order. Each z moves by its blocks' influences, which
+        is the bootstrap to first order.
+        """
+        assert self.influence is not None
+        n_blocks, among = len(self.influence), np.ix_(units, units)
+        i, j = np.triu_indices(len(units), 1)
+        draws = rng.multinomial(n_blocks, np.full(n_blocks, 1 / n_blocks), n_resamples)
+        shifts = np.zeros((n_resamples, len(units), len(units)))
+        own = self.influence[:, pair_positions(units[i], units[j], len(self.z))]
+        shifts[:, i, j] = shifts[:, j, i] = (draws - 1) @ own
+        return [Links(z, self.usable[among], None) for z in self.z[among] + shifts]
+
+
+def cofiring_beyond_drift(states: States, groups: list[Ints], usable: Bools) -> list[Contrast]:
+    """Return each group's coincidences beyond those that its rates over ten seconds explain.
+
+    This is Σ_t Σ_ij y_ti y_tj / (s_i s_j) over the usable pairs, where y is a unit's state minus
+    its mean in that stretch, and s is its standard deviation. Units whose rates merely drift
+    together have couplings in a fitted model, but for them this sum is zero.
+    """
+    length = max(round(_LOCAL_SECONDS / (states.bin_width or np.inf)), _FEWEST_LOCAL_BINS)
+    n_stretches, columns = states.n_bins // length, states.matrix.tocsc()
+    starts = np.unique(block_edges(states)[:-1] // length)
+    found = []
+    for members in groups:
+        if len(starts) < 2:
+            found.append(Contrast(0.0, {}))
+            continue
+        x = columns[:, members][: n_stretches * length].astype(np.float32).toarray(order="F").T
+        y = x.reshape(len(members), n_stretches, length)
+        y -= y.mean(axis=2, keepdims=True)
+        spread = np.sqrt(np.einsum("isb,isb->i", y, y)).clip(1e-12)
+        weights = (usable[np.ix_(members, members)] / np.outer(spread, spread)).astype(np.float32)
+        by_stretch = np.einsum("isb,isb->s", y, np.tensordot(weights, y, 1), dtype=np.float64)
+        influence = np.add.reduceat(by_stretch - by_stretch.mean(), starts[starts < n_stretches])
+        found.append(Contrast(float(by_stretch.sum()), {"states": influence}))
+    return found
+
+
+def _background(couplings: Floats, variance: Floats) -> tuple[float, float]:
+    """Return b and τ of `Links`. Groups have positive couplings, so those below b are the null."""
+    if not len(couplings):
+        return 0.0, _LEAST_SCATTER
+    background = float(np.clip(np.median(couplings), 0, _LARGEST_BACKGROUND))
+    is_below = couplings <= background
+    below, variance = background - couplings[is_below], variance[is_below]
+
+    def excess(scatter: float) -> float:
+        return float(np.median(below / np.sqrt(variance + scatter**2)) - ndtri(0.75))
+
+    if not is_below.any() or excess(_LEAST_SCATTER) <= 0:
+        return background, _LEAST_SCATTER
+    if excess(_LARGEST_SCATTER) >= 0:
+        return background, _LARGEST_SCATTER
+    return background, float(brentq(excess, _LEAST_SCATTER, _LARGEST_SCATTER, xtol=1e-4))
