@@ -18,10 +18,15 @@ def holm(p_values: Floats, weights: Floats | None = None) -> Floats:
     return np.minimum(adjusted, 1)
 
 
-def benjamini_hochberg(p_values: Floats) -> Floats:
-    """q-values, which control the false discovery rate (Benjamini and Hochberg 1995)."""
-    order = np.argsort(p_values)[::-1]
+def benjamini_hochberg(p_values: Floats, weights: Floats | None = None) -> Floats:
+    """q-values, which control the false discovery rate (Benjamini and Hochberg 1995).
+
+    `weights` divide the error budget, and must not depend on the p-values (Genovese, Roeder and
+    Wasserman 2006). No q-value is below its own p-value, however large its weight.
+    """
+    weighted = p_values if weights is None else p_values * weights.mean() / weights
+    order = np.argsort(weighted)[::-1]
     adjusted = np.empty(len(order))
-    scaled = p_values[order] * len(order) / np.arange(len(order), 0, -1)
+    scaled = weighted[order] * len(order) / np.arange(len(order), 0, -1)
     adjusted[order] = np.minimum.accumulate(scaled)
-    return adjusted
+    return np.asarray(np.clip(adjusted, p_values, 1))

@@ -17,15 +17,23 @@ _VALUES_PER_PART = 200_000
 class SharedTerms:
     """The terms a_i·s_j + s_i·a_j + b·x_ij by which rates, sleep and ripples move couplings.
 
-    s is the `spread`, and x a `pattern` over the pairs, without which there is no last term.
+    s is the `spread`, and x a `pattern` over the pairs, without which there is no last term. The
+    terms are fitted by least squares, in which each pair counts by its `fit_weights`.
     """
 
     def __init__(
-        self, pairs: tuple[Ints, Ints], spread: Floats, pattern: Floats | None = None
+        self,
+        pairs: tuple[Ints, Ints],
+        spread: Floats,
+        pattern: Floats | None = None,
+        fit_weights: Floats | None = None,
     ) -> None:
         i, j = (each.astype(np.uint32) for each in pairs)
         self._layout = i, j, np.array(spread, float)
-        self._solver = _pseudo_inverse(_normal_matrix(*self._layout))
+        self._fit_weights = np.ones(len(i), np.float32)
+        if fit_weights is not None:
+            self._fit_weights[:] = fit_weights
+        self._solver = _pseudo_inverse(_normal_matrix(*self._layout, self._fit_weights))
         self._shared: Floats = np.zeros(len(pairs[0]))
         if pattern is not None:
             self._shared = self._direction(pattern)
@@ -41,7 +49,7 @@ class SharedTerms:
     def _direction(self, pattern: Floats) -> Floats:
         """What the units' terms leave of a pattern. If that is mere rounding, there is none."""
         own = self.residual(self.residual(pattern))
-        length = float(np.linalg.norm(own))
+        length = float(np.sqrt(own**2 @ self._fit_weights))
         return own / length if length > _LEAST_LEFT * np.linalg.norm(pattern) else 0 * own
 
     def removed(self, couplings: Couplings) -> Couplings:
@@ -52,17 +60,18 @@ class SharedTerms:
         return couplings._replace(value=self.residual(couplings.value))
 
     def kept(self, pairs: Ints, weights: Floats) -> Floats:
-        """The fraction of a pattern on some pairs that the terms leave, by its sum of squares.
+        """The fraction of a pattern g on some pairs that the terms leave: g·residual(g) / g·g.
 
         Several patterns may be given as rows.
         """
         rows = weights[None] if weights.ndim == 1 else weights
-        fractions = _kept(*self._layout, self._solver, self._shared, pairs, rows)
+        fractions = _kept(*self._layout, self._fit_weights, self._solver, self._shared, pairs, rows)
         return fractions.reshape(weights.shape[:-1])
 
     def unit_terms(self, values: Floats) -> Floats:
         """The a that fit a number for each pair best."""
-        return np.asarray(_sums(*self._layout, self._shared, values[None])[0][0] @ self._solver)
+        by_unit, _ = _sums(*self._layout, self._fit_weights, self._shared, values[None])
+        return np.asarray(by_unit[0] @ self._solver)
 
     def residual(self, values: Floats) -> Floats:
         """What the terms leave of a number for each pair."""
@@ -71,7 +80,7 @@ class SharedTerms:
 
     def _remove_from(self, rows: Floats) -> None:
         # The pattern has no part in the units' terms, so each is fitted alone.
-        by_unit, along = _sums(*self._layout, self._shared, rows)
+        by_unit, along = _sums(*self._layout, self._fit_weights, self._shared, rows)
         _subtract(*self._layout, self._shared, by_unit @ self._solver, along, rows)
 
 
@@ -85,20 +94,22 @@ def _pseudo_inverse(normal: Floats) -> Floats:
 
 
 @kernel
-def _normal_matrix(i: Ints, j: Ints, spread: Floats) -> Floats:
+def _normal_matrix(i: Ints, j: Ints, spread: Floats, fit_weights: Floats) -> Floats:
     normal = np.zeros((len(spread), len(spread)))
     for pair in range(len(i)):
-        a, b = i[pair], j[pair]
-        normal[a, b] += spread[a] * spread[b]
-        normal[b, a] += spread[a] * spread[b]
-        normal[a, a] += spread[b] ** 2
-        normal[b, b] += spread[a] ** 2
+        a, b, weight = i[pair], j[pair], fit_weights[pair]
+        normal[a, b] += weight * spread[a] * spread[b]
+        normal[b, a] += weight * spread[a] * spread[b]
+        normal[a, a] += weight * spread[b] ** 2
+        normal[b, b] += weight * spread[a] ** 2
     return normal
 
 
 @kernel
-def _sums(i: Ints, j: Ints, spread: Floats, shared: Floats, rows: Floats) -> tuple[Floats, Floats]:
-    """Each row's products with each unit's term, and with the shared pattern."""
+def _sums(
+    i: Ints, j: Ints, spread: Floats, fit_weights: Floats, shared: Floats, rows: Floats
+) -> tuple[Floats, Floats]:
+    """Each row's weighted products with each unit's term, and with the shared pattern."""
     by_unit, along = np.zeros((len(rows), len(spread))), np.zeros(len(rows))
     for k in range(len(rows)):
         row, sums, unit, own, total = rows[k], by_unit[k], np.uint32(0), 0.0, 0.0
@@ -107,9 +118,10 @@ def _sums(i: Ints, j: Ints, spread: Floats, shared: Floats, rows: Floats) -> tup
             if i[pair] != unit:
                 sums[unit] += own
                 unit, own = i[pair], 0.0
-            own += row[pair] * spread[j[pair]]
-            sums[j[pair]] += row[pair] * spread[unit]
-            total += row[pair] * shared[pair]
+            value = row[pair] * fit_weights[pair]
+            own += value * spread[j[pair]]
+            sums[j[pair]] += value * spread[unit]
+            total += value * shared[pair]
         sums[unit] += own
         along[k] = total
     return by_unit, along
@@ -128,19 +140,32 @@ def _subtract(
 
 @brief_kernel
 def _kept(
-    i: Ints, j: Ints, spread: Floats, solver: Floats, shared: Floats, pairs: Ints, rows: Floats
+    i: Ints,
+    j: Ints,
+    spread: Floats,
+    fit_weights: Floats,
+    solver: Floats,
+    shared: Floats,
+    pairs: Ints,
+    rows: Floats,
 ) -> Floats:
     fractions = np.empty(len(rows))
     for k in range(len(rows)):
-        sums, along, square, taken = np.zeros(len(spread)), 0.0, 0.0, 0.0
+        # The terms are fitted to the weighted pattern, and subtracted from the plain one.
+        plain, weighted = np.zeros(len(spread)), np.zeros(len(spread))
+        along, weighted_along, square = 0.0, 0.0, 0.0
         for place, pair in enumerate(pairs):
-            weight = rows[k, place]
-            sums[i[pair]] += weight * spread[j[pair]]
-            sums[j[pair]] += weight * spread[i[pair]]
-            along, square = along + weight * shared[pair], square + weight**2
-        units = np.flatnonzero(sums)
-        for a in units:
-            for b in units:
-                taken += sums[a] * solver[a, b] * sums[b]
-        fractions[k] = max(1 - (taken + along**2) / max(square, 1e-300), 1e-9)
+            a, b, value = i[pair], j[pair], rows[k, place]
+            plain[a] += value * spread[b]
+            plain[b] += value * spread[a]
+            weighted[a] += fit_weights[pair] * value * spread[b]
+            weighted[b] += fit_weights[pair] * value * spread[a]
+            along += value * shared[pair]
+            weighted_along += fit_weights[pair] * value * shared[pair]
+            square += value**2
+        units, taken = np.flatnonzero(plain), along * weighted_along
+        for first in units:
+            for second in units:
+                taken += plain[first] * solver[first, second] * weighted[second]
+        fractions[k] = max(1 - taken / max(square, 1e-300), 1e-9)
     return fractions
