@@ -23,8 +23,8 @@ from benchmarks.calibration import f1
 from benchmarks.network import NULLS
 from benchmarks.workers import run_cases
 from spikeising.replay import prepare
-from spikeising.replay.assemblies import candidates, rests, significance, task_network
-from spikeising.replay.assemblies.coupling_change import CouplingChange
+from spikeising.replay.assemblies import candidates, cofiring, rests, significance, task_network
+from spikeising.replay.assemblies.group_couplings import GroupCouplings
 from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.assemblies.random_groups import Specificity
 from spikeising.replay.assemblies.search import search_assemblies
@@ -111,7 +111,7 @@ def only_cofiring(k, change=rests.Rests.change):
     return patched(rests.Rests, "change", changed)
 
 
-def unthinned(self, fits, rates, *others, make=CouplingChange.__init__):
+def unthinned(self, fits, rates, *others, make=GroupCouplings.__init__):
     make(self, fits, [np.ones_like(each) for each in rates], *others)
 
 
@@ -128,28 +128,29 @@ def unanchored(weights, anchors, z, usable, rule, converge=task_network.converge
 ASSEMBLY_VARIANTS = {
     **{
         f"the test of {name}": without_test(k)
-        for k, name in enumerate(("change", "specificity", "cofiring", "group_wide"))
+        for k, name in enumerate(("change", "specificity", "cofiring"))
     },
-    "co-firing adjusted for rates": only_cofiring(0),
-    "co-firing beyond the shared terms": only_cofiring(1),
+    "the test of group_wide": patched(significance, "_is_group_wide", lambda *_: True),
+    "co-firing adjusted for rates and bursts": only_cofiring(0),
     "the floors of the errors": patched(rests, "change", plain_change),
-    "thinning to the lower rate": patched(CouplingChange, "__init__", unthinned),
+    "thinning to the lower rate": patched(GroupCouplings, "__init__", unthinned),
     "the skew of random groups": patched(
         Specificity,
         "p_value",
         property(lambda self, p=Specificity.p_value.fget: p(self._replace(skew=0))),
     ),
-    "the loadings": patched(rests, "population_loadings", lambda *given: given[4]),
+    "the loadings": patched(cofiring, "population_loadings", lambda *given: given[4]),
     "the least loading": varied(min_loading=1e-3),
     "outliers in the loadings": varied(rest_outlier_z=np.inf),
     "the balancing of bursts": varied(min_bursts=10**9),
     "the allowance for drift": varied(drift_cosines=0),
     "the least kept fraction": varied(min_kept_fraction=0),
-    "correcting only over groups in reach": varied(reach_level=1e9),
+    "the small weight of linked pairs": varied(linked_pair_weight=1),
+    "the allowance for a precise member": varied(kept_rise_level=0),
     "unequal budgets": varied(equal_budget=1),
     "the equal part of the budget": varied(equal_budget=0),
     "the smaller budget of slow groups": varied(slow_budget=1),
-    "the slow time scale": varied(block_seconds=0),
+    "the wide bins of the task": varied(slow_width=0),
     "the best group by chance": patched(candidates, "largest_z_by_chance", lambda *_: 0, True),
     "the expected coupling": patched(
         task_network.TaskNetwork, "_expected_coupling", lambda *_: 0, True

@@ -1,6 +1,8 @@
 """False positives and detections of the replay test, on simulated recordings.
 
     python -m benchmarks.calibration --units 40 --nulls 100 --replays 50
+    python -m benchmarks.calibration --candidates drive
+    python -m benchmarks.calibration --no-pre
 
 Each recording's outcome is appended to benchmarks/runs/, so a stopped study resumes; delete that
 folder after changing the code. Seeds below 10,000 are for developing the procedure, and are never
@@ -18,6 +20,7 @@ from scipy.stats import binomtest, ttest_ind
 
 import spikeising as si
 from benchmarks.scenarios import (
+    ABSENT_AT_REST,
     ALL_NULLS,
     FURTHER_REPLAYS,
     LIMITS,
@@ -26,8 +29,9 @@ from benchmarks.scenarios import (
     simulate,
 )
 from benchmarks.workers import each_result
+from spikeising.replay.assemblies.finders import FINDERS
 from spikeising.replay.assemblies.search import search_assemblies
-from spikeising.replay.design import ReplayDesign
+from spikeising.replay.design import DEFAULT_FINDER, ReplayDesign
 from spikeising.replay.prepare import Prepared
 
 RUNS = Path(__file__).parent / "runs"
@@ -53,18 +57,24 @@ def classical_verdicts(recording, result=None):
     }
 
 
-def outcome(name, seed, n_units=40, minutes=(20, 30), classical=False):
+def n_false(assemblies, recording, planted):
+    """The assemblies that match no planted one, or that are not mostly of replayed place cells."""
+    if planted:
+        return sum(max(f1(each.units, units) for units in planted) <= 0.5 for each in assemblies)
+    has_field = recording.units["place_field"].notna()
+    return sum(has_field[list(each.units)].mean() <= 0.5 for each in assemblies)
+
+
+def outcome(name, seed, n_units=40, minutes=(20, 30), classical=False, settings=None):
     warnings.simplefilter("ignore")
     recording, planted = simulate(name, seed, n_units, minutes)
-    result = search_assemblies(Prepared(recording, ReplayDesign.of()))
-    best = max((f1(a.units, p) for a in result.assemblies for p in planted), default=0)
-    is_hit = bool(result.assemblies) if name in ALL_NULLS | LIMITS or not planted else best > 0.5
-    row = {
-        "scenario": name,
-        "seed": seed,
-        "found": is_hit,
-        "f1": best if is_hit and planted else np.nan,
-    }
+    found = search_assemblies(Prepared(recording, ReplayDesign.of(**settings or {}))).assemblies
+    row = {"scenario": name, "seed": seed, "found": bool(found), "f1": np.nan}
+    if name not in ALL_NULLS | LIMITS:
+        row |= {"reported": len(found), "false": int(n_false(found, recording, planted))}
+        if planted:
+            best = max((f1(a.units, p) for a in found for p in planted), default=0)
+            row |= {"found": best > 0.5, "f1": best if best > 0.5 else np.nan}
     return row | (classical_verdicts(recording) if classical else {})
 
 
@@ -88,6 +98,9 @@ def report(rows):
     print("Significantly above 5%:", [name for name, p in excess.items() if p < 0.05] or "none")
     if len(replays):
         print(f"Detected: {rate(replays.found)}, with mean F1 {replays.f1.mean():.3f}")
+    if "reported" in rows:
+        n, k = int(rows.reported.sum()), int(rows.false.sum())
+        print(f"False among the assemblies reported with replay: {rate(np.arange(n) < k)}")
 
 
 def main():
@@ -98,17 +111,23 @@ def main():
     parser.add_argument("--minutes", type=int, nargs=2, default=(20, 30), help="range per epoch")
     parser.add_argument("--classical", type=int, default=0, help="seeds that also get EV and ICA")
     parser.add_argument("--only", default="", help="run the scenarios whose names hold this")
+    parser.add_argument("--candidates", choices=FINDERS, default=DEFAULT_FINDER)
+    parser.add_argument("--no-pre", action="store_true", help="test against chance")
     given = parser.parse_args()
+    settings = {"candidates": given.candidates, "pre": None if given.no_pre else "pre"}
 
     RUNS.mkdir(exist_ok=True)
-    path = RUNS / "assemblies-{}-{}-{}.jsonl".format(given.units, *given.minutes)
+    path = RUNS / "assemblies-{}-{}-{}-{candidates}-{pre}.jsonl".format(
+        given.units, *given.minutes, **settings
+    )
     rows = list(map(json.loads, path.read_text().splitlines())) if path.exists() else []
     done = {(row["scenario"], row["seed"]) for row in rows}
-    wanted = dict.fromkeys(ALL_NULLS | LIMITS, given.nulls) | dict.fromkeys(
+    nulls = ABSENT_AT_REST if given.no_pre else ALL_NULLS | LIMITS
+    wanted = dict.fromkeys(nulls, given.nulls) | dict.fromkeys(
         REPLAYS | FURTHER_REPLAYS | PLACE_REPLAYS, given.replays
     )
     cases = [
-        (name, FIRST_SEED + k, given.units, given.minutes, k < given.classical)
+        (name, FIRST_SEED + k, given.units, given.minutes, k < given.classical, settings)
         for k in range(max(wanted.values()))
         for name, count in wanted.items()
         if k < count and given.only in name and (name, FIRST_SEED + k) not in done

@@ -221,6 +221,12 @@ PLACE_REPLAYS = {
 }
 OLD_PATTERNS = MULTIPLIED | GROWN | _old
 ALL_NULLS = NULLS | PLACE_NULLS | OLD_PATTERNS | DRIFTING
+# Without an earlier rest, only these are nulls: no group of the task fires together after it.
+ABSENT_AT_REST = {
+    name: each
+    for name, each in ALL_NULLS.items()
+    if name.startswith(("no assembly", "assembly in", "task-only and", "place cells, no replay"))
+}
 SCENARIOS = ALL_NULLS | LIMITS | REPLAYS | FURTHER_REPLAYS | PLACE_REPLAYS
 
 

@@ -24,6 +24,7 @@ Times: TypeAlias = str | Intervals
 # What results call the only epoch of a role, or all of that role's epochs together.
 ROLES = BASELINE, TASK, LATER = "pre", "task", "post"
 DEFAULT_BIN_WIDTHS = (DEFAULT_BIN_WIDTH, 0.05, 0.1)
+DEFAULT_FINDER = "coincidences"
 # Limits that were rounded, and partial bins, must not make an epoch too short or too early.
 SLACK_SECONDS = 1.0
 # A step of a whole second is what sample numbers give if they are read as seconds.
@@ -47,6 +48,8 @@ class ReplayDesign:
         None leaves each analysis its own number.
     groups : tuple of tuple, optional
         The groups of units to test as assemblies, in place of the task's own.
+    candidates : str
+        The name of the finder that chooses the task's own groups.
     sleep_state : str, optional
         The state to which the rests have been restricted.
     event_kind : {"burst", "event"}, optional
@@ -68,6 +71,7 @@ class ReplayDesign:
     event_kind: str | None = None
     events: Intervals | None = None
     method: Any = DEFAULT_METHOD
+    candidates: str = DEFAULT_FINDER
 
     def __post_init__(self) -> None:
         if self.min_spikes is not None:

@@ -11,10 +11,12 @@ from spikeising.inference.method import Method
 from spikeising.replay.analyses import ANALYSES, HEADLINE
 from spikeising.replay.analysis import parameters_for, with_checks
 from spikeising.replay.assemblies.behaviour import with_behaviour
+from spikeising.replay.assemblies.finders import require_finder
 from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.assemblies.search import AssemblySearch, search_assemblies
 from spikeising.replay.assemblies.tables import epoch_table, member_table, time_course_table
 from spikeising.replay.checks import check_data
+from spikeising.replay.design import DEFAULT_FINDER
 from spikeising.replay.finding import Finding
 from spikeising.replay.groups import as_groups
 from spikeising.replay.network.result import NetworkReactivation
@@ -36,6 +38,7 @@ def detect_replay(
     events: Any = None,
     sleep_state: str = "auto",
     groups: Any = None,
+    candidates: str = DEFAULT_FINDER,
     method: str | Method = DEFAULT_METHOD,
     bin_width: Any = None,
     min_spikes: int | None = None,
@@ -47,22 +50,27 @@ def detect_replay(
 
     The result's ``verdict``, ``effect`` and ``p_value`` are those of `network_reactivation`, whose
     whole result is ``result.network``. For the assemblies, groups are chosen from the task's
-    couplings alone. Each must then pass four tests of the change from `pre` to `post`; see
-    `Assembly`.
+    couplings alone. Each must then pass four tests of the change from `pre` to `post`, at a false
+    discovery rate of 5%; see `Assembly`.
 
     Parameters
     ----------
     recording : Recording
     pre, task, post
         As in `network_reactivation`. For the assemblies, several tasks are joined, and so are
-        several later rests. They are untestable with ``pre=None``. ``result.by_epoch`` also tests
-        the groups in each later rest.
+        several later rests. ``result.by_epoch`` also tests the groups in each later rest. With
+        ``pre=None``, an assembly is a group of the task that fires together beyond chance in
+        `post`.
     events, sleep_state
         As in `network_reactivation`. The assemblies too are then tested within the events, and
         their co-firing is per second of those.
     groups : list of lists of unit ids, or a mapping of them by name, optional
         Test these groups instead of the task's own. Choose them without looking at the rests, or
         their p-values mean nothing.
+    candidates : {"coincidences", "drive", "ica"}
+        How the task's own groups are found: by growing them in the partial correlations of
+        coincidences, as the self-sustaining groups of `drive_scan`, or as the members of
+        independent components. The default has the most power in simulations.
     method : str or Method
         The Ising method whose couplings the network test and the assemblies' test of ``change``
         compare, as in `network_reactivation`. `replay_by_method` tries several.
@@ -89,6 +97,9 @@ def detect_replay(
     ('reactivation', (2, 5, 11, 14, 17))
     """
     require_recording(recording)
+    require_finder(candidates)
+    if groups is not None and candidates != DEFAULT_FINDER:
+        raise InputError("groups= takes the place of the task's candidates. Give only one of them.")
     design = design_for(
         recording,
         pre,
@@ -97,6 +108,7 @@ def detect_replay(
         sleep_state=sleep_state,
         events=events,
         groups=None if groups is None else _checked_groups(groups, recording.unit_ids),
+        candidates=candidates,
         bin_widths=bin_width,
         min_spikes=min_spikes,
         mask_electrodes=mask_electrodes,

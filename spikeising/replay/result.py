@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from spikeising._display import Summarised
@@ -17,7 +18,7 @@ from spikeising.inference.result import Fit
 from spikeising.inference.settings import method_settings, plain_data
 from spikeising.models.pairs import Pairs
 from spikeising.replay.assemblies import text
-from spikeising.replay.assemblies.assembly import Assembly, Verdict, candidate_table
+from spikeising.replay.assemblies.assembly import Assembly, Verdict, candidate_table, overlap_table
 from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.design import TASK, ReplayDesign
 from spikeising.replay.epoch_fits import fit_epochs
@@ -162,8 +163,57 @@ class ReplayResult(Summarised):
     @property
     def assembly_headline(self) -> str:
         """The verdict on the assemblies in one sentence."""
-        counts = len(self.assemblies), len(self.candidates)
-        return text.headline(self.assembly_reason, *counts, bool(self.groups), self.event_kind)
+        return text.headline(
+            self.assembly_reason,
+            len(self.assemblies),
+            len(self.candidates),
+            are_named=bool(self.groups),
+            event_kind=self.event_kind,
+            has_baseline=self.design.baseline is not None,
+        )
+
+    @property
+    def overlaps(self) -> pd.DataFrame:
+        """One row for each two assemblies that share units: ``first``, ``second`` and ``units``.
+
+        The assemblies are numbered from 1, as in the `table`. Each near-duplicate is the ``second``
+        of a row with the assembly that it repeats, and is in no other row.
+        """
+        return overlap_table(self.candidates)
+
+    @property
+    def assembly_share(self) -> float:
+        """The fraction of the network's `effect` that comes from pairs within the assemblies.
+
+        It is NaN unless the network is reactivated. The assemblies were chosen for their rise, so
+        the fraction is somewhat too large if they barely pass.
+        """
+        return self._within_assemblies[0]
+
+    @cached_property
+    def _within_assemblies(self) -> tuple[float, float]:
+        """The assemblies' fraction of the network's effect, and their fraction of its pairs."""
+        if not self.detected:
+            return np.nan, np.nan
+        parts, units = self.network.couplings["contribution"].values, self.network.unit_ids
+        is_within = np.zeros(parts.shape, bool)
+        for assembly in self.assemblies:
+            is_member = np.array([unit in assembly.units for unit in units])
+            is_within |= np.outer(is_member, is_member)
+        share = np.nansum(parts[is_within]) / np.nansum(parts)
+        return float(share), float(is_within[~np.isnan(parts)].mean())
+
+    @property
+    def assembly_summary(self) -> list[str]:
+        """Sentences on what the assemblies share, and how much of the network's effect they are."""
+        names = short_names([*self.unit_ids, *self.excluded])
+        rows = self.overlaps[self.overlaps["second"] <= len(self.assemblies)].to_numpy()
+        sentences = [text.overlap(a, b, [names[unit] for unit in units]) for a, b, units in rows]
+        if n := sum(each.verdict == text.NEAR_DUPLICATE for each in self.candidates):
+            sentences.append(text.near_duplicates(n))
+        if self.assemblies and self.detected:
+            sentences.append(text.share_of_network(len(self.assemblies), *self._within_assemblies))
+        return sentences
 
     @property
     def table(self) -> pd.DataFrame:
@@ -191,7 +241,10 @@ class ReplayResult(Summarised):
     @property
     def effect_unit(self) -> str:
         """What the candidates' effects are measured in."""
-        return text.EFFECT_UNIT if self.is_repeatable else text.EARLIER_EFFECT_UNIT
+        if hasattr(self.parameters, "slow_width"):
+            return text.EFFECT_UNIT
+        # Releases 0.11 and 0.12 fitted pieces, and those from 0.5 to 0.10 counted coincidences.
+        return "log odds" if hasattr(self.parameters, "max_piece_seconds") else "times chance"
 
     @property
     def unit_ids(self) -> UnitIds:
@@ -292,7 +345,9 @@ class ReplayResult(Summarised):
                 is_named=bool(self.groups),
                 has_test=not self.assembly_reason,
                 effect_unit=self.effect_unit,
+                has_baseline=self.design.baseline is not None,
             )
+        yield from self.assembly_summary
         if not (self.assembly_reason or self.assemblies):
             yield text.NOT_ABSENCE
         yield from (line for line in map(printed, self.cautions) if line not in self.network.notes)

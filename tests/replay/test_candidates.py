@@ -79,14 +79,14 @@ def test_interneurons_are_no_assembly_when_ripples_grow():
 
 
 def test_the_stronger_group_of_the_task_gets_more_of_the_error_budget():
-    def budget(own, other):
-        planted = [
-            si.PlantedAssembly({"task": r}, range(k, k + 5)) for k, r in ((0, own), (5, other))
-        ]
-        found = search(simulated(*planted)).candidates
-        return sum(each.weight for each in found if set(each.units) <= set(range(5)))
+    def budget(rate):
+        rival = si.PlantedAssembly({"task": 1.5}, range(5))
+        found = search(
+            simulated(rival, si.PlantedAssembly({"task": rate}, range(5, 10)))
+        ).candidates
+        return sum(each.weight for each in found if set(each.units) <= set(range(5, 10)))
 
-    assert budget(1.5, 0.3) > 3 * budget(0.3, 1.5) > 0
+    assert budget(0.8) > 1.2 * budget(0.1) > 0
 
 
 @pytest.mark.parametrize(("n_electrodes", "n_assemblies"), [(2, 0), (3, 1)])

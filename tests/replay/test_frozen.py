@@ -1,4 +1,4 @@
-"""A slice of benchmarks/frozen.py, whose numbers were recorded with release 0.12.0."""
+"""A slice of benchmarks/frozen.py, whose numbers were recorded with release 0.13.0."""
 
 import json
 from pathlib import Path

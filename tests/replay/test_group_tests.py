@@ -52,15 +52,12 @@ def p_values(found):
     return p_values_both_ways(found)[0]
 
 
-def change(pre, post, usable=EVERYONE):
-    return Rests(
-        pre.cofiring,
-        post.cofiring,
-        (pre.couplings, post.couplings),
-        usable,
-        [GROUP],
-        AssemblyParameters(),
-    ).change(GROUP)
+def change(pre, post, usable=EVERYONE, linked=GROUP):
+    """`linked` gives a label to each unit, and the task links the units that share one but 0."""
+    rests = [each for each in (pre, post) if each]
+    links = (linked[:, None] == linked) & (linked > 0)
+    covariances, couplings = zip(*rests, strict=True)
+    return Rests(covariances, couplings, usable, links * 1.0, AssemblyParameters()).change(GROUP)
 
 
 def test_excess_cofiring_and_the_effect_recover_what_was_planted():
@@ -69,10 +66,54 @@ def test_excess_cofiring_and_the_effect_recover_what_was_planted():
     # A joint event adds a coincidence only where the background has not already made one.
     planted = 0.5 * 0.6**2 * (1 - 1.0 * 0.043) ** 2
     assert (found.before.value, found.after.value) == pytest.approx((0, planted), abs=0.012)
-    J = post.couplings.weighted.value / post.couplings.information[np.triu_indices(N, 1)]
-    within = np.outer(GROUP, GROUP)[np.triu_indices(N, 1)] > 0
-    assert found.coupling.value == pytest.approx(J[within].mean(), rel=0.1)
+    v, (i, j) = post.couplings.variance, np.triu_indices(4, 1)
+    J = PairList(EVERYONE).full(post.couplings.weighted.value) / post.couplings.information
+    assert found.coupling.value == pytest.approx(np.mean((J * np.sqrt(np.outer(v, v)))[i, j]), 0.15)
     assert found.contributions.sum() == pytest.approx(found.after.value - found.before.value)
+
+
+def test_the_effect_of_very_sparse_cells_stays_on_the_scale_of_a_correlation():
+    pre, post = (rest(k, events=events, background=0.02) for k, events in enumerate((0, 0.02)))
+    J = PairList(EVERYONE).full(post.couplings.weighted.value) / post.couplings.information
+    assert J[:4, :4].max() > 50
+    assert 0.02 < change(pre, post).coupling.value < 0.5
+
+
+def test_a_group_loses_nothing_when_its_members_other_pairs_rise_too():
+    pre, post = rest(0, events=0), rest(1, n_joining=10)
+    planted = 0.5 * 0.6**2 * (1 - 2.0 * 0.043) ** 2
+    known = change(pre, post, linked=np.arange(N) < 10)
+    unknown = change(pre, post, linked=GROUP)
+    assert known.after.value == pytest.approx(planted, rel=0.2)
+    assert unknown.after.value < 0.7 * known.after.value
+
+
+def test_other_reactivated_groups_do_not_widen_the_random_groups():
+    rng, pairs = np.random.default_rng(0), PairList(~np.eye(40, dtype=bool))
+    (i, j), own = pairs.units, (np.arange(40) < 4) * 1.0
+    noise, is_linked = rng.normal(size=len(i)), i // 4 == j // 4
+    background = np.where(is_linked, 0.05, 1)
+    alone = RandomGroups(noise + 4 * own[i] * own[j], pairs, background).specificity(own)
+    among_ten, unweighted = (
+        RandomGroups(noise + 4 * is_linked, pairs, weights).specificity(own)
+        for weights in (background, np.ones(len(i)))
+    )
+    assert among_ten.score == pytest.approx(alone.score, rel=0.15)
+    assert unweighted.score < 0.75 * alone.score
+
+
+def test_without_a_baseline_a_group_is_compared_with_chance():
+    present, absent = change(None, rest(1)), change(None, rest(1, events=0))
+    assert (present.before.value, present.has_baseline) == (0, False)
+    assert present.after.value == pytest.approx(0.5 * 0.6**2 * (1 - 2.0 * 0.043) ** 2, rel=0.2)
+    assert max(p_values(present)) < 0.001 < 0.05 < min(p_values(absent))
+
+
+def test_outsiders_that_leave_while_the_rates_fall_do_not_raise_cofiring():
+    pre = rest(0, n_joining=N, events=1.0, background=2.4, seconds=3000)
+    found = change(pre, rest(1, events=1.0, background=1.6, seconds=3000))
+    # Fewer background spikes hide fewer coincidences, which is a rise of 7%.
+    assert found.cofiring[1].value < 0.2 * found.after.value
 
 
 def test_lost_spikes_raise_cofiring_and_not_the_coupling():
@@ -155,6 +196,20 @@ def test_a_sum_beside_the_shared_terms_agrees_with_plain_least_squares():
     assert found == pytest.approx(np.linalg.lstsq(design, values)[0][-1])
 
 
+def test_weighted_shared_terms_agree_with_weighted_least_squares():
+    rng, pairs = np.random.default_rng(0), PairList(np.arange(N)[:, None] // 2 != np.arange(N) // 2)
+    (i, j), spread = pairs.units, rng.uniform(0.5, 2, N)
+    values, pattern, fit_weights = rng.normal(size=len(i)), *rng.random((2, len(i)))
+    design = np.c_[np.eye(N)[i] * spread[j, None] + np.eye(N)[j] * spread[i, None], pattern]
+    root = np.sqrt(fit_weights)
+    leaves = np.eye(len(i)) - design @ np.linalg.pinv(design * root[:, None]) * root
+    terms = SharedTerms(pairs.units, spread, pattern, fit_weights)
+    np.testing.assert_allclose(terms.residual(values), leaves @ values, atol=1e-6)
+    inside, weights = pairs.within(GROUP * rng.random(N))
+    group = np.bincount(inside, weights, len(i))
+    assert terms.kept(inside, weights) == pytest.approx(group @ leaves @ group / (group @ group))
+
+
 @pytest.mark.parametrize("structure", [0, 1])
 def test_specificity_agrees_with_every_group_of_five(structure):
     rng, n = np.random.default_rng(0), 24
@@ -165,7 +220,7 @@ def test_specificity_agrees_with_every_group_of_five(structure):
     residual = pairs.full(values - units @ np.linalg.lstsq(units, values)[0])
     groups = np.array([*combinations(range(n), 5)])
     sums = residual[groups[:, :, None], groups[:, None]].sum(axis=(1, 2))
-    random = RandomGroups(values, pairs)
+    random = RandomGroups(values, pairs, np.ones(len(i)))
     for fraction in (0.5, 0.05, 0.005):
         nearest = np.argsort(-sums)[round(fraction * len(sums)) :][:20]
         found = [random.specificity(np.bincount(groups[k], None, n)) for k in nearest]

@@ -9,9 +9,14 @@ from scipy import stats
 import spikeising as si
 from spikeising.replay.assemblies import significance
 from spikeising.replay.assemblies.assembly import TESTS
+from spikeising.replay.assemblies.parameters import AssemblyParameters
+from spikeising.replay.assemblies.random_groups import Specificity
+from spikeising.replay.assemblies.rests import GroupChange
 from spikeising.replay.cohort.assemblies import _evidence
 from spikeising.replay.design import ROLES
 from spikeising.replay.network.analysis import NETWORK
+from spikeising.stats.contrast import Contrast
+from spikeising.stats.corrections import benjamini_hochberg
 from tests import references as ref
 
 
@@ -43,50 +48,110 @@ def with_p_value(monkeypatch, test, value):
     monkeypatch.setattr(significance, "p_values_both_ways", forced)
 
 
-@pytest.mark.parametrize("test", TESTS)
+@pytest.mark.parametrize("test", TESTS[:3])
 def test_any_one_test_can_stop_the_verdict(sample, monkeypatch, test):
     with_p_value(monkeypatch, test, 0.06)
     result = si.detect_replay(sample, rng=0)
     assert (result.assemblies, result.candidates[0].failed) == ([], (test,))
 
 
-def closed_test(p, weights):
-    """Holm's adjusted p-values by definition: the largest weighted Bonferroni of any subset."""
-    subsets = [list(s) for size in range(len(p)) for s in combinations(range(len(p)), size + 1)]
-    return [
-        min(1, max(np.min(p[s] / weights[s]) * weights[s].sum() for s in subsets if k in s))
-        for k in range(len(p))
-    ]
+def step_up(p, weights):
+    """Weighted q-values by definition: the least level at which the step-up rule rejects each."""
+    weights = weights / weights.sum()
+    levels = np.sort(
+        [pk / (wk * r) for pk, wk in zip(p, weights, strict=True) for r in range(1, len(p) + 1)]
+    )
+
+    def rejected(level):
+        counts = [
+            r for r in range(1, len(p) + 1) if np.sum(p <= level * weights * r * (1 + 1e-9)) >= r
+        ]
+        return p <= level * weights * max(counts, default=0) * (1 + 1e-9)
+
+    return np.clip([next(a for a in levels if rejected(a)[k]) for k in range(len(p))], p, 1)
 
 
-def test_p_values_are_corrected_over_all_candidates(three_groups):
+def test_weighted_q_values_agree_with_their_definition():
+    rng = np.random.default_rng(0)
+    p, weights = rng.random(9) ** 4, rng.random(9) ** 3
+    np.testing.assert_allclose(benjamini_hochberg(p, weights), step_up(p, weights))
+    np.testing.assert_allclose(benjamini_hochberg(p, np.ones(9)), stats.false_discovery_control(p))
+
+
+def with_z(z):
+    return Contrast.of_p_value(stats.norm.sf(z), "test")
+
+
+def group_change(
+    rise=8, specificity=8, guard=8, without_one=(8, 8, 8, 8), expected=8, has_baseline=True
+):
+    """A group's change, given as z-scores."""
+    return GroupChange(
+        *(with_z(8), with_z(-8), Specificity(specificity, 0), with_z(0), with_z(0)),
+        (with_z(rise), with_z(guard)),
+        [*map(with_z, without_one)],
+        np.full(len(without_one), expected),
+        np.zeros(len(without_one)),
+        None,
+        has_baseline,
+    )
+
+
+def judge(*changes, budgets=None):
+    groups = [(3 * k, 3 * k + 1, 3 * k + 2) for k in range(len(changes))]
+    budgets = np.ones(len(changes)) if budgets is None else np.array(budgets)
+    return significance.judged(groups, changes, budgets, AssemblyParameters())
+
+
+def test_the_rises_are_corrected_for_their_false_discovery_rate():
+    z, budgets = np.array([4.0, 2.6, 2.5, 2.4, 1.0, 0.0]), np.array([1.0, 2, 1, 1, 3, 1])
+    found = judge(*(group_change(rise=each) for each in z), budgets=budgets)
+    q = step_up(np.minimum(2 * stats.norm.sf(z), 1), budgets)
+    np.testing.assert_allclose([each.p_value for each in found], q, rtol=0.02)
+    # Holm's method would stop after the second.
+    assert [each.verdict for each in found].count("reactivated assembly") == 4
+
+
+@pytest.mark.parametrize(("others_rise", "n_found"), [(0, 1), (8, 0)])
+def test_the_guards_are_corrected_over_the_groups_that_rose(others_rise, n_found):
+    others = [group_change(rise=others_rise, guard=0)] * 3
+    found = judge(group_change(guard=2), *others)
+    assert [each.verdict for each in found].count("reactivated assembly") == n_found
+
+
+@pytest.mark.parametrize(
+    ("weakest", "expected", "n_members", "has_baseline", "is_group_wide"),
+    [
+        (1.7, 8, 4, True, True),
+        (1.2, 2, 4, True, True),  # imprecise, but most of the rise remains
+        (1.2, 8, 4, True, False),  # precise, and little of the rise remains
+        (0.7, 1, 4, True, False),  # it could well be chance
+        (1.2, 2, 3, True, False),  # a single pair would remain
+        (2.0, 2, 4, False, False),
+        (2.5, 2, 4, False, True),
+    ],
+)
+def test_a_rise_must_remain_without_any_one_member(
+    weakest, expected, n_members, has_baseline, is_group_wide
+):
+    without_one = [weakest, *[8] * (n_members - 1)]
+    [found] = judge(
+        group_change(without_one=without_one, expected=expected, has_baseline=has_baseline)
+    )
+    assert (found.verdict == "reactivated assembly") == (found.p_value <= 0.05) == is_group_wide
+    assert found.failed == (() if is_group_wide else ("group_wide",))
+
+
+def test_two_of_three_groups_are_reactivated(three_groups):
     table = three_groups[1].table
     assert (table.verdict == "reactivated assembly").sum() == 2 < len(table)
     assert table.weight.sum() == pytest.approx(1)
-    weakest = table[["p_change", "p_specificity"]].max(axis="columns")
-    changed = np.array(closed_test(weakest.to_numpy(), table.weight.to_numpy()))
-    assert changed[2:].min() > 0.2
-    last = table[["p_cofiring", "p_group_wide"]].max(axis="columns")
-    np.testing.assert_allclose(table.p_value[:2], np.maximum(changed, 2 * last)[:2])
-    assert np.all(table.p_value >= changed - 1e-12)
 
 
 def test_a_test_that_passes_only_uncorrected_gives_no_verdict(three_groups, monkeypatch):
     with_p_value(monkeypatch, "specificity", 0.04)
     result = si.detect_replay(three_groups[0], rng=0)
     assert [each.failed for each in result.candidates[:2]] == [("correction",)] * 2
-
-
-@pytest.mark.parametrize(
-    ("test", "verdict"),
-    [("cofiring", "not detected"), ("group_wide", "change not shown to be group-wide")],
-)
-def test_the_last_tests_are_corrected_over_those_that_reach_them(
-    three_groups, monkeypatch, test, verdict
-):
-    with_p_value(monkeypatch, test, 0.03)
-    first, second, *_ = si.detect_replay(three_groups[0], rng=0).candidates
-    assert (first.verdict, first.p_value, second.p_value) == (verdict, 0.06, 0.06)
 
 
 def test_a_candidates_interval_is_that_of_its_test(sample_result):

@@ -9,10 +9,11 @@ import pandas as pd
 
 from spikeising.replay.assemblies import text
 from spikeising.replay.parameters import LEVEL
-from spikeising.spikes.units import UnitIds
+from spikeising.spikes.units import UnitIds, mostly_shared
 
 Verdict: TypeAlias = Literal[
     "reactivated assembly",
+    "near-duplicate",
     "change not shown to be group-wide",
     "not detected",
     "untestable",
@@ -41,14 +42,16 @@ class Assembly:
     units : tuple
         The members' ids. ``result.members`` has their weights.
     verdict : str
+        A ``"near-duplicate"`` passed the tests, but mostly has the members of a clearer assembly.
     p_value : float
-        The overall p-value, corrected for the number of candidates.
+        The overall p-value, adjusted for the false discovery rate among the candidates.
     weight : float
         Its fraction of the error budget, from its strength in the task.
     effect, effect_low, effect_high : float
         The rise of the group's coupling from pre to post, with its 95% interval. The coupling is
-        the mean J of its pairs by the result's method, beyond what rates and shared excitability
-        explain. Mean field overstates strong couplings between sparsely firing units.
+        the mean over its pairs of J_ij √(v_i v_j), where v is the variance of a unit's state and J
+        is fitted by the result's method, beyond what rates and shared excitability explain. That is
+        the scale of a correlation between two units' states, on which 0.03 is large.
     cofiring_pre, cofiring_post : float
         Excess coincidences per second, averaged over the group's pairs.
     p_change, p_specificity, p_cofiring, p_group_wide : float
@@ -97,6 +100,8 @@ class Assembly:
     def failed(self) -> tuple[str, ...]:
         """The tests that it failed; ``"correction"`` if it passed them, but not by enough."""
         failed = tuple(test for test in TESTS if getattr(self, f"p_{test}") > LEVEL)
+        if self.verdict in (text.FINDING, text.NEAR_DUPLICATE):
+            return ()
         if self.verdict == "change not shown to be group-wide":
             return ("group_wide",)
         if self.verdict == "not detected" and set(failed) <= {"group_wide"}:
@@ -129,3 +134,20 @@ def candidate_table(candidates: Sequence[Assembly]) -> pd.DataFrame:
     named = ["name"] if any(each.name for each in candidates) else []
     tracked = _BEHAVIOUR_COLUMNS if any(each.behaviour for each in candidates) else []
     return pd.DataFrame(rows, index=index, columns=[*named, *_COLUMNS, *tracked])
+
+
+def overlap_table(candidates: Sequence[Assembly]) -> pd.DataFrame:
+    """Return `ReplayResult.overlaps`."""
+    numbered = list(enumerate(candidates, 1))
+    assemblies = [(k, each.units) for k, each in numbered if each.verdict == text.FINDING]
+    rows = []
+    for second, each in numbered:
+        shared = {k: tuple(u for u in units if u in each.units) for k, units in assemblies}
+        if each.verdict == text.FINDING:
+            rows += [(k, second, units) for k, units in shared.items() if units and k < second]
+        elif each.verdict == text.NEAR_DUPLICATE:
+            repeated = [k for k, units in assemblies if mostly_shared(units, each.units)]
+            first = max(repeated, key=lambda k: len(shared[k]))
+            rows.append((first, second, shared[first]))
+    table = pd.DataFrame(rows, columns=["first", "second", "units"])
+    return table.astype({"first": int, "second": int})

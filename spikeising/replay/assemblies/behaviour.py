@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from spikeising.replay.assemblies.assembly import Assembly
-from spikeising.replay.assemblies.rests import GroupCofiring
+from spikeising.replay.assemblies.cofiring import GroupCofiring
 from spikeising.replay.assemblies.search import AssemblySearch
 from spikeising.replay.behaviour import behaviour_in, carried_by, testable_blocks
 from spikeising.replay.joint_events import joint_events
@@ -20,9 +20,9 @@ _FEWEST_SECONDS = 5.0
 def with_behaviour(search: AssemblySearch) -> tuple[Assembly, ...]:
     """Return the candidates with their `behaviour` and their rate in each, if there is tracking."""
     candidates, groups, parameters = search.candidates, search.groups, search.parameters
-    if search.units is None or not candidates:
+    if search.units is None or search.linked is None:
         return candidates
-    recording, (_, task, _), widths = search.units.recording, search.units.epochs, search.bin_widths
+    recording, task, widths = search.units.recording, search.units.task, search.bin_widths
     parts = behaviour_in(recording, task.time)
     # Rates over a second would explain away the cells that share a place.
     rate_seconds = max(parameters.block_seconds, parameters.rate_seconds(max(widths)))
@@ -36,7 +36,7 @@ def with_behaviour(search: AssemblySearch) -> tuple[Assembly, ...]:
     if not epochs:
         return candidates
     usable = search.units.mask.usable
-    cofiring = GroupCofiring(epochs, usable, [each.weights for each in groups], parameters)
+    cofiring = GroupCofiring(epochs, usable, search.linked, parameters)
     described = []
     for candidate, group in zip(candidates, groups, strict=True):
         levels = cofiring.levels(group.weights)

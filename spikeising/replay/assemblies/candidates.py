@@ -1,10 +1,8 @@
-"""Groups of units that are strongly coupled during the task.
-
-Only its couplings are used, so neither groups nor budgets can favour a result in the rests.
-"""
+"""Groups of units that are strongly coupled during the task, and their error budgets."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +17,7 @@ from spikeising.stats.cliques import largest_z_by_chance, strongest_triangles
 class Candidate(NamedTuple):
     """Each unit's weight in a group, and the group's fraction of the error budget.
 
-    A group that was found has the network and the unit around which it grew.
+    A group that was grown has the network and the unit around which it grew.
     """
 
     weights: Floats
@@ -39,43 +37,77 @@ class Candidate(NamedTuple):
         return network.stability(self.weights, anchor, rng)[self.members]
 
 
-def find_candidates(
+def grown_groups(
     networks: Sequence[TaskNetwork], parameters: AssemblyParameters
 ) -> list[Candidate]:
-    """Return the distinct groups of the task's networks, which go from brief co-firing to slow."""
+    """Return the groups of the task's networks, which go from brief co-firing to slow.
+
+    A slow group is kept beside a brief one that it contains, since cells that fire in turn in the
+    task may fire together at rest. Only a group that is much the same in both is dropped.
+    """
     found: list[Candidate] = []
     for k, network in enumerate(networks):
         earlier = _Groups(len(network.z), [each.weights for each in found], parameters.max_overlap)
-        found += [
-            each._replace(budget=each.budget * parameters.slow_budget**k)
-            for each in _candidates_in(network, parameters)
-            if earlier.is_new(each.weights)
-        ]
-    total = sum(each.budget for each in found)
-    return [each._replace(budget=each.budget / total) for each in found]
+        own = _with_budgets(_distinct_groups(network, parameters), network, k, parameters)
+        found += [each for each in own if earlier.is_new(each.weights, compared_with=max)]
+    return _normalised(found)
 
 
-def _candidates_in(network: TaskNetwork, parameters: AssemblyParameters) -> list[Candidate]:
+def with_budgets(
+    groups: Sequence[Floats], networks: Sequence[TaskNetwork], parameters: AssemblyParameters
+) -> list[Candidate]:
+    """Return the candidates of some weighted groups that another finder has chosen.
+
+    Each group gets its budget from the first network in which it is clear, or else from the last.
+    """
+    found, left = [], [Candidate(weights, 0.0) for weights in groups]
+    for k, network in enumerate(networks):
+        is_last = k == len(networks) - 1
+        is_own = [is_last or _clear_z(each.weights, network) > 0 for each in left]
+        found += _with_budgets([*compress(left, is_own)], network, k, parameters)
+        left = [each for each, own in zip(left, is_own, strict=True) if not own]
+    return _normalised(found)
+
+
+def _distinct_groups(network: TaskNetwork, parameters: AssemblyParameters) -> list[Candidate]:
     """Return the distinct groups of one network that are clearer than the best group by chance."""
-    # Of each clearly linked pair, the strength minus one standard error.
-    is_linked = network.z > parameters.seed_z
-    lower_bound = np.where(is_linked, network.strength * (1 - 1 / network.z.clip(1)), 0)
-    seeds, grown = strongest_triangles(lower_bound, parameters.seeds_per_unit), []
+    seeds, grown = strongest_triangles(network.strength, parameters.seeds_per_unit), []
     for anchor, weights in zip(seeds[:, 0].tolist(), network.grown(seeds), strict=True):
-        z, strength = _evidence(weights, network.usable, network.z, lower_bound)
-        if z > 0 and z > largest_z_by_chance(len(weights), size := weights.sum()):
-            candidate = Candidate(weights, strength * np.sqrt(size), (network, anchor))
-            grown.append((z * np.sqrt(size), candidate))
-
-    distinct, kept = [], _Groups(len(lower_bound), [], parameters.max_overlap)
+        if z := _clear_z(weights, network):
+            grown.append((z * np.sqrt(weights.sum()), Candidate(weights, 0.0, (network, anchor))))
+    distinct, kept = [], _Groups(len(network.z), [], parameters.max_overlap)
     for _, each in sorted(grown, key=lambda pair: -pair[0]):
-        if kept.is_new(each.weights):
+        if kept.is_new(each.weights, compared_with=min):
             kept.add(each.weights)
             distinct.append(each)
-    powers = np.array([each.budget for each in distinct]) ** parameters.budget_power + 1e-300
+    return distinct
+
+
+def _clear_z(weights: Floats, network: TaskNetwork) -> float:
+    """Return a group's z-score if it exceeds that of the best group by chance, and otherwise 0."""
+    z, _ = _evidence(weights, network.usable, network.z, network.strength)
+    return z if z > 0 and z > largest_z_by_chance(len(weights), weights.sum()) else 0.0
+
+
+def _with_budgets(
+    groups: Sequence[Candidate], network: TaskNetwork, slowness: int, parameters: AssemblyParameters
+) -> list[Candidate]:
+    """Divide one network's part of the error budget among some groups, by their strength in it."""
+    strengths = [
+        _evidence(each.weights, network.usable, network.z, network.strength)[1]
+        * np.sqrt(each.weights.sum())
+        for each in groups
+    ]
+    powers = np.array(strengths) ** parameters.budget_power + 1e-300
     equal = parameters.equal_budget
     budgets = (1 - equal) * powers / powers.sum() + equal / max(len(powers), 1)
-    return [each._replace(budget=float(b)) for each, b in zip(distinct, budgets, strict=True)]
+    budgets *= parameters.slow_budget**slowness
+    return [each._replace(budget=float(b)) for each, b in zip(groups, budgets, strict=True)]
+
+
+def _normalised(groups: Sequence[Candidate]) -> list[Candidate]:
+    total = sum(each.budget for each in groups)
+    return [each._replace(budget=each.budget / total) for each in groups]
 
 
 class _Groups:
@@ -93,15 +125,19 @@ class _Groups:
             self._of_unit[unit].append((len(self._sizes), float(weights[unit])))
         self._sizes.append(float(weights.sum()))
 
-    def is_new(self, weights: Floats) -> bool:
-        """Whether this group differs from every group that has been added."""
+    def is_new(self, weights: Floats, compared_with: Callable[[float, float], float]) -> bool:
+        """Whether this group differs from every group that has been added.
+
+        What two groups share is `compared_with` the ``min`` or the ``max`` of their sizes.
+        """
         shared, members = defaultdict[int, float](float), np.flatnonzero(weights)
         for unit, own in zip(members.tolist(), weights[members].tolist(), strict=True):
             for group, weight in self._of_unit[unit]:
                 shared[group] += min(own, weight)
         size = float(weights.sum())
         return all(
-            part <= self._max_overlap * min(size, self._sizes[k]) for k, part in shared.items()
+            part <= self._max_overlap * compared_with(size, self._sizes[k])
+            for k, part in shared.items()
         )
 
 

@@ -66,6 +66,13 @@ class AssemblyParameters(CouplingParameters):
         "the population shares next to nothing.",
     )
 
+    slow_width: float = tuned(
+        0.5,
+        ARGUMENT,
+        "Replay is about ten times as fast as behaviour. Cells that share a bin at rest therefore "
+        "share about this many seconds in the task.",
+    )
+
     # Growing the groups.
     seed_z: float = tuned(
         2.0, DEVELOPMENT, "A group grows from three units whose couplings have this z-score."
@@ -108,14 +115,29 @@ class AssemblyParameters(CouplingParameters):
         "Groups that show only on the slower time scale get this factor, since place fields alone "
         "make many.",
     )
-    reach_level: float = tuned(
-        0.2,
-        DEVELOPMENT,
-        "A group with a larger p-value in the first two tests does not count in the correction of "
-        "the last two.",
-    )
 
     # The tests at rest.
+    linked_pair_weight: float = tuned(
+        0.05,
+        ARGUMENT,
+        "A pair that is linked in the task counts this little in the background that a group is "
+        "compared with, since that pair may be reactivated too.",
+    )
+    kept_rise: float = tuned(
+        0.4,
+        DEVELOPMENT,
+        "In a group of four or more, a rise is group-wide if this fraction of it remains without "
+        "any one member.",
+    )
+    kept_rise_level: float = tuned(
+        0.2, DEVELOPMENT, "The part of the rise that remains must have at most this p-value."
+    )
+    group_wide_level_without_baseline: float = tuned(
+        0.01,
+        DEVELOPMENT,
+        "Without an earlier rest, lasting synapses among a few members are not subtracted. The "
+        "group must then fire together without any one member at this stricter level.",
+    )
     min_loading: float = tuned(
         0.2,
         DEVELOPMENT,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaincc
 
-from spikeising._arrays import Bools, Floats
+from spikeising._arrays import Floats
 from spikeising.replay.pairwise.pair_list import PairList
 from spikeising.stats.shared_terms import SharedTerms
 
@@ -35,17 +35,21 @@ class Specificity(NamedTuple):
 class RandomGroups:
     """The moments of a weighted sum of pairs' values, when units are relabelled at random.
 
-    Moments change smoothly with the data, as a count among random draws would not.
+    Moments change smoothly with the data, as a count among random draws would not. Each pair counts
+    in them by its weight in the `background`, so that other reactivated groups do not widen them.
     """
 
-    def __init__(self, values: Floats, pairs: PairList) -> None:
+    def __init__(self, values: Floats, pairs: PairList, background: Floats) -> None:
         self._pairs, n = pairs, len(pairs.number)
         self._terms = SharedTerms(pairs.units, np.ones(n))
         self._values = self._terms.residual(values)
+        deviations = self._values - np.average(self._values, weights=background)
+        self._square = float(np.average(deviations**2, weights=background))
+        self._cube = float(np.average(deviations**3, weights=background))
         # The units' terms took up a degree of freedom each.
-        self._variance = self._values @ self._values / max(len(values) - n, 1)
-        self._square, self._cube = np.mean(self._values**2), np.mean(self._values**3)
-        self._triangle = _triangles(pairs.full(self._values)) / _triangles(pairs.number >= 0)
+        self._variance = self._square * len(values) / max(len(values) - n, 1)
+        self._triangle = _triangles(pairs.full(deviations * background))
+        self._triangle /= _triangles(pairs.full(background))
 
     def specificity(self, weights: Floats) -> Specificity:
         """Return the specificity of a group, which is given as each unit's weight w.
@@ -60,11 +64,10 @@ class RandomGroups:
         third = self._cube * np.sum(products**3) + self._triangle * _triangles(block)
         return Specificity(
             float(products @ self._values[pairs] / np.sqrt(max(float(variance), 1e-300))),
-            float(third / max((self._square * squares) ** 1.5, 1e-300)),
+            float(third / max(float(self._square * squares) ** 1.5, 1e-300)),
         )
 
 
-def _triangles(matrix: Floats | Bools) -> float:
+def _triangles(matrix: Floats) -> float:
     """Return the sum over ordered triples of the product of their three entries."""
-    values = matrix.astype(np.float64)
-    return float(np.sum(values @ values * values))
+    return float(np.sum(matrix @ matrix * matrix))

@@ -1,7 +1,6 @@
-"""How a group's co-firing differs between two rests."""
+"""How a group's co-firing in a later rest differs from the baseline, or from chance."""
 
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Sequence
 from math import comb
 from typing import NamedTuple
 
@@ -11,23 +10,21 @@ from spikeising._arrays import Bools, Floats, Ints
 from spikeising.inference.epoch_couplings import EpochCouplings
 from spikeising.replay.assemblies import text
 from spikeising.replay.assemblies.bursts import BurstAllowance
-from spikeising.replay.assemblies.coupling_change import CouplingChange
-from spikeising.replay.assemblies.loadings import population_loadings
+from spikeising.replay.assemblies.cofiring import GroupCofiring
+from spikeising.replay.assemblies.group_couplings import GroupCouplings
 from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.assemblies.random_groups import RandomGroups, Specificity
 from spikeising.replay.notes import Note
-from spikeising.replay.pairwise.pair_list import PairList, excess_coincidences
 from spikeising.replay.pairwise.sliding import SlidingCovariances
-from spikeising.stats.contrast import Contrast, block_variance, change
+from spikeising.stats.contrast import Contrast, change
 from spikeising.stats.drift import allowing_for_slow_drift
-from spikeising.stats.shared_terms import SharedTerms
 
 # The keys of the two rests in a contrast's influences.
 BEFORE, AFTER = "before", "after"
 
 
 class GroupChange(NamedTuple):
-    """How one group changed from the baseline to a later rest.
+    """How one group changed from the baseline to a later rest. Without a baseline, it is from 0.
 
     Attributes
     ----------
@@ -46,10 +43,13 @@ class GroupChange(NamedTuple):
         third is the rise beyond what more and stronger bursts explain.
     without_one : list of Contrast
         Their rise without each member, and the units masked with it, which may hold its spikes.
+    expected_without_one : ndarray
+        What those would be if the rise were shared equally among the pairs.
     contributions : ndarray
         Each member's part of their rise.
     reason : Note or None
         Why these numbers mean nothing, if so.
+    has_baseline : bool
     """
 
     coupling: Contrast
@@ -59,159 +59,73 @@ class GroupChange(NamedTuple):
     after: Contrast
     cofiring: tuple[Contrast, ...]
     without_one: list[Contrast]
+    expected_without_one: Floats
     contributions: Floats
     reason: Note | None
-
-
-class _Epoch:
-    """Each pair's coincidences beyond chance, and beyond what the population shares."""
-
-    def __init__(
-        self,
-        cofiring: SlidingCovariances,
-        name: str,
-        pairs: PairList,
-        spread: Floats,
-        inside: Floats,
-        parameters: AssemblyParameters,
-    ) -> None:
-        i, j = pairs.units
-        self.duration, self.strength = cofiring.duration, cofiring.strength
-        self.chance = cofiring.chance(i, j) / (spread[i] * spread[j])
-        self.chance_variance = cofiring.chance_variance(i, j) / (spread[i] * spread[j]) ** 2
-        self._total = partial(excess_coincidences, cofiring, name, spread=spread)
-        self._units, total = (i, j), self._total((i, j))
-        # Each pair's variance is at least that of chance coincidences.
-        self.variance = np.maximum(block_variance(total.influence), self.chance_variance)
-        # Loadings that saw the groups' own couplings would explain their rise away.
-        units = np.arange(len(spread))
-        independent = np.sqrt(cofiring.chance(units, units)) / spread
-        error = np.sqrt(self.variance)
-        loadings = population_loadings(
-            total.value, error, 1 - inside, pairs, independent, parameters
-        )
-        # DOWN states move all units alike, and ripples do not. With the loadings alone, fast units
-        # would seem to form an assembly whenever the balance of the two changes.
-        self.terms = SharedTerms((i, j), loadings, self.chance)
-        self.own = self.terms.removed(total)
-
-    def total(self, pairs: Ints, weights: Floats) -> Contrast:
-        """Return the weighted sum of some pairs' coincidences beyond chance, shared or not."""
-        i, j = self._units
-        return self._total((i[pairs], j[pairs])).along(weights)
-
-    def excess(self, pairs: Ints, weights: Floats) -> list[Contrast]:
-        """Return the sum of the excess coincidences for each row of weights.
-
-        Removing the shared terms also removes a part of any pattern. The sum is divided by the
-        part that is kept, as if the pattern and the shared terms had been fitted together.
-        """
-        own, fitted = self.own.among(pairs), weights / self.terms.kept(pairs, weights)[:, None]
-        values, influences = (fitted @ own.value).tolist(), fitted @ own.influence.T
-        return [Contrast(v, {own.epoch: each}) for v, each in zip(values, influences, strict=True)]
-
-    def parts(self, pairs: Ints, weights: Floats) -> Floats:
-        """Return each pair's term in the `excess`."""
-        return weights * self.own.value[pairs] / self.terms.kept(pairs, weights)
-
-
-class GroupCofiring:
-    """Measures the co-firing of some groups in some epochs. A group is each unit's weight in it."""
-
-    def __init__(
-        self,
-        epochs: Mapping[str, SlidingCovariances],
-        usable: Bools,
-        groups: Sequence[Floats],
-        parameters: AssemblyParameters,
-    ) -> None:
-        self._usable, self._pairs, self._parameters = usable, PairList(usable), parameters
-        variance = np.mean([np.diag(each.whole) for each in epochs.values()], axis=0).clip(1e-12)
-        # Each pair counts in units of its chance fluctuation, so busy pairs do not drown a group.
-        self._spread = np.sqrt(variance)
-        inside = self._inside = np.zeros(len(self._pairs.units[0]))
-        for weights in groups:
-            pairs, products = self._pairs.within(weights)
-            inside[pairs] = np.maximum(inside[pairs], products)
-        self._epochs = {
-            name: _Epoch(each, name, self._pairs, self._spread, inside, parameters)
-            for name, each in epochs.items()
-        }
-
-    def levels(self, weights: Floats) -> dict[str, Contrast]:
-        """Return the excess coincidences per second of a group's average pair, in each epoch."""
-        pairs, products = self._pairs.within(weights)
-        average = self._averaging(pairs, products)
-        return {
-            name: each.excess(pairs, average[None])[0].with_error_of_at_least(
-                float(np.sqrt(average**2 @ each.chance_variance[pairs]))
-            )
-            for name, each in self._epochs.items()
-        }
-
-    def _averaging(self, pairs: Ints, products: Floats) -> Floats:
-        i, j = (units[pairs] for units in self._pairs.units)
-        return np.asarray(products / np.sum(products / (self._spread[i] * self._spread[j])))
+    has_baseline: bool
 
 
 class Rests(GroupCofiring):
-    """Compares the co-firing of some groups between the baseline and one later rest."""
+    """Compares the co-firing of groups between any baseline and one later rest."""
 
     def __init__(
         self,
-        baseline: SlidingCovariances,
-        later: SlidingCovariances,
+        covariances: Sequence[SlidingCovariances],
         couplings: Sequence[EpochCouplings],
         usable: Bools,
-        groups: Sequence[Floats],
+        linked: Floats,
         parameters: AssemblyParameters,
         burst_allowance: BurstAllowance | None = None,
     ) -> None:
-        """If the `couplings` are balanced for bursts, give the later rest's `burst_allowance`."""
-        super().__init__({BEFORE: baseline, AFTER: later}, usable, groups, parameters)
+        """Give the `covariances` and `couplings` of any baseline, and then of the later rest.
+
+        If the couplings are balanced for bursts, also give the later rest's `burst_allowance`.
+        """
+        keys = (BEFORE, AFTER)[-len(covariances) :]
+        super().__init__(dict(zip(keys, covariances, strict=True)), usable, linked, parameters)
         self._burst_allowance = burst_allowance
-        self._baseline, self._later = self._rests = [*self._epochs.values()]
-        self._couplings = CouplingChange(
-            couplings,
-            (baseline.spike_rates, later.spike_rates),
-            self._pairs,
-            self._inside,
-            parameters,
+        self._rests = [*self._epochs.values()]
+        self._baseline, self._later = self._epochs.get(BEFORE), self._epochs[AFTER]
+        rates = [each.spike_rates for each in covariances]
+        self._couplings = GroupCouplings(
+            couplings, rates, self._pairs, self._background, parameters
         )
         self._names = [each.weighted.epoch for each in couplings]
-        error = np.sqrt(self._baseline.variance + self._later.variance).clip(1e-12)
-        self._random = RandomGroups(
-            (self._later.own.value - self._baseline.own.value) / error, self._pairs
-        )
+        rise = self._later.own.value - (self._baseline.own.value if self._baseline else 0)
+        error = np.sqrt(sum(rest.variance for rest in self._rests)).clip(1e-12)
+        # A rest has lasting couplings, from synapses and older maps. Without a baseline to subtract
+        # them, a group can meet some by chance, and so random groups must be able to meet them all.
+        drawn_from = self._background if self._baseline else np.ones(len(rise))
+        self._random = RandomGroups(rise / error, self._pairs, drawn_from)
 
     def change(self, weights: Floats) -> GroupChange:
         """Return the change of a group, in which each pair counts by the product of its weights."""
         pairs, products = self._pairs.within(weights)
         i, j = (units[pairs] for units in self._pairs.units)
-        average = self._averaging(pairs, products)
-        before, after = (rest.excess(pairs, average[None])[0] for rest in self._rests)
-        members = np.flatnonzero(weights)
+        average, members = self._averaging(pairs, products), np.flatnonzero(weights)
         apart = self._usable[members[:, None], i] & self._usable[members[:, None], j]
-        rows = np.vstack([average, average * apart])
-        # The later rest's weights are divided by what its stronger events explain.
-        rise, *without_one = self._rises(pairs, rows, rows / self._later.strength)
-        by_pair = self._later.parts(pairs, average) - self._baseline.parts(pairs, average)
-        cofiring = [rise, self._rate_adjusted_change(pairs, average, before.value + after.value)]
-        if self._burst_allowance:
-            earlier, later = self._couplings.cofiring(weights)
-            # The allowance takes time to work out, and cannot help a group that has not risen.
-            has_risen = (later - earlier).p_value < self._parameters.reach_level
-            allowance = self._burst_allowance(weights) if has_risen else 1.0
-            cofiring.append(later * (1 / allowance) - earlier)
+        rise, *without_one = self._rises(pairs, np.vstack([average, average * apart]))
+        # If every pair gains equally many coincidences, these fractions of the rise remain.
+        remaining = apart @ (average / (self._spread[i] * self._spread[j]))
+        before, [after] = Contrast(0.0, {}), self._later.excess(pairs, average[None])
+        by_pair, guards = self._later.parts(pairs, average), []
+        if self._baseline:
+            [before] = self._baseline.excess(pairs, average[None])
+            by_pair -= self._baseline.parts(pairs, average)
+            guards.append(self._rate_adjusted_change(pairs, average, (before.value, after.value)))
+        if self._baseline and self._burst_allowance:
+            guards.append(self._rise_beyond_bursts(weights, self._burst_allowance))
         return GroupChange(
             *self._coupling_rises(weights),
             self._random.specificity(weights),
             before,
             after,
-            tuple(cofiring),
+            (rise, *guards),
             without_one,
+            remaining * rise.value,
             self._pairs.by_unit(by_pair / 2, pairs)[members],
             self._why_untestable(members, pairs, products),
+            self._baseline is not None,
         )
 
     def _why_untestable(self, members: Ints, pairs: Ints, weights: Floats) -> Note | None:
@@ -223,43 +137,55 @@ class Rests(GroupCofiring):
             < self._parameters.min_kept_fraction
         ):
             return text.few_outsiders()
-        if not np.any(self._baseline.chance[pairs] * self._later.chance[pairs]):
+        if not np.prod([rest.chance[pairs] for rest in self._rests], axis=0).any():
             return text.silent_members()
         return None
 
-    def _rises(self, pairs: Ints, before: Floats, after: Floats) -> list[Contrast]:
+    def _rises(self, pairs: Ints, rows: Floats) -> list[Contrast]:
         """Return the rise for each row of weights, with no less error than chance gives."""
-        both = list(zip(self._rests, (before, after), strict=True))
-        least = np.sqrt(sum(weights**2 @ rest.chance_variance[pairs] for rest, weights in both))
-        first, second = (rest.excess(pairs, weights) for rest, weights in both)
+        # The later rest's weights are divided by what its stronger events explain.
+        later_rows = rows / self._later.strength
+        after = self._later.excess(pairs, later_rows)
+        variances = later_rows**2 @ self._later.chance_variance[pairs]
+        if self._baseline is None:
+            errors = np.sqrt(variances).tolist()
+            return [each.with_error_of_at_least(e) for each, e in zip(after, errors, strict=True)]
+        before = self._baseline.excess(pairs, rows)
+        errors = np.sqrt(variances + rows**2 @ self._baseline.chance_variance[pairs]).tolist()
         durations = self._baseline.duration, self._later.duration
-        return [
-            change(a, b, durations, error)
-            for a, b, error in zip(first, second, least.tolist(), strict=True)
-        ]
+        return [change(a, b, durations, e) for a, b, e in zip(before, after, errors, strict=True)]
 
     def _coupling_rises(self, weights: Floats) -> tuple[Contrast, Contrast]:
         """Return the rise of the group's mean coupling, in true order and swapped."""
-        before, after = self._couplings.levels(weights)
-        n_cosines, (baseline, later) = self._parameters.drift_cosines, self._names
+        (*before, after), (*baseline, later) = self._couplings.levels(weights), self._names
+        rise, n_cosines = after - before[0] if before else after, self._parameters.drift_cosines
         return (
-            allowing_for_slow_drift(after - before, n_cosines, [baseline], [later]),
-            allowing_for_slow_drift(before - after, n_cosines, [later], [baseline]),
+            allowing_for_slow_drift(rise, n_cosines, baseline, [later]),
+            allowing_for_slow_drift(rise * -1.0, n_cosines, [later], baseline),
         )
 
-    def _rate_adjusted_change(self, pairs: Ints, weights: Floats, own: float) -> Contrast:
+    def _rise_beyond_bursts(self, weights: Floats, allowance: BurstAllowance) -> Contrast:
+        """Return the rise of the couplings beyond what more and stronger bursts explain."""
+        earlier, later = self._couplings.cofiring(weights)
+        # The allowance takes time to work out, and cannot help a group that has not risen.
+        has_risen = (later - earlier).p_value <= self._parameters.level
+        return later * (1 / allowance(weights) if has_risen else 1.0) - earlier
+
+    def _rate_adjusted_change(
+        self, pairs: Ints, weights: Floats, own: tuple[float, float]
+    ) -> Contrast:
         """Return the rise if what the group shares with outsiders changed only with the rates.
 
-        With the total excess T, the chance coincidences c and the two rests' summed `own` excess,
+        With each rest's total excess T, its `own` excess and its chance coincidences c,
 
-            rise = T_after − T_before − shared · (c_after − c_before) / (c_after + c_before),
+            rise = T_after − T_before − s · (c_after − c_before),
 
-        where shared = T_after + T_before − own.
+        where s is the smaller of the two rests' (T − own) / c. The larger one may count the
+        group's own events as shared, if outsiders join them in that rest.
         """
         before, after = (rest.total(pairs, weights) for rest in self._rests)
-        shared = before.value + after.value - own
-        chance = [float(weights @ rest.chance[pairs]) for rest in self._rests]
-        through_rates = Contrast(shared * (chance[1] - chance[0]) / max(sum(chance), 1e-300), {})
-        return change(
-            before, after - through_rates, (self._baseline.duration, self._later.duration)
-        )
+        chance = np.array([weights @ rest.chance[pairs] for rest in self._rests])
+        shared = np.min(np.subtract((before.value, after.value), own) / chance.clip(1e-300))
+        through_rates = Contrast(float(max(shared, 0) * (chance[1] - chance[0])), {})
+        first, second = (rest.duration for rest in self._rests)
+        return change(before, after - through_rates, (first, second))

@@ -1,22 +1,23 @@
 """From prepared data to the groups and their verdicts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache
 from statistics import median_low
+from typing import get_args
 
 import numpy as np
 
 from spikeising._arrays import Floats
 from spikeising._compute import serial_blas
 from spikeising.replay.assemblies import text
-from spikeising.replay.assemblies.assembly import Assembly
+from spikeising.replay.assemblies.assembly import Assembly, Verdict
 from spikeising.replay.assemblies.bursts import BurstAllowance
-from spikeising.replay.assemblies.candidates import Candidate, find_candidates
+from spikeising.replay.assemblies.candidates import Candidate
+from spikeising.replay.assemblies.finders import FINDERS, Task
 from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.assemblies.rests import GroupChange, Rests
-from spikeising.replay.assemblies.significance import judged, untestable
-from spikeising.replay.assemblies.task_network import TaskNetwork
+from spikeising.replay.assemblies.significance import distinct, judged, untestable
 from spikeising.replay.assemblies.units import UsableUnits, usable_units
 from spikeising.replay.couplings import FittedEpochs
 from spikeising.replay.notes import Caution, Note, UntestableError
@@ -35,7 +36,7 @@ _MOST_NAMED_UNITS = 12
 
 @dataclass(frozen=True, eq=False)
 class AssemblySearch:
-    """The task's groups, or the user's, each tested from the baseline to the joined later rests.
+    """The task's groups, or the user's, each tested from any baseline to the joined later rests.
 
     Attributes
     ----------
@@ -49,6 +50,8 @@ class AssemblySearch:
         The best supported first. The next three attributes have the same order.
     groups : list of Candidate
     changes : list of GroupChange
+    linked : ndarray, shape (n_units, n_units), or None
+        How clearly the task links each pair, from 0 to 1.
     changes_by_rest : mapping of Epoch to list of GroupChange
         If there are several later rests, the changes to each one that can be tested.
     reason : Note or None
@@ -62,6 +65,7 @@ class AssemblySearch:
     candidates: tuple[Assembly, ...] = ()
     groups: Sequence[Candidate] = ()
     changes: Sequence[GroupChange] = ()
+    linked: Floats | None = None
     changes_by_rest: dict[Epoch, list[GroupChange]] = field(default_factory=dict)
     reason: Note | None = None
 
@@ -104,9 +108,8 @@ def search_assemblies(
     parameters = search.parameters
     try:
         units = usable_units(data, parameters.min_spikes, parameters.min_units)
-        widths = [
-            w for w in data.design.bin_widths if all(e.fits_bin_width(w) for e in units.epochs)
-        ]
+        epochs = units.task, *units.compared(units.later)
+        widths = [w for w in data.design.bin_widths if all(e.fits_bin_width(w) for e in epochs)]
         search = replace(search, units=units, bin_widths=widths)
         with serial_blas():
             return _tested(search, units)
@@ -115,8 +118,8 @@ def search_assemblies(
 
 
 def _tested(search: AssemblySearch, units: UsableUnits) -> AssemblySearch:
-    baseline, _, later = units.epochs
-    if reason := baseline.too_few_events or later.too_few_events:
+    later, rests = units.later, units.compared(units.later)
+    if reason := next(filter(None, (rest.too_few_events for rest in rests)), None):
         raise UntestableError(reason)
     if not search.bin_widths:
         raise UntestableError(wide_bins())
@@ -127,34 +130,42 @@ def _tested(search: AssemblySearch, units: UsableUnits) -> AssemblySearch:
     groups = _named_groups(named or (), units)
     if named and not groups:
         raise UntestableError(text.no_usable_group())
-    own_groups = _groups_of_task(search, units)
+    own_groups, linked = _groups_of_task(search, units)
     groups = groups or own_groups
     if not groups:
         raise UntestableError(text.no_candidate())
 
-    before = cache(partial(_covariances, baseline, search, units))
+    @cache
+    def before() -> list[SlidingCovariances]:
+        return [_covariances(rest, search, units) for rest in rests[:-1]]
 
     def changes_to(rest: Epoch) -> list[GroupChange]:
         # The fits come first, since their bins and the covariances each take much memory.
-        fits = FittedEpochs(search.data, [baseline, rest], search.parameters)
+        fits = FittedEpochs(search.data, units.compared(rest), search.parameters)
         width = median_low(search.bin_widths)
-        couplings = [fits.of_rest(units.recording, each, width) for each in (baseline, rest)]
+        couplings = [fits.of_rest(units.recording, each, width) for each in units.compared(rest)]
         allowance = None
         if fits.are_bursts_balanced:
             factor = fits.allowance(rest)
             allowance = BurstAllowance(units.recording, rest.time, factor, search.parameters)
-        covariances = before(), _covariances(rest, search, units)
-        compare = partial(Rests, *covariances, couplings, burst_allowance=allowance)
+        covariances = [*before(), _covariances(rest, search, units)]
+
+        def compared(links: Floats) -> Rests:
+            usable = units.mask.usable
+            return Rests(covariances, couplings, usable, links, search.parameters, allowance)
+
         weights = [each.weights for each in groups]
-        if named:
-            return [_named_change(compare, each, own_groups, search, units) for each in weights]
-        return [*map(compare(units.mask.usable, weights, search.parameters).change, weights)]
+        if named:  # each has a background of its own, so that naming another cannot alter it
+            return [compared(np.maximum(linked, np.outer(w, w))).change(w) for w in weights]
+        return [*map(compared(linked).change, weights)]
 
     changes = changes_to(later)
     members = [tuple(units.recording.unit_ids[k] for k in each.members) for each in groups]
     budgets = np.array([each.budget for each in groups])
-    candidates = judged(members, changes, budgets, search.parameters.reach_level)
-    if reason := baseline.too_short or later.too_short:
+    candidates = judged(members, changes, budgets, search.parameters)
+    if not named:
+        candidates = distinct(candidates)
+    if reason := next(filter(None, (rest.too_short for rest in rests)), None):
         candidates = [*map(untestable, candidates)]
     elif all(each.reason for each in changes):
         reason = text.no_testable_group(str(changes[0].reason))
@@ -173,29 +184,26 @@ def _tested(search: AssemblySearch, units: UsableUnits) -> AssemblySearch:
         candidates=tuple(candidates[k] for k in order),
         groups=[groups[k] for k in order],
         changes=[changes[k] for k in order],
+        linked=linked,
         changes_by_rest={rest: [each[k] for k in order] for rest, each in by_rest.items()},
         reason=reason,
     )
 
 
-def _groups_of_task(search: AssemblySearch, units: UsableUnits) -> list[Candidate]:
-    """Return the groups that fire together in the task, within a second or within a block."""
-    (_, task, _), usable, parameters = units.epochs, units.mask.usable, search.parameters
-    widths, shared = search.bin_widths, search.data.shared
+def _groups_of_task(search: AssemblySearch, units: UsableUnits) -> tuple[list[Candidate], Floats]:
+    """Return the groups of the design's finder, and how clearly the task links each pair."""
+    design, usable, shared = search.data.design, units.mask.usable, search.data.shared
+    widths, parameters = search.bin_widths, search.parameters
 
-    def find() -> list[Candidate]:
-        # Widths count alike here, so that cells which fire in turn make one group.
-        weights = [1.0] * len(widths)
-        # Cells that share a place or a part of the task fire together slowly, and briefly in sleep.
-        brief = parameters.rate_seconds(max(widths))
-        lengths = sorted({brief, max(brief, parameters.block_seconds)})
-        views = shared.sliding(units.recording, task.blocks, widths, weights, lengths)
-        return find_candidates(
-            [TaskNetwork(each, usable, parameters) for each in views], parameters
-        )
+    def find() -> tuple[list[Candidate], Floats]:
+        states, blocks = units.states[units.task.name], units.task.blocks
+        task = Task(units.recording, states, blocks, usable, widths, parameters, shared)
+        return [] if design.groups else FINDERS[design.candidates](task), task.linked
 
-    settings = tuple(widths), task.states.bin_width, usable.tobytes(), parameters
-    return shared.cached(find, units.recording, task.time, settings, _BYTES_PER_ENTRY * usable.size)
+    finder = None if design.groups else design.candidates
+    settings = finder, tuple(widths), design.bin_widths, usable.tobytes(), parameters
+    size = _BYTES_PER_ENTRY * usable.size
+    return shared.cached(find, units.recording, units.task.time, settings, size)
 
 
 def _named_groups(named: Sequence[UnitIds], units: UsableUnits) -> list[Candidate]:
@@ -218,29 +226,10 @@ def _covariances(rest: Epoch, search: AssemblySearch, units: UsableUnits) -> Sli
     return search.data.shared.sliding(units.recording, rest.blocks, widths, weights, lengths)[0]
 
 
-def _named_change(
-    compare: Callable[..., Rests],
-    weights: Floats,
-    own_groups: Sequence[Candidate],
-    search: AssemblySearch,
-    units: UsableUnits,
-) -> GroupChange:
-    """Return the change of one named group alone, so that naming another cannot alter it.
-
-    The task's own groups are no part of the background against which the group is measured.
-    """
-    known, usable = [each.weights for each in own_groups], units.mask.usable
-    among_all = compare(usable, [weights, *known], search.parameters).change(weights)
-    members = np.reshape(known, (-1, len(weights)))
-    counted = (members.T @ members == 0) | (np.outer(weights, weights) > 0)
-    apart = compare(usable & counted, [weights], search.parameters).change(weights)
-    return among_all if apart.reason else apart._replace(specificity=among_all.specificity)
-
-
 def _rank(candidate: Assembly) -> tuple[float, ...]:
-    """Return a sort key: findings, then other changes, then no change, then the untestable."""
+    """Return a sort key: by verdict, from findings to the untestable, and then by evidence."""
+    verdict = get_args(Verdict).index(candidate.verdict)
     if candidate.verdict == "untestable":
-        return 2, -candidate.weight
-    if candidate.p_value < _TIED_BELOW:
-        return 0, 0, -candidate.weight
-    return 1 if candidate.verdict == "not detected" else 0, candidate.p_value, candidate.p_change
+        return verdict, -candidate.weight
+    # The false discovery rate gives several groups one p-value.
+    return verdict, max(candidate.p_value, _TIED_BELOW), -candidate.weight

@@ -8,7 +8,7 @@ import pandas as pd
 
 from spikeising.replay.assemblies.rests import AFTER, BEFORE
 from spikeising.replay.assemblies.search import AssemblySearch
-from spikeising.replay.assemblies.significance import judged, untestable
+from spikeising.replay.assemblies.significance import distinct, judged, untestable
 from spikeising.replay.design import ROLES
 from spikeising.replay.prepare import spike_counts
 from spikeising.replay.time_course import smoothed
@@ -34,7 +34,9 @@ def member_table(search: AssemblySearch) -> pd.DataFrame:
         np.random.default_rng(search.data.design.seed),
         [],
     )
-    rates = np.array([spike_counts(s) / s.duration for s in search.units.states.values()]).T
+    rates = np.full((recording.n_units, len(ROLES)), np.nan)
+    for role, states in search.units.states.items():
+        rates[:, ROLES.index(role)] = spike_counts(states) / states.duration
     labels = recording.units.reindex(columns=["quality"])["quality"]
     quality = ["" if pd.isna(label) else str(label) for label in labels]
     for number, (group, change) in enumerate(zip(search.groups, search.changes, strict=True), 1):
@@ -49,11 +51,11 @@ def time_course_table(search: AssemblySearch) -> pd.DataFrame:
     """Return one row for each candidate and block of rest."""
     if search.units is None:
         return _by_candidate([], _COURSE_COLUMNS)
-    baseline, _, joined = search.units.epochs
+    baseline, joined = search.units.baseline, search.units.later
     by_rest = search.changes_by_rest or {joined: list(search.changes)}
     rows: list[tuple[Any, ...]] = []
     for k in range(len(search.groups)):
-        levels = [(baseline, BEFORE, next(iter(by_rest.values()))[k].before)]
+        levels = [(baseline, BEFORE, next(iter(by_rest.values()))[k].before)] if baseline else []
         levels += [(rest, AFTER, changes[k].after) for rest, changes in by_rest.items()]
         for rest, key, cofiring in levels:
             values = cofiring.through_time(key, rest.blocks.fractions)
@@ -70,8 +72,12 @@ def epoch_table(search: AssemblySearch) -> pd.DataFrame:
             [search.candidates[k].units for k, _ in keys],
             [search.changes_by_rest[rest][k] for k, rest in keys],
             np.array([search.groups[k].budget for k, _ in keys]),
-            search.parameters.reach_level,
+            search.parameters,
         )
+        if not search.data.design.groups:
+            n_rests = len(search.changes_by_rest)
+            for first in range(n_rests):
+                tested[first::n_rests] = distinct(tested[first::n_rests])
         if search.reason:
             tested = [*map(untestable, tested)]
         for key, each in zip(keys, tested, strict=True):

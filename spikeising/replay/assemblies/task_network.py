@@ -21,9 +21,10 @@ class TaskNetwork:
     """Matrices of each pair's `z` and `strength`, which are zero where the pair is not `usable`.
 
     Let e be a pair's coupling in multiples of its chance coincidences, minus the coupling that
-    is expected of its two units. Then z = e / SE(e), and
+    is expected of its two units. Then z = e / SE(e). A clearly linked pair has a strength that is
+    lowered by one standard error, and the strength of any other pair is zero:
 
-        strength = sign(e) · ln(1 + |e|).
+        strength = (1 − 1/z) · ln(1 + e).
     """
 
     def __init__(
@@ -44,8 +45,9 @@ class TaskNetwork:
         self._error = np.sqrt(np.maximum(block_variance(self._influence), least)) * self._per_chance
         ratio = couplings.value * self._per_chance
         self._excess = ratio - self._expected_coupling(ratio, np.sqrt(chance))
-        self.strength = self._pairs.full(np.sign(self._excess) * np.log1p(np.abs(self._excess)))
-        self.z = self._pairs.full(self._excess / self._error)
+        z = self._excess / self._error
+        strength = np.log1p(self._excess.clip(0)) * (1 - 1 / z.clip(1)) * (z > parameters.seed_z)
+        self.z, self.strength = self._pairs.full(z), self._pairs.full(strength)
 
     def _expected_coupling(self, ratio: Floats, precision: Floats) -> Floats:
         """Return m_i m_j / m̄ for each pair, where m is a unit's mean coupling with all others.

@@ -13,10 +13,9 @@ from spikeising.spikes.sorting.masking import PairMask
 from spikeising.spikes.units import UnitId
 
 FINDING = "reactivated assembly"
+NEAR_DUPLICATE = "near-duplicate"
 QUESTION = "Which cells?"
-EFFECT_UNIT = "log odds"
-# Results from releases 0.5.0 to 0.10.0 measured coincidences.
-EARLIER_EFFECT_UNIT = "times chance"
+EFFECT_UNIT = "correlation scale"
 NOT_ABSENCE = "That is not evidence that there was no replay."
 
 _BEHAVIOURS = {
@@ -98,6 +97,7 @@ def headline(
     n_candidates: int,
     are_named: bool,
     event_kind: str | None,
+    has_baseline: bool,
 ) -> str:
     """Return the verdict on assemblies in one sentence."""
     if reason:
@@ -107,9 +107,36 @@ def headline(
         among = f"among {plural(n_candidates, 'named group')}"
     if event_kind:
         among += f", tested within {event_kind}s"
+    if not has_baseline:
+        among += ", against chance and not against an earlier rest"
     if n_assemblies:
         return f"{plural(n_assemblies, FINDING, 'reactivated assemblies')} {among}."
     return f"No reactivated assembly detected {among}."
+
+
+def overlap(first: int, second: int, names: Sequence[str]) -> str:
+    """Return which units two assemblies share."""
+    shared = f"unit{'s' if len(names) > 1 else ''} {', '.join(names)}"
+    if len(shared) > LONGEST_LIST:
+        shared = f"{len(names)} units"
+    return f"Assemblies {first} and {second} share {shared}."
+
+
+def near_duplicates(n: int) -> str:
+    """Return how many candidates were merged into the assemblies."""
+    if n == 1:
+        return "One more candidate passed, and is counted with the assembly that it mostly repeats."
+    return f"{n} more candidates passed, and are counted with assemblies that they mostly repeat."
+
+
+def share_of_network(n_assemblies: int, of_effect: float, of_pairs: float) -> str:
+    """Return how much of the network's effect lies within the assemblies."""
+    within = "the assembly" if n_assemblies == 1 else "the assemblies"
+    fraction = f"{of_pairs:.0%}" if of_pairs >= 0.01 else "under 1%"
+    return (
+        f"The pairs within {within} are {fraction} of all pairs, and give {of_effect:.0%} of the "
+        "network's effect."
+    )
 
 
 def behaviour(carrier: str, while_running: float, while_still: float) -> str:
@@ -146,6 +173,7 @@ def candidate_lines(
     is_named: bool,
     has_test: bool,
     effect_unit: str,
+    has_baseline: bool,
 ) -> Iterator[str]:
     """Yield the lines about one candidate, unless it is one of the task's own and shows nothing.
 
@@ -153,7 +181,7 @@ def candidate_lines(
     with the units' short names.
     """
     verdict = candidate["verdict"]
-    is_dull = verdict == "not detected" or isnan(candidate["effect"])
+    is_dull = verdict in ("not detected", NEAR_DUPLICATE) or isnan(candidate["effect"])
     if is_dull and not (is_named or any(row["verdict"] == FINDING for row in by_epoch)):
         return
     names = members["unit"].tolist()
@@ -166,7 +194,11 @@ def candidate_lines(
     else:
         failed = f" (fails {candidate['failed']})" if candidate["failed"] else ""
         yield f"{title}: {verdict}{failed}" if needs_verdict else title
-        yield f"     coupling changed by {_effect(candidate, effect_unit)}"
+        what = "changed" if has_baseline else "exceeds chance"
+        yield f"     coupling {what} by {_effect(candidate, effect_unit)}"
+        before = f"{candidate['cofiring_pre']:.3f} before the task, and " if has_baseline else ""
+        after = f"{candidate['cofiring_post']:.3f} after {'it' if has_baseline else 'the task'}"
+        yield f"     excess coincidences per pair and second: {before}{after}"
         if candidate["behaviour"]:
             rates = candidate["cofiring_running"], candidate["cofiring_still"]
             yield f"     {behaviour(candidate['behaviour'], *rates)}"
@@ -217,5 +249,5 @@ def _effect(row: Row, unit: str) -> str:
         return "an unknown amount"
     # The p-value of a group that did not pass may be that of any of its four tests.
     p = f", p = {row['p_value']:.2g}" if row["verdict"] == FINDING else ""
-    interval = f"95% interval {row['effect_low']:.2f} to {row['effect_high']:.2f}"
-    return f"{row['effect']:+.2f} {unit} ({interval}){p}"
+    interval = f"95% interval {row['effect_low']:.3f} to {row['effect_high']:.3f}"
+    return f"{row['effect']:+.3f} ({unit}; {interval}){p}"

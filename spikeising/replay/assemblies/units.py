@@ -14,11 +14,12 @@ from spikeising.spikes.units import UnitId
 
 
 class UsableUnits(NamedTuple):
-    """The baseline, the joined tasks and the joined later rests, on the units that are kept.
+    """Any baseline, the joined tasks and the joined later rests, on the units that are kept.
 
     Attributes
     ----------
-    epochs : (Epoch, Epoch, Epoch)
+    baseline : Epoch or None
+    task, later : Epoch
     states : mapping of role to States
         In bins of the design's first width.
     recording : Recording
@@ -27,25 +28,30 @@ class UsableUnits(NamedTuple):
         The other units, each with the reason.
     """
 
-    epochs: tuple[Epoch, Epoch, Epoch]
+    baseline: Epoch | None
+    task: Epoch
+    later: Epoch
     states: Mapping[str, States]
     recording: Recording
     mask: PairMask
     excluded: Mapping[UnitId, str]
 
+    def compared(self, later: Epoch) -> list[Epoch]:
+        """Return any baseline, followed by a later rest."""
+        return [self.baseline, later] if self.baseline else [later]
+
 
 def usable_units(data: Prepared, min_spikes: int, min_units: int) -> UsableUnits:
     """Return the units that fire enough, but not in every bin, or raise `UntestableError`."""
-    if data.baseline is None:
-        raise UntestableError(text.no_baseline())
-    epochs = data.baseline, *data.joined
+    task, later = data.joined
+    epochs = [*filter(None, [data.baseline]), task, later]
     for epoch in epochs:
         # A rest that is too short for a test, but no shorter than this, can still be described.
         if reason := too_short_for(epoch.name, epoch.states, data.parameters.min_task_seconds):
             raise UntestableError(epoch.too_short or reason)
     states = {epoch.name: data.states_at(epoch, data.design.bin_widths[0]) for epoch in epochs}
-    baseline, task, later = states.values()
-    excluded = sparse_units([task], [baseline, later], min_spikes)
+    rests = [states[epoch.name] for epoch in epochs if epoch is not task]
+    excluded = sparse_units([states[task.name]], rests, min_spikes)
     for each in states.values():
         active_bins = dict(zip(each.unit_ids, each.active_bins, strict=True))
         excluded |= {unit: why for unit, why in constant_units(each).items() if active_bins[unit]}
@@ -54,7 +60,9 @@ def usable_units(data: Prepared, min_spikes: int, min_units: int) -> UsableUnits
     if len(kept) < min_units:
         raise UntestableError(text.few_units(len(kept), len(unit_ids), min_units, min_spikes))
     return UsableUnits(
-        epochs,
+        data.baseline,
+        task,
+        later,
         {name: each.select(kept) for name, each in states.items()},
         data.recording.select(kept),
         data.mask(kept),

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from spikeising._arrays import Floats
 from spikeising.replay.assemblies.assembly import TESTS
 from spikeising.replay.result import ReplayResult
+from spikeising.replay.text import no_baseline
 from spikeising.stats.contrast import normal_score
 
 # With fewer, no flipping of signs can reach p = 0.05.
@@ -28,7 +29,9 @@ def animal_contrasts(recordings: pd.DataFrame) -> "pd.Series[float]":
 def contrast(result: ReplayResult) -> dict[str, Any]:
     """Return one recording's evidence in true order and with its rests swapped."""
     true, swapped = np.nan, np.nan
-    if result.assembly_reason is None:
+    # Without a baseline there are no rests to swap.
+    reason = result.assembly_reason or (no_baseline() if result.design.baseline is None else None)
+    if reason is None:
         table = result.table  # an untestable candidate gives no evidence either way
         true = _evidence(
             table[[f"p_{test}" for test in TESTS]].max(axis="columns"), table["weight"]
@@ -38,7 +41,7 @@ def contrast(result: ReplayResult) -> dict[str, Any]:
     return {
         "n_candidates": len(result.candidates),
         **evidence,
-        "assembly_reason": str(result.assembly_reason or ""),
+        "assembly_reason": str(reason or ""),
     }
 
 

@@ -97,7 +97,7 @@ def replay_controls(
             f"{method_name(method)!r}. Run detect_replay again with that method, and pass its "
             "result."
         )
-    if result.reason and result.design.baseline is None:
+    if result.reason and result.design.baseline is None and not result.has_usable_units:
         raise InputError(f"There is no test to repeat. {result.headline}")
     for rate in planted_rates:
         require_in_range("A planted rate", rate, 0, 100)
@@ -111,7 +111,7 @@ def replay_controls(
     found = DoubleCounted.of(recording, during, time_step(analysed.trains, during))
     original = Run(recording, result.design.joined(recording), found)
     table = pd.DataFrame(columns=_ASSEMBLY_COLUMNS)
-    if result.design.baseline is not None:
+    if result.design.baseline is not None or result.has_usable_units:
         of_members = original._replace(recording=analysed)
         series = assembly_runs(of_members, result, n_repeats, widths, planted_rates, generator)
         outcome = partial(_assembly_outcome, result.parameters)

@@ -40,7 +40,7 @@ class Run(NamedTuple):
         """Return the run with some attributes of its design replaced."""
         return self._replace(design=replace(self.design, **settings))
 
-    def with_rests(self, baseline: Intervals, later: Intervals) -> "Run":
+    def with_rests(self, baseline: Intervals | None, later: Intervals) -> "Run":
         """Return the run with two other rests."""
         return self.with_settings(baseline=baseline, later={LATER: later})
 
@@ -84,7 +84,7 @@ def assembly_runs(
         yield [again._replace(recording=kept, control="units left out", setting=len(left_out))]
     for offset in result.bin_width * np.arange(1, n_repeats + 1) / (n_repeats + 1):
         moved = {role: altered.starting_later(each, offset) for role, each in result.epochs.items()}
-        run = again.with_rests(moved[BASELINE], moved[LATER]).with_settings(
+        run = again.with_rests(moved.get(BASELINE), moved[LATER]).with_settings(
             tasks={TASK: moved[TASK]}
         )
         yield [run._replace(control="bins moved", setting=float(offset))]

@@ -14,7 +14,7 @@ from spikeising.models.pairs import Pairs
 from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.assemblies.units import usable_units
 from spikeising.replay.design import ROLES, ReplayDesign
-from spikeising.replay.measures.ica import count_products
+from spikeising.replay.ica import count_products
 from spikeising.replay.prepare import Prepared, spike_counts
 from spikeising.spikes.binned.binning import count_spikes
 from spikeising.spikes.binned.blocks import BLOCK_SECONDS

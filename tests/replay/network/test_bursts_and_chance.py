@@ -7,7 +7,7 @@ import pytest
 import spikeising as si
 from benchmarks import scenarios
 from spikeising.replay.assemblies.bursts import BurstAllowance
-from spikeising.replay.assemblies.coupling_change import CouplingChange
+from spikeising.replay.assemblies.group_couplings import GroupCouplings
 from spikeising.replay.couplings import FittedEpochs
 from spikeising.replay.design import ReplayDesign
 from spikeising.replay.network.analysis import NETWORK
@@ -89,7 +89,7 @@ def test_an_old_pattern_is_no_assembly_when_waking_turns_to_sleep(monkeypatch):
     recording = scenarios.simulate(name, 1)[0]
     assert not si.detect_replay(recording, rng=0).assemblies
     certain_rise = Contrast(0.0, {}), Contrast.of_p_value(1e-9, "rise")
-    monkeypatch.setattr(CouplingChange, "cofiring", lambda *_: certain_rise)
+    monkeypatch.setattr(GroupCouplings, "cofiring", lambda *_: certain_rise)
     assert si.detect_replay(recording, rng=0).assemblies
 
 
@@ -123,7 +123,7 @@ def test_the_amount_per_second_is_half_if_an_assembly_fires_half_as_often_as_in_
 def test_without_a_rest_before_the_task_the_pattern_is_tested_against_chance(unrendered, tmp_path):
     recording = hippocampus({"post": 0.4})
     result = si.detect_replay(recording, pre=None, rng=0)
-    assert (result.verdict, result.assembly_reason.code) == ("presence", "no baseline")
+    assert (result.verdict, result.assembly_verdict) == ("presence", "reactivated assembly")
     assert ("relabelling" in codes(result.network), result.detected) == (True, True)
     assert "one electrode" not in codes(result.network)
     assert result.network.similarity == (0, result.effect)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from spikeising._arrays import Floats
+from spikeising._arrays import Bools, Floats
 
 _BINS_AT_ONCE = 2048
 
@@ -53,6 +53,12 @@ def ica_patterns(counts: Any, seed: int) -> tuple[Floats, Floats, float]:
     largest = np.take_along_axis(patterns, np.abs(patterns).argmax(axis=1)[:, None], axis=1)
     patterns = patterns * np.sign(largest) / np.linalg.norm(patterns, axis=1, keepdims=True)
     return patterns, values[::-1], threshold
+
+
+def ica_members(patterns: Floats) -> Bools:
+    """Whether each unit's weight in each pattern lies over one SD above that pattern's mean."""
+    cutoff = patterns.mean(axis=1, keepdims=True) + patterns.std(axis=1, keepdims=True)
+    return np.asarray(patterns > cutoff)
 
 
 def reactivation_strength(counts: Any, patterns: Floats) -> Floats:
