@@ -5,6 +5,8 @@ from .batch.study import Batch as Batch
 from .batch.study import run_batch as run_batch
 from .comparison.couplings import Comparison as Comparison
 from .comparison.couplings import compare as compare
+from .diagnostics.drive.scan import DriveScan as DriveScan
+from .diagnostics.drive.scan import drive_scan as drive_scan
 from .diagnostics.entropy import Information as Information
 from .diagnostics.entropy import information as information
 from .diagnostics.goodness import GoodnessOfFit as GoodnessOfFit
@@ -64,6 +66,7 @@ from .replay.measures.activity import Activation as Activation
 from .replay.measures.activity import activation as activation
 from .replay.measures.classical import ClassicalMeasures as ClassicalMeasures
 from .replay.measures.classical import classical_measures as classical_measures
+from .replay.measures.coactivation import coactivation as coactivation
 from .replay.measures.explained import ExplainedVariance as ExplainedVariance
 from .replay.measures.explained import explained_variance as explained_variance
 from .replay.network.analysis import network_reactivation as network_reactivation

@@ -10,14 +10,21 @@ _MOST_PRODUCTS = 2e8
 _GROUP_SIZE = 5
 
 
-def matched_groups(rates: Floats, areas: Ints) -> Ints:
+def matched_groups(rates: Floats, areas: Ints, size: int = _GROUP_SIZE) -> Ints:
     """Return a number for each unit, which it shares with a few of its area and of similar rate."""
     groups = np.zeros(len(rates), int)
     for area in np.unique(areas):
         own = np.flatnonzero(areas == area)
-        ranks, n_groups = np.argsort(np.argsort(rates[own])), max(len(own) // _GROUP_SIZE, 1)
+        ranks, n_groups = np.argsort(np.argsort(rates[own])), max(len(own) // size, 1)
         groups[own] = groups.max() + 1 + ranks * n_groups // len(own)
     return groups
+
+
+def order_within(groups: Ints, rng: np.random.Generator) -> Ints:
+    """Return a random order of the units, in which only the units of one group change places."""
+    order = np.empty(len(groups), int)
+    order[np.argsort(groups, kind="stable")] = np.lexsort([rng.random(len(groups)), groups])
+    return order
 
 
 def relabelling_p_value(first: Floats, second: Floats, groups: Ints) -> float:
@@ -38,8 +45,6 @@ def relabelling_p_value(first: Floats, second: Floats, groups: Ints) -> float:
 
     n_orders = int(np.clip(_MOST_PRODUCTS / n**2, _FEWEST_ORDERS, _MOST_ORDERS))
     observed, n_as_large = statistic(np.arange(n)), 0
-    by_group, order = np.argsort(groups, kind="stable"), np.empty(n, int)
     for _ in range(n_orders):
-        order[by_group] = np.lexsort([rng.random(n), groups])
-        n_as_large += statistic(order) >= observed
+        n_as_large += statistic(order_within(groups, rng)) >= observed
     return (1 + n_as_large) / (1 + n_orders)

@@ -1,6 +1,5 @@
 """The field's usual measures of reactivation, as descriptions to set beside a verdict."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,27 +10,31 @@ import xarray as xr
 from spikeising._arrays import Floats, Seed, resolve_seed
 from spikeising._compute import serial_blas
 from spikeising._display import Summarised, plural
+from spikeising.errors import InputError
 from spikeising.inference.epoch_couplings import WHOLE_EPOCH_L2
 from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood
 from spikeising.replay.design import ROLES
 from spikeising.replay.detect import detect_replay
 from spikeising.replay.epoch_fits import fit_epochs
+from spikeising.replay.ica import (
+    ica_members,
+    ica_patterns,
+    reactivation_strength,
+)
+from spikeising.replay.measures.coactivation import coactivation_ratio
 from spikeising.replay.measures.explained import (
     DEFAULT_WINDOW,
     ExplainedVariance,
     explained_variance_of,
 )
-from spikeising.replay.measures.ica import (
-    ica_patterns,
-    reactivation_strength,
-)
+from spikeising.replay.measures.potentiation import potentiation
 from spikeising.replay.result import ReplayResult, require_result
 from spikeising.spikes.binned.binning import count_spikes
 from spikeising.spikes.recording import Recording
-from spikeising.spikes.units import PAIR_DIMS, UnitIds, positions, unit_coords
+from spikeising.spikes.times import bin_width_in_seconds
+from spikeising.spikes.units import PAIR_DIMS, UnitIds, unit_coords
 
 _POTENTIATION_METHOD = Pseudolikelihood(WHOLE_EPOCH_L2)
-_RELIABLE_Z = 3.0
 _LEADING_FRACTION = 0.4
 
 
@@ -53,13 +56,20 @@ class ClassicalMeasures(Summarised):
     potentiation : float
         Summed rise from pre to post of the couplings that are reliable in task and post, and
         larger in the task than before. They are fitted to the whole epochs by pseudo-likelihood.
+    potentiation_interval : (float, float)
+        Its 95% interval. The choice of pairs favours a positive sum, so compare the potentiation
+        with its null distributions, and not with zero.
+    potentiation_null : pandas.DataFrame
+        500 draws of the potentiation if the rests' couplings are ``unchanged`` but for noise, and
+        500 with the task's units ``relabelled``.
     potentiation_matrix : xarray.DataArray
-        The positive terms of that sum.
+        The positive terms of the potentiation.
     potentiated_group : tuple
         Units with at least 40% of the largest weight in that matrix's leading eigenvector.
     coactivation : pandas.DataFrame
         For each candidate and epoch: how often two members fire in one window, over how often
         their rates alone would have them do so. Both are summed over its pairs, and 1 is chance.
+        `spikeising.coactivation` gives this ratio at other time scales.
     """
 
     explained_variance: float
@@ -71,6 +81,15 @@ class ClassicalMeasures(Summarised):
     coactivation: pd.DataFrame
     explained_variance_interval: tuple[float, float]
     reverse_explained_variance_interval: tuple[float, float]
+    potentiation_interval: tuple[float, float]
+    potentiation_null: pd.DataFrame
+
+    @property
+    def potentiation_p_value(self) -> float:
+        """The one-sided p-value of the potentiation: the larger of those of its two nulls."""
+        # A draw may count the same pairs, and add them up in another order.
+        n_as_large = (self.potentiation_null >= self.potentiation - 1e-9).sum().max()
+        return float((1 + n_as_large) / (1 + len(self.potentiation_null)))
 
     def __str__(self) -> str:
         strength = self.ica["mean_strength"]
@@ -78,12 +97,17 @@ class ClassicalMeasures(Summarised):
         group = ", ".join(map(str, self.potentiated_group)) or "none"
         forward = self.explained_variance, self.explained_variance_interval
         reverse = self.reverse_explained_variance, self.reverse_explained_variance_interval
+        against_chance = ""
+        if len(self.potentiation_null):
+            low, high = self.potentiation_interval
+            p_value = self.potentiation_p_value
+            against_chance = f" (95% interval {low:.3g} to {high:.3g}, p = {p_value:.2g})"
         return (
             f"{ExplainedVariance(*forward, *reverse)}\n"
             f"ICA finds {plural(rose.size, 'pattern')} in the task, with {int(rose.sum())} "
             "stronger in post than in pre.\n"
-            f"Potentiation {self.potentiation:.3g}; leading group: {group}.\n"
-            "These are descriptions, not tests."
+            f"Potentiation {self.potentiation:.3g}{against_chance}; leading group: {group}.\n"
+            "These measures have no guards against changes in sleep or in ripples."
         )
 
     def __repr__(self) -> str:
@@ -110,7 +134,7 @@ def classical_measures(
     window : float, quantity or str
         Bin width for explained variance and co-activation.
     rng : int or numpy.random.Generator, optional
-        For ICA.
+        For ICA, and for the potentiation's interval and null distributions.
 
     Examples
     --------
@@ -122,24 +146,32 @@ def classical_measures(
     if result is None:
         result = detect_replay(recording, sleep_state="any", rng=0)
     require_result(result, "classical_measures", needs_units=True)
+    if result.design.baseline is None:
+        raise InputError(
+            "The classical measures compare the rests before and after the task, but pre is None."
+        )
     recording = result.analysed_part(recording)
-    counts = {r: count_spikes(recording, window, result.epochs[r])[0].tocsc() for r in ROLES}
+    seed = resolve_seed(rng)
     explained = explained_variance_of(
         recording, result.states, result.mask, result.min_spikes, window
     )
     with serial_blas():
-        total, matrix = _potentiation(result)
+        fits = fit_epochs(result.states, _POTENTIATION_METHOD, result.excluded, result.seed)
+        found = potentiation(fits, result.pairs, np.random.default_rng(seed))
+        matrix = result.pairs.full(found.terms.clip(0))
         labelled = xr.Dataset({"matrix": (PAIR_DIMS, matrix)}, unit_coords(result.unit_ids))
         return ClassicalMeasures(
             explained_variance=explained.value,
             explained_variance_interval=explained.interval,
             reverse_explained_variance=explained.reverse,
             reverse_explained_variance_interval=explained.reverse_interval,
-            ica=_ica(recording, result, resolve_seed(rng)),
-            potentiation=total,
+            ica=_ica(recording, result, seed),
+            potentiation=float(found.terms.sum()),
+            potentiation_interval=found.interval,
+            potentiation_null=found.null,
             potentiation_matrix=labelled["matrix"].rename("potentiation"),
             potentiated_group=_leading_group(matrix, result.unit_ids),
-            coactivation=_coactivation(result, counts),
+            coactivation=_coactivation(recording, result, bin_width_in_seconds(window)),
         )
 
 
@@ -148,10 +180,9 @@ def _ica(recording: Recording, result: ReplayResult, seed: int) -> xr.Dataset:
     patterns, eigenvalues, threshold = ica_patterns(binned[1][0], seed)
     strengths = [reactivation_strength(counts, patterns) for counts, _, _ in binned]
     times = np.concatenate([times for _, times, _ in binned])
-    cutoff = patterns.mean(axis=1, keepdims=True) + patterns.std(axis=1, keepdims=True)
     variables = {
         "pattern": (("component", "unit"), patterns),
-        "member": (("component", "unit"), patterns > cutoff),
+        "member": (("component", "unit"), ica_members(patterns)),
         "eigenvalue": ("rank", eigenvalues),
         "threshold": threshold,
         "strength": (("time", "component"), np.concatenate(strengths)),
@@ -161,16 +192,6 @@ def _ica(recording: Recording, result: ReplayResult, seed: int) -> xr.Dataset:
     return xr.Dataset(variables, coords).sortby("time")
 
 
-def _potentiation(result: ReplayResult) -> tuple[float, Floats]:
-    fits = fit_epochs(result.states, _POTENTIATION_METHOD, result.excluded, result.seed)
-    pre, task, post = (fits[role].model.J for role in ROLES)
-    counted = result.pairs.usable & (task > pre)
-    for role, J in (("task", task), ("post", post)):
-        counted &= np.abs(J) > _RELIABLE_Z * fits[role].J_error
-    rise = (post - pre) * counted
-    return float(result.pairs.listed(rise).sum()), np.maximum(rise, 0)
-
-
 def _leading_group(matrix: Floats, unit_ids: UnitIds) -> UnitIds:
     if not matrix.any():
         return ()
@@ -178,13 +199,9 @@ def _leading_group(matrix: Floats, unit_ids: UnitIds) -> UnitIds:
     return tuple(unit_ids[i] for i in np.flatnonzero(weights >= _LEADING_FRACTION * weights.max()))
 
 
-def _coactivation(result: ReplayResult, counts: Mapping[str, Any]) -> pd.DataFrame:
-    def ratio(role: str, units: UnitIds) -> float:
-        members = positions(result.unit_ids, units)
-        active = (counts[role][:, members].toarray() > 0).astype(np.float64)
-        usable, p = result.mask.usable[np.ix_(members, members)], active.mean(axis=0)
-        expected = np.outer(p, p)[usable].sum() or np.nan
-        return float((active.T @ active)[usable].sum() / len(active) / expected)
-
-    ratios = {role: [ratio(role, each.units) for each in result.candidates] for role in ROLES}
-    return pd.DataFrame(ratios, index=result.table.index)
+def _coactivation(recording: Recording, result: ReplayResult, window: float) -> pd.DataFrame:
+    rows = []
+    for each in result.candidates:
+        group, usable = recording.select(each.units), result.mask.select(each.units).usable
+        rows.append([coactivation_ratio(group, usable, result.epochs[r], window)[0] for r in ROLES])
+    return pd.DataFrame(rows, result.table.index, list(ROLES), float)
