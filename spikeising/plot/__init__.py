@@ -4,10 +4,13 @@ from spikeising.plot.by_method import by_method
 from spikeising.plot.checks import goodness, methods, potential
 from spikeising.plot.cohorts import forest, paired
 from spikeising.plot.comparisons import coupling_scatter
+from spikeising.plot.drive import drive
 from spikeising.plot.events import around, participation
 from spikeising.plot.graphs import network, network_layout, networks
 from spikeising.plot.maps import place_fields
 from spikeising.plot.matrices import couplings, epoch_couplings
+from spikeising.plot.measures import coactivation, potentiation
+from spikeising.plot.membership import members
 from spikeising.plot.minima import basins, landscape, transitions
 from spikeising.plot.places import places
 from spikeising.plot.reactivation import patterns, rest_against_task, similarity, time_course
@@ -24,14 +27,17 @@ __all__ = [
     "basins",
     "by_method",
     "changes",
+    "coactivation",
     "cofiring",
     "coupling_scatter",
     "couplings",
+    "drive",
     "effects",
     "epoch_couplings",
     "forest",
     "goodness",
     "landscape",
+    "members",
     "methods",
     "network",
     "network_layout",
@@ -44,6 +50,7 @@ __all__ = [
     "place_fields",
     "places",
     "potential",
+    "potentiation",
     "raster",
     "replay_event",
     "replay_places",

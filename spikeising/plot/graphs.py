@@ -1,6 +1,7 @@
 """Couplings as a network."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import networkx as nx
@@ -10,7 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
+from spikeising._arrays import Floats
 from spikeising.inference.result import Fit, require_fit
+from spikeising.plot.ordering import BY_COUPLINGS, embedding, unit_order
 from spikeising.plot.source_data import keep_numbers
 from spikeising.plot.style import (
     MOST_LABELLED_UNITS,
@@ -19,11 +22,12 @@ from spikeising.plot.style import (
     axes_or_new,
     member_colours,
     panels_or_new,
+    second_colours,
     unit_labels,
 )
 from spikeising.plot.subjects import masked, members_first, titled_fits
 from spikeising.spikes.sorting.masking import PairMask
-from spikeising.spikes.units import UnitId
+from spikeising.spikes.units import UnitId, UnitIds
 
 Layout = Mapping[UnitId, Any]
 
@@ -32,22 +36,27 @@ _STRONG_EDGE = 1.3
 _WIDEST_EDGE = 4.0
 
 
-def network_layout(fits: Any, *, groups: Any = None) -> Layout:
+def network_layout(fits: Any, *, groups: Any = None, order: Any = None) -> Layout:
     """Each unit's position, for all these fits alike.
 
     Units lie on a circle, so that none hides another: the groups first, then the rest, with those
     that are strongly coupled side by side. Members get more room among many units.
+
+    An `order` as in `couplings` sorts the units around the circle. With ``order="couplings"``,
+    there is no circle: each unit lies where an embedding of the couplings puts it. A ring then
+    shows only if the couplings form one, as those of head-direction cells do.
     """
     titled, marked = titled_fits(fits, groups)
     ids = titled[0][1].model.unit_ids
     strength = np.mean([fit.model.pair_strength for _, fit in titled], axis=0)
-    strength = np.nan_to_num(masked(np.maximum(strength, strength.T), getattr(fits, "mask", None)))
-    graph = nx.from_numpy_array(strength * (strength > np.quantile(strength, 0.9)))
-    communities = nx.community.louvain_communities(graph, seed=0)
-    by_community = tuple(
-        ids[k] for each in sorted(communities, key=len)[::-1] for k in sorted(each)
-    )
-    units, members = members_first(by_community, marked), {u for each in marked for u in each}
+    strength = masked(np.maximum(strength, strength.T), getattr(fits, "mask", None))
+    if isinstance(order, str) and order == BY_COUPLINGS:
+        return dict(zip(ids, embedding(strength), strict=True))
+    if order is None:
+        units = members_first(_by_community(np.nan_to_num(strength), ids), marked)
+    else:
+        units = [ids[k] for k in unit_order(order, ids, strength)]
+    members = {u for each in marked for u in each}
     room = np.array([max(1, len(ids) / 35) if unit in members else 1 for unit in units])
     angles = 2 * np.pi * (np.cumsum(room) - room / 2) / room.sum()
     return dict(zip(units, np.column_stack([-np.cos(angles), np.sin(angles)]), strict=True))
@@ -57,6 +66,7 @@ def network(
     fit: Fit[Any],
     *,
     groups: Any = None,
+    order: Any = None,
     layout: Layout | None = None,
     min_z: float = 3.0,
     mask: PairMask | None = None,
@@ -68,7 +78,9 @@ def network(
     ----------
     fit : Fit
     groups : ReplayResult, or list of assemblies or of lists of unit ids, optional
-        These units are coloured.
+        These units are coloured. A unit in two groups has a rim in the colour of the second.
+    order : optional
+        As in `network_layout`.
     layout : mapping of unit id to (x, y), optional
         From `network_layout`, or any networkx layout of ``fit.to_networkx()``.
     min_z : float
@@ -80,15 +92,16 @@ def network(
     """
     require_fit(fit, "network (for a whole result, use networks)")
     _, marked = titled_fits([fit], groups)
-    is_circle = layout is None
-    layout = network_layout([fit], groups=marked) if layout is None else layout
+    layout = network_layout([fit], groups=marked, order=order) if layout is None else layout
+    is_circle = np.allclose(np.linalg.norm([*layout.values()], axis=1), 1)
+    edge_between = partial(_arc, bend=0.6 if is_circle else 0.0)
     graph, n, scale = fit.to_networkx(min_z), fit.model.n_units, fit.model.SCALE
     graph.remove_edges_from([*nx.selfloop_edges(graph)])
     if (mask := mask or getattr(groups, "mask", None)) is not None:
         graph.remove_edges_from(mask.table[["unit_i", "unit_j"]].to_numpy().tolist())
     edges = sorted(graph.edges(data=True), key=lambda e: abs(e[2]["z"]))[-_EDGES_PER_UNIT * n :]
     weights = np.array([edge["weight"] for *_, edge in edges]) / scale.strong
-    own = member_colours(marked)
+    own, rims = member_colours(marked), second_colours(marked)
     is_inner = np.array([any({a, b} <= set(each) for each in marked) for a, b, _ in edges], bool)
 
     ax = axes_or_new(ax, (4.6, 4.9))
@@ -97,7 +110,10 @@ def network(
     faint = min(0.7, (3 if marked else 6) / np.sqrt(len(edges) + 1))
     for chosen, alpha in ((~is_inner, faint), (is_inner, 0.9)):
         lines = LineCollection(
-            [_arc(layout[edges[k][0]], layout[edges[k][1]]) for k in np.flatnonzero(chosen)],
+            [
+                edge_between(layout[edges[k][0]], layout[edges[k][1]])
+                for k in np.flatnonzero(chosen)
+            ],
             colors=np.where(weights[chosen] > 0, POSITIVE, NEGATIVE).tolist(),
             linewidths=np.minimum(_STRONG_EDGE * np.abs(weights[chosen]), _WIDEST_EDGE),
             alpha=alpha,
@@ -105,7 +121,7 @@ def network(
         )
         ax.add_collection(lines)
     for (a, b, _), weight in zip(edges, weights, strict=True) if graph.is_directed() else ():
-        tail, head = _arc(layout[a], layout[b])[[-4, -2]]
+        tail, head = edge_between(layout[a], layout[b])[[-4, -2]]
         arrow = {"arrowstyle": "-|>", "color": POSITIVE if weight > 0 else NEGATIVE, "lw": 0}
         ax.annotate("", head, tail, arrowprops=arrow | {"alpha": faint, "shrinkB": 0})
     points = np.array([layout[unit] for unit in graph])
@@ -115,7 +131,8 @@ def network(
         points[:, 1],
         s=sizes,
         c=[own.get(unit, "#B5B5B5") for unit in graph],
-        linewidths=0,
+        edgecolors=[rims.get(unit, "none") for unit in graph],
+        linewidths=2,
     )
     names, centre = unit_labels(fit.model.unit_ids), points.mean(axis=0)
     for unit in graph if n <= MOST_LABELLED_UNITS else [*own][:MOST_LABELLED_UNITS]:
@@ -136,7 +153,12 @@ def network(
 
 
 def networks(
-    fits: Any, *, groups: Any = None, min_z: float = 3.0, axes: Sequence[Axes] | None = None
+    fits: Any,
+    *,
+    groups: Any = None,
+    order: Any = None,
+    min_z: float = 3.0,
+    axes: Sequence[Axes] | None = None,
 ) -> list[Axes]:
     """Draw the `network` of each epoch, with one layout. A result's masked pairs are left out.
 
@@ -147,21 +169,32 @@ def networks(
     fits : ReplayResult, Comparison, or list or mapping of fits
     groups : list of assemblies or of lists of unit ids, optional
         By default a result's assemblies.
+    order : optional
+        As in `network_layout`.
     min_z : float
     axes : list of matplotlib.axes.Axes, optional
     """
     titled, marked = titled_fits(fits, groups)
-    layout, panels = network_layout(fits, groups=marked), panels_or_new(axes, len(titled))
+    layout, panels = (
+        network_layout(fits, groups=marked, order=order),
+        panels_or_new(axes, len(titled)),
+    )
     mask = getattr(fits, "mask", getattr(groups, "mask", None))
     for ax, (title, fit) in zip(panels, titled, strict=True):
         network(fit, groups=marked, layout=layout, min_z=min_z, mask=mask, ax=ax).set_title(title)
     return panels
 
 
-def _arc(a: Any, b: Any) -> Any:
-    """Bent towards the middle, so that edges between neighbours do not lie on the nodes."""
+def _by_community(strength: Floats, ids: UnitIds) -> UnitIds:
+    graph = nx.from_numpy_array(strength * (strength > np.quantile(strength, 0.9)))
+    communities = nx.community.louvain_communities(graph, seed=0)
+    return tuple(ids[k] for each in sorted(communities, key=len)[::-1] for k in sorted(each))
+
+
+def _arc(a: Any, b: Any, bend: float) -> Any:
+    """An edge that bends towards the middle, so that on a circle it does not lie on the nodes."""
     t, a, b = np.linspace(0, 1, 16)[:, None], np.asarray(a), np.asarray(b)
-    return (1 - t) ** 2 * a + 2 * t * (1 - t) * (a + b) / 5 + t**2 * b
+    return (1 - t) ** 2 * a + 2 * t * (1 - t) * (a + b) / 2 * (1 - bend) + t**2 * b
 
 
 def _label_outward(ax: Axes, name: str, point: Any, centre: Any) -> None:

@@ -7,11 +7,11 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
-from scipy.cluster import hierarchy
 
 from spikeising._arrays import Floats, Ints
 from spikeising.errors import InputError
 from spikeising.models.base import Model
+from spikeising.plot.ordering import in_clusters, unit_order
 from spikeising.plot.source_data import by_unit, keep_numbers
 from spikeising.plot.style import (
     MOST_LABELLED_UNITS,
@@ -31,14 +31,13 @@ COMPARED_SCALE = "Coupling (correlation scale)"
 # Below this fraction of the units, the groups are too small to see, and are enlarged.
 _SMALLEST_FRACTION = 0.08
 _ENLARGED_FRACTION = 0.25
-# The best order of the leaves takes minutes beyond this many units.
-_MOST_UNITS_FOR_BEST_ORDER = 600
 
 
 def couplings(
     model: Any,
     *,
     groups: Any = None,
+    order: Any = None,
     limit: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -49,7 +48,11 @@ def couplings(
     model : a model or a fit
         Of a Potts model, the coupling strengths are drawn; of a Gaussian one, partial correlations.
     groups : ReplayResult, or list of assemblies or of lists of unit ids, optional
-        These units come first, and each group is outlined.
+        Each group is outlined. Its units come first, unless an `order` is given.
+    order : pandas.Series, mapping, TaskMap, list of unit ids or "couplings", optional
+        Sort the units by a property, such as ``rec.units["preferred_direction"]``; by the places of
+        their fields in a map; as listed; or around any ring that the couplings themselves
+        form.
     limit : float, optional
         The scale runs from −limit to limit. Give several panels the same one.
     ax : matplotlib.axes.Axes, optional
@@ -59,13 +62,22 @@ def couplings(
         raise InputError("This figure takes one model or fit. For several, use epoch_couplings.")
     matrix, label = model.pair_strength, model.SCALE.label
     marked, ax = as_groups(groups, model.unit_ids), axes_or_new(ax)
-    image = draw_matrix(ax, matrix, model.unit_ids, marked, limit or colour_limit(matrix))
+    asked = None if order is None else unit_order(order, model.unit_ids, matrix)
+    limit = limit or colour_limit(matrix)
+    image = draw_matrix(
+        ax, matrix, model.unit_ids, marked, limit, asked, is_fixed=order is not None
+    )
     ax.figure.colorbar(image, ax=ax, label=label, **COLOUR_BAR)
     return ax
 
 
 def epoch_couplings(
-    fits: Any, *, groups: Any = None, limit: float | None = None, axes: Sequence[Axes] | None = None
+    fits: Any,
+    *,
+    groups: Any = None,
+    order: Any = None,
+    limit: float | None = None,
+    axes: Sequence[Axes] | None = None,
 ) -> list[Axes]:
     """Draw each epoch's couplings, in one order and on one scale.
 
@@ -77,6 +89,8 @@ def epoch_couplings(
     fits : ReplayResult, Comparison, or list or mapping of fits
     groups : list of assemblies or of lists of unit ids, optional
         By default a result's assemblies.
+    order : optional
+        As in `couplings`. ``"couplings"`` uses those of a result's task, or the mean of some fits.
     limit : float, optional
     axes : list of matplotlib.axes.Axes, optional
     """
@@ -84,32 +98,22 @@ def epoch_couplings(
         by_role, unit_ids, label = compared_couplings(fits), fits.unit_ids, COMPARED_SCALE
         titled = [(epoch_title(role, fits.states[role]), each) for role, each in by_role.items()]
         marked = as_groups(fits if groups is None else groups, unit_ids)
-        order = in_order_of(by_role[TASK])
+        template = by_role[TASK]
+        chosen: Ints | None = in_clusters(template)
     else:
-        (named, marked), order = titled_fits(fits, groups), None
+        (named, marked), chosen = titled_fits(fits, groups), None
         titled = [(title, fit.model.pair_strength) for title, fit in named]
         unit_ids, label = named[0][1].model.unit_ids, named[0][1].model.SCALE.label
+        template = np.mean([matrix for _, matrix in titled], axis=0)
+    if order is not None:
+        chosen = unit_order(order, unit_ids, template)
     limit = limit or colour_limit(*(matrix for _, matrix in titled))
     panels = panels_or_new(axes, len(titled))
     for ax, (title, matrix) in zip(panels, titled, strict=True):
-        image = draw_matrix(ax, matrix, unit_ids, marked, limit, order)
+        image = draw_matrix(ax, matrix, unit_ids, marked, limit, chosen, is_fixed=order is not None)
         ax.set_title(title)
     ax.figure.colorbar(image, ax=panels, label=label, **COLOUR_BAR)
     return panels
-
-
-def in_order_of(couplings: Floats) -> Ints:
-    """An order of the units that puts those with like couplings side by side. NaN counts as 0."""
-    n, strength = len(couplings), np.nan_to_num(couplings).astype(np.float64)
-    if n < 3:
-        return np.arange(n)
-    strength -= np.median(strength)
-    # A unit is most like itself, so two coupled units have like rows.
-    np.fill_diagonal(strength, np.abs(strength).max(axis=1) + 1e-12)
-    is_quick = n <= _MOST_UNITS_FOR_BEST_ORDER
-    return np.asarray(
-        hierarchy.leaves_list(hierarchy.linkage(strength, "average", "cosine", is_quick))
-    )
 
 
 def colour_limit(*matrices: Floats) -> float:
@@ -125,13 +129,18 @@ def draw_matrix(
     groups: list[UnitIds],
     limit: float,
     order: Ints | None = None,
+    is_fixed: bool = False,
 ) -> Any:
-    """Draw a pair matrix with the groups' members first, the rest in `order`; return its image."""
+    """Draw a pair matrix with the units in `order`, and return its image.
+
+    The groups' members are moved to the front, unless the order `is_fixed`.
+    """
+    in_front = [] if is_fixed else groups
     ordered = members_first(
-        unit_ids if order is None else tuple(unit_ids[k] for k in order), groups
+        unit_ids if order is None else tuple(unit_ids[k] for k in order), in_front
     )
     order, n = positions(unit_ids, ordered), len(ordered)
-    n_members = len({unit for group in groups for unit in group})
+    n_members = len({unit for group in in_front for unit in group})
     is_enlarged = 0 < n_members < _SMALLEST_FRACTION * n and n > MOST_LABELLED_UNITS
     widths = np.ones(n, int)
     if is_enlarged:
@@ -165,7 +174,7 @@ def draw_matrix(
     else:
         ax.set(xticks=[], yticks=[])
     label = f"{n} units"
-    if groups:
+    if in_front:
         label += ", members first and enlarged" if is_enlarged else ", members first"
     if np.isnan(matrix).any():
         label += "\ngrey: masked pairs"

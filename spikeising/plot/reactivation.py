@@ -17,8 +17,8 @@ from spikeising.plot.matrices import (
     COMPARED_SCALE,
     colour_limit,
     draw_matrix,
-    in_order_of,
 )
+from spikeising.plot.ordering import in_clusters, unit_order
 from spikeising.plot.source_data import keep_numbers
 from spikeising.plot.style import MUTED, SERIES_COLOURS, axes_or_new, panels_or_new, plain, tidy
 from spikeising.replay.design import BASELINE
@@ -153,7 +153,7 @@ def time_course(result: Any, *, task: str | None = None, ax: Axes | None = None)
 
 
 def patterns(
-    result: Any, *, task: str | None = None, axes: Sequence[Axes] | None = None
+    result: Any, *, task: str | None = None, order: Any = None, axes: Sequence[Axes] | None = None
 ) -> list[Axes]:
     """Draw the couplings that the network test compares: of pre, the task and each later epoch.
 
@@ -165,20 +165,25 @@ def patterns(
     result : NetworkReactivation or ReplayResult
     task : str, optional
         By default the first.
+    order : optional
+        Another order of the units, as in `couplings`.
     axes : list of matplotlib.axes.Axes, optional
     """
     network = as_network(result, "patterns")
-    drawers = pattern_drawers(network, chosen_task(network, task))
+    drawers = pattern_drawers(network, chosen_task(network, task), order=order)
     panels = panels_or_new(axes, len(drawers), width=4.2)
     return [draw(ax=ax) for draw, ax in zip(drawers.values(), panels, strict=True)]
 
 
 def pattern_drawers(
-    network: NetworkReactivation, task: str, groups: Sequence[UnitIds] = ()
+    network: NetworkReactivation, task: str, groups: Sequence[UnitIds] = (), order: Any = None
 ) -> dict[str, Callable[..., Axes]]:
     """For each panel of `patterns`, by its epoch, the function that draws it on some `ax`."""
     rests = [*rest_colours(network, task)]
-    order = in_order_of(_couplings(network, task))
+    template = _couplings(network, task)
+    order = (
+        in_clusters(template) if order is None else unit_order(order, network.unit_ids, template)
+    )
     is_second = np.array([unit not in network.first_area for unit in network.unit_ids])
     order = order[np.argsort(is_second[order], kind="stable")]
     rest_limit = colour_limit(*(_couplings(network, rest) for rest in rests))

@@ -4,6 +4,7 @@ import textwrap
 from typing import cast
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.stats import pearson3
@@ -11,7 +12,8 @@ from scipy.stats import pearson3
 from spikeising.comparison.couplings import Comparison
 from spikeising.errors import InputError
 from spikeising.plot.comparisons import draw_changes
-from spikeising.plot.matrices import colour_limit, draw_matrix, epoch_couplings, in_order_of
+from spikeising.plot.matrices import colour_limit, draw_matrix, epoch_couplings
+from spikeising.plot.ordering import in_clusters
 from spikeising.plot.reactivation import (
     draw_course,
     rest_against_task,
@@ -31,6 +33,7 @@ from spikeising.plot.style import (
 )
 from spikeising.plot.subjects import compared_couplings
 from spikeising.replay.assemblies.assembly import Assembly
+from spikeising.replay.assemblies.text import FINDING, NEAR_DUPLICATE
 from spikeising.replay.result import ReplayResult, require_result
 
 _MOST_ROWS = 10
@@ -43,22 +46,15 @@ def effects(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
     require_result(result, "effects")
     ax = axes_or_new(ax, (8, 1.4 + 0.36 * min(len(result.candidates), _MOST_ROWS)))
     names = unit_labels(result.unit_ids)
-    members, verdicts = [], []
+    members, verdicts, overlaps = [], [], result.overlaps
     for row, each in enumerate(result.candidates[:_MOST_ROWS]):
         found = each in result.assemblies
         colour = assembly_colour(row) if found else MUTED
         ax.plot([each.effect_low, each.effect_high], [row, row], color=colour, linewidth=2)
         ax.plot(each.effect, row, "o", color=colour, markerfacecolor=colour if found else "white")
         listed = plain(each.name) or ", ".join(names[unit] for unit in each.units)
-        members.append(textwrap.fill(listed, 54, max_lines=2, placeholder=" …"))
-        failed = (
-            "fails " + ", ".join(each.failed).replace("_", "-") if each.failed else each.verdict
-        )
-        verdicts.append(
-            f"reactivated, p = {each.p_value:.2g}"
-            if found
-            else textwrap.fill(failed, 26, break_on_hyphens=False)
-        )
+        members.append(textwrap.fill(f"{row + 1}: {listed}", 54, max_lines=2, placeholder=" …"))
+        verdicts.append(_verdict_label(each, overlaps[overlaps["second"] == row + 1]))
     shown = ["units", "effect", "effect_low", "effect_high", "p_value", "verdict"]
     keep_numbers(ax, result.table[shown].head(_MOST_ROWS).reset_index())
     rows = range(len(members))
@@ -79,8 +75,26 @@ def effects(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
         ax.text(0.5, 0.5, "The task yields no candidate", ha="center", transform=ax.transAxes)
         ax.set_xticks([])
     ax.set_ylim(max(len(members), 1) - 0.5, -0.5)
-    ax.set_xlabel(f"Rise in the group's coupling ({result.effect_unit}, 95% interval)")
+    quantity = "Rise in the group's coupling"
+    if result.design.baseline is None:
+        quantity = "The group's coupling at rest"
+    ax.set_xlabel(f"{quantity} ({result.effect_unit}, 95% interval)")
     return ax
+
+
+def _verdict_label(candidate: Assembly, overlaps: pd.DataFrame) -> str:
+    """Return a candidate's verdict or failed tests, and its `overlaps` with the rows above it."""
+    rows = ", ".join(map(str, overlaps["first"]))
+    if candidate.verdict == NEAR_DUPLICATE:
+        return f"near-duplicate of {rows}"
+    if candidate.verdict == FINDING:
+        return f"reactivated, p = {candidate.p_value:.2g}" + (
+            rows and f"\nshares units with {rows}"
+        )
+    failed = "fails " + ", ".join(candidate.failed).replace("_", "-")
+    return textwrap.fill(
+        failed if candidate.failed else candidate.verdict, 26, break_on_hyphens=False
+    )
 
 
 def changes(
@@ -100,6 +114,10 @@ def changes(
     if isinstance(result, Comparison) or contrast is not None:
         return draw_changes(cast(Comparison, result), contrast, ax)
     require_result(result, "changes")
+    if result.design.baseline is None:
+        raise InputError(
+            "This figure draws changes from pre, which is None. Use rest_against_task."
+        )
     pre, task, post = map(result.pairs.counted, compared_couplings(result).values())
     ax = axes_or_new(ax, (4.8, 4.4))
     drawn = {"task_less_pre": task - pre, "post_less_pre": post - pre}
@@ -153,7 +171,8 @@ def null(
     ax.vlines(observed, 0, top, colour, linewidth=2.5, label=label)
     ax.set_ylim(0, 1.75 * top)
     ax.legend(frameon=False, loc="upper left", fontsize=9)
-    return tidy(ax, "Change in co-firing (SD of random groups)", "Density")
+    quantity = "Co-firing" if result.design.baseline is None else "Change in co-firing"
+    return tidy(ax, f"{quantity} (SD of random groups)", "Density")
 
 
 def cofiring(
@@ -229,18 +248,15 @@ def replay_summary(result: ReplayResult, *, figure: Figure | None = None) -> Fig
     groups = [assembly.units for assembly in result.assemblies]
     matrices = compared_couplings(result)
     limit = colour_limit(*matrices.values())
-    epoch_couplings(result, limit=limit, axes=top.subplots(1, 3).tolist())
+    epoch_couplings(result, limit=limit, axes=top.subplots(1, len(matrices)).tolist())
 
-    change_axes, effect_axes = bottom.subplots(1, 2, width_ratios=[1, 1.1])
-    draw_matrix(
-        change_axes,
-        matrices["post"] - matrices["pre"],
-        result.unit_ids,
-        groups,
-        limit,
-        in_order_of(matrices["task"]),
-    )
-    change_axes.set_title("Post minus pre, on the same scale")
+    if "pre" in matrices:
+        change_axes, effect_axes = bottom.subplots(1, 2, width_ratios=[1, 1.1])
+        change, order = matrices["post"] - matrices["pre"], in_clusters(matrices["task"])
+        draw_matrix(change_axes, change, result.unit_ids, groups, limit, order)
+        change_axes.set_title("Post minus pre, on the same scale")
+    else:
+        effect_axes = bottom.subplots()
     n = len(result.candidates)
     shown = f" ({_MOST_ROWS} of {n})" if n > _MOST_ROWS else ""
     title = "The named groups" if result.groups else "Groups that fire together in the task"

@@ -16,12 +16,16 @@ from spikeising.errors import InputError
 from spikeising.plot.source_data import numbers
 from spikeising.spikes.units import UnitId, short_names
 
-# Okabe and Ito's colours, less those that would vanish on a red and blue matrix.
-ASSEMBLY_COLOURS = ("#009E73", "#E69F00", "#000000", "#CC79A7", "#56B4E9")
+# Okabe and Ito's colours, less those that would vanish on a red and blue matrix; then three more.
+ASSEMBLY_COLOURS = (
+    *("#009E73", "#E69F00", "#000000", "#CC79A7", "#56B4E9"),
+    *("#7B3294", "#8C564B", "#999933"),
+)
 SERIES_COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00")
 MUTED = "#8C8C8C"
 POSITIVE, NEGATIVE = "#B2182B", "#2166AC"
 MOST_LABELLED_UNITS = 40
+_LONGEST_LABEL = 28
 
 _EDITABLE_TEXT: Any = {"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none"}
 
@@ -97,6 +101,15 @@ def member_colours(groups: Sequence[Sequence[UnitId]]) -> dict[UnitId, str]:
     return {unit: assembly_colour(k) for k, group in [*enumerate(groups)][::-1] for unit in group}
 
 
+def second_colours(groups: Sequence[Sequence[UnitId]]) -> dict[UnitId, str]:
+    """For each unit that is in several groups, the colour of its second group."""
+    seen, colours = set[UnitId](), dict[UnitId, str]()
+    for k, group in enumerate(groups):
+        colours = dict.fromkeys(seen.intersection(group), assembly_colour(k)) | colours
+        seen.update(group)
+    return colours
+
+
 def plain(text: object) -> str:
     """Users' text, kept from being read as mathematics."""
     return str(text).replace("$", r"\$")
@@ -105,3 +118,10 @@ def plain(text: object) -> str:
 def unit_labels(unit_ids: Sequence[UnitId]) -> dict[UnitId, str]:
     """Short labels that are safe to draw."""
     return {unit: plain(name[-16:]) for unit, name in short_names(unit_ids).items()}
+
+
+def members_label(group: Sequence[UnitId], unit_ids: Sequence[UnitId]) -> str:
+    """The members' short labels in one line, or their number if that line would be long."""
+    names = unit_labels([*dict.fromkeys([*unit_ids, *group])])
+    listed = ", ".join(names[unit] for unit in group)
+    return f"units {listed}" if len(listed) <= _LONGEST_LABEL else f"{len(group)} units"

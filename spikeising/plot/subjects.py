@@ -33,9 +33,9 @@ def compared_couplings(result: ReplayResult) -> dict[str, Floats]:
     tested, design = couplings["epoch"].values.tolist(), result.design
     by_role = {BASELINE: [BASELINE], TASK: design.tasks, LATER: design.later}
     matrices = {}
-    for role, names in by_role.items():
+    for role in result.states:
         # A result from an earlier release may have joined its later rests.
-        own = [name for name in names if name in tested] or [role]
+        own = [name for name in by_role[role] if name in tested] or [role]
         matrices[role] = couplings.sel(epoch=own).values.mean(axis=0, dtype=np.float64)
         np.fill_diagonal(matrices[role], 0)
     return matrices

@@ -18,12 +18,10 @@ from spikeising.plot.style import (
     MUTED,
     assembly_colour,
     axes_or_new,
-    member_colours,
     plain,
     tidy,
     unit_labels,
 )
-from spikeising.plot.subjects import members_first
 from spikeising.replay.groups import as_groups
 from spikeising.replay.measures.activity import Activation
 from spikeising.spikes.intervals import Intervals
@@ -48,23 +46,25 @@ def raster(
     ----------
     recording : Recording
     groups : ReplayResult, or list of assemblies or of lists of unit ids, optional
-        These units come first, in colour.
+        These units come first, in colour. A unit that is in several groups has a row in each.
     during : (start, stop) in seconds, Intervals or the name of an epoch, optional
     ax : matplotlib.axes.Axes, optional
     """
     require_recording(recording)
     start, stop = _limits(during, recording.epochs, recording.span)
     marked = as_groups(groups, recording.unit_ids)
-    units = members_first(recording.unit_ids, marked)
-    own = member_colours(marked)
-    colours = [own.get(unit, "#666666" if marked else "#222222") for unit in units]
+    rows = [(unit, assembly_colour(k)) for k, group in enumerate(marked) for unit in group]
+    own, n_member_rows = {unit for unit, _ in rows}, len(rows)
+    grey = "#666666" if marked else "#222222"
+    rows += [(unit, grey) for unit in recording.unit_ids if unit not in own]
+    units, colours = [unit for unit, _ in rows], [colour for _, colour in rows]
     whole = dict(zip(recording.unit_ids, recording.trains, strict=True))
     trains = [whole[unit][slice(*whole[unit].searchsorted([start, stop]))] for unit in units]
 
     ax = axes_or_new(ax, _WIDE)
     n, is_dense = len(units), sum(map(len, trains)) > _MOST_TICKS
     # Among hundreds of rows, those of the members must be taller to be seen.
-    heights = np.array([max(1, 0.25 * n / len(own)) if unit in own else 1 for unit in units])
+    heights = np.array([max(1, 0.25 * n / n_member_rows) if unit in own else 1 for unit in units])
     heights = np.minimum(heights, max(1, n / 30))
     edges = np.r_[0, np.cumsum(heights)]
     centres = edges[:-1] + heights / 2
@@ -89,7 +89,9 @@ def raster(
     ax.tick_params(axis="y", length=0)
     ax.set(xlim=(start, stop), ylim=(edges[-1], 0))
     _mark_epochs(ax, recording.epochs, start, stop)
-    label = f"{n} units, members first" if marked else f"{n} units"
+    label = f"{recording.n_units} units" + (", members first" if marked else "")
+    if n_member_rows > len(own):
+        label += "\n(shared members are repeated)"
     if is_dense:
         label += "\n(shade: relative rate)"
     return tidy(ax, "Time (s)", label)
