@@ -69,7 +69,7 @@ def test_long_lists_of_units_go_into_tables(unrendered, sample, tmp_path):
     result = si.detect_replay(recording, rng=0)
     lines = str(result).partition("Which cells?")[2].splitlines()
     assert lines[1] == "  1. 5 units"
-    assert [line.split()[0] for line in lines[3:9]] == ["unit", *result.assemblies[0].units]
+    assert [line.split()[0] for line in lines[4:10]] == ["unit", *result.assemblies[0].units]
     assert all(unit in str(result) for unit in result.excluded)
     assert max(len(line) for line in lines if "seldom" in line) < 100
     page = report(recording, result, tmp_path, controls=0)

@@ -20,6 +20,7 @@ from spikeising.io.tables.columns import checked_columns, columns_from_text
 from spikeising.io.tables.layout import Schema
 from spikeising.io.tables.table import Table, plain_text, read_table
 from spikeising.io.tables.time_words import is_unit, name_and_unit
+from spikeising.replay.assemblies.finders import require_finder
 from spikeising.replay.cohort.rows import require_distinct_animals
 from spikeising.replay.design import as_bin_widths, baseline_from_text
 from spikeising.spikes.intervals import intervals_from_text
@@ -77,6 +78,7 @@ ANALYSIS: dict[str, Callable[[str], Any]] = {
     "events": str,
     "sleep_state": str,
     "method": str,
+    "candidates": str.lower,
     "bin_width": _duration,
     "min_spikes": _count,
     "mask_electrodes": lambda cell: _YES_OR_NO[cell.lower()],
@@ -218,6 +220,8 @@ def _check(settings: Mapping[str, Any]) -> None:
         as_bin_widths(settings["bin_width"])
     if "method" in settings:
         method_with_couplings(settings["method"])
+    if "candidates" in settings:
+        require_finder(settings["candidates"])
 
 
 def _notes(table: Table) -> dict[int, str]:

@@ -72,6 +72,10 @@ class Analysis:
         ),
     ] = None
     method: MethodName = "mean_field"
+    candidates: Annotated[
+        str,
+        typer.Option(help="How to find the task's groups of cells: coincidences, drive or ica."),
+    ] = "coincidences"
     min_spikes: Annotated[
         int | None,
         typer.Option(
@@ -255,6 +259,7 @@ def demo(
 ) -> None:
     """Simulate a hippocampus that replays a track and an assembly, and look for both."""
     from spikeising.report.folder import replay_file_names
+    from spikeising.spikes.units import mostly_shared
 
     _require_writable(out, replay_file_names())
     assembly = si.PlantedAssembly({"task": 0.5, "post": 0.5 * with_replay}, participation=0.75)
@@ -272,9 +277,14 @@ def demo(
     )
     result = si.detect_replay(recording, rng=seed)
     typer.echo(f"\n{result}\n")
-    typer.echo(f"Planted:    {_members(simulation.assemblies[0])}")
-    for units in [assembly.units for assembly in result.assemblies] or [()]:
-        typer.echo(f"Recovered:  {_members(units)}")
+    [planted], found = simulation.assemblies, [assembly.units for assembly in result.assemblies]
+    recovered = next((units for units in found if mostly_shared(units, planted)), ())
+    typer.echo(f"Planted:    {_members(planted)}")
+    typer.echo(f"Recovered:  {_members(recovered)}")
+    if with_replay and len(found) > bool(recovered):
+        typer.echo(
+            "Cells with neighbouring fields are replayed together, and so form assemblies too."
+        )
     typer.echo()
     _write(recording, result, out, controls)
 

@@ -150,9 +150,8 @@ def _testing(result: ReplayResult, cite: Citations) -> str:
     if len(result.bin_widths) > 1:
         pooling = " (pooled equally in the task, and at rest in proportion to their number of bins)"
     search = (
-        f"Candidate assemblies (n = {n}) were weighted groups of three or more units, found in the "
-        "task alone from the coincidences beyond those rates and beyond rates over "
-        f"{parameters.block_seconds:g} s, minus each unit's usual excess."
+        f"Candidate assemblies (n = {n}) were groups of three or more units, found in the task "
+        f"alone {_finder(result, cite)}."
     )
     budget = ", weighted by strength in the task"
     if result.groups:
@@ -171,19 +170,52 @@ def _testing(result: ReplayResult, cite: Citations) -> str:
     balancing = " with the same fraction of bursts in each rest" if is_balanced else ""
     beyond_bursts = " and by more than the change in bursts explained" if is_balanced else ""
     where = "In the task, we" if result.event_kind else "We"
+    compared = "from the first rest to the second"
+    rose, more = "rose", "rose more than"
+    group_wide = (
+        f"one-sided p ≤ {parameters.level:g}; or, in groups of four or more, p ≤ "
+        f"{parameters.kept_rise_level:g} with at least {parameters.kept_rise:.0%} of the rise "
+        "remaining"
+    )
+    if result.design.baseline is None:
+        group_wide = f"one-sided p ≤ {parameters.group_wide_level_without_baseline:g}"
+        compared, rose, more = "in the rest after the task", "lay above chance", "exceeded"
+        balancing = beyond_bursts = ""
+    merging = (
+        " Of two assemblies that shared more than half of the smaller one, we report the one with "
+        "the larger score against random groups."
+    )
     return (
         f"{where} counted coincidences in sliding windows of {widths} ms{pooling}, beyond those "
         f"expected from running rates over {parameters.rate_seconds(max(result.bin_widths)):g} s. "
-        f"{search} A candidate counted as reactivated if, from the first rest to the second, (1) "
-        f"its mean coupling, as fitted by {method} in bins of {fitted_width} ms{balancing}, rose "
-        "beyond its members' other pairs and any change in shared excitability, with a 95% "
-        "interval above zero that allowed for slow drift, (2) its excess coincidences rose more "
-        f"than those of random groups of its size, (3) they rose per second{beyond_bursts}, and "
-        "(4) they did so without any one member and the units masked with it. Errors came from "
-        "the spread over blocks of time, and the last three tests were one-sided. The larger "
-        "p-value of the first two was corrected over all candidates by Holm's method "
-        f"({cite('Holm 1979')}){budget}, and the last two by Bonferroni's over the candidates "
-        f"that passed or nearly did, at a family-wise level of {parameters.level:g}.{parts}"
+        f"{search} Effects of single units and of shared excitability were estimated mainly from "
+        "the pairs that were not coupled in the task, and subtracted. A candidate counted as "
+        f"reactivated if, {compared}, (1) its mean coupling, as fitted by {method} in bins of "
+        f"{fitted_width} ms{balancing}, {rose}, with a 95% interval above zero that allowed for "
+        f"slow drift, (2) its excess coincidences {more} those of random groups of its size, (3) "
+        f"they {rose} per second{beyond_bursts}, and (4) they did so without any one member and "
+        f"the units masked with it ({group_wide}). Errors came from the spread over blocks of "
+        "time. "
+        "We controlled the "
+        f"false discovery rate at {parameters.level:g} ({cite('Benjamini and Hochberg 1995')})"
+        f"{budget}: first over all candidates for the excess coincidences and the second test, and "
+        f"then over the selected candidates for the first and third tests."
+        f"{'' if result.groups else merging}{parts}"
+    )
+
+
+def _finder(result: ReplayResult, cite: Citations) -> str:
+    match result.design.candidates:
+        case "drive":
+            return (
+                "as the self-sustaining groups of its Ising model, fitted by pseudo-likelihood, "
+                f"under a rising drive (after {cite('Tavoni et al. 2017')})"
+            )
+        case "ica":
+            return "as the members of the independent components of its spike counts"
+    return (
+        "from the partial correlations of those coincidences, and of coincidences within about "
+        f"{result.parameters.slow_width:g} s, minus each unit's usual excess"
     )
 
 

@@ -19,6 +19,7 @@ from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 
 MOST_DRAWN = 3
+_MOST_MAPS = 6
 
 
 def assembly_panels(
@@ -26,6 +27,7 @@ def assembly_panels(
 ) -> dict[str, list[Panel]]:
     """Return the figures of the assemblies by name. `activations` are those of the first few."""
     return {
+        "members": list(_members(result)),
         "matrices": list(_matrices(result)),
         "evidence": list(_evidence(result)),
         "courses": list(_courses(result)),
@@ -49,6 +51,13 @@ TABLES: dict[str, Callable[[ReplayResult], pd.DataFrame]] = {
     "candidates.csv": _candidates,
     "members.csv": lambda result: result.members,
 }
+
+
+def _members(result: ReplayResult) -> Iterator[Panel]:
+    """Draw the assemblies' members, if some belong to more than one assembly."""
+    if (n := len(result.assemblies)) and (result.overlaps["second"] <= n).any():
+        draw = partial(plot.members, result)
+        yield panel("The members of the assemblies", 8, min(1.7 + 0.3 * n, 9), draw)
 
 
 def _matrices(result: ReplayResult) -> Iterator[Panel]:
@@ -85,16 +94,15 @@ def _places(recording: Recording, result: ReplayResult) -> Iterator[Panel]:
     task, tracking = result.epochs["task"], recording.tracking
     if not (tracking and tracking.has_position and tracking.tracked & task):
         return
-    during = (
-        Intervals([task.starts[0], task.stops[-1]]) - result.epochs["pre"] - result.epochs["post"]
-    )
+    rests = (time for role, time in result.epochs.items() if role != "task")
+    during = Intervals([task.starts[0], task.stops[-1]]) - reduce(or_, rests)
 
     def draw(index: int, ax: Any) -> None:
         assembly, colour = result.assemblies[index], assembly_colour(index)
         plot.places(recording, assembly, during=during, colour=colour, ax=ax)
         ax.set_title(f"Assembly {index + 1}")
 
-    for index in range(len(result.assemblies)):
+    for index in range(min(len(result.assemblies), _MOST_MAPS)):
         yield panel(f"The places of assembly {index + 1}'s events", 4.2, 4.2, partial(draw, index))
 
 
