@@ -127,6 +127,7 @@ def every_result(ids, epoch_names, note, seed):
         si.information(fit, rng=seed),
         si.goodness_of_fit(fit, rng=seed),
         si.trw_bound(fit.model),
+        si.drive_scan(fit, recording=recording, rng=seed),
         si.activation(recording, ids[:3]),
         si.classical_measures(recording, result, rng=seed),
         si.replay_controls(

@@ -15,6 +15,7 @@ from xarray import Variable
 
 from spikeising._arrays import read_only
 from spikeising.comparison.couplings import Comparison
+from spikeising.diagnostics.drive.scan import DriveScan
 from spikeising.diagnostics.entropy import Information
 from spikeising.diagnostics.goodness import GoodnessOfFit
 from spikeising.diagnostics.landscape import Landscape
@@ -476,7 +477,7 @@ LAYOUTS = {
         ClassicalMeasures,
         "explained_variance reverse_explained_variance ica potentiation potentiation_matrix "
         "potentiated_group coactivation explained_variance_interval "
-        "reverse_explained_variance_interval",
+        "reverse_explained_variance_interval potentiation_interval potentiation_null",
     ),
     "ExplainedVariance": _record(ExplainedVariance, "value interval reverse reverse_interval"),
     "NetworkReactivation": Layout(NetworkReactivation, _store_network, _restore_network),
@@ -492,6 +493,9 @@ LAYOUTS = {
         "multi_information_share estimates is_bound units bin_width",
     ),
     "Landscape": Layout(Landscape, _store_landscape, _restore_landscape),
+    "DriveScan": _record(
+        DriveScan, "groups switching_drives recurrence response model n_masked seed"
+    ),
     "Simulation": _record(Simulation, "recording assemblies ripples forward reverse left right"),
     "TreeBound": _record(
         TreeBound, "model log_partition firing cofiring edge_weights valid_weights converged"

@@ -4,9 +4,10 @@ from math import comb
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from spikeising.io.results.replay_migrations import migrated_replay_kind, with_methods
-from spikeising.io.results.tagged_json import untagged
+from spikeising.io.results.tagged_json import tagged, untagged
 from spikeising.spikes.sorting.masking import RULES
 
 # What a file means by lacking a name that a later version added.
@@ -22,9 +23,11 @@ _ABSENT: dict[str, dict[str, Any]] = {
     "Comparison": {"unit_terms_removed": False, "masked": None},
     "GoodnessOfFit": {"on_fitted": None, "limits": [1.0, 1.0]},
     "Fit": {"family": "Ising"},
-    "ClassicalMeasures": dict.fromkeys(
-        ("explained_variance_interval", "reverse_explained_variance_interval"), (np.nan, np.nan)
-    ),
+    "ClassicalMeasures": {
+        f"{name}_interval": (np.nan, np.nan)
+        for name in ("explained_variance", "reverse_explained_variance", "potentiation")
+    }
+    | {"potentiation_null": tagged(pd.DataFrame())},
 }
 _FIRST_VERSION_WITH_PARAMETERS = 10
 _FIRST_VERSION_WITH_METHODS = 11
