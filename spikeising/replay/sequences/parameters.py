@@ -46,15 +46,14 @@ class SequenceParameters(Parameters):
     latency_level: float = tuned(
         0.01,
         ARGUMENT,
-        "If the latencies follow the fields with this p-value, that part of them is kept as "
-        "replay.",
+        "The cells' mean latencies in events are subtracted, except for a trend along the fields "
+        "that has at most this p-value, which is taken to be replay.",
     )
-
     min_latency_share: float = tuned(
         0.15,
         DEVELOPMENT,
-        "That part must also explain this fraction of the variance of times. A smaller one, such "
-        "as two groups make, hides little replay.",
+        "The trend of the latencies along the fields is kept only if it explains this fraction of "
+        "the variance of spike times. Two fixed groups of cells make a smaller trend.",
     )
 
     # The models of an event.

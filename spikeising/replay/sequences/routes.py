@@ -1,6 +1,7 @@
 """The bias of replay between routes. Only events that enter an arm count, so the stem does not."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from spikeising.replay.sequences.epochs import ScoredEpoch, evidence_for
 from spikeising.replay.sequences.events import Event
 from spikeising.replay.sequences.order import EpochOrder, path_weights, views_of
 from spikeising.stats.contrast import Contrast
-from spikeising.stats.evidence import Evidence
+from spikeising.stats.evidence import Evidence, Guard
 
 _COLUMNS = ["epoch", "a", "b", "bias", "low", "high", "p_value"]
 _COLUMNS += ["share_a", "share_b", "n_a", "n_b"]
@@ -39,9 +40,10 @@ class RouteShare(NamedTuple):
 def route_shares(epoch: ScoredEpoch) -> dict[str, RouteShare]:
     """Return the share of each route whose arm has enough fields to show its replays.
 
-    An event's excess order counts for the arm that its path enters. The sensitivity S is the same
-    measure for replays that are planted on the route, which allows for unequal fields and runs.
-    Planting flatters a poorly covered arm, so S is multiplied by (S / S_best)^`route_exponent`.
+    Each event adds its evidence of being a path to the arm that the path enters. The sensitivity S
+    is the mean of that evidence for simulated replays of the route, and dividing by S allows for
+    unequal numbers of fields and runs. Simulated replays overstate the sensitivity of an arm with
+    few fields, so S is multiplied by (S / S_best)^`route_exponent`.
     """
     order, task_map, found = epoch.order, epoch.models.task_map, {}
     routes = np.flatnonzero(arm_units(task_map).sum(axis=1) >= _FEWEST_UNITS).tolist()
@@ -61,9 +63,10 @@ def route_shares(epoch: ScoredEpoch) -> dict[str, RouteShare]:
 
 
 def _excess_by_arm(order: EpochOrder, events: Sequence[Event], factors: Floats) -> Floats:
-    """Return each event's excess order on each arm, shape (n_events, n_routes).
+    """Return each event's evidence of a path on each arm, shape (n_events, n_routes).
 
-    A reversed view counts for its own arm, so the mean is still zero for cells without order.
+    The evidence of the event's time-reversed copies is subtracted from the arms that those copies
+    enter, so the mean is zero for cells that fire in no order.
     """
     models = order.models
     own, others = path_weights(factors[:, :1, 0], factors[:, 1:, 0], models.parameters.prior_odds)
@@ -94,9 +97,9 @@ def _rows(
 ) -> Iterator[list[Any]]:
     """Yield the bias of each two routes.
 
-    The sensitivities S are estimates, whose errors do not cancel, least of all if they differ. That
-    adds the standard error √(e² + ε² ln²(S₁ / S₂)) times the mean of the two shares, where e is the
-    `route_error` and ε the `sensitivity_error`.
+    The two routes' sensitivities S₁ and S₂ are estimates, and their errors matter more the more the
+    sensitivities differ. The bias therefore gets the further standard error √(e² + ε² ln²(S₁ / S₂))
+    times the mean of the two shares, where e is the `route_error` and ε the `sensitivity_error`.
     """
     routes, parameters = paths["route"][paths["epoch"] == epoch.name], epoch.models.parameters
     for a, b in combinations(shares, 2):
@@ -120,13 +123,17 @@ def route_effects(
 ) -> pd.DataFrame:
     """Return what a cohort pools of each route: its effect, with the whole map's guards."""
     baseline, by_route = compared.baseline, dict[str, list[Evidence]]()
+
+    @cache
+    def guards_of(rest: Epoch) -> Mapping[str, Guard]:
+        return evidence_for(scored[baseline] if baseline else None, scored[rest]).guards
+
     for task, rest in compared.pairs:
         if all(task.name in shares[each] for each in filter(None, (baseline, rest))):
             before = shares[baseline][task.name].share if baseline else Contrast(0.0, {})
             after = shares[rest][task.name].share
-            guards = evidence_for(scored[baseline] if baseline else None, scored[rest]).guards
             by_route.setdefault(task.name, []).append(
-                Evidence(before, after, after - before, guards)
+                Evidence(before, after, after - before, guards_of(rest))
             )
     rows = {route: _row(Evidence.mean(each)) for route, each in by_route.items()}
     return pd.DataFrame.from_dict(rows, "index").rename_axis("route")
