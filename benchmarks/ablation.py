@@ -28,7 +28,7 @@ from spikeising.replay.assemblies.group_couplings import GroupCouplings
 from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.assemblies.random_groups import Specificity
 from spikeising.replay.assemblies.search import search_assemblies
-from spikeising.replay.couplings import FittedEpochs
+from spikeising.replay.burst_balance import BurstBalance
 from spikeising.replay.network import evidence, similarity
 from spikeising.replay.network.analysis import NETWORK
 from spikeising.replay.shared_work import SharedWork
@@ -72,7 +72,7 @@ def plain_change(before, after, *_):
 
 NETWORK_VARIANTS = {
     "the guard on co-firing": patched(evidence, "_cofiring_guard", always_passed),
-    "its allowance for other bursts": patched(FittedEpochs, "allowance", lambda *_: 1.0),
+    "its allowance for other bursts": patched(BurstBalance, "allowance", lambda *_: 1.0),
     "the margin of that allowance": varied(strength_exponent=1),
     "the balancing of bursts": varied(min_bursts=10**9),
     "the extra weight of bursts": varied(burst_share=0),

@@ -145,8 +145,8 @@ def _tested(search: AssemblySearch, units: UsableUnits) -> AssemblySearch:
         width = median_low(search.bin_widths)
         couplings = [fits.of_rest(units.recording, each, width) for each in units.compared(rest)]
         allowance = None
-        if fits.are_bursts_balanced:
-            factor = fits.allowance(rest)
+        if fits.balance.bursts:
+            factor = fits.balance.allowance(rest)
             allowance = BurstAllowance(units.recording, rest.time, factor, search.parameters)
         covariances = [*before(), _covariances(rest, search, units)]
 

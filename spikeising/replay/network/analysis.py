@@ -171,7 +171,7 @@ def _similarities(selection: Selection, parts: Mapping[Hashable, Blocks]) -> _Si
     tasks: dict[Hashable, Blocks] = {task.name: task.blocks for task in compared.tasks}
     tasks |= parts
     baseline = compared.baseline.name if compared.baseline else None
-    allowances = {rest.name: fits.allowance(rest) for rest in compared.rests}
+    allowances = {rest.name: fits.balance.allowance(rest) for rest in compared.rests}
 
     found: _Similarities = {}
     with serial_blas(), progress_bar("Network", len(selection.widths), "bin width") as bar:
@@ -203,7 +203,7 @@ def _verdict(selection: Selection, found: _Similarities) -> NetworkReactivation:
         "notes": tuple(compared.notes),
         "method": method_name(fits.method),
         "method_settings": method_settings(fits.method),
-        "are_bursts_balanced": fits.are_bursts_balanced,
+        "are_bursts_balanced": bool(fits.balance.bursts),
     }
     if not any(evidence.values()):
         return NetworkReactivation(reason=text.no_pattern(), **described)

@@ -69,7 +69,7 @@ def _cofiring_guard(
     """
     rises = [each.cofiring_rise for each in similarities.values()]
     tests = [Contrast.mean(rises, width_weights(similarities))]
-    if selection.fits.magnification(rest) > selection.parameters.max_magnification:
+    if selection.fits.balance.magnification(rest) > selection.parameters.max_magnification:
         pattern = task_pattern(similarities, selection)
         before, after = amounts_per_second(selection, pattern, [baseline, rest])
         tests.append(Contrast.of_p_value((after - before).p_value, "per second"))

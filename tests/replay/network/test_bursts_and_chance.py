@@ -8,6 +8,7 @@ import spikeising as si
 from benchmarks import scenarios
 from spikeising.replay.assemblies.bursts import BurstAllowance
 from spikeising.replay.assemblies.group_couplings import GroupCouplings
+from spikeising.replay.burst_balance import BurstBalance
 from spikeising.replay.couplings import FittedEpochs
 from spikeising.replay.design import ReplayDesign
 from spikeising.replay.network.analysis import NETWORK
@@ -78,7 +79,7 @@ def test_stronger_ripples_of_an_old_pattern_fail_the_guard(monkeypatch):
     assert (
         guarded.guards["cofiring"] < with_parameters(grown, strength_exponent=1).guards["cofiring"]
     )
-    monkeypatch.setattr(FittedEpochs, "allowance", lambda *_: 1.0)
+    monkeypatch.setattr(BurstBalance, "allowance", lambda *_: 1.0)
     assert guarded.guards["cofiring"] < min(
         0, si.network_reactivation(grown).guards["cofiring"] - 2
     )
