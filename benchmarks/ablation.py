@@ -99,7 +99,7 @@ NETWORK_VARIANTS = {
 
 def without_test(k, p_values=significance.p_values_both_ways):
     return patched(
-        significance, "p_values_both_ways", lambda found: p_values(found) * (np.arange(4) != k)
+        significance, "p_values_both_ways", lambda *given: p_values(*given) * (np.arange(4) != k)
     )
 
 
@@ -128,9 +128,8 @@ def unanchored(weights, anchors, z, usable, rule, converge=task_network.converge
 ASSEMBLY_VARIANTS = {
     **{
         f"the test of {name}": without_test(k)
-        for k, name in enumerate(("change", "specificity", "cofiring"))
+        for k, name in enumerate(("change", "specificity", "cofiring", "group_wide"))
     },
-    "the test of group_wide": patched(significance, "_is_group_wide", lambda *_: True),
     "co-firing adjusted for rates and bursts": only_cofiring(0),
     "the floors of the errors": patched(rests, "change", plain_change),
     "thinning to the lower rate": patched(GroupCouplings, "__init__", unthinned),
@@ -146,7 +145,7 @@ ASSEMBLY_VARIANTS = {
     "the allowance for drift": varied(drift_cosines=0),
     "the least kept fraction": varied(min_kept_fraction=0),
     "the small weight of linked pairs": varied(linked_pair_weight=1),
-    "the allowance for a precise member": varied(kept_rise_level=0),
+    "the allowance for a precise member": varied(kept_rise_allowance=0),
     "unequal budgets": varied(equal_budget=1),
     "the equal part of the budget": varied(equal_budget=0),
     "the smaller budget of slow groups": varied(slow_budget=1),

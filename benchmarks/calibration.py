@@ -21,7 +21,7 @@ from scipy.stats import binomtest, ttest_ind
 import spikeising as si
 from benchmarks.scenarios import (
     ABSENT_AT_REST,
-    ALL_NULLS,
+    ASSEMBLY_NULLS,
     FURTHER_REPLAYS,
     LIMITS,
     PLACE_REPLAYS,
@@ -70,7 +70,7 @@ def outcome(name, seed, n_units=40, minutes=(20, 30), classical=False, settings=
     recording, planted = simulate(name, seed, n_units, minutes)
     found = search_assemblies(Prepared(recording, ReplayDesign.of(**settings or {}))).assemblies
     row = {"scenario": name, "seed": seed, "found": bool(found), "f1": np.nan}
-    if name not in ALL_NULLS | LIMITS:
+    if name not in ASSEMBLY_NULLS | LIMITS:
         row |= {"reported": len(found), "false": int(n_false(found, recording, planted))}
         if planted:
             best = max((f1(a.units, p) for a in found for p in planted), default=0)
@@ -87,7 +87,7 @@ def report(rows):
     by_scenario = rows.drop(columns="seed").groupby("scenario", sort=False)
     table = by_scenario.mean().assign(n=by_scenario.size())
     print(table.astype(float).round(2).to_string())
-    nulls, replays = (rows[rows.scenario.isin(names)] for names in (ALL_NULLS, REPLAYS))
+    nulls, replays = (rows[rows.scenario.isin(names)] for names in (ASSEMBLY_NULLS, REPLAYS))
     for column in [name for name in ("found", "EV > REV", "ICA") if name in rows]:
         print(f"False positives, {column}: {rate(nulls[column].dropna().astype(bool))}")
     counts = nulls.groupby("scenario").found.agg(["sum", "size"])
@@ -122,7 +122,7 @@ def main():
     )
     rows = list(map(json.loads, path.read_text().splitlines())) if path.exists() else []
     done = {(row["scenario"], row["seed"]) for row in rows}
-    nulls = ABSENT_AT_REST if given.no_pre else ALL_NULLS | LIMITS
+    nulls = ABSENT_AT_REST if given.no_pre else ASSEMBLY_NULLS | LIMITS
     wanted = dict.fromkeys(nulls, given.nulls) | dict.fromkeys(
         REPLAYS | FURTHER_REPLAYS | PLACE_REPLAYS, given.replays
     )

@@ -4,8 +4,8 @@ import warnings
 
 import numpy as np
 
-from benchmarks.calibration import ALL_NULLS, FIRST_SEED, rate
-from benchmarks.scenarios import REPLAYS, simulate
+from benchmarks.calibration import FIRST_SEED, rate
+from benchmarks.scenarios import ALL_NULLS, REPLAYS, simulate
 from benchmarks.workers import run_cases
 from spikeising.replay.assemblies.search import search_assemblies
 from spikeising.replay.design import ReplayDesign

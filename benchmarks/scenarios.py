@@ -38,6 +38,7 @@ class Scenario:
     n_shared_units: int = 0
     sizes: tuple = (4, 8)
     n_guests_in_pre: int = 0
+    pair_rate_in_post: float = 0.0
     sorter: Callable | None = None
     device: Callable | None = None
     place_cells: si.PlaceCells | None = None
@@ -96,6 +97,15 @@ NULLS = {
     "lasting assembly; contaminated, geometry unknown": Scenario(
         3139076911, (ALWAYS,), sorter=contaminate, device=unknown_places
     ),
+}
+# Two members of each of the task's assemblies fire together in post. The network is rightly found
+# to be reactivated, but no assembly is.
+PAIRS_ONLY = {
+    f"{name} in the task only; one pair {of_each}fires together in post at {rate} Hz": Scenario(
+        700 + 10 * n + k, (TASK_ONLY,) * n, sizes=(4, 5), pair_rate_in_post=rate
+    )
+    for n, name, of_each in ((1, "assembly", ""), (4, "four assemblies", "of each "))
+    for k, rate in enumerate((0.1, 0.3))
 }
 # No test can tell this from an assembly's sequence, so it is reported apart from the nulls.
 LIMITS = {
@@ -227,7 +237,8 @@ ABSENT_AT_REST = {
     for name, each in ALL_NULLS.items()
     if name.startswith(("no assembly", "assembly in", "task-only and", "place cells, no replay"))
 }
-SCENARIOS = ALL_NULLS | LIMITS | REPLAYS | FURTHER_REPLAYS | PLACE_REPLAYS
+ASSEMBLY_NULLS = ALL_NULLS | PAIRS_ONLY
+SCENARIOS = ASSEMBLY_NULLS | LIMITS | REPLAYS | FURTHER_REPLAYS | PLACE_REPLAYS
 
 
 def simulate(name, seed, n_units=40, minutes=(20, 30)):
@@ -262,6 +273,9 @@ def simulate(name, seed, n_units=40, minutes=(20, 30)):
             replace(lasting, rates={**lasting.rates, "pre": 0}),
             replace(lasting, rates={"pre": lasting.rates["pre"]}, units=larger),
         ]
+    if scenario.pair_rate_in_post:
+        rates = {"post": scenario.pair_rate_in_post}
+        planted += [replace(each, rates=rates, units=each.units[:2]) for each in planted]
     simulation = si.simulate(
         n_units,
         epochs=epochs,

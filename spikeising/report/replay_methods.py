@@ -173,17 +173,17 @@ def _testing(result: ReplayResult, cite: Citations) -> str:
     compared = "from the first rest to the second"
     rose, more = "rose", "rose more than"
     group_wide = (
-        f"one-sided p ≤ {parameters.level:g}; or, in groups of four or more, p ≤ "
-        f"{parameters.kept_rise_level:g} with at least {parameters.kept_rise:.0%} of the rise "
-        "remaining"
+        f"uncorrected p ≤ {parameters.level:g}; or, in groups of four or more, p ≤ "
+        f"{parameters.level * parameters.kept_rise_allowance:g} with at least "
+        f"{parameters.kept_rise:.0%} of the rise remaining"
     )
     if result.design.baseline is None:
-        group_wide = f"one-sided p ≤ {parameters.group_wide_level_without_baseline:g}"
+        group_wide = f"uncorrected p ≤ {parameters.group_wide_level_without_baseline:g}"
         compared, rose, more = "in the rest after the task", "lay above chance", "exceeded"
         balancing = beyond_bursts = ""
     merging = (
         " Of two assemblies that shared more than half of the smaller one, we report the one with "
-        "the larger score against random groups."
+        "the larger product of its score against random groups and the square root of its size."
     )
     return (
         f"{where} counted coincidences in sliding windows of {widths} ms{pooling}, beyond those "
@@ -193,12 +193,15 @@ def _testing(result: ReplayResult, cite: Citations) -> str:
         f"reactivated if, {compared}, (1) its mean coupling, as fitted by {method} in bins of "
         f"{fitted_width} ms{balancing}, {rose}, with a 95% interval above zero that allowed for "
         f"slow drift, (2) its excess coincidences {more} those of random groups of its size, (3) "
-        f"they {rose} per second{beyond_bursts}, and (4) they did so without any one member and "
+        f"they {rose} per second{beyond_bursts}, and (4) they did so without any one pair, and "
+        "without any one member and "
         f"the units masked with it ({group_wide}). Errors came from the spread over blocks of "
         "time. "
-        "We controlled the "
+        "The tests of the coupling and of the excess coincidences were two-sided, and the "
+        "others one-sided. We controlled the "
         f"false discovery rate at {parameters.level:g} ({cite('Benjamini and Hochberg 1995')})"
-        f"{budget}: first over all candidates for the excess coincidences and the second test, and "
+        f"{budget}: first over all candidates for the excess coincidences, with and without any "
+        "one pair, and the second test, and "
         f"then over the selected candidates for the first and third tests."
         f"{'' if result.groups else merging}{parts}"
     )

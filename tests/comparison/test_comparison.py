@@ -87,8 +87,6 @@ def test_corrections_agree_with_references():
     p = np.random.default_rng(0).random(30) ** 3
     np.testing.assert_allclose(benjamini_hochberg(p), false_discovery_control(p))
     np.testing.assert_allclose(holm(np.array([0.04, 0.01, 0.03, 0.9])), [0.09, 0.04, 0.09, 0.9])
-    weighted = holm(np.array([0.03, 0.004, 0.5]), np.array([0.8, 0.1, 0.1]))
-    np.testing.assert_allclose(weighted, [0.0375, 0.0375, 0.5])
 
 
 def test_each_change_has_welchs_degrees_of_freedom():

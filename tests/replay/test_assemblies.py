@@ -56,7 +56,7 @@ def test_a_wrong_finder_is_refused(sample, settings, message):
 
 
 def test_the_clearer_of_two_near_duplicates_is_reported(sample_result):
-    groups = {(1, 2, 3): 5, (1, 2, 3, 4, 5, 6): 9, (4, 5, 6, 7, 8, 9): 4, (7, 8, 10): 3}
+    groups = {(1, 2, 3): 10, (1, 2, 3, 4, 5, 6): 9, (4, 5, 6, 7, 8, 9): 4, (7, 8, 10): 3}
     found = distinct(
         [
             replace(sample_result.assemblies[0], units=units, specificity_score=score)
@@ -76,10 +76,10 @@ def test_replayed_place_cells_give_distinct_assemblies_of_neighbouring_fields():
     assert not any(mostly_shared(a, b) for k, a in enumerate(groups) for b in groups[:k])
     assert all(recording.units.place_field[list(each)].std() < 0.15 for each in groups)
     assert "near-duplicate" in set(result.table.verdict) & set(result.by_epoch.verdict)
-    assert "mostly repeat" in str(result)
+    assert "near-duplicate" in str(result)
     # Cells that fire in turn on the track are in one group only in the task's wide bins.
     passed = result.table.units[result.table.p_value <= 0.05]
-    assert max(np.ptp(recording.units.place_field[list(each)]) for each in passed) > 0.15
+    assert max(np.ptp(recording.units.place_field[list(each)].dropna()) for each in passed) > 0.15
 
 
 def test_named_groups_are_never_merged(sample):

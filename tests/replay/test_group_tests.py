@@ -49,7 +49,7 @@ def rest(
 
 
 def p_values(found):
-    return p_values_both_ways(found)[0]
+    return p_values_both_ways(found, AssemblyParameters())[0]
 
 
 def change(pre, post, usable=EVERYONE, linked=GROUP):
@@ -155,6 +155,13 @@ def test_a_member_leaves_the_group_together_with_its_neighbours():
     assert p_values(change(pre, post, usable))[3] == 1
 
 
+def test_a_rise_of_one_pair_does_not_remain_without_that_pair():
+    of_pair, of_all = (change(rest(0, events=0), rest(1, n_joining=n, events=2)) for n in (2, 4))
+    assert of_pair.cofiring[0].p_value < 0.001
+    assert max(each.p_value for each in of_pair.without_pair) > 0.05
+    assert max(each.p_value for each in of_all.without_pair) < 0.001
+
+
 def test_the_tests_are_calibrated_without_a_change():
     changes = [
         change(*(rest(k + s, ripples=0.3, seconds=300) for s in (0, 500))) for k in range(50)
@@ -169,7 +176,9 @@ def test_the_tests_are_calibrated_without_a_change():
 def test_swapping_the_sign_is_swapping_the_rests():
     pre, post = rest(0, events=0.2), rest(1, events=0.25, seconds=400)
     np.testing.assert_allclose(
-        p_values_both_ways(change(pre, post))[1], p_values(change(post, pre)), 1e-4
+        p_values_both_ways(change(pre, post), AssemblyParameters())[1],
+        p_values(change(post, pre)),
+        1e-4,
     )
 
 

@@ -40,15 +40,15 @@ def three_groups():
 def with_p_value(monkeypatch, test, value):
     original = significance.p_values_both_ways
 
-    def forced(found):
-        values = original(found)
+    def forced(*given):
+        values = original(*given)
         values[:, TESTS.index(test)] = value
         return values
 
     monkeypatch.setattr(significance, "p_values_both_ways", forced)
 
 
-@pytest.mark.parametrize("test", TESTS[:3])
+@pytest.mark.parametrize("test", TESTS)
 def test_any_one_test_can_stop_the_verdict(sample, monkeypatch, test):
     with_p_value(monkeypatch, test, 0.06)
     result = si.detect_replay(sample, rng=0)
@@ -83,7 +83,13 @@ def with_z(z):
 
 
 def group_change(
-    rise=8, specificity=8, guard=8, without_one=(8, 8, 8, 8), expected=8, has_baseline=True
+    rise=8,
+    specificity=8,
+    guard=8,
+    without_one=(8, 8, 8, 8),
+    expected=8,
+    has_baseline=True,
+    without_pair=8,
 ):
     """A group's change, given as z-scores."""
     return GroupChange(
@@ -91,6 +97,7 @@ def group_change(
         (with_z(rise), with_z(guard)),
         [*map(with_z, without_one)],
         np.full(len(without_one), expected),
+        [with_z(without_pair)],
         np.zeros(len(without_one)),
         None,
         has_baseline,
@@ -117,6 +124,15 @@ def test_the_guards_are_corrected_over_the_groups_that_rose(others_rise, n_found
     others = [group_change(rise=others_rise, guard=0)] * 3
     found = judge(group_change(guard=2), *others)
     assert [each.verdict for each in found].count("reactivated assembly") == n_found
+
+
+@pytest.mark.parametrize(
+    ("n_others", "verdict"), [(0, "reactivated assembly"), (7, "change not shown to be group-wide")]
+)
+def test_the_rise_without_one_pair_is_corrected_over_all_groups(n_others, verdict):
+    """One changed pair can get a group selected, in which the other pairs rose only by chance."""
+    others = [group_change(rise=0, without_pair=0)] * n_others
+    assert judge(group_change(without_pair=2), *others)[0].verdict == verdict
 
 
 @pytest.mark.parametrize(

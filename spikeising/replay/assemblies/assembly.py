@@ -56,7 +56,8 @@ class Assembly:
         Excess coincidences per second, averaged over the group's pairs.
     p_change, p_specificity, p_cofiring, p_group_wide : float
         The four tests, uncorrected: the effect's interval lies above zero; random groups change
-        less; excess co-firing rose; and it rose without any one member (and those masked with it).
+        less; excess co-firing rose; and it rose without any one pair, and without any one member
+        and the units masked with it. The manual's page on the test gives their sides and levels.
     p_swapped : float
         The largest of those four with the rests swapped, for `cohort_test`.
     specificity_score, specificity_skew : float

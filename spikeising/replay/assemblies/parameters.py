@@ -126,11 +126,13 @@ class AssemblyParameters(CouplingParameters):
     kept_rise: float = tuned(
         0.4,
         DEVELOPMENT,
-        "In a group of four or more, a rise is group-wide if this fraction of it remains without "
-        "any one member.",
+        "A group of four or more gets an allowance in the test without one member if this fraction "
+        "of its rise remains.",
     )
-    kept_rise_level: float = tuned(
-        0.2, DEVELOPMENT, "The part of the rise that remains must have at most this p-value."
+    kept_rise_allowance: float = tuned(
+        4.0,
+        DEVELOPMENT,
+        "The p-value of the test without one member is then divided by this number.",
     )
     group_wide_level_without_baseline: float = tuned(
         0.01,

@@ -21,6 +21,8 @@ from spikeising.stats.drift import allowing_for_slow_drift
 
 # The keys of the two rests in a contrast's influences.
 BEFORE, AFTER = "before", "after"
+# A pair that alone gives a significant rise is among this many that rise most.
+_N_LEADING_PAIRS = 3
 
 
 class GroupChange(NamedTuple):
@@ -45,6 +47,8 @@ class GroupChange(NamedTuple):
         Their rise without each member, and the units masked with it, which may hold its spikes.
     expected_without_one : ndarray
         What those would be if the rise were shared equally among the pairs.
+    without_pair : list of Contrast
+        Their rise without each of the few pairs that change most.
     contributions : ndarray
         Each member's part of their rise.
     reason : Note or None
@@ -60,6 +64,7 @@ class GroupChange(NamedTuple):
     cofiring: tuple[Contrast, ...]
     without_one: list[Contrast]
     expected_without_one: Floats
+    without_pair: list[Contrast]
     contributions: Floats
     reason: Note | None
     has_baseline: bool
@@ -123,10 +128,22 @@ class Rests(GroupCofiring):
             (rise, *guards),
             without_one,
             remaining * rise.value,
+            self._rises(pairs, average * self._without_leading_pairs(pairs, by_pair)),
             self._pairs.by_unit(by_pair / 2, pairs)[members],
             self._why_untestable(members, pairs, products),
             self._baseline is not None,
         )
+
+    def _without_leading_pairs(self, pairs: Ints, rises: Floats) -> Bools:
+        """Return a row for each pair that rises or falls most, which marks the pairs that remain.
+
+        A pair of units that are masked with its two units goes too, since it may hold their spikes.
+        """
+        order, (i, j) = np.argsort(rises), (units[pairs] for units in self._pairs.units)
+        leading = np.union1d(order[:_N_LEADING_PAIRS], order[-_N_LEADING_PAIRS:])
+        like_first, like_second = ~self._usable[i[leading]], ~self._usable[j[leading]]
+        is_alike = like_first[:, i] & like_second[:, j] | like_first[:, j] & like_second[:, i]
+        return np.asarray(~is_alike)
 
     def _why_untestable(self, members: Ints, pairs: Ints, weights: Floats) -> Note | None:
         n_outside = len(self._pairs.units[0]) - self._usable[members].sum() + len(pairs)

@@ -17,16 +17,14 @@ from spikeising.stats.corrections import benjamini_hochberg
 from spikeising.stats.evidence import sided
 
 
-def p_values_both_ways(found: GroupChange) -> Floats:
+def p_values_both_ways(found: GroupChange, parameters: AssemblyParameters) -> Floats:
     """Return the p-values of the four tests, and in a second row those with the rests swapped."""
+    rise, *guards = found.cofiring
     tests = (
-        [
-            sided(each.p_value, is_two_sided=True)
-            for each in (found.coupling, found.coupling_if_swapped)
-        ],
+        [_two_sided(each.p_value) for each in (found.coupling, found.coupling_if_swapped)],
         [found.specificity.p_value, (-found.specificity).p_value],
-        np.max([each.tails for each in found.cofiring], axis=0),
-        np.max([each.tails for each in found.without_one], axis=0),
+        np.max([[*map(_two_sided, rise.tails)], *(each.tails for each in guards)], axis=0),
+        np.maximum(_without_a_pair(found), _without_a_member(found, parameters)),
     )
     return np.array(tests).T
 
@@ -42,31 +40,29 @@ def judged(
     A group must pass every test, so its p-value is the largest of theirs (intersection–union).
     The false discovery rate is controlled in two steps, each by Benjamini and Hochberg's method
     weighted by the `budgets`. The first selects, among all groups, those whose coincidences rose,
-    and rose more than those of random groups. The second applies the guards against confounds to
-    the selected groups, since a confound can give a false discovery only among those.
+    rose more than those of random groups, and rose without any one pair. The second applies the
+    guards against confounds to the selected groups, since a confound can give a false discovery
+    only among those.
     """
-    tests, swapped = np.stack([*map(p_values_both_ways, changes)], axis=1)
-    is_untestable = np.array([bool(each.reason) for each in changes])
-    tests[is_untestable] = 1
+    budgets = budgets / budgets.sum()
+    both_ways = [p_values_both_ways(each, parameters) for each in changes]
+    tests, swapped = np.stack(both_ways, axis=1)
+    tests[[bool(each.reason) for each in changes]] = 1
     p_change, p_specificity, p_cofiring, p_group_wide = tests.T
-    p_rise = [sided(each.cofiring[0].p_value, is_two_sided=True) for each in changes]
-    q_values = benjamini_hochberg(np.maximum(p_rise, p_specificity), budgets)
-    p_guards = np.maximum(p_change, p_cofiring)
-    if (is_selected := q_values <= LEVEL).any():
-        p_guards[is_selected] = benjamini_hochberg(p_guards[is_selected], budgets[is_selected])
-    q_values = np.maximum(q_values, p_guards)
-    is_group_wide = np.array([_is_group_wide(each, parameters) for each in changes])
-    # A group that fails at a stricter level must not show a p-value that passes at the usual one.
-    stricter = (
-        1 if changes[0].has_baseline else LEVEL / parameters.group_wide_level_without_baseline
+    p_selection = np.maximum(
+        [_two_sided(each.cofiring[0].p_value) for each in changes], p_specificity
     )
-    p_values = np.maximum(q_values, np.where(is_group_wide, 0, stricter * p_group_wide).clip(0, 1))
+    p_without_pair = [_without_a_pair(each)[0] for each in changes]
+    p_guards = np.maximum(p_change, p_cofiring)
+    q_rose = _in_two_steps(p_selection, p_guards, budgets)
+    q_values = _in_two_steps(np.maximum(p_selection, p_without_pair), p_guards, budgets)
+    p_values = np.maximum(q_values, p_group_wide)
     assemblies = [
         Assembly(
             units=groups[k],
-            verdict=_verdict(q_values[k] <= LEVEL, is_group_wide[k]),
+            verdict=_verdict(q_rose[k], p_values[k]),
             p_value=float(p_values[k]),
-            weight=float(budgets[k] / budgets.sum()),
+            weight=float(budgets[k]),
             effect=found.coupling.value,
             effect_low=found.coupling.interval[0],
             effect_high=found.coupling.interval[1],
@@ -92,11 +88,14 @@ def judged(
 def distinct(candidates: Sequence[Assembly]) -> list[Assembly]:
     """Return the candidates, with those that repeat a clearer assembly marked as near-duplicates.
 
-    Two assemblies are near-duplicates if they share more than half of the smaller one.
+    Two assemblies are near-duplicates if they share more than half of the smaller one. The clearer
+    has the larger product of its score against random groups and the square root of its size. So a
+    fragment gives way to a larger group, unless the further members only dilute its rise.
     """
     marked, kept = list(candidates), list[UnitIds]()
     found = [k for k, each in enumerate(candidates) if each.verdict == text.FINDING]
-    for k in sorted(found, key=lambda k: -candidates[k].specificity_score):
+    clearness = [each.specificity_score * np.sqrt(len(each.units)) for each in candidates]
+    for k in sorted(found, key=lambda k: -clearness[k]):
         if any(mostly_shared(candidates[k].units, units) for units in kept):
             marked[k] = replace(candidates[k], verdict="near-duplicate")
         else:
@@ -110,25 +109,42 @@ def untestable(candidate: Assembly) -> Assembly:
     return replace(candidate, verdict="untestable", **blanks)
 
 
-def _is_group_wide(found: GroupChange, parameters: AssemblyParameters) -> bool:
-    """Whether the rise remains without any one member.
+def _in_two_steps(p_selection: Floats, p_guards: Floats, budgets: Floats) -> Floats:
+    """Return q-values, with the guards adjusted over only the groups that step one selects."""
+    q_selection, q_guards = benjamini_hochberg(p_selection, budgets), p_guards.copy()
+    if (is_selected := q_selection <= LEVEL).any():
+        q_guards[is_selected] = benjamini_hochberg(p_guards[is_selected], budgets[is_selected])
+    return np.asarray(np.maximum(q_selection, q_guards))
 
-    It remains if it is still significant. But a sparsely firing member can give most of the
-    precision without giving most of the rise. So in a group of four or more, the rise also remains
-    if it keeps a good part of its size, and is unlikely to be chance.
+
+def _without_a_pair(found: GroupChange) -> Floats:
+    """Return the largest p-value of the rise without any one pair, in true order and swapped."""
+    return np.asarray(np.max([each.tails for each in found.without_pair], axis=0))
+
+
+def _without_a_member(found: GroupChange, parameters: AssemblyParameters) -> Floats:
+    """Return the largest p-value of the rise without any one member, in true order and swapped.
+
+    This is a second defence against a mis-sorted unit, after the mask, and it is not corrected for
+    the number of groups. A sparsely firing member can give most of a group's precision without
+    giving most of its rise. So in a group of four or more, a p-value is divided by the
+    `kept_rise_allowance` if a good part of the rise remains.
     """
-    p_values = np.array([each.p_value for each in found.without_one])
+    tails = np.array([each.tails for each in found.without_one])
     if not found.has_baseline:
-        return bool(p_values.max() <= parameters.group_wide_level_without_baseline)
-    remains = p_values <= parameters.level
-    if len(remains) > 3:
+        tails *= parameters.level / parameters.group_wide_level_without_baseline
+    elif len(tails) > 3:
         sizes = np.array([each.value for each in found.without_one])
-        is_large = sizes >= parameters.kept_rise * found.expected_without_one
-        remains |= is_large & (p_values <= parameters.kept_rise_level)
-    return bool(remains.all())
+        beyond = sizes - parameters.kept_rise * found.expected_without_one
+        tails[np.column_stack([beyond > 0, beyond < 0])] /= parameters.kept_rise_allowance
+    return np.asarray(tails.max(axis=0).clip(0, 1))
 
 
-def _verdict(rose: bool, group_wide: bool) -> Verdict:
-    if not rose:
-        return "not detected"
-    return "reactivated assembly" if group_wide else "change not shown to be group-wide"
+def _two_sided(p_value: float) -> float:
+    return sided(p_value, is_two_sided=True)
+
+
+def _verdict(q_rose: float, p_value: float) -> Verdict:
+    if p_value <= LEVEL:
+        return "reactivated assembly"
+    return "change not shown to be group-wide" if q_rose <= LEVEL else "not detected"

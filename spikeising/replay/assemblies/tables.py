@@ -1,6 +1,7 @@
 """The tables of a search that `ReplayResult` describes, each indexed by candidate."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ import pandas as pd
 
 from spikeising.replay.assemblies.rests import AFTER, BEFORE
 from spikeising.replay.assemblies.search import AssemblySearch
-from spikeising.replay.assemblies.significance import distinct, judged, untestable
+from spikeising.replay.assemblies.significance import judged, untestable
+from spikeising.replay.assemblies.text import FINDING, NEAR_DUPLICATE
 from spikeising.replay.design import ROLES
 from spikeising.replay.prepare import spike_counts
 from spikeising.replay.time_course import smoothed
@@ -74,14 +76,12 @@ def epoch_table(search: AssemblySearch) -> pd.DataFrame:
             np.array([search.groups[k].budget for k, _ in keys]),
             search.parameters,
         )
-        if not search.data.design.groups:
-            n_rests = len(search.changes_by_rest)
-            for first in range(n_rests):
-                tested[first::n_rests] = distinct(tested[first::n_rests])
         if search.reason:
             tested = [*map(untestable, tested)]
-        for key, each in zip(keys, tested, strict=True):
-            found[key] = [getattr(each, column) for column in _TEST_COLUMNS]
+        for (k, rest), each in zip(keys, tested, strict=True):
+            is_repeat = (search.candidates[k].verdict, each.verdict) == (NEAR_DUPLICATE, FINDING)
+            shown = replace(each, verdict="near-duplicate") if is_repeat else each
+            found[k, rest] = [getattr(shown, column) for column in _TEST_COLUMNS]
     blank = ["untestable", *[np.nan] * (len(_TEST_COLUMNS) - 1)]
     rests = search.data.later if len(search.data.later) > 1 else []
     rows = [(k + 1, rest.name, *found.get((k, rest), blank)) for k in numbers for rest in rests]
