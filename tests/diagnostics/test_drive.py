@@ -126,7 +126,8 @@ def test_units_whose_rates_drift_together_are_no_group():
     rates[:, :4] = np.where(np.arange(60_000) < 15_000, 0.15, 0.01)[:, None]
     fit = si.fit(si.States.from_array(rng.random(rates.shape) < rates, bin_width=0.025))
     assert fit.model.J[0, 1:4].min() > 0.5
-    assert si.drive_scan(fit).groups == ()
+    scan = si.drive_scan(fit)
+    assert (scan.groups, "dropped 1 coupled group" in str(scan)) == ((), True)
 
 
 def test_masked_pairs_form_no_group(sample, task):
@@ -171,11 +172,10 @@ def test_too_few_units_give_no_group(task, n_units):
 
 def test_wrong_input_is_refused(sample, task):
     wrong = {
-        "Give the fit in place of fit.model": lambda: si.drive_scan(task.model),
-        "Fit states instead of moments": lambda: si.drive_scan(
-            si.fit(task.states.moments(), "tap")
-        ),
+        "not its model": lambda: si.drive_scan(task.model),
+        "or a fit of moments": lambda: si.drive_scan(si.fit(task.states.moments(), "tap")),
         "takes results of si.fit": lambda: si.drive_scan(sample),
+        "needs the fitted states": lambda: si.drive_scan(si.drive_scan(task).model),
         "rising order": lambda: si.drive_scan(task, drives=[2, 1]),
         "the recording that all the fits": lambda: si.drive_scan(
             task, recording=si.simulate(20, rng=0).recording

@@ -8,7 +8,6 @@ from spikeising._arrays import Bools, Floats, Ints
 from spikeising._compute import checkpoint
 from spikeising.diagnostics.drive.links import Links, cofiring_beyond_drift
 from spikeising.models.descent import descend_from_all_active
-from spikeising.models.ising import IsingModel
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.units import mostly_shared
 from spikeising.stats.cliques import has_triangle, largest_z_by_chance, strongest_triangles
@@ -103,7 +102,7 @@ class DrivenModel(NamedTuple):
         return n_found / _N_RESAMPLES
 
 
-def self_sustaining_groups(model: DrivenModel, states: States | None) -> list[Ints]:
+def self_sustaining_groups(model: DrivenModel) -> list[Ints]:
     """Return the positions of each group's members, in the order in which the groups switch on.
 
     Of two groups that share most of the smaller one, the group with the clearer links is kept.
@@ -119,15 +118,10 @@ def self_sustaining_groups(model: DrivenModel, states: States | None) -> list[In
     for members in sorted(found.values(), key=model.evidence, reverse=True):
         if not any(mostly_shared(members.tolist(), each.tolist()) for each in distinct):
             distinct.append(members)
-    if states is not None:
-        cofiring = cofiring_beyond_drift(states, distinct, model.links.usable)
-        judged = zip(distinct, cofiring, strict=True)
-        distinct = [members for members, each in judged if each.p_value <= _COFIRING_LEVEL]
     return sorted(distinct, key=model.switching_drive)
 
 
-def driven_model(
-    model: IsingModel, states: States | None, usable: Bools, rng: np.random.Generator
-) -> DrivenModel:
-    """Return a model without the couplings of its masked pairs, with the links of its `states`."""
-    return DrivenModel(model.h, model.J * usable, Links.of(model, states, usable, rng))
+def beyond_drift(groups: list[Ints], states: States, usable: Bools) -> list[Ints]:
+    """Return the groups whose members coincide more than slow changes of their rates explain."""
+    judged = zip(groups, cofiring_beyond_drift(states, groups, usable), strict=True)
+    return [members for members, cofiring in judged if cofiring.p_value <= _COFIRING_LEVEL]

@@ -7,7 +7,9 @@ from scipy.optimize import brentq
 from scipy.special import ndtri
 
 from spikeising._arrays import Bools, Floats, Ints, pair_positions
+from spikeising.inference.fitting import fit_together
 from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood
+from spikeising.inference.result import Fit
 from spikeising.models.ising import IsingModel
 from spikeising.models.pairs import Pairs
 from spikeising.spikes.binned.blocks import block_edges
@@ -43,20 +45,15 @@ class Links(NamedTuple):
     influence: Floats | None
 
     @classmethod
-    def of(
-        cls, model: IsingModel, states: States | None, usable: Bools, rng: np.random.Generator
-    ) -> "Links":
-        """Return the links of a model that was fitted to some `states`, or that is exact."""
+    def of(cls, model: IsingModel, usable: Bools, reference: Fit | None) -> "Links":
+        """Return the links of a model, given its data's `reference_fit`; None if it is exact."""
         pairs = Pairs(model.unit_ids)
         couplings, influence = pairs.listed(model.J), None
         variance: Floats = np.zeros(len(pairs))
         counts = pairs.listed(usable)
-        if states is not None and counts.any():
-            method = Pseudolikelihood()
-            reference = method.estimate(states, rng).model
-            uncertainty = method.uncertainty(states, reference, rng)
-            couplings, variance = pairs.listed(reference.J), uncertainty.variance
-            influence = uncertainty.influence
+        if reference is not None and counts.any():
+            couplings, uncertainty = reference.couplings, reference.uncertainty
+            variance, influence = uncertainty.variance, uncertainty.influence
         background, scatter = _background(couplings[counts], variance[counts])
         # A pair that the model itself leaves uncoupled, as a lasso may, is no link.
         scale = (counts & (pairs.listed(model.J) != 0)) / np.sqrt(variance + scatter**2)
@@ -80,6 +77,11 @@ class Links(NamedTuple):
         own = self.influence[:, pair_positions(units[i], units[j], len(self.z))]
         shifts[:, i, j] = shifts[:, j, i] = (draws - 1) @ own
         return [Links(z, self.usable[among], None) for z in self.z[among] + shifts]
+
+
+def reference_fit(states: States) -> Fit:
+    """Return the fit by pseudo-likelihood that gives the `Links` of any model of these states."""
+    return fit_together([states], Pseudolikelihood(), {}, seed=0)[0]
 
 
 def cofiring_beyond_drift(states: States, groups: list[Ints], usable: Bools) -> list[Contrast]:

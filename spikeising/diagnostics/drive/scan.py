@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from spikeising._arrays import Floats, Seed, read_only, resolve_seed
 from spikeising._compute import serial_blas
 from spikeising._display import Summarised, plural
-from spikeising.diagnostics.drive.groups import driven_model, self_sustaining_groups
+from spikeising.diagnostics.drive.groups import DrivenModel, beyond_drift, self_sustaining_groups
+from spikeising.diagnostics.drive.links import Links, reference_fit
 from spikeising.diagnostics.drive.response import Response, response
 from spikeising.errors import InputError
 from spikeising.inference.ising.family import ISING
@@ -49,6 +50,9 @@ class DriveScan(Summarised):
         The model that was scanned, in which the couplings of masked pairs are zero.
     n_masked : int or None
         The number of masked pairs; None if no recording was given.
+    n_drifting : int
+        The number of further groups that were dropped, because slow changes of rate could explain
+        their couplings.
     seed : int
         Pass it as `rng` to repeat the scan.
     """
@@ -59,6 +63,7 @@ class DriveScan(Summarised):
     response: xr.Dataset
     model: IsingModel
     n_masked: int | None
+    n_drifting: int
     seed: int
 
     @property
@@ -99,6 +104,12 @@ class DriveScan(Summarised):
             yield f"  {number}. Units {listed} switch on at a drive of {drive:.2f}{again}."
         if len(self.groups) > _MOST_PRINTED_GROUPS:
             yield f"  The scan's table lists all {len(self.groups)} groups."
+        if self.n_drifting:
+            yield (
+                f"The scan dropped {plural(self.n_drifting, 'coupled group')}, because slow "
+                "changes "
+                "of rate could explain the couplings, or the data are too short to tell."
+            )
         if self.n_masked:
             yield (
                 f"The scan ignored {plural(self.n_masked, 'pair')} of units that a spike sorter "
@@ -133,6 +144,10 @@ def drive_scan(
     local minimum of the energy once the drive has switched them on. Each group is sought with all
     other units held silent, so a model that runs away can be scanned too.
 
+    Whether a pair is clearly coupled is judged by pseudo-likelihood, whatever the fit's method. The
+    members must also coincide more than their rates over 10 s explain, which takes at least a few
+    minutes of data to show.
+
     Parameters
     ----------
     fit : Fit or IsingModel
@@ -162,10 +177,12 @@ def drive_scan(
         mask = mask_of_bins(recording, [states])
         usable, n_masked = mask.usable, sum(mask.counts.values())
     seed = resolve_seed(rng)
-    fitting, resampling, sampling = np.random.default_rng(seed).spawn(3)
+    resampling, sampling = np.random.default_rng(seed).spawn(2)
     with serial_blas():
-        driven = driven_model(model, states, usable, fitting)
-        groups = self_sustaining_groups(driven, states)
+        links = Links.of(model, usable, None if states is None else reference_fit(states))
+        driven = DrivenModel(model.h, model.J * usable, links)
+        coupled = self_sustaining_groups(driven)
+        groups = coupled if states is None else beyond_drift(coupled, states, usable)
         recurrence = [driven.recurrence(members, resampling) for members in groups]
         switching = np.array([*map(driven.switching_drive, groups)])
         if levels is None:
@@ -180,23 +197,29 @@ def drive_scan(
         switching_drives=read_only(switching),
         recurrence=read_only(recurrence),
         response=_labelled(found, levels, model.unit_ids),
-        model=IsingModel(driven.h, driven.J, model.unit_ids),
+        model=IsingModel(driven.h, driven.J, model.unit_ids, data_activity=model.data_activity),
         n_masked=n_masked,
+        n_drifting=len(coupled) - len(groups),
         seed=seed,
     )
 
 
 def _model_and_states(fit: Any) -> tuple[IsingModel, States | None]:
     """Return the model, and the states that tell its noise; None if its couplings are exact."""
-    if not isinstance(fit, IsingModel):
+    if isinstance(fit, IsingModel):
+        model = fit
+    else:
         require_fit(fit, "drive_scan", ISING)
-        return fit.model, None if fit.n_bins is None else fit.states
-    if fit.data_activity and fit.data_activity.n_bins:
+        model = fit.model
+        if isinstance(fit.data, States):
+            return model, fit.data
+    if model.data_activity and model.data_activity.n_bins:
         raise InputError(
-            "This model was fitted, so noise alone could give it groups. Give the fit in place of "
-            "fit.model. To take the couplings as exact, give si.IsingModel(model.h, model.J)."
+            "Noise alone can give a fitted model groups, so the scan needs the fitted states. Give "
+            "the result of si.fit(states), and not its model or a fit of moments. To take the "
+            "couplings as exact, give si.IsingModel(model.h, model.J)."
         )
-    return fit, None
+    return model, None
 
 
 def _checked_drives(drives: ArrayLike) -> Floats:

@@ -268,7 +268,7 @@ LAYOUTS = {
     ),
     "Landscape": Layout(Landscape, _store_landscape, _restore_landscape),
     "DriveScan": record_layout(
-        DriveScan, "groups switching_drives recurrence response model n_masked seed"
+        DriveScan, "groups switching_drives recurrence response model n_masked n_drifting seed"
     ),
     "Simulation": record_layout(
         Simulation, "recording assemblies ripples forward reverse left right"

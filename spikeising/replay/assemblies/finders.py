@@ -10,9 +10,9 @@ from functools import cached_property
 import numpy as np
 
 from spikeising._arrays import Bools, Floats
-from spikeising.diagnostics.drive.groups import driven_model, self_sustaining_groups
+from spikeising.diagnostics.drive.groups import DrivenModel, beyond_drift, self_sustaining_groups
+from spikeising.diagnostics.drive.links import Links, reference_fit
 from spikeising.errors import InputError, listing
-from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood
 from spikeising.replay.assemblies.candidates import Candidate, grown_groups, with_budgets
 from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.assemblies.task_network import TaskNetwork
@@ -71,13 +71,11 @@ def by_coincidences(task: Task) -> list[Candidate]:
 
 def by_drive(task: Task) -> list[Candidate]:
     """Take the self-sustaining groups of the task's Ising model, fitted by pseudo-likelihood."""
-    rng = np.random.default_rng(0)  # pseudo-likelihood draws no random numbers
-    model = Pseudolikelihood().estimate(task.states, rng).model
-    driven = driven_model(model, task.states, task.usable, rng)
-    groups = [
-        np.bincount(members, minlength=model.n_units).astype(float)
-        for members in self_sustaining_groups(driven, task.states)
-    ]
+    fit = reference_fit(task.states)
+    model, usable = fit.model, task.usable
+    driven = DrivenModel(model.h, model.J * usable, Links.of(model, usable, fit))
+    found = beyond_drift(self_sustaining_groups(driven), task.states, usable)
+    groups = [np.bincount(members, minlength=model.n_units).astype(float) for members in found]
     return with_budgets(groups, task.networks, task.parameters)
 
 
