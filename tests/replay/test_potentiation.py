@@ -1,5 +1,6 @@
 """The potentiation's null distributions and interval, and the co-activation ratio."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -128,3 +129,19 @@ def test_binned_counts_get_the_windows_that_they_resolve():
     ]
     with pytest.raises(si.InputError, match="whole multiples"):
         si.coactivation(recording, [[0, 1, 2]], windows=[0.01])
+
+
+def test_the_interval_of_a_few_coincidences_is_the_exact_poisson_one():
+    late = np.arange(0.5, 600, 1)
+    trains, epochs = [late, late + 0.3], {"rest": (0, 600)}
+    recording = si.Recording.from_spike_times(trains, time_unit="s", epochs=epochs)
+    row = si.coactivation(recording, [[0, 1]], windows=0.05).iloc[0]
+    assert (row.ratio, row.low, row.high) == pytest.approx((0, 0, -np.log(0.025) / 30), rel=0.01)
+
+
+def test_a_result_brings_its_own_mask_and_a_wholly_masked_group_is_named(sample):
+    on_one_tetrode = replace(sample, units=sample.units.assign(electrode=1))
+    result = si.detect_replay(on_one_tetrode, mask_electrodes=False, rng=0)
+    assert si.coactivation(on_one_tetrode, result).ratio.notna().all()
+    with pytest.warns(si.SpikeisingWarning, match="Group 1 has no ratio"):
+        assert si.coactivation(on_one_tetrode, result.assemblies).ratio.isna().all()

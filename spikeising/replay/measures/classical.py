@@ -100,8 +100,11 @@ class ClassicalMeasures(Summarised):
         against_chance = ""
         if len(self.potentiation_null):
             low, high = self.potentiation_interval
-            p_value = self.potentiation_p_value
-            against_chance = f" (95% interval {low:.3g} to {high:.3g}, p = {p_value:.2g})"
+            chance, p_value = self.potentiation_null.mean().max(), self.potentiation_p_value
+            against_chance = (
+                f" (95% interval {low:.3g} to {high:.3g}), against {chance:.3g} by chance "
+                f"(p = {p_value:.2g})"
+            )
         return (
             f"{ExplainedVariance(*forward, *reverse)}\n"
             f"ICA finds {plural(rose.size, 'pattern')} in the task, with {int(rose.sum())} "

@@ -8,9 +8,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import gammaincinv
 
 from spikeising._arrays import Bools, Floats
-from spikeising.errors import InputError
+from spikeising.errors import InputError, warn
 from spikeising.replay.design import as_bin_widths
 from spikeising.replay.groups import as_groups
 from spikeising.replay.result import ReplayResult
@@ -49,7 +50,7 @@ def coactivation(
 
     This is a description and not a test: DOWN states and ripples raise the ratio of any group.
     Pairs that a spike sorter could have confused are left out, and so is the second unit of such a
-    pair if all members are counted.
+    pair if all members are counted. A replay result's own mask is used for its assemblies.
 
     Parameters
     ----------
@@ -102,7 +103,12 @@ def coactivation(
     rows = []
     for number, units in enumerate(listed, 1):
         group = recording.select(units)
-        usable = mask_pairs(group, DoubleCounted.of(group, during, step)).usable
+        if isinstance(groups, ReplayResult):
+            usable = groups.mask.select(units).usable
+        else:
+            usable = mask_pairs(group, DoubleCounted.of(group, during, step)).usable
+        if not usable.any():
+            warn(f"Group {number} has no ratio: a sorter could have confused any two of its units.")
         for name, intervals in times.items():
             for width in widths:
                 found = coactivation_ratio(group, usable, intervals, width, members == "all")
@@ -115,8 +121,8 @@ def coactivation_ratio(
 ) -> tuple[float, float, float, int]:
     """Return a group's ratio O / E, the ends of its 95% interval, and its coincidences.
 
-    The error comes from blocks of time, by the delta method. It is at least that of Poisson counts,
-    since a few coincidences cannot show their own spread.
+    The interval is the exact one for a Poisson count. If the ratio varies more between blocks of
+    time than such a count would, by the delta method, the count is divided by that factor first.
     """
     if np.sum((during.stops - during.starts) // window) < _FEWEST_WINDOWS:
         return np.nan, np.nan, np.nan, 0
@@ -130,9 +136,12 @@ def coactivation_ratio(
     ratio = float(together.mean() / expected)
     linearised = (together - ratio * (x @ gradient - firing @ gradient)) / expected
     estimate = block_mean(linearised, block_edges(States(x, group.unit_ids, window)), "epoch")
-    poisson = 1.96 * np.sqrt(max(n_coactive, 1)) / (len(together) * expected)
-    half_width = np.fmax(estimate.interval[1] - estimate.value, poisson)
-    return ratio, max(ratio - half_width, 0.0), ratio + half_width, n_coactive
+    per_coincidence = 1 / (len(together) * expected)
+    of_blocks = (estimate.interval[1] - estimate.value) / (1.96 * per_coincidence)
+    dispersion = float(np.fmax(of_blocks**2 / max(n_coactive, 1), 1))
+    n, scale = n_coactive / dispersion, dispersion * per_coincidence
+    low = gammaincinv(n, 0.025) if n else 0.0
+    return ratio, float(scale * low), float(scale * gammaincinv(n + 1, 0.975)), n_coactive
 
 
 def _of_pairs(x: Any, firing: Floats, usable: Bools) -> tuple[Floats, float, Floats]:
