@@ -41,10 +41,13 @@ def unit_order(order: Any, unit_ids: UnitIds, couplings: Floats) -> Ints:
         if values.isna().all():
             raise InputError(f"order has no value for any of the figure's units. {_ADVICE}")
         return values.sort_values(kind="stable").index.to_numpy()
-    if np.ndim(order) != 1 or np.asarray(order).dtype.kind == "f":
-        # A fit may have left units out, so bare values could be matched to the wrong ones.
+    known = [unit for unit in order if unit in unit_ids] if np.ndim(order) == 1 else []
+    # A fit may have left units out, so bare values could be matched to the wrong ones. Whole
+    # numbers are values, and not ids, if they repeat or if most are no units of the figure.
+    is_ids = known and np.asarray(order).dtype.kind != "f" and len(set(known)) == len(known)
+    if not (is_ids and 2 * len(known) > min(len(order), len(unit_ids))):
         raise InputError(f"order does not say which unit has which value. {_ADVICE}")
-    first = positions(unit_ids, [unit for unit in order if unit in unit_ids] or order)
+    first = positions(unit_ids, known)
     return np.concatenate([first, np.setdiff1d(np.arange(len(unit_ids)), first)])
 
 

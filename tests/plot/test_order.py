@@ -69,7 +69,9 @@ def test_place_cells_are_sorted_by_the_places_of_their_fields():
     assert abs(spearmanr(along, np.arange(len(along)))[0]) > 0.95
 
 
-@pytest.mark.parametrize("order", ["preferred_direction", np.linspace(0, 1, N), {"a": 1}, 3])
+@pytest.mark.parametrize(
+    "order", ["preferred_direction", np.linspace(0, 1, N), {"a": 1}, 3, np.arange(N) * 12]
+)
 def test_an_order_that_names_no_units_is_refused(head_direction_cells, order):
     with pytest.raises(si.InputError, match=r"rec\.units"):
         si.plot.couplings(head_direction_cells[0], order=order)
