@@ -77,6 +77,8 @@ class ReplayResult(Summarised):
         The epochs as they were recorded, and the settings, with which controls repeat the analysis.
     quality_filter : QualityFilter or None
         The rule by which the recording's units were read.
+    effect_unit : str
+        The scale of the candidates' effects.
     version : str
         The release of spikeising that made the result.
     checksum : int
@@ -98,6 +100,7 @@ class ReplayResult(Summarised):
     parameters: AssemblyParameters
     design: ReplayDesign
     quality_filter: QualityFilter | None
+    effect_unit: str = text.EFFECT_UNIT
     version: str = __version__
     checksum: int = 0
 
@@ -205,10 +208,11 @@ class ReplayResult(Summarised):
 
     @property
     def assembly_summary(self) -> list[str]:
-        """Sentences on what the assemblies share, and how much of the network's effect they are."""
+        """Sentences on the assemblies' effects, shared units and part of the network."""
         names = short_names([*self.unit_ids, *self.excluded])
         rows = self.overlaps[self.overlaps["second"] <= len(self.assemblies)].to_numpy()
-        sentences = [text.overlap(a, b, [names[unit] for unit in units]) for a, b, units in rows]
+        sentences = [text.effect_scale()] if self.assemblies and self.is_repeatable else []
+        sentences += [text.overlap(a, b, [names[unit] for unit in units]) for a, b, units in rows]
         if n := sum(each.verdict == text.NEAR_DUPLICATE for each in self.candidates):
             sentences.append(text.near_duplicates(n))
         if self.assemblies and self.detected:
@@ -237,14 +241,6 @@ class ReplayResult(Summarised):
     def is_repeatable(self) -> bool:
         """Whether this release has the procedure that made the result."""
         return isinstance(self.parameters, AssemblyParameters)
-
-    @property
-    def effect_unit(self) -> str:
-        """What the candidates' effects are measured in."""
-        if hasattr(self.parameters, "slow_width"):
-            return text.EFFECT_UNIT
-        # Releases 0.11 and 0.12 fitted pieces, and those from 0.5 to 0.10 counted coincidences.
-        return "log odds" if hasattr(self.parameters, "max_piece_seconds") else "times chance"
 
     @property
     def unit_ids(self) -> UnitIds:

@@ -306,3 +306,12 @@ def test_unreadable_files_name_the_cause(tmp_path):
     xr.Dataset({"a": 1}).to_netcdf(path, engine="h5netcdf")
     with pytest.raises(si.InputError, match="not written by"):
         si.load(path)
+
+
+@pytest.mark.parametrize(
+    ("version", "unit"),
+    [(5, "times chance"), (10, "times chance"), (11, "log odds"), (13, "correlation scale")],
+)
+def test_an_earlier_result_keeps_the_scale_of_its_effects(version, unit, tmp_path):
+    si.save(si.load(FIXTURES / f"version-{version}-replayresult.nc"), tmp_path / "again.nc")
+    assert si.load(tmp_path / "again.nc").effect_unit == unit

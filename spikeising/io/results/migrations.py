@@ -32,6 +32,7 @@ _ABSENT: dict[str, dict[str, Any]] = {
 _FIRST_VERSION_WITH_PARAMETERS = 10
 _FIRST_VERSION_WITH_METHODS = 11
 _FIRST_VERSION_WITH_MAPS = 12
+_FIRST_VERSION_WITH_EFFECT_UNITS = 13
 
 
 def migrated(kind: str, stored: dict[str, Any], version: int) -> tuple[str, dict[str, Any]]:
@@ -48,6 +49,10 @@ def migrated(kind: str, stored: dict[str, Any], version: int) -> tuple[str, dict
         kind = "ArchivedSequences"
     if version < _FIRST_VERSION_WITH_MAPS and kind == "Cohort" and stored["measure"] == "sequences":
         kind = "ArchivedSequenceCohort"
+    if version < _FIRST_VERSION_WITH_EFFECT_UNITS and kind == "ReplayResult":
+        # The file's version does not tell, since an older result may have been saved again.
+        is_fitted = "max_piece_seconds" in untagged(stored["parameters"])
+        stored = stored | {"effect_unit": "log odds" if is_fitted else "times chance"}
     return kind, _ABSENT.get(kind, {}) | stored
 
 

@@ -41,7 +41,7 @@ from spikeising.spikes.units import PAIR_DIMS
 
 _REPLAY = StoredNames(
     "network assembly_reason cautions members time_course by_epoch excluded bin_widths version "
-    "checksum has_usable_units"
+    "checksum has_usable_units effect_unit"
 )
 _ARCHIVED_REPLAY = StoredNames(
     "min_spikes mask_electrodes seed version network cautions checksum", obstacle="reason"

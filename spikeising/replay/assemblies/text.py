@@ -123,10 +123,10 @@ def overlap(first: int, second: int, names: Sequence[str]) -> str:
 
 
 def near_duplicates(n: int) -> str:
-    """Return how many candidates were merged into the assemblies."""
+    """Return how many candidates passed, but are not listed as assemblies."""
     if n == 1:
-        return "One more candidate passed, and is counted with the assembly that it mostly repeats."
-    return f"{n} more candidates passed, and are counted with assemblies that they mostly repeat."
+        return "One more candidate passed, but it is a near-duplicate of an assembly."
+    return f"{n} more candidates passed, but they are near-duplicates of assemblies."
 
 
 def share_of_network(n_assemblies: int, of_effect: float, of_pairs: float) -> str:
@@ -194,15 +194,14 @@ def candidate_lines(
     else:
         failed = f" (fails {candidate['failed']})" if candidate["failed"] else ""
         yield f"{title}: {verdict}{failed}" if needs_verdict else title
-        what = "changed" if has_baseline else "exceeds chance"
-        yield f"     coupling {what} by {_effect(candidate, effect_unit)}"
+        yield f"     {_quantity(has_baseline)}: {_effect(candidate, effect_unit)}"
         before = f"{candidate['cofiring_pre']:.3f} before the task, and " if has_baseline else ""
         after = f"{candidate['cofiring_post']:.3f} after {'it' if has_baseline else 'the task'}"
         yield f"     excess coincidences per pair and second: {before}{after}"
         if candidate["behaviour"]:
             rates = candidate["cofiring_running"], candidate["cofiring_still"]
             yield f"     {behaviour(candidate['behaviour'], *rates)}"
-        yield from (_epoch_line(row, effect_unit) for row in by_epoch)
+        yield from (_epoch_line(row, effect_unit, has_baseline) for row in by_epoch)
     if is_long:
         table = _member_table(members) if verdict == FINDING else text_columns(names)
         yield from (f"     {line}" for line in table)
@@ -211,6 +210,14 @@ def candidate_lines(
 def analysed(n_units: int, bin_widths: Sequence[float], seed: int) -> str:
     """Return what the search for assemblies analysed."""
     return f"Analysed {n_units} units in bins of {milliseconds(bin_widths)} ms, with seed {seed}."
+
+
+def effect_scale() -> str:
+    """Return what an assembly's effect means."""
+    return (
+        "On the correlation scale, a coupling is about the correlation of two members' firing in "
+        "one bin, beyond what other units explain; 0.03 is large."
+    )
 
 
 def left_out(names: Sequence[str]) -> str:
@@ -234,19 +241,23 @@ def _member_table(members: pd.DataFrame) -> list[str]:
     return text_table(members[["unit", "weight", *rates]].rename(columns=rates))
 
 
-def _epoch_line(row: Row, effect_unit: str) -> str:
+def _quantity(has_baseline: bool) -> str:
+    return "change in coupling" if has_baseline else "coupling minus chance"
+
+
+def _epoch_line(row: Row, effect_unit: str, has_baseline: bool) -> str:
     opening = f"     in {row['epoch']}, {row['verdict']}"
     if isnan(row["cofiring_post"]):
         return (
             f"{opening}: it is too short, has too few events, or is in intervals too short for the "
             "bins"
         )
-    return f"{opening}: by {_effect(row, effect_unit)}"
+    return f"{opening}; {_quantity(has_baseline)}: {_effect(row, effect_unit)}"
 
 
 def _effect(row: Row, unit: str) -> str:
     if isnan(row["effect"]):
-        return "an unknown amount"
+        return "unknown"
     # The p-value of a group that did not pass may be that of any of its four tests.
     p = f", p = {row['p_value']:.2g}" if row["verdict"] == FINDING else ""
     interval = f"95% interval {row['effect_low']:.3f} to {row['effect_high']:.3f}"
