@@ -177,10 +177,10 @@ class ReplayResult(Summarised):
 
     @property
     def overlaps(self) -> pd.DataFrame:
-        """One row for each two assemblies that share units: ``first``, ``second`` and ``units``.
+        """One row for each two assemblies that share ``units``, numbered ``first`` and ``second``.
 
-        The assemblies are numbered from 1, as in the `table`. Each near-duplicate is the ``second``
-        of a row with the assembly that it repeats, and is in no other row.
+        The numbers are those of the `table`. A row in which ``is_duplicate`` is true instead gives
+        a near-duplicate, as ``second``, and the assembly that it repeats.
         """
         return overlap_table(self.candidates)
 
@@ -210,7 +210,7 @@ class ReplayResult(Summarised):
     def assembly_summary(self) -> list[str]:
         """Sentences on the assemblies' effects, shared units and part of the network."""
         names = short_names([*self.unit_ids, *self.excluded])
-        rows = self.overlaps[self.overlaps["second"] <= len(self.assemblies)].to_numpy()
+        rows = self.overlaps.query("not is_duplicate")[["first", "second", "units"]].to_numpy()
         sentences = [text.effect_scale()] if self.assemblies and self.is_repeatable else []
         sentences += [text.overlap(a, b, [names[unit] for unit in units]) for a, b, units in rows]
         if n := sum(each.verdict == text.NEAR_DUPLICATE for each in self.candidates):

@@ -65,7 +65,7 @@ def test_the_clearer_of_two_near_duplicates_is_reported(sample_result):
     )
     assert [each.verdict == "near-duplicate" for each in found] == [True, False, False, True]
     rows = overlap_table(found).to_numpy().tolist()
-    assert rows == [[2, 1, (1, 2, 3)], [2, 3, (4, 5, 6)], [3, 4, (7, 8)]]
+    assert rows == [[2, 1, (1, 2, 3), True], [2, 3, (4, 5, 6), False], [3, 4, (7, 8), True]]
 
 
 def test_replayed_place_cells_give_distinct_assemblies_of_neighbouring_fields():
@@ -89,7 +89,7 @@ def test_named_groups_are_never_merged(sample):
 
 def test_shared_members_are_stated_in_text_and_figures(overlapping, unrendered, tmp_path):
     recording, result = overlapping
-    assert result.overlaps.to_numpy().tolist()[0] == [1, 2, (4, 5)]
+    assert result.overlaps.to_numpy().tolist()[0] == [1, 2, (4, 5), False]
     assert "Assemblies 1 and 2 share units 4, 5." in str(result)
     ax = si.plot.members(result)
     assert [len(each.get_offsets()) for each in ax.collections] == [6, 6]

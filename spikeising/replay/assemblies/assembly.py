@@ -145,10 +145,12 @@ def overlap_table(candidates: Sequence[Assembly]) -> pd.DataFrame:
     for second, each in numbered:
         shared = {k: tuple(u for u in units if u in each.units) for k, units in assemblies}
         if each.verdict == text.FINDING:
-            rows += [(k, second, units) for k, units in shared.items() if units and k < second]
+            rows += [
+                (k, second, units, False) for k, units in shared.items() if units and k < second
+            ]
         elif each.verdict == text.NEAR_DUPLICATE:
             repeated = [k for k, units in assemblies if mostly_shared(units, each.units)]
             first = max(repeated, key=lambda k: len(shared[k]))
-            rows.append((first, second, shared[first]))
-    table = pd.DataFrame(rows, columns=["first", "second", "units"])
-    return table.astype({"first": int, "second": int})
+            rows.append((first, second, shared[first], True))
+    table = pd.DataFrame(rows, columns=["first", "second", "units", "is_duplicate"])
+    return table.astype({"first": int, "second": int, "is_duplicate": bool})

@@ -55,8 +55,8 @@ TABLES: dict[str, Callable[[ReplayResult], pd.DataFrame]] = {
 
 def _members(result: ReplayResult) -> Iterator[Panel]:
     """Draw the assemblies' members, if some belong to more than one assembly."""
-    if (n := len(result.assemblies)) and (result.overlaps["second"] <= n).any():
-        draw = partial(plot.members, result)
+    if not result.overlaps["is_duplicate"].all():
+        draw, n = partial(plot.members, result), len(result.assemblies)
         yield panel("The members of the assemblies", 8, min(1.7 + 0.3 * n, 9), draw)
 
 
