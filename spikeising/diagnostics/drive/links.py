@@ -3,8 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import ndtri
 
 from spikeising._arrays import Bools, Floats, Ints, pair_positions
 from spikeising.inference.fitting import fit_together
@@ -111,18 +109,15 @@ def cofiring_beyond_drift(states: States, groups: list[Ints], usable: Bools) -> 
 
 
 def _background(couplings: Floats, variance: Floats) -> tuple[float, float]:
-    """Return b and τ of `Links`. Groups have positive couplings, so those below b are the null."""
+    """Return b and τ of `Links`.
+
+    Groups have positive couplings, so only the couplings below b give τ². It is the mean of
+    (J − b)² − SE² over those, weighted by precision so that sparsely firing units cannot decide it.
+    """
     if not len(couplings):
         return 0.0, _LEAST_SCATTER
     background = float(np.clip(np.median(couplings), 0, _LARGEST_BACKGROUND))
     is_below = couplings <= background
-    below, variance = background - couplings[is_below], variance[is_below]
-
-    def excess(scatter: float) -> float:
-        return float(np.median(below / np.sqrt(variance + scatter**2)) - ndtri(0.75))
-
-    if not is_below.any() or excess(_LEAST_SCATTER) <= 0:
-        return background, _LEAST_SCATTER
-    if excess(_LARGEST_SCATTER) >= 0:
-        return background, _LARGEST_SCATTER
-    return background, float(brentq(excess, _LEAST_SCATTER, _LARGEST_SCATTER, xtol=1e-4))
+    weights = is_below / (variance + _LARGEST_SCATTER**2) ** 2
+    excess = weights @ ((couplings - background) ** 2 - variance) / max(weights.sum(), 1e-300)
+    return background, float(np.sqrt(np.clip(excess, _LEAST_SCATTER**2, _LARGEST_SCATTER**2)))
