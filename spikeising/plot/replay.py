@@ -33,7 +33,7 @@ from spikeising.plot.style import (
 )
 from spikeising.plot.subjects import compared_couplings
 from spikeising.replay.assemblies.assembly import Assembly
-from spikeising.replay.assemblies.text import FINDING, NEAR_DUPLICATE
+from spikeising.replay.assemblies.text import FINDINGS, NEAR_DUPLICATE, PRESENT
 from spikeising.replay.result import ReplayResult, require_result
 
 _MOST_ROWS = 10
@@ -87,11 +87,11 @@ def _verdict_label(candidate: Assembly, overlaps: pd.DataFrame) -> str:
     rows = ", ".join(map(str, overlaps["first"]))
     if candidate.verdict == NEAR_DUPLICATE:
         return f"near-duplicate of {rows}"
-    if candidate.verdict == FINDING:
-        return f"reactivated, p = {candidate.p_value:.2g}" + (
-            rows and f"\nshares units with {rows}"
-        )
+    if candidate.verdict in FINDINGS:
+        word = "present" if candidate.verdict == PRESENT else "reactivated"
+        return f"{word}, p = {candidate.p_value:.2g}" + (rows and f"\nshares units with {rows}")
     failed = "fails " + ", ".join(candidate.failed).replace("_", "-")
+    failed = failed.replace("correction", "the correction")
     return textwrap.fill(
         failed if candidate.failed else candidate.verdict, 26, break_on_hyphens=False
     )

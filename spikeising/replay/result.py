@@ -155,8 +155,8 @@ class ReplayResult(Summarised):
 
     @property
     def assemblies(self) -> list[Assembly]:
-        """The candidates that were reactivated."""
-        return [each for each in self.candidates if each.verdict == text.FINDING]
+        """The candidates that were reactivated; or without a baseline, present beyond chance."""
+        return [each for each in self.candidates if each.verdict in text.FINDINGS]
 
     @property
     def assembly_verdict(self) -> Verdict:
@@ -173,6 +173,7 @@ class ReplayResult(Summarised):
             are_named=bool(self.groups),
             event_kind=self.event_kind,
             has_baseline=self.design.baseline is not None,
+            finder=self.design.candidates,
         )
 
     @property

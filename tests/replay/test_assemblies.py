@@ -30,6 +30,8 @@ def test_every_finder_gives_the_planted_assembly_in_true_order_only(sample, find
     assert set(PLANTED[:2]) < set(found.units) <= set(PLANTED)
     assert result.table.weight.sum() == pytest.approx(1)
     assert not si.detect_replay(sample, "post", "task", "pre", candidates=finder, rng=0).assemblies
+    assert result.assembly_headline.endswith(" the task.") == (finder != "ica")
+    assert ("drive scan" in result.assembly_headline) == (finder == "drive")
     si.save(result, tmp_path / "result.nc")
     assert si.load(tmp_path / "result.nc").design.candidates == finder
     words = {"drive": "rising drive", "ica": "independent components"}.get(finder, "partial corr")
@@ -46,7 +48,7 @@ def test_the_drive_finder_tests_the_groups_of_the_scan(overlapping):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"candidates": "pca"}, "Use one of 'coincidences', 'drive'"),
+        ({"candidates": "pca"}, "is one of 'coincidences', 'drive'"),
         ({"candidates": "drive", "groups": [PLANTED]}, "Give only one of them"),
     ],
 )
@@ -118,8 +120,12 @@ def test_the_share_of_the_network_is_the_sum_over_the_assemblies_pairs(overlappi
 def test_assemblies_are_tested_against_chance_without_an_earlier_rest(sample, unrendered, tmp_path):
     result = si.detect_replay(sample, pre=None, rng=0)
     [found] = result.assemblies
-    assert (found.units, found.cofiring_pre) == (PLANTED, 0)
-    assert "against chance" in result.assembly_headline
+    assert (found.units, found.verdict, np.isnan(found.cofiring_pre)) == (
+        PLANTED,
+        "present assembly",
+        True,
+    )
+    assert "present beyond chance" in result.assembly_headline
     assert (result.members.rate_pre.isna().all(), [*result.fits]) == (True, ["task", "post"])
     assert not si.detect_replay(sample, pre=None, post="pre", rng=0).assemblies
     assert si.cohort_test({"rat": result}).recordings.contrast.isna().all()

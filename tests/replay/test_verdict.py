@@ -154,7 +154,7 @@ def test_a_rise_must_remain_without_any_one_member(
     [found] = judge(
         group_change(without_one=without_one, expected=expected, has_baseline=has_baseline)
     )
-    assert (found.verdict == "reactivated assembly") == (found.p_value <= 0.05) == is_group_wide
+    assert found.verdict.endswith("assembly") == (found.p_value <= 0.05) == is_group_wide
     assert found.failed == (() if is_group_wide else ("group_wide",))
 
 

@@ -13,6 +13,7 @@ from spikeising.spikes.units import UnitIds, mostly_shared
 
 Verdict: TypeAlias = Literal[
     "reactivated assembly",
+    "present assembly",
     "near-duplicate",
     "change not shown to be group-wide",
     "not detected",
@@ -53,7 +54,8 @@ class Assembly:
         is fitted by the result's method, beyond what rates and shared excitability explain. That is
         the scale of a correlation between two units' states, on which 0.03 is large.
     cofiring_pre, cofiring_post : float
-        Excess coincidences per second, averaged over the group's pairs.
+        Excess coincidences per second, averaged over the group's pairs. Without a rest before the
+        task, `cofiring_pre` is NaN, and every rise is from chance.
     p_change, p_specificity, p_cofiring, p_group_wide : float
         The four tests, uncorrected: the effect's interval lies above zero; random groups change
         less; excess co-firing rose; and it rose without any one pair, and without any one member
@@ -101,7 +103,7 @@ class Assembly:
     def failed(self) -> tuple[str, ...]:
         """The tests that it failed; ``"correction"`` if it passed them, but not by enough."""
         failed = tuple(test for test in TESTS if getattr(self, f"p_{test}") > LEVEL)
-        if self.verdict in (text.FINDING, text.NEAR_DUPLICATE):
+        if self.verdict in (*text.FINDINGS, text.NEAR_DUPLICATE):
             return ()
         if self.verdict == "change not shown to be group-wide":
             return ("group_wide",)
@@ -140,11 +142,11 @@ def candidate_table(candidates: Sequence[Assembly]) -> pd.DataFrame:
 def overlap_table(candidates: Sequence[Assembly]) -> pd.DataFrame:
     """Return `ReplayResult.overlaps`."""
     numbered = list(enumerate(candidates, 1))
-    assemblies = [(k, each.units) for k, each in numbered if each.verdict == text.FINDING]
+    assemblies = [(k, each.units) for k, each in numbered if each.verdict in text.FINDINGS]
     rows = []
     for second, each in numbered:
         shared = {k: tuple(u for u in units if u in each.units) for k, units in assemblies}
-        if each.verdict == text.FINDING:
+        if each.verdict in text.FINDINGS:
             rows += [
                 (k, second, units, False) for k, units in shared.items() if units and k < second
             ]

@@ -98,5 +98,6 @@ def require_finder(name: object) -> None:
     """Refuse anything but the name of one of the `FINDERS`."""
     if not (isinstance(name, str) and name in FINDERS):
         raise InputError(
-            f"There is no finder of candidates called {name!r}. Use one of {listing(FINDERS)}."
+            f"candidates is one of {listing(FINDERS)}, not {name!r}. To test groups that you "
+            "already have, such as those of a drive scan, give them as groups=."
         )

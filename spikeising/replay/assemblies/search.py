@@ -72,7 +72,7 @@ class AssemblySearch:
     @property
     def assemblies(self) -> list[Assembly]:
         """The candidates that were reactivated."""
-        return [each for each in self.candidates if each.verdict == text.FINDING]
+        return [each for each in self.candidates if each.verdict in text.FINDINGS]
 
     def cautions(self) -> Iterator[Caution]:
         """Yield a caution for each bin width and group that could not be used as given."""

@@ -60,13 +60,13 @@ def judged(
     assemblies = [
         Assembly(
             units=groups[k],
-            verdict=_verdict(q_rose[k], p_values[k]),
+            verdict=_verdict(q_rose[k], p_values[k], found.has_baseline),
             p_value=float(p_values[k]),
             weight=float(budgets[k]),
             effect=found.coupling.value,
             effect_low=found.coupling.interval[0],
             effect_high=found.coupling.interval[1],
-            cofiring_pre=found.before.value,
+            cofiring_pre=found.before.value if found.has_baseline else np.nan,
             cofiring_post=found.after.value,
             p_change=float(p_change[k]),
             p_specificity=float(p_specificity[k]),
@@ -93,7 +93,7 @@ def distinct(candidates: Sequence[Assembly]) -> list[Assembly]:
     fragment gives way to a larger group, unless the further members only dilute its rise.
     """
     marked, kept = list(candidates), list[UnitIds]()
-    found = [k for k, each in enumerate(candidates) if each.verdict == text.FINDING]
+    found = [k for k, each in enumerate(candidates) if each.verdict in text.FINDINGS]
     clearness = [each.specificity_score * np.sqrt(len(each.units)) for each in candidates]
     for k in sorted(found, key=lambda k: -clearness[k]):
         if any(mostly_shared(candidates[k].units, units) for units in kept):
@@ -144,7 +144,7 @@ def _two_sided(p_value: float) -> float:
     return sided(p_value, is_two_sided=True)
 
 
-def _verdict(q_rose: float, p_value: float) -> Verdict:
+def _verdict(q_rose: float, p_value: float, has_baseline: bool) -> Verdict:
     if p_value <= LEVEL:
-        return "reactivated assembly"
+        return "reactivated assembly" if has_baseline else "present assembly"
     return "change not shown to be group-wide" if q_rose <= LEVEL else "not detected"

@@ -10,7 +10,7 @@ import pandas as pd
 from spikeising.replay.assemblies.rests import AFTER, BEFORE
 from spikeising.replay.assemblies.search import AssemblySearch
 from spikeising.replay.assemblies.significance import judged, untestable
-from spikeising.replay.assemblies.text import FINDING, NEAR_DUPLICATE
+from spikeising.replay.assemblies.text import FINDINGS, NEAR_DUPLICATE
 from spikeising.replay.design import ROLES
 from spikeising.replay.prepare import spike_counts
 from spikeising.replay.time_course import smoothed
@@ -79,7 +79,7 @@ def epoch_table(search: AssemblySearch) -> pd.DataFrame:
         if search.reason:
             tested = [*map(untestable, tested)]
         for (k, rest), each in zip(keys, tested, strict=True):
-            is_repeat = (search.candidates[k].verdict, each.verdict) == (NEAR_DUPLICATE, FINDING)
+            is_repeat = search.candidates[k].verdict == NEAR_DUPLICATE and each.verdict in FINDINGS
             shown = replace(each, verdict="near-duplicate") if is_repeat else each
             found[k, rest] = [getattr(shown, column) for column in _TEST_COLUMNS]
     blank = ["untestable", *[np.nan] * (len(_TEST_COLUMNS) - 1)]

@@ -13,11 +13,15 @@ from spikeising.spikes.sorting.masking import PairMask
 from spikeising.spikes.units import UnitId
 
 FINDING = "reactivated assembly"
+# Without an earlier rest, an assembly is only shown to be present beyond chance.
+PRESENT = "present assembly"
+FINDINGS = (FINDING, PRESENT)
 NEAR_DUPLICATE = "near-duplicate"
 QUESTION = "Which cells?"
 EFFECT_UNIT = "correlation scale"
 NOT_ABSENCE = "That is not evidence that there was no replay."
 
+_SOURCES = {"drive": "the drive scan of the task", "ica": "the task's independent components"}
 _BEHAVIOURS = {
     "running": "a pattern of running",
     "still": "a pattern of still periods",
@@ -98,17 +102,21 @@ def headline(
     are_named: bool,
     event_kind: str | None,
     has_baseline: bool,
+    finder: str,
 ) -> str:
     """Return the verdict on assemblies in one sentence."""
     if reason:
         return f"The assemblies are untestable: {reason}."
-    among = f"among {plural(n_candidates, 'candidate group')} from the task"
+    among = (
+        f"among {plural(n_candidates, 'candidate group')} from {_SOURCES.get(finder, 'the task')}"
+    )
     if are_named:
         among = f"among {plural(n_candidates, 'named group')}"
     if event_kind:
         among += f", tested within {event_kind}s"
     if not has_baseline:
-        among += ", against chance and not against an earlier rest"
+        found = plural(n_assemblies, "assembly", "assemblies") if n_assemblies else "No assembly"
+        return f"{found} present beyond chance {among}."
     if n_assemblies:
         return f"{plural(n_assemblies, FINDING, 'reactivated assemblies')} {among}."
     return f"No reactivated assembly detected {among}."
@@ -182,13 +190,13 @@ def candidate_lines(
     """
     verdict = candidate["verdict"]
     is_dull = verdict in ("not detected", NEAR_DUPLICATE) or isnan(candidate["effect"])
-    if is_dull and not (is_named or any(row["verdict"] == FINDING for row in by_epoch)):
+    if is_dull and not (is_named or any(row["verdict"] in FINDINGS for row in by_epoch)):
         return
     names = members["unit"].tolist()
     is_long = len(listed := ", ".join(names)) > LONGEST_LIST
     label = f"{candidate['name']}. " if candidate["name"] else ""
     title = f"  {number}. {label}{f'{len(names)} units' if is_long else f'Units {listed}'}"
-    needs_verdict = has_test and verdict != FINDING
+    needs_verdict = has_test and verdict not in FINDINGS
     if needs_verdict and not (is_named or by_epoch):
         yield f"{title}: {verdict}"
     else:
@@ -203,7 +211,7 @@ def candidate_lines(
             yield f"     {behaviour(candidate['behaviour'], *rates)}"
         yield from (_epoch_line(row, effect_unit, has_baseline) for row in by_epoch)
     if is_long:
-        table = _member_table(members) if verdict == FINDING else text_columns(names)
+        table = _member_table(members) if verdict in FINDINGS else text_columns(names)
         yield from (f"     {line}" for line in table)
 
 
@@ -259,6 +267,6 @@ def _effect(row: Row, unit: str) -> str:
     if isnan(row["effect"]):
         return "unknown"
     # The p-value of a group that did not pass may be that of any of its four tests.
-    p = f", p = {row['p_value']:.2g}" if row["verdict"] == FINDING else ""
+    p = f", p = {row['p_value']:.2g}" if row["verdict"] in FINDINGS else ""
     interval = f"95% interval {row['effect_low']:.3f} to {row['effect_high']:.3f}"
     return f"{row['effect']:+.3f} ({unit}; {interval}){p}"

@@ -124,7 +124,7 @@ def test_the_amount_per_second_is_half_if_an_assembly_fires_half_as_often_as_in_
 def test_without_a_rest_before_the_task_the_pattern_is_tested_against_chance(unrendered, tmp_path):
     recording = hippocampus({"post": 0.4})
     result = si.detect_replay(recording, pre=None, rng=0)
-    assert (result.verdict, result.assembly_verdict) == ("presence", "reactivated assembly")
+    assert (result.verdict, result.assembly_verdict) == ("presence", "present assembly")
     assert ("relabelling" in codes(result.network), result.detected) == (True, True)
     assert "one electrode" not in codes(result.network)
     assert result.network.similarity == (0, result.effect)
