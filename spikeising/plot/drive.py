@@ -25,6 +25,7 @@ from spikeising.spikes.units import UnitIds
 
 # The susceptibility of a unit without couplings peaks at this.
 _UNCOUPLED_PEAK = 0.25
+_TALL_PEAK = 3.0
 _N_DRIVES = 121
 _MOST_GROUPS = 5
 
@@ -38,7 +39,8 @@ def drive(
     each unit's activity and susceptibility in the whole model, with the groups' members in colour.
     The third row has each group's mean susceptibility while all other units are held silent. A
     group that switches on together has a peak well above the dotted line, which marks the most
-    that uncoupled units can reach.
+    that uncoupled units can reach. Ripples couple all cells a little, so in hippocampal rest most
+    groups pass that line: compare a group's peaks between the epochs.
 
     Parameters
     ----------
@@ -55,9 +57,14 @@ def drive(
     named = dict(scans) if isinstance(scans, Mapping) else {"": scans}
     if not named or not all(isinstance(each, DriveScan) for each in named.values()):
         raise InputError("Give the result of si.drive_scan, or a mapping of such results by epoch.")
+    title = None
     if groups is None:
-        leading = named.get(TASK) or max(named.values(), key=lambda scan: len(scan.groups))
-        groups = leading.groups[:_MOST_GROUPS]
+        leading = TASK if TASK in named else max(named, key=lambda name: len(named[name].groups))
+        groups, n_groups = named[leading].groups[:_MOST_GROUPS], len(named[leading].groups)
+        title = (
+            f"The first {len(groups)} of {n_groups} groups" if n_groups > len(groups) else "Groups"
+        )
+        title += f" of {plain(leading)}" if leading else ""
     unit_ids = tuple(dict.fromkeys(u for each in named.values() for u in each.model.unit_ids))
     marked, n = as_groups(groups, unit_ids), len(named)
     if axes is None:
@@ -77,11 +84,17 @@ def drive(
     for row, label in zip(panels, labels, strict=True):
         for k, ax in enumerate(row):
             tidy(ax, "Drive H (log odds)" if label is labels[-1] else "", "" if k else label)
+    # A population that switches on all at once has a peak that would flatten every other curve.
+    if max(each.response["susceptibility"].max() for each in named.values()) > _TALL_PEAK:
+        for ax in panels[1]:
+            ax.set_yscale("symlog", linthresh=1)
+            ax.yaxis.set_major_formatter("{x:g}")
+            ax.set_ylim(bottom=-0.5)
     if marked:
         ax = panels[2, 0]
-        keys = {line.get_label(): line for each in panels[2] for line in each.lines[1:]}
-        style: dict[str, Any] = {"frameon": False, "fontsize": 9, "ncols": min(n, len(marked))}
-        ax.figure.legend(keys.values(), keys, loc="outside lower center", **style)
+        keys = {line.get_label(): line for each in panels[2] for line in each.lines}
+        style: dict[str, Any] = {"frameon": False, "fontsize": 9, "ncols": n}
+        ax.figure.legend(keys.values(), keys, loc="outside lower center", title=title, **style)
     return panels
 
 
@@ -97,7 +110,9 @@ def _draw_units(ax: Axes, scan: DriveScan, quantity: str, groups: Sequence[UnitI
 
 
 def _draw_groups(ax: Axes, scan: DriveScan, drives: Floats, groups: Sequence[UnitIds]) -> None:
-    ax.axhline(_UNCOUPLED_PEAK, color=MUTED, linestyle=":", linewidth=1)
+    ax.axhline(
+        _UNCOUPLED_PEAK, color=MUTED, linestyle=":", linewidth=1, label="Most without couplings"
+    )
     for index, group in enumerate(groups):
         # A unit that is silent in one epoch is not in that epoch's model.
         if members := [unit for unit in group if unit in scan.model.unit_ids]:

@@ -174,6 +174,8 @@ def draw_matrix(
     else:
         ax.set(xticks=[], yticks=[])
     label = f"{n} units"
+    if is_fixed:
+        label += ", sorted"
     if in_front:
         label += ", members first and enlarged" if is_enlarged else ", members first"
     if np.isnan(matrix).any():

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import NullLocator
 
 from spikeising.errors import InputError, listing
 from spikeising.plot.source_data import keep_numbers
-from spikeising.plot.style import MUTED, SERIES_COLOURS, axes_or_new, plain, tidy
+from spikeising.plot.style import MUTED, SERIES_COLOURS, axes_or_new, members_label, plain, tidy
 from spikeising.replay.design import BASELINE, LATER, TASK
 from spikeising.replay.measures.classical import ClassicalMeasures
 
@@ -31,7 +32,9 @@ def coactivation(table: pd.DataFrame, group: int = 1, *, ax: Axes | None = None)
         The group's number in that table.
     ax : matplotlib.axes.Axes, optional
     """
-    if not (isinstance(table, pd.DataFrame) and {"group", "window", "ratio"} <= set(table)):
+    if not (
+        isinstance(table, pd.DataFrame) and {"group", "window", "ratio", "units"} <= set(table)
+    ):
         raise InputError(f"Give the table of si.coactivation, not {type(table).__name__}.")
     rows = table[table["group"] == group].sort_values("window", kind="stable")
     if rows.empty:
@@ -52,7 +55,11 @@ def coactivation(table: pd.DataFrame, group: int = 1, *, ax: Axes | None = None)
     if rows["ratio"].max() > 20:
         ax.set_yscale("symlog", linthresh=1, linscale=0.3)
         ax.yaxis.set_major_formatter("{x:g}")
-    ax.set_ylim(bottom=0)
+        ax.set_ylim(bottom=0)
+    ax.set_xticks(1000 * rows["window"].unique(), minor=False)
+    ax.xaxis.set_minor_locator(NullLocator())
+    units = rows["units"].iloc[0]
+    ax.set_title(f"Group {group}: {members_label(units, units)}")
     ax.legend(frameon=False, handletextpad=0.3)
     return tidy(ax, "Window (ms)", "Co-activation ratio (1 is chance)")
 
@@ -84,7 +91,8 @@ def potentiation(measures: ClassicalMeasures, *, ax: Axes | None = None) -> Axes
     }
     for name, (label, colour) in _NULLS.items():
         drawn[name] = np.histogram(null[name], edges)[0] / len(null)
-        ax.stairs(drawn[name], edges, fill=True, color=colour, alpha=0.55, label=label)
+        ax.stairs(drawn[name], edges, fill=True, color=colour, alpha=0.3)
+        ax.stairs(drawn[name], edges, color=colour, linewidth=1.3, label=label)
     keep_numbers(ax, drawn)
     top, label = ax.get_ylim()[1], f"Observed, p = {measures.potentiation_p_value:.2g}"
     errors = [[observed - low], [high - observed]]

@@ -44,7 +44,9 @@ def members(result: ReplayResult, *, ax: Axes | None = None) -> Axes:
     ax.set_xticks([])
     if len(units) <= _MOST_LABELLED_MEMBERS:
         names = unit_labels(result.unit_ids)
-        ax.set_xticks(range(len(units)), [names[unit] for unit in units], rotation=90, fontsize=8)
+        labels = [names[unit] for unit in units]
+        rotation = 90 if max(map(len, labels)) > 2 else 0  # a turned 6 is a 9
+        ax.set_xticks(range(len(units)), labels, rotation=rotation, fontsize=8)
     ax.set_yticks(range(n), [f"Assembly {row + 1}" for row in range(n)])
     ax.set(xlim=(-0.7, len(units) - 0.3), ylim=(n - 0.4, -0.6))
     ax.set_xlabel(

@@ -7,7 +7,7 @@ import numpy as np
 
 from spikeising.diagnostics.drive.scan import DriveScan
 from spikeising.errors import InputError
-from spikeising.spikes.units import UnitIds, as_unit_ids, positions, short_names
+from spikeising.spikes.units import UnitIds, as_unit_ids, from_short_names, positions
 
 
 def as_groups(groups: Any, unit_ids: UnitIds) -> list[UnitIds]:
@@ -19,9 +19,11 @@ def as_groups(groups: Any, unit_ids: UnitIds) -> list[UnitIds]:
     members: list[Any] = [
         getattr(g, "units", g) for g in (listed if np.iterable(listed) else [listed])
     ]
+    if any(isinstance(each, DriveScan) for each in members):
+        raise InputError("Give the groups of one scan, such as scans['task'].")
     if not all(isinstance(each, Iterable) and not isinstance(each, str) for each in members):
-        raise InputError("groups is a list of groups. For one group, give [[a, b, c]].")
-    # Results print ids without the prefix that all share.
-    printed = {name: unit for unit, name in short_names(unit_ids).items() if name not in unit_ids}
-    members = [[printed.get(u, u) if isinstance(u, str) else u for u in each] for each in members]
+        raise InputError(
+            "groups is a list of groups. For one group, give [[a, b, c]], or [scan.groups[0]]."
+        )
+    members = [from_short_names(unit_ids, each) for each in members]
     return [as_unit_ids(unit_ids[k] for k in positions(unit_ids, each)) for each in members]

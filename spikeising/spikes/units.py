@@ -62,6 +62,12 @@ def short_names(unit_ids: Sequence[UnitId]) -> dict[UnitId, str]:
     return {unit: str(unit)[prefix.end() if prefix else 0 :] for unit in unit_ids}
 
 
+def from_short_names(unit_ids: UnitIds, given: Iterable[Any]) -> list[Any]:
+    """Return some units with any of their `short_names`, which results print, as full ids."""
+    printed = {name: unit for unit, name in short_names(unit_ids).items() if name not in unit_ids}
+    return [printed.get(unit, unit) if isinstance(unit, str) else unit for unit in given]
+
+
 def unit_coords(unit_ids: Sequence[UnitId]) -> dict[str, list[UnitId]]:
     """Coordinates for the xarray dimensions ``unit``, ``unit_i`` and ``unit_j``."""
     return {dim: list(unit_ids) for dim in ("unit", *PAIR_DIMS)}

@@ -190,3 +190,22 @@ def test_the_prefrontal_group_is_self_sustaining_in_the_task():
     recording = recordings.pfc()
     fit = si.fit(si.binarize(recording, epoch="task"))
     assert si.drive_scan(fit, recording=recording, rng=0).groups == ((5, 10, 14, 20),)
+
+
+def test_a_few_nearly_silent_units_hardly_change_the_groups():
+    recording = recordings.r050()
+    states = si.binarize(recording, epoch="task")
+    every, firing = (
+        si.drive_scan(si.fit(each), recording=recording, drives=[0]).groups
+        for each in (states, states.select(np.array(states.unit_ids)[states.active_bins > 50]))
+    )
+    assert len(set(every) & set(firing)) > 0.6 * len(every)
+
+
+def test_the_names_that_a_scan_prints_select_its_units(task):
+    names = [f"a-long-session-{unit}" for unit in task.states.unit_ids]
+    scan = si.drive_scan(si.fit(si.States.from_array(task.states.matrix, unit_ids=names)), rng=0)
+    assert "Units 2, 5, 11, 14, 17 switch on" in str(scan)
+    assert scan.response_of(["2", "5"])["unit"].values.tolist() == [names[2], names[5]]
+    with pytest.raises(si.InputError, match=r"scan.groups\[0\]"):
+        scan.response_of(1)

@@ -22,7 +22,7 @@ from spikeising.models.ising import IsingModel
 from spikeising.spikes.binned.masking import mask_of_bins
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.recording import Recording
-from spikeising.spikes.units import UnitId, UnitIds, positions, short_names
+from spikeising.spikes.units import UnitId, UnitIds, from_short_names, positions, short_names
 
 _N_DRIVES = 41
 _MOST_DRIVES = 1000
@@ -83,9 +83,10 @@ class DriveScan(Summarised):
         shows a group's own response, in this epoch or in another. The `drives` are by default
         those of the scan.
         """
-        members, model = positions(self.model.unit_ids, units), self.model
-        if not len(members):
-            raise InputError("Give at least one unit, such as the units of scan.groups[0].")
+        model, listed = self.model, list(units) if np.iterable(units) else []
+        if not listed:
+            raise InputError("Give a list of unit ids, such as scan.groups[0].")
+        members = positions(model.unit_ids, from_short_names(model.unit_ids, listed))
         levels = _checked_drives(self.response["drive"] if drives is None else drives)
         rng = np.random.default_rng(self.seed)
         found = response(model.h[members], model.J[np.ix_(members, members)], levels, rng)
@@ -104,27 +105,29 @@ class DriveScan(Summarised):
             yield f"  {number}. Units {listed} switch on at a drive of {drive:.2f}{again}."
         if len(self.groups) > _MOST_PRINTED_GROUPS:
             yield f"  The scan's table lists all {len(self.groups)} groups."
+        if self.groups:
+            yield (
+                "Each group's drive is that at which it switches on while all other units are "
+                "silent."
+            )
         if self.n_drifting:
             yield (
-                f"The scan dropped {plural(self.n_drifting, 'coupled group')}, because slow "
-                "changes "
-                "of rate could explain the couplings, or the data are too short to tell."
+                f"The scan dropped {plural(self.n_drifting, 'coupled group')}. Slow changes of "
+                "rate could explain the couplings, or the data are too short to tell."
             )
         if self.n_masked:
             yield (
                 f"The scan ignored {plural(self.n_masked, 'pair')} of units that a spike sorter "
-                "could have confused."
+                "could have confused, such as those on one electrode."
             )
         elif self.n_masked is None and np.isfinite(self.recurrence).any():
             yield "Errors of spike sorting can also make a group. To mask them, give recording=."
 
     @property
     def _headline(self) -> str:
-        found = plural(len(self.groups), "self-sustaining group")
-        return (
-            f"{found if self.groups else 'No self-sustaining group'} among {self.model.n_units} "
-            "units"
-        )
+        n_groups = plural(len(self.groups), "self-sustaining group")
+        found = n_groups if self.groups else "No self-sustaining group"
+        return f"{found} among {self.model.n_units} units"
 
     def __repr__(self) -> str:
         return f"<DriveScan: {self._headline}>"
@@ -189,7 +192,7 @@ def drive_scan(
             # A model that runs away is busy at zero drive, and needs a negative one to fall silent.
             of_all = driven.switching_drive(np.arange(model.n_units))
             lowest = min(np.min(switching - 1, initial=0), of_all - 2, -model.h.max() - 2)
-            highest = np.max(switching + 1, initial=2 - np.quantile(model.h, 0.1))
+            highest = np.max(switching + 1, initial=1.5 - np.median(model.h))
             levels = np.linspace(lowest, highest, _N_DRIVES)
         found = response(driven.h, driven.J, levels, sampling)
     return DriveScan(

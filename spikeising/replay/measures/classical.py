@@ -102,14 +102,15 @@ class ClassicalMeasures(Summarised):
             low, high = self.potentiation_interval
             chance, p_value = self.potentiation_null.mean().max(), self.potentiation_p_value
             against_chance = (
-                f" (95% interval {low:.3g} to {high:.3g}), against {chance:.3g} by chance "
+                f" log odds (95% interval {low:.3g} to {high:.3g}), against {chance:.3g} by chance "
                 f"(p = {p_value:.2g})"
             )
         return (
             f"{ExplainedVariance(*forward, *reverse)}\n"
             f"ICA finds {plural(rose.size, 'pattern')} in the task, with {int(rose.sum())} "
             "stronger in post than in pre.\n"
-            f"Potentiation {self.potentiation:.3g}{against_chance}; leading group: {group}.\n"
+            f"Potentiation {self.potentiation:.3g}{against_chance}; it is largest among units: "
+            f"{group}.\n"
             "These measures have no guards against changes in sleep or in ripples."
         )
 

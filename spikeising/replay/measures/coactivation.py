@@ -29,7 +29,7 @@ from spikeising.stats.contrast import block_mean
 DEFAULT_WINDOWS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0)
 _FEWEST_WINDOWS = 20
 _FEWEST_COINCIDENCES = 3
-_COLUMNS = ["group", "epoch", "window", "ratio", "low", "high", "n_coactive"]
+_COLUMNS = ["group", "epoch", "window", "ratio", "low", "high", "n_coactive", "units"]
 
 
 def coactivation(
@@ -68,7 +68,8 @@ def coactivation(
     Returns
     -------
     pandas.DataFrame
-        A row for each ``group`` (numbered from 1), ``epoch`` and ``window`` in seconds. The
+        A row for each ``group`` (numbered from 1, with its ``units``), ``epoch`` and ``window`` in
+        seconds. The
         ``ratio`` has a 95% interval from ``low`` to ``high``, and rests on ``n_coactive``
         coincidences. It is NaN if the epoch holds under 20 windows, or if under three
         coincidences are seen and under three are expected.
@@ -112,7 +113,7 @@ def coactivation(
         for name, intervals in times.items():
             for width in widths:
                 found = coactivation_ratio(group, usable, intervals, width, members == "all")
-                rows.append((number, name, float(width), *found))
+                rows.append((number, name, float(width), *found, units))
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
