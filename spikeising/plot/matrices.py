@@ -161,7 +161,7 @@ def draw_matrix(
                 outline = Rectangle((left, top), width, height, fill=False, clip_on=False)
                 outline.set(
                     edgecolor=assembly_colour(index),
-                    linewidth=2 if len(spans) == 1 else 0.5,
+                    linewidth=2 if len(spans) == 1 else 1.2,
                     zorder=3,
                 )
                 ax.add_patch(outline)

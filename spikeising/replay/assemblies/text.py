@@ -203,7 +203,7 @@ def candidate_lines(
         failed = f" (fails {candidate['failed']})" if candidate["failed"] else ""
         yield f"{title}: {verdict}{failed}" if needs_verdict else title
         yield f"     {_quantity(has_baseline)}: {_effect(candidate, effect_unit)}"
-        before = f"{candidate['cofiring_pre']:.3f} before the task, and " if has_baseline else ""
+        before = f"{candidate['cofiring_pre']:z.3f} before the task, and " if has_baseline else ""
         after = f"{candidate['cofiring_post']:.3f} after {'it' if has_baseline else 'the task'}"
         yield f"     excess coincidences per pair and second: {before}{after}"
         if candidate["behaviour"]:

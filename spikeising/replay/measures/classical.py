@@ -94,7 +94,8 @@ class ClassicalMeasures(Summarised):
     def __str__(self) -> str:
         strength = self.ica["mean_strength"]
         rose = strength.sel(epoch="post") > strength.sel(epoch="pre")
-        group = ", ".join(map(str, self.potentiated_group)) or "none"
+        units = ", ".join(map(str, self.potentiated_group))
+        group = f"; it is largest among units {units}" if units else ""
         forward = self.explained_variance, self.explained_variance_interval
         reverse = self.reverse_explained_variance, self.reverse_explained_variance_interval
         against_chance = ""
@@ -109,8 +110,7 @@ class ClassicalMeasures(Summarised):
             f"{ExplainedVariance(*forward, *reverse)}\n"
             f"ICA finds {plural(rose.size, 'pattern')} in the task, with {int(rose.sum())} "
             "stronger in post than in pre.\n"
-            f"Potentiation {self.potentiation:.3g}{against_chance}; it is largest among units: "
-            f"{group}.\n"
+            f"Potentiation {self.potentiation:.3g}{against_chance}{group}.\n"
             "These measures have no guards against changes in sleep or in ripples."
         )
 
