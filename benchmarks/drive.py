@@ -13,11 +13,13 @@ import numpy as np
 import pandas as pd
 
 import spikeising as si
-from benchmarks.calibration import FIRST_SEED, f1
+from benchmarks.calibration import f1
 from benchmarks.scenarios import REPLAYS, simulate
 from benchmarks.workers import run_cases
 from tests import recordings
 
+# Lower seeds served to develop the scan.
+FIRST_SEED = 20_000
 METHODS = ("pseudolikelihood", "boltzmann", "mean_field", "bethe", "trw")
 N_SEEDS, N_SHUFFLES, N_TIMINGS = 10, 50, 5
 SIMULATED = {"cortex": "new assembly at 0.2 Hz", "CA1": "place cells, replay in 20% of ripples"}

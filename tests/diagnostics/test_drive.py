@@ -8,6 +8,8 @@ import pytest
 from scipy.special import softmax
 
 import spikeising as si
+from spikeising.diagnostics.drive.groups import DrivenModel
+from spikeising.diagnostics.drive.links import Links
 from spikeising.diagnostics.drive.response import enumerated_response, sampled_response
 from tests import recordings
 
@@ -119,6 +121,32 @@ def test_independent_and_shuffled_units_give_no_group(task):
     for seed in range(5):
         x = np.random.default_rng(seed).permuted(task.states.to_array(), axis=0)
         assert si.drive_scan(si.fit(si.States.from_array(x)), drives=[0]).groups == ()
+
+
+def test_a_triangle_must_be_clearer_among_more_units():
+    """Its z of 4.3 is rare among the 56 triangles of 8 units, and not among those of 150."""
+    others = ~np.eye(3, dtype=bool)
+    driven = DrivenModel(np.full(3, -3.0), 1.0 * others, Links(2.5 * others, others, None))
+    assert [driven.is_group(np.arange(3), n_units) for n_units in (8, 150)] == [True, False]
+
+
+@pytest.mark.parametrize("is_masked", [False, True])
+def test_a_group_needs_three_units_of_which_no_two_are_masked(is_masked):
+    """Units 0 and 1 are each coupled to units 2 and 3, and each two may share an electrode."""
+    J, usable = np.zeros((12, 12)), ~np.eye(12, dtype=bool)
+    J[:2, 2:4] = J[2:4, :2] = 2
+    usable[[0, 1, 2, 3], [1, 0, 3, 2]] = not is_masked
+    model = si.IsingModel(np.full(12, -3), J)
+    driven = DrivenModel(model.h, J, Links.of(model, usable, None))
+    assert driven.is_group(np.arange(4), 12) != is_masked
+
+
+def test_a_tiny_coupling_is_no_link_however_exactly_it_is_known():
+    model = two_groups()
+    J = model.J.copy()
+    J[5, :5] = J[:5, 5] = 0.05
+    h = np.where(np.arange(12) == 5, -1, model.h)
+    assert si.drive_scan(si.IsingModel(h, J)).groups == (STRONG, WEAK)
 
 
 def test_units_whose_rates_drift_together_are_no_group():

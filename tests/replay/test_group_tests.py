@@ -162,6 +162,24 @@ def test_a_rise_of_one_pair_does_not_remain_without_that_pair():
     assert max(each.p_value for each in of_all.without_pair) < 0.001
 
 
+def test_a_pair_leaves_the_group_together_with_the_pairs_that_may_hold_its_spikes():
+    """Units 0 and 1 could be one neuron, whose only partner is unit 2."""
+    pre, post, usable = rest(0, events=0), rest(1, n_joining=3, events=2), EVERYONE.copy()
+    usable[0, 1] = usable[1, 0] = False
+    assert max(each.p_value for each in change(pre, post, usable).without_pair) > 0.05
+
+
+def test_without_a_baseline_the_linked_pairs_count_fully_among_the_random_groups():
+    """A group's own six pairs then widen the random groups, which bounds its score."""
+    post = rest(1, events=2)
+    against_chance = change(None, post).specificity.score
+    assert (
+        against_chance
+        < np.sqrt(N * (N - 1) / 2)
+        < change(rest(0, events=0), post).specificity.score
+    )
+
+
 def test_the_tests_are_calibrated_without_a_change():
     changes = [
         change(*(rest(k + s, ripples=0.3, seconds=300) for s in (0, 500))) for k in range(50)

@@ -16,8 +16,8 @@ from spikeising.stats.contrast import Contrast
 
 # In log odds. Shared excitability gives only weak couplings, so a larger median is a group's.
 _LARGEST_BACKGROUND = 0.25
-# Cells that never fire together scatter the negative couplings, but make no false links.
-_LEAST_SCATTER, _LARGEST_SCATTER = 0.02, 0.15
+# Weak couplings scatter by about this much. However precise, such a coupling is no link.
+_SCATTER = 0.05
 _LOCAL_SECONDS = 10.0
 _FEWEST_LOCAL_BINS = 10
 
@@ -25,9 +25,9 @@ _FEWEST_LOCAL_BINS = 10
 class Links(NamedTuple):
     """Each pair's coupling J as a z-score, z = (J − b) / √(SE² + τ²).
 
-    The background b is the median coupling, and τ is the scatter of the couplings below b that
-    their standard errors SE do not explain. For a fit of any method, J and SE are those of
-    pseudo-likelihood, whose errors are quick to find and hold for sparsely firing units.
+    The background b is the median coupling, SE is the coupling's standard error, and τ is 0.05. For
+    a fit of any method, J and SE are those of pseudo-likelihood, whose errors are quick to find and
+    hold for sparsely firing units.
 
     Attributes
     ----------
@@ -52,9 +52,10 @@ class Links(NamedTuple):
         if reference is not None and counts.any():
             couplings, uncertainty = reference.couplings, reference.uncertainty
             variance, influence = uncertainty.variance, uncertainty.influence
-        background, scatter = _background(couplings[counts], variance[counts])
+        median = np.median(couplings[counts]) if counts.any() else 0.0
+        background = np.clip(median, 0, _LARGEST_BACKGROUND)
         # A pair that the model itself leaves uncoupled, as a lasso may, is no link.
-        scale = (counts & (pairs.listed(model.J) != 0)) / np.sqrt(variance + scatter**2)
+        scale = (counts & (pairs.listed(model.J) != 0)) / np.sqrt(variance + _SCATTER**2)
         return cls(
             pairs.full((couplings - background) * scale),
             usable,
@@ -106,18 +107,3 @@ def cofiring_beyond_drift(states: States, groups: list[Ints], usable: Bools) -> 
         influence = np.add.reduceat(by_stretch - by_stretch.mean(), starts[starts < n_stretches])
         found.append(Contrast(float(by_stretch.sum()), {"states": influence}))
     return found
-
-
-def _background(couplings: Floats, variance: Floats) -> tuple[float, float]:
-    """Return b and τ of `Links`.
-
-    Groups have positive couplings, so only the couplings below b give τ². It is the mean of
-    (J − b)² − SE² over those, weighted by precision so that sparsely firing units cannot decide it.
-    """
-    if not len(couplings):
-        return 0.0, _LEAST_SCATTER
-    background = float(np.clip(np.median(couplings), 0, _LARGEST_BACKGROUND))
-    is_below = couplings <= background
-    weights = is_below / (variance + _LARGEST_SCATTER**2) ** 2
-    excess = weights @ ((couplings - background) ** 2 - variance) / max(weights.sum(), 1e-300)
-    return background, float(np.sqrt(np.clip(excess, _LEAST_SCATTER**2, _LARGEST_SCATTER**2)))
