@@ -70,7 +70,7 @@ def detect_replay(
     candidates : {"coincidences", "drive", "ica"}
         How the task's own groups are found: by growing them in the partial correlations of
         coincidences, as the self-sustaining groups of `drive_scan`, or as the members of
-        independent components. The default has the most power in simulations.
+        independent components. The default finds the most planted assemblies in simulations.
     method : str or Method
         The Ising method whose couplings the network test and the assemblies' test of ``change``
         compare, as in `network_reactivation`. `replay_by_method` tries several.
