@@ -20,8 +20,7 @@ _MOST_UNITS_FOR_BEST_ORDER = 600
 _REGULARISATION = 0.1
 _ADVICE = (
     "Give a value for each unit, such as rec.units['preferred_direction']; a map from "
-    "si.learn_map; "
-    "a list of unit ids; or 'couplings'."
+    "si.learn_map; a list of unit ids; or 'couplings'."
 )
 
 

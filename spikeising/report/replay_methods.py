@@ -170,7 +170,7 @@ def _testing(result: ReplayResult, cite: Citations) -> str:
     balancing = " with the same fraction of bursts in each rest" if is_balanced else ""
     beyond_bursts = " and by more than the change in bursts explained" if is_balanced else ""
     where = "In the task, we" if result.event_kind else "We"
-    compared = "from the first rest to the second"
+    compared = "reactivated if, from the first rest to the second"
     rose, more = "rose", "rose more than"
     group_wide = (
         f"uncorrected p ≤ {parameters.level:g}; or, in groups of four or more, p ≤ "
@@ -179,7 +179,8 @@ def _testing(result: ReplayResult, cite: Citations) -> str:
     )
     if result.design.baseline is None:
         group_wide = f"uncorrected p ≤ {parameters.group_wide_level_without_baseline:g}"
-        compared, rose, more = "in the rest after the task", "lay above chance", "exceeded"
+        compared = "present if, in the rest after the task"
+        rose, more = "lay above chance", "exceeded"
         balancing = beyond_bursts = ""
     merging = (
         " Of two assemblies that shared more than half of the smaller one, we report the one with "
@@ -190,19 +191,16 @@ def _testing(result: ReplayResult, cite: Citations) -> str:
         f"expected from running rates over {parameters.rate_seconds(max(result.bin_widths)):g} s. "
         f"{search} Effects of single units and of shared excitability were estimated mainly from "
         "the pairs that were not coupled in the task, and subtracted. A candidate counted as "
-        f"reactivated if, {compared}, (1) its mean coupling, as fitted by {method} in bins of "
+        f"{compared}, (1) its mean coupling, as fitted by {method} in bins of "
         f"{fitted_width} ms{balancing}, {rose}, with a 95% interval above zero that allowed for "
         f"slow drift, (2) its excess coincidences {more} those of random groups of its size, (3) "
         f"they {rose} per second{beyond_bursts}, and (4) they did so without any one pair, and "
-        "without any one member and "
-        f"the units masked with it ({group_wide}). Errors came from the spread over blocks of "
-        "time. "
-        "The tests of the coupling and of the excess coincidences were two-sided, and the "
-        "others one-sided. We controlled the "
-        f"false discovery rate at {parameters.level:g} ({cite('Benjamini and Hochberg 1995')})"
-        f"{budget}: first over all candidates for the excess coincidences, with and without any "
-        "one pair, and the second test, and "
-        f"then over the selected candidates for the first and third tests."
+        f"without any one member and the units masked with it ({group_wide}). Errors came from the "
+        "spread over blocks of time. The tests of the coupling and of the excess coincidences were "
+        "two-sided, and the others one-sided. We controlled the false discovery rate at "
+        f"{parameters.level:g} ({cite('Benjamini and Hochberg 1995')}){budget}: first over all "
+        "candidates for the excess coincidences, with and without any one pair, and the second "
+        "test, and then over the selected candidates for the first and third tests."
         f"{'' if result.groups else merging}{parts}"
     )
 
