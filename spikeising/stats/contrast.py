@@ -181,6 +181,15 @@ def block_variance(influence: Floats) -> Floats:
     return cast(Floats, squares * (len(influence) / max(len(influence) - 1, 1)))
 
 
+def bootstrap_factors(n_blocks: int, n_resamples: int, rng: np.random.Generator) -> Ints:
+    """Return the factors on the blocks' influences in a bootstrap, shape (n_resamples, n_blocks).
+
+    Each resample draws the blocks with replacement. A block that is drawn k times has the factor
+    k − 1, so the factors times the influences are the estimate's change, to first order.
+    """
+    return rng.multinomial(n_blocks, np.full(n_blocks, 1 / n_blocks), n_resamples) - 1
+
+
 def pooled_variance(variances: Any, n_blocks: Any, n_bins: Any) -> Any:
     """The variance of a difference if both epochs, along the first axis, vary alike per bin.
 

@@ -12,7 +12,7 @@ from spikeising.models.ising import IsingModel
 from spikeising.models.pairs import Pairs
 from spikeising.spikes.binned.blocks import block_edges
 from spikeising.spikes.binned.states import States
-from spikeising.stats.contrast import Contrast
+from spikeising.stats.contrast import Contrast, bootstrap_factors
 
 # In log odds. Shared excitability gives only weak couplings, so a larger median is a group's.
 _LARGEST_BACKGROUND = 0.25
@@ -71,10 +71,10 @@ class Links(NamedTuple):
         assert self.influence is not None
         n_blocks, among = len(self.influence), np.ix_(units, units)
         i, j = np.triu_indices(len(units), 1)
-        draws = rng.multinomial(n_blocks, np.full(n_blocks, 1 / n_blocks), n_resamples)
+        factors = bootstrap_factors(n_blocks, n_resamples, rng)
         shifts = np.zeros((n_resamples, len(units), len(units)))
         own = self.influence[:, pair_positions(units[i], units[j], len(self.z))]
-        shifts[:, i, j] = shifts[:, j, i] = (draws - 1) @ own
+        shifts[:, i, j] = shifts[:, j, i] = factors @ own
         return [Links(z, self.usable[among], None) for z in self.z[among] + shifts]
 
 

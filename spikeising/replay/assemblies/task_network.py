@@ -9,7 +9,7 @@ from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.assemblies.partial_correlations import partial_correlations
 from spikeising.replay.pairwise.pair_list import PairList, padded
 from spikeising.replay.pairwise.sliding import SlidingCovariances
-from spikeising.stats.contrast import block_variance
+from spikeising.stats.contrast import block_variance, bootstrap_factors
 
 _REWEIGHTINGS = 5
 _N_RESAMPLES = 100
@@ -84,8 +84,8 @@ class TaskNetwork:
         units = np.union1d(np.r_[np.flatnonzero(weights), anchor], closest)
         usable, n_blocks = self.usable[np.ix_(units, units)], len(self._influence)
         pairs = self._pairs.number[np.ix_(units, units)][usable]
-        draws = rng.multinomial(n_blocks, np.full(n_blocks, 1 / n_blocks), _N_RESAMPLES)
-        shifts = (draws - 1) @ self._influence[:, pairs] * self._per_chance[pairs]
+        factors = bootstrap_factors(n_blocks, _N_RESAMPLES, rng)
+        shifts = factors @ self._influence[:, pairs] * self._per_chance[pairs]
         z = np.zeros((_N_RESAMPLES, *usable.shape))
         z[:, usable] = (self._excess[pairs] + shifts) / self._error[pairs]
         resampled = np.tile(weights[units], (_N_RESAMPLES, 1))
