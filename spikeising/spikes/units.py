@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -53,6 +53,17 @@ def mostly_shared(a: Iterable[object], b: Iterable[object]) -> bool:
     """Whether two groups of units share more than half of the smaller one."""
     first, second = set(a), set(b)
     return 2 * len(first & second) > min(len(first), len(second))
+
+
+def near_duplicates(groups: Iterable[Collection[object]]) -> list[bool]:
+    """Return whether each group is `mostly_shared` with an earlier group that is no duplicate."""
+    kept: list[Collection[object]] = []
+    is_duplicate = []
+    for group in groups:
+        is_duplicate.append(any(mostly_shared(group, each) for each in kept))
+        if not is_duplicate[-1]:
+            kept.append(group)
+    return is_duplicate
 
 
 def short_names(unit_ids: Sequence[UnitId]) -> dict[UnitId, str]:

@@ -9,7 +9,7 @@ from spikeising._compute import checkpoint
 from spikeising.diagnostics.drive.links import Links, cofiring_beyond_drift
 from spikeising.models.descent import descend_from_all_active
 from spikeising.spikes.binned.states import States
-from spikeising.spikes.units import mostly_shared
+from spikeising.spikes.units import near_duplicates
 from spikeising.stats.cliques import has_triangle, largest_z_by_chance, strongest_triangles
 
 _LINK_Z = 2.0
@@ -114,10 +114,11 @@ def self_sustaining_groups(model: DrivenModel) -> list[Ints]:
         checkpoint()
         if (members := model.grown(seed)) is not None and model.is_group(members, len(z)):
             found[members.tobytes()] = members
-    distinct: list[Ints] = []
-    for members in sorted(found.values(), key=model.evidence, reverse=True):
-        if not any(mostly_shared(members.tolist(), each.tolist()) for each in distinct):
-            distinct.append(members)
+    ranked = sorted(found.values(), key=model.evidence, reverse=True)
+    is_duplicate = near_duplicates(members.tolist() for members in ranked)
+    distinct = [
+        members for members, repeats in zip(ranked, is_duplicate, strict=True) if not repeats
+    ]
     return sorted(distinct, key=model.switching_drive)
 
 

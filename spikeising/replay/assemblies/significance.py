@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from spikeising.replay.assemblies.assembly import TESTS, Assembly, Verdict
 from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.assemblies.rests import GroupChange
 from spikeising.replay.parameters import LEVEL
-from spikeising.spikes.units import UnitIds, mostly_shared
+from spikeising.spikes.units import UnitIds, near_duplicates
 from spikeising.stats.corrections import benjamini_hochberg
 from spikeising.stats.evidence import sided
 
@@ -92,14 +93,12 @@ def distinct(candidates: Sequence[Assembly]) -> list[Assembly]:
     has the larger product of its score against random groups and the square root of its size. So a
     fragment gives way to a larger group, unless the further members only dilute its rise.
     """
-    marked, kept = list(candidates), list[UnitIds]()
     found = [k for k, each in enumerate(candidates) if each.verdict in text.FINDINGS]
     clearness = [each.specificity_score * np.sqrt(len(each.units)) for each in candidates]
-    for k in sorted(found, key=lambda k: -clearness[k]):
-        if any(mostly_shared(candidates[k].units, units) for units in kept):
-            marked[k] = replace(candidates[k], verdict="near-duplicate")
-        else:
-            kept.append(candidates[k].units)
+    found.sort(key=lambda k: -clearness[k])
+    marked = list(candidates)
+    for k in compress(found, near_duplicates(candidates[k].units for k in found)):
+        marked[k] = replace(candidates[k], verdict="near-duplicate")
     return marked
 
 
