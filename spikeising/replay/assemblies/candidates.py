@@ -15,7 +15,7 @@ from spikeising.stats.cliques import largest_z_by_chance, strongest_triangles
 
 
 class Candidate(NamedTuple):
-    """Each unit's weight in a group, and the group's fraction of the error budget.
+    """Each unit's weight in a group, and the group's error budget relative to the other groups'.
 
     A group that was grown has the network and the unit around which it grew.
     """
@@ -50,7 +50,7 @@ def grown_groups(
         earlier = _Groups(len(network.z), [each.weights for each in found], parameters.max_overlap)
         own = _with_budgets(_distinct_groups(network, parameters), network, k, parameters)
         found += [each for each in own if earlier.is_new(each.weights, compared_with=max)]
-    return _normalised(found)
+    return found
 
 
 def with_budgets(
@@ -66,7 +66,7 @@ def with_budgets(
         is_own = [is_last or _clear_z(each.weights, network) > 0 for each in left]
         found += _with_budgets([*compress(left, is_own)], network, k, parameters)
         left = [each for each, own in zip(left, is_own, strict=True) if not own]
-    return _normalised(found)
+    return found
 
 
 def _distinct_groups(network: TaskNetwork, parameters: AssemblyParameters) -> list[Candidate]:
@@ -103,11 +103,6 @@ def _with_budgets(
     budgets = (1 - equal) * powers / powers.sum() + equal / max(len(powers), 1)
     budgets *= parameters.slow_budget**slowness
     return [each._replace(budget=float(b)) for each, b in zip(groups, budgets, strict=True)]
-
-
-def _normalised(groups: Sequence[Candidate]) -> list[Candidate]:
-    total = sum(each.budget for each in groups)
-    return [each._replace(budget=each.budget / total) for each in groups]
 
 
 class _Groups:
