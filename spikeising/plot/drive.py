@@ -71,7 +71,7 @@ def drive(
         figure = new_figure(max(1.2 + 3.1 * n, 5.5), 7.4)
         axes = figure.subplots(3, n, sharex=True, sharey="row", squeeze=False)
     if np.size(axes) != 3 * n:
-        raise InputError(f"Give 3 rows of axes with a column for each scan, which makes {3 * n}.")
+        raise InputError(f"Give {3 * n} axes: three rows, with one column for each scan.")
     panels = np.reshape(axes, (3, n))
     scanned = np.concatenate([each.response["drive"].values for each in named.values()])
     drives = np.unique(np.linspace(scanned.min(), scanned.max(), _N_DRIVES))
@@ -111,7 +111,11 @@ def _draw_units(ax: Axes, scan: DriveScan, quantity: str, groups: Sequence[UnitI
 
 def _draw_groups(ax: Axes, scan: DriveScan, drives: Floats, groups: Sequence[UnitIds]) -> None:
     ax.axhline(
-        _UNCOUPLED_PEAK, color=MUTED, linestyle=":", linewidth=1, label="Most without couplings"
+        _UNCOUPLED_PEAK,
+        color=MUTED,
+        linestyle=":",
+        linewidth=1,
+        label="Highest peak without couplings",
     )
     for index, group in enumerate(groups):
         # A unit that is silent in one epoch is not in that epoch's model.

@@ -16,7 +16,7 @@ from spikeising.spikes.units import UnitIds, positions
 BY_COUPLINGS = "couplings"
 # The best order of the leaves takes minutes beyond this many units.
 _MOST_UNITS_FOR_BEST_ORDER = 600
-# Of the mean unit's summed affinity. It keeps a stray pair from taking up an axis of its own.
+# Every pair gets this fraction of the mean affinity, so that a stray pair cannot take up an axis.
 _REGULARISATION = 0.1
 _ADVICE = (
     "Give a value for each unit, such as rec.units['preferred_direction']; a map from "

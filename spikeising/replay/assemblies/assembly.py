@@ -55,11 +55,11 @@ class Assembly:
         the scale of a correlation between two units' states, on which 0.03 is large.
     cofiring_pre, cofiring_post : float
         Excess coincidences per second, averaged over the group's pairs. Without a rest before the
-        task, `cofiring_pre` is NaN, and every rise is from chance.
+        task, `cofiring_pre` is NaN, and each test compares post with chance.
     p_change, p_specificity, p_cofiring, p_group_wide : float
         The four tests, uncorrected: the effect's interval lies above zero; random groups change
         less; excess co-firing rose; and it rose without any one pair, and without any one member
-        and the units masked with it. The manual's page on the test gives their sides and levels.
+        and the units masked with it. The manual says which of the tests are one-sided.
     p_swapped : float
         The largest of those four with the rests swapped, for `cohort_test`.
     specificity_score, specificity_skew : float

@@ -39,7 +39,7 @@ class Task:
 
     @cached_property
     def networks(self) -> list[TaskNetwork]:
-        """The task's couplings within the bins of the rests, and within about half a second."""
+        """The task's couplings in the bin widths of the tests, and in bins of about 0.5 s."""
         parameters, widest = self.parameters, max(self.bin_widths)
         slow = widest * max(round(parameters.slow_width / widest), 1)
         slow_widths = [slow] if self.blocks.fits_bin_width(slow) else self.bin_widths
