@@ -18,6 +18,16 @@ def read_only(values: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
     return array
 
 
+def unwritable(array: NDArray[Any]) -> NDArray[Any]:
+    """A contiguous view that cannot be written to.
+
+    numba compiles a kernel again for each combination of writable and read-only arguments.
+    """
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
 def is_symmetric(matrix: NDArray[Any], rtol: float = 1e-5, atol: float = 1e-8) -> bool:
     """Whether a matrix is close to its transpose. Most are equal to it, which is quicker to see."""
     return np.array_equal(matrix, matrix.T) or np.allclose(matrix, matrix.T, rtol, atol)
@@ -49,3 +59,8 @@ def resolve_seed(rng: Seed) -> int:
     if isinstance(rng, int | np.integer):
         return int(rng)
     return int(np.random.default_rng(rng).integers(2**32))
+
+
+def softplus(x: Floats) -> Floats:
+    """ln(1 + exp(x)), without overflow. It is several times as fast as ``np.logaddexp(0, x)``."""
+    return np.asarray(np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x))))

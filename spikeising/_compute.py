@@ -11,6 +11,7 @@ from threading import Event, local
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
@@ -34,8 +35,18 @@ def brief_kernel(function: Function) -> Function:
     return _compiled(function, nogil=False)
 
 
+def kernel_part(function: Function) -> Function:
+    """Let kernels call a function. It compiles faster than a `kernel`, and Python runs it plain."""
+    return cast(Function, register_jitable(error_model="numpy")(function))
+
+
+def summing_part(function: Function) -> Function:
+    """A `kernel_part` whose sums may be reordered, so that they can run in vectors."""
+    return cast(Function, register_jitable(error_model="numpy", fastmath={"reassoc"})(function))
+
+
 def _compiled(function: Function, nogil: bool) -> Function:
-    options = {"nogil": nogil, "error_model": "numpy"}
+    options = {"nogil": nogil, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return cast(Function, numba.njit(function, cache=True, **options))
     except RuntimeError:  # a read-only install has nowhere to cache
@@ -52,12 +63,16 @@ class _Abandoned(Exception):
 
 
 def map_threads(
-    function: Callable[[Item], Result], items: Iterable[Item], description: str | None = None
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    description: str | None = None,
+    is_brief: bool = False,
 ) -> list[Result]:
     """Apply a function to each item on threads, keeping the order.
 
     After an error or Ctrl-C, the other threads stop at their next `checkpoint`. With a
-    `description`, long work shows a progress bar.
+    `description`, long work shows a progress bar. Work that `is_brief` stays on this thread, since
+    it would be over before another had woken.
     """
     items = list(items)
     bar = progress_bar(description, len(items), "part") if description else None
@@ -76,7 +91,7 @@ def map_threads(
         return run(item)
 
     with nullcontext() if bar is None else bar:
-        if len(items) == 1 or thread_count() == 1 or hasattr(_thread, "abandoned"):
+        if is_brief or len(items) == 1 or thread_count() == 1 or hasattr(_thread, "abandoned"):
             return [run(item) for item in items]
         try:
             pool = _pool(thread_count(), os.getpid())

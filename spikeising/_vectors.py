@@ -16,7 +16,7 @@ from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 from numpy.typing import DTypeLike, NDArray
 
-from spikeising._compute import kernel
+from spikeising._compute import kernel_part
 
 WIDTH = 32
 _CACHE_LINE = 64
@@ -192,7 +192,7 @@ _define(operator.mul, ir.IRBuilder.fmul)
 _define(operator.truediv, ir.IRBuilder.fdiv)
 
 
-@kernel
+@kernel_part
 def add_to_row(rows: NDArray[Any], index: int, term: Any) -> None:
     """``rows[index] += term``, unchecked."""
     store(rows, index, load(rows, index) + term)

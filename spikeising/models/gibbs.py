@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from scipy.special import logit
 
 from spikeising._arrays import Floats, Ints
-from spikeising._compute import kernel
+from spikeising._compute import kernel, kernel_part
 from spikeising._vectors import (
     WIDTH,
     add_to_row,
@@ -77,7 +77,7 @@ def boost_table(V: Floats) -> Floats:
     return np.maximum.accumulate(sliding_window_view(boosts, WIDTH + 1), axis=1)
 
 
-@kernel
+@kernel_part
 def _boost(boosts: Floats | None, n_others: Any, n_more: Any) -> Any:
     """Without `boosts` this compiles to nothing, so the pairwise model pays nothing for it."""
     if boosts is None:
@@ -187,7 +187,7 @@ def _run_group(
                 draws[draw, first_chain + chain, column] = masks[chain, column]
 
 
-@kernel
+@kernel_part
 def _list_active(masks: Masks, active: Ints, n_listed: Ints, n_active: Ints) -> None:
     for tile in range(len(active)):
         for chain in range(len(masks)):
@@ -202,7 +202,7 @@ def _list_active(masks: Masks, active: Ints, n_listed: Ints, n_active: Ints) -> 
                 left, n_listed[tile] = left & (left - np.uint64(1)), entry + np.uint64(1)
 
 
-@kernel
+@kernel_part
 def _floors(like: Floats, leading_bytes: Any) -> Any:
     """At most ln(byte / 256), and so below logit(u). A unit whose field is no higher turns off."""
     return filled(like, bit_patterns(filled(like, leading_bytes)) - _BITS_OF_256) * _LOG_PER_BIT

@@ -9,6 +9,7 @@ from numba.extending import intrinsic
 
 from spikeising._arrays import Floats, Ints
 from spikeising._compute import kernel
+from spikeising._loops import n_up_to
 
 _MOST_INSERTED = 32
 
@@ -20,7 +21,8 @@ class Stretches:
         # Kernels cannot take a list of arrays, and slicing each in Python would hold the GIL.
         self._trains = [np.ascontiguousarray(each, np.float64) for each in trains]
         self._arrays = np.array([(each.ctypes.data, len(each)) for each in self._trains], np.intp)
-        self._starts, self._stops = starts, stops
+        # A spike is before a time if it is at most the number just below that time.
+        self._starts, self._stops = np.nextafter([starts, stops], -np.inf)
 
     def by_unit(self, k: int) -> tuple[Floats, Ints]:
         """The times in one stretch, unit after unit, and each unit's number of them."""
@@ -47,13 +49,14 @@ def _as_pointer(typing_context: Any, address: Any) -> Any:
 
 @kernel
 def _between(arrays: Ints, start: float, stop: float) -> tuple[Floats, Ints]:
-    """Each row of `arrays` is the address and the length of a train."""
-    firsts, sizes = np.empty(len(arrays), np.int64), np.empty(len(arrays), np.int64)
+    """The spikes in (start, stop]. Each row of `arrays` is a train's address and its length."""
+    firsts, sizes, n_all = np.empty(len(arrays), np.int64), np.empty(len(arrays), np.int64), 0
     for unit in range(len(arrays)):
         train = carray(_as_pointer(arrays[unit, 0]), arrays[unit, 1])
-        firsts[unit] = np.searchsorted(train, start)
-        sizes[unit] = max(np.searchsorted(train, stop) - firsts[unit], 0)
-    times, n_seen = np.empty(sizes.sum()), 0
+        firsts[unit] = n_up_to(train, start)
+        sizes[unit] = max(n_up_to(train, stop) - firsts[unit], 0)
+        n_all += sizes[unit]
+    times, n_seen = np.empty(n_all), 0
     for unit in range(len(arrays)):
         train = carray(_as_pointer(arrays[unit, 0]), arrays[unit, 1])
         source, target = train[firsts[unit] :], times[n_seen:]

@@ -64,7 +64,7 @@ class SharedTerms:
 
         Several patterns may be given as rows.
         """
-        rows = weights[None] if weights.ndim == 1 else weights
+        rows = np.ascontiguousarray(weights[None] if weights.ndim == 1 else weights)
         fractions = _kept(*self._layout, self._fit_weights, self._solver, self._shared, pairs, rows)
         return fractions.reshape(weights.shape[:-1])
 
@@ -149,7 +149,7 @@ def _kept(
     pairs: Ints,
     rows: Floats,
 ) -> Floats:
-    fractions = np.empty(len(rows))
+    fractions, units = np.empty(len(rows)), np.empty(len(spread), np.int64)
     for k in range(len(rows)):
         # The terms are fitted to the weighted pattern, and subtracted from the plain one.
         plain, weighted = np.zeros(len(spread)), np.zeros(len(spread))
@@ -163,9 +163,12 @@ def _kept(
             along += value * shared[pair]
             weighted_along += fit_weights[pair] * value * shared[pair]
             square += value**2
-        units, taken = np.flatnonzero(plain), along * weighted_along
-        for first in units:
-            for second in units:
+        n_units, taken = 0, along * weighted_along
+        for unit in range(len(plain)):
+            if plain[unit] != 0:
+                units[n_units], n_units = unit, n_units + 1
+        for first in units[:n_units]:
+            for second in units[:n_units]:
                 taken += plain[first] * solver[first, second] * weighted[second]
         fractions[k] = max(1 - taken / max(square, 1e-300), 1e-9)
     return fractions

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from spikeising._arrays import Floats, Ints
-from spikeising._compute import kernel
+from spikeising._compute import kernel, kernel_part
+from spikeising._loops import add_multiple, inner
 from spikeising.inference.logistic.regression import Regressions
 
 _MEMORY = 10
@@ -66,7 +67,7 @@ def rescale(guess: InverseCurvature, lanes: Ints, slopes: Floats, l2: float) -> 
             guess.scale[lane, j] = is_free / np.sqrt(slopes[j, k] * max(1 - centre, 0) + l2)
 
 
-@kernel
+@kernel_part
 def learn(guess: InverseCurvature, lane: int, step: Floats, before: Floats, after: Floats) -> None:
     """Remember how the gradient changed along a step."""
     product = inner(step, after) - inner(step, before)
@@ -92,7 +93,8 @@ def multiply(guess: InverseCurvature, lanes: Ints, vectors: Floats) -> None:
             projections[k, slot] = along
         for j in range(n):
             scaled[k, j] = (vector[j] - guess.centre[lane, j] * vector[n]) * guess.scale[lane, j]
-    couplings = scaled @ guess.precision
+    couplings = np.empty((len(lanes), n), np.float32)
+    np.dot(scaled, guess.precision, couplings)
     for k, lane in enumerate(lanes):
         vector, n_learnt, own = vectors[k], guess.n_learnt[lane], guess.own[lane]
         if own >= 0:  # this inverts the correlations without the lane's own unit
@@ -105,19 +107,3 @@ def multiply(guess: InverseCurvature, lanes: Ints, vectors: Floats) -> None:
             slot = count % _MEMORY
             along = inner(guess.changes[lane, slot], vector) / guess.products[lane, slot]
             add_multiple(vector, projections[k, slot] - along, guess.steps[lane, slot])
-
-
-@kernel
-def inner(a: Floats, b: Floats) -> float:
-    """Over the length of `a`."""
-    total = 0.0
-    for j in range(len(a)):
-        total += a[j] * b[j]
-    return total
-
-
-@kernel
-def add_multiple(target: Floats, factor: float, vector: Floats) -> None:
-    """In place."""
-    for j in range(len(target)):
-        target[j] += factor * vector[j]

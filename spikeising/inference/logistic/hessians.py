@@ -61,8 +61,10 @@ def _add_patterns(
     starts = np.zeros(n + 2, np.int64)
     for a in range(indptr[0], indptr[-1]):
         starts[indices[a] + 2] += 1
-    starts = np.cumsum(starts)
-    visits = np.zeros((indptr[-1] - indptr[0] + 1, 3), np.uint32)
+    for j in range(n + 1):
+        starts[j + 1] += starts[j]
+    visits = np.empty((indptr[-1] - indptr[0] + 1, 3), np.uint32)
+    visits[-1, 0] = 0  # which is fetched ahead of the last one
     for pattern in range(len(variances)):
         first = indptr[pattern] - indptr[0]
         for a in range(first, indptr[pattern + 1] - indptr[0]):
@@ -107,6 +109,7 @@ def _unpack(entries: Floats, size: int, own: int, l2: float) -> Floats:
             target[k] = source[k]
         target[j] += 1e-12 * (1 + target[j]) + l2 * (j < size - 1)
     if own >= 0:
-        lower[own, :] = lower[:, own] = 0
+        for k in range(size):
+            lower[own, k] = lower[k, own] = 0
         lower[own, own] = 1
     return lower

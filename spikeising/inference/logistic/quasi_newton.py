@@ -10,17 +10,11 @@ import numpy as np
 from scipy.special import expit
 
 from spikeising._arrays import Bools, Floats, Ints
-from spikeising._compute import kernel, map_threads, progress_bar
+from spikeising._compute import kernel, kernel_part, map_threads, progress_bar
+from spikeising._loops import add_multiple, inner
 from spikeising._vectors import WIDTH
 from spikeising.inference.logistic import conditionals
-from spikeising.inference.logistic.curvature import (
-    InverseCurvature,
-    add_multiple,
-    inner,
-    learn,
-    multiply,
-    rescale,
-)
+from spikeising.inference.logistic.curvature import InverseCurvature, learn, multiply, rescale
 from spikeising.inference.logistic.regression import Regressions
 
 _LARGEST_STEP = 1.0
@@ -136,7 +130,7 @@ def _advance(search: _Search, guess: InverseCurvature, lanes: Ints, means: Float
     return converges
 
 
-@kernel
+@kernel_part
 def _is_certain(search: _Search, guess: InverseCurvature, lane: int) -> bool:
     """Whether the slope bounds the error, and was summed in a precision that held the odds."""
     weights, gradient, slope = search.weights[lane], search.gradient[lane], 0.0
@@ -148,7 +142,7 @@ def _is_certain(search: _Search, guess: InverseCurvature, lane: int) -> bool:
     return bool(is_held and slope < _LARGEST_ERROR_BOUND * search.l2)
 
 
-@kernel
+@kernel_part
 def _largest(values: Floats) -> float:
     largest = 0.0
     for value in values:

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from spikeising._arrays import Floats, Ints
-from spikeising._compute import kernel
+from spikeising._compute import kernel, kernel_part
+from spikeising._loops import n_up_to
 from spikeising._vectors import WIDTH, load, maximum, store, zero_tiles
 from spikeising.spikes.intervals import Intervals
 
@@ -27,7 +28,7 @@ class WindowClock:
 
     def at(self, time: float) -> float:
         """Return the time on this clock at some times of the recording."""
-        return float(_shown(self.starts, self.elapsed, time, _interval_of(self.starts, time)))
+        return _shown(self.starts, self.elapsed, time, _interval_of(self.starts, time))
 
 
 class Windows:
@@ -91,12 +92,12 @@ class Overlaps:
             _add_overlaps(spans[widths], units, ticks, self._latest, first, self.tiles)
 
 
-@kernel
+@kernel_part
 def _interval_of(starts: Floats, time: float) -> int:
-    return max(int(np.searchsorted(starts, time, side="right")) - 1, 0)
+    return max(n_up_to(starts, time) - 1, 0)
 
 
-@kernel
+@kernel_part
 def _shown(starts: Floats, elapsed: Floats, time: float, interval: int) -> float:
     return float(min(elapsed[interval] + max(time - starts[interval], 0), elapsed[interval + 1]))
 
@@ -157,7 +158,7 @@ def _add_overlaps(
                 a, b, c = load(own, first), load(own, first + 1), load(own, first + 2)
 
 
-@kernel
+@kernel_part
 def _in_ticks(spans: Floats, side: int, ticks_per_second: Floats) -> Ints:
     """Return the begins or the ends for each width, and their sum as the last row."""
     ticks = np.zeros((_WIDTHS_AT_ONCE + 1, spans.shape[2]), np.int32)
