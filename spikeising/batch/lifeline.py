@@ -6,6 +6,7 @@ from threading import Thread
 
 import psutil
 
+from spikeising._garbage import collect_garbage_seldom
 from spikeising._locks import read_hdf5_without_locks
 
 _POLL_SECONDS = 0.2
@@ -13,6 +14,7 @@ _POLL_SECONDS = 0.2
 
 def start_worker(parent_id: int) -> None:
     """Prepare a new process, before it imports anything that a job needs."""
+    collect_garbage_seldom()
     read_hdf5_without_locks()
     _end_with_parent(parent_id)
 

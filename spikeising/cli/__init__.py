@@ -5,6 +5,7 @@ import warnings
 
 import typer
 
+from spikeising._garbage import collect_garbage_seldom
 from spikeising._locks import read_hdf5_without_locks
 from spikeising.cli.commands import app
 from spikeising.cli.encoding import spell_out_missing_symbols
@@ -17,6 +18,7 @@ def _tell(kind: str, message: object) -> None:
 
 def main() -> None:
     """Run the command, turning bad input into one message and exit status 1."""
+    collect_garbage_seldom()
     spell_out_missing_symbols()
     read_hdf5_without_locks()
     with using_interface("command line"), warnings.catch_warnings():
