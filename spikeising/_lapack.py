@@ -13,6 +13,9 @@ from numba.extending import get_cython_function_address
 
 from spikeising._arrays import Floats
 
+_STRIP = 64
+_IS_UPPER = ~np.tri(_STRIP, dtype=bool)
+
 
 def factorise(matrix: Floats) -> bool:
     """Turn a symmetric matrix into L, where it is L Lᵀ. False if it is not positive definite."""
@@ -30,8 +33,14 @@ def invert_factorised(factor: Floats) -> None:
 
 
 def mirrored(lower: Floats) -> Floats:
-    """The symmetric matrix that has this lower triangle."""
-    return np.where(np.tri(len(lower), dtype=bool), lower, lower.T)
+    """Copy the lower triangle into the upper one, and return the same array."""
+    # In narrow strips, the transposed reading stays within the cache.
+    for first in range(0, len(lower), _STRIP):
+        last = first + _STRIP
+        lower[first:last, last:] = lower[last:, first:last].T
+        corner = lower[first:last, first:last]
+        np.copyto(corner, corner.T, where=_IS_UPPER[: len(corner), : len(corner)])
+    return lower
 
 
 def _call(name: str, matrix: Floats, *options: bytes) -> bool:

@@ -18,3 +18,9 @@ def test_factors_and_inverses_agree_with_numpy(dtype, tolerance):
 
 def test_a_matrix_that_is_not_positive_definite_is_reported():
     assert not factorise(np.array([[1.0, 2], [2, 1]]))
+
+
+def test_a_matrix_of_several_strips_is_mirrored_whatever_lay_above_its_diagonal():
+    lower = np.tril(np.random.default_rng(0).random((150, 150)))
+    found = mirrored(np.where(np.tri(150, dtype=bool), lower, np.nan))
+    np.testing.assert_array_equal(found, lower + np.tril(lower, -1).T)

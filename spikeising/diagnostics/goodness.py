@@ -21,6 +21,7 @@ from spikeising.inference.ising.boltzmann.fresh_chains import (
 from spikeising.inference.registry import ENERGY_FAMILIES
 from spikeising.inference.result import Fit, like_fitted, require_fit, require_unseen
 from spikeising.models.runaway import DataActivity
+from spikeising.spikes.binned.coincidences import n_bits
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.units import PAIR_DIMS, unit_coords
 
@@ -266,14 +267,5 @@ def _triple_coincidences(indptr: Ints, indices: Ints, n_units: int) -> Ints:
                 both = words[a] & words[b]
                 if both:
                     for c in range(b + 1, n_units):
-                        counts[a, b, c] += _n_bits(both & words[c])
+                        counts[a, b, c] += n_bits(both & words[c])
     return counts
-
-
-@kernel
-def _n_bits(word: np.uint64) -> int:
-    """The number of ones in a word. The compiler turns this loop into one instruction."""
-    n = 0
-    while word:
-        word, n = word & (word - np.uint64(1)), n + 1
-    return n

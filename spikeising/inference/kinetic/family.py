@@ -27,7 +27,7 @@ from spikeising.spikes.binned.blocks import block_edges
 from spikeising.spikes.binned.history import as_lags, history
 from spikeising.spikes.binned.moments import Moments
 from spikeising.spikes.binned.patterns import merge_patterns
-from spikeising.spikes.binned.states import States, count_coincidences
+from spikeising.spikes.binned.states import States
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +120,7 @@ class Kinetic:
         columns = np.arange(matrix.shape[1])
         past = States(matrix, tuple(columns.tolist()))
         patterns = merge_patterns(past)
-        coincidences = count_coincidences(*patterns, len(columns))
+        coincidences = patterns.coincidences(len(columns))
         return _OnHistory(past, patterns, columns, range(states.n_units), coincidences, present)
 
     def _by_pair(self, weights: Floats) -> Floats:

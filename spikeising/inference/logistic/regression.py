@@ -11,7 +11,7 @@ from spikeising._arrays import Bools, Floats, Ints
 from spikeising._compute import map_threads
 from spikeising.inference.logistic import conditionals
 from spikeising.spikes.binned.patterns import Patterns, merge_patterns
-from spikeising.spikes.binned.states import States, count_coincidences
+from spikeising.spikes.binned.states import States
 
 Result = TypeVar("Result")
 
@@ -110,7 +110,7 @@ def map_regressions(
     """
     n = states.n_units
     if edges.sum() == n * (n - 1):
-        coincidences = count_coincidences(*patterns, n)
+        coincidences = patterns.coincidences(n)
         function(Regressions(states, patterns, np.arange(n), range(n), coincidences), description)
         return
 
@@ -120,7 +120,7 @@ def map_regressions(
         columns = np.r_[unit, np.flatnonzero(edges[unit])]
         local = States(by_unit[:, columns].tocsr(), tuple(columns.tolist()))
         merged = merge_patterns(local)
-        coincidences = count_coincidences(*merged, len(columns))
+        coincidences = merged.coincidences(len(columns))
         function(Regressions(local, merged, columns, range(1), coincidences), None)
 
     map_threads(on_neighbours, range(n), description)

@@ -54,6 +54,14 @@ class Moments:
         object.__setattr__(self, "n_bins", n_bins)
         object.__setattr__(self, "unit_ids", as_unit_ids(unit_ids, len(both)))
 
+    @classmethod
+    def unchecked(cls, cofiring: Floats, n_bins: int | None, unit_ids: UnitIds) -> "Moments":
+        """Wrap a symmetric matrix that is known to be valid, without a check or a copy."""
+        cofiring.flags.writeable = False
+        moments = object.__new__(cls)
+        vars(moments).update(cofiring=cofiring, n_bins=n_bins, unit_ids=unit_ids)
+        return moments
+
     @property
     def n_units(self) -> int:
         """Number of units."""
@@ -67,7 +75,8 @@ class Moments:
     @property
     def covariance(self) -> Floats:
         """Covariance of the 0/1 states, shape (N, N), normalised by the number of bins."""
-        return self.cofiring - np.outer(self.firing, self.firing)
+        chance = np.outer(self.firing, self.firing)
+        return np.subtract(self.cofiring, chance, out=chance)
 
     @property
     def correlation(self) -> Floats:
@@ -80,8 +89,8 @@ class Moments:
     def select(self, units: Iterable[UnitId]) -> "Moments":
         """The moments of only these units, in this order."""
         kept = positions(self.unit_ids, units)
-        ids = [self.unit_ids[i] for i in kept]
-        return Moments(self.cofiring[np.ix_(kept, kept)], self.n_bins, ids)
+        ids = tuple(self.unit_ids[i] for i in kept)
+        return Moments.unchecked(self.cofiring[np.ix_(kept, kept)], self.n_bins, ids)
 
     def __repr__(self) -> str:
         origin = "exact" if self.n_bins is None else f"from {self.n_bins:,} bins"

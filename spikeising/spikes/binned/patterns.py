@@ -1,12 +1,16 @@
 """The distinct patterns among states, with how often each occurs."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from spikeising._arrays import Floats, Ints
-from spikeising._compute import kernel
+from spikeising._compute import kernel, kernel_part
+from spikeising.spikes.binned.coincidences import count_coincidences
 from spikeising.spikes.binned.states import States
+from spikeising.spikes.units import UnitIds
 
 _KEY_BITS = 64
 
@@ -18,6 +22,28 @@ class Patterns(NamedTuple):
     indices: Ints
     counts: Floats
 
+    @classmethod
+    def of_rows(cls, matrix: Any) -> "Patterns":
+        """The rows of a sparse matrix, each counted once."""
+        indices = matrix.indices.astype(np.int32)
+        return cls(matrix.indptr.astype(np.int64), indices, np.ones(matrix.shape[0]))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Patterns"]) -> "Patterns":
+        """The patterns of some parts, one after another."""
+        sizes = np.concatenate([[0], *(np.diff(each.indptr) for each in parts)], dtype=np.int64)
+        indices = [each.indices[each.indptr[0] : each.indptr[-1]] for each in parts]
+        counts = np.concatenate([each.counts for each in parts])
+        return cls(np.cumsum(sizes), np.concatenate(indices), counts)
+
+    def states(self, unit_ids: UnitIds, bin_width: float | None) -> States:
+        """The states in which each pattern is repeated by its count."""
+        indptr, indices, counts = Patterns.joined([self])
+        rows = np.repeat(np.arange(len(counts)), counts.astype(int))
+        entries = np.ones(len(indices), np.int32), indices, indptr.astype(np.int32)
+        matrix: Any = sparse.csr_array(entries, (len(counts), len(unit_ids)))
+        return States(matrix[rows], unit_ids, bin_width)
+
     def run(self, first: int, last: int) -> "Patterns":
         """The patterns from `first` up to `last`, without a copy."""
         return Patterns(self.indptr[first : last + 1], self.indices, self.counts[first:last])
@@ -26,16 +52,26 @@ class Patterns(NamedTuple):
         """The number of bins in which each unit is active."""
         return _active_bins(*self, n_units)
 
+    def coincidences(self, n_units: int) -> Floats:
+        """The number of bins in which both units of a pair are active."""
+        return count_coincidences(self.indptr, self.indices, n_units, self.counts)
+
 
 def merge_patterns(states: States) -> Patterns:
     """Merge equal bins. Spike data repeats itself, so sums over patterns are much shorter."""
-    return numbered_patterns(states)[0]
+    return _merged(states)[0]
 
 
 def numbered_patterns(states: States) -> tuple[Patterns, Ints]:
-    """The patterns, and the number of each bin's.
+    """The patterns, and the number of each bin's."""
+    patterns, numbers, order = _merged(states)
+    return patterns, order.argsort().astype(np.int32)[numbers]
 
-    They come in order of size, so that the processor can foresee where each one ends.
+
+def _merged(states: States) -> tuple[Patterns, Ints, Ints]:
+    """The patterns; and by their first appearance, the number of each bin's and of each pattern.
+
+    The patterns come in order of size, so that the processor can foresee where each one ends.
     """
     # A pattern's key is the sum of its units' codes. Up to 64 units, no two patterns share one.
     is_unique = states.n_units <= _KEY_BITS
@@ -45,8 +81,8 @@ def numbered_patterns(states: States) -> tuple[Patterns, Ints]:
     indptr, indices = states.matrix.indptr, states.matrix.indices
     numbers, firsts, counts = _numbered(indptr, indices, codes, is_unique)
     order = np.argsort((indptr[firsts + 1] - indptr[firsts]).astype(np.uint16), kind="stable")
-    _renumber(numbers, order)
-    return Patterns(*_rows(indptr, indices, firsts[order]), counts[order].astype(float)), numbers
+    patterns = Patterns(*_rows(indptr, indices, firsts[order]), counts[order].astype(float))
+    return patterns, numbers, order
 
 
 @kernel
@@ -77,7 +113,7 @@ def _numbered(indptr: Ints, indices: Ints, codes: Ints, is_unique: bool) -> tupl
     return numbers, firsts[:n_patterns], counts[:n_patterns]
 
 
-@kernel
+@kernel_part
 def _hash_table(keys: Ints) -> Ints:
     """The position of each key, or −1, with linear probing. It is at most a quarter full."""
     table = np.full(1 << max(int(np.log2(len(keys) + 1)) + 3, 15), -1, np.int32)
@@ -89,22 +125,13 @@ def _hash_table(keys: Ints) -> Ints:
     return table
 
 
-@kernel
+@kernel_part
 def _first_slot(key: Any, size: int) -> int:
     leading_bits = key * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)
     return int(np.int64(leading_bits * np.uint64(size) >> np.uint64(32)))
 
 
-@kernel
-def _renumber(numbers: Ints, order: Ints) -> None:
-    ranks = np.empty(len(order), np.int32)
-    for rank, number in enumerate(order):
-        ranks[number] = rank
-    for t, number in enumerate(numbers):
-        numbers[t] = ranks[number]
-
-
-@kernel
+@kernel_part
 def _are_equal(indptr: Ints, indices: Ints, a: int, b: int) -> bool:
     size = indptr[a + 1] - indptr[a]
     same = indptr[b + 1] - indptr[b] == size

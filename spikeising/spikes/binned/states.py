@@ -10,16 +10,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from spikeising._arrays import Floats, Ints
-from spikeising._compute import kernel, map_threads, thread_count
+from spikeising._compute import kernel
 from spikeising._display import Summarised
 from spikeising.errors import InputError, listing, option, warn
 from spikeising.spikes.binned.base import Binned, require_few_enough_units
+from spikeising.spikes.binned.coincidences import count_coincidences
 from spikeising.spikes.binned.moments import Moments
 from spikeising.spikes.counts import require_counts
 from spikeising.spikes.times import bin_width_in_seconds
 from spikeising.spikes.units import as_unit_ids
-
-_ONES_PER_THREAD = 50_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -139,12 +138,16 @@ class States(Binned, Summarised):
 
     def coincidences(self) -> Ints:
         """Number of bins in which both units of a pair are active, shape (N, N)."""
-        rows = self.matrix.indptr, self.matrix.indices, np.ones(self.n_bins)
-        return count_coincidences(*rows, self.n_units).astype(np.int64)
+        return self._coincidences().astype(np.int64)
 
     def moments(self) -> Moments:
         """Firing and co-firing probabilities."""
-        return Moments(self.coincidences() / self.n_bins, self.n_bins, self.unit_ids)
+        cofiring = self._coincidences()
+        cofiring /= self.n_bins
+        return Moments.unchecked(cofiring, self.n_bins, self.unit_ids)
+
+    def _coincidences(self) -> Floats:
+        return count_coincidences(self.matrix.indptr, self.matrix.indices, self.n_units)
 
     def _capped(self, sums: Any) -> Any:
         return (sums > 0).astype(np.int32)
@@ -164,32 +167,6 @@ def _tally(indices: Ints, n_units: int) -> Ints:
     for unit in indices:
         counts[unit] += 1
     return counts
-
-
-def count_coincidences(indptr: Ints, indices: Ints, counts: Floats, n_units: int) -> Floats:
-    """`weighted_coincidences` on threads, whose number cannot change sums of whole `counts`."""
-    n_parts = min(thread_count(), 1 + len(indices) // (_ONES_PER_THREAD + n_units**2))
-    edges = np.arange(n_parts + 1) * len(counts) // n_parts
-
-    def count(part: int) -> Floats:
-        first, last = edges[part : part + 2]
-        return weighted_coincidences(indptr[first : last + 1], indices, counts[first:last], n_units)
-
-    return np.asarray(sum(map_threads(count, range(n_parts))))
-
-
-@kernel
-def weighted_coincidences(indptr: Ints, indices: Ints, weights: Floats, n_units: int) -> Floats:
-    """Σ_t weight_t x_ti x_tj over the rows of a sparse 0/1 matrix."""
-    sums = np.zeros((n_units, n_units))
-    for t in range(len(weights)):
-        # Unsigned positions spare the checks for negative ones.
-        start, weight = np.uint64(indptr[t]), weights[t]
-        for a in range(start, np.uint64(indptr[t + 1])):
-            row = sums[np.uint64(indices[a])]
-            for b in range(start, a + np.uint64(1)):
-                row[np.uint64(indices[b])] += weight
-    return sums + sums.T - np.diag(np.diag(sums))
 
 
 def _require_values(values: NDArray[Any], allowed: tuple[int, ...], remedy: str) -> None:

@@ -15,7 +15,8 @@ from spikeising.inference.ising.boltzmann.fresh_chains import (
 from spikeising.inference.ising.features import as_features
 from spikeising.models.energy import EnergyModel
 from spikeising.models.sampling import Chains
-from spikeising.spikes.binned.states import States, weighted_coincidences
+from spikeising.spikes.binned.coincidences import count_coincidences
+from spikeising.spikes.binned.states import States
 
 # A check can miss rare bursts, so learning goes on until one passes with room to spare. Less room
 # is needed where the chains mix fast, since their spread then bounds the error.
@@ -127,7 +128,7 @@ class _Samples:
                 checkpoint()
                 n_more = min(n_draws - done, _MOST_DRAWS_AT_ONCE)
                 x = self._groups[group].draw(model.h, model.J, n_more, self._thin, model.V)
-                together = weighted_coincidences(x.indptr, x.indices, np.ones(x.shape[0]), n)
+                together = count_coincidences(x.indptr, x.indices, n)
                 self._sums[group, : -n - 1] += as_features(together)
                 if model.V is not None:
                     self._sums[group, -n - 1 :] += np.bincount(np.diff(x.indptr), minlength=n + 1)

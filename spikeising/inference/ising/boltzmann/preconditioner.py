@@ -8,7 +8,7 @@ from spikeising.inference.logistic.curvature import InverseCurvature, multiply, 
 from spikeising.inference.logistic.regression import Regressions
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.binned.patterns import merge_patterns
-from spikeising.spikes.binned.states import States, count_coincidences
+from spikeising.spikes.binned.states import States
 
 
 class Preconditioner:
@@ -21,7 +21,7 @@ class Preconditioner:
     def __init__(self, states: States, model: IsingModel, l2: float) -> None:
         n, patterns = states.n_units, merge_patterns(states)
         self._units, self._n_bins = np.arange(n), states.n_bins
-        coincidences = count_coincidences(*patterns, n)
+        coincidences = patterns.coincidences(n)
         self._guess = InverseCurvature.of(
             Regressions(states, patterns, self._units, range(n), coincidences)
         )
