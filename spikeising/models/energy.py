@@ -177,8 +177,12 @@ def checked_parameters(fields: ArrayLike, couplings: ArrayLike) -> tuple[Floats,
         raise InputError(f"h must have shape (N,) and J (N, N), not {h.shape} and {J.shape}.")
     if not (np.isfinite(h).all() and np.isfinite(J).all()):
         raise InputError("h and J must be finite, but they hold NaN or infinity.")
-    if not is_symmetric(J, rtol=1e-9, atol=1e-12):
-        raise InputError("J must be symmetric. If it holds only the upper triangle, pass J + J.T.")
+    if not is_symmetric(J, rtol=0, atol=0):
+        if not is_symmetric(J, rtol=1e-9, atol=1e-12):
+            raise InputError(
+                "J must be symmetric. If it holds only the upper triangle, pass J + J.T."
+            )
+        J = (J + J.T) / 2
     if np.diag(J).any():
         raise InputError("J must have a zero diagonal. A unit's own term belongs in h.")
-    return h, (J + J.T) / 2 + 0.0  # adding zero turns -0.0 into 0.0
+    return h, J + 0.0  # adding zero turns -0.0 into 0.0

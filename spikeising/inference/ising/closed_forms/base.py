@@ -78,6 +78,10 @@ class ClosedForm(ABC):
         h, J, floored = self.solve(self._shrunk(moments), adjacency(self.graph, moments.unit_ids))
         return Estimate(IsingModel(h, J, moments.unit_ids), floored=floored)
 
+    def couplings(self, moments: Moments) -> Floats:
+        """Return J alone, which is quicker than an `estimate`."""
+        return self.solve(self._shrunk(moments), adjacency(self.graph, moments.unit_ids)).J
+
     def uncertainty(
         self, states: States, model: IsingModel, rng: np.random.Generator
     ) -> Uncertainty:
@@ -85,8 +89,7 @@ class ClosedForm(ABC):
         counts, edges = states.coincidences(), adjacency(self.graph, states.unit_ids)
 
         def couplings_without(block: slice) -> Floats:
-            moments = _moments_without(states, counts, block)
-            return self.solve(self._shrunk(moments), edges).J
+            return self.couplings(_moments_without(states, counts, block))
 
         # Shrinkage scales weak couplings, and with them their errors.
         gain = (1 - (self.shrinkage or 0.0)) * model.pairs.listed(edges)
@@ -96,10 +99,11 @@ class ClosedForm(ABC):
         )
 
     def _shrunk(self, moments: Moments) -> Moments:
-        excess = moments.covariance
-        np.fill_diagonal(excess, 0)
-        cofiring = moments.cofiring - (self.shrinkage or 0.0) * excess
-        return Moments(cofiring, moments.n_bins, moments.unit_ids)
+        cofiring = moments.covariance
+        np.fill_diagonal(cofiring, 0)
+        cofiring *= -(self.shrinkage or 0.0)
+        cofiring += moments.cofiring
+        return Moments.unchecked(cofiring, moments.n_bins, moments.unit_ids)
 
 
 def _moments_without(states: States, coincidences: Ints, bins: slice) -> Moments:
@@ -115,15 +119,14 @@ def _moments_without(states: States, coincidences: Ints, bins: slice) -> Moments
     p[constant] = np.diag(coincidences)[constant].clip(0.5) / states.n_bins
     cofiring = np.where(constant[:, None] | constant, np.outer(p, p), cofiring)
     np.fill_diagonal(cofiring, p)
-    return Moments(cofiring, n_bins, states.unit_ids)
+    return Moments.unchecked(cofiring, n_bins, states.unit_ids)
 
 
 def precision(covariance: Floats, unit_ids: UnitIds) -> Floats:
     """The inverse of a covariance, or an error that names the units that make it singular."""
-    scale = np.sqrt(np.outer(np.diag(covariance), np.diag(covariance)))
-    factor = np.ascontiguousarray(covariance / scale)
-    if not factorise(factor) or np.diag(factor).min() ** 2 < _SINGULAR:
-        values, vectors = np.linalg.eigh(covariance / scale)
+    factor, variance = covariance.copy(), np.diag(covariance)
+    if not factorise(factor) or (np.diag(factor) ** 2 < _SINGULAR * variance).any():
+        values, vectors = np.linalg.eigh(covariance / np.sqrt(np.outer(variance, variance)))
         null_space = vectors[:, values <= max(values[0], _SINGULAR)]
         involved = np.flatnonzero(np.abs(null_space).max(axis=1) > 1e-6)
         raise InputError(
@@ -132,4 +135,4 @@ def precision(covariance: Floats, unit_ids: UnitIds) -> Floats:
             "some of them, or give the method some shrinkage, such as shrinkage=0.1."
         )
     invert_factorised(factor)
-    return np.asarray(mirrored(factor) / scale)
+    return mirrored(factor)

@@ -29,7 +29,8 @@ class MeanField(ClosedForm):
 
     def solve(self, moments: Moments, edges: Bools) -> Solution:
         """Apply the formula; see `ClosedForm`."""
-        J = -precision(moments.covariance, moments.unit_ids) * edges
+        J = precision(moments.covariance, moments.unit_ids)
+        J *= -edges.astype(np.int8)
         return Solution(logit(moments.firing) - J @ moments.firing, J)
 
 
