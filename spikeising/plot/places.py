@@ -13,7 +13,6 @@ from spikeising.plot.style import assembly_colour, axes_or_new, tidy
 from spikeising.replay.groups import as_groups
 from spikeising.replay.joint_events import joint_events
 from spikeising.spikes.expressions import require_tracking
-from spikeising.spikes.pauses import running_time
 from spikeising.spikes.recording import Recording, require_recording
 
 _PATH, _AT_REST = "#D0D0D0", "#444444"
@@ -53,7 +52,7 @@ def places(
     [members] = as_groups([assembly], recording.unit_ids)
     if during is None:
         during = "task" if "task" in map(str.casefold, recording.epochs) else tracking.tracked
-    recorded = running_time(recording.trains, recording.known_to_run)
+    recorded = recording.running_time
     if not (shown := recording.during(during) & tracking.tracked & recorded):
         raise InputError("The animal was not tracked then, while spikes were recorded.")
     events = joint_events(recording.select(members).trains, shown)

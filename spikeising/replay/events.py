@@ -20,7 +20,6 @@ from spikeising.spikes.binned.states import States
 from spikeising.spikes.bursts import FASTEST_RATE, FEWEST_UNITS
 from spikeising.spikes.clock import require_extra_firing
 from spikeising.spikes.intervals import Intervals
-from spikeising.spikes.pauses import running_time
 from spikeising.spikes.recording import Recording
 
 LONGEST_EVENT = 1.0
@@ -84,7 +83,7 @@ def with_events(design: ReplayDesign, recording: Recording, events: Any) -> Repl
         "If they are right, these units do not respond to them: compare the whole rests, or give "
         f"{option('events', 'bursts')}."
     )
-    running = running_time(recording.trains, recording.known_to_run)
+    running = recording.running_time
     for name, rest in rests.items():
         # A rest with fewer events is not tested.
         if len(own := given.within(rest & running)) >= Parameters.min_events:
@@ -123,9 +122,10 @@ def event_strength(
     drives = np.linspace(0.1, top, max(40, int(4 * top))) ** 2
     log_likelihood = counts * np.log(drives) - drives - gammaln(counts + 1)
     frequency = np.bincount(anywhere, minlength=len(counts)) / len(anywhere)
-    posterior = softmax(log_likelihood, axis=1)
+    likelihood, prior = softmax(log_likelihood, axis=1), np.ones(len(drives))
     for _ in range(_ROUNDS):
-        posterior = softmax(log_likelihood + np.log(frequency @ posterior + 1e-300), axis=1)
-    between = anywhere[~events.contains(times)]
+        prior = prior * ((frequency / (likelihood @ prior)) @ likelihood) + 1e-300
+    posterior = softmax(log_likelihood + np.log(prior), axis=1)
+    between = anywhere[~events.contains_ascending(times)]
     excess = (drives - (between.mean() if len(between) else 0)).clip(0)
     return max(float(np.mean((posterior @ excess**2)[in_events])), parameters.min_strength)

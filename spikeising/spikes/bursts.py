@@ -1,6 +1,6 @@
 """Population bursts, which stand in for ripples where the field potential was not analysed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -79,20 +79,21 @@ def bursts_in(trains: Sequence[Floats], during: Intervals, threshold: float = PE
     lengths = during.stops - during.starts
     first = _REACH + np.r_[0, np.cumsum(lengths + 2 * _REACH)[:-1]]
     on_clock, shifts = Intervals(np.column_stack([first, first + lengths])), first - during.starts
-    times = np.concatenate(sparse)
-    activity = _activity(times + shifts[_within(during, times)], on_clock.stops[-1] + _REACH)
+    shifted = (train + shifts[_within(during, train)] for train in sparse)
+    activity = _activity(shifted, on_clock.stops[-1] + _REACH)
     if (n_steps := round(time_step(sparse, during) / _STEP)) > 1:
         # Spikes on a coarse clock could have come at any time within its step.
         activity = uniform_filter1d(activity, n_steps, mode="constant")
-    counted = activity[on_clock.contains(_STEP * np.arange(len(activity)))]
+    counted = activity[on_clock.contains_ascending(_STEP * np.arange(len(activity)))]
     z = (activity - counted.mean()) / max(counted.std(), 1e-300)
     bounds = _peaks(z, threshold) * _STEP
     duration = bounds[:, 1] - bounds[:, 0]
     bounds = bounds[(duration >= SHORTEST_BURST) & (duration <= LONGEST_BURST)]
     whole = Intervals(bounds).within(on_clock)
     found = Intervals(np.asarray(whole) - shifts[_within(on_clock, whole.centres), None])
-    n_units = sum(np.diff(t.searchsorted(np.asarray(found)), axis=1)[:, 0] > 0 for t in sparse)
-    return Intervals(np.asarray(found)[n_units >= FEWEST_UNITS])
+    bounds = np.asarray(found)
+    n_units = sum(np.less(*train.searchsorted(bounds).T) for train in sparse)
+    return Intervals(bounds[n_units >= FEWEST_UNITS])
 
 
 def _within(intervals: Intervals, times: Floats) -> Ints:
@@ -100,11 +101,18 @@ def _within(intervals: Intervals, times: Floats) -> Ints:
     return intervals.starts.searchsorted(times, "right") - 1
 
 
-def _activity(times: Floats, seconds: float) -> Floats:
-    # A spike is shared between the two nearest steps, so that their offset hardly matters.
-    below, above = np.divmod(times / _STEP, 1)
-    n_steps, steps = int(seconds / _STEP) + 2, below.astype(np.int64)
-    counts = np.bincount(steps, 1 - above, n_steps) + np.bincount(steps + 1, above, n_steps)
+def _activity(trains: Iterable[Floats], seconds: float) -> Floats:
+    """The smoothed count of all spikes in each step.
+
+    A spike is shared between the two nearest steps, so that their offset hardly matters.
+    """
+    # Each spike adds 1 to the real part and its share of the next step to the imaginary part.
+    sums = np.zeros(int(seconds / _STEP) + 2, complex)
+    for train in trains:
+        steps, terms = (train / _STEP).astype(np.int64), np.ones(len(train), complex)
+        terms.imag = train / _STEP - steps
+        np.add.at(sums, steps, terms)
+    counts = sums.real - np.diff(sums.imag, prepend=0)
     return np.asarray(gaussian_filter1d(counts, SMOOTHING_SECONDS / _STEP, mode="constant"))
 
 

@@ -79,11 +79,15 @@ class Intervals:
 
     def select(self, train: Floats) -> Floats:
         """Those of some ascending times, in seconds, that lie in the intervals."""
-        bounds = train.searchsorted(self._bounds.ravel())
         if len(self) == 1:
-            return train[bounds[0] : bounds[1]]
-        sizes = np.diff(bounds, prepend=0, append=len(train))
-        return np.asarray(train[np.repeat(np.arange(len(sizes)) % 2 == 1, sizes)])
+            first, last = train.searchsorted(self._bounds[0])
+            return train[first:last]
+        return np.asarray(train[self.contains_ascending(train)])
+
+    def contains_ascending(self, times: Floats) -> Bools:
+        """The same as `contains` for ascending times in seconds, but much faster."""
+        bounds = np.concatenate([[0], times.searchsorted(self._bounds.ravel()), [len(times)]])
+        return np.repeat(np.arange(len(bounds) - 1) % 2 == 1, bounds[1:] - bounds[:-1])
 
     def at_least(self, seconds: float) -> "Intervals":
         """The intervals that last this long or longer."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, reduce
 from operator import or_
 from typing import Any
 
@@ -244,6 +244,11 @@ class Recording(Summarised):
         ends = [time for train in self.trains if len(train) for time in (train[0], train[-1])]
         return Intervals([(min(ends), max(ends))] if ends else [])
 
+    @cached_property
+    def running_time(self) -> Intervals:
+        """When the recording was running: from the first spike to the last, without its pauses."""
+        return running_time(self.trains, self.known_to_run)
+
     @property
     def shared_time(self) -> Intervals:
         """When every unit was observed."""
@@ -375,7 +380,7 @@ class Recording(Summarised):
             trains=tuple(self.trains[i] for i in kept),
             units=self.units.iloc[kept],
             observed=self.observed and tuple(self.observed[i] for i in kept),
-            known_to_run=running_time(self.trains, self.known_to_run),
+            known_to_run=self.running_time,
         )
 
     def _positions(self, units: Any) -> list[int]:

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from spikeising._arrays import Floats
+from spikeising._arrays import Floats, Ints
 from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.events import sparse_trains
 from spikeising.replay.joint_events import joint_events
@@ -29,14 +29,27 @@ class BurstAllowance:
         """Whether the other units fire much more than usual when the group fires together."""
         members = [self._recording.trains[k] for k in np.flatnonzero(weights)]
         times, window = joint_events(members, self._rest), self._parameters.strength_window
-        outsiders = [each for each in self._sparse if not any(each is own for own in members)]
-        n_around = sum(
-            np.sum(each.searchsorted(times + window / 2) - each.searchsorted(times - window / 2))
-            for each in outsiders
-        )
-        rate = sum(len(self._rest.select(each)) for each in outsiders) / self._rest.duration
+        windows = times[:, None] + np.array([-window, window]) / 2
+
+        def counts(train: Floats) -> Ints:
+            """The spikes around the group's events, and those in the whole rest."""
+            bounds = windows, np.asarray(self._rest)
+            return np.array([np.diff(train.searchsorted(each)).sum() for each in bounds])
+
+        own = [each for each in members if any(each is train for train in self._sparse)]
+        n_around, n_in_rest = counts(self._sparse_spikes) - sum(map(counts, own))
+        rate = n_in_rest / self._rest.duration
         return bool(n_around >= self._parameters.min_burst_gain * rate * window * len(times))
 
     @cached_property
     def _sparse(self) -> list[Floats]:
         return sparse_trains(self._recording, self._rest)
+
+    @cached_property
+    def _sparse_spikes(self) -> Floats:
+        """The spikes of all the sparse units in and near the rest, in order of time."""
+        window = self._parameters.strength_window
+        near = Intervals([self._rest.starts[0] - window, self._rest.stops[-1] + window])
+        spikes = np.concatenate([near.select(each) for each in self._sparse])
+        spikes.sort()
+        return spikes

@@ -175,7 +175,7 @@ def activation(
     outsiders, rates = [train for unit, train in by_unit if unit not in group.unit_ids], {}
     for name, intervals in epochs.items():
         observed = whole & intervals
-        seconds, own_times = observed.duration or np.nan, times[observed.contains(times)]
+        seconds, own_times = observed.duration or np.nan, times[observed.contains_ascending(times)]
         members, others = ([*map(observed.select, each)] for each in (group.trains, outsiders))
         # A fixed seed, so that one recording always gives one figure.
         random = rate_matched_groups(

@@ -4,7 +4,7 @@ import numpy as np
 
 from spikeising.errors import InputError, by_interface, listing, silenced_warnings, warn
 from spikeising.spikes.intervals import Intervals
-from spikeising.spikes.pauses import EXPECTED_SPIKES, SHORTEST_PAUSE, running_time
+from spikeising.spikes.pauses import EXPECTED_SPIKES, SHORTEST_PAUSE
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.times import edge_tolerance
 
@@ -17,7 +17,7 @@ _MOST_UNOBSERVED = 0.1
 def recorded_part(recording: Recording, wanted: Intervals, width: float, label: str) -> Intervals:
     """The part of an epoch that was recorded, to within a bin's `width`; or an error."""
     epoch = _observed_part(recording, wanted, width, label)
-    running = running_time(recording.trains, recording.known_to_run)
+    running = recording.running_time
     if not (recording.n_spikes and epoch & running):
         return epoch  # an empty epoch has its own message
     _require_no_overrun(epoch, running, recording.n_spikes, label)

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from spikeising._arrays import Floats, Ints
+from spikeising._arrays import Floats, Ints, unwritable
+from spikeising._compute import kernel, kernel_part
+from spikeising._loops import n_up_to
 from spikeising.errors import InputError
 from spikeising.spikes.bursts import BURSTS, find_bursts, usual_rests
 from spikeising.spikes.intervals import Intervals, bounds_in_seconds
@@ -43,16 +45,36 @@ def events_in(recording: Recording, events: Any, epoch: Intervals) -> Intervals:
 
 def n_firing(trains: Sequence[Floats], times: Floats, width: float) -> Ints:
     """How many of the trains have a spike in the window around each of some ascending times."""
-    firsts, lasts = [np.zeros(0, int)], [np.zeros(0, int)]
-    for train in trains:
-        first, last = (times.searchsorted(train + side * width / 2, "right") for side in (-1, 1))
-        first[1:] = np.maximum(first[1:], last[:-1])
-        firsts.append(first[first < last])
-        lasts.append(last[first < last])
-    begin, end = (
-        np.bincount(np.concatenate(each), minlength=len(times) + 1) for each in (firsts, lasts)
-    )
-    return np.cumsum((begin - end)[:-1])
+    changes = np.zeros(len(times) + 1, np.int64)
+    times = unwritable(times)
+    for train in trains if len(times) else ():
+        _mark_windows(unwritable(train), times, width, changes)
+    return np.cumsum(changes[:-1])
+
+
+@kernel
+def _mark_windows(train: Floats, times: Floats, width: float, changes: Ints) -> None:
+    """Add 1 where each run of windows that hold a spike begins, and subtract 1 after its end."""
+    last, step = 0, times[min(1, len(times) - 1)] - times[0]
+    for spike in train:
+        first = _n_up_to_from(times, spike - width / 2, last, step)
+        last = _n_up_to_from(times, spike + width / 2, first, step)
+        changes[first] += 1
+        changes[last] -= 1
+
+
+@kernel_part
+def _n_up_to_from(times: Floats, time: float, least: int, step: float) -> int:
+    """Return how many `times` are at most `time`, or `least` if that is more.
+
+    The times are usually `step` apart, so a guess spares the binary search.
+    """
+    if least == len(times) or time < times[least]:
+        return least
+    guess = least + 1 + int(min((time - times[least]) / max(step, 1e-9), len(times)))
+    if guess < len(times) and times[guess - 1] <= time < times[guess]:
+        return guess
+    return n_up_to(times, time)
 
 
 def event_counts(trains: Sequence[Floats], bounds: Floats) -> "sparse.csr_array[np.int32]":

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from spikeising._arrays import Floats, Ints
 from spikeising._compute import kernel, map_threads
+from spikeising._loops import n_up_to
 from spikeising.errors import InputError
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.stretches import Stretches
@@ -18,15 +19,16 @@ MAX_BINS = 100_000_000
 _SPIKES_PER_RUN = 100_000
 
 
-class ActiveBins(NamedTuple):
-    """Of a run of bins: unit i is active in ``bins[ends[i]:ends[i + 1]]``, with `repeats` spikes.
+class Counted(NamedTuple):
+    """The spikes in a run of bins.
 
-    `binned` and `dropped` count each unit's spikes in whole bins and in partial ones.
+    Bin t has the units ``units[indptr[t]:indptr[t + 1]]``, and `counts` has their spikes. `binned`
+    and `dropped` count each unit's spikes in whole bins and in partial ones.
     """
 
-    bins: Ints
-    repeats: Ints
-    ends: Ints
+    indptr: Ints
+    units: Ints
+    counts: Ints
     binned: Ints
     dropped: Ints
 
@@ -70,8 +72,11 @@ class Grid(NamedTuple):
     def bin_times(self) -> Floats:
         """The start of every bin."""
         counts = np.diff(self.first_bins)
-        offsets = np.arange(self.n_bins) - np.repeat(self.first_bins[:-1], counts)
-        return np.repeat(self.starts, counts) + offsets * self.width
+        times = np.arange(self.n_bins, dtype=float)
+        times -= np.repeat(self.first_bins[:-1].astype(float), counts)
+        times *= self.width
+        times += np.repeat(self.starts, counts)
+        return times
 
     def spike_counts(
         self, trains: Sequence[Floats]
@@ -81,32 +86,31 @@ class Grid(NamedTuple):
         n_spikes = int(np.diff(sum(train.searchsorted(span) for train in trains))[0])
         n_runs = min(1 + n_spikes // _SPIKES_PER_RUN, self.n_bins)
         edges = np.arange(n_runs + 1) * self.n_bins // n_runs
-        of_run = self.by_unit(trains, edges)
-
-        def count_run(k: int) -> tuple[Ints, ...]:
-            found = of_run(k)
-            by_bin = _by_bin(found.bins, found.repeats, found.ends, edges[k + 1] - edges[k])
-            return *by_bin, found.binned, found.dropped
-
-        sizes, units, counts, binned, dropped = zip(
-            *map_threads(count_run, range(n_runs)), strict=True
-        )
-        indptr = np.cumsum(np.concatenate([[0], *sizes], dtype=np.int32), dtype=np.int32)
+        runs = map_threads(self.counter(trains, edges), range(n_runs))
+        indptrs, units, counts, binned, dropped = zip(*runs, strict=True)
+        sizes = np.concatenate([[0], *map(np.diff, indptrs)], dtype=np.int32)
+        indptr = np.cumsum(sizes, dtype=np.int32)
         matrix = sparse.csr_array(
             (np.concatenate(counts), np.concatenate(units), indptr), (self.n_bins, len(trains))
         )
         matrix.has_canonical_format = True
         return matrix, np.sum(binned, axis=0), np.sum(dropped, axis=0)
 
-    def by_unit(self, trains: Sequence[Floats], edges: Ints) -> Callable[[int], ActiveBins]:
-        """A function that bins run k, from bin ``edges[k]`` up to ``edges[k + 1]``."""
-        interval = np.searchsorted(self.first_bins, edges[1:-1], side="right") - 1
+    def counter(self, trains: Sequence[Floats], edges: Ints) -> Callable[[int], Counted]:
+        """A function that counts run k, from bin ``edges[k]`` up to ``edges[k + 1]``."""
+        interval = np.searchsorted(self.first_bins[:-1], edges[1:-1], side="right") - 1
         cuts = self.starts[interval] + (edges[1:-1] - self.first_bins[interval]) * self.width
         # Neighbouring runs both see the spikes near their cut, and each keeps only its own.
         margin = self.width + 2 * self.tolerance
         begins, ends = np.r_[self.starts[0], cuts] - margin, np.r_[cuts + margin, self.stops[-1]]
         spikes = Stretches(trains, begins, ends)
-        return lambda k: ActiveBins(*_active_bins(*self, *spikes.by_unit(k), *edges[k : k + 2]))
+
+        def count(k: int) -> Counted:
+            first, last = edges[k : k + 2]
+            bins, repeats, ends, *totals = _active_bins(*self, *spikes.by_unit(k), first, last)
+            return Counted(*_by_bin(bins, repeats, ends, last - first), *totals)
+
+        return count
 
 
 @kernel
@@ -121,6 +125,7 @@ def _active_bins(
     first: int,
     last: int,
 ) -> tuple[Ints, ...]:
+    """Unit i is active in ``bins[ends[i]:ends[i + 1]]``, with `repeats` spikes in each."""
     bins, repeats = np.empty(len(times), np.uint32), np.empty(len(times), np.int32)
     binned, dropped = np.zeros(len(n_spikes), np.int64), np.zeros(len(n_spikes), np.int64)
     ends, n_seen, n_entries = np.zeros(len(n_spikes) + 1, np.uint64), 0, np.uint64(0)
@@ -130,7 +135,7 @@ def _active_bins(
         for spike in train:
             time = spike + tolerance
             if next_start <= time:
-                k = int(np.searchsorted(starts, time, side="right")) - 1
+                k = n_up_to(starts, time) - 1
                 start, stop = starts[k], stops[k]
                 first_bin, end_bin = first_bins[k], first_bins[k + 1]
                 next_start = starts[k + 1] if k + 1 < len(starts) else np.inf
@@ -152,14 +157,17 @@ def _active_bins(
 
 @kernel
 def _by_bin(bins: Ints, repeats: Ints, ends: Ints, n_bins: int) -> tuple[Ints, Ints, Ints]:
-    """Each bin's number of active units, then those units and their counts."""
-    sizes = np.zeros(n_bins, np.int32)
+    """Sort the units' active bins into the rows of a sparse matrix."""
+    # Entry t + 1 says where bin t is being filled, and so ends as the start of the next bin.
+    slots = np.zeros(n_bins + 2, np.uint32)
     for row in bins:
-        sizes[row] += 1
-    slots = (np.cumsum(sizes) - sizes).astype(np.uint32)
+        slots[row + 2] += 1
+    for row in range(n_bins):
+        slots[row + 2] += slots[row + 1]
     units, counts = np.empty(len(bins), np.int32), np.empty(len(bins), np.int32)
     for unit in range(len(ends) - 1):
         for entry in range(ends[unit], ends[unit + 1]):
-            slot = slots[bins[entry]]
-            units[slot], counts[slot], slots[bins[entry]] = unit, repeats[entry], slot + 1
-    return sizes, units, counts
+            row = bins[entry] + np.uint32(1)
+            units[slots[row]], counts[slots[row]] = unit, repeats[entry]
+            slots[row] += 1
+    return slots[:-1], units, counts
