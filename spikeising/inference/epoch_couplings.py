@@ -11,18 +11,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spikeising._arrays import Bools, Floats, Ints
-from spikeising._compute import checkpoint, map_threads, serial_blas
+from spikeising._arrays import Floats, Ints, unwritable
+from spikeising._compute import checkpoint, kernel, map_threads, serial_blas
 from spikeising.errors import InputError, option
 from spikeising.inference.fitting import checked_estimate
 from spikeising.inference.ising.boltzmann.learning import Boltzmann
 from spikeising.inference.ising.closed_forms.base import ClosedForm
+from spikeising.inference.ising.closed_forms.mean_field import MeanField
 from spikeising.inference.ising.closed_forms.reweighted import TRW
+from spikeising.inference.ising.family import ISING
 from spikeising.inference.ising.independent import Independent
 from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood
 from spikeising.inference.method import Method
 from spikeising.inference.registry import as_ising_method
-from spikeising.spikes.binned.states import States
+from spikeising.spikes.binned.moments import Moments
+from spikeising.spikes.binned.patterns import Patterns
+from spikeising.spikes.units import UnitIds
 from spikeising.stats.couplings import Couplings
 
 DEFAULT_METHOD = "mean_field"
@@ -35,6 +39,8 @@ WHOLE_EPOCH_L2 = 0.4
 PIECE_TOWARD_BETHE = 0.75
 # With fewer units, a fit is over before another thread could take its turn.
 _FEWEST_UNITS_FOR_THREADS = 100
+# With fewer, the inverses take little of the time.
+_FEWEST_UNITS_FOR_SINGLE = 200
 
 
 def method_with_couplings(given: str | Method) -> Method:
@@ -102,19 +108,20 @@ class EpochCouplings(NamedTuple):
 
 
 def fit_in_pieces(
-    piece: Callable[[int], States],
+    piece: Callable[[int], Patterns],
     block_edges: Sequence[int],
     method: Method,
     seed: int,
     epoch: Hashable,
-    n_units: int,
+    unit_ids: UnitIds,
+    bin_width: float | None = None,
 ) -> EpochCouplings:
     """Fit each piece of an epoch, and average the couplings.
 
     Parameters
     ----------
     piece : callable
-        ``piece(k)`` returns the states of piece k. It is called once, when the piece's turn comes.
+        ``piece(k)`` returns the bins of piece k. It is called once, when the piece's turn comes.
     block_edges : sequence of int
         The first piece of each block of time, followed by the number of pieces.
     method : Method
@@ -122,10 +129,11 @@ def fit_in_pieces(
         For methods that sample. Each piece has random numbers of its own.
     epoch : hashable
         The key of the blocks' influences.
-    n_units : int
+    unit_ids : tuple
+    bin_width : float, optional
     """
+    n_units = len(unit_ids)
     prior = float(method.l2 or 0) if isinstance(method, Pseudolikelihood | Boltzmann) else 0.0
-    is_upper = np.triu(np.ones((n_units, n_units), bool), 1)
     sums = np.zeros((len(block_edges) - 1, n_units * (n_units - 1) // 2), np.float32)
     variances, n_bins = np.zeros((block_edges[-1], n_units)), np.zeros(block_edges[-1])
 
@@ -133,28 +141,18 @@ def fit_in_pieces(
         n_unconverged = 0
         for k in range(block_edges[block], block_edges[block + 1]):
             checkpoint()
-            states = piece(k)
-            firing = states.active_bins / states.n_bins
-            variances[k], n_bins[k] = firing * (1 - firing), states.n_bins
-            varies = variances[k] > 0
-            if varies.sum() < 2:
-                continue
-            varying = (
-                states.select(compress(states.unit_ids, varies)) if not varies.all() else states
-            )
-            estimate = checked_estimate(varying, method, np.random.default_rng([seed, k]))
-            n_unconverged += bool(estimate.convergence_message)
-            information = states.n_bins * np.outer(variances[k, varies], variances[k, varies])
-            weighted = estimate.model.J * (information + prior)
-            sums[block, _pairs_among(varies, is_upper)] += weighted[
-                is_upper[: len(weighted), : len(weighted)]
-            ]
+            patterns, rng = piece(k), np.random.default_rng([seed, k])
+            n_bins[k] = patterns.counts.sum()
+            fitted = _fit_piece(patterns, method, unit_ids, bin_width, rng)
+            variances[k], n_unconverged = fitted.variance, n_unconverged + fitted.fell_short
+            units, J = np.flatnonzero(variances[k] > 0), unwritable(fitted.J)
+            _add_weighted(J, units, variances[k], n_bins[k], prior, sums[block])
         return n_unconverged
 
     blocks = range(len(sums))
     with serial_blas():
         is_slow = n_units >= _FEWEST_UNITS_FOR_THREADS or not isinstance(method, ClosedForm)
-        n_unconverged = sum(map_threads(fit_block, blocks) if is_slow else map(fit_block, blocks))
+        n_unconverged = sum(map_threads(fit_block, blocks, is_brief=not is_slow))
     sizes = n_bins / n_bins.sum()
     sums /= np.float32(n_bins.sum())
     mean = sums.sum(axis=0, dtype=np.float64)
@@ -163,8 +161,53 @@ def fit_in_pieces(
     return EpochCouplings(Couplings(mean, sums, epoch), variances, sizes, n_unconverged)
 
 
-def _pairs_among(is_kept: Bools, is_upper: Bools) -> Ints | slice:
-    """Return the positions, in the list of all pairs, of the pairs of some units."""
-    if is_kept.all():
-        return slice(None)
-    return np.flatnonzero(np.outer(is_kept, is_kept)[is_upper])
+class _PieceFit(NamedTuple):
+    """Each unit's variance in a piece, and the couplings of the units that vary."""
+
+    variance: Floats
+    J: Floats
+    fell_short: bool = False
+
+
+def _fit_piece(
+    patterns: Patterns,
+    method: Method,
+    unit_ids: UnitIds,
+    bin_width: float | None,
+    rng: np.random.Generator,
+) -> _PieceFit:
+    n_units, n_bins = len(unit_ids), int(patterns.counts.sum())
+    # A laboratory's own subclass may need the states.
+    is_built_in = isinstance(method, ClosedForm) and type(method) in ISING.methods.values()
+    counts = patterns.coincidences(n_units) if is_built_in else None
+    firing = (patterns.active_bins(n_units) if counts is None else np.diag(counts)) / n_bins
+    variance = firing * (1 - firing)
+    varying = tuple(compress(unit_ids, variance > 0))
+    if len(varying) < 2:
+        return _PieceFit(variance, np.zeros((1, 1)))
+    if isinstance(method, ClosedForm) and counts is not None:
+        if len(varying) < n_units:
+            counts = counts.compress(variance > 0, axis=0).compress(variance > 0, axis=1)
+        cofiring = np.divide(counts, n_bins, dtype=_precision_for(method, n_units))
+        return _PieceFit(variance, method.couplings(Moments.unchecked(cofiring, n_bins, varying)))
+    estimate = checked_estimate(patterns.states(unit_ids, bin_width).select(varying), method, rng)
+    return _PieceFit(variance, estimate.model.J, bool(estimate.convergence_message))
+
+
+def _precision_for(method: ClosedForm, n_units: int) -> type:
+    """Shrinkage keeps an inverse accurate in single precision, which takes half the time."""
+    is_safe = isinstance(method, MeanField) and (method.shrinkage or 0) >= PIECE_SHRINKAGE
+    return np.float32 if is_safe and n_units >= _FEWEST_UNITS_FOR_SINGLE else np.float64
+
+
+@kernel
+def _add_weighted(
+    J: Floats, units: Ints, variance: Floats, n_bins: float, prior: float, sums: Floats
+) -> None:
+    """Add J_ij (n v_i v_j + l2) of some `units` to the list of all pairs i < j."""
+    for a, i in enumerate(units):
+        before_row = i * (2 * len(variance) - i - 3) // 2 - 1
+        for b in range(a + 1, len(units)):
+            j = np.uint64(units[b])
+            information = n_bins * (variance[i] * variance[j])
+            sums[np.uint64(before_row + units[b])] += J[a, b] * (information + prior)

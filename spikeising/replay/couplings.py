@@ -126,11 +126,13 @@ class FittedEpochs:
         edges = pieces.block_edges.tolist()
 
         def fit() -> EpochCouplings:
-            piece = pieces.states(recording, width, offsets)
-            return fit_in_pieces(piece, edges, self.method, data.design.seed, name, n)
+            piece = pieces.patterns(recording, width, offsets)
+            seed = data.design.seed
+            return fit_in_pieces(piece, edges, self.method, seed, name, recording.unit_ids, width)
 
         settings = pieces.key, width, offsets, id(data.design.method), data.design.seed
-        found = data.shared.cached(fit, recording, pieces.time, settings, 2 * n**2 * len(edges))
+        size = 0 if data.shared.keeps_couplings else 2 * n**2 * len(edges)
+        found = data.shared.cached(fit, recording, pieces.time, settings, size)
         self.n_unconverged += found.n_unconverged
         return found._replace(weighted=found.weighted._replace(epoch=name))
 

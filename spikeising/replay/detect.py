@@ -147,7 +147,10 @@ def findings_beside(
 
 def tested(data: Prepared) -> tuple[NetworkReactivation, AssemblySearch]:
     """Return the tests of the network and of the assemblies."""
+    # If the same units are usable, the network needs the assemblies' fits of the rests too.
+    data.shared.keeps_couplings = True
     search = search_assemblies(data, parameters_for(data.design, AssemblyParameters()))
+    data.shared.keeps_couplings = False
     return ANALYSES[HEADLINE].run(data), search
 
 

@@ -4,26 +4,17 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from spikeising._arrays import Floats, Ints
 from spikeising.replay.pairwise.covariances import Blocks, shifted_grid
 from spikeising.spikes.binned.events import event_counts
-from spikeising.spikes.binned.states import States
+from spikeising.spikes.binned.patterns import Patterns
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording
 
 # Windows cover an event of up to this quantile of the lengths at least twice.
 _COVERED_QUANTILE = 0.9
 MAX_FITTED_BLOCKS = 20
-
-
-class _Rows(NamedTuple):
-    """The states of some bins, the rows to use in turn, and where each piece begins among those."""
-
-    matrix: Any
-    rows: Ints
-    edges: Ints
 
 
 class Pieces(NamedTuple):
@@ -99,31 +90,22 @@ class Pieces(NamedTuple):
         bursts = np.asarray(self.bursts).tobytes()
         return self.starts.tobytes(), bursts, self.burst_weight, self.event_length
 
-    def states(
+    def patterns(
         self, recording: Recording, width: float, offsets: Sequence[float]
-    ) -> Callable[[int], States]:
-        """Return a function that gives the states of piece k, in bins of some width.
+    ) -> Callable[[int], Patterns]:
+        """Return a function that gives the bins of piece k, with how often each of them counts.
 
         The bins come from several grids, which start at `offsets` of a bin. Two spikes that an edge
         parts on one grid are likely to be together on another.
         """
         if self.event_length is None:
-            grids = self._on_grids(recording, width, offsets)
-        else:
-            grids = [self._in_events(recording, width, self.event_length)]
-
-        def piece(k: int) -> States:
-            parts = [matrix[rows[edges[k] : edges[k + 1]]] for matrix, rows, edges in grids]
-            matrix = sparse.csr_array(sparse.vstack(parts, format="csr"))
-            matrix.has_canonical_format = True
-            return States(matrix, recording.unit_ids, width)
-
-        return piece
+            return self._on_grids(recording, width, offsets)
+        return self._in_events(recording, width, self.event_length)
 
     def _on_grids(
         self, recording: Recording, width: float, offsets: Sequence[float]
-    ) -> list[_Rows]:
-        """Return each grid's rows, with those in bursts repeated or thinned by their weight."""
+    ) -> Callable[[int], Patterns]:
+        """The bins in bursts are repeated or thinned by their weight."""
         longest = (self.time.stops - self.time.starts).max()
         grids = [
             shifted_grid(self.time, width, each)
@@ -131,32 +113,46 @@ class Pieces(NamedTuple):
             if (1 + each) * width <= longest
         ]
         by_grid = [grid.bin_times() + width / 2 for grid in grids]
-        centres = np.concatenate(by_grid)
-        # Rounding a running total gives whole numbers of repeats with the right mean. The total
-        # runs through all grids in the order of time, so a dropped bin overlaps kept ones.
-        in_time, repeats = np.argsort(centres, kind="stable"), np.empty(len(centres), int)
-        weights = np.where(self.bursts.contains(centres[in_time]), self.burst_weight, 1)
-        repeats[in_time] = np.diff(np.rint(weights.cumsum()), prepend=0)
-        found = []
-        own_repeats = np.split(repeats, np.cumsum([*map(len, by_grid)])[:-1])
-        for grid, times, own in zip(grids, by_grid, own_repeats, strict=True):
-            matrix = grid.spike_counts(recording.trains)[0]
-            matrix.data[:] = 1
-            rows = np.repeat(np.arange(len(own)), own)
-            edges = np.append(times[rows].searchsorted(self.starts), len(rows))
-            found.append(_Rows(matrix, rows, edges))
-        return found
+        edges = [np.append(times.searchsorted(self.starts), len(times)) for times in by_grid]
+        counters = [g.counter(recording.trains, e) for g, e in zip(grids, edges, strict=True)]
+        lengths = np.cumsum([*map(len, by_grid)])
+        repeats = np.split(self._repeats(np.concatenate(by_grid)), lengths[:-1])
 
-    def _in_events(self, recording: Recording, width: float, length: float) -> _Rows:
-        """Return the rows of windows that move through the events. Each event has equally many."""
+        def piece(k: int) -> Patterns:
+            parts = []
+            for count, own_edges, own_repeats in zip(counters, edges, repeats, strict=True):
+                found, (first, last) = count(k), own_edges[k : k + 2]
+                parts.append(Patterns(found.indptr, found.units, own_repeats[first:last]))
+            return Patterns.joined(parts)
+
+        return piece
+
+    def _repeats(self, centres: Floats) -> Floats:
+        """Return how often each bin counts, given the centres of the bins of all grids.
+
+        Rounding a running total gives whole numbers with the right mean. The total runs through
+        all grids in the order of time, so a dropped bin overlaps kept ones.
+        """
+        repeats = np.ones(len(centres))
+        if self.bursts:
+            in_time = np.argsort(centres, kind="stable")
+            in_burst = self.bursts.contains_ascending(centres[in_time])
+            weights = np.where(in_burst, self.burst_weight, 1)
+            repeats[in_time] = np.diff(np.rint(weights.cumsum()), prepend=0)
+        return repeats
+
+    def _in_events(
+        self, recording: Recording, width: float, length: float
+    ) -> Callable[[int], Patterns]:
+        """The bins are windows that move through the events. Each event has equally many."""
         n = 1 + int(np.ceil(2 * max(length - width, 0) / width - 1e-6))
         first, last = self.time.starts[:, None], self.time.stops[:, None]
         starts = first + np.linspace(0, 1, n) * (last - first - width).clip(0)
         bounds = np.column_stack([starts.ravel(), np.minimum(starts + width, last).ravel()])
         matrix = event_counts(recording.trains, bounds)
-        matrix.data[:] = 1
-        edges = np.append(self.time.starts.searchsorted(self.starts), len(self.time))
-        return _Rows(matrix, np.arange(len(bounds)), n * edges)
+        every = Patterns.of_rows(matrix)
+        edges = n * np.append(self.time.starts.searchsorted(self.starts), len(self.time))
+        return lambda k: every.run(edges[k], edges[k + 1])
 
 
 def time_after(epoch: Intervals, fractions: Floats) -> Floats:

@@ -7,10 +7,12 @@ import pytest
 
 import spikeising as si
 from spikeising.inference.epoch_couplings import (
+    _fit_piece,
     fit_in_pieces,
     method_for_pieces,
     method_with_couplings,
 )
+from spikeising.spikes.binned.patterns import Patterns
 
 UPPER = np.triu_indices(4, 1)
 
@@ -28,7 +30,8 @@ def pieces_of(source, n_pieces, n_bins):
 
 def averaged(pieces, method, edges=None):
     edges = edges or range(len(pieces) + 1)
-    found = fit_in_pieces(pieces.__getitem__, edges, method, 0, "rest", 4)
+    rows = [Patterns.of_rows(each.matrix) for each in pieces]
+    found = fit_in_pieces(rows.__getitem__, edges, method, 0, "rest", (0, 1, 2, 3))
     return found, found.weighted.value / found.information[UPPER]
 
 
@@ -77,3 +80,25 @@ def test_a_slip_in_a_laboratorys_own_method_is_named():
 
     with pytest.raises(si.InputError, match="unit_ids"):
         averaged(pieces_of(model(), 2, 500), Unlabelled())
+
+
+def test_a_laboratorys_subclass_of_a_closed_form_is_given_the_states():
+    @dataclass(frozen=True, eq=False)
+    class Doubled(si.MeanField):
+        def estimate(self, data, rng):
+            found = super().estimate(data.select_bins(slice(None)), rng).model
+            return si.Estimate(si.IsingModel(found.h, 2 * found.J, found.unit_ids))
+
+    pieces = pieces_of(model(), 2, 500)
+    own, plain = (averaged(pieces, kind(shrinkage=0.5))[1] for kind in (Doubled, si.MeanField))
+    np.testing.assert_allclose(own, 2 * plain, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("shrinkage", "tolerance"), [(0.5, 1e-5), (0.001, 1e-12)])
+def test_single_precision_is_used_only_where_it_is_accurate(shrinkage, tolerance):
+    rng, method = np.random.default_rng(0), si.MeanField(shrinkage=shrinkage)
+    # Shared bursts and few bins make the covariance nearly singular.
+    states = si.States.from_array(rng.random((400, 250)) < rng.choice([0.02, 0.6], (400, 1)))
+    found = _fit_piece(Patterns.of_rows(states.matrix), method, states.unit_ids, None, rng).J
+    expected = si.fit(states, method).model.J
+    np.testing.assert_allclose(found, expected, atol=tolerance * np.abs(expected).max())

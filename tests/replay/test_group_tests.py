@@ -43,8 +43,8 @@ def rest(
     recording = si.Recording.from_spike_times(trains, time_unit="s")
     epoch = si.Intervals([(0, seconds)])
     pieces = Pieces.of_time(epoch, 30)
-    piece, edges = pieces.states(recording, 0.05, (0, 0.5)), pieces.block_edges
-    fitted = fit_in_pieces(piece, edges, si.MeanField(shrinkage=0.5), 0, seed, N)
+    piece, edges = pieces.patterns(recording, 0.05, (0, 0.5)), pieces.block_edges
+    fitted = fit_in_pieces(piece, edges, si.MeanField(shrinkage=0.5), 0, seed, recording.unit_ids)
     return Rest(covariances(recording, epoch)[0], fitted)
 
 

@@ -59,16 +59,17 @@ def test_bursts_make_up_the_same_fraction_of_each_rests_bins(multiplied):
     fits = FittedEpochs(data, data.rests, NETWORK.parameters)
     for rest in data.rests:
         pieces = fits._pieces[rest]
-        [(_, rows, _)] = pieces._on_grids(multiplied, 0.025, [0])
-        in_bursts = pieces.bursts.contains(rest.states.bin_times[rows] + 0.0125)
-        assert in_bursts.mean() == pytest.approx(0.2, abs=0.005)
+        piece = pieces.patterns(multiplied, 0.025, [0])
+        repeats = np.concatenate([piece(k).counts for k in range(len(pieces.starts))])
+        in_bursts = pieces.bursts.contains(rest.states.bin_times + 0.0125)
+        assert np.average(in_bursts, weights=repeats) == pytest.approx(0.2, abs=0.005)
 
 
 def test_pieces_hold_every_bin_once_on_each_grid_and_skip_gaps(sample):
     time = si.Intervals([(0, 100), (200, 250)])
     pieces = Pieces.of_time(time, 50)
     np.testing.assert_allclose(pieces.starts, [0, 50, 200])
-    last = pieces.states(sample, 0.05, (0, 0.5))(2).to_array()
+    last = pieces.patterns(sample, 0.05, (0, 0.5))(2).states(sample.unit_ids, 0.05).to_array()
     grids = (si.binarize(sample, 0.05, si.Intervals((start, 250))) for start in (200, 200.025))
     np.testing.assert_array_equal(last, np.vstack([each.to_array() for each in grids]))
 
