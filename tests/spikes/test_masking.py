@@ -95,6 +95,16 @@ def test_lags_are_counted_as_by_brute_force(monkeypatch, spikes_per_run):
         assert counts[:, i, j].tolist() == [np.sum(lags <= limit) for limit in limits]
 
 
+def test_the_background_clears_a_pair_that_is_suspect_without_it():
+    first, second, third = poisson(3)
+    shared = first[::40]
+    twice = [first, np.sort(np.r_[second, shared]), third]
+    assert np.argwhere(coincidences.double_counted(twice, 0.001)[0]).tolist() == [[0, 1], [1, 0]]
+    # With many more spikes at a lag of 4 ms, the peak no longer stands out.
+    twice[1] = np.sort(np.r_[twice[1], first[1::3] + 0.004])
+    assert not coincidences.double_counted(twice, 0.001)[0].any()
+
+
 @pytest.mark.parametrize(
     ("fraction", "lag", "jitter", "rule"),
     [

@@ -23,6 +23,7 @@ _DUPLICATE_CORRELATION = 0.5
 _SPIKES_PER_RUN = 200_000
 # Each thread has counts of its own, which take 64 MB for 2,000 units.
 _MOST_THREADS = 4
+_MOST_LIMITS = 4
 
 
 def double_counted(trains: Sequence[Floats], window: float) -> tuple[Bools, Bools]:
@@ -33,12 +34,26 @@ def double_counted(trains: Sequence[Floats], window: float) -> tuple[Bools, Bool
     `window`, beyond chance.
     """
     limits = window * np.array([_PEAK, 1.0 + 1e-6, _SHOULDERS, _BACKGROUND])
-    peak, in_window, to_shoulders, total = lag_counts(trains, limits)
+    sizes = np.array([len(train) for train in trains])
+    # Most spike pairs lie in the background, which can only weaken a suspicion. So it is counted
+    # only for the units that are suspect without it.
+    peak, in_window, to_shoulders = lag_counts(trains, limits[:-1])
+    found = _judged(sizes, peak, in_window, to_shoulders, to_shoulders)
+    if len(suspects := np.flatnonzero(np.any(found, axis=(0, 1)))):
+        counts = lag_counts([trains[k] for k in suspects.tolist()], limits)
+        for whole, part in zip(found, _judged(sizes[suspects], *counts), strict=True):
+            whole[np.ix_(suspects, suspects)] = part
+    return found
+
+
+def _judged(
+    sizes: Ints, peak: Ints, in_window: Ints, to_shoulders: Ints, total: Ints
+) -> tuple[Bools, Bools]:
+    """The two results of `double_counted`, from the units' spikes and the pairs' `lag_counts`."""
     shoulders = (to_shoulders - peak) * _PEAK / (_SHOULDERS - _PEAK)
     i, j = np.nonzero(peak > _PEAK_OVER_SHOULDERS * shoulders)
     is_sharp = np.zeros(peak.shape, bool)
     is_sharp[i, j] = bdtrc(peak[i, j] - 1, total[i, j], _PEAK / _BACKGROUND) < _CHANCE
-    sizes = np.array([len(train) for train in trains])
     excess = in_window - (total - to_shoulders) / (_BACKGROUND - _SHOULDERS)
     is_duplicate = excess > np.maximum(DUPLICATE_FRACTION * np.minimum.outer(sizes, sizes), 3)
     return is_sharp, is_duplicate
@@ -62,17 +77,23 @@ def duplicates_in_bins(trains: Sequence[Floats], step: float) -> Bools:
 
 
 def lag_counts(trains: Sequence[Floats], limits: Floats) -> Ints:
-    """For each ascending limit and each two units, the pairs of spikes at most that far apart."""
+    """For up to four ascending limits and each two units, the spike pairs at most so far apart."""
     ends = [time for train in trains if len(train) for time in (train[0], train[-1])] or [0.0]
     cuts = np.linspace(min(ends), max(ends), 2 + sum(map(len, trains)) // _SPIKES_PER_RUN)
     cuts[-1] = np.inf
     stretches = Stretches(trains, cuts[:-1], cuts[1:] + 2 * limits[-1])
 
+    # With a fixed number of limits, the kernel is compiled once and its loop over them unrolled.
+    padded = tuple(np.pad(limits, (0, _MOST_LIMITS - len(limits)), "edge"))
+
     def count_runs(runs: Ints) -> Ints:
         counts = np.zeros((len(trains), len(limits), len(trains)), np.int32)
         for run in runs:
             checkpoint()
-            _count_lags(*stretches.in_order(run), cuts[run + 1], tuple(limits), counts)
+            times, units = stretches.in_order(run)
+            # Unit by unit, so that the counts being added to stay in the cache.
+            firsts = np.argsort(units[: times.searchsorted(cuts[run + 1])], kind="stable")
+            _count_lags(times, units, firsts, padded, counts)
         return counts
 
     n_parts = min(thread_count(), _MOST_THREADS, len(cuts) - 1)
@@ -83,20 +104,12 @@ def lag_counts(trains: Sequence[Floats], limits: Floats) -> Ints:
 
 @kernel
 def _count_lags(
-    times: Floats, units: Ints, stop: float, limits: tuple[float, ...], counts: Ints
+    times: Floats, units: Ints, firsts: Ints, limits: tuple[float, ...], counts: Ints
 ) -> None:
-    """Count each spike before `stop` with those that follow it, under the first limit that fits."""
-    n_first, places = np.searchsorted(times, stop), np.zeros(len(counts) + 1, np.int64)
-    for unit in units[:n_first]:
-        places[unit + 1] += 1
-    places, by_unit = np.cumsum(places), np.empty(n_first, np.uint32)
-    for spike, unit in enumerate(units[:n_first]):
-        by_unit[places[unit]] = spike
-        places[unit] += 1
-    # Unit by unit, so that the counts being added to stay in the cache.
-    for first in by_unit:
+    """Count each of the `firsts` with the spikes after it, under the first limit that fits."""
+    for first in firsts:
         own, time = counts[units[first]], times[first]
-        for second in range(first + np.uint32(1), np.uint64(len(times))):
+        for second in range(np.uint64(first + 1), np.uint64(len(times))):
             lag, k = times[second] - time, np.uint64(0)
             if lag > limits[-1]:
                 break
