@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import entr, expit, softmax
 
-from spikeising._arrays import Bools, Floats
+from spikeising._arrays import Bools, Floats, softplus
+from spikeising._compute import progress_bar
 from spikeising.errors import InputError
 from spikeising.models import graphs
 from spikeising.models.ising import IsingModel
@@ -100,16 +101,18 @@ def trw_bound(
     reverse = np.lexsort((i, j))
     # messages[e] is what unit j[e] adds to the log odds of unit i[e], before weighting.
     messages, converged = np.zeros(len(i)), False
-    for _ in range(max(1, max_steps)):
-        log_odds = model.h + np.bincount(i, weight * messages, model.n_units)
-        cavity = log_odds[i] - messages
-        sent = np.logaddexp(0, cavity[reverse] + coupling) - np.logaddexp(0, cavity[reverse])
-        change = np.abs(sent - messages).max(initial=0)
-        if converged := change < _TOLERANCE * (1 + np.abs(messages).max(initial=0)):
-            break
-        messages = (messages + sent) / 2
+    with progress_bar("Passing messages", max_steps, "step") as bar:
+        for _ in range(max(1, max_steps)):
+            log_odds = model.h + np.bincount(i, weight * messages, model.n_units)
+            cavity = log_odds[i] - messages
+            other = cavity[reverse]
+            sent = softplus(other + coupling) - softplus(other)
+            change = np.abs(sent - messages).max(initial=0)
+            if converged := change < _TOLERANCE * (1 + np.abs(messages).max(initial=0)):
+                break
+            messages = (messages + sent) / 2
+            bar.update()
 
-    other = cavity[reverse]
     tables = softmax([cavity + other + coupling, cavity, other, np.zeros(len(i))], axis=0)
     p = expit(log_odds)
     value = model.h @ p + (1 - rho.sum(axis=1)) @ (entr(p) + entr(1 - p))

@@ -135,12 +135,21 @@ def test_lanes_that_are_regrouped_agree_with_scikit_learn(monkeypatch):
     np.testing.assert_allclose(si.fit(states).model.J, expected, rtol=0, atol=1e-5)
 
 
+def test_the_pseudolikelihood_of_more_units_than_a_vector_holds_is_the_plain_sum():
+    rng = np.random.default_rng(0)
+    x, J = rng.random((1500, 70)) < 0.1, np.triu(rng.normal(size=(70, 70)), 1)
+    model = si.IsingModel(rng.normal(-2, 1, 70), J + J.T)
+    expected = -np.logaddexp(0, (1 - 2 * x) * (x @ model.J + model.h)).sum()
+    found = prediction.log_pseudolikelihood(merge_patterns(si.States.from_array(x)), model)
+    assert found == pytest.approx(expected, rel=1e-12)
+
+
 def test_odds_beyond_single_precision_are_not_trusted_to_it():
     guess = InverseCurvature(*[np.zeros((1, 4))] * 9)
 
     def is_certain(weight, n_short_steps):
         weights, zeros = np.array([[weight, weight, -weight, -weight, 0]]), np.zeros((1, 5))
         search = quasi_newton._Search(weights, zeros, zeros, np.array([n_short_steps]), zeros, 1, 4)
-        return quasi_newton._is_certain.py_func(search, guess, 0)
+        return quasi_newton._is_certain(search, guess, 0)
 
     assert [is_certain(5.0, 0), is_certain(50.0, 0), is_certain(50.0, 3)] == [True, False, True]

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from spikeising._arrays import Floats, Ints
-from spikeising._compute import kernel
+from spikeising._arrays import Floats, softplus
 from spikeising.inference.cross_validation import Settings, cross_validated, fold_masks
 from spikeising.inference.logistic import conditionals
 from spikeising.models.energy import EnergyModel
@@ -82,29 +81,11 @@ def _match_activity(
 
 def log_pseudolikelihood(patterns: Patterns, model: EnergyModel) -> float:
     """Σ_t Σ_i ln P(x_i | the others)."""
-    return _log_pseudolikelihood(*patterns, model.h, model.J, np.r_[model.boosts, 0])
+    boosts = np.r_[model.boosts, 0]
 
+    def of_run(lanes: range) -> float:
+        weights = np.vstack([model.J[:, lanes], model.h[lanes]])
+        slabs = conditionals.log_odds_against(patterns, weights, boosts, lanes)
+        return sum(float((slab.counts @ softplus(against)).sum()) for slab, against in slabs)
 
-@kernel
-def _log_pseudolikelihood(
-    indptr: Ints, indices: Ints, counts: Floats, h: Floats, J: Floats, boosts: Floats
-) -> float:
-    field, total = np.empty(len(h)), 0.0
-    for pattern in range(len(counts)):
-        active = indices[indptr[pattern] : indptr[pattern + 1]]
-        for i in range(len(h)):
-            field[i] = h[i] + boosts[len(active)]
-        for j in active:
-            for i in range(len(h)):
-                field[i] += J[j, i]
-        for j in active:
-            field[j] += boosts[len(active) - 1] - boosts[len(active)]
-            field[j] = -field[j]  # now the log odds against what each unit did
-        surprise, product = 0.0, 1.0
-        for i in range(len(h)):
-            surprise += max(field[i], 0.0)
-            product *= 1 + np.exp(-abs(field[i]))  # one logarithm then serves many units
-            if product > 1e300:
-                surprise, product = surprise + np.log(product), 1.0
-        total -= counts[pattern] * (surprise + np.log(product))
-    return total
+    return -sum(conditionals.map_lanes(of_run, model.n_units))

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from spikeising._arrays import Floats, Ints
-from spikeising._compute import checkpoint, kernel, map_threads
+from spikeising._compute import checkpoint, kernel, kernel_part, map_threads
 from spikeising._vectors import WIDTH, add_to_row, filled, load, minimum, store, zero_rows
 from spikeising.models.ising import IsingModel
 from spikeising.spikes.binned.patterns import Patterns
@@ -78,6 +78,21 @@ def variances(patterns: Patterns, weights: Floats) -> Iterator[tuple[Patterns, F
         yield slab, values
 
 
+def log_odds_against(
+    patterns: Patterns, weights: Floats, boosts: Floats, lanes: range
+) -> Iterator[tuple[Patterns, Floats]]:
+    """Runs of patterns, with the log odds against the state that each lane's unit has in each.
+
+    ``boosts[K]`` is added to the log odds of firing when K other units are active.
+    """
+    rows = zero_rows(len(weights), np.float64)
+    rows[:, : len(lanes)] = weights
+    for slab in _slabs(patterns, _PATTERNS_PER_SUM):
+        against = zero_rows(len(slab.counts), np.float64)
+        _fill_log_odds(slab.indptr, slab.indices, rows, boosts, lanes.start, against)
+        yield slab, against[:, : len(lanes)]
+
+
 def _sums(patterns: Patterns, weights: Floats, dtype: DTypeLike, n_sums: int) -> Floats:
     sums = np.empty((n_sums, *weights.shape))
 
@@ -110,7 +125,7 @@ def _odds_ratios(weights: Floats, dtype: DTypeLike) -> Floats:
     return ratios
 
 
-@kernel
+@kernel_part
 def _probabilities(indptr: Ints, indices: Ints, pattern: int, odds_ratios: Floats) -> Any:
     """Vectors p and 1 − p. Multiplying odds ratios spares an exponential per unit and pattern."""
     odds = load(odds_ratios, len(odds_ratios) - 1)
@@ -172,6 +187,25 @@ def _fill_variances(
     for pattern in range(len(counts)):
         active, silent = _probabilities(indptr, indices, pattern, odds_ratios)
         store(values, pattern, active * counts[pattern] * silent)
+
+
+@kernel
+def _fill_log_odds(
+    indptr: Ints, indices: Ints, weights: Floats, boosts: Floats, first_unit: int, against: Floats
+) -> None:
+    for pattern in range(len(against)):
+        start, stop = np.uint64(indptr[pattern]), np.uint64(indptr[pattern + 1])
+        n_active = indptr[pattern + 1] - indptr[pattern]
+        field = load(weights, len(weights) - 1) + boosts[n_active]
+        for a in range(start, stop):
+            field = field + load(weights, indices[a])
+        store(against, pattern, field)
+        for a in range(start, stop):
+            lane = indices[a] - first_unit
+            if 0 <= lane < WIDTH:
+                # An active unit has one other fewer, and its odds are those of staying silent.
+                own = against[pattern, lane] + boosts[n_active - 1] - boosts[n_active]
+                against[pattern, lane] = -own
 
 
 @kernel
