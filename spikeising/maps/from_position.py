@@ -5,7 +5,6 @@ from scipy.linalg import block_diag
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
-from sklearn.cluster import KMeans
 
 from spikeising._arrays import Floats, Ints
 from spikeising.maps.nodes import Nodes
@@ -59,6 +58,8 @@ def _nodes(runs: Runs, n_tasks: int) -> Nodes:
 
 def _places(position: Floats) -> Floats:
     """Return the centres of as many k-means clusters as the shape of the arena needs."""
+    from sklearn.cluster import KMeans  # slow to import
+
     sample = np.unique(position[:: 1 + len(position) // _MOST_CLUSTERED], axis=0)
     extent = np.ptp(np.quantile(position, [0.005, 0.995], axis=0), axis=0).max()
     # Positions on a grid, such as pixels, would leave ties for rounding errors to break.

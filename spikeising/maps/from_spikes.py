@@ -5,7 +5,6 @@ The idea is that of Chen and others (2012) and of Maboudi and others (2018).
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
-from sklearn.cluster import KMeans
 
 from spikeising._arrays import Floats, Ints
 from spikeising.maps.markov import Smoothed, smooth
@@ -41,12 +40,11 @@ def from_spikes(runs: Runs, n_tasks: int) -> Nodes:
     The model sees the square roots of the counts, so that one burst cannot make a state.
     """
     weights = _clusters(runs)
-    follows = runs.follows[1:]
+    follows, is_real, roots = runs.follows[1:], runs.in_stretches(runs.times, 0)[1], damped(runs)
     moves = weights[:-1][follows].T @ weights[1:][follows]
     for _ in range(_N_ROUNDS):
         step = _step(moves)
-        found = follow(runs, damped(runs).mean_counts(weights), moves)
-        is_real = runs.in_stretches(runs.times, 0)[1]
+        found = follow(roots, roots.mean_counts(weights), moves)
         weights = found.posterior.swapaxes(0, 1)[is_real.T]
         before, after = found.forward[:-1][is_real[1:]], found.ahead[1:][is_real[1:]]
         moves = step * (before.T @ after)
@@ -63,8 +61,8 @@ def damped(runs: Runs) -> Runs:
 
 
 def follow(runs: Runs, means: Floats, moves: Floats) -> Smoothed:
-    """Return the posterior of each stretch, given each state's mean of the `damped` counts."""
-    log_likelihood = damped(runs).counts @ np.log(means).T - means.sum(axis=1)
+    """Return the posterior of each stretch of `damped` runs, given each state's mean counts."""
+    log_likelihood = runs.counts @ np.log(means).T - means.sum(axis=1)
     log_likelihood -= log_likelihood.max(axis=1, keepdims=True)
     likelihood = np.exp(_TEMPERING * log_likelihood.clip(-40)).astype(np.float32)
     start = (moves.sum(axis=0) + 1) / (moves.sum() + len(moves))
@@ -77,6 +75,8 @@ def _step(moves: Floats) -> Floats:
 
 def _clusters(runs: Runs) -> Floats:
     """Return a first guess of each bin's state, from the direction of its vector of counts."""
+    from sklearn.cluster import KMeans  # slow to import
+
     activity = np.sqrt(gaussian_filter1d(runs.counts.toarray(), _SMOOTHING, axis=0))
     size = np.linalg.norm(activity, axis=1, keepdims=True)
     activity = (activity / (size + np.median(size) + 0.1)).astype(float)

@@ -79,7 +79,8 @@ def predicted_from_spikes(runs: Runs, n_tasks: int) -> Prediction:
     # Alternate ranks give the two halves about as many spikes.
     by_rate = np.argsort(means.mean(axis=0))
     for seen, unseen in ((by_rate[::2], by_rate[1::2]), (by_rate[1::2], by_rate[::2])):
-        found = hidden.follow(held.of_units(seen), roots[:, seen], nodes.moves.sum(axis=0))
+        damped = hidden.damped(held.of_units(seen))
+        found = hidden.follow(damped, roots[:, seen], nodes.moves.sum(axis=0))
         weights = found.posterior.swapaxes(0, 1)[is_real.T]
         gains += _gains(held.of_units(unseen), weights, means[:, unseen], weights.mean(axis=0))
     decoded = nodes.position[_likeliest_nodes(held, means)]

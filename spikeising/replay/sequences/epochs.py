@@ -82,7 +82,7 @@ class ScoredEpoch:
         factor = self.sensitivity**-parameters.sensitivity_error
         return float(max(factor, parameters.min_scale_error))
 
-    @property
+    @cached_property
     def size(self) -> Floats:
         """The tested events' mean duration, spread of times, and number of cells."""
         spread = np.mean([each.times.std() for each in self.events])

@@ -1,6 +1,7 @@
 """The events of one epoch, as the time at which each of a map's units fires in each."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -50,16 +51,19 @@ def with_clusters_reversed(event: Event, longest: float) -> Event:
     Clusters come from cutting at the longest gap, again and again.
     """
     times = event.times.tolist()
-    clusters, turned = [(0, len(times))], event.times.copy()
+    gaps = [later - earlier for earlier, later in pairwise(times)]
+    clusters, turned = [(0, len(times))], times.copy()
     while clusters:
         first, last = clusters.pop()
         if times[last - 1] - times[first] > longest:
-            cut = max(range(first + 1, last), key=lambda k: times[k] - times[k - 1])
+            cut = 1 + gaps.index(max(gaps[first : last - 1]), first)
             clusters += [(first, cut), (cut, last)]
         else:
-            turned[first:last] = 2 * sum(times[first:last]) / (last - first) - turned[first:last]
-    order = turned.argsort(kind="stable")
-    return Event(event.cells[order], turned[order])
+            twice_the_mean = 2 * sum(times[first:last]) / (last - first)
+            turned[first:last] = [twice_the_mean - each for each in times[first:last]]
+    new_times = np.array(turned)
+    order = new_times.argsort(kind="stable")
+    return Event(event.cells[order], new_times[order])
 
 
 def _mean_times(trains: Sequence[Floats], bounds: Floats) -> Floats:

@@ -5,16 +5,17 @@ rhythm of its spikes count for nothing. A Bayes factor is that likelihood, divid
 if each unit fires by its usual participation alone.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.linalg import matrix_power
 
 from spikeising._arrays import Floats, Ints
-from spikeising._compute import kernel
 from spikeising.maps.markov import Walks
 from spikeising.maps.routes import balanced_moves
 from spikeising.maps.task_map import TaskMap
+from spikeising.replay.sequences.forward import log_group_factors, log_path_factors
 from spikeising.replay.sequences.parameters import SequenceParameters
 
 # A unit's rate outside its fields is about this quantile of its rates.
@@ -24,7 +25,6 @@ _SCALING_ROUNDS = 20
 _RESTART = 1e-4
 # In bins. A longer gap between two cells takes several products.
 _LONGEST_STEP = 8
-_LEAST_LIKELIHOOD = 1e-6
 
 
 class Likelihoods(NamedTuple):
@@ -95,17 +95,35 @@ class EventModels:
 
     def bins(self, times: Floats) -> Ints:
         """Return the bin of each of an event's ascending times, counted from the first."""
-        return np.asarray((times - times[0]) / self.parameters.event_bin_width + 0.5, np.int64)
+        return self._bins_after(times - times[0])
 
     def log_bayes_factors(self, times: Floats, cells: Ints, likelihoods: Likelihoods) -> Floats:
         """Return the log Bayes factors if each row of `cells` fires at these times.
 
         The first column is for a path, and the second for groups that fire together.
         """
-        bins, found = self.bins(times), np.empty((len(cells), 2))
-        found[:, 0] = _paths(bins, cells, likelihoods.narrow, self._powers, self.start)
-        found[:, 1] = _groups(bins, cells, *likelihoods, self.start, self._stays, self._fractions)
-        return found
+        return np.asarray(self.log_bayes_factors_of_each([times], cells, likelihoods)[0])
+
+    def log_bayes_factors_of_each(
+        self, times: Sequence[Floats], cells: Ints, likelihoods: Likelihoods
+    ) -> Floats:
+        """Return the `log_bayes_factors` of several events, shape (n_events, n_rows, 2).
+
+        Each row of `cells` has the cells of one event after those of another.
+        """
+        sizes = [len(each) for each in times]
+        edges, joined = np.cumsum([0, *sizes]), np.concatenate(times)
+        bins = self._bins_after(joined - joined[edges[:-1]].repeat(sizes))
+        events = np.ascontiguousarray(cells), edges
+        of_walks = np.zeros((len(self.steps), len(times), len(cells)))
+        of_groups = np.zeros((len(self._stays), len(times), len(cells)))
+        log_path_factors(bins, *events, likelihoods.narrow, self._powers, self.start, of_walks)
+        kept = self._stays[:, None] ** np.diff(bins, prepend=0).clip(0)
+        log_group_factors(*events, *likelihoods, self.start, kept, self._fractions, of_groups)
+        return np.stack([_log_of_mean(of_walks), _log_of_mean(of_groups)], axis=-1)
+
+    def _bins_after(self, seconds: Floats) -> Ints:
+        return np.asarray(seconds / self.parameters.event_bin_width + 0.5, np.int64)
 
     def log_bayes_factor_of_place(self, cells: Ints, likelihoods: Likelihoods) -> float:
         """Return the log Bayes factor for a whole event that stays at one node."""
@@ -113,104 +131,7 @@ class EventModels:
         return float(summed.max() + np.log(self.start @ np.exp(summed - summed.max()) + 1e-300))
 
 
-@kernel
-def _paths(bins: Ints, cells: Ints, narrow: Floats, powers: Floats, start: Floats) -> Floats:
-    """Return each row's log Bayes factor for a path, by the forward algorithm.
-
-    α begins as the `start`. In each bin, α ← (α · step) Π_i L_i for the units i that fire. The
-    Bayes factor is the mean of Σ α over the walks.
-    """
-    (n_rows, n_cells), n_walks, n_nodes = cells.shape, powers.shape[1], len(start)
-    forward = np.empty((n_walks, n_rows, n_nodes), np.float32)
-    moved, likelihood = np.empty_like(forward), np.empty((n_rows, n_nodes), np.float32)
-    product, log_scale = np.empty(n_nodes), np.zeros((n_walks, n_rows))
-    for walk in range(n_walks):
-        for row in range(n_rows):
-            for node in range(n_nodes):
-                forward[walk, row, node] = start[node]
-    first = n_occupied = 0
-    while first < n_cells:
-        gap = bins[first] - bins[max(first - 1, 0)]
-        while gap:
-            n_bins = min(gap, len(powers))
-            for walk in range(n_walks):
-                np.dot(forward[walk], powers[n_bins - 1, walk], moved[walk])
-            forward, moved, gap = moved, forward, gap - n_bins
-        last = first + 1
-        while last < n_cells and bins[last] == bins[first]:
-            last += 1
-        for row in range(n_rows):
-            product[:] = 1
-            for k in range(first, last):
-                own = narrow[cells[row, k]]
-                for node in range(n_nodes):
-                    product[node] *= own[node]
-            # Single precision can hold the product of a few cells, over a few bins.
-            top = product.max() if last - first > 3 else 1.0
-            for node in range(n_nodes):
-                likelihood[row, node] = max(product[node] * (1 / top), _LEAST_LIKELIHOOD)
-            if top != 1:
-                for walk in range(n_walks):
-                    log_scale[walk, row] += np.log(top)
-        first, n_occupied = last, n_occupied + 1
-        for walk in range(n_walks):
-            for row in range(n_rows):
-                alpha, own_bin = forward[walk, row], likelihood[row]
-                for node in range(n_nodes):
-                    alpha[node] *= own_bin[node]
-            if n_occupied % 4 == 0 or first == n_cells:
-                totals = np.dot(forward[walk], np.ones(n_nodes, np.float32))
-                for row in range(n_rows):
-                    alpha, factor = forward[walk, row], np.float32(1 / totals[row])
-                    for node in range(n_nodes):
-                        alpha[node] *= factor
-                    log_scale[walk, row] += np.log(totals[row])
-    found = np.full(n_rows, -np.inf)
-    for walk in range(n_walks):
-        for row in range(n_rows):
-            found[row] = np.logaddexp(found[row], log_scale[walk, row] - np.log(n_walks))
-    return found
-
-
-@kernel
-def _groups(
-    bins: Ints,
-    cells: Ints,
-    narrow: Floats,
-    wide: Floats,
-    start: Floats,
-    stays: Floats,
-    fractions: Floats,
-) -> Floats:
-    """Return each row's log Bayes factor for groups, averaged over the `stays`.
-
-    The state is a narrow group at a node, a wide group, or a lull in which any unit may fire. It
-    lasts from one bin to the next with one of the chances `stays`, and is otherwise drawn afresh:
-    a group with the matching one of the `fractions`.
-    This is like the fragmented state of Denovellis and others (2021).
-    """
-    n_nodes = len(start)
-    fresh = np.empty(2 * n_nodes + 1)
-    forward, ones = np.empty((len(cells), len(fresh))), np.ones(len(fresh))
-    found = np.full(len(cells), -np.inf)
-    for model, stay in enumerate(stays):
-        for node in range(n_nodes):
-            fresh[node] = fresh[n_nodes + node] = fractions[model] / 2 * start[node]
-        fresh[-1] = 1 - fractions[model]
-        forward[:], log_total, totals = 0, np.zeros(len(cells)), np.ones(len(cells))
-        for k in range(cells.shape[1]):
-            kept = stay ** (bins[k] - bins[k - 1]) if k else 0.0
-            for row in range(len(cells)):
-                alpha, factor = forward[row], kept / totals[row]
-                for state in range(len(fresh)):
-                    alpha[state] = factor * alpha[state] + (1 - kept) * fresh[state]
-                near, far, of_wide = narrow[cells[row, k]], wide[cells[row, k]], alpha[n_nodes:]
-                for node in range(n_nodes):
-                    alpha[node] *= near[node]
-                    of_wide[node] *= far[node]
-            np.dot(forward, ones, totals)
-            for row in range(len(cells)):
-                log_total[row] += np.log(totals[row])
-        for row in range(len(cells)):
-            found[row] = np.logaddexp(found[row], log_total[row] - np.log(len(stays)))
-    return found
+def _log_of_mean(logs: Floats) -> Floats:
+    """Return the logarithm of the mean over the first axis, given the terms' logarithms."""
+    top = logs.max(axis=0)
+    return np.asarray(top + np.log(np.exp(logs - top).sum(axis=0) / len(logs)))

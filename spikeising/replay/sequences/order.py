@@ -26,15 +26,24 @@ def in_threads(
     label: str | None = None,
 ) -> list[Result]:
     """Return ``function(k, rng)`` for each k below n, the same for any number of threads."""
+    parts = in_batches(lambda batch, rng: [function(k, rng) for k in batch], n, seed, label)
+    return [each for part in parts for each in part]
 
-    def run(first: int) -> list[Result]:
+
+def in_batches(
+    function: Callable[[range, np.random.Generator], Result],
+    n: int,
+    seed: int = FIXED_SEED,
+    label: str | None = None,
+) -> list[Result]:
+    """Return ``function(batch, rng)`` for each batch of the numbers below n, on threads."""
+
+    def run(first: int) -> Result:
         checkpoint()
         rng = np.random.default_rng([seed, first])
-        return [function(k, rng) for k in range(first, min(first + _EVENTS_PER_TASK, n))]
+        return function(range(first, min(first + _EVENTS_PER_TASK, n)), rng)
 
-    return [
-        each for part in map_threads(run, range(0, n, _EVENTS_PER_TASK), label) for each in part
-    ]
+    return map_threads(run, range(0, n, _EVENTS_PER_TASK), label)
 
 
 def excess(own: Floats, other: Floats, prior_odds: float) -> Floats:
@@ -67,20 +76,23 @@ def views_of(models: EventModels, event: Event) -> list[Event]:
 
 
 def factors_of_views(
-    models: EventModels, event: Event, likelihoods: Likelihoods, offsets: Ints
+    models: EventModels, views: Sequence[list[Event]], likelihoods: Likelihoods, n_tables: int = 1
 ) -> Floats:
-    """Return the log Bayes factors of the `views_of` an event.
+    """Return the log Bayes factors of the `views_of` some events.
 
-    The shape is (n_views, n_offsets, 2). Each offset picks a table of `likelihoods`.
+    The shape is (n_events, n_views, n_tables, 2), if that many tables of `likelihoods` are stacked.
     """
-    views = views_of(models, event)
-    return np.array(
-        [models.log_bayes_factors(v.times, v.cells + offsets[:, None], likelihoods) for v in views]
-    )
+    offsets = np.arange(n_tables)[:, None] * (len(likelihoods.narrow) // n_tables)
+
+    def score(batch: range, _: object) -> Floats:
+        cells, times = zip(*(view for k in batch for view in views[k]), strict=True)
+        return models.log_bayes_factors_of_each(times, np.concatenate(cells) + offsets, likelihoods)
+
+    return np.concatenate(in_batches(score, len(views))).reshape(len(views), -1, n_tables, 2)
 
 
 def excess_over_reversed(factors: Floats, prior_odds: float) -> Floats:
-    """Return the mean `excess` over the reversed views, for stacked `factors_of_views`."""
+    """Return the mean `excess` over the reversed views, given the `factors_of_views`."""
     return np.asarray(excess(factors[:, :1], factors[:, 1:], prior_odds).mean(axis=1))
 
 
@@ -97,10 +109,10 @@ class EpochOrder:
         self.participation = participation(events, len(models.task_map.unit_ids))
         self.likelihoods = models.likelihoods(self.participation)
 
-    @property
+    @cached_property
     def factors(self) -> Floats:
-        """Each event's `factors_of_views`."""
-        return self._scores[0]
+        """The events' `factors_of_views`."""
+        return factors_of_views(self.models, self._views, self.likelihoods)
 
     @property
     def log_bayes_factors(self) -> Floats:
@@ -149,7 +161,7 @@ class EpochOrder:
         """
         parameters = self.models.parameters
         either = (
-            np.logaddexp.reduce(each, axis=-1) for each in (self.factors[:, 0], self._scores[1])
+            np.logaddexp.reduce(each, axis=-1) for each in (self.factors[:, 0], self._shuffled)
         )
         own, shuffled = (np.stack([each, np.full_like(each, -np.inf)], -1) for each in either)
         any_order = excess(own, shuffled, parameters.prior_odds).mean(axis=1)
@@ -157,25 +169,24 @@ class EpochOrder:
 
     @cached_property
     def _beyond_shuffles(self) -> Floats:
-        factors, shuffled = self._scores
         odds = self.models.parameters.prior_odds
-        return np.asarray(excess(factors[:, 0], shuffled, odds).mean(axis=1))
+        return np.asarray(excess(self.factors[:, 0], self._shuffled, odds).mean(axis=1))
 
     @cached_property
-    def _scores(self) -> tuple[Floats, Floats]:
-        """Each event's `factors_of_views`, and the log Bayes factors of its shuffles."""
-        models, likelihoods, first_table = self.models, self.likelihoods, np.zeros(1, np.int64)
+    def _views(self) -> list[list[Event]]:
+        return [views_of(self.models, each) for each in self.events]
 
-        def score(k: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-            event = self.events[k]
-            orders = rng.permuted(np.tile(event.cells, (models.parameters.n_shuffles, 1)), axis=1)
-            return (
-                factors_of_views(models, event, likelihoods, first_table),
-                models.log_bayes_factors(event.times, orders, likelihoods),
-            )
+    @cached_property
+    def _shuffled(self) -> Floats:
+        """The log Bayes factors of each event's shuffles, shape (n_events, n_shuffles, 2)."""
+        models, repeats = self.models, (self.models.parameters.n_shuffles, 1)
 
-        own, shuffled = zip(*in_threads(score, len(self.events), FIXED_SEED), strict=True)
-        return np.array(own), np.array(shuffled)
+        def score(batch: range, rng: np.random.Generator) -> Floats:
+            cells, times = zip(*(self.events[k] for k in batch), strict=True)
+            orders = np.hstack([rng.permuted(np.tile(each, repeats), axis=1) for each in cells])
+            return models.log_bayes_factors_of_each(times, orders, self.likelihoods)
+
+        return np.concatenate(in_batches(score, len(self.events)))
 
     @cached_property
     def _relabelled_events(self) -> Ints:
@@ -185,17 +196,11 @@ class EpochOrder:
     @cached_property
     def _relabelled(self) -> Floats:
         """The excess of some events by relabelling. A relabelling lasts the epoch."""
-        rng, n_cells = np.random.default_rng(FIXED_SEED), len(self.participation)
-        parameters = self.models.parameters
+        rng, parameters = np.random.default_rng(FIXED_SEED), self.models.parameters
         tables = [self.relabelled_likelihoods(rng) for _ in range(parameters.n_relabellings)]
         stacked = Likelihoods(*map(np.concatenate, zip(*tables, strict=True)))
-        offsets = n_cells * np.arange(len(tables))
-
-        def score(k: int, _: object) -> Floats:
-            event = self.events[self._relabelled_events[k]]
-            return factors_of_views(self.models, event, stacked, offsets)
-
-        factors = np.array(in_threads(score, len(self._relabelled_events), FIXED_SEED))
+        views = [self._views[k] for k in self._relabelled_events]
+        factors = factors_of_views(self.models, views, stacked, len(tables))
         return excess_over_reversed(factors, parameters.prior_odds)
 
     def relabelled_likelihoods(self, rng: np.random.Generator) -> Likelihoods:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from spikeising._arrays import Floats, Ints
+from spikeising._compute import kernel
+from spikeising._loops import n_up_to
 from spikeising.maps import routes
 from spikeising.maps.markov import step_matrix
 from spikeising.maps.runs import BIN_WIDTH
@@ -112,5 +114,17 @@ def _different_cells(
 
 def _drawn(weights: Floats, rng: np.random.Generator) -> Ints:
     """Return one index for each row, with a chance in proportion to its weights."""
-    totals = weights.cumsum(axis=1, dtype=float)
-    return np.asarray((totals > rng.random((len(totals), 1)) * totals[:, -1:]).argmax(axis=1))
+    return _quantile_in_rows(np.asarray(weights, float), rng.random(len(weights)))
+
+
+@kernel
+def _quantile_in_rows(weights: Floats, fractions: Floats) -> Ints:
+    """Return where the running sum of each row first exceeds a fraction of the row's total."""
+    found, sums = np.empty(len(weights), np.int64), np.empty(weights.shape[1])
+    for row in range(len(weights)):
+        total = 0.0
+        for k in range(len(sums)):
+            total += weights[row, k]
+            sums[k] = total
+        found[row] = n_up_to(sums, fractions[row] * total) % len(sums)
+    return found

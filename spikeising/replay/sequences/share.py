@@ -16,7 +16,7 @@ from spikeising.replay.sequences.order import (
     EpochOrder,
     excess_over_reversed,
     factors_of_views,
-    in_threads,
+    views_of,
 )
 from spikeising.replay.sequences.planting import planted_replays
 
@@ -35,15 +35,12 @@ def sensitivity(order: EpochOrder) -> float:
 def planted(order: EpochOrder, route: int | None = None) -> tuple[list[Event], Floats]:
     """Return replays of one route or of any, like an epoch's events, and their Bayes factors."""
     models, rng = order.models, np.random.default_rng(FIXED_SEED)
-    n, first_table = models.parameters.n_planted, np.zeros(1, np.int64)
+    n = models.parameters.n_planted
     chosen = np.cumsum(_chances_of_replay(order)).searchsorted((np.arange(n) + 0.5) / n)
     times = [order.events[k].times for k in rng.permutation(chosen)]
     replays = planted_replays(models, route, order.participation, times, rng)
-
-    def score(k: int, _: object) -> Floats:
-        return factors_of_views(models, replays[k], order.likelihoods, first_table)
-
-    return replays, np.array(in_threads(score, n, FIXED_SEED))
+    views = [views_of(models, each) for each in replays]
+    return replays, factors_of_views(models, views, order.likelihoods)
 
 
 def widened(low: float, high: float, factor: float) -> tuple[float, float]:

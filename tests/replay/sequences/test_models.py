@@ -55,6 +55,17 @@ def test_the_kernels_agree_with_the_plain_forward_algorithm(models, likelihoods,
         np.testing.assert_allclose(found, expected, atol=2e-3)
 
 
+def test_events_are_scored_together_as_each_is_alone(models, likelihoods):
+    rng = np.random.default_rng(0)
+    times = [np.sort(rng.uniform(k, k + 0.2, n)) for k, n in enumerate((7, 1, 30, 4))]
+    cells = [np.array([rng.permutation(N_UNITS)[: len(t)] for _ in range(2)]) for t in times]
+    alone = [
+        models.log_bayes_factors(*each, likelihoods) for each in zip(times, cells, strict=True)
+    ]
+    together = models.log_bayes_factors_of_each(times, np.hstack(cells), likelihoods)
+    np.testing.assert_allclose(together, alone, rtol=1e-12)
+
+
 def test_the_map_is_scaled_to_predict_each_units_participation(models):
     participation = np.random.default_rng(0).dirichlet([3] * N_UNITS)
     np.testing.assert_allclose(models.start @ models.shares(participation), participation, 0.02)
