@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import sqrt
 from typing import Any, cast
 
@@ -132,7 +133,7 @@ class Contrast:
         """The value that each block alone would give, to first order, from the blocks' sizes."""
         return np.asarray(self.value + self.influence[epoch] * sizes.sum() / sizes)
 
-    @property
+    @cached_property
     def _variances(self) -> list[float]:
         return [float(block_variance(blocks)) for blocks in self.influence.values()]
 

@@ -6,7 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from spikeising._arrays import Floats, Ints
+from spikeising._compute import map_threads
 from spikeising.stats.contrast import Contrast, weighted_sum
+
+_VALUES_PER_PART = 200_000
 
 
 class Couplings(NamedTuple):
@@ -19,6 +22,19 @@ class Couplings(NamedTuple):
     def among(self, pairs: Ints) -> "Couplings":
         """Those of some pairs."""
         return Couplings(self.value[pairs], self.influence.take(pairs, axis=1), self.epoch)
+
+    def scaled(self, pairs: Ints, factors: Floats) -> "Couplings":
+        """A copy of those of some pairs, each times its factor."""
+        single = factors.astype(np.float32)
+        influence = np.empty((len(self.influence), len(pairs)), np.float32)
+
+        def fill(blocks: slice) -> None:
+            self.influence[blocks].take(pairs, axis=1, out=influence[blocks], mode="clip")
+            influence[blocks] *= single
+
+        size = 1 + _VALUES_PER_PART // max(len(pairs), 1)
+        map_threads(fill, [slice(k, k + size) for k in range(0, len(influence), size)])
+        return Couplings(self.value[pairs] * factors, influence, self.epoch)
 
     def along(self, weights: Floats) -> Contrast:
         """The sum with fixed weights."""

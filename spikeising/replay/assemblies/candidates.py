@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spikeising._arrays import Bools, Floats, Ints
-from spikeising._compute import brief_kernel
+from spikeising._arrays import Bools, Floats, Ints, unwritable
+from spikeising._compute import brief_kernel, map_threads, serial_blas
 from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.assemblies.task_network import TaskNetwork
 from spikeising.stats.cliques import largest_z_by_chance, strongest_triangles
@@ -29,12 +29,20 @@ class Candidate(NamedTuple):
         """The positions of the units that have any weight."""
         return np.flatnonzero(self.weights)
 
-    def stability(self, rng: np.random.Generator) -> Floats:
-        """Return for each member the fraction of resampled tasks in which it is one."""
-        if self.origin is None:
-            return np.full(len(self.members), np.nan)
-        network, anchor = self.origin
-        return network.stability(self.weights, anchor, rng)[self.members]
+
+def stabilities(groups: Sequence[Candidate], rng: np.random.Generator) -> list[Floats]:
+    """Return for each member of each group the fraction of resampled tasks in which it is one."""
+    resamples = {k: each.origin[0].resamples(rng) for k, each in enumerate(groups) if each.origin}
+
+    def of_group(k: int) -> Floats:
+        group = groups[k]
+        if group.origin is None:
+            return np.full(len(group.members), np.nan)
+        network, anchor = group.origin
+        return network.stability(group.weights, anchor, resamples[k])[group.members]
+
+    with serial_blas():
+        return map_threads(of_group, range(len(groups)))
 
 
 def grown_groups(
@@ -79,13 +87,13 @@ def _distinct_groups(network: TaskNetwork, parameters: AssemblyParameters) -> li
     for _, each in sorted(grown, key=lambda pair: -pair[0]):
         if kept.is_new(each.weights, compared_with=min):
             kept.add(each.weights)
-            distinct.append(each)
+            distinct.append(each._replace(weights=each.weights.copy()))  # frees the other rows
     return distinct
 
 
 def _clear_z(weights: Floats, network: TaskNetwork) -> float:
     """Return a group's z-score if it exceeds that of the best group by chance, and otherwise 0."""
-    z, _ = _evidence(weights, network.usable, network.z, network.strength)
+    z, _ = _evidence(weights, network)
     return z if z > 0 and z > largest_z_by_chance(len(weights), weights.sum()) else 0.0
 
 
@@ -94,9 +102,7 @@ def _with_budgets(
 ) -> list[Candidate]:
     """Divide one network's part of the error budget among some groups, by their strength in it."""
     strengths = [
-        _evidence(each.weights, network.usable, network.z, network.strength)[1]
-        * np.sqrt(each.weights.sum())
-        for each in groups
+        _evidence(each.weights, network)[1] * np.sqrt(each.weights.sum()) for each in groups
     ]
     powers = np.array(strengths) ** parameters.budget_power + 1e-300
     equal = parameters.equal_budget
@@ -136,14 +142,20 @@ class _Groups:
         )
 
 
-@brief_kernel
-def _evidence(weights: Floats, usable: Bools, z: Floats, strength: Floats) -> tuple[float, float]:
+def _evidence(weights: Floats, network: TaskNetwork) -> tuple[float, float]:
     """Return a group's z-score and its pairs' mean strength; zeros without a usable triangle.
 
     With the weights w, the z-score is Σ w_i w_j z_ij / √Σ (w_i w_j)², summed over the usable pairs.
     """
+    matrices = unwritable(network.usable), network.z, network.strength
+    return _weighted_means(np.flatnonzero(weights), weights, *matrices)
+
+
+@brief_kernel
+def _weighted_means(
+    members: Ints, weights: Floats, usable: Bools, z: Floats, strength: Floats
+) -> tuple[float, float]:
     total, squares, summed_z, summed, has_triangle = 0.0, 0.0, 0.0, 0.0, False
-    members = np.flatnonzero(weights)
     for a in members:
         for b in members:
             if usable[a, b]:

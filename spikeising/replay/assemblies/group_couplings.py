@@ -10,7 +10,6 @@ from spikeising.replay.assemblies.loadings import population_loadings
 from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.pairwise.pair_list import PairList
 from spikeising.stats.contrast import Contrast, block_variance
-from spikeising.stats.couplings import Couplings
 from spikeising.stats.shared_terms import SharedTerms
 
 
@@ -39,9 +38,7 @@ class GroupCouplings:
         self._terms, self._own = [], []
         for rest in rests:
             information = rest.information[i, j] * scale
-            value, influence, name = rest.weighted.among(pair_positions(i, j, len(spread)))
-            influence *= scale.astype(np.float32)
-            scaled = Couplings(value * scale, influence, name)
+            scaled = rest.weighted.scaled(pair_positions(i, j, len(spread)), scale)
             independent = rest.variance / spread
             independent *= np.sqrt(information.sum() / (independent[i] @ independent[j] + 1e-300))
             error = np.sqrt(block_variance(scaled.influence))

@@ -30,9 +30,11 @@ def population_loadings(
     for _ in range(_REWEIGHTINGS):
         z = (values - loadings[i] * loadings[j]) / errors.clip(1e-12)
         scatter = max(_MEDIAN_TO_SD * np.median(np.abs(z)), 1)
-        counted = weights / (1 + (z.clip(0) / (parameters.rest_outlier_z * scatter)) ** 4)
-        weighted, full = pairs.full(counted * values), pairs.full(counted)
+        excess = z.clip(0) / (parameters.rest_outlier_z * scatter)
+        counted = weights / (1 + (excess**2) ** 2)
+        weighted, totals = pairs.upper(counted * values), pairs.upper(counted)
         for _ in range(_ROUNDS):
-            fitted = weighted @ loadings / (full @ loadings**2).clip(1e-300)
+            squares = totals @ loadings**2 + loadings**2 @ totals
+            fitted = (weighted @ loadings + loadings @ weighted) / squares.clip(1e-300)
             loadings = np.sqrt(loadings * np.maximum(fitted, least))
     return np.asarray(loadings)

@@ -45,21 +45,20 @@ def _precision(covariances: Covariances, variance: Floats, k: int, shrinkage: fl
     block, fraction = covariances.by_block[0], 0.0
     if k < len(covariances.fractions):
         block, fraction = covariances.by_block[k], covariances.fractions[k]
-    shrunk = _shrunk_correlations(covariances.whole, block, fraction, variance, shrinkage)
+    factors = np.sqrt((1 - shrinkage) / (1 - fraction) / variance)
+    shrunk = _scaled_without(covariances.whole, block, fraction, factors)
     if factorise(shrunk):
         invert_factorised(shrunk)
         return shrunk
     # Taking out the local means can leave a matrix that is not positive definite.
-    shrunk = _shrunk_correlations(covariances.whole, block, fraction, variance, shrinkage)
+    shrunk = _scaled_without(covariances.whole, block, fraction, factors)
     return np.linalg.inv(mirrored(shrunk))
 
 
 @kernel
-def _shrunk_correlations(
-    whole: Floats, block: Floats, fraction: float, variance: Floats, shrinkage: float
-) -> Floats:
+def _scaled_without(whole: Floats, block: Floats, fraction: float, factors: Floats) -> Floats:
+    """Return the lower triangle of (whole − fraction · block)_ij f_i f_j, with a diagonal of 1."""
     lower = np.empty(whole.shape, np.float32)
-    factors = np.sqrt((1 - shrinkage) / (1 - fraction) / variance)
     for i in range(len(whole)):
         row, of_whole, of_block = lower[i], whole[i], block[i]
         for j in range(i):
@@ -68,18 +67,13 @@ def _shrunk_correlations(
     return lower
 
 
-@kernel
 def _jackknife(estimates: Floats) -> Floats:
     """Return the last row θ without its bias, θ − (n − 1)(θ̄ − θ).
 
     The other n rows θ_k each lack one block, and θ̄ is their mean. They are overwritten by the
     blocks' influences, (θ̄ − θ_k)(n − 1) / n.
     """
-    n, mean = len(estimates) - 1, np.zeros(estimates.shape[1])
-    for k in range(n):
-        for pair in range(len(mean)):
-            mean[pair] += estimates[k, pair] * (1 / n)
-    for k in range(n):
-        for pair in range(len(mean)):
-            estimates[k, pair] = (mean[pair] - estimates[k, pair]) * ((n - 1) / n)
+    n, mean = len(estimates) - 1, estimates[:-1].mean(axis=0, dtype=np.float64)
+    for row in estimates[:-1]:
+        row[:] = (mean - row) * ((n - 1) / n)
     return np.asarray(estimates[n] - (n - 1) * (mean - estimates[n]))

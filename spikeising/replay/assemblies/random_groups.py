@@ -45,7 +45,7 @@ class RandomGroups:
         self._values = self._terms.residual(values)
         deviations = self._values - np.average(self._values, weights=background)
         self._square = float(np.average(deviations**2, weights=background))
-        self._cube = float(np.average(deviations**3, weights=background))
+        self._cube = float(np.average(deviations**2 * deviations, weights=background))
         # The units' terms took up a degree of freedom each.
         self._variance = self._square * len(values) / max(len(values) - n, 1)
         self._triangle = _triangles(pairs.full(deviations * background))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spikeising.replay.assemblies.candidates import stabilities
 from spikeising.replay.assemblies.rests import AFTER, BEFORE
 from spikeising.replay.assemblies.search import AssemblySearch
 from spikeising.replay.assemblies.significance import judged, untestable
@@ -41,8 +42,9 @@ def member_table(search: AssemblySearch) -> pd.DataFrame:
         rates[:, ROLES.index(role)] = spike_counts(states) / states.duration
     labels = recording.units.reindex(columns=["quality"])["quality"]
     quality = ["" if pd.isna(label) else str(label) for label in labels]
-    for number, (group, change) in enumerate(zip(search.groups, search.changes, strict=True), 1):
-        found = group.members, change.contributions, group.stability(rng)
+    by_group = zip(search.groups, search.changes, stabilities(search.groups, rng), strict=True)
+    for number, (group, change, of_members) in enumerate(by_group, 1):
+        found = group.members, change.contributions, of_members
         for k, contribution, stability in zip(*found, strict=True):
             unit, weight = recording.unit_ids[k], group.weights[k]
             rows.append((number, unit, weight, contribution, stability, *rates[k], quality[k]))

@@ -59,7 +59,7 @@ class TaskNetwork:
         expected = np.full(len(ratio), max(np.median(ratio), 0))
         for _ in range(_REWEIGHTINGS):
             above = np.maximum(ratio - expected, 0) / self._error
-            weights = precision / (1 + (above / self._parameters.task_outlier_z) ** 4)
+            weights = precision / (1 + ((above / self._parameters.task_outlier_z) ** 2) ** 2)
             totals = np.maximum(self._pairs.by_unit(weights), 1e-300)
             means = np.maximum(self._pairs.by_unit(weights * ratio) / totals, 0) + offset
             expected = means[i] * means[j] / np.average(means, weights=totals) - offset
@@ -78,16 +78,24 @@ class TaskNetwork:
         map_threads(grow, range(0, len(seeds), _SEEDS_PER_CALL))
         return weights
 
-    def stability(self, weights: Floats, anchor: int, rng: np.random.Generator) -> Floats:
+    def resamples(self, rng: np.random.Generator) -> Ints:
+        """Return the `bootstrap_factors` of the task's blocks, for `stability`."""
+        return bootstrap_factors(len(self._influence), _N_RESAMPLES, rng)
+
+    def stability(self, weights: Floats, anchor: int, resamples: Ints) -> Floats:
         """Return how often each unit is in a group, when the task's blocks are resampled."""
-        closest = np.argsort(-(weights @ self.z))[: np.count_nonzero(weights) + _NEAREST_OUTSIDERS]
-        units = np.union1d(np.r_[np.flatnonzero(weights), anchor], closest)
-        usable, n_blocks = self.usable[np.ix_(units, units)], len(self._influence)
-        pairs = self._pairs.number[np.ix_(units, units)][usable]
-        factors = bootstrap_factors(n_blocks, _N_RESAMPLES, rng)
-        shifts = factors @ self._influence[:, pairs] * self._per_chance[pairs]
-        z = np.zeros((_N_RESAMPLES, *usable.shape))
-        z[:, usable] = (self._excess[pairs] + shifts) / self._error[pairs]
+        members = np.flatnonzero(weights)
+        closeness = weights[members] @ self.z[members]
+        closest = np.argsort(-closeness)[: len(members) + _NEAREST_OUTSIDERS]
+        units = np.union1d(np.r_[members, anchor], closest)
+        usable, pairs = (each[np.ix_(units, units)] for each in (self.usable, self._pairs.number))
+        # A masked pair has the number −1, and so gets the last pair's z until that is set to 0.
+        per_error = (usable / self._error[pairs]).ravel()
+        influence = self._influence[:, pairs.ravel()] * (
+            self._per_chance[pairs].ravel() * per_error
+        )
+        z = resamples @ influence + self._excess[pairs].ravel() * per_error
+        z = z.reshape(_N_RESAMPLES, *usable.shape)
         resampled = np.tile(weights[units], (_N_RESAMPLES, 1))
         converge(
             resampled,

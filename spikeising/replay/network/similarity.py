@@ -185,7 +185,5 @@ class UnitScale:
 
 def _scaled(fitted: EpochCouplings, pairs: tuple[Ints, Ints], factors: Floats) -> Couplings:
     """Return a copy of some pairs' weighted couplings, each times the factors of its two units."""
-    own = fitted.weighted.among(pair_positions(*pairs, len(factors)))
-    products = factors[pairs[0]] * factors[pairs[1]]
-    np.multiply(own.influence, products.astype(np.float32), out=own.influence)
-    return own._replace(value=own.value * products)
+    positions = pair_positions(*pairs, len(factors))
+    return fitted.weighted.scaled(positions, factors[pairs[0]] * factors[pairs[1]])

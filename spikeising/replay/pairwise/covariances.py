@@ -68,13 +68,13 @@ class Covariances:
     def __init__(self, by_block: Floats, blocks: Blocks, strength: float = 1.0) -> None:
         self.by_block, self.fractions, self.strength = by_block, blocks.fractions, strength
         self.duration = blocks.intervals.duration
-        self.whole: Floats = _weighted_sum(self.fractions, by_block)
+        self.whole: Floats = np.einsum("b,bij->ij", self.fractions, by_block)
 
     def select(self, units: Ints) -> Self:
         """Return the covariances of the units at these positions."""
         chosen = copy(self)
-        chosen.by_block = _among(self.by_block, units)
-        chosen.whole = _among(self.whole[None], units)[0]
+        chosen.by_block = self.by_block.take(units, axis=1).take(units, axis=2)
+        chosen.whole = self.whole[np.ix_(units, units)]
         return chosen
 
 
@@ -104,26 +104,3 @@ def fill_covariance(covariance: Floats, tiles: Any, factor: float, chance: Float
                 for j in range(left, min(left + WIDTH, n)):
                     together = factor * own[i, j - left] + factor * mirrored[j, i - top]
                     covariance[i, j] = together - chance[i, j]
-
-
-@kernel
-def _weighted_sum(weights: Floats, matrices: Floats) -> Floats:
-    total = np.zeros(matrices.shape[1:])
-    for i in range(len(total)):
-        for k, weight in enumerate(weights):
-            for j in range(len(total)):
-                total[i, j] += weight * matrices[k, i, j]
-    return total
-
-
-@kernel
-def _among(matrices: Any, units: Ints) -> Floats:
-    """Return the rows and columns of some units in symmetric matrices, from the lower triangles."""
-    chosen = np.empty((len(matrices), len(units), len(units)), matrices.dtype)
-    columns = units.astype(np.uint32)
-    for k in range(len(matrices)):
-        for i, unit in enumerate(columns):
-            row, source = chosen[k, i], matrices[k]
-            for j, other in enumerate(columns):
-                row[j] = source[max(unit, other), min(unit, other)]
-    return chosen

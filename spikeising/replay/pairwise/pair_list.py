@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from spikeising._arrays import Bools, Floats, Ints
-from spikeising._compute import kernel
+from spikeising._lapack import mirrored
 from spikeising.replay.pairwise.covariances import Covariances
 from spikeising.stats.couplings import Couplings
 
@@ -15,13 +15,20 @@ class PairList:
     """The usable pairs: their two `units`, and a matrix of each one's `number`, or −1."""
 
     def __init__(self, usable: Bools) -> None:
-        i, j = self.units = cast(tuple[Ints, Ints], np.nonzero(np.triu(usable)))
+        self._is_listed = np.triu(usable)
+        i, j = self.units = cast(tuple[Ints, Ints], np.nonzero(self._is_listed))
         self.number = np.full(usable.shape, -1)
         self.number[i, j] = self.number[j, i] = np.arange(len(i))
 
     def full(self, values: Floats) -> Floats:
         """Return the pairs' values as a symmetric matrix, with zero for the other pairs."""
-        return np.asarray(np.append(values, 0)[self.number])
+        return mirrored(self.upper(values).T).T
+
+    def upper(self, values: Floats) -> Floats:
+        """Return the upper triangle of the `full` matrix, which is quicker to make."""
+        matrix = np.zeros(self.number.shape)
+        matrix[self._is_listed] = values
+        return matrix
 
     def by_unit(self, values: Floats, pairs: Ints | slice = slice(None)) -> Floats:
         """Return each unit's sum of the values of its pairs, among all `pairs` or some."""
@@ -40,32 +47,17 @@ def excess_coincidences(
     covariances: Covariances, epoch: Hashable, pairs: tuple[Ints, Ints], spread: Floats
 ) -> Couplings:
     """Return each pair's coincidences beyond chance, C_ij / (spread_i · spread_j)."""
-    value = covariances.whole[pairs] / (spread[pairs[0]] * spread[pairs[1]])
-    i, j = (each.astype(np.uint32) for each in pairs)
-    influence = np.empty((len(covariances.fractions), len(i)), np.float32)
-    blocks = covariances.by_block, covariances.fractions
-    _block_deviations(*blocks, i, j, 1 / spread, value, influence)
-    return Couplings(value, influence, epoch)
+    (i, j), fractions = pairs, covariances.fractions.astype(np.float32)
+    by_block = covariances.by_block.reshape(len(fractions), -1)
+    every = Couplings(covariances.whole.ravel(), by_block, epoch)
+    scaled = every.scaled(i * len(spread) + j, 1 / (spread[i] * spread[j]))
+    influence = scaled.influence
+    influence -= scaled.value.astype(np.float32)
+    influence *= fractions[:, None]
+    return scaled
 
 
 def padded(variance: Floats, fraction: float) -> Floats:
     """Return each unit's variance, plus a `fraction` of the typical unit's."""
     typical = max(np.median(variance), variance.mean() / 10, 1e-12)  # most units may be silent
     return np.asarray(variance + fraction * typical)
-
-
-@kernel
-def _block_deviations(
-    by_block: Floats,
-    fractions: Floats,
-    i: Ints,
-    j: Ints,
-    factors: Floats,
-    whole: Floats,
-    influence: Floats,
-) -> None:
-    for k, fraction in enumerate(fractions):
-        block, row = by_block[k], influence[k]
-        for pair in range(len(i)):
-            a, b = i[pair], j[pair]
-            row[pair] = (block[a, b] * factors[a] * factors[b] - whole[pair]) * fraction
