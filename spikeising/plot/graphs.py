@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -96,7 +95,7 @@ def network(
     is_circle = np.allclose(np.linalg.norm([*layout.values()], axis=1), 1)
     edge_between = partial(_arc, bend=0.6 if is_circle else 0.0)
     graph, n, scale = fit.to_networkx(min_z), fit.model.n_units, fit.model.SCALE
-    graph.remove_edges_from([*nx.selfloop_edges(graph)])
+    graph.remove_edges_from([(unit, unit) for unit in graph])
     if (mask := mask or getattr(groups, "mask", None)) is not None:
         graph.remove_edges_from(mask.table[["unit_i", "unit_j"]].to_numpy().tolist())
     edges = sorted(graph.edges(data=True), key=lambda e: abs(e[2]["z"]))[-_EDGES_PER_UNIT * n :]
@@ -186,6 +185,8 @@ def networks(
 
 
 def _by_community(strength: Floats, ids: UnitIds) -> UnitIds:
+    import networkx as nx  # slow to import
+
     graph = nx.from_numpy_array(strength * (strength > np.quantile(strength, 0.9)))
     communities = nx.community.louvain_communities(graph, seed=0)
     return tuple(ids[k] for each in sorted(communities, key=len)[::-1] for k in sorted(each))
