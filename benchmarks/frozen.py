@@ -168,7 +168,7 @@ def numbers(function):
     return flat
 
 
-def changed(before, after, tolerance=1e-9):
+def changed(before, after, tolerance):
     """The names of the earlier values that are now missing or different."""
 
     def is_same(a, b):
@@ -188,6 +188,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("action", choices=["record", "compare"])
     parser.add_argument("file", type=Path)
+    parser.add_argument("--tolerance", type=float, default=1e-9, help="relative, for compare")
     arguments, functions = parser.parse_args(), cases()
     results = run_cases(numbers, [(each,) for each in functions.values()])
     found = dict(zip(functions, results, strict=True))
@@ -195,7 +196,9 @@ def main():
         arguments.file.write_text(json.dumps(found))
         return
     before = json.loads(arguments.file.read_text())
-    differences = {case: changed(values, found[case]) for case, values in before.items()}
+    differences = {
+        case: changed(values, found[case], arguments.tolerance) for case, values in before.items()
+    }
     for case, names in differences.items():
         if names:
             print(f"{case}: {', '.join(names)}")
