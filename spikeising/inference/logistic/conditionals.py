@@ -174,10 +174,14 @@ def _add_sums(
 def _add_field_sums(
     indptr: Ints, indices: Ints, counts: Floats, odds_ratios: Floats, sums: Floats
 ) -> None:
-    for pattern in range(len(counts)):
-        active, silent = _probabilities(indptr, indices, pattern, odds_ratios)
-        add_to_row(sums, 0, active * counts[pattern])
-        add_to_row(sums, 1, active * counts[pattern] * silent)
+    for first in range(0, len(counts), _PATTERNS_PER_BATCH):
+        mean = slope = filled(odds_ratios, 0)
+        for pattern in range(first, min(first + _PATTERNS_PER_BATCH, len(counts))):
+            active, silent = _probabilities(indptr, indices, pattern, odds_ratios)
+            term = active * counts[pattern]
+            mean, slope = mean + term, slope + term * silent
+        add_to_row(sums, 0, mean)
+        add_to_row(sums, 1, slope)
 
 
 @kernel

@@ -147,8 +147,10 @@ def _rows(indptr: Ints, indices: Ints, rows: Ints) -> tuple[Ints, Ints]:
         starts[k + 1] = starts[k] + indptr[row + 1] - indptr[row]
     units = np.empty(starts[-1], np.int32)
     for k, row in enumerate(rows):
-        for a in range(starts[k + 1] - starts[k]):
-            units[starts[k] + a] = indices[indptr[row] + a]
+        # Unsigned positions spare the checks for negative ones.
+        source, target = np.uint64(indptr[row]), np.uint64(starts[k])
+        for a in range(np.uint64(starts[k + 1] - starts[k])):
+            units[target + a] = indices[source + a]
     return starts, units
 
 
@@ -156,6 +158,6 @@ def _rows(indptr: Ints, indices: Ints, rows: Ints) -> tuple[Ints, Ints]:
 def _active_bins(indptr: Ints, indices: Ints, counts: Floats, n_units: int) -> Floats:
     sums = np.zeros(n_units)
     for pattern, count in enumerate(counts):
-        for a in range(indptr[pattern], indptr[pattern + 1]):
-            sums[indices[a]] += count
+        for a in range(np.uint64(indptr[pattern]), np.uint64(indptr[pattern + 1])):
+            sums[np.uint64(indices[a])] += count
     return sums
