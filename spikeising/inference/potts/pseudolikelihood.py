@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy import optimize, sparse
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
 from spikeising._arrays import Floats, pair_positions
 from spikeising._compute import checkpoint, map_threads
@@ -61,23 +61,42 @@ def _regress(data: Indicators, unit: int, precision: float) -> tuple[Floats, boo
     scale[unit * q : (unit + 1) * q] = 0
     scale = np.vstack([scale, (data.total * p * (1 - p)) ** -0.5])
 
+    # With a row for each state, the sums over the states run along whole rows.
+    by_state = targets.T.copy()
+
     def loss(point: Floats) -> tuple[float, Floats]:
         checkpoint()
         weights = point.reshape(scale.shape) * scale
-        columns, field = weights[:-1], weights[-1] + np.log(p)
-        logs = log_softmax(data.times(columns) + (field - means @ columns), axis=1)
-        excess = np.exp(logs) * data.weights[:, None] - targets
-        total = excess.sum(axis=0)
-        slope = data.sums(excess) - np.outer(means, total) + precision * columns
-        value = precision / 2 * np.vdot(columns, columns) - np.vdot(targets, logs)
-        return float(value), (np.vstack([slope, total]) * scale).ravel()
+        columns, field = _in_zero_sum_gauge(weights[:-1], q), weights[-1] + np.log(p)
+        logs = np.add(data.times(columns).T, (field - means @ columns)[:, None], order="C")
+        logs -= logs.max(axis=0)
+        odds = np.exp(logs)
+        norm = odds.sum(axis=0)
+        excess = odds * (data.weights / norm) - by_state
+        total = excess.sum(axis=1)
+        slope = data.sums(excess.T) - np.outer(means, total) + precision * columns
+        log_likelihood = np.vdot(by_state, logs) - data.weights @ np.log(norm)
+        value = precision / 2 * np.vdot(columns, columns) - log_likelihood
+        return float(value), (np.vstack([_in_zero_sum_gauge(slope, q), total]) * scale).ravel()
 
     options = {"gtol": _TOLERANCE, "ftol": 0, "maxiter": _MAX_STEPS}
     found = optimize.minimize(
         loss, np.zeros(scale.size), jac=True, method="L-BFGS-B", options=options
     )  # type: ignore[call-overload]
+    columns = _in_zero_sum_gauge((found.x.reshape(scale.shape) * scale)[:-1], q)
     # Rounding may stop the search a little early.
-    return (found.x.reshape(scale.shape) * scale)[:-1], np.abs(found.jac).max() < 100 * _TOLERANCE
+    return columns, np.abs(found.jac).max() < 100 * _TOLERANCE
+
+
+def _in_zero_sum_gauge(columns: Floats, q: int) -> Floats:
+    """Return one unit's couplings, shape (N q, q), with each pair's rows and columns centred.
+
+    The optimum lies in this gauge. Out of it only the prior gives any curvature, which is so slight
+    that a search would take most of its steps there.
+    """
+    by_pair = columns.reshape(-1, q, q)
+    by_pair = by_pair - by_pair.mean(axis=1, keepdims=True)
+    return np.asarray(by_pair - by_pair.mean(axis=2, keepdims=True)).reshape(columns.shape)
 
 
 def _fields(data: Indicators, unit: int, inputs: Floats) -> Floats:
