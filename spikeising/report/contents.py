@@ -1,8 +1,10 @@
 """Everything that the report of a replay analysis shows, computed before any of it is drawn."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
+from spikeising._compute import map_threads
 from spikeising.errors import InputError
 from spikeising.inference.ising.closed_forms.base import ClosedForm
 from spikeising.inference.method import require_in_range
@@ -60,9 +62,9 @@ def gather(
         measures = classical_measures(recording, result, rng=result.seed)
     except InputError as error:
         measures = str(error)
-    activations = [
-        activation(analysed, each, epochs=result.epochs) for each in result.assemblies[:MOST_DRAWN]
-    ]
+    activations = map_threads(
+        partial(activation, analysed, epochs=result.epochs), result.assemblies[:MOST_DRAWN]
+    )
     return Contents(
         recording,
         result,

@@ -8,11 +8,12 @@ import pandas as pd
 import xarray as xr
 
 from spikeising._arrays import Floats, Seed, resolve_seed
-from spikeising._compute import serial_blas
+from spikeising._compute import map_threads, serial_blas
 from spikeising._display import Summarised, plural
 from spikeising.errors import InputError
 from spikeising.inference.epoch_couplings import WHOLE_EPOCH_L2
 from spikeising.inference.ising.pseudolikelihood import Pseudolikelihood
+from spikeising.replay.assemblies.assembly import Assembly
 from spikeising.replay.design import ROLES
 from spikeising.replay.detect import detect_replay
 from spikeising.replay.epoch_fits import fit_epochs
@@ -204,8 +205,12 @@ def _leading_group(matrix: Floats, unit_ids: UnitIds) -> UnitIds:
 
 
 def _coactivation(recording: Recording, result: ReplayResult, window: float) -> pd.DataFrame:
-    rows = []
-    for each in result.candidates:
-        group, usable = recording.select(each.units), result.mask.select(each.units).usable
-        rows.append([coactivation_ratio(group, usable, result.epochs[r], window)[0] for r in ROLES])
+    def ratios(candidate: Assembly) -> list[float]:
+        group, usable = (
+            recording.select(candidate.units),
+            result.mask.select(candidate.units).usable,
+        )
+        return [coactivation_ratio(group, usable, result.epochs[r], window)[0] for r in ROLES]
+
+    rows = map_threads(ratios, result.candidates)
     return pd.DataFrame(rows, result.table.index, list(ROLES), float)
