@@ -1,6 +1,7 @@
 """CSV files hold their numbers in full."""
 
 import base64
+import gzip
 import io
 import re
 
@@ -43,6 +44,6 @@ def test_a_replays_tables_and_downloads_keep_a_clock_that_counts_from_1970(sampl
     times = result.network.time_course.time.tolist()
     assert [*map(float, read(files["time_course.csv"]).time)] == times
     assert float(read(files["network.csv"]).effect[0]) == result.network.effect
-    links = re.findall(rb'data:text/csv[^,]*,([^"]*)', files["report.html"])
-    tables = [read(base64.b64decode(link)) for link in links]
+    links = re.findall(rb'data-gzip="([^"]*)', files["report.html"])
+    tables = [read(gzip.decompress(base64.b64decode(link))) for link in links]
     assert [*map(float, next(t for t in tables if "reactivation" in t)["time (s)"])] == times

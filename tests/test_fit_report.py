@@ -21,7 +21,7 @@ def states(seed):
 def text_of(subject, tmp_path):
     si.write_report(subject, tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
-    assert "<script>" not in page
+    assert page.count("<script>") == 1  # which makes the downloads
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page)).split())
 
 

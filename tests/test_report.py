@@ -44,8 +44,9 @@ def test_the_verdict_comes_first_and_the_page_stands_alone(sample, sample_result
     places = [page.text.index(part) for part in parts]
     assert places == sorted(places)
     links = [a[name] for _, a in page.tags for name in ("src", "href") if name in a]
-    kinds = Counter(link.partition(";")[0] for link in links if not link.startswith("#"))
-    assert kinds == {"data:image/svg+xml": 2 * 13, "data:text/csv": 13}
+    kinds = Counter(link.partition(",")[0] for link in links if not link.startswith("#"))
+    assert kinds == {"data:image/svg+xml": 13}
+    assert sum("data-gzip" in attributes for _, attributes in page.tags) == 13
 
 
 def test_the_opening_says_when_a_control_finds_what_it_should_not(
@@ -130,7 +131,8 @@ def test_names_stay_text_on_the_page_and_in_a_notebook(sample, tmp_path):
     pages += [Page((tmp_path / "cohort.html").read_text(encoding="utf-8"))]
     for page in [report(recording, result, tmp_path, controls=0), *pages]:
         assert hostile in page.text
-        assert "script" not in dict(page.tags)
+        # A report's one script makes its downloads.
+        assert [tag for tag, _ in page.tags].count("script") == ("html" in dict(page.tags))
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,19 @@
 """From figures and a template to a sealed web page."""
 
 import base64
+import gzip
+import hashlib
 import io
 import re
 from collections.abc import Callable
+from importlib.resources import files
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import jinja2
 import matplotlib
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 
 from spikeising._csv import as_csv
@@ -23,9 +28,18 @@ _MOST_NUMBERS = 60_000
 
 
 class Panel(NamedTuple):
-    """A figure's text alternative and width in inches; and in base 64, its SVG and CSV files.
+    """A figure of a page.
 
-    `csv` is None if the numbers are too many for a page.
+    Attributes
+    ----------
+    description : str
+        The text alternative.
+    width : float
+        In inches.
+    svg : str
+        The SVG file, quoted for a URL.
+    csv : str or None
+        The CSV file, compressed by gzip and in base 64; None if it has too many numbers for a page.
     """
 
     description: str
@@ -47,9 +61,18 @@ def panel(description: str, width: float, height: float, draw: Callable[..., Any
         _limit_size(ax)
     with matplotlib.rc_context({"svg.hashsalt": "spikeising"}):  # the same page every time
         figure.savefig(svg, format="svg", dpi=_DPI, metadata={"Date": None})
-    table = numbers(figure)
-    csv = _encoded(as_csv(table, index=False)) if table.size <= _MOST_NUMBERS else None
-    return Panel(description, width, _encoded(svg.getvalue()), csv)
+    # Base 64 would enlarge the pictures within the SVG file a second time.
+    quoted = quote(svg.getvalue(), safe=" +,/:;=()")
+    return Panel(description, width, quoted, _compressed(numbers(figure)))
+
+
+def _compressed(table: pd.DataFrame) -> str | None:
+    if table.size > _MOST_NUMBERS:
+        return None
+    # Single precision has only half of the digits that it would be written with.
+    single = table.select_dtypes(np.float32).columns
+    table[single] = table[single].to_numpy().astype(str).astype(float)
+    return _encoded(gzip.compress(as_csv(table, index=False), compresslevel=6, mtime=0))
 
 
 def _limit_size(ax: Axes) -> None:
@@ -76,4 +99,7 @@ def rendered(template: str, **values: Any) -> bytes:
         lstrip_blocks=True,
     )
     kind = f"{template.removesuffix('.html')} report"  # as `_kinds` spells it
+    # The page's security policy lets no script run but the one with this hash.
+    script = files("spikeising.report").joinpath("templates/downloads.js").read_text("utf-8")
+    values |= {"script": script, "script_hash": _encoded(hashlib.sha256(script.encode()).digest())}
     return sealed(environment.get_template(template).render(**values, kind=kind).encode())

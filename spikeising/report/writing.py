@@ -32,7 +32,7 @@ def write_report(
 
     Call it as ``write_report(recording, result, path)`` for a replay analysis, and as
     ``write_report(result, path)`` for a cohort, a fit or a comparison. The page needs no other file
-    and no network, and has no scripts. Each figure in it can be saved as SVG, and as CSV.
+    and no network. Each figure in it can be saved as SVG, and as CSV.
 
     Parameters
     ----------
