@@ -11,6 +11,7 @@ from threading import Event, local
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.extending import register_jitable
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
@@ -21,6 +22,10 @@ Result = TypeVar("Result")
 
 _LISTENING_SECONDS = 0.1
 _NOTEBOOK_PACKAGES = {"ipykernel", "marimo"}
+_COMPILING = (
+    "spikeising is compiling its code for this computer, which takes up to half a minute. "
+    "Later runs reuse the compiled code."
+)
 
 _thread = local()
 
@@ -51,6 +56,35 @@ def _compiled(function: Function, nogil: bool) -> Function:
         return cast(Function, numba.njit(function, cache=True, **options))
     except RuntimeError:  # a read-only install has nowhere to cache
         return cast(Function, numba.njit(function, **options))
+
+
+class _FirstCompilation(event.Listener):  # type: ignore[misc]
+    """Calls a function once, when numba first finds that a kernel is not in its cache."""
+
+    def __init__(self, function: Callable[[], object]) -> None:
+        self._waiting = [function]
+
+    def on_start(self, compilation: Any) -> None:
+        module = compilation.data["dispatcher"].py_func.__module__ or ""
+        if self._waiting and module.startswith("spikeising."):
+            self._waiting.pop()()
+
+    def on_end(self, compilation: Any) -> None:
+        """Do nothing."""
+
+
+def on_first_compilation(function: Callable[[], object]) -> AbstractContextManager[Any]:
+    """Within this context, call a function as soon as a kernel has to be compiled."""
+    listening = event.install_listener("numba:compile", _FirstCompilation(function))
+    return cast(AbstractContextManager[Any], listening)
+
+
+def _say_compiling() -> None:
+    if _is_watched(sys.stderr) and "TQDM_DISABLE" not in os.environ:
+        tqdm.write(_COMPILING, file=sys.stderr)
+
+
+event.register("numba:compile", _FirstCompilation(_say_compiling))
 
 
 def thread_count() -> int:

@@ -11,7 +11,15 @@ import numba
 import pytest
 from ipykernel.iostream import OutStream
 
-from spikeising._compute import _pool, checkpoint, kernel, map_threads, progress_bar
+from spikeising._compute import (
+    _pool,
+    _say_compiling,
+    checkpoint,
+    kernel,
+    map_threads,
+    on_first_compilation,
+    progress_bar,
+)
 from spikeising.errors import option, silenced_warnings, using_interface, warn
 
 
@@ -134,6 +142,24 @@ def test_progress_shows_only_where_a_person_watches(monkeypatch, kind, shows):
     with progress_bar("Working", 2, "step") as bar:
         bar.refresh()
     assert ("Working" in stream.getvalue()) == shows
+
+
+@pytest.mark.skipif("TQDM_DISABLE" in os.environ, reason="bars are turned off")
+@pytest.mark.parametrize(("kind", "n_notices"), [(io.StringIO, 0), (Terminal, 1)])
+def test_compiling_is_announced_once_and_only_for_the_packages_kernels(
+    monkeypatch, kind, n_notices
+):
+    monkeypatch.setattr(sys, "stderr", stream := kind())
+    with on_first_compilation(_say_compiling):
+        kernel(eval("lambda x: x + 1", {"__name__": "lab"}))(1)
+        assert not stream.getvalue()
+    # The listener that is always there may not have spoken yet in this process.
+    kernel(eval("lambda x: x + 1", {"__name__": "spikeising.new"}))(1)
+    monkeypatch.setattr(sys, "stderr", stream := kind())
+    with on_first_compilation(_say_compiling):
+        for _ in range(2):
+            kernel(eval("lambda x: x + 1", {"__name__": "spikeising.new"}))(1)
+    assert stream.getvalue().count("compiling") == n_notices
 
 
 def test_threads_keep_their_callers_wording_and_silence():

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import spikeising as si
+from spikeising.cli.compiling import compiling_ahead
 from spikeising.cli.fitting import BIN_WIDTH, BinWidth, Fitting
 from spikeising.cli.repeats import StrictCommand
 from spikeising.cli.source import Source, expands_groups
@@ -183,6 +184,7 @@ def fit(
 
 @app.command(cls=StrictCommand)
 @expands_groups
+@compiling_ahead()
 def replay(
     source: Source,
     out: Out,
@@ -249,6 +251,7 @@ def batch(
 
 
 @app.command(cls=StrictCommand)
+@compiling_ahead()
 def demo(
     out: Out = Path("spikeising-demo"),
     with_replay: Annotated[
