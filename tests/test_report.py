@@ -86,7 +86,7 @@ def test_figures_with_too_many_numbers_say_where_to_get_them(
     si.write_report(si.compare(*sample_result.fits.values()), tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
     assert "too many for this page" in page
-    assert "text/csv" not in page
+    assert 'data-gzip="' not in page
 
 
 def test_a_large_figure_does_not_make_a_large_page():
