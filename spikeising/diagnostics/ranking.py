@@ -15,7 +15,7 @@ from spikeising.inference.cross_validation import hold_out
 from spikeising.inference.fitting import fit_together, units_to_leave_out
 from spikeising.inference.ising.family import ISING
 from spikeising.inference.ising.prediction import log_pseudolikelihood
-from spikeising.inference.method import Method, require_states
+from spikeising.inference.method import Method, require_states, require_within_limit
 from spikeising.inference.registry import ENERGY_FAMILIES, as_ising_method, method_name
 from spikeising.inference.result import Fit
 from spikeising.models.energy import EnergyModel
@@ -71,6 +71,8 @@ def compare_methods(
         return np.array([log_pseudolikelihood(block, fit.model) / test.n_bins for block in blocks])
 
     labelled = _labelled(methods, test.n_units)
+    for method in labelled.values():
+        require_within_limit(method, test.n_units)
     for name in ("pseudolikelihood", "bethe"):  # so that no method is charged for compiling
         fit_together([_WARM_UP], as_ising_method(name), {}, seed)
     baseline_scores, rows = block_scores(baseline), {}

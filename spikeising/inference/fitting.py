@@ -10,7 +10,7 @@ from spikeising._compute import serial_blas
 from spikeising.errors import InputError, listing, warn
 from spikeising.inference.family import Family
 from spikeising.inference.gaussian.family import GAUSSIAN
-from spikeising.inference.method import Estimate, Method, Resumable, Tunable
+from spikeising.inference.method import Estimate, Method, Resumable, Tunable, require_within_limit
 from spikeising.inference.potts.family import POTTS
 from spikeising.inference.registry import as_method, family_of, method_name
 from spikeising.inference.result import Fit, require_fit
@@ -157,6 +157,7 @@ def fit_together(
 ) -> list[Fit]:
     """Fit several epochs alike: the same units, in the same order, with the same settings."""
     units = tuple(unit for unit in datasets[0].unit_ids if unit not in excluded)
+    require_within_limit(requested, len(units))
     datasets = [data if data.unit_ids == units else data.select(units) for data in datasets]
     epochs = [data for data in datasets if isinstance(data, Binned)]
     with serial_blas():

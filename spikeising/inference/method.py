@@ -124,6 +124,21 @@ class Resumable(Protocol):
         ...
 
 
+@runtime_checkable
+class Limited(Protocol):
+    """A method that can fit only so many units."""
+
+    def require_few_enough(self, n_units: int) -> None:
+        """Raise `InputError` if there are too many."""
+        ...
+
+
+def require_within_limit(method: Method, n_units: int) -> None:
+    """Refuse too many units for a method, before any long work that leads up to its fit."""
+    if isinstance(method, Limited):
+        method.require_few_enough(n_units)
+
+
 def as_moments(data: States | Moments) -> Moments:
     """The moments of either kind of data."""
     return data.moments() if isinstance(data, States) else data

@@ -8,7 +8,7 @@ import pandas as pd
 from spikeising._compute import progress_bar
 from spikeising.errors import InputError, silenced_warnings
 from spikeising.inference.epoch_couplings import method_with_couplings
-from spikeising.inference.method import Method
+from spikeising.inference.method import Method, require_within_limit
 from spikeising.inference.registry import method_name
 from spikeising.replay.detect import detect_replay, tested
 from spikeising.replay.prepare import Prepared
@@ -60,6 +60,8 @@ def replay_by_method(
     if methods is None:
         own = {method_name(result.design.method): result.design.method}
         resolved = [*({method_name(each): each for each in resolved} | own).values()]
+    for method in resolved:
+        require_within_limit(method, len(result.network.unit_ids))
     rows = []
     with progress_bar("Methods", len(resolved), "method") as bar, silenced_warnings():
         for method in resolved:

@@ -65,6 +65,10 @@ class Exact:
     def __post_init__(self) -> None:
         require_strength("l2", self.l2)
 
+    def require_few_enough(self, n_units: int) -> None:
+        """Refuse too many units; see `Limited`."""
+        require_enumerable(n_units)
+
     def tuned(self, epochs: Sequence[States]) -> "Exact":
         """Choose `l2` if it is ``"cv"``; see `Tunable`."""
         if self.l2 != "cv":

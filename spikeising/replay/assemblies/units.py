@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from spikeising.inference.method import require_within_limit
 from spikeising.inference.unusable_units import constant_units
 from spikeising.replay import text
 from spikeising.replay.notes import UntestableError
@@ -59,6 +60,7 @@ def usable_units(data: Prepared, min_spikes: int, min_units: int) -> UsableUnits
     kept = tuple(unit for unit in unit_ids if unit not in excluded)
     if len(kept) < min_units:
         raise UntestableError(text.few_units(len(kept), len(unit_ids), min_units, min_spikes))
+    require_within_limit(data.design.method, len(kept))
     return UsableUnits(
         data.baseline,
         task,

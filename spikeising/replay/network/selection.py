@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spikeising._arrays import Bools, Ints
+from spikeising.inference.method import require_within_limit
 from spikeising.models.pairs import Pairs
 from spikeising.replay import text as shared_text
 from spikeising.replay.couplings import FittedEpochs
@@ -73,6 +74,7 @@ def select(data: Prepared, parameters: NetworkParameters, areas: Areas) -> Selec
     if len(units) < parameters.min_units:
         needs = parameters.min_units, parameters.min_spikes
         raise UntestableError(shared_text.few_units(len(units), len(unit_ids), *needs))
+    require_within_limit(data.design.method, len(units))
     compared = data.comparisons(
         _silent_rests(data.rests, is_kept, parameters), needs_baseline=False
     )

@@ -101,6 +101,14 @@ class LearntInRounds(ABC):
         """How many of the first rounds are too short to be worth their check."""
         return 0
 
+    def require_few_enough(self, n_units: int) -> None:
+        """Refuse too many units; see `Limited`."""
+        if n_units > MAX_BOLTZMANN_UNITS:
+            raise InputError(
+                f"Boltzmann learning is limited to {MAX_BOLTZMANN_UNITS:,} units, and there are "
+                f"{n_units:,}. Use {option('method', 'pseudolikelihood')}, or select fewer units."
+            )
+
     def tuned(self, epochs: Sequence[States]) -> Self:
         """Choose `l2` if it is ``"cv"``; see `Tunable`."""
         if self.l2 != "cv":
@@ -109,14 +117,14 @@ class LearntInRounds(ABC):
 
     def estimate(self, data: States | Moments, rng: np.random.Generator) -> Estimate:
         """Fit a model, starting from the pseudo-likelihood fit; see `Method`."""
-        states = _usable(data)
+        states = self._usable(data)
         return self.resume(states, self._start(states, rng), rng)
 
     def resume(
         self, data: States | Moments, earlier: Estimate, rng: np.random.Generator
     ) -> Estimate:
         """Learn for up to `max_rounds` more rounds; see `Resumable`."""
-        states, n_done = _usable(data), earlier.details.get("rounds", 0)
+        states, n_done = self._usable(data), earlier.details.get("rounds", 0)
         n_done = n_done or self._skipped_rounds(states)
         learn = self._learner(states, earlier.model, rng)
         rounds = range(n_done, n_done + int(self.max_rounds))
@@ -152,11 +160,6 @@ class LearntInRounds(ABC):
     def _start(self, states: States, rng: np.random.Generator) -> Estimate:
         return Pseudolikelihood(self._stabilising_l2).estimate(states, rng)
 
-
-def _usable(data: States | Moments) -> States:
-    if data.n_units > MAX_BOLTZMANN_UNITS:
-        raise InputError(
-            f"Boltzmann learning is limited to {MAX_BOLTZMANN_UNITS:,} units, and there are "
-            f"{data.n_units:,}. Use {option('method', 'pseudolikelihood')}, or select fewer units."
-        )
-    return require_states(data, "Boltzmann learning")
+    def _usable(self, data: States | Moments) -> States:
+        self.require_few_enough(data.n_units)
+        return require_states(data, "Boltzmann learning")
