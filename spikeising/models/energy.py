@@ -163,10 +163,14 @@ def log_weights(x: Any, h: Floats, J: Floats, V: Floats | None) -> Floats:
 def _pairwise_log_weights(indptr: Ints, indices: Ints, h: Floats, J: Floats) -> Floats:
     sums = np.zeros(len(indptr) - 1)
     for row in range(len(sums)):
-        for a in range(indptr[row], indptr[row + 1]):
-            sums[row] += h[indices[a]]
-            for b in range(indptr[row], a):
-                sums[row] += J[indices[a], indices[b]]
+        # Unsigned positions spare the checks for negative ones.
+        start, total = np.uint64(indptr[row]), 0.0
+        for a in range(start, np.uint64(indptr[row + 1])):
+            unit = np.uint64(indices[a])
+            total += h[unit]
+            for b in range(start, a):
+                total += J[unit, np.uint64(indices[b])]
+        sums[row] = total
     return sums
 
 
