@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import copy_context
@@ -178,6 +178,15 @@ def progress_bar(description: str | None, total: int | None, unit: str) -> "tqdm
     return tqdm(
         desc=description, total=total, unit=unit, delay=2.0, leave=False, mininterval=0.5, **options
     )
+
+
+def with_progress(items: Sequence[Item], description: str, unit: str) -> Iterator[Item]:
+    """Yield each item in turn, with a `progress_bar`."""
+    with progress_bar(description, len(items), unit) as bar:
+        for item in items:
+            checkpoint()
+            yield item
+            bar.update()
 
 
 def _is_watched(stream: Any) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from spikeising._arrays import Bools, Floats
+from spikeising._compute import checkpoint, progress_bar
 from spikeising.errors import InputError
 from spikeising.spikes.binned.base import Binned
 from spikeising.spikes.binned.blocks import block_edges
@@ -71,17 +72,24 @@ def cross_validated(
 
     @cache
     def score(point: tuple[int, ...]) -> float:
-        try:
-            return sum(fold(method_at(point)) for fold in folds)
-        except InputError:  # too little regularisation for these data
-            return -np.inf
+        total = 0.0
+        for fold in folds:
+            checkpoint()
+            try:
+                total += fold(method_at(point))
+            except InputError:  # too little regularisation for these data
+                return -np.inf
+            bar.update()
+        return total
 
     best, previous = tuple(size // 2 for size in sizes), None
-    while best != previous:
-        previous = best
-        for axis, size in enumerate(sizes):
-            steps = [k for k in range(best[axis] - 2, best[axis] + 3) if 0 <= k < size]
-            best = max([best, *((*best[:axis], k, *best[axis + 1 :]) for k in steps)], key=score)
+    with progress_bar("Cross-validation", None, "fit") as bar:
+        while best != previous:
+            previous = best
+            for axis, size in enumerate(sizes):
+                steps = [k for k in range(best[axis] - 2, best[axis] + 3) if 0 <= k < size]
+                near = ((*best[:axis], k, *best[axis + 1 :]) for k in steps)
+                best = max([best, *near], key=score)
     return method_at(best)
 
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from spikeising._arrays import Floats
+from spikeising._compute import with_progress
 from spikeising.inference.family import Family
 from spikeising.inference.method import Method, Uncertainty
 from spikeising.models.base import Model
@@ -17,7 +18,8 @@ from spikeising.spikes.binned.blocks import block_edges
 def jackknife(data: Binned, couplings_without: Callable[[slice], Floats], pairs: Pairs) -> Floats:
     """Block influences, shape (n_blocks, n_pairs), from the couplings without each block."""
     blocks = [slice(*ends) for ends in pairwise(block_edges(data))]
-    couplings = np.array([pairs.listed(couplings_without(block)) for block in blocks])
+    in_turn = with_progress(blocks, "Standard errors", "block")
+    couplings = np.array([pairs.listed(couplings_without(block)) for block in in_turn])
     return np.asarray((couplings.mean(axis=0) - couplings) * (1 - 1 / len(blocks)), np.float32)
 
 

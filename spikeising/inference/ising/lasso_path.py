@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import xarray as xr
 
+from spikeising._compute import with_progress
 from spikeising.errors import InputError
 from spikeising.inference.fitting import fit_together, units_to_leave_out
 from spikeising.inference.ising.family import ISING
@@ -40,7 +41,10 @@ def l1_path(states: States, l1: Iterable[float] | None = None, *, l2: float = 0.
     weights = [float(weight) for weight in l1]
     if not weights:
         raise InputError("l1 is empty. Give at least one weight.")
-    fits = [fit_together([states], Pseudolikelihood(l2, each), excluded, 0)[0] for each in weights]
+    fits = [
+        fit_together([states], Pseudolikelihood(l2, each), excluded, 0)[0]
+        for each in with_progress(weights, "Lasso path", "fit")
+    ]
     path = xr.concat([fit.model.to_xarray() for fit in fits], "l1", data_vars="all", join="exact")
     return path.assign_coords(l1=weights).assign(
         n_couplings=("l1", [np.count_nonzero(fit.model.J) // 2 for fit in fits]),

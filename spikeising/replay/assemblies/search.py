@@ -1,6 +1,6 @@
 """From prepared data to the groups and their verdicts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from statistics import median_low
@@ -9,7 +9,7 @@ from typing import get_args
 import numpy as np
 
 from spikeising._arrays import Floats
-from spikeising._compute import serial_blas
+from spikeising._compute import progress_bar, serial_blas
 from spikeising.replay.assemblies import text
 from spikeising.replay.assemblies.assembly import Assembly, Verdict
 from spikeising.replay.assemblies.bursts import BurstAllowance
@@ -32,6 +32,8 @@ _TIED_BELOW = 0.001
 # Of a matrix over the units, in the networks that the task's groups hold on to.
 _BYTES_PER_ENTRY = 250
 _MOST_NAMED_UNITS = 12
+# The mask, the groups of the task, their changes at rest, and their verdicts.
+_N_STAGES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,17 +109,21 @@ def search_assemblies(
     search = AssemblySearch(data, parameters or AssemblyParameters())
     parameters = search.parameters
     try:
-        units = usable_units(data, parameters.min_spikes, parameters.min_units)
-        epochs = units.task, *units.compared(units.later)
-        widths = [w for w in data.design.bin_widths if all(e.fits_bin_width(w) for e in epochs)]
-        search = replace(search, units=units, bin_widths=widths)
-        with serial_blas():
-            return _tested(search, units)
+        with progress_bar("Assemblies", _N_STAGES, "stage") as bar:
+            units = usable_units(data, parameters.min_spikes, parameters.min_units)
+            epochs = units.task, *units.compared(units.later)
+            widths = [w for w in data.design.bin_widths if all(e.fits_bin_width(w) for e in epochs)]
+            search = replace(search, units=units, bin_widths=widths)
+            bar.update()
+            with serial_blas():
+                return _tested(search, units, bar.update)
     except UntestableError as error:
         return replace(search, reason=error.reason)
 
 
-def _tested(search: AssemblySearch, units: UsableUnits) -> AssemblySearch:
+def _tested(
+    search: AssemblySearch, units: UsableUnits, after_stage: Callable[[], object]
+) -> AssemblySearch:
     later, rests = units.later, units.compared(units.later)
     if reason := next(filter(None, (rest.too_few_events for rest in rests)), None):
         raise UntestableError(reason)
@@ -134,6 +140,7 @@ def _tested(search: AssemblySearch, units: UsableUnits) -> AssemblySearch:
     groups = groups or own_groups
     if not groups:
         raise UntestableError(text.no_candidate())
+    after_stage()
 
     @cache
     def before() -> list[SlidingCovariances]:
@@ -160,6 +167,7 @@ def _tested(search: AssemblySearch, units: UsableUnits) -> AssemblySearch:
         return [*map(compared(linked).change, weights)]
 
     changes = changes_to(later)
+    after_stage()
     members = [tuple(units.recording.unit_ids[k] for k in each.members) for each in groups]
     budgets = np.array([each.budget for each in groups])
     candidates = judged(members, changes, budgets, search.parameters)
