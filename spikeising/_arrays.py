@@ -45,6 +45,17 @@ def pair_positions(unit: int | Ints, others: Ints, n_units: int) -> Ints:
     return np.asarray(i * (2 * n_units - i - 3) // 2 + j - 1)
 
 
+def triangle_positions(i: Ints, j: Ints) -> Ints:
+    """Where entries of a symmetric matrix lie in its lower triangle, listed row after row."""
+    row = np.maximum(i, j)
+    return np.asarray(row * (row + 1) // 2 + np.minimum(i, j))
+
+
+def lower_triangle(matrix: NDArray[Any]) -> NDArray[Any]:
+    """The entries i ≥ j of a matrix, row after row."""
+    return np.asarray(matrix[np.tri(len(matrix), dtype=bool)])
+
+
 def pair_matrix(pairs: NDArray[Any], n_units: int, diagonal: ArrayLike = 0) -> NDArray[Any]:
     """The symmetric matrix whose entries i < j are `pairs`."""
     matrix = np.zeros((n_units, n_units), pairs.dtype)

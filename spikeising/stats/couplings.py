@@ -25,15 +25,7 @@ class Couplings(NamedTuple):
 
     def scaled(self, pairs: Ints, factors: Floats) -> "Couplings":
         """A copy of those of some pairs, each times its factor."""
-        single = factors.astype(np.float32)
-        influence = np.empty((len(self.influence), len(pairs)), np.float32)
-
-        def fill(blocks: slice) -> None:
-            self.influence[blocks].take(pairs, axis=1, out=influence[blocks], mode="clip")
-            influence[blocks] *= single
-
-        size = 1 + _VALUES_PER_PART // max(len(pairs), 1)
-        map_threads(fill, [slice(k, k + size) for k in range(0, len(influence), size)])
+        influence = scaled_columns(self.influence, pairs, factors)
         return Couplings(self.value[pairs] * factors, influence, self.epoch)
 
     def along(self, weights: Floats) -> Contrast:
@@ -55,3 +47,17 @@ class Couplings(NamedTuple):
         """The standard error that ``dot(self)`` would have if there were nothing but noise."""
         products = (self.influence @ self.influence.T).astype(np.float64)
         return float(2 * np.linalg.norm(np.triu(products, 1)))
+
+
+def scaled_columns(rows: Floats, columns: Ints, factors: Floats) -> Floats:
+    """Return a copy of some columns of a single-precision matrix, each times its factor."""
+    single, scaled = factors.astype(np.float32), np.empty((len(rows), len(columns)), np.float32)
+
+    def fill(part: slice) -> None:
+        # Unless it may clip the positions, `take` first writes to a buffer of its own.
+        rows[part].take(columns, axis=1, out=scaled[part], mode="clip")
+        scaled[part] *= single
+
+    size = 1 + _VALUES_PER_PART // max(len(columns), 1)
+    map_threads(fill, [slice(k, k + size) for k in range(0, len(rows), size)])
+    return scaled

@@ -32,7 +32,7 @@ def test_a_sliding_window_is_the_mean_over_every_offset_of_the_bins(sample, epoc
     for k, block in enumerate(np.split(x, starts.searchsorted(blocks.starts[1:]), axis=1)):
         n_bins = block.shape[1] * 1e-4 / width
         expected = np.cov(block, ddof=0) * n_bins / (n_bins - 1) / width
-        np.testing.assert_allclose(found.by_block[k], expected, atol=0.005)
+        np.testing.assert_allclose(found.by_block[k], expected[np.tril_indices(4)], atol=0.005)
     np.testing.assert_allclose(found.rates, x.mean(axis=1) / width, rtol=0.01)
 
 
@@ -63,6 +63,7 @@ def test_running_means_remove_slow_covariation_and_keep_brief_coincidences():
 
 def test_many_units_and_widths_agree_with_overlaps_taken_pair_by_pair(monkeypatch):
     monkeypatch.setattr(sliding, "_SPIKES_PER_CALL", 100)
+    monkeypatch.setattr(sliding, "_SPIKES_PER_UNIT", 0)
     recording, widths = poisson(40, np.linspace(0.5, 20, 70)), (0.02, 0.05, 0.1, 0.2)
     [found] = covariances(recording, "all", widths, [1000.0])
     expected, weights = np.zeros((70, 70)), np.reciprocal(widths) / np.reciprocal(widths).sum()
@@ -73,4 +74,6 @@ def test_many_units_and_widths_agree_with_overlaps_taken_pair_by_pair(monkeypatc
         at, lengths = (edges[1:] + edges[:-1]) / 2, np.diff(edges)
         x = np.array([t.searchsorted(at + width) > t.searchsorted(at) for t in recording.trains])
         expected += weight / width * np.cov(x, ddof=0, aweights=lengths) / (1 - width / 4)
-    np.testing.assert_allclose(found.by_block[1], expected, atol=2e-5)
+    np.testing.assert_allclose(
+        found.by_block[1], expected[np.tril_indices(len(expected))], atol=2e-5
+    )

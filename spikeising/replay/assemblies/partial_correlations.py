@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spikeising._arrays import Floats, Ints
+from spikeising._arrays import Floats, Ints, triangle_positions
 from spikeising._compute import kernel, map_threads
 from spikeising._lapack import factorise, invert_factorised, mirrored
 from spikeising.replay.design import TASK
@@ -26,7 +26,8 @@ def partial_correlations(
     # Row k lacks block k, and the last row has all the blocks.
     estimates = np.empty((n_blocks + 1, len(i)), np.float32)
     fractions, whole = covariances.fractions[:, None], np.diag(covariances.whole)
-    own = np.diagonal(covariances.by_block, axis1=1, axis2=2)
+    units = np.arange(len(variance))
+    own = covariances.by_block[:, triangle_positions(units, units)]
     variances = np.vstack([(whole - fractions * own) / (1 - fractions), whole]) + (variance - whole)
 
     def estimate(k: int) -> None:
@@ -60,7 +61,7 @@ def _scaled_without(whole: Floats, block: Floats, fraction: float, factors: Floa
     """Return the lower triangle of (whole − fraction · block)_ij f_i f_j, with a diagonal of 1."""
     lower = np.empty(whole.shape, np.float32)
     for i in range(len(whole)):
-        row, of_whole, of_block = lower[i], whole[i], block[i]
+        row, of_whole, of_block = lower[i], whole[i], block[i * (i + 1) // 2 :]
         for j in range(i):
             row[j] = (of_whole[j] - fraction * of_block[j]) * factors[i] * factors[j]
         row[i] = 1

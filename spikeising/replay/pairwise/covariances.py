@@ -1,12 +1,14 @@
 """Blocks of time that all bin widths share, and the covariances within them."""
 
 from copy import copy
+from math import isqrt
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from spikeising._arrays import Floats, Ints
+from spikeising._arrays import Floats, Ints, lower_triangle, triangle_positions
 from spikeising._compute import kernel
+from spikeising._lapack import mirrored
 from spikeising._vectors import WIDTH
 from spikeising.replay.parameters import MAX_BLOCKS
 from spikeising.spikes.binned.blocks import block_edges
@@ -57,7 +59,8 @@ class Covariances:
 
     Attributes
     ----------
-    by_block : ndarray, shape (n_blocks, n_units, n_units)
+    by_block : ndarray, shape (n_blocks, n_units (n_units + 1) / 2)
+        The `lower_triangle` of each block's matrix.
     whole : ndarray, shape (n_units, n_units)
         The mean over the blocks, weighted by their `fractions` of the epoch.
     strength : float
@@ -68,12 +71,15 @@ class Covariances:
     def __init__(self, by_block: Floats, blocks: Blocks, strength: float = 1.0) -> None:
         self.by_block, self.fractions, self.strength = by_block, blocks.fractions, strength
         self.duration = blocks.intervals.duration
-        self.whole: Floats = np.einsum("b,bij->ij", self.fractions, by_block)
+        n_units = isqrt(2 * by_block.shape[1])
+        lower = np.empty((n_units, n_units))
+        lower[np.tri(n_units, dtype=bool)] = np.einsum("b,bk->k", self.fractions, by_block)
+        self.whole: Floats = mirrored(lower)
 
     def select(self, units: Ints) -> Self:
         """Return the covariances of the units at these positions."""
-        chosen = copy(self)
-        chosen.by_block = self.by_block.take(units, axis=1).take(units, axis=2)
+        chosen, entries = copy(self), lower_triangle(triangle_positions(units[:, None], units))
+        chosen.by_block = self.by_block.take(entries, axis=1)
         chosen.whole = self.whole[np.ix_(units, units)]
         return chosen
 
@@ -94,13 +100,13 @@ def shifted_grid(intervals: Intervals, width: float, offset: float) -> Grid:
 
 
 @kernel
-def fill_covariance(covariance: Floats, tiles: Any, factor: float, chance: Floats) -> None:
-    """Set `covariance` to factor · (T + Tᵀ) − chance, where the matrix T is stored in `tiles`."""
-    n = len(covariance)
+def fill_covariance(triangle: Floats, tiles: Any, factor: float, chance: Floats) -> None:
+    """Write the lower triangle of factor · (T + Tᵀ) − chance, where T is stored in `tiles`."""
+    n = len(chance)
     for top in range(0, n, WIDTH):
-        for left in range(0, n, WIDTH):
-            own, mirrored = tiles[left // WIDTH], tiles[top // WIDTH]
+        for left in range(0, top + 1, WIDTH):
+            own, opposite = tiles[left // WIDTH], tiles[top // WIDTH]
             for i in range(top, min(top + WIDTH, n)):
-                for j in range(left, min(left + WIDTH, n)):
-                    together = factor * own[i, j - left] + factor * mirrored[j, i - top]
-                    covariance[i, j] = together - chance[i, j]
+                for j in range(left, min(left + WIDTH, i + 1)):
+                    together = factor * own[i, j - left] + factor * opposite[j, i - top]
+                    triangle[i * (i + 1) // 2 + j] = together - chance[i, j]

@@ -5,10 +5,10 @@ from typing import cast
 
 import numpy as np
 
-from spikeising._arrays import Bools, Floats, Ints
+from spikeising._arrays import Bools, Floats, Ints, triangle_positions
 from spikeising._lapack import mirrored
 from spikeising.replay.pairwise.covariances import Covariances
-from spikeising.stats.couplings import Couplings
+from spikeising.stats.couplings import Couplings, scaled_columns
 
 
 class PairList:
@@ -17,7 +17,7 @@ class PairList:
     def __init__(self, usable: Bools) -> None:
         self._is_listed = np.triu(usable)
         i, j = self.units = cast(tuple[Ints, Ints], np.nonzero(self._is_listed))
-        self.number = np.full(usable.shape, -1)
+        self.number = np.full(usable.shape, -1, np.int32)
         self.number[i, j] = self.number[j, i] = np.arange(len(i))
 
     def full(self, values: Floats) -> Floats:
@@ -39,7 +39,7 @@ class PairList:
         """Return the pairs of the units that have a weight, and each pair's product of weights."""
         members = np.flatnonzero(weights)
         block = self.number[members[:, None], members]
-        pairs = block[(block >= 0) & (members[:, None] < members)]
+        pairs = block[(block >= 0) & (members[:, None] < members)].astype(np.intp)
         return pairs, weights[self.units[0][pairs]] * weights[self.units[1][pairs]]
 
 
@@ -47,14 +47,12 @@ def excess_coincidences(
     covariances: Covariances, epoch: Hashable, pairs: tuple[Ints, Ints], spread: Floats
 ) -> Couplings:
     """Return each pair's coincidences beyond chance, C_ij / (spread_i · spread_j)."""
-    (i, j), fractions = pairs, covariances.fractions.astype(np.float32)
-    by_block = covariances.by_block.reshape(len(fractions), -1)
-    every = Couplings(covariances.whole.ravel(), by_block, epoch)
-    scaled = every.scaled(i * len(spread) + j, 1 / (spread[i] * spread[j]))
-    influence = scaled.influence
-    influence -= scaled.value.astype(np.float32)
-    influence *= fractions[:, None]
-    return scaled
+    factors = 1 / (spread[pairs[0]] * spread[pairs[1]])
+    value = covariances.whole[pairs] * factors
+    influence = scaled_columns(covariances.by_block, triangle_positions(*pairs), factors)
+    influence -= value.astype(np.float32)
+    influence *= covariances.fractions.astype(np.float32)[:, None]
+    return Couplings(value, influence, epoch)
 
 
 def padded(variance: Floats, fraction: float) -> Floats:

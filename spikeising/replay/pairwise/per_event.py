@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from spikeising._arrays import Floats, Ints
+from spikeising._arrays import Floats, Ints, lower_triangle
 from spikeising.replay.pairwise.covariances import Blocks
 from spikeising.replay.pairwise.sliding import SlidingCovariances
 from spikeising.spikes.binned.events import event_counts
@@ -95,13 +95,13 @@ def event_covariances(
         np.divide(weights, sum(weights)),
         recording.n_units,
     )
-    by_block: Any = np.zeros((len(blocks.starts), n, n), np.float32)
+    by_block: Any = np.zeros((len(blocks.starts), n * (n + 1) // 2), np.float32)
     rates, bounds = np.zeros(n), np.asarray(events.intervals)
     for width, weight in zip(widths, width_weights, strict=True):
         windows = EventWindows(recording.trains, bounds, width)
         rates += weight / width * windows.firing
         for block, run in zip(by_block, pairwise(blocks.edges(events.bin_times)), strict=True):
-            block += weight / width * windows.covariance(*run)
+            block += weight / width * lower_triangle(windows.covariance(*run))
     both = rates, events.binning.binned_spikes / events.duration
     return SlidingCovariances(
         by_block, blocks._replace(intervals=events.intervals), both, widths, width_weights, strength

@@ -15,7 +15,8 @@ from spikeising.replay.pairwise.overlaps import Overlaps, WindowClock, Windows
 from spikeising.spikes.recording import Recording
 from spikeising.spikes.stretches import Stretches
 
-_SPIKES_PER_CALL = 20_000
+# Each call has to fetch all the sums into the cache, so more units need more spikes in it.
+_SPIKES_PER_CALL, _SPIKES_PER_UNIT = 20_000, 100
 
 
 class SlidingCovariances(Covariances):
@@ -78,10 +79,11 @@ def sliding_covariances(
     in coincidences per second. It is averaged over the `widths` with their `weights`.
     """
     n, limits = recording.n_units, np.r_[blocks.starts, blocks.intervals.stops[-1]]
-    by_block = np.empty((len(local_seconds), len(blocks.starts), n, n), np.float32)
+    by_block = np.empty((len(local_seconds), len(blocks.starts), n * (n + 1) // 2), np.float32)
     width_weights = np.divide(weights, sum(weights))
     clocks = [WindowClock(blocks.intervals, width) for width in widths]
     spikes = Stretches(recording.trains, limits[:-1], limits[1:] + max(widths))
+    chunk_size = max(_SPIKES_PER_CALL, _SPIKES_PER_UNIT * n)
 
     def fill(block: int) -> Floats:
         times, units = spikes.in_order(block)
@@ -89,9 +91,9 @@ def sliding_covariances(
         # The local means hold a part of every coincidence, which this makes up for.
         factors = width_weights / widths / (1 - np.transpose([each.absorbed for each in windows]))
         overlaps = [Overlaps(n, each, [w.seconds for w in windows]) for each in factors]
-        for first in range(0, len(times), _SPIKES_PER_CALL):
+        for first in range(0, len(times), chunk_size):
             checkpoint()
-            chunk = slice(first, first + _SPIKES_PER_CALL)
+            chunk = slice(first, first + chunk_size)
             spans = np.empty((len(windows), 2, len(times[chunk])))
             for each, own in zip(windows, spans, strict=True):
                 each.follow(times[chunk], units[chunk], own)
