@@ -1,5 +1,7 @@
 """What moves many couplings at once, and is particular to no pair."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from spikeising._arrays import Floats, Ints
@@ -54,9 +56,7 @@ class SharedTerms:
 
     def removed(self, couplings: Couplings) -> Couplings:
         """What is particular to pairs. The influences are overwritten."""
-        rows = couplings.influence
-        parts = np.array_split(rows, min(1 + rows.size // _VALUES_PER_PART, len(rows)))
-        map_threads(self._remove_from, parts)
+        map_threads(self._remove_from, _in_parts(couplings.influence))
         return couplings._replace(value=self.residual(couplings.value))
 
     def kept(self, pairs: Ints, weights: Floats) -> Floats:
@@ -70,18 +70,54 @@ class SharedTerms:
 
     def unit_terms(self, values: Floats) -> Floats:
         """The a that fit a number for each pair best."""
-        by_unit, _ = _sums(*self._layout, self._fit_weights, self._shared, values[None])
-        return np.asarray(by_unit[0] @ self._solver)
+        return np.asarray(self.fit(values[None])[0][0])
 
     def residual(self, values: Floats) -> Floats:
         """What the terms leave of a number for each pair."""
         self._remove_from(rows := np.array([values], float))
         return np.asarray(rows[0])
 
-    def _remove_from(self, rows: Floats) -> None:
+    def fit(self, rows: Floats) -> tuple[Floats, Floats]:
+        """Return the a and the b that fit each row best. A row has a number for each pair."""
         # The pattern has no part in the units' terms, so each is fitted alone.
         by_unit, along = _sums(*self._layout, self._fit_weights, self._shared, rows)
-        _subtract(*self._layout, self._shared, by_unit @ self._solver, along, rows)
+        return by_unit @ self._solver, along
+
+    def subtract(self, fit: tuple[Floats, Floats], pairs: Ints | slice, rows: Floats) -> None:
+        """Subtract the terms of a `fit` from rows that have the numbers of only some pairs."""
+        i, j, spread = self._layout
+        _subtract(i[pairs], j[pairs], spread, self._shared[pairs], *fit, rows)
+
+    def _remove_from(self, rows: Floats) -> None:
+        self.subtract(self.fit(rows), slice(None), rows)
+
+
+class Residuals:
+    """What some `terms` leave of the couplings of `every` pair.
+
+    The influences of all pairs would take much memory. So they are not kept, and the function
+    `among` makes those of a few pairs anew.
+    """
+
+    def __init__(
+        self, terms: SharedTerms, every: Couplings, among: Callable[[Ints], Couplings]
+    ) -> None:
+        self.terms, self.value, self._among = terms, terms.residual(every.value), among
+        of_units, of_pattern = zip(*map_threads(terms.fit, _in_parts(every.influence)), strict=True)
+        self._fit = np.concatenate(of_units), np.concatenate(of_pattern)
+        self._latest: tuple[bytes, Couplings] | None = None
+
+    def among(self, pairs: Ints) -> Couplings:
+        """Return those of some pairs. A group asks for the same pairs several times in a row."""
+        if self._latest is None or self._latest[0] != pairs.tobytes():
+            found = self._among(pairs)
+            self.terms.subtract(self._fit, pairs, found.influence)
+            self._latest = pairs.tobytes(), found._replace(value=self.value[pairs])
+        return self._latest[1]
+
+
+def _in_parts(rows: Floats) -> list[Floats]:
+    return np.array_split(rows, min(1 + rows.size // _VALUES_PER_PART, len(rows)))
 
 
 def _pseudo_inverse(normal: Floats) -> Floats:

@@ -16,7 +16,7 @@ from spikeising.replay.assemblies.significance import p_values_both_ways
 from spikeising.replay.pairwise.pair_list import PairList
 from spikeising.replay.pieces import Pieces
 from spikeising.stats.couplings import Couplings
-from spikeising.stats.shared_terms import SharedTerms
+from spikeising.stats.shared_terms import Residuals, SharedTerms
 from tests.replay.test_sliding import covariances
 
 N = 20
@@ -207,7 +207,8 @@ def test_a_change_is_never_surer_than_chance_coincidences_allow():
         pre.cofiring,
         post.cofiring,
     ):  # blocks that are all but the same show almost no spread
-        each.by_block = each.whole + (each.by_block - each.whole) / 1000
+        whole = each.whole[np.tril_indices(N)].astype(np.float32)
+        each.by_block = whole + (each.by_block - whole) / 1000
     assert change(pre, post).cofiring[0].standard_error == pytest.approx(honest, rel=0.4)
 
 
@@ -253,3 +254,15 @@ def test_specificity_agrees_with_every_group_of_five(structure):
         found = [random.specificity(np.bincount(groups[k], None, n)) for k in nearest]
         assert 0.6 < np.median([each.p_value for each in found]) / fraction < 2
     assert found[0].skew == pytest.approx(skew(sums), abs=0.35)
+
+
+def test_the_residuals_of_a_few_pairs_are_those_of_all_pairs():
+    rng, pairs = np.random.default_rng(0), PairList(EVERYONE)
+    n_pairs = len(pairs.units[0])
+    terms = SharedTerms(pairs.units, rng.random(N) + 1, rng.random(n_pairs), rng.random(n_pairs))
+    every = Couplings(rng.random(n_pairs), rng.random((5, n_pairs), np.float32), "rest")
+    residuals = Residuals(terms, every, every.among)
+    expected = terms.removed(every.among(np.arange(n_pairs)))
+    for some in (np.array([3, 4, 50]), np.array([3, 4, 51]), np.array([3, 4, 51])):
+        np.testing.assert_array_equal(residuals.among(some).influence, expected.influence[:, some])
+        np.testing.assert_array_equal(residuals.among(some).value, expected.value[some])

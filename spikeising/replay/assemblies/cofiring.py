@@ -1,7 +1,6 @@
 """A group's coincidences in some epochs, beyond chance and beyond what the population shares."""
 
 from collections.abc import Mapping
-from functools import partial
 
 import numpy as np
 
@@ -11,7 +10,8 @@ from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.pairwise.pair_list import PairList, excess_coincidences
 from spikeising.replay.pairwise.sliding import SlidingCovariances
 from spikeising.stats.contrast import Contrast, block_variance
-from spikeising.stats.shared_terms import SharedTerms
+from spikeising.stats.couplings import Couplings
+from spikeising.stats.shared_terms import Residuals, SharedTerms
 
 
 class _Epoch:
@@ -30,8 +30,11 @@ class _Epoch:
         self.duration, self.strength = cofiring.duration, cofiring.strength
         self.chance = cofiring.chance(i, j) / (spread[i] * spread[j])
         self.chance_variance = cofiring.chance_variance(i, j) / (spread[i] * spread[j]) ** 2
-        self._total = partial(excess_coincidences, cofiring, name, spread=spread)
-        self._units, total = (i, j), self._total((i, j))
+
+        def among(some: Ints | slice) -> Couplings:
+            return excess_coincidences(cofiring, name, (i[some], j[some]), spread)
+
+        self._total, total = among, among(slice(None))
         # Each pair's variance is at least that of chance coincidences.
         self.variance = np.maximum(block_variance(total.influence), self.chance_variance)
         units = np.arange(len(spread))
@@ -43,12 +46,11 @@ class _Epoch:
         # DOWN states move all units alike, and ripples do not. With the loadings alone, fast units
         # would seem to form an assembly whenever the balance of the two changes.
         self.terms = SharedTerms((i, j), loadings, self.chance, background)
-        self.own = self.terms.removed(total)
+        self.own = Residuals(self.terms, total, among)
 
     def total(self, pairs: Ints, weights: Floats) -> Contrast:
         """Return the weighted sum of some pairs' coincidences beyond chance, shared or not."""
-        i, j = self._units
-        return self._total((i[pairs], j[pairs])).along(weights)
+        return self._total(pairs).along(weights)
 
     def excess(self, pairs: Ints, weights: Floats) -> list[Contrast]:
         """Return the sum of the excess coincidences for each row of weights.

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from spikeising._arrays import Floats, pair_positions
+from spikeising._arrays import Floats, Ints, pair_positions
 from spikeising.inference.epoch_couplings import EpochCouplings
 from spikeising.replay.assemblies.loadings import population_loadings
 from spikeising.replay.assemblies.parameters import AssemblyParameters
 from spikeising.replay.pairwise.pair_list import PairList
 from spikeising.stats.contrast import Contrast, block_variance
-from spikeising.stats.shared_terms import SharedTerms
+from spikeising.stats.couplings import Couplings
+from spikeising.stats.shared_terms import Residuals, SharedTerms
 
 
 class GroupCouplings:
@@ -33,20 +34,23 @@ class GroupCouplings:
         spread = np.sqrt(variance)
         scale = 1 / (spread[i] * spread[j])
         # Active bins would understate a loss of spikes, since a unit's burst outlives most of them.
-        thinned = [np.min(spike_rates, axis=0) / each.clip(1e-300) for each in spike_rates]
-        self._thinned = [each[i] * each[j] for each in thinned]
-        self._terms, self._own = [], []
-        for rest in rests:
-            information = rest.information[i, j] * scale
-            scaled = rest.weighted.scaled(pair_positions(i, j, len(spread)), scale)
+        self._thinned = [np.min(spike_rates, axis=0) / each.clip(1e-300) for each in spike_rates]
+        positions = pair_positions(i, j, len(spread))
+
+        def residuals(rest: EpochCouplings) -> Residuals:
+            def among(some: Ints | slice) -> Couplings:
+                return rest.weighted.scaled(positions[some], scale[some])
+
+            information, scaled = rest.information[i, j] * scale, among(slice(None))
             independent = rest.variance / spread
             independent *= np.sqrt(information.sum() / (independent[i] @ independent[j] + 1e-300))
             error = np.sqrt(block_variance(scaled.influence))
             loadings = population_loadings(
                 scaled.value, error, background, pairs, independent, parameters
             )
-            self._terms.append(SharedTerms((i, j), loadings, information, background))
-            self._own.append(self._terms[-1].removed(scaled))
+            return Residuals(SharedTerms((i, j), loadings, information, background), scaled, among)
+
+        self._own = [*map(residuals, rests)]
 
     def levels(self, weights: Floats) -> list[Contrast]:
         """Return the group's mean coupling in each rest, given each unit's weight in the group.
@@ -65,9 +69,12 @@ class GroupCouplings:
 
     def _weighted_means(self, weights: Floats, is_thinned: bool) -> list[Contrast]:
         pairs, products = self._pairs.within(weights)
-        rows = [products * each[pairs] if is_thinned else products for each in self._thinned]
+        i, j = (units[pairs] for units in self._pairs.units)
+        rows = [
+            products * (each[i] * each[j]) if is_thinned else products for each in self._thinned
+        ]
         total = max(products.sum(), 1e-300)
         return [
-            own.among(pairs).along(row / terms.kept(pairs, row) / total)
-            for own, terms, row in zip(self._own, self._terms, rows, strict=True)
+            own.among(pairs).along(row / own.terms.kept(pairs, row) / total)
+            for own, row in zip(self._own, rows, strict=True)
         ]

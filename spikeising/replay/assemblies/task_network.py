@@ -88,7 +88,7 @@ class TaskNetwork:
         closeness = weights[members] @ self.z[members]
         closest = np.argsort(-closeness)[: len(members) + _NEAREST_OUTSIDERS]
         units = np.union1d(np.r_[members, anchor], closest)
-        usable, pairs = (each[np.ix_(units, units)] for each in (self.usable, self._pairs.number))
+        usable, pairs = self.usable[np.ix_(units, units)], self._pairs.number[np.ix_(units, units)]
         # A masked pair has the number −1, and so gets the last pair's z until that is set to 0.
         per_error = (usable / self._error[pairs]).ravel()
         influence = self._influence[:, pairs.ravel()] * (
