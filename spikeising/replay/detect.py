@@ -147,17 +147,25 @@ def findings_beside(
 
 def tested(data: Prepared) -> tuple[NetworkReactivation, AssemblySearch]:
     """Return the tests of the network and of the assemblies."""
-    # If the same units are usable, the network needs the assemblies' fits of the rests too.
+    search = _assemblies(data)
+    return ANALYSES[HEADLINE].run(data), search
+
+
+def _assemblies(data: Prepared) -> AssemblySearch:
+    # If the same units are usable, the network's test needs the same fits of the rests.
     data.shared.keeps_couplings = True
     search = search_assemblies(data, parameters_for(data.design, AssemblyParameters()))
     data.shared.keeps_couplings = False
-    return ANALYSES[HEADLINE].run(data), search
+    return search
 
 
 def _analysed(data: Prepared) -> ReplayResult:
     """Test the assemblies and the network, and check the data."""
-    design, recording = data.design, data.recording
-    network, search = tested(data)
+    design, recording, search = data.design, data.recording, _assemblies(data)
+    members = member_table(search)
+    # Only that table needs the task's networks, which take much memory.
+    search = replace(search, groups=[each._replace(origin=None) for each in search.groups])
+    network = ANALYSES[HEADLINE].run(data)
 
     if units := search.units:
         states, mask = units.states, units.mask
@@ -175,7 +183,7 @@ def _analysed(data: Prepared) -> ReplayResult:
         candidates=with_behaviour(search),
         assembly_reason=search.reason,
         cautions=(*network.cautions, *search.cautions()),
-        members=member_table(search),
+        members=members,
         time_course=time_course_table(search),
         by_epoch=epoch_table(search),
         states=states,

@@ -29,7 +29,7 @@ from spikeising.replay.shared_work import SharedWork
 from spikeising.replay.sleep import in_one_state
 from spikeising.spikes.binned.binning import event_states
 from spikeising.spikes.binned.disjoint import require_disjoint
-from spikeising.spikes.binned.states import States
+from spikeising.spikes.binned.states import States, share_their_ones
 from spikeising.spikes.bursts import LONGEST_SEARCH, bursts_in
 from spikeising.spikes.epochs import UnknownEpochError
 from spikeising.spikes.intervals import Intervals
@@ -137,6 +137,7 @@ class Prepared:
         with collected_warnings() as warnings:
             states = {name: self._binned(given) for name, given in design.epochs.items()}
         require_disjoint(states)
+        share_their_ones(states.values())
         self.rest_time = reduce(or_, (_recorded_time(states[name]) for name in design.rests))
         self.events = self._events()
         self._first_strength: float | None = None

@@ -93,3 +93,9 @@ def test_units_that_are_left_out_do_not_set_the_masks_clock(sample, sample_resul
     recording = si.Recording.from_spike_times(trains, time_unit="s", epochs=sample.epochs)
     mask = si.detect_replay(recording, bin_width=0.05).mask
     np.testing.assert_array_equal(mask.rule, sample_result.mask.rule)
+
+
+def test_the_epochs_states_share_their_ones(sample_result):
+    first, *others = (each.matrix for each in sample_result.states.values())
+    assert all(np.shares_memory(first.data, each.data) for each in others)
+    assert all(each.sum() == each.nnz for each in (first, *others))

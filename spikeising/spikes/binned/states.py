@@ -160,6 +160,13 @@ class States(Binned, Summarised):
         ), None
 
 
+def share_their_ones(several: Iterable[States]) -> None:
+    """Let some matrices use one read-only array of ones, which is half of each one's memory."""
+    matrices = sorted((each.matrix for each in several), key=lambda matrix: len(matrix.data))
+    for matrix in matrices:
+        matrix.data = matrices[-1].data[: len(matrix.data)]
+
+
 @kernel
 def _tally(indices: Ints, n_units: int) -> Ints:
     """`numpy.bincount`, without its copy in 64 bits."""
