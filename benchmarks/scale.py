@@ -1,18 +1,15 @@
 """Time and peak memory on large simulated recordings, each measurement in a fresh process.
 
-python -m benchmarks.scale verdict --units 1000 --minutes 60 --against e8c9a85
+python -m benchmarks.scale verdict --units 1000 --minutes 60
 python -m benchmarks.scale verdict --units 300 --minutes 25 250
 python -m benchmarks.scale report --units 300 --minutes 25
 python -m benchmarks.scale boltzmann --units 1000 --minutes 60 --gain 0.3 --awake
 """
 
 import argparse
-import io
 import os
 import re
-import subprocess
 import sys
-import tarfile
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -101,19 +98,6 @@ def boltzmann(n_units, minutes, gain, asleep):
     return "RMS z by independent chains: {:.2f} and {:.2f}".format(*rms_z(fit.model, states, 1))
 
 
-def compared_verdicts(path, minutes, commit):
-    seconds, gigabytes, found = in_fresh_process(verdict, path, minutes)
-    line = f"{seconds:.1f} s, {gigabytes:.2f} GB, found {found}"
-    if commit:
-        archive = subprocess.run(["git", "archive", commit], check=True, capture_output=True).stdout
-        source = Path(path).with_name("source")
-        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-            files.extractall(source, filter="data")
-        theirs, gigabytes, _ = in_fresh_process(verdict, path, minutes, str(source))
-        line += f"; {commit}: {theirs:.0f} s, {gigabytes:.2f} GB; {theirs / seconds:.1f}× as fast"
-    return line
-
-
 def measured(given, minutes, path):
     if given.job == "boltzmann":
         return in_fresh_process(boltzmann, given.units, minutes, given.gain, not given.awake)
@@ -121,7 +105,9 @@ def measured(given, minutes, path):
     opening = f"{n_spikes / 1e6:.1f} million spikes, planted {planted}: "
     if given.job == "report":
         return opening + in_fresh_process(report, path, minutes)
-    return opening + compared_verdicts(path, minutes, given.against)
+    return opening + "{:.1f} s, {:.2f} GB, found {}".format(
+        *in_fresh_process(verdict, path, minutes)
+    )
 
 
 def main():
@@ -129,7 +115,6 @@ def main():
     parser.add_argument("job", choices=["verdict", "report", "boltzmann"])
     parser.add_argument("--units", type=int, default=1000)
     parser.add_argument("--minutes", type=float, nargs="+", default=[60], help="of each epoch")
-    parser.add_argument("--against", help="a commit whose verdict is timed too")
     parser.add_argument("--gain", type=float, default=1, help="of the rates, for boltzmann")
     parser.add_argument("--awake", action="store_true", help="without DOWN states, for boltzmann")
     given = parser.parse_args()
