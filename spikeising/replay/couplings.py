@@ -131,8 +131,7 @@ class FittedEpochs:
             return fit_in_pieces(piece, edges, self.method, seed, name, recording.unit_ids, width)
 
         settings = pieces.key, width, offsets, id(data.design.method), data.design.seed
-        size = 0 if data.shared.keeps_couplings else 2 * n**2 * len(edges)
-        found = data.shared.cached(fit, recording, pieces.time, settings, size)
+        found = data.shared.cached(fit, recording, pieces.time, settings, 2 * n**2 * len(edges))
         self.n_unconverged += found.n_unconverged
         return found._replace(weighted=found.weighted._replace(epoch=name))
 

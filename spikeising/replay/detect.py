@@ -152,11 +152,7 @@ def tested(data: Prepared) -> tuple[NetworkReactivation, AssemblySearch]:
 
 
 def _assemblies(data: Prepared) -> AssemblySearch:
-    # If the same units are usable, the network's test needs the same fits of the rests.
-    data.shared.keeps_couplings = True
-    search = search_assemblies(data, parameters_for(data.design, AssemblyParameters()))
-    data.shared.keeps_couplings = False
-    return search
+    return search_assemblies(data, parameters_for(data.design, AssemblyParameters()))
 
 
 def _analysed(data: Prepared) -> ReplayResult:

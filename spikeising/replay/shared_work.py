@@ -64,16 +64,10 @@ class SharedWork:
     max_bytes : float
         The memory to spend on couplings, covariances and groups. States and shared spikes are
         always kept.
-
-    Attributes
-    ----------
-    keeps_couplings : bool
-        While this is set, fitted couplings are kept whatever their size.
     """
 
     def __init__(self, max_bytes: float = 0) -> None:
         self._max_bytes = max_bytes
-        self.keeps_couplings = False
         self._own: dict[Hashable, _CacheEntry] = {}
         self._inherited: dict[Hashable, _CacheEntry] = {}
 

@@ -53,7 +53,7 @@ def test_nothing_is_reused_once_a_spike_has_moved_or_a_train_is_doubled(sample, 
     assert shared.states(sample, 0.025, "task") is first[0]
 
 
-@pytest.mark.parametrize(("room", "n_counted"), [(0, 4), (20_000, 3), (ROOM, 2)])
+@pytest.mark.parametrize(("room", "n_counted"), [(0, 4), (10_000, 3), (ROOM, 2)])
 def test_only_as_much_is_kept_as_there_is_room_for(monkeypatch, sample, blocks, room, n_counted):
     shared, calls = SharedWork(room), calls_of(monkeypatch, shared_work, "sliding_covariances")
     for width in (0.05, 0.1) * 2:
