@@ -24,7 +24,7 @@ _LISTENING_SECONDS = 0.1
 _NOTEBOOK_PACKAGES = {"ipykernel", "marimo"}
 _COMPILING = (
     "spikeising is compiling its code for this computer, which takes up to half a minute. "
-    "Later runs reuse the compiled code."
+    "The compiled code is normally kept for later runs."
 )
 
 _thread = local()

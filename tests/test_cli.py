@@ -487,17 +487,17 @@ def test_no_rest_before_the_task_is_spelt_none(run, unrendered, batch_in_this_pr
 
 @pytest.mark.processes
 def test_a_first_run_has_a_second_process_compile_pseudolikelihood(tmp_path):
-    script = (
-        "import multiprocessing, spikeising as si\n"
+    (folder := tmp_path / "lab").mkdir()
+    (folder / "numpy.py").write_text("raise SystemExit(1)")  # which must not be imported
+    (script := tmp_path / "first.py").write_text(
+        "import spikeising as si\n"
         "from spikeising.cli.compiling import compiling_ahead\n"
-        "with compiling_ahead():\n"
+        "with compiling_ahead() as helpers:\n"
         "    si.States.from_array([[1]]).active_bins\n"
-        "    helpers = multiprocessing.active_children()\n"
-        "    print(len(helpers), *(each.join() or each.exitcode for each in helpers))"
+        "print([each.returncode for each in helpers])"
     )
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_NUM_THREADS": "2"}
-    first, second = (
-        subprocess.check_output([sys.executable, "-c", script], env=environment) for _ in range(2)
-    )
-    assert (first.split(), second.split()) == ([b"1", b"0"], [b"0"])
+    for expected in ("[0]", "[]"):
+        printed = subprocess.check_output([sys.executable, script], env=environment, cwd=folder)
+        assert printed.decode().strip() == expected
     assert any(tmp_path.rglob("hessians._add_patterns*.nbc"))
