@@ -39,7 +39,7 @@ WHOLE_EPOCH_L2 = 0.4
 PIECE_TOWARD_BETHE = 0.75
 # With fewer units, a fit is over before another thread could take its turn.
 _FEWEST_UNITS_FOR_THREADS = 100
-# With fewer, the inverses take little of the time.
+# With fewer units, the inverses take too little time for single precision to matter.
 _FEWEST_UNITS_FOR_SINGLE = 200
 
 
@@ -143,6 +143,11 @@ def fit_in_pieces(
             checkpoint()
             patterns, rng = piece(k), np.random.default_rng([seed, k])
             n_bins[k] = patterns.counts.sum()
+            if not n_bins[k]:
+                raise InputError(
+                    f"A stretch of {epoch} has only intervals that are too short for the bins. "
+                    "Leave those intervals out, or give a narrower bin width."
+                )
             fitted = _fit_piece(patterns, method, unit_ids, bin_width, rng)
             variances[k], n_unconverged = fitted.variance, n_unconverged + fitted.fell_short
             units, J = np.flatnonzero(variances[k] > 0), unwritable(fitted.J)
@@ -156,6 +161,8 @@ def fit_in_pieces(
     sizes = n_bins / n_bins.sum()
     sums /= np.float32(n_bins.sum())
     mean = sums.sum(axis=0, dtype=np.float64)
+    if not np.isfinite(mean).all():
+        raise InputError(f"The method gave couplings of {epoch} that are NaN or infinite.")
     for row, (first, last) in zip(sums, pairwise(block_edges), strict=True):
         row -= sizes[first:last].sum() * mean
     return EpochCouplings(Couplings(mean, sums, epoch), variances, sizes, n_unconverged)

@@ -102,3 +102,19 @@ def test_single_precision_is_used_only_where_it_is_accurate(shrinkage, tolerance
     found = _fit_piece(Patterns.of_rows(states.matrix), method, states.unit_ids, None, rng).J
     expected = si.fit(states, method).model.J
     np.testing.assert_allclose(found, expected, atol=tolerance * np.abs(expected).max())
+
+
+def test_a_piece_without_a_whole_bin_is_refused():
+    recording = si.simulate(20, rng=0).recording
+    starts = np.arange(4400, 4500, 0.025)
+    post = si.Intervals([(3000, 4400 - 0.001), *zip(starts, starts + 0.024, strict=True)])
+    with pytest.raises(
+        si.InputError, match="stretch of post has only intervals that are too short"
+    ):
+        si.network_reactivation(recording, post=post)
+
+
+def test_couplings_that_are_not_finite_are_refused(monkeypatch):
+    monkeypatch.setattr(si.MeanField, "couplings", lambda *_: np.full((4, 4), np.nan))
+    with pytest.raises(si.InputError, match="NaN or infinite"):
+        averaged(pieces_of(model(), 2, 500), si.MeanField(shrinkage=0.5))
