@@ -7,6 +7,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 import spikeising as si
+from spikeising.replay.measures.surrogates import _active_time_of_kept
 from tests.replay.test_sliding import poisson
 
 EVENTS = np.arange(103.3, 200, 2.17)
@@ -70,3 +71,11 @@ def test_around_takes_intervals_of_any_kind_by_their_centres(sample):
         np.testing.assert_allclose(active.around(given, 0.2)["mean"], expected["mean"], atol=0.03)
     lags, means = si.plot.around(expected).lines[0].get_xydata().T
     assert abs(lags[means.argmax()]) <= 0.01
+
+
+@pytest.mark.parametrize("fraction", [0, 0.3, 1])
+def test_the_active_time_of_thinned_spikes_is_that_of_their_gaps(fraction):
+    rng = np.random.default_rng(0)
+    train, draws = np.sort(rng.uniform(-5, 5, 300)), rng.random(300)
+    expected = np.minimum(np.diff(train[draws < fraction], prepend=-np.inf), 0.05).sum()
+    assert _active_time_of_kept(train, draws, float(fraction), 0.05) == pytest.approx(expected)

@@ -84,7 +84,7 @@ def log_pseudolikelihood(patterns: Patterns, model: EnergyModel) -> float:
     boosts = np.r_[model.boosts, 0]
 
     def of_run(lanes: range) -> float:
-        weights = np.vstack([model.J[:, lanes], model.h[lanes]])
+        weights = conditionals.model_weights(model, lanes)
         slabs = conditionals.log_odds_against(patterns, weights, boosts, lanes)
         return sum(float((slab.counts @ softplus(against)).sum()) for slab, against in slabs)
 

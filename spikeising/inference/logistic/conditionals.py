@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 from spikeising._arrays import Floats, Ints
 from spikeising._compute import checkpoint, kernel, kernel_part, map_threads
 from spikeising._vectors import WIDTH, add_to_row, filled, load, minimum, store, zero_rows
-from spikeising.models.ising import IsingModel
+from spikeising.models.energy import EnergyModel
 from spikeising.spikes.binned.patterns import Patterns
 
 Result = TypeVar("Result")
@@ -42,7 +42,7 @@ def map_lanes(
     return map_threads(function, lane_runs(n_units), description)
 
 
-def model_weights(model: IsingModel, lanes: range) -> Floats:
+def model_weights(model: EnergyModel, lanes: range) -> Floats:
     """The regression weights that a model implies."""
     return np.vstack([model.J[:, lanes], model.h[lanes]])
 

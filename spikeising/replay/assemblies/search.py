@@ -32,8 +32,8 @@ _TIED_BELOW = 0.001
 # Of a matrix over the units, in the networks that the task's groups hold on to.
 _BYTES_PER_ENTRY = 250
 _MOST_NAMED_UNITS = 12
-# The mask, the groups of the task, their changes at rest, and their verdicts.
-_N_STAGES = 4
+# The mask, the groups of the task, and their changes at rest.
+_N_STAGES = 3
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,8 +22,8 @@ def count_coincidences(
 ) -> Floats:
     """Return Σ_t c_t x_ti x_tj for the rows t of a sparse 0/1 matrix, shape (n_units, n_units).
 
-    The `counts` c are whole numbers, and by default 1. So the sums are exact, and do not depend on
-    the number of threads.
+    Each row's `indices` must be in ascending order. The `counts` c are whole numbers, and by
+    default 1. So the sums are exact, and do not depend on the number of threads.
     """
     n_rows, n_active = len(indptr) - 1, np.diff(indptr).astype(float)
     counts = np.ones(n_rows) if counts is None else counts

@@ -24,7 +24,7 @@ class Patterns(NamedTuple):
 
     @classmethod
     def of_rows(cls, matrix: Any) -> "Patterns":
-        """The rows of a sparse matrix, each counted once."""
+        """The rows of a sparse matrix with sorted indices, each counted once."""
         indices = matrix.indices.astype(np.int32)
         return cls(matrix.indptr.astype(np.int64), indices, np.ones(matrix.shape[0]))
 

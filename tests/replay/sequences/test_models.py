@@ -9,6 +9,7 @@ from spikeising.replay.sequences.events import Event, events_in, with_clusters_r
 from spikeising.replay.sequences.models import EventModels
 from spikeising.replay.sequences.order import excess
 from spikeising.replay.sequences.parameters import SequenceParameters
+from spikeising.replay.sequences.planting import _quantile_in_rows
 from tests.maps import mazes
 
 N_UNITS = 60
@@ -114,3 +115,11 @@ def test_a_teleport_adds_nothing_to_the_speed():
     path = (25 * np.arange(0, 300, mazes.STEP) % 200)[:, None]
     task_map = si.learn_map(mazes.recording_of(path, mazes.place_cells(path)[0]))
     assert single_events._running_speed(task_map).max() < 50
+
+
+def test_draws_follow_the_running_sum_of_each_row():
+    rng = np.random.default_rng(0)
+    weights, fractions = rng.random((500, 9)) * (rng.random((500, 9)) < 0.4), rng.random(500)
+    sums = weights.cumsum(axis=1)
+    expected = (sums > fractions[:, None] * sums[:, -1:]).argmax(axis=1)
+    np.testing.assert_array_equal(_quantile_in_rows(weights, fractions), expected)
