@@ -24,14 +24,14 @@ from spikeising._compute import thread_count
 LARGE = "300 units × 180,000 bins"
 PACKAGES = "spikeising", "numpy", "numba", "scikit-learn", "dwave-samplers", "elephant"
 ROWS = {
-    "pseudolikelihood-40": partial(pseudolikelihood, "retina-40", "40×"),
+    "pseudolikelihood-40": partial(pseudolikelihood, "retina-40", "80×"),
     "pseudolikelihood-160": partial(pseudolikelihood, "retina-160", "30×"),
-    "pseudolikelihood-300": partial(pseudolikelihood, LARGE, "30×"),
+    "pseudolikelihood-300": partial(pseudolikelihood, LARGE, "300×"),
     "kinetic": partial(kinetic, "15×"),
     "boltzmann-40": partial(boltzmann, "retina-40"),
     "boltzmann-160": partial(boltzmann, "retina-160"),
     "gibbs-40": partial(gibbs, 40, "10×"),
-    "gibbs-300": partial(gibbs, 300, "20×"),
+    "gibbs-300": partial(gibbs, 300, "35×"),
     "binning": binning,
     "threads-fit": partial(two_threads, LARGE, "fit", lambda x: si.fit(x).model.J),
     "threads-errors": partial(two_threads, LARGE, "fit and errors", lambda x: si.fit(x).J_error),
