@@ -1,3 +1,3 @@
 """The release number."""
 
-__version__ = "0.13.1"
+__version__ = "0.14.0"

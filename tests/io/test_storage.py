@@ -209,6 +209,15 @@ def test_every_saved_file_has_the_values_that_its_release_read(path):
     assert {name: digest(at(item, name)) for name in expected} == expected
 
 
+def test_a_result_keeps_the_limit_on_its_task_with_which_it_was_made():
+    earlier, later = (si.load(FIXTURES / f"version-{k}-replayresult.nc") for k in (13, 14))
+    assert earlier.is_repeatable
+    assert (earlier.parameters.max_task_seconds, later.parameters.max_task_seconds) == (
+        np.inf,
+        3600,
+    )
+
+
 def test_files_of_format_version_1_open_whole():
     recording, comparison, result = (
         si.load(FIXTURES / f"version-1-{name}.nc") for name in ("recording", "comparison", "replay")

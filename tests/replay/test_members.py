@@ -24,6 +24,13 @@ def test_members_come_with_their_rates_labels_and_parts_of_the_rise(sample):
     assert (members[["weight", "stability"]] == 1).all(axis=None)
 
 
+def test_a_task_of_many_hours_adds_no_members():
+    epochs = {role: si.SimulatedEpoch(1800, asleep=True) for role in ("pre", "task", "post")}
+    simulation = si.simulate(40, epochs=epochs | {"task": si.SimulatedEpoch(18_000)}, rng=1)
+    [found] = si.detect_replay(simulation.recording, rng=0).assemblies
+    assert len(set(found.units) ^ set(simulation.assemblies[0])) <= 1
+
+
 def test_weight_and_stability_fall_as_a_unit_joins_fewer_events():
     planted = [si.PlantedAssembly({"task": 0.8, "post": 0.8}, range(6), 0.8)]
     recording, rng = (

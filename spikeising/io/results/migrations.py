@@ -33,6 +33,7 @@ _FIRST_VERSION_WITH_PARAMETERS = 10
 _FIRST_VERSION_WITH_METHODS = 11
 _FIRST_VERSION_WITH_MAPS = 12
 _FIRST_VERSION_WITH_EFFECT_UNITS = 13
+_FIRST_VERSION_WITH_TASK_LIMIT = 14
 
 
 def migrated(kind: str, stored: dict[str, Any], version: int) -> tuple[str, dict[str, Any]]:
@@ -53,6 +54,10 @@ def migrated(kind: str, stored: dict[str, Any], version: int) -> tuple[str, dict
         # The file's version does not tell, since an older result may have been saved again.
         is_fitted = "max_piece_seconds" in untagged(stored["parameters"])
         stored = stored | {"effect_unit": "log odds" if is_fitted else "times chance"}
+    if version < _FIRST_VERSION_WITH_TASK_LIMIT and kind == "ReplayResult":
+        parameters = untagged(stored["parameters"])
+        if "linked_pair_weight" in parameters:  # the procedure of release 0.13
+            stored = stored | {"parameters": tagged(parameters | {"max_task_seconds": np.inf})}
     return kind, _ABSENT.get(kind, {}) | stored
 
 

@@ -14,7 +14,7 @@ from spikeising._version import __version__
 from spikeising.errors import InputError
 from spikeising.io.results.serialiser import decode, encode
 
-FORMAT_VERSION = 13
+FORMAT_VERSION = 14
 _FIRST_SEALED_FORMAT = 3
 _COMPRESS_FROM_BYTES = 4096
 

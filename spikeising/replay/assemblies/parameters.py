@@ -66,6 +66,12 @@ class AssemblyParameters(CouplingParameters):
         "the population shares next to nothing.",
     )
 
+    max_task_seconds: float = tuned(
+        3600.0,
+        DEVELOPMENT,
+        "A longer task's couplings get the standard errors of a task this long. Otherwise the "
+        "faint couplings that many pairs have would become clear, and add members to a group.",
+    )
     slow_width: float = tuned(
         0.5,
         ARGUMENT,

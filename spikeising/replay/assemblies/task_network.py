@@ -25,6 +25,8 @@ class TaskNetwork:
     lowered by one standard error, and the strength of any other pair is zero:
 
         strength = (1 − 1/z) · ln(1 + e).
+
+    If the task's duration T exceeds T₀, `max_task_seconds`, SE(e) is multiplied by √(T / T₀).
     """
 
     def __init__(
@@ -43,6 +45,7 @@ class TaskNetwork:
         # From here on, a coupling is in multiples of the coincidences of independent units.
         self._influence, self._per_chance = couplings.influence, scale / chance
         self._error = np.sqrt(np.maximum(block_variance(self._influence), least)) * self._per_chance
+        self._error *= np.sqrt(max(covariances.duration / parameters.max_task_seconds, 1))
         ratio = couplings.value * self._per_chance
         self._excess = ratio - self._expected_coupling(ratio, np.sqrt(chance))
         z = self._excess / self._error
