@@ -57,7 +57,7 @@ Quality = str | Collection[str] | None
 
 @dataclass(frozen=True)
 class Dataset:
-    """A public recording. Printing it shows its credit and terms."""
+    """A Dataset describes a public recording. Print it to see whom to credit, and its terms."""
 
     description: str
     credit: str
@@ -148,7 +148,7 @@ DATASETS: Mapping[str, Dataset] = MappingProxyType(
 
 
 def load(name: str, *, quality: Quality = None) -> Recording:
-    """A data set as a recording, with its epochs.
+    """Return a public data set as a `Recording` with its epochs, downloading it if necessary.
 
     Parameters
     ----------
@@ -162,7 +162,10 @@ def load(name: str, *, quality: Quality = None) -> Recording:
 
 
 def fetch(name: str) -> Path:
-    """The folder of a data set's checked files. A download first shows its credit and terms."""
+    """Return the folder that holds a data set's files, after verifying their checksums.
+
+    Missing files are downloaded, and the data set's credit and terms of use are shown first.
+    """
     if name not in DATASETS:
         raise InputError(f"Unknown data set {name!r}. Use one of {listing(DATASETS)}.")
     files = _published_files(name)

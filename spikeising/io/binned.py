@@ -38,7 +38,7 @@ def read_states(
     spin: bool = False,
     counts: bool = False,
 ) -> States:
-    """Read a matrix that is already binned.
+    """Read a matrix that is already binned, and return it as 0/1 `States`.
 
     Parameters
     ----------
@@ -46,10 +46,10 @@ def read_states(
         A ``.npy``, ``.npz``, ``.mat`` or text file of zeros and ones. A BinnedSpikeTrain states
         its own axes and times, and any count above zero is an active bin.
     axes : str or list of str
-        What each axis holds, as in ``"units,bins"`` or ``"repeats,units,bins"``. It is never
-        guessed. Repeats are laid end to end.
+        What each axis holds, as in ``"units,bins"`` or ``"repeats,units,bins"``. The order of the
+        axes is never guessed. Repeats (trials) are concatenated in time.
     variable : str, optional
-        Which array, if the file has several.
+        The name of the array to read, if the file has several.
     bin_width, unit_ids, spin, counts
         As in `States.from_array`.
 
@@ -129,7 +129,8 @@ def read_count_matrix(source: Any, options: ReadOptions) -> Contents:
         )
     if len(_axis_order(options.axes)) > 2:
         raise InputError(
-            "Repeats have no common clock, so they can be fitted but are no recording."
+            "Repeats have no common clock, so they cannot be read as a recording. To fit them, "
+            "use si.read_states or si.read_counts."
         )
     matrix, width, times = _bins_by_units(
         source, options.axes, options.variable, options.bin_width, True

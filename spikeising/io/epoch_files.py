@@ -65,7 +65,10 @@ def given_epochs(epochs: Any, spikes: Path | None, options: ReadOptions) -> Give
 def _joined(parts: list[GivenEpochs]) -> GivenEpochs:
     counts = Counter(name for each in parts for name in each.named)
     if repeated := [name for name, n in counts.items() if n > 1]:
-        raise InputError(f"Several sources of epochs have {listing(repeated)}. Keep it in one.")
+        raise InputError(
+            f"Several sources of epochs have {listing(repeated)}. Keep each name in only one "
+            "source."
+        )
     named = {name: pairs for each in parts for name, pairs in each.named.items()}
     scoring = tuple(name for each in parts for name in each.scoring)
     return GivenEpochs(named, any(each.has_table for each in parts), scoring)

@@ -62,18 +62,19 @@ def read_position(
         A table of time, x and perhaps y, or of time and speed. It may also be a file of Trodes,
         DeepLabCut, SLEAP or Motive, or a ``.whl``, MATLAB or NWB file.
     time_unit : {"s", "ms", "us", "ns", "min"}, optional
-        For a table that does not state its own, or a MATLAB or NWB file that breaks its
-        convention. By default, seconds.
+        The unit of time, for a table that does not state one, or for a MATLAB or NWB file that does
+        not use its format's usual unit. By default, seconds.
     frame_rate : float, optional
-        In Hz, for a file that counts frames. Frame 0 is at time zero.
+        The camera's rate in Hz, for a file that has frame numbers in place of times. Frame 0 is at
+        time zero.
     unit : str, optional
         The unit of length, in place of any that the source states: ``"cm"``, ``"m"``,
         ``"pixels"``, or the size of one pixel, such as ``"0.25 cm"``.
     variable : str, optional
         The body part, rigid body, NWB series or MATLAB struct, if there are several.
     columns : mapping of role to column name, optional
-        For a table whose columns cannot be told. The roles are ``time`` or ``frame``, ``x``,
-        ``y``, ``z``, ``speed`` and ``confidence``.
+        Which column holds what, for a table whose headings are not recognised. The roles are
+        ``time`` or ``frame``, ``x``, ``y``, ``z``, ``speed`` and ``confidence``.
 
     Examples
     --------
@@ -84,7 +85,10 @@ def read_position(
     if isinstance(source, str | os.PathLike):
         source = existing_path(source)
     elif not isinstance(source, pd.DataFrame):
-        raise InputError("read_position takes a file or a table. Give others to rec.with_position.")
+        raise InputError(
+            "read_position takes a file or a table. Give arrays and other objects to "
+            "rec.with_position."
+        )
     roles = {POSITION_TIME if r == "time" else r: n for r, n in checked_columns(columns).items()}
     if others := roles.keys() - {*POSITION_ROLES, POINT}:
         raise InputError(f"A position has no column {listing(sorted(others))}. Leave that out.")

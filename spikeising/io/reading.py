@@ -55,39 +55,43 @@ def read(
 ) -> Recording:
     """Read a recording from a sorter's files, a table, or another package's object.
 
-    Nothing is unpickled, run or opened for writing. docs/reference/formats.md has the defaults.
-    An option that nothing would use is an error.
+    Reading never unpickles a file, runs its code or writes to it. An option that does not apply to
+    the given files raises an error. docs/reference/formats.md gives the defaults for each format.
 
     Parameters
     ----------
     path : path, list of paths, or object
         A file or folder; or a pandas DataFrame, pynapple TsGroup, SpikeInterface sorting or neo
-        container. A list of paths is of probes that were recorded together on one clock. Their
+        container. Give a list of paths for probes that were recorded together on one clock. Their
         units get the property ``probe``, and ids such as ``"probe0/17"``.
     epochs : path, DataFrame or mapping, optional
         A table of label, start and stop (a file, DataFrame, IntervalSet or neo.Epoch), or a mapping
-        from each name to its (start, stop) pairs or a file of them. A file may also be MATLAB's
-        (such as buzcode's sleep states), NeuroScope's, NWB, NIX or NeuroExplorer's. They join the
-        format's own epochs. A relative path is also looked for beside the spikes. By default,
-        the ``epochs.csv`` in a folder that `path` names, or beside a file called ``spikes``.
-        A list of files gives the epochs of them all.
+        from each name to its (start, stop) pairs or to a file of such pairs. A file may also be in
+        the format of MATLAB (such as buzcode's sleep states), NeuroScope, NWB, NIX or
+        NeuroExplorer, and a list of files gives the epochs of them all. These epochs are added to
+        any that are stored with the spikes. A relative path is also looked for beside the spikes.
+        The default is the ``epochs.csv`` in the folder that `path` names, or beside a file called
+        ``spikes``.
     position : path, DataFrame, pynapple series or neo signal, optional
-        As for `read_position`, or the name of a series in the NWB file of the spikes. By default
-        that file's position, or a ``position.csv`` where ``epochs.csv`` is looked for.
+        Anything that `read_position` takes, or the name of a series in the NWB file of the spikes.
+        The default is the position in that NWB file, or a ``position.csv`` in the place where
+        ``epochs.csv`` is looked for.
     length_unit : str, optional
-        That of the position, in place of any that it states: ``"cm"``, ``"m"``, ``"pixels"``, or
-        the size of one pixel, such as ``"0.25 cm"``.
+        The position's unit of length, in place of any that its file states: ``"cm"``, ``"m"``,
+        ``"pixels"``, or the size of one pixel, such as ``"0.25 cm"``.
     frame_rate : float, optional
-        In Hz, for a position that counts frames. Frame 0 is at time zero.
+        The camera's rate in Hz, for a position that has frame numbers in place of times. Frame 0 is
+        at time zero.
     time_unit : {"s", "ms", "us", "ns", "min"}, optional
-        The unit of any times, in spikes, epochs or position, that do not state their own. Without
-        it, such spikes are an error and the others are in seconds.
+        The unit of any times, in spikes, epochs or position, that do not state their own unit. If
+        it is left out, such spike times raise an error, and such epochs and positions are read as
+        seconds.
     sampling_rate : float, optional
-        In Hz, when spike times are sample numbers.
+        The rate in Hz, if the spike times are sample numbers.
     format : str, optional
         ``"phy"``, ``"klusters"``, ``"mclust"``, ``"nwb"``, ``"matlab"``, ``"pfc"``, ``"nix"``,
-        ``"neuroexplorer"``, ``"plexon"`` or ``"table"``. Needed only when the names of the files
-        do not tell.
+        ``"neuroexplorer"``, ``"plexon"`` or ``"table"``. It is needed only if the format cannot be
+        recognised from the names of the files.
     quality : str or list of str, optional
         Keep the units with these quality labels, or ``"all"``. The default is ``"good"`` for Phy,
         Klusters, MClust (also within MATLAB files) and Plexon, and otherwise all but noise.
@@ -95,10 +99,11 @@ def read(
         The MATLAB variable (such as ``"S"`` or ``"data.spikes"``), NWB units table or
         NIX block to read.
     columns : mapping of role to column name, optional
-        For tables whose columns cannot be told, as in ``{"unit": "Cell", "time": "t_spike"}``.
-        Several columns can identify a unit together: ``{"unit": ["tetrode", "cluster"]}``. A
-        position has the roles ``position_time``, ``frame``, ``x``, ``y``, ``z``, ``speed`` and
-        ``confidence``, and ``point`` chooses among its body parts or series.
+        Which column holds what, for tables whose headings are not recognised, as in
+        ``{"unit": "Cell", "time": "t_spike"}``. Several columns can identify a unit together:
+        ``{"unit": ["tetrode", "cluster"]}``. A position has the roles ``position_time``, ``frame``,
+        ``x``, ``y``, ``z``, ``speed`` and ``confidence``, and ``point`` chooses among its body
+        parts or series.
     axes, bin_width : optional
         For a file that holds a matrix of spike counts: ``"bins,units"`` or ``"units,bins"``, and
         the width of its bins. The first bin begins at time 0. See `Recording.from_counts`.

@@ -8,14 +8,18 @@ from spikeising.errors import InputError
 
 @dataclass(frozen=True)
 class SimulatedEpoch:
-    """One stretch of sleep or task.
+    """A SimulatedEpoch describes one stretch of sleep or task for `simulate`.
+
+    A "log-SD" below is the standard deviation of the natural logarithm of a factor on a rate: 0
+    means no variation, and 0.1 means about ±10%.
 
     Parameters
     ----------
     duration : float
-        In seconds.
+        Length of the epoch, in seconds.
     asleep : bool
-        Sleep alternates between UP and DOWN states. A task has theta and place fields.
+        True for sleep, which alternates between UP and DOWN states. False for a task, which has
+        theta and place fields.
     down_share : float
         Fraction of sleep spent in DOWN states.
     gain : float
@@ -25,8 +29,8 @@ class SimulatedEpoch:
     rate_sd : float
         Log-SD of a factor on each unit's rate in this epoch.
     ripple_rate : float, optional
-        Population bursts per second. Each lasts 60 ms and raises a typical unit's rate fivefold.
-        By default there are none; but see `PlaceCells`.
+        Population bursts per second. Each lasts 60 ms and raises a typical unit's rate fivefold. By
+        default there are none, unless `PlaceCells` are simulated, which have their own ripples.
     lost_share : float
         Fraction of spikes that the sorter misses.
     ripple_gain : float
@@ -34,9 +38,10 @@ class SimulatedEpoch:
     still_share : float
         Fraction of a task in which the animal waits between laps, without theta or place fields.
     state_sd : float
-        Log-SD of slow changes of brain state in a rest, which last about five minutes. As ripples
-        and an assembly's events become more frequent, the background gets quieter, in each unit to
-        its own degree. The fraction of ripples that replay the task wanders too, by half as much.
+        Log-SD of slow changes of brain state in a rest, which last about five minutes. When ripples
+        and an assembly's events become more frequent, background firing falls, by a different
+        amount in each unit. The fraction of ripples that replay the task also varies, by half as
+        much.
     """
 
     duration: float = 1500.0
@@ -67,12 +72,13 @@ class SimulatedEpoch:
 
 @dataclass(frozen=True)
 class PlantedAssembly:
-    """A group of units that fire extra spikes together.
+    """A PlantedAssembly describes a group of units that fire extra spikes together in `simulate`.
 
     Parameters
     ----------
     rates : mapping of epoch name to float
-        Events per second; none in epochs that are not named.
+        The assembly's activations (events) per second in each epoch. Epochs that are not named have
+        none.
     units : int or sequence of int
         The members, or how many to pick from the units that are in no assembly yet.
     participation : float
@@ -80,9 +86,10 @@ class PlantedAssembly:
     jitter : float
         SD of the spike times about an event, in seconds.
     rate_sd : float
-        Log-SD of a slow (60 s) fluctuation in the event rate.
+        SD of the logarithm of the event rate, which fluctuates slowly (over 60 s).
     behaviour : {"running", "still"}, optional
-        In a task, the events come only then. Their rate is still over the whole epoch.
+        In a task, the events occur only during this behaviour. `rates` remains the mean rate over
+        the whole epoch.
     """
 
     rates: Mapping[str, float] = field(default_factory=lambda: {"task": 0.4, "post": 0.4})
@@ -103,7 +110,7 @@ class PlantedAssembly:
 
 @dataclass(frozen=True)
 class Fork:
-    """A track that splits into a left and a right arm, after a stem of 40% of its length.
+    """A Fork describes a track that splits into a left and a right arm after 40% of its length.
 
     The recording gets the epochs ``left`` and ``right``, which are the laps to each arm.
 
@@ -124,25 +131,28 @@ class Fork:
 
 @dataclass(frozen=True)
 class PlaceCells:
-    """A hippocampus, in which reactivation is spread over the whole network.
+    """PlaceCells describes a simulated hippocampus, whose whole network takes part in replay.
 
-    Rates are sparse, apart from a few interneurons. Of the other cells, 60% have a field on a
-    track that is run to and fro while awake, with theta phase precession. Sleep has ripples of 60
-    to 200 ms, by default 0.5 per second. Each replays a stretch of this track or of an old one,
-    forward or reversed, or recruits cells by their excitability alone. An epoch's ``gain`` then
-    acts only on the firing outside fields and ripples.
+    Firing rates are low, apart from a few interneurons. Of the other cells, 60% have a place field,
+    with theta phase precession, on a track that the animal runs back and forth. Sleep has ripples
+    of 60 to 200 ms, by default 0.5 per second. A ripple either replays a stretch of the task's
+    track or of an old, familiar track, forward or reversed, or recruits cells by their excitability
+    alone. With place cells, an epoch's ``gain`` acts only on the firing outside fields and ripples.
 
     Parameters
     ----------
     replay : mapping of epoch name to float
-        Fraction of the ripples that replay the track; none in epochs that are not named. A task
-        that is named has ripples while the animal waits, so it needs a ``still_share``.
+        Fraction of each epoch's ripples that replay the task's track. Epochs that are not named
+        have no such replay. A task that is named has ripples while the animal waits, so that task
+        needs a ``still_share``.
     decay : float, optional
-        Seconds in which that fraction falls to 1/e, from the start of each rest.
+        Time constant, in seconds, with which the `replay` fraction decays from the start of each
+        rest.
     ordered : bool
         Whether a replay's cells fire in the order of their fields.
     inherited : float
-        Fraction of the cells whose field, or lack of one, is that of the old track.
+        Fraction of the cells that have the same field, or lack of one, on the task's track as on
+        the old track.
     old_replay : float
         Fraction of the ripples that replay the old track, in every rest.
     one_way : bool
@@ -152,9 +162,11 @@ class PlaceCells:
     latency_sd : float
         In seconds, the SD of a fixed delay that each cell has in every ripple.
     motion : {"steady", "varying", "jumping"}
-        A replay has one speed; or its speed changes severalfold as it goes; or it dwells at one
-        place for a cycle of slow gamma, about 30 ms, and then jumps to the next.
+        How a replay moves along the track. A steady replay has one speed. A varying replay changes
+        its speed severalfold as it goes. A jumping replay dwells at one place for a cycle of slow
+        gamma, about 30 ms, and then jumps to the next place.
     fork : Fork, optional
+        Give a `Fork` to split the track into two arms.
     """
 
     replay: Mapping[str, float] = field(default_factory=lambda: {"post": 0.2})

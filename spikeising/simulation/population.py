@@ -36,18 +36,19 @@ _HIPPOCAMPAL_RIPPLE_RATE = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
-    """A simulated recording, with what was planted in it.
+    """A Simulation holds a simulated recording, and the ground truth of what was planted in it.
 
     Attributes
     ----------
     recording : Recording
     assemblies : tuple of tuple of int
-        The members of each.
+        The unit ids of each planted assembly.
     ripples : Intervals
     forward, reverse : Intervals
         The ripples that replay the task's track, by their direction.
     left, right : Intervals
-        On a fork, the replays by the arm of their route. A replay may end before it gets there.
+        On a forked track, the replays of the route to each arm. A replay may end before it reaches
+        the arm.
     """
 
     recording: Recording
@@ -69,22 +70,26 @@ def simulate(
     shared_drift_sd: float = 0.0,
     rng: Seed = None,
 ) -> Simulation:
-    """Simulate spike times with planted assemblies, or of place cells.
+    """Simulate a recording with planted assemblies or with place cells, and return a `Simulation`.
 
     Parameters
     ----------
     n_units : int
     epochs : mapping of name to SimulatedEpoch
-        They follow each other from time 0. By default 25 minutes each of pre, task and post.
+        The epochs, which follow each other from time 0. By default, 25 minutes each of pre, task
+        and post.
     assemblies : sequence of PlantedAssembly
-        By default six units that fire together in task and post. The rest of the activity does
-        not depend on their rates, so one seed gives the same recording with and without replay.
+        By default, one assembly of six units that fire together in task and post. The other spikes
+        do not depend on the assemblies' rates, so one seed gives the same background activity with
+        and without replay.
     place_cells : PlaceCells, optional
         Simulate a hippocampus, by default without assemblies. Its units have the properties
-        ``cell_type`` and ``place_field``, from 0 to 1 along the track, and on a fork ``arm``. The
-        recording has the animal's position, as it does if a task has a ``still_share``.
+        ``cell_type`` and ``place_field`` (from 0 to 1 along the track), and on a fork also ``arm``.
+        The recording includes the animal's position if there are place cells, or if a task has a
+        ``still_share``.
     drift_sd, shared_drift_sd : float
-        Log-SD of the slow drift in each unit's rate, and of a drift shared by groups of four.
+        The size of the slow drift in each unit's rate, and of a drift that groups of four units
+        share, as the SD of the logarithm of the rate.
     rng : int or numpy.random.Generator, optional
 
     Examples

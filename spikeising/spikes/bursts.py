@@ -28,19 +28,22 @@ LONGEST_SEARCH = 48 * 3600
 def find_bursts(
     recording: Recording, during: Any = None, *, threshold: float = PEAK_SD
 ) -> Intervals:
-    """Find the brief times at which much of the population fires, as it does in ripples.
+    """Find the brief intervals in which much of the population fires, as it does in ripples.
 
-    The spikes of units under 5 Hz are summed and smoothed (Gaussian, SD 15 ms). A burst peaks above
-    the `threshold`, reaches out to 0.5 SD above the mean, lasts 50 to 500 ms, and has at least four
-    of those units. Rates, mean and SD are of all the time searched, so rests share one threshold.
+    The spikes of the units that fire at under 5 Hz are summed and smoothed (Gaussian, SD 15 ms). A
+    burst is a peak of this population rate above `threshold`, and extends to where the rate falls
+    to 0.5 SD above its mean. A burst must last 50 to 500 ms, and at least four of the summed units
+    must fire in it. The units' rates, the mean and the SD are computed over all the time searched,
+    so that different rests share one threshold.
 
     Parameters
     ----------
     recording : Recording
     during : str or Intervals, optional
-        By default ``"pre | post"``, or without those epochs the whole recording.
+        The time to search. By default ``"pre | post"``, or the whole recording if it lacks those
+        epochs.
     threshold : float
-        In standard deviations above the mean.
+        The height that a peak must exceed, in standard deviations above the mean.
 
     Examples
     --------
@@ -52,7 +55,10 @@ def find_bursts(
     """
     require_recording(recording)
     if not (isinstance(threshold, int | float | np.number) and threshold >= EDGE_SD):
-        raise InputError(f"threshold is a number of SD from {EDGE_SD}, not {threshold!r}.")
+        raise InputError(
+            f"threshold must be a number of standard deviations, at least {EDGE_SD}, not "
+            f"{threshold!r}."
+        )
     wanted = usual_rests(recording) if during is None else recording.during(during)
     searched = recorded_part(recording, wanted, _STEP, "The time to search for bursts")
     return bursts_in(recording.trains, searched, threshold)

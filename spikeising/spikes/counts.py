@@ -75,6 +75,6 @@ def require_counts(values: Any) -> None:
                 command_line="If NaN marks bins that were not recorded, give --epochs.",
             )
         raise InputError(
-            f"Counts are whole numbers from 0, but these include {listing(other.tolist())}. "
-            f"{advice}"
+            "Counts must be whole numbers from 0 upwards, but these include "
+            f"{listing(other.tolist())}. {advice}"
         )

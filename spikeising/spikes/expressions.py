@@ -31,7 +31,9 @@ def intervals_of(
         return epochs[text]
     symbols = list(_symbols(text.strip(), epochs))
     if len(symbols) > _MOST_SYMBOLS:
-        raise InputError(f"An epoch may be written with up to {_MOST_SYMBOLS} names and signs.")
+        raise InputError(
+            f"An epoch expression may have up to {_MOST_SYMBOLS} names and operators. Shorten it."
+        )
     for name in symbols:
         if sleep_state_called(name, epochs) and (states := scored_states(epochs)):
             require_on_clock("The sleep scoring", *states.values())

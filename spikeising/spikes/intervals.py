@@ -14,7 +14,7 @@ from spikeising.spikes.times import as_seconds
 
 
 class Intervals:
-    """An immutable set of half-open time intervals [start, stop), in seconds.
+    """An Intervals is an immutable set of half-open time intervals [start, stop), in seconds.
 
     Parameters
     ----------
@@ -54,61 +54,61 @@ class Intervals:
 
     @property
     def starts(self) -> Floats:
-        """Start of each interval, in ascending order."""
+        """Return the start of each interval in seconds, in ascending order."""
         return self._bounds[:, 0]
 
     @property
     def stops(self) -> Floats:
-        """Stop of each interval, in ascending order."""
+        """Return the stop of each interval in seconds, in ascending order."""
         return self._bounds[:, 1]
 
     @property
     def centres(self) -> Floats:
-        """Middle of each interval, in ascending order."""
+        """Return the middle of each interval in seconds, in ascending order."""
         return (self.starts + self.stops) / 2
 
     @property
     def duration(self) -> float:
-        """Total length in seconds."""
+        """Return the total length of the intervals, in seconds."""
         return float(np.sum(self.stops - self.starts))
 
     def contains(self, times: ArrayLike) -> Bools:
-        """Whether each time lies in one of the intervals."""
+        """Return True for each of the `times` that lies in one of the intervals."""
         position = np.searchsorted(self._bounds.ravel(), as_seconds(times), side="right")
         return np.asarray(position % 2 == 1)
 
     def select(self, train: Floats) -> Floats:
-        """Those of some ascending times, in seconds, that lie in the intervals."""
+        """Return the times of `train` (ascending, in seconds) that lie in the intervals."""
         if len(self) == 1:
             first, last = train.searchsorted(self._bounds[0])
             return train[first:last]
         return np.asarray(train[self.contains_ascending(train)])
 
     def contains_ascending(self, times: Floats) -> Bools:
-        """The same as `contains` for ascending times in seconds, but much faster."""
+        """Return the same as `contains`, but much faster, for ascending times in seconds."""
         bounds = np.concatenate([[0], times.searchsorted(self._bounds.ravel()), [len(times)]])
         return np.repeat(np.arange(len(bounds) - 1) % 2 == 1, bounds[1:] - bounds[:-1])
 
     def at_least(self, seconds: float) -> "Intervals":
-        """The intervals that last this long or longer."""
+        """Return the intervals that last at least this many seconds."""
         return Intervals(self._bounds[self.stops - self.starts >= seconds])
 
     def within(self, other: Any) -> "Intervals":
-        """The intervals that lie wholly inside the other set. ``a & b`` would cut them instead."""
+        """Return the intervals that lie wholly inside `other`. Unlike ``a & b``, it cuts none."""
         edges = Intervals(other)._bounds.ravel()
         first, last = edges.searchsorted(self.starts, "right"), edges.searchsorted(self.stops)
         return Intervals(self._bounds[(first == last) & (first % 2 == 1)])
 
     def union(self, other: Any) -> "Intervals":
-        """Time in either set; also written ``a | b``."""
+        """Return the time that is in either set; also written ``a | b``."""
         return self._combine(other, np.logical_or)
 
     def intersection(self, other: Any) -> "Intervals":
-        """Time in both sets; also written ``a & b``."""
+        """Return the time that is in both sets; also written ``a & b``."""
         return self._combine(other, np.logical_and)
 
     def difference(self, other: Any) -> "Intervals":
-        """Time in this set and not in the other; also written ``a - b``."""
+        """Return the time that is in this set and not in `other`; also written ``a - b``."""
         return self._combine(other, lambda mine, theirs: mine & ~theirs)
 
     __or__ = union

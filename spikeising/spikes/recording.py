@@ -31,7 +31,7 @@ from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions
 
 @dataclass(frozen=True, eq=False)
 class Recording(Summarised):
-    """Spike times of a population, with unit properties and named epochs.
+    """A Recording holds the spike times of a population, with unit properties and named epochs.
 
     Build one with `from_spike_times`, `from_counts`, `from_neo` or `spikeising.read`.
 
@@ -44,24 +44,26 @@ class Recording(Summarised):
         Properties such as ``electrode`` and ``quality``, indexed by unit id.
     epochs : mapping of str to Intervals
     observed : tuple of Intervals, or None
-        When each unit was being recorded, if the source says.
+        The intervals in which each unit was being recorded, if the file states them.
     source : int
-        A checksum of the spikes as loaded. It tells epochs of one recording, which may not
-        overlap when compared, from epochs of different ones.
+        A checksum of the spikes as loaded. It shows whether two epochs come from the same
+        recording, in which case they may not overlap when they are compared.
     notes : tuple of str
         The warnings that were given on reading. Results and reports repeat them.
     quality_filter : QualityFilter or None
-        The ``rule`` by which `spikeising.read` chose the units, and how many of each label it
-        ``kept`` and ``left_out``.
+        The ``rule`` by which `spikeising.read` chose the units, and how many units of each quality
+        label were ``kept`` and ``left_out``.
     known_to_run : Intervals
-        When silence is real: `with_observed` said so, or units since dropped by `select` fired.
+        The time in which the recording is known to have been running, so that a stretch without
+        spikes counts as silence and not as a pause. `with_observed` sets this time, and so does
+        `select`, from the spikes of all units before the selection.
     tracking : Tracking or None
         The animal's `position` and `speed`, if they are known.
     name : str or None
-        For reports and tables. `spikeising.read` takes it from the path; see `with_name`.
+        The name in reports and tables. `spikeising.read` takes it from the path; see `with_name`.
     scoring : tuple of str
-        The epochs that were read from a table of sleep states. If their names are not understood,
-        an analysis is refused rather than run as if sleep had not been scored.
+        The names of the epochs that were read from a table of sleep states. If these names are not
+        recognised, an analysis raises an error rather than run as if sleep had not been scored.
     """
 
     unit_ids: UnitIds
@@ -93,9 +95,10 @@ class Recording(Summarised):
         ----------
         spike_times : mapping of unit id to array_like, or a list of arrays
         time_unit : {"s", "ms", "us", "ns", "min"}, optional
+            The unit of the spike times.
         sampling_rate : float, optional
-            In Hz, when the times are sample numbers. Bare numbers need this or `time_unit`;
-            quantities need neither.
+            The rate in Hz, if the times are sample numbers. Plain numbers need either this or
+            `time_unit`; quantities, which carry a unit, need neither.
         epochs : mapping of name to (start, stop) pairs, optional
             Bare numbers are in `time_unit` if that is given, and otherwise seconds. `Intervals`
             and quantities carry their own unit.
@@ -146,7 +149,7 @@ class Recording(Summarised):
         Parameters
         ----------
         counts : array_like, DataFrame or sparse matrix, shape (n_bins, n_units)
-            Whole numbers from 0. A bin in which any unit is NaN counts as not recorded.
+            The spike counts. A bin in which any unit's count is NaN is treated as not recorded.
         bin_width : float, quantity or str
             Seconds, ``50 * pq.ms`` or ``"50ms"``.
         epochs : mapping of name to (start, stop) pairs, optional
@@ -197,8 +200,8 @@ class Recording(Summarised):
         ----------
         data : neo.Block, neo.Segment or list of neo.SpikeTrain
         epochs : mapping of name to (start, stop) pairs, neo.Epoch or list of them, optional
-            Bare numbers are seconds. They join the epochs found in `data` (its neo.Epochs and
-            named segments), and replace those of the same name.
+            Plain numbers are seconds. These epochs are added to the epochs found in `data` (its
+            neo.Epochs and named segments), and replace any of the same name.
         offsets : array_like, optional
             Time to add to each segment, for segments whose clocks restart.
         match_by_position : bool
@@ -218,27 +221,31 @@ class Recording(Summarised):
         return replace(recording, observed=content.observed)
 
     def to_neo(self) -> Any:
-        """A neo.Block of one segment, from which `from_neo` gives the same spikes and epochs.
+        """Return a neo.Block of one segment, from which `from_neo` restores the spikes and epochs.
 
-        Unit properties become annotations, and each epoch a neo.Epoch. If `observed` is None, the
-        trains' bounds just hold the spikes and epochs, and are annotated ``bounds_inferred``.
+        Unit properties become annotations, and each epoch becomes a neo.Epoch. If `observed` is
+        None, each train's start and stop are just wide enough to hold the spikes and epochs, and
+        the train is annotated ``bounds_inferred``.
         """
         trains = dict(zip(self.unit_ids, self.trains, strict=True))
         return pack_neo(NeoContent(trains, self.observed, self.units, self.epochs))
 
     @property
     def n_units(self) -> int:
-        """Number of units."""
+        """Return the number of units."""
         return len(self.unit_ids)
 
     @property
     def n_spikes(self) -> int:
-        """Number of spikes of all units, inside epochs or not."""
+        """Return the total number of spikes of all units, inside epochs or not."""
         return sum(len(train) for train in self.trains)
 
     @property
     def span(self) -> Intervals:
-        """When any unit was observed; if `observed` is None, from the first spike to the last."""
+        """Return the intervals in which any unit was observed.
+
+        If `observed` is None, this is the time from the first spike to the last.
+        """
         if self.observed is not None:
             return Intervals([pair for intervals in set(self.observed) for pair in intervals])
         ends = [time for train in self.trains if len(train) for time in (train[0], train[-1])]
@@ -246,12 +253,15 @@ class Recording(Summarised):
 
     @cached_property
     def running_time(self) -> Intervals:
-        """When the recording was running: from the first spike to the last, without its pauses."""
+        """Return the intervals in which data were being acquired (not those of the animal's runs).
+
+        This is the time from the first spike to the last, without pauses of the recording.
+        """
         return running_time(self.trains, self.known_to_run)
 
     @property
     def shared_time(self) -> Intervals:
-        """When every unit was observed."""
+        """Return the intervals in which every unit was observed."""
         shared = self.span
         for intervals in set(self.observed or ()):
             shared &= intervals
@@ -259,11 +269,14 @@ class Recording(Summarised):
 
     @property
     def electrodes(self) -> "pd.Series[Any] | None":
-        """Each unit's tetrode or small shank, or on a dense probe its main channel; if known."""
+        """Return each unit's electrode, as a Series by unit id, or None if unknown.
+
+        The electrode is a tetrode or a small shank, or on a dense probe the unit's main channel.
+        """
         return geometry.electrodes(self.units)
 
     def unit_property(self, name: str) -> "pd.Series[Any]":
-        """One column of `units`, or an error that lists them."""
+        """Return one column of `units`. An unknown name raises an error that lists the columns."""
         if name not in self.units:
             raise InputError(
                 f"The units have no property {name!r}. They have {listing(self.units.columns, 30)}."
@@ -271,11 +284,11 @@ class Recording(Summarised):
         return self.units[name]
 
     def spike_times(self, unit: UnitId) -> Floats:
-        """Sorted spike times of one unit, in seconds."""
+        """Return the sorted spike times of one unit, in seconds."""
         return self.trains[int(positions(self.unit_ids, [unit])[0])]
 
     def rates(self, during: Any = None) -> "pd.Series[float]":
-        """Each unit's firing rate in Hz while it was observed, overall or `during` an epoch.
+        """Return each unit's firing rate in Hz while it was observed, overall or `during` an epoch.
 
         ``rec.select(rec.rates() < 5)`` keeps the units under 5 Hz.
         """
@@ -293,15 +306,18 @@ class Recording(Summarised):
         return pd.Series(rates, self.units.index, float, "rate")
 
     def during(self, epoch: Any) -> Intervals:
-        """The time that an epoch stands for. Every function that takes an epoch reads it so.
+        """Return the intervals that an epoch's name, or an expression of names, stands for.
+
+        Every function that takes an epoch interprets it in this way.
 
         Parameters
         ----------
         epoch : str, or any intervals
             An epoch's name, or names joined by ``&`` (both), ``|`` (either) and ``-`` (without),
-            with brackets. Unless an epoch has their name, ``running``, ``still`` and ``speed > 15``
-            come from the tracking; ``NREM``, ``REM`` and ``wake`` are the scored states, however
-            they are spelt; and ``0:600`` is seconds.
+            with brackets if needed. Some further terms are understood, unless an epoch has the same
+            name. ``running``, ``still`` and ``speed > 15`` come from the tracking. ``NREM``,
+            ``REM`` and ``wake`` are the scored sleep states, however the file spells them.
+            ``0:600`` is a range in seconds.
 
         Examples
         --------
@@ -317,7 +333,7 @@ class Recording(Summarised):
         return Intervals(epoch)
 
     def require_on_clock(self, what: str, *epochs: Intervals, remedy: str = "") -> None:
-        """Refuse epochs from another file if they cannot be on the clock of these spikes."""
+        """Raise `InputError` if epochs from another file cannot be on the clock of these spikes."""
         if self.n_spikes >= EXPECTED_SPIKES:  # fewer do not show when the recording ran
             ends = [time for train in self.trains if len(train) for time in train[[0, -1]]]
             span = Intervals([min(ends), max(ends)]) | self.known_to_run
@@ -326,38 +342,44 @@ class Recording(Summarised):
 
     @property
     def position(self) -> xr.DataArray:
-        """The animal's position by ``time`` and ``axis``; NaN where tracking was lost."""
+        """Return the animal's position by ``time`` and ``axis``; NaN where tracking was lost."""
         return require_tracking(self.tracking).to_xarray()["position"]
 
     @property
     def speed(self) -> xr.DataArray:
-        """The animal's speed by ``time``, in cm/s if the position's unit is known."""
+        """Return the animal's speed by ``time``, in cm/s if the position's unit is known."""
         return require_tracking(self.tracking).to_xarray()["speed"]
 
     def running(self, speed: Any = None, *, shortest: Any = SHORTEST_BOUT) -> Intervals:
-        """When the animal ran: above a speed, apart from dips of under half a second.
+        """Return the intervals in which the animal ran faster than a threshold.
+
+        A dip below the threshold of under half a second does not end a bout of running.
 
         Parameters
         ----------
         speed : float or quantity, optional
-            In the unit of `speed`; by default 10 cm/s. If the position's unit is unknown, the
-            default takes the arena to be 2 m long.
+            The threshold, in the unit of `Recording.speed`; by default 10 cm/s. If the position's
+            unit is unknown, the default assumes that the arena is 2 m long.
         shortest : float, quantity or str
-            The seconds that a bout must last.
+            The shortest bout that is kept, in seconds.
         """
         return require_tracking(self.tracking).running(speed, shortest)
 
     def still(self, speed: Any = None, *, shortest: Any = SHORTEST_BOUT) -> Intervals:
-        """When the animal was immobile: below a speed, by default 4 cm/s. See `running`."""
+        """Return the intervals in which the animal was slower than `speed`, by default 4 cm/s.
+
+        The arguments are as in `running`.
+        """
         return require_tracking(self.tracking).still(speed, shortest)
 
     def select(self, units: Iterable[UnitId] | None = None, **properties: Any) -> "Recording":
-        """The recording with fewer units.
+        """Return a recording with only the chosen units.
 
         Parameters
         ----------
         units : list of unit ids, or boolean mask, optional
-            The units to keep, in this order. A mask may be any condition on `units`.
+            The units to keep, in this order. A mask may be any condition on the table
+            `Recording.units`.
         **properties
             Keep the units whose property has this value, or one of a list of values.
 
@@ -394,9 +416,9 @@ class Recording(Summarised):
         return list(np.flatnonzero(mask.loc[self.units.index].fillna(False)).tolist())
 
     def with_epochs(self, epochs: Mapping[str, Any], time_unit: Any = None) -> "Recording":
-        """The recording with these epochs added, or replacing those of the same name.
+        """Return the recording with these epochs added. They replace any epochs of the same name.
 
-        Bare numbers are in `time_unit`, by default seconds.
+        Plain numbers are in `time_unit`, by default seconds.
         """
         ticks = ticks_per_second(time_unit) or 1.0
         added = Epochs.of(epochs, ticks)
@@ -416,20 +438,20 @@ class Recording(Summarised):
     def with_position(
         self, position: Any, times: Any = None, *, time_unit: Any = None, unit: Any = None
     ) -> "Recording":
-        """The recording with the animal's position, and the speed that follows from it.
+        """Return the recording with the animal's position, and the speed that is derived from it.
 
-        Tracking counts as lost where it is NaN, where it jumps away briefly or to one fixed
-        point, and where a camera only repeats its last position. Gaps of up to half a second are
-        bridged. In longer ones, the animal is neither running nor still.
+        Tracking counts as lost where the position is NaN, where it jumps away briefly or to one
+        fixed point, and where a camera only repeats its last position. Gaps of up to half a second
+        are bridged. In longer gaps, the animal counts as neither running nor still.
 
         Parameters
         ----------
         position : array_like, pynapple Tsd or TsdFrame, neo signal, or from `read_position`
             One to three coordinates for each sample.
         times : array_like, optional
-            Of each sample of a bare array, on the clock of the spikes.
+            The time of each sample on the clock of the spikes, if `position` is a plain array.
         time_unit : {"s", "ms", "us", "ns", "min"}, optional
-            Of bare `times`; by default seconds.
+            The unit of `times`, if they are plain numbers; by default seconds.
         unit : str, optional
             The unit of length, in place of any that the position states: ``"cm"``, ``"m"``,
             ``"pixels"``, or the size of one pixel, such as ``"0.25 cm"``.
@@ -445,28 +467,33 @@ class Recording(Summarised):
         if not isinstance(position, Tracking):
             position = Tracking.of_position(_in_seconds(position, times, time_unit), unit)
         elif any(each is not None for each in (times, time_unit, unit)):
-            raise InputError("This position has been read already. Give read_position the units.")
+            raise InputError(
+                "This position has been read already, so times=, time_unit= and unit= do not "
+                "apply. Give the units of time and length to read_position instead."
+            )
         position.require_clock_of(self.span)
         return replace(self, tracking=position)
 
     def with_speed(
         self, speed: Any, times: Any = None, *, time_unit: Any = None, unit: Any = None
     ) -> "Recording":
-        """The recording with a measured speed, as of a treadmill, in place of any position.
+        """Return the recording with a measured speed, as from a treadmill, replacing any position.
 
-        The arguments are those of `with_position`. The `unit` may be a speed, such as ``"m/min"``;
-        a length means per second. The speed is smoothed as that of a position is.
+        The arguments are as in `with_position`. The `unit` may be a unit of speed, such as
+        ``"m/min"``; a unit of length means that length per second. The speed is smoothed in the
+        same way as a speed that is derived from a position.
         """
         return self.with_position(Tracking.of_speed(_in_seconds(speed, times, time_unit), unit))
 
     def with_name(self, name: str) -> "Recording":
-        """The same recording, under the name that its results and its report should carry."""
+        """Return the recording under a new name, which its results and its report will carry."""
         return replace(self, name=str(name))
 
     def with_observed(self, intervals: Any) -> "Recording":
-        """The recording with every unit observed in just these intervals, in seconds.
+        """Return the recording with every unit marked as recorded in just these intervals.
 
-        Within them, time without spikes is silence. Time outside them is not binned.
+        The intervals are in seconds. Within them, time without spikes counts as silence, and not as
+        a pause of the recording. Time outside them is not binned.
         """
         stated = Intervals(intervals)
         return replace(self, observed=(stated,) * self.n_units, known_to_run=stated)

@@ -20,7 +20,10 @@ _CRC_BITS = 32
 def by_unit(spike_times: Any) -> dict[Any, Any]:
     """The trains of a mapping, a Series or a list, by unit id."""
     if isinstance(spike_times, pd.DataFrame):
-        raise InputError("Give a table of units and times to si.read.")
+        raise InputError(
+            "This needs one array of times per unit. Give a table of units and times to si.read "
+            "instead."
+        )
     if isinstance(spike_times, Mapping):
         return dict(spike_times)
     trains = list(spike_times)

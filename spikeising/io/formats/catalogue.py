@@ -75,7 +75,10 @@ def _recognised(path: Path) -> str:
         if path.is_file() and files_like(path, pattern):
             raise InputError(f"{path} {advice}.")
     if files_like(path, r"si_folder\.json|spikeinterface_info\.json"):
-        raise InputError(f"{path} is SpikeInterface's. Load it with that, and pass it to si.read.")
+        raise InputError(
+            f"{path} was saved by SpikeInterface. Load it with SpikeInterface, and pass the "
+            "sorting to si.read."
+        )
     if len(folders := _sorted_folders(path)) > 1:
         listed = by_interface(
             python=f"si.read({[*map(str, folders)]})", command_line=shlex.join(map(str, folders))

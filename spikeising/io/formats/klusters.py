@@ -63,7 +63,8 @@ def _session_files(path: Path, folder: Path) -> tuple[str, dict[int, dict[str, P
         raise InputError(f"There are no .clu and .res files for {path}.")
     if len(names) > 1:
         raise InputError(
-            f"{folder} holds the sessions {listing(names)}. Name one's .xml or .clu file."
+            f"{folder} holds the sessions {listing(names)}. Name the .xml or .clu file of one "
+            "session."
         )
     shanks = sessions[names[0]]
     # Beside the shanks' own files, one without a number repeats their spikes.

@@ -46,7 +46,10 @@ def nix_intervals(path: Path) -> dict[str, Intervals]:
     """The epochs of a NIX file of one block."""
     blocks = [b for b in _nix_blocks(path) if any(len(s.epochs) for s in b.segments)]
     if len(blocks) > 1:
-        raise InputError(f"{path} has epochs in {len(blocks)} blocks. Save the one alone.")
+        raise InputError(
+            f"{path} has epochs in {len(blocks)} blocks. Save the block that you need as a file of "
+            "its own."
+        )
     return labelled_epochs([e for b in blocks for segment in b.segments for e in segment.epochs])
 
 

@@ -269,7 +269,10 @@ def _workbook_table(path: Path, schema: Schema, chosen: Choices) -> Table:
         except InputError as error:
             errors.append(error)
     if len(tables) > 1:
-        raise InputError(f"{path} has tables on the sheets {listing(tables)}. Save the one alone.")
+        raise InputError(
+            f"{path} has tables on the sheets {listing(tables)}. Save the sheet that you need as a "
+            "file of its own."
+        )
     if not tables:
         raise errors[0]
     return tables.popitem()[1]

@@ -63,22 +63,24 @@ def intervals_where(
     shortest: Any = 0.0,
     bridge: Any = 0.0,
 ) -> Intervals:
-    """The times at which a signal lies above a threshold, below one, or between two.
+    """Return the intervals in which a signal is above a threshold, below one, or between two.
 
-    A sample holds until halfway to the next. Where samples are NaN or missing for over half a
-    second and over three steps, the signal is unknown, and neither above nor below.
+    Each sample's value holds until halfway to the next sample. Where samples are NaN or missing for
+    over half a second and for over three sampling periods, the signal is unknown, and counts as
+    neither above nor below.
 
     Parameters
     ----------
     signal : array_like, pandas.Series, xarray.DataArray, pynapple Tsd or neo signal
     above, below : float, optional
-        In the signal's own unit.
+        The thresholds, in the signal's own unit.
     times : array_like, optional
-        In seconds, for a bare array.
+        The time of each sample in seconds, if the signal is a plain array.
     shortest : float, quantity or str
         Leave out intervals that are shorter than this many seconds.
     bridge : float, quantity or str
-        First join intervals that are parted by less than this.
+        Join intervals that are separated by less than this many seconds, before `shortest` is
+        applied.
 
     Examples
     --------

@@ -39,18 +39,21 @@ _MOST_DISPARITY = 4.0
 
 @dataclass(frozen=True, eq=False)
 class Tracking:
-    """The animal's position and speed. `Recording.with_position` and `read_position` make it.
+    """A Tracking holds the animal's position and speed over time.
+
+    Make one with `Recording.with_position` or `read_position`.
 
     Attributes
     ----------
     times : ndarray, shape (n,)
-        In seconds.
+        The time of each sample, in seconds.
     position : ndarray, shape (n, n_axes)
-        NaN where tracking was lost. It has no columns if only the speed is known.
+        The coordinates, which are NaN where tracking was lost. The array has no columns if only the
+        speed is known.
     speed : ndarray, shape (n,)
-        In the position's unit per second.
+        The speed, in the position's unit per second.
     unit : {"cm", None}
-        None for pixels, or a unit that was not stated.
+        The unit of length. None stands for pixels, or for a unit that was not stated.
     """
 
     times: Floats
@@ -62,7 +65,7 @@ class Tracking:
     def of_position(
         cls, signal: Signal, unit: Any = None, measured: Signal | None = None
     ) -> "Tracking":
-        """The tracking of a path, with the speed that it shows or that was `measured` beside it."""
+        """Build a Tracking from positions, deriving the speed unless it was `measured`."""
         if signal.values.shape[1] > 3:
             raise InputError(
                 f"The position has {signal.values.shape[1]} values at each time. Give x and y of "
@@ -74,8 +77,8 @@ class Tracking:
         )
         if has_times or (per_seconds and measured is None):
             raise InputError(
-                "This is no position: it holds a speed, or the times themselves. Give the "
-                "coordinates alone, or a speed to rec.with_speed."
+                "This is no position: the values are a speed, or include the times themselves. "
+                "Give only the coordinates, or pass a speed to rec.with_speed."
             )
         times, position = signal.times, signal.values * (cm or 1)
         _require_samples(times, is_known(position), "position")
@@ -96,7 +99,7 @@ class Tracking:
 
     @classmethod
     def of_speed(cls, signal: Signal, unit: Any = None) -> "Tracking":
-        """The tracking of a treadmill or a wheel, which may turn either way."""
+        """Build a Tracking from the speed of a treadmill or a wheel, which may turn either way."""
         return cls._of_wheel(signal, unit)._checked()
 
     @classmethod
@@ -152,17 +155,17 @@ class Tracking:
 
     @property
     def has_position(self) -> bool:
-        """Whether more than the speed is known."""
+        """Return True if the position is known, and False if only the speed is."""
         return bool(self.position.shape[1])
 
     @property
     def tracked(self) -> Intervals:
-        """When the speed is known."""
+        """Return the intervals in which the speed is known."""
         return intervals_where(self.speed, times=self.times, below=np.inf)
 
     @property
     def thresholds(self) -> tuple[float, float]:
-        """The default speeds above which the animal runs, and below which it is still."""
+        """Return the default speeds above which the animal runs, and below which it is still."""
         if self.unit:
             per_cm = 1.0
         elif self.has_position:
@@ -173,7 +176,7 @@ class Tracking:
 
     @property
     def rule(self) -> str:
-        """The default thresholds, in words."""
+        """Return a sentence that states the default thresholds for running and stillness."""
         (fast, slow), unit = (
             self.thresholds,
             "cm/s" if self.unit else "of the tracking's units per s",
@@ -181,19 +184,19 @@ class Tracking:
         return f"Running is above {fast:.3g} and stillness below {slow:.3g} {unit}."
 
     def running(self, speed: Any = None, shortest: Any = SHORTEST_BOUT) -> Intervals:
-        """See `Recording.running`."""
+        """Return the intervals in which the animal ran. See `Recording.running`."""
         above = self.thresholds[0] if speed is None else self._as_speed(speed)
         return intervals_where(
             self.speed, times=self.times, above=above, shortest=shortest, bridge=_LONGEST_DIP
         )
 
     def still(self, speed: Any = None, shortest: Any = SHORTEST_BOUT) -> Intervals:
-        """See `Recording.still`."""
+        """Return the intervals in which the animal was immobile. See `Recording.still`."""
         below = self.thresholds[1] if speed is None else self._as_speed(speed)
         return intervals_where(self.speed, times=self.times, below=below, shortest=shortest)
 
     def at(self, times: Floats) -> Floats:
-        """The position at some times, shape (n, n_axes); NaN where it was not tracked."""
+        """Return the position at `times` (in seconds), shape (n, n_axes); NaN where untracked."""
         known = is_known(self.position)
         found = np.full((len(times), self.position.shape[1]), np.nan)
         for k, column in enumerate(self.position[known].T):
@@ -202,7 +205,7 @@ class Tracking:
         return found
 
     def require_clock_of(self, spikes: Intervals) -> None:
-        """Refuse tracking whose span cannot be that of the spikes."""
+        """Raise `InputError` if the tracking's times cannot be on the same clock as the spikes."""
         if spikes and are_frame_numbers(self.times) and np.ptp(self.times) > 2 * spikes.duration:
             raise InputError(
                 "The tracking's times count up by one and far outlast the spikes, so they are "
@@ -212,7 +215,7 @@ class Tracking:
         require_same_clock("The tracking", Intervals(self.times[[0, -1]]), len(self.times), spikes)
 
     def to_xarray(self) -> xr.Dataset:
-        """The ``position`` by ``time`` and ``axis``, and the ``speed``."""
+        """Return a Dataset of ``position`` (time, axis) and ``speed`` (time)."""
         units = ({"units": f"cm{per}"} if self.unit else {} for per in ("", "/s"))
         return xr.Dataset(
             {

@@ -52,7 +52,7 @@ class Binning:
 
 @dataclass(frozen=True, eq=False)
 class Binned:
-    """A matrix of bins × units, with its labels and its origin. `States` describes the fields."""
+    """This base class holds a labelled matrix of bins × units. `States` describes the fields."""
 
     matrix: Any
     unit_ids: UnitIds
@@ -64,29 +64,29 @@ class Binned:
 
     @property
     def n_bins(self) -> int:
-        """Number of bins."""
+        """Return the number of bins."""
         return int(self.matrix.shape[0])
 
     @property
     def n_units(self) -> int:
-        """Number of units."""
+        """Return the number of units."""
         return len(self.unit_ids)
 
     @property
     def epoch(self) -> str | None:
-        """Name of the epoch that was binned, if there is one."""
+        """Return the name of the epoch that was binned, or None if there is no such name."""
         return self.binning.epoch if self.binning else None
 
     @property
     def duration(self) -> float:
-        """The binned time in seconds; 0 if the bin width is unknown."""
+        """Return the total time in the bins, in seconds; 0 if the bin width is unknown."""
         if self.event_stops is not None:
             return self.intervals.duration
         return self.n_bins * (self.bin_width or 0.0)
 
     @property
     def intervals(self) -> Intervals:
-        """The time that the bins cover; empty if their times are unknown."""
+        """Return the intervals that the bins cover; empty if the bins' times are unknown."""
         if self.bin_times is not None and self.event_stops is not None:
             return Intervals(np.column_stack([self.bin_times, self.event_stops]))
         if self.bin_times is None or self.bin_width is None:
@@ -98,7 +98,7 @@ class Binned:
 
     @property
     def follows_gap(self) -> Bools:
-        """Whether each bin does not directly follow the one before it. The first does not."""
+        """Return True for the first bin and for each bin after a gap in time, shape (n_bins,)."""
         steps = np.diff(self._clock, prepend=-np.inf) / (self.bin_width or 1)
         return np.asarray(np.abs(steps - 1) > 1e-3)
 
@@ -107,7 +107,7 @@ class Binned:
         return np.arange(self.n_bins, dtype=float) if self.bin_times is None else self.bin_times
 
     def select(self, units: Iterable[UnitId]) -> Self:
-        """The data of only these units, in this order."""
+        """Return the data of only the given unit ids, in the given order."""
         kept = positions(self.unit_ids, units)
         if np.array_equal(kept, np.arange(self.n_units)):
             return self
@@ -119,7 +119,7 @@ class Binned:
         )
 
     def select_bins(self, bins: slice | Ints | Bools) -> Self:
-        """The data of only these bins: a slice, indices or a mask."""
+        """Return the data of only the given bins: a slice, indices or a boolean mask."""
         times, stops = (
             self._clock[bins],
             None if self.event_stops is None else self.event_stops[bins],
@@ -129,10 +129,11 @@ class Binned:
         )
 
     def rebin(self, bin_width: Any) -> Self:
-        """The data in wider bins, of a whole multiple of the present width.
+        """Return the data in wider bins, whose width is a whole multiple of the present width.
 
-        A unit is active in a wide bin if it was in any of its parts, and counts are added. No bin
-        spans a gap in time: what is left over before one, and at the end, is dropped.
+        A unit is active in a wide bin if it was active in any of the narrow bins, and spike counts
+        are added. No bin spans a gap in time, so narrow bins that are left over before a gap, or at
+        the end, are dropped.
 
         Examples
         --------
@@ -173,7 +174,7 @@ class Binned:
         return sums
 
     def halves(self) -> tuple[Self, Self]:
-        """The earlier and the later half of the bins."""
+        """Return the earlier half and the later half of the bins."""
         half = self.n_bins // 2
         return self.select_bins(slice(half)), self.select_bins(slice(half, None))
 

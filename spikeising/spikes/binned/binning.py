@@ -36,23 +36,25 @@ def binarize(
 ) -> States:
     """Mark which units fire at least once in each bin of an epoch, or in each of its events.
 
-    Bins are half-open, [t, t + bin_width), and start afresh at each interval of the epoch, so
-    that none spans a gap. A partial last bin is dropped, as is a pause of the recording. An epoch
-    is refused if partial bins are over a tenth of it, if it runs far beyond the spikes, or if
-    their times are too coarse.
+    The result is a `States`, a 0/1 matrix of bins × units. Bins are half-open, [t, t + bin_width),
+    and start afresh at each interval of the epoch, so that no bin spans a gap. A partial last bin
+    is dropped, and so is any pause of the recording. An error is raised if partial bins make up
+    over a tenth of the epoch, if the epoch runs far beyond the spikes, or if the spike times are
+    too coarse for the bin width.
 
     Parameters
     ----------
     recording : Recording
     bin_width : float, quantity or str
-        Seconds, ``25 * pq.ms`` or ``"25ms"``, which is the default.
+        The width in seconds, or with a unit, as in ``25 * pq.ms`` or ``"25ms"``. The default is
+        25 ms.
     epoch : str or Intervals, optional
         A named epoch, or anything else that `Recording.during` takes. By default the whole
         recording.
     events : str or Intervals, optional
-        In place of bins, one state for each of these that lies wholly within the epoch: ripples,
-        or ``"bursts"``. Those are `find_bursts` of pre and post together if the epoch lies within
-        them, and otherwise of the whole recording.
+        Events such as ripples, or ``"bursts"``. Each event that lies wholly within the epoch then
+        becomes one bin. Bursts are found by `find_bursts`: in pre and post together if the epoch
+        lies within those rests, and otherwise in the whole recording.
 
     Examples
     --------
@@ -81,13 +83,17 @@ def bin_counts(
     *,
     q: int | None = None,
 ) -> Samples:
-    """Count each unit's spikes in each bin of an epoch. The bins are those of `binarize`.
+    """Count each unit's spikes in each bin of an epoch.
+
+    The result is a `Samples`, a matrix of bins × units. The bins are laid out as in `binarize`.
 
     Parameters
     ----------
     recording : Recording
     bin_width : float, quantity or str
+        The width in seconds, or with a unit, as in ``"100ms"``.
     epoch : str or Intervals, optional
+        The epoch to bin. By default, the whole recording.
     q : int, optional
         The number of states for `fit_potts`: counts above q − 1 become q − 1.
 
@@ -159,8 +165,8 @@ def _states_of_events(recording: Recording, epoch: str | Intervals | None, given
     name, label, intervals = _recorded_epoch(recording, epoch, DEFAULT_BIN_WIDTH)
     if not (events := events_in(recording, given, intervals)):
         raise InputError(
-            f"{label} holds none of the events whole. Check that they and the spikes share one "
-            "clock and time unit."
+            f"{label} holds none of the events from start to stop. Check that the events and the "
+            "spikes share one clock and time unit."
         )
     return event_states(recording, intervals, events, name)
 
@@ -175,7 +181,8 @@ def _recorded_epoch(
     wanted = _wanted_time(recording, epoch, width)
     if name and not wanted and name not in recording.epochs:
         raise InputError(
-            f"Epoch {name!r} is empty: no time meets all that it asks. Check each part."
+            f"Epoch {name!r} is empty: no time meets all of its conditions. Check each part of the "
+            "expression on its own."
         )
     label = "The recording" if epoch is None else f"Epoch {wanted if name is None else name!r}"
     return name, label, recorded_part(recording, wanted, width, label)

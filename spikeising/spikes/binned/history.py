@@ -35,7 +35,10 @@ def history(states: States, lags: Any) -> "tuple[sparse.csr_array[np.int32], Sta
     """
     lags = np.atleast_1d(lags)
     if states.event_stops is not None:
-        raise InputError("Events do not follow each other as bins do. Binarize without events=.")
+        raise InputError(
+            "The kinetic model needs consecutive bins, and events are not consecutive. Binarize "
+            "without events=."
+        )
     if states.n_units * len(lags) > MAX_UNITS:
         raise InputError(
             f"{states.n_units:,} units at {len(lags)} lags are over the limit of {MAX_UNITS:,} "
@@ -45,7 +48,8 @@ def history(states: States, lags: Any) -> "tuple[sparse.csr_array[np.int32], Sta
     rows = lags.max() + np.flatnonzero(n_gaps[lags.max() :] == n_gaps[: -lags.max()])
     if not len(rows):
         raise InputError(
-            f"No bin has {lags.max()} others before it without a gap. Shorten the lags."
+            f"No bin has {lags.max()} earlier bins to be predicted from, without a gap in time. "
+            "Shorten the lags."
         )
     past = sparse.hstack([states.matrix[rows - lag] for lag in lags], format="csr")
     return sparse.csr_array(past), states.select_bins(rows)

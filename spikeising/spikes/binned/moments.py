@@ -14,12 +14,15 @@ from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids, positions
 
 @dataclass(frozen=True, eq=False, init=False)
 class Moments:
-    """First and second moments of 0/1 states.
+    """A Moments holds the firing probability of each unit and the co-firing of each pair.
+
+    These probabilities are the first and second moments of 0/1 states.
 
     Parameters
     ----------
     cofiring : array_like, shape (N, N)
-        P(x_i = 1 and x_j = 1), so with the firing probabilities on the diagonal.
+        P(x_i = 1 and x_j = 1), the probability that units i and j are active in the same bin. The
+        diagonal holds the firing probabilities.
     n_bins : int, optional
         The number of bins that were averaged. Leave it out for exact moments.
     unit_ids : sequence, optional
@@ -64,30 +67,30 @@ class Moments:
 
     @property
     def n_units(self) -> int:
-        """Number of units."""
+        """Return the number of units."""
         return len(self.unit_ids)
 
     @property
     def firing(self) -> Floats:
-        """P(x_i = 1), shape (N,)."""
+        """Return each unit's probability of being active in a bin, P(x_i = 1), shape (N,)."""
         return np.diag(self.cofiring)
 
     @property
     def covariance(self) -> Floats:
-        """Covariance of the 0/1 states, shape (N, N), normalised by the number of bins."""
+        """Return the covariance of the 0/1 states, shape (N, N), normalised by n_bins."""
         chance = np.outer(self.firing, self.firing)
         return np.subtract(self.cofiring, chance, out=chance)
 
     @property
     def correlation(self) -> Floats:
-        """Pearson correlation, shape (N, N); NaN for a unit that never changes state."""
+        """Return the Pearson correlations, shape (N, N); NaN for a unit that never varies."""
         covariance = self.covariance
         deviation = np.sqrt(np.diag(covariance))
         scale = np.outer(deviation, deviation)
         return covariance / np.where(scale > 0, scale, np.nan)
 
     def select(self, units: Iterable[UnitId]) -> "Moments":
-        """The moments of only these units, in this order."""
+        """Return the moments of only the given unit ids, in the given order."""
         kept = positions(self.unit_ids, units)
         ids = tuple(self.unit_ids[i] for i in kept)
         return Moments.unchecked(self.cofiring[np.ix_(kept, kept)], self.n_bins, ids)

@@ -19,7 +19,9 @@ MAX_CELLS = 200_000_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Samples(Binned):
-    """A value for each unit in each bin. Make them with `spikeising.bin_counts` or `from_array`.
+    """A Samples holds a value, such as a spike count, for each unit in each time bin.
+
+    Make one with `spikeising.bin_counts` or `from_array`.
 
     Attributes
     ----------
@@ -27,7 +29,7 @@ class Samples(Binned):
     unit_ids, bin_width, bin_times, binning, source
         As in `States`.
     cap : int or None
-        The value that larger counts were cut to.
+        The largest count that is kept. Larger counts were set to this value.
     """
 
     matrix: NDArray[Any]
@@ -40,7 +42,7 @@ class Samples(Binned):
     def from_array(
         cls, x: Any, *, unit_ids: Iterable[Any] | None = None, bin_width: Any = None
     ) -> "Samples":
-        """Copy a matrix of bins × units, whose rows are in order of time if they have one.
+        """Build Samples from a copy of a bins × units matrix. Any time series must be in order.
 
         Examples
         --------
@@ -69,7 +71,7 @@ class Samples(Binned):
         return cls(matrix, as_unit_ids(unit_ids, matrix.shape[1]), width, times)
 
     def to_array(self) -> NDArray[Any]:
-        """A copy of the matrix, of a type wide enough that ``x.T @ x`` cannot overflow."""
+        """Return a copy of the bins × units matrix, in 64 bits so ``x.T @ x`` cannot overflow."""
         return self.matrix.astype(np.float64 if self.matrix.dtype.kind == "f" else np.int64)
 
     def _capped(self, sums: Any) -> Any:

@@ -23,25 +23,27 @@ from spikeising.spikes.units import as_unit_ids
 
 @dataclass(frozen=True, eq=False, repr=False)
 class States(Binned, Summarised):
-    """Which units were active in each time bin.
+    """A States is a 0/1 matrix that says which units were active in each time bin.
 
-    Make them with `spikeising.binarize`, `from_array` or `IsingModel.sample`.
+    Make one with `spikeising.binarize`, `from_array` or `IsingModel.sample`.
 
     Attributes
     ----------
     matrix : scipy.sparse.csr_array, shape (n_bins, n_units)
-        Ones where a unit was active. They are int32, so that products do not overflow.
+        An entry is 1 where a unit was active. The type is int32, so that products do not overflow.
     unit_ids : tuple of int or str
     bin_width : float or None
-        In seconds.
+        The width of a bin, in seconds.
     bin_times : ndarray of shape (n_bins,), or None
-        Start of each bin, in seconds; or without a `bin_width` its number, where that shows gaps.
+        The start of each bin, in seconds. If the bin width is unknown and only some bins were
+        selected, this holds the bins' original numbers, which show the gaps.
     binning : Binning or None
-        Present when the states are a whole epoch of a recording.
+        The record of how the spikes were binned, if the states are a whole epoch of a recording.
     source : int or None
-        The checksum of the recording that they come from.
+        The checksum of the recording that the states come from.
     event_stops : ndarray of shape (n_bins,), or None
-        If each bin is an event, its stop. There is then no `bin_width`.
+        If each bin is an event, the time at which each event stops, in seconds. `bin_width` is then
+        None.
     """
 
     matrix: "sparse.csr_array[np.int32]"
@@ -65,7 +67,7 @@ class States(Binned, Summarised):
         spin: bool = False,
         counts: bool = False,
     ) -> "States":
-        """Wrap a matrix that is already binary.
+        """Build States from a matrix of bins × units that is already binned.
 
         Parameters
         ----------
@@ -74,11 +76,12 @@ class States(Binned, Summarised):
         unit_ids : sequence, optional
             By default a DataFrame's columns, or 0, 1, 2, ...
         bin_width : float or quantity, optional
-            In seconds. With it, the bins are taken to follow each other from time 0.
+            The width of a bin, in seconds. If it is given, the bins are taken to follow each other
+            from time 0.
         spin : bool
-            The values are −1 and +1.
+            Set this if the values are −1 (silent) and +1 (active).
         counts : bool
-            The values are numbers of spikes, and any above zero is an active bin.
+            Set this if the values are spike counts. Any count above zero is then an active bin.
 
         Examples
         --------
@@ -95,7 +98,8 @@ class States(Binned, Summarised):
         require_few_enough_units(x.shape[1])
         if x.shape[1] > max(x.shape[0], 10):
             warn(
-                f"Took this as {x.shape[0]} bins × {x.shape[1]} units. If it is not, transpose it."
+                f"Took this matrix as {x.shape[0]} bins × {x.shape[1]} units. If its rows are "
+                "units, transpose it."
             )
         if spin and counts:
             raise InputError(f"Give {option('spin', True)} or {option('counts', True)}, not both.")
@@ -121,27 +125,27 @@ class States(Binned, Summarised):
 
     @property
     def n_active(self) -> Ints:
-        """Number of active units in each bin, shape (n_bins,)."""
+        """Return the number of active units in each bin, shape (n_bins,)."""
         return np.diff(self.matrix.indptr)
 
     @property
     def active_bins(self) -> Ints:
-        """Number of bins in which each unit is active, shape (n_units,)."""
+        """Return the number of bins in which each unit is active, shape (n_units,)."""
         return _tally(self.matrix.indices, self.n_units)
 
     def to_array(self, dtype: Any = np.int64) -> NDArray[Any]:
-        """The dense 0/1 matrix, bins × units.
+        """Return the states as a dense 0/1 array, shape (n_bins, n_units).
 
         The default type is wide so that ``x.T @ x`` cannot overflow; ``bool`` saves memory.
         """
         return np.asarray(self.matrix.astype(dtype).toarray())
 
     def coincidences(self) -> Ints:
-        """Number of bins in which both units of a pair are active, shape (N, N)."""
+        """Return the number of bins in which both units of each pair are active, shape (N, N)."""
         return self._coincidences().astype(np.int64)
 
     def moments(self) -> Moments:
-        """Firing and co-firing probabilities."""
+        """Return the firing probability of each unit and the co-firing probability of each pair."""
         cofiring = self._coincidences()
         cofiring /= self.n_bins
         return Moments.unchecked(cofiring, self.n_bins, self.unit_ids)

@@ -15,17 +15,18 @@ from spikeising.spikes.units import PAIR_DIMS, unit_coords
 
 
 def state_statistics(states: States) -> xr.Dataset:
-    """Describe one set of states.
+    """Return the firing probabilities, correlations and other statistics of binned states.
 
     Returns
     -------
     xarray.Dataset
-        ``firing_probability`` (unit); ``cofiring_probability``, ``covariance`` and
-        ``correlation`` (unit_i, unit_j); ``n_active_probability`` (n_active); and ``n_bins``.
-        States cut from a recording also have ``rate`` in Hz and ``lost_spike_share`` (unit), the
-        fraction of a unit's spikes that fell in a bin that it had already marked;
-        ``total_lost_spike_share``; ``duration``; and the ``dropped_time`` and ``dropped_spikes``
-        of partial bins.
+        The variables, with their dimensions, are ``firing_probability`` (unit);
+        ``cofiring_probability``, ``covariance`` and ``correlation`` (unit_i, unit_j);
+        ``n_active_probability`` (n_active); and ``n_bins``. States that were binned from a
+        recording also have ``rate`` (unit) in Hz and ``duration`` in seconds. Their
+        ``lost_spike_share`` (unit) is the fraction of a unit's spikes that binarising loses,
+        because they were not the unit's first in their bin; ``total_lost_spike_share`` is the same
+        over all units. ``dropped_time`` and ``dropped_spikes`` are what fell in partial bins.
 
     Examples
     --------
@@ -64,15 +65,15 @@ def state_statistics(states: States) -> xr.Dataset:
 def epoch_statistics(
     recording: Recording, bin_width: Any = DEFAULT_BIN_WIDTH, epochs: Iterable[str] | None = None
 ) -> xr.Dataset:
-    """Describe each epoch of a recording: `state_statistics` along an ``epoch`` dimension.
+    """Return the `state_statistics` of each epoch of a recording, along an ``epoch`` dimension.
 
     Parameters
     ----------
     recording : Recording
     bin_width : float, quantity or str
     epochs : list of str, optional
-        By default all that lie within the spikes. A recording without epochs is described
-        whole, as ``"all"``.
+        The epochs to describe. By default, all epochs that lie within the recorded time. A
+        recording without epochs is described as a whole, under the name ``"all"``.
 
     Examples
     --------

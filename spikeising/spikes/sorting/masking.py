@@ -32,18 +32,21 @@ _COARSEST_STEP = 0.005
 
 @dataclass(frozen=True, eq=False)
 class PairMask(Summarised):
-    """Which pairs of units carry no evidence, and why. Printing it gives the counts in words.
+    """A PairMask marks the pairs of units that a spike sorter could have confused, and why.
+
+    Masked pairs do not count as evidence in the analyses. Print the mask to see how many there are.
 
     Attributes
     ----------
     unit_ids : tuple
     rule : ndarray of int, shape (N, N)
-        0 for a pair that counts. Otherwise the first rule that masks it: 1 for a duplicate, 2 for
-        one electrode, 3 for distance and 4 for coincidence.
+        The entry is 0 for a pair that is not masked. Otherwise it is the first rule that masks the
+        pair: 1 if the units may be one neuron sorted twice, 2 if they are on one electrode, 3 if
+        they lie within `distance`, and 4 if they have a sharp peak of coincident spikes.
     distance : float
-        In µm. Units this close on one probe are masked.
+        Units on one probe that lie within this distance, in µm, are masked.
     n_unlocated : int
-        The pairs of which the units' properties do not tell whether they are close.
+        The number of pairs for which the unit properties do not say whether the units are close.
     """
 
     unit_ids: UnitIds
@@ -53,35 +56,35 @@ class PairMask(Summarised):
 
     @property
     def masked(self) -> Bools:
-        """Whether each pair is masked, as a matrix."""
+        """Return True for each masked pair, shape (N, N)."""
         return self.rule > 0
 
     @cached_property
     def usable(self) -> Bools:
-        """Whether each pair counts, as a matrix whose diagonal is False."""
+        """Return True for each pair that is not masked, shape (N, N). The diagonal is False."""
         return read_only(~self.masked & ~np.eye(len(self.rule), dtype=bool), bool)
 
     @property
     def counts(self) -> dict[str, int]:
-        """The number of pairs that each rule masks."""
+        """Return the number of pairs that each rule masks."""
         counts = np.bincount(upper_pairs(self.rule), minlength=len(RULES))
         return dict(zip(RULES[1:], counts[1:].tolist(), strict=True))
 
     @property
     def table(self) -> pd.DataFrame:
-        """One row per masked pair: ``unit_i``, ``unit_j`` and its ``rule``."""
+        """Return a table with one row per masked pair: ``unit_i``, ``unit_j`` and the ``rule``."""
         ids, (i, j) = pd.Index(self.unit_ids), np.nonzero(np.triu(self.rule))
         rules = np.array(RULES)[self.rule[i, j]]
         return pd.DataFrame({"unit_i": ids[i], "unit_j": ids[j], "rule": rules})
 
     @property
     def duplicates(self) -> UnitIds:
-        """The units that may be one neuron sorted twice."""
+        """Return the ids of the units that may be one neuron sorted twice."""
         has_twin = (self.rule == RULES.index("duplicate")).any(axis=0)
         return tuple(self.unit_ids[k] for k in np.flatnonzero(has_twin))
 
     def select(self, units: Iterable[UnitId]) -> "PairMask":
-        """The mask of only these units, in this order."""
+        """Return the mask of only the given unit ids, in the given order."""
         kept = positions(self.unit_ids, units)
         unit_ids = tuple(self.unit_ids[k] for k in kept)
         return replace(self, unit_ids=unit_ids, rule=self.rule[np.ix_(kept, kept)])
