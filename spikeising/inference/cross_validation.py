@@ -32,7 +32,7 @@ def fold_masks(states: Binned) -> list[Bools]:
 
 
 def hold_out(states: States) -> tuple[States, States]:
-    """Split states into four fifths for fitting and one fifth for testing, by blocks of time.
+    """Split states by blocks of time, and return four fifths for fitting and a fifth for testing.
 
     Examples
     --------

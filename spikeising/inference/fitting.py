@@ -29,27 +29,29 @@ def fit(
     start: Fit | None = None,
     rng: Seed = None,
 ) -> Fit:
-    """Fit an Ising model.
+    """Fit an Ising model to binned activity, and return a `Fit`.
 
-    A unit that is always silent or always active has no finite field. It is left out with a
-    warning, and listed in ``fit.excluded``. So is a unit that is an exact copy or the exact
-    opposite of an earlier one, since the pair has no finite coupling.
+    The model has a field h for each unit and a coupling J for each pair; see `IsingModel`. A unit
+    that is always silent or always active has no finite field, so it is left out with a warning and
+    listed in ``fit.excluded``. A unit that is an exact copy or the exact opposite of an earlier
+    unit is left out too, since the pair has no finite coupling.
 
     Parameters
     ----------
     data : States or Moments
-        Moments are enough for the closed forms.
+        The states, as from `binarize`. The closed-form methods need only their moments.
     method : str or Method
         ``"pseudolikelihood"``, ``"boltzmann"``, ``"exact"`` or ``"independent"``; one of the closed
         forms ``"mean_field"``, ``"tap"``, ``"independent_pair"``, ``"sessak_monasson"``,
-        ``"density_consistency"``, ``"bethe"`` and ``"trw"``; ``"k_pairwise"``, which also
-        matches how many units fire at once; ``"kinetic"``, for couplings from each unit's past; or
-        a settings object such as ``Pseudolikelihood(l2=0.4)``. The
-        ``method`` of a fit of any family repeats that fit.
+        ``"density_consistency"``, ``"bethe"`` and ``"trw"``; ``"k_pairwise"``, which also matches
+        how many units fire at once; ``"kinetic"``, for directed couplings from earlier bins; or a
+        settings object such as ``Pseudolikelihood(l2=0.4)``. To repeat an earlier fit of any kind
+        of model, pass that fit's ``method``.
     start : Fit, optional
-        An earlier fit of the same units for ``"boltzmann"`` or ``"k_pairwise"`` to go on from.
+        An earlier fit of the same units, from which ``"boltzmann"`` or ``"k_pairwise"`` continues
+        learning.
     rng : int or numpy.random.Generator, optional
-        For methods that sample.
+        The seed, for methods that draw random samples.
 
     Examples
     --------
@@ -73,10 +75,11 @@ def fit_potts(
     rng: Seed = None,
     **settings: Any,
 ) -> Fit[PottsModel]:
-    """Fit a Potts model. A state that a unit never takes counts as seen in half a bin.
+    """Fit a Potts model, in which each unit takes one of q states, such as 0, 1 or 2 spikes.
 
-    A unit that repeats an earlier one, even with its states renamed, is left out with a warning.
-    The model is in the reference gauge of state 0.
+    A state that a unit never takes is counted as if it occurred in half a bin. A unit that
+    duplicates an earlier unit, even with its states relabelled, is left out with a warning. The
+    fitted model is in the reference gauge: every field and coupling of state 0 is zero.
 
     Parameters
     ----------
@@ -84,12 +87,14 @@ def fit_potts(
         Whole numbers from 0, such as those of ``si.bin_counts(rec, 0.1, q=4)``.
     method : {"pseudolikelihood", "boltzmann", "mean_field", "independent"}
     q : int, optional
-        The number of states. By default that of `bin_counts`, or one more than the largest value.
+        The number of states. By default, the q that was given to `bin_counts`, or else the largest
+        value plus one.
     rng : int or numpy.random.Generator, optional
     **settings
-        ``l2`` (1 by default, or ``"cv"``) for pseudo-likelihood and Boltzmann learning, which for
-        q = 2 is the Ising model's; ``max_rounds`` for Boltzmann learning; and for mean field,
-        ``pseudocount``, the weight from 0 to 1 of uniform frequencies (by default ``"cv"``).
+        Pseudo-likelihood and Boltzmann learning take the penalty ``l2`` (1 by default, or ``"cv"``
+        for cross-validation), which for q = 2 equals the Ising model's ``l2``. Boltzmann learning
+        also takes ``max_rounds``. Mean field takes ``pseudocount``, the weight from 0 to 1 with
+        which uniform frequencies are mixed into the data's (by default ``"cv"``).
 
     Examples
     --------
@@ -103,9 +108,9 @@ def fit_potts(
 def fit_gaussian(
     data: Any, method: str = "maximum_likelihood", **settings: Any
 ) -> Fit[GaussianModel]:
-    """Fit a Gaussian graphical model.
+    """Fit a Gaussian graphical model, whose couplings are partial correlations.
 
-    A unit that never varies, or that repeats an earlier one on any scale, is left out with a
+    A unit that never varies, or that is a rescaled copy of an earlier unit, is left out with a
     warning.
 
     Parameters

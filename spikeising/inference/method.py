@@ -18,17 +18,20 @@ Strength = float | Literal["cv"]
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """A method's answer.
+    """An Estimate is what `Method.estimate` returns: a model, and a record of how the fit went.
 
     Attributes
     ----------
     model : IsingModel, or a model of another family
     convergence_message : str or None
-        If the method did not converge: how far it got, and what to try. Also called ``shortfall``.
+        If the method did not converge, a message that says how far it got and what to try. It is
+        also called ``shortfall``.
     details : mapping
-        Numbers and text worth keeping, such as the number of steps. They must suit JSON.
+        Numbers and text worth keeping, such as the number of steps. They must be serialisable as
+        JSON.
     floored : ndarray of bool, shape (N, N), or None
-        Pairs whose coupling was set by a floor rather than by the data.
+        True for the pairs whose coupling was set by a limit that keeps a formula finite, rather
+        than by the data.
     """
 
     model: Any
@@ -44,7 +47,10 @@ class Estimate:
 
 @runtime_checkable
 class Method(Protocol):
-    """A frozen dataclass of settings with one function. Pass your own to `spikeising.fit`."""
+    """A Method is a way of fitting: a frozen dataclass of settings with an `estimate` function.
+
+    To use a method of your own, pass such an object to `spikeising.fit`.
+    """
 
     def estimate(self, data: Any, rng: np.random.Generator) -> Estimate:
         """Fit a model to states, moments or samples in which every unit varies."""

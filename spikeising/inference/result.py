@@ -36,13 +36,14 @@ FittedModel = TypeVar("FittedModel", bound=Model, default=IsingModel)
 
 @dataclass(frozen=True, eq=False)
 class Fit(Summarised, Generic[FittedModel]):
-    """A fitted model of any family, with the record of how it was made.
+    """A Fit holds a fitted model of any family, with the record of how it was made.
 
     Attributes
     ----------
     model : IsingModel, KPairwiseModel, KineticModel, PottsModel or GaussianModel
     family : Family
-        Its ``name`` is ``"Ising"``, ``"K-pairwise"``, ``"kinetic"``, ``"Potts"`` or ``"Gaussian"``.
+        The kind of model. Its ``name`` is ``"Ising"``, ``"K-pairwise"``, ``"kinetic"``, ``"Potts"``
+        or ``"Gaussian"``.
     method : Method
         The method, with the settings that were used.
     requested : Method
@@ -52,11 +53,12 @@ class Fit(Summarised, Generic[FittedModel]):
     excluded : mapping of unit id to str
         Units that were left out, and why.
     convergence_message : str or None
-        If the fit did not converge: how far it got, and what to try.
+        If the fit did not converge, a message that says how far it got and what to try.
     floored : ndarray of bool, shape (N, N)
-        Pairs whose coupling was set by a closed form's floor rather than by the data.
+        True for the pairs whose coupling was set by a limit that keeps a closed form finite, rather
+        than by the data. This can happen when a pair never fires together.
     details : mapping
-        What the method reports of its work.
+        What the method reports about its run, such as the number of steps.
     seed : int
         Pass it as `rng` to repeat the fit.
     """
@@ -77,69 +79,82 @@ class Fit(Summarised, Generic[FittedModel]):
 
     @property
     def converged(self) -> bool:
-        """Whether the method reached its goal."""
+        """Return True if the method converged. Otherwise, see `convergence_message`."""
         return self.convergence_message is None
 
     @property
     def shortfall(self) -> str | None:
-        """The `convergence_message`."""
+        """Return the `convergence_message`, for which this is another name."""
         return self.convergence_message
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The name of the ``method``, and the settings that were used."""
+        """Return the name of the ``method`` and the settings that were used, as a dict."""
         return {"method": self.family.name_of(self.method), **method_settings(self.method)}
 
     @property
     def chosen(self) -> dict[str, Any]:
-        """The settings that were chosen from the data."""
+        """Return the settings that were chosen from the data, as by cross-validation."""
         given, used = method_settings(self.requested), method_settings(self.method)
         return {name: value for name, value in used.items() if value != given.get(name)}
 
     @property
     def n_bins(self) -> int | None:
-        """Number of bins fitted; None for exact moments."""
+        """Return the number of bins that were fitted; None for exact moments."""
         n_bins: int | None = self.data.n_bins
         return n_bins
 
     @property
     def bin_width(self) -> float | None:
-        """In seconds, if known."""
+        """Return the width of the fitted bins in seconds, or None if it is unknown."""
         return self.data.bin_width if isinstance(self.data, Binned) else None
 
     @property
     def bins(self) -> Binned:
-        """The fitted states or samples; an error if only moments were given."""
+        """Return the fitted states or samples. A fit of moments raises `InputError`."""
         if not isinstance(self.data, Binned):
-            raise InputError("This needs the bins behind the fit. Fit states instead of moments.")
+            raise InputError(
+                "This needs the binned data, but only moments were fitted. Fit states instead of "
+                "moments."
+            )
         return self.data
 
     @property
     def states(self) -> States:
-        """The `bins`, if they are 0/1 states."""
+        """Return the fitted 0/1 states. A fit of any other data raises `InputError`."""
         if not isinstance(bins := self.bins, States):
             raise InputError(f"This needs a fit of 0/1 states, not a {self.family.name} fit.")
         return bins
 
     @property
     def never_coactive(self) -> Bools:
-        """Pairs of an Ising fit that never fired together. The data only bound their coupling."""
+        """Return True for each pair of an Ising fit that never fired together, shape (N, N).
+
+        The data give only an upper bound on the coupling of such a pair.
+        """
         return np.asarray(self.to_xarray().never_coactive)
 
     @property
     def couplings(self) -> Floats:
-        """The model's couplings as one vector, in the order of ``model.pairs``."""
+        """Return the model's couplings as one vector, in the order of ``model.pairs``."""
         return self.model.pairs.listed(self.model.couplings)
 
     @property
     def has_errors(self) -> bool:
-        """Whether there are bins for standard errors, of no more units than the method allows."""
+        """Return True if standard errors can be computed for this fit.
+
+        They need binned data rather than moments, and some methods limit the number of units.
+        """
         most = getattr(self.method, "MOST_UNITS_FOR_ERRORS", np.inf)
         return isinstance(self.data, Binned) and self.model.n_units <= most
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
-        """Block influences and Fisher variances of the `couplings`, computed on first use."""
+        """Return the uncertainty from which `standard_error` is derived, computed on first use.
+
+        It holds each block of time's influence on the `couplings`, and the Fisher variances, which
+        would apply if the bins were independent.
+        """
         rng = np.random.default_rng([self.seed, 1])
         with serial_blas():
             if isinstance(self.method, HasUncertainty):
@@ -147,22 +162,28 @@ class Fit(Summarised, Generic[FittedModel]):
             return refitting_uncertainty(self.family, self.method, self.bins, self.model, rng)
 
     def contrast(self, weights: Floats, epoch: Hashable) -> Contrast:
-        """The weighted sum of the `couplings`. Contrasts of one `epoch` share its blocks."""
+        """Return a weighted sum of the `couplings`, with what each block of time adds to its error.
+
+        Sums that are given the same `epoch` label are treated as coming from the same blocks.
+        """
         return weighted_sum(weights, self.couplings, self.uncertainty.influence, epoch)
 
     @property
     def standard_error(self) -> Floats:
-        """Of each entry of ``model.couplings``, allowing for correlated bins."""
+        """Return the standard error of each entry of ``model.couplings``, in the same shape.
+
+        The errors allow for correlation between neighbouring bins.
+        """
         return read_only(self.model.pairs.full(np.sqrt(self.uncertainty.variance)))
 
     @property
     def J_error(self) -> Floats:
-        """The `standard_error` of an Ising or Potts model's J."""
+        """Return the `standard_error` of each entry of an Ising or Potts model's J."""
         return self._standard_error_of("J")
 
     @property
     def partial_correlation_error(self) -> Floats:
-        """The `standard_error` of a Gaussian model's partial correlations."""
+        """Return the `standard_error` of a Gaussian model's partial correlations, shape (N, N)."""
         return self._standard_error_of("partial_correlation")
 
     def _standard_error_of(self, name: str) -> Floats:
@@ -171,13 +192,13 @@ class Fit(Summarised, Generic[FittedModel]):
         return self.standard_error
 
     def to_networkx(self, min_z: float = 3.0) -> "nx.Graph[UnitId]":
-        """The couplings that lie at least `min_z` standard errors from zero, as a graph.
+        """Return a graph of the couplings that lie at least `min_z` standard errors from zero.
 
-        Nodes are unit ids, with the numbers that `to_xarray` has for each unit. Edges have
-        ``weight`` (the coupling), its standard ``error`` and ``z``. Of a Potts pair's couplings,
-        that with the largest z is given, with its ``state_i`` and ``state_j``; likewise of a
-        kinetic pair's, with its ``lag``. A kinetic graph is directed. Floored pairs are left out.
-        ``networkx.write_graphml`` can save it.
+        The nodes are unit ids, and carry each unit's values from `to_xarray`. An edge has the
+        ``weight`` (the coupling), its standard ``error`` and its ``z``. Where a pair has several
+        couplings, the edge is the coupling with the largest absolute z, and also has its
+        ``state_i`` and ``state_j`` (Potts) or its ``lag`` (kinetic). A kinetic graph is directed.
+        Pairs that are `floored` are left out. ``networkx.write_graphml`` can save the graph.
         """
         import networkx as nx
 
@@ -197,7 +218,7 @@ class Fit(Summarised, Generic[FittedModel]):
         return graph
 
     def to_xarray(self) -> xr.Dataset:
-        """The model's parameters and ``floored``, with the provenance as attributes.
+        """Return a Dataset of the model's parameters and ``floored``, with settings as attributes.
 
         An Ising fit also has ``firing_probability`` and ``never_coactive``.
         """
@@ -274,6 +295,6 @@ def require_unseen(states: States, fit: Fit[Any]) -> None:
     """Refuse bins that were fitted, where that can be told."""
     if isinstance(fit.data, Binned) and shared_time(fit.data, states):
         raise InputError(
-            "These bins overlap the fitted ones, which the model suits too well. Split the states "
-            "with si.hold_out, and fit only the first part; or give another epoch."
+            "These bins overlap the fitted ones, so the model would look better than it is. Split "
+            "the states with si.hold_out, and fit only the first part; or give another epoch."
         )

@@ -20,35 +20,35 @@ class Scale(NamedTuple):
 
 
 class Model(ABC):
-    """A distribution over the activity of some units, with couplings between them."""
+    """A Model is a probability distribution over the activity of coupled units."""
 
     SCALE: ClassVar[Scale] = Scale("J", "Coupling J (log odds)", 1.0)
     unit_ids: UnitIds
 
     @property
     def n_units(self) -> int:
-        """Number of units."""
+        """Return the number of units."""
         return len(self.unit_ids)
 
     @property
     def pairs(self) -> Pairs:
-        """Which couplings there are; by default, one for each two units."""
+        """Return the index of the model's couplings: one coupling for each pair of units."""
         return Pairs(self.unit_ids)
 
     @property
     @abstractmethod
     def couplings(self) -> Floats:
-        """The numbers that get standard errors and are compared, along ``pairs.dims``."""
+        """Return the couplings that get standard errors, along ``pairs.dims``."""
 
     @property
     def pair_strength(self) -> Floats:
-        """One number for each pair, to draw, shape (N, N)."""
+        """Return one number for each pair's coupling, as figures draw it, shape (N, N)."""
         return np.asarray(self.couplings)
 
     def fitted_to(self, data: Any) -> Self:
-        """The same model, with what it needs to know of the data that it was fitted to."""
+        """Return the model with what it needs to know about the data that it was fitted to."""
         return self
 
     @abstractmethod
     def to_xarray(self) -> xr.Dataset:
-        """The parameters, labelled by unit id."""
+        """Return the parameters as a Dataset, labelled by unit id."""

@@ -31,10 +31,11 @@ _N_JUDGING_CHAINS = 1000
 
 
 class EnergyModel(Model):
-    """P(x) ∝ exp(h·x + Σ_{i<j} J_ij x_i x_j + V(K)) for 0/1 states with K active units.
+    """This base class of the Ising and K-pairwise models gives each 0/1 state x a probability.
 
-    The exponent is a state's log weight, and its negative the energy. V is None in the pairwise
-    model. Subclasses are dataclasses.
+    P(x) ∝ exp(h·x + Σ_{i<j} J_ij x_i x_j + V(K)), where K is the number of active units. The
+    exponent is the state's log weight, and minus the exponent is its energy. V is None in the
+    pairwise model. Subclasses are dataclasses.
     """
 
     h: Floats
@@ -44,16 +45,19 @@ class EnergyModel(Model):
 
     @property
     def couplings(self) -> Floats:
-        """J."""
+        """Return the couplings J, in log odds, shape (N, N)."""
         return self.J
 
     @property
     def boosts(self) -> Floats:
-        """V(K + 1) − V(K): what V adds to a unit's log odds when K others are active."""
+        """Return what V adds to a unit's log odds when K others are active, shape (N,).
+
+        Entry K is V(K + 1) − V(K). All entries are zero in a pairwise model.
+        """
         return np.zeros(self.n_units) if self.V is None else np.diff(self.V)
 
     def fitted_to(self, data: States | Moments) -> Self:
-        """The same model, knowing how active its data were."""
+        """Return the model with a record of how many units were active at once in its data."""
         if isinstance(data, States):
             activity = DataActivity.of_bins(data.n_active)
         else:
@@ -61,43 +65,52 @@ class EnergyModel(Model):
         return replace(self, data_activity=activity)  # type: ignore[type-var]
 
     def probabilities(self) -> Floats:
-        """The probability of each of the 2^N states; bit i of the index is unit i. N ≤ 24."""
+        """Return the probability of each of the 2^N states, for up to 24 units.
+
+        Bit i of a state's index is 1 if unit i is active.
+        """
         return self.enumerated()[0]
 
     def log_partition(self) -> float:
-        """ln Z, exactly. N ≤ 24."""
+        """Return the exact ln Z, for up to 24 units. Z normalises the probabilities to sum to 1."""
         return self.enumerated()[1]
 
     def enumerated(self) -> tuple[Floats, float]:
-        """`probabilities` and `log_partition`, from one pass over the states."""
+        """Return both `probabilities` and `log_partition`, from one pass over the states."""
         probabilities, log_z = enumerate_states(self.h, self.J, self.V)
         if self.data_activity:
             self.require_no_runaway(distribution(active_in_each_state(self.n_units), probabilities))
         return probabilities, log_z
 
     def require_no_runaway(self, activity: Floats) -> None:
-        """Refuse a fitted model, given its probability of each number of active units."""
+        """Raise `InputError` if a fitted model runs away to activity far above its data's.
+
+        `activity` is the model's probability of each number of active units.
+        """
         if self.data_activity:
             self.data_activity.require_kept_by(activity, _RUNAWAY_REMEDY)
 
     @cached_property
     def sampled_activity(self) -> Floats:
-        """The probability of each number of active units, from a sample of fixed seed."""
+        """Return the probability of each number of active units, from a sample of fixed seed."""
         draws = self._draw(FEWEST_JUDGED_DRAWS, 0, _N_JUDGING_CHAINS, burn_in=500, thin=5)
         return distribution(draws.n_active)
 
     def moments(self) -> Moments:
-        """Firing and co-firing probabilities, exactly. N ≤ 24."""
+        """Return the exact firing and co-firing probabilities, for up to 24 units."""
         all_active = all_active_probabilities(self.probabilities())
         bits = 1 << np.arange(self.n_units)
         return Moments(all_active[bits[:, None] | bits], None, self.unit_ids)
 
     def log_weights(self, states: States) -> Floats:
-        """The exponent of each bin; less ln Z, it is the log-probability of the bin's state."""
+        """Return the log weight (minus the energy) of each bin's state, shape (n_bins,).
+
+        The log weight minus ln Z is the log-probability of the state.
+        """
         return log_weights(states.select(self.unit_ids).matrix, self.h, self.J, self.V)
 
     def mean_log_weight(self, data: States | Moments) -> float:
-        """The mean of the `log_weights`; less ln Z, it is the log-likelihood."""
+        """Return the mean of the `log_weights`. This minus ln Z is the log-likelihood per bin."""
         if isinstance(data, States):
             return float(self.log_weights(data).mean())
         if self.V is not None:
@@ -114,19 +127,21 @@ class EnergyModel(Model):
         burn_in: int = 500,
         thin: int = 5,
     ) -> States:
-        """Draw states by Gibbs sampling. A fitted model that runs away is refused.
+        """Draw states from the model by Gibbs sampling, and return them as `States`.
+
+        A fitted model that runs away, to activity far above its data's, raises `InputError`.
 
         Parameters
         ----------
         n_samples : int
         rng : int or numpy.random.Generator, optional
         n_chains : int
-            Independent chains. Each starts as if the units were not coupled, and its draws form
-            consecutive rows of the result.
+            The number of independent chains. Each chain starts as if the units were not coupled,
+            and its draws form consecutive rows of the result.
         burn_in : int
             Sweeps over all units that each chain makes before its draws begin.
         thin : int
-            Sweeps between draws. Strong couplings need more of these, and of `burn_in`.
+            Sweeps between draws. Strong couplings need a larger `thin` and a larger `burn_in`.
         """
         counts = {"n_samples": n_samples, "n_chains": n_chains, "thin": thin, "burn_in": burn_in}
         for name, count in counts.items():

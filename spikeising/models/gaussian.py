@@ -16,13 +16,16 @@ from spikeising.spikes.units import PAIR_DIMS, as_unit_ids, unit_coords
 
 @dataclass(frozen=True, eq=False)
 class GaussianModel(Model):
-    """P(x) ∝ exp(−(x − mean)ᵀ precision (x − mean) / 2).
+    """A GaussianModel is a multivariate normal distribution over the units' activity.
+
+    P(x) ∝ exp(−(x − mean)ᵀ precision (x − mean) / 2).
 
     Parameters
     ----------
     mean : array_like, shape (N,)
     precision : array_like, shape (N, N)
-        Symmetric. A zero means that two units are independent, given the others.
+        The inverse of the covariance matrix, which is symmetric. A zero means that two units are
+        independent, given the others.
     unit_ids : sequence, optional
 
     Examples
@@ -57,17 +60,20 @@ class GaussianModel(Model):
 
     @property
     def couplings(self) -> Floats:
-        """The partial correlations of pairs, which unlike `J` do not scale with firing rates."""
+        """Return the partial correlations with a zero diagonal, shape (N, N).
+
+        Unlike `J`, they do not scale with the firing rates.
+        """
         return self.partial_correlations - np.eye(self.n_units)
 
     @property
     def J(self) -> Floats:
-        """Minus the precision, off its diagonal. It depends on the data's unit."""
+        """Return minus the precision, with a zero diagonal. Its size depends on the data's unit."""
         return np.diag(np.diag(self.precision)) - self.precision
 
     @property
     def partial_correlations(self) -> Floats:
-        """The correlation of each pair with all other units held fixed, shape (N, N)."""
+        """Return the correlation of each pair with all other units held fixed, shape (N, N)."""
         scale = np.diag(self.precision) ** -0.5
         return np.asarray(self.J * np.outer(scale, scale) + np.eye(self.n_units))
 
@@ -86,7 +92,7 @@ class GaussianModel(Model):
         return Samples.from_array(values, unit_ids=self.unit_ids)
 
     def to_xarray(self) -> xr.Dataset:
-        """``mean``, ``precision`` and ``partial_correlation``, labelled by unit."""
+        """Return a Dataset of ``mean``, ``precision`` and ``partial_correlation``, by unit id."""
         variables = {
             "mean": ("unit", self.mean),
             "precision": (PAIR_DIMS, self.precision),

@@ -15,7 +15,9 @@ from spikeising.spikes.units import PAIR_DIMS, UnitIds, as_unit_ids, unit_coords
 
 @dataclass(frozen=True, eq=False, init=False)
 class IsingModel(EnergyModel):
-    """P(x) ∝ exp(Σ_i h_i x_i + Σ_{i<j} J_ij x_i x_j), with each x_i in {0, 1}.
+    """An IsingModel gives the probability of each pattern of active and silent units in a bin.
+
+    P(x) ∝ exp(Σ_i h_i x_i + Σ_{i<j} J_ij x_i x_j), where x_i is 1 if unit i is active, and else 0.
 
     Parameters
     ----------
@@ -27,8 +29,9 @@ class IsingModel(EnergyModel):
     unit_ids : sequence, optional
         By default 0, 1, 2, ...
     data_activity : DataActivity, optional
-        Set by `spikeising.fit`. If the model runs away from it, whatever needs samples or Z is
-        refused.
+        How many units were active at once in the fitted data; `spikeising.fit` sets it. If the
+        model runs away to far higher activity, anything that needs samples or the partition
+        function Z raises `InputError`.
 
     Examples
     --------
@@ -62,16 +65,16 @@ class IsingModel(EnergyModel):
     def from_spin(
         cls, h: ArrayLike, J: ArrayLike, unit_ids: Iterable[Any] | None = None
     ) -> "IsingModel":
-        """The model that has fields `h` and couplings `J` for spins s = 2x − 1 = ±1."""
+        """Build a model from fields `h` and couplings `J` that are for spins s = 2x − 1 = ±1."""
         h, J = checked_parameters(h, J)
         return cls(2 * h - 2 * J.sum(axis=1), 4 * J, unit_ids)
 
     def to_spin(self) -> tuple[Floats, Floats]:
-        """Fields and couplings of the same distribution over spins s = 2x − 1 = ±1."""
+        """Return the fields and couplings of the same distribution for spins s = 2x − 1 = ±1."""
         return self.h / 2 + self.J.sum(axis=1) / 4, self.J / 4
 
     def to_xarray(self) -> xr.Dataset:
-        """``h`` and ``J``, labelled by unit id."""
+        """Return a Dataset of ``h`` and ``J``, labelled by unit id."""
         variables = {"h": ("unit", self.h), "J": (PAIR_DIMS, self.J)}
         return xr.Dataset(variables, unit_coords(self.unit_ids), {"convention": "x in {0, 1}"})
 

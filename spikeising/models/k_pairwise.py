@@ -17,10 +17,13 @@ from spikeising.spikes.units import PAIR_DIMS, UnitIds, as_unit_ids, unit_coords
 
 @dataclass(frozen=True, eq=False, init=False)
 class KPairwiseModel(EnergyModel):
-    """P(x) ∝ exp(Σ_i h_i x_i + Σ_{i<j} J_ij x_i x_j + V(K)), where K = Σ_i x_i and x_i is 0 or 1.
+    """A KPairwiseModel is an Ising model with a further term V(K) for the number of active units.
 
-    A term of V in K could as well be added to every h, and one in K² to every J. A fit leaves
-    those terms to h and J, so that V holds only what a pairwise model cannot express.
+    P(x) ∝ exp(Σ_i h_i x_i + Σ_{i<j} J_ij x_i x_j + V(K)), where K = Σ_i x_i and x_i is 0 or 1.
+
+    A part of V that is linear in K could equally be added to every h, and a part that is quadratic
+    in K to every J. A fit assigns those parts to h and J, so that V holds only what a pairwise
+    model cannot express.
 
     Parameters
     ----------
@@ -66,7 +69,7 @@ class KPairwiseModel(EnergyModel):
         object.__setattr__(self, "data_activity", data_activity)
 
     def to_xarray(self) -> xr.Dataset:
-        """``h`` and ``J``, labelled by unit id, and ``V`` by ``K``."""
+        """Return a Dataset of ``h`` and ``J``, labelled by unit id, and of ``V`` along ``K``."""
         variables = {"h": ("unit", self.h), "J": (PAIR_DIMS, self.J), "V": ("K", self.V)}
         coords = {**unit_coords(self.unit_ids), "K": np.arange(self.n_units + 1)}
         return xr.Dataset(variables, coords, {"convention": "x in {0, 1}"})

@@ -24,20 +24,22 @@ _RUNAWAY = 2.0
 
 @dataclass(frozen=True, eq=False, init=False)
 class KineticModel(Model):
-    """The log odds that unit j is active in bin t are h_j + Σ_i Σ_l J_ijl x_i(t − lag_l).
+    """A KineticModel predicts each unit's activity in a bin from all units' earlier bins.
 
-    Given the past, units are independent.
+    The log odds that unit j is active in bin t are h_j + Σ_i Σ_l J_ijl x_i(t − lag_l), where x_i is
+    1 if unit i is active. Given the past, the units are independent.
 
     Parameters
     ----------
     h : array_like, shape (N,)
     J : array_like, shape (N, N), or (N, N, n_lags) unless `lags` is 1
-        ``J[i, j]`` is from unit i to unit j, and the diagonal is each unit's own history.
+        ``J[i, j]`` is the coupling from unit i to unit j. The diagonal is the effect of each unit's
+        own history.
     lags : int or list of int
-        How many bins of the past count, or which.
+        The number of earlier bins to predict from, or a list of their lags.
     unit_ids : sequence, optional
     bin_width, data_activity : float, optional
-        Of a fitted model's data: the seconds in a bin, and its mean number of active units.
+        For a fitted model, the data's bin width in seconds and mean number of active units per bin.
 
     Examples
     --------
@@ -78,34 +80,37 @@ class KineticModel(Model):
         vars(self).update(bin_width=bin_width, data_activity=data_activity)
 
     def fitted_to(self, data: Any) -> Self:
-        """With the data's bin width and activity."""
+        """Return the model with a record of its data's bin width and mean activity."""
         return replace(self, bin_width=data.bin_width, data_activity=data.matrix.nnz / data.n_bins)
 
     @property
     def pairs(self) -> Pairs:
-        """Directed, with each unit's own history."""
+        """Return the index of the couplings, which are directed and include each unit to itself."""
         lags = self.lags if isinstance(self.lags, tuple) else None
         return Pairs(self.unit_ids, directed=True, with_own=True, lags=lags)
 
     @property
     def couplings(self) -> Floats:
-        """J."""
+        """Return the couplings J, from row to column, shape (N, N) or (N, N, n_lags)."""
         return self.J
 
     @property
     def pair_strength(self) -> Floats:
-        """J, summed over the lags."""
+        """Return J summed over the lags, shape (N, N)."""
         return np.asarray(np.atleast_3d(self.J).sum(axis=2))
 
     @property
     def weights(self) -> Floats:
-        """A column for each unit: its couplings from the columns of `history`, and its field."""
+        """Return the regression weights, shape (n_lags × N + 1, N).
+
+        Column j holds the couplings to unit j, one lag after another, and then the field of unit j.
+        """
         return np.vstack([*np.moveaxis(np.atleast_3d(self.J), 2, 0), self.h])
 
     def log_likelihood(self, states: States) -> float:
-        """The mean ln P(state | past) in nats, over the bins that have a whole past.
+        """Return the mean of ln P(state | past) in nats, over the bins whose whole past is known.
 
-        On the second part of `spikeising.hold_out`, that is the held-out likelihood.
+        For the held-out log-likelihood, pass the second part of `spikeising.hold_out`.
         """
         if not isinstance(states, States):
             raise InputError(f"log_likelihood takes States, not {type(states).__name__}.")
@@ -120,7 +125,7 @@ class KineticModel(Model):
         return float(total / present.n_bins)
 
     def sample(self, n_bins: int, *, rng: Seed = None) -> States:
-        """Simulate consecutive bins, after a thousand that start from silence."""
+        """Simulate consecutive bins, after a discarded burn-in of 1,000 bins that starts silent."""
         if not (isinstance(n_bins, int | np.integer) and 0 < n_bins <= MAX_BINS):
             raise InputError(f"n_bins is a whole number from 1 to {MAX_BINS:,}, not {n_bins!r}.")
         generator, lags = np.random.default_rng(rng), np.atleast_1d(self.lags)
@@ -142,7 +147,10 @@ class KineticModel(Model):
         return States(matrix, self.unit_ids, width, times)
 
     def to_xarray(self) -> xr.Dataset:
-        """``h``, ``J`` and ``lag_bins``. With several lags, the last two lie along ``lag``."""
+        """Return a Dataset of ``h``, ``J`` and ``lag_bins``, labelled by unit id.
+
+        With several lags, ``J`` and ``lag_bins`` have a dimension ``lag``.
+        """
         dims = self.pairs.dims
         coords: dict[str, Any] = unit_coords(self.unit_ids)
         if dims[2:]:

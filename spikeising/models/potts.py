@@ -28,10 +28,13 @@ _RUNAWAY_REMEDY = (
 
 @dataclass(frozen=True, eq=False)
 class PottsModel(Model):
-    """P(σ) ∝ exp(Σ_i h_i(σ_i) + Σ_{i<j} J_ij(σ_i, σ_j)), with each σ_i in 0, ..., q − 1.
+    """A PottsModel extends the Ising model to units with q states, such as 0, 1 or 2 spikes.
 
-    Many parameters give the same probabilities, and a *gauge* picks one set. Fits are in the
-    reference gauge, in which ``h[:, 1]`` and ``J[:, :, 1, 1]`` for q = 2 are the Ising model's.
+    P(σ) ∝ exp(Σ_i h_i(σ_i) + Σ_{i<j} J_ij(σ_i, σ_j)), with each state σ_i in 0, ..., q − 1.
+
+    Many sets of parameters give the same probabilities, and a *gauge* is a convention that picks
+    one set. Fits are in the reference gauge, in which the parameters of state 0 are zero. For
+    q = 2, ``h[:, 1]`` and ``J[:, :, 1, 1]`` are then the Ising model's h and J.
 
     Parameters
     ----------
@@ -40,8 +43,9 @@ class PottsModel(Model):
         With ``J[i, j, a, b] == J[j, i, b, a]``, and ``J[i, i]`` zero.
     unit_ids : sequence, optional
     data_activity, usual_states : optional
-        Set by `spikeising.fit_potts`. A unit is active when it is out of its usual state. If the
-        model runs away from the data's activity, whatever needs samples or Z is refused.
+        `spikeising.fit_potts` sets these. A unit counts as active when it is not in its most
+        frequent state. If the model runs away to activity far above the data's, anything that needs
+        samples or the partition function Z raises `InputError`.
 
     Examples
     --------
@@ -77,7 +81,7 @@ class PottsModel(Model):
             vars(self).update(data_activity=DataActivity(*self.data_activity))
 
     def fitted_to(self, data: Samples) -> "PottsModel":
-        """The same model, knowing how active its data were."""
+        """Return the model with a record of how many units were active at once in its data."""
         usual = tuple(
             int(np.bincount(column.astype(np.uint8)).argmax()) for column in data.matrix.T
         )
@@ -86,40 +90,41 @@ class PottsModel(Model):
 
     @classmethod
     def from_matrix(cls, h: Floats, W: Floats, unit_ids: Any) -> "PottsModel":
-        """The inverse of `matrix`."""
+        """Build a model from fields `h` and from couplings `W` that are laid out as in `matrix`."""
         n, q = h.shape
         return cls(h, W.reshape(n, q, n, q).transpose(0, 2, 1, 3), unit_ids)
 
     @property
     def matrix(self) -> Floats:
-        """J as one symmetric matrix, whose row i q + a is unit i in state a."""
+        """Return J as a symmetric (N q, N q) matrix, whose row i q + a is unit i in state a."""
         return self.J.transpose(0, 2, 1, 3).reshape(self.h.size, self.h.size)
 
     @property
     def pairs(self) -> Pairs:
-        """Each two units, in each two states other than 0."""
+        """Return the index of the couplings: each pair of units in each two non-zero states."""
         return Pairs(self.unit_ids, n_states=self.q)
 
     @property
     def couplings(self) -> Floats:
-        """J."""
+        """Return the couplings J, shape (N, N, q, q)."""
         return self.J
 
     @property
     def pair_strength(self) -> Floats:
-        """The `coupling_strength`."""
+        """Return the `coupling_strength` of each pair, shape (N, N)."""
         return self.coupling_strength()
 
     @property
     def q(self) -> int:
-        """Number of states."""
+        """Return the number of states that a unit can take."""
         return int(self.h.shape[1])
 
     def to_gauge(self, gauge: Literal["reference", "zero_sum"], reference: Any = 0) -> "PottsModel":
-        """The same distribution in other parameters.
+        """Return the same distribution with its parameters in another gauge.
 
-        In the ``"reference"`` gauge they are zero for the state `reference`, which may also be
-        given for each unit. In the ``"zero_sum"`` gauge they sum to zero over each unit's states.
+        In the ``"reference"`` gauge, the parameters of the state `reference` are zero; that state
+        may also be given for each unit. In the ``"zero_sum"`` gauge, the parameters sum to zero
+        over each unit's states.
         """
         if gauge not in ("reference", "zero_sum"):
             raise InputError(f"Unknown gauge {gauge!r}. Use 'reference' or 'zero_sum'.")
@@ -134,10 +139,11 @@ class PottsModel(Model):
         return replace(self, h=h - np.sum(h * weights, axis=1, keepdims=True), J=J)
 
     def coupling_strength(self, *, apc: bool = False) -> Floats:
-        """The Frobenius norm of each pair's couplings in the zero-sum gauge, shape (N, N).
+        """Return the Frobenius norm of each pair's couplings in the zero-sum gauge, shape (N, N).
 
-        It has no sign, and noise only adds to it. With `apc`, the average-product correction (Dunn,
-        Wahl and Gloor 2008) subtracts what each pair's two units have with all others.
+        The norm has no sign, and noise biases it upwards. With `apc`, the average-product
+        correction (Dunn, Wahl and Gloor 2008) subtracts the strength that is expected from the two
+        units' mean strengths with all other units.
         """
         norms: Floats = np.linalg.norm(self.to_gauge("zero_sum").J, axis=(2, 3))
         if apc and norms.any():
@@ -147,11 +153,11 @@ class PottsModel(Model):
         return norms
 
     def probabilities(self) -> Floats:
-        """The probability of every state, with one axis of length q for each unit."""
+        """Return the probability of every joint state, with one axis of length q for each unit."""
         return np.asarray(softmax(self._log_weights(), axis=None))
 
     def log_partition(self) -> float:
-        """ln Z, by enumeration. It depends on the gauge."""
+        """Return the exact ln Z, the log of the normalising constant. It depends on the gauge."""
         return float(logsumexp(self._log_weights()))
 
     def _log_weights(self) -> Floats:
@@ -174,11 +180,11 @@ class PottsModel(Model):
         return total
 
     def sample(self, n: int, *, burn_in: int = 500, thin: int = 5, rng: Seed = None) -> Samples:
-        """Draw `n` states by Gibbs sampling, one chain after another.
+        """Draw `n` states by Gibbs sampling. The rows hold one chain's draws after another's.
 
-        Chains start with each unit in the state that it prefers when all others are in state 0.
-        They make `burn_in` sweeps first, and `thin` sweeps between draws. A fitted model that runs
-        away is refused.
+        Chains start with each unit in its most probable state, given that all others are in state
+        0. They make `burn_in` sweeps first, and `thin` sweeps between draws. A fitted model that
+        runs away, to activity far above its data's, raises `InputError`.
         """
         if n < 1 or thin < 1 or burn_in < 0:
             raise InputError("n and thin must be at least 1, and burn_in at least 0.")
@@ -208,7 +214,7 @@ class PottsModel(Model):
         return Samples(draws.reshape(-1, self.n_units)[:n], self.unit_ids, cap=self.q - 1)
 
     def to_xarray(self) -> xr.Dataset:
-        """``h``, ``J`` and ``strength``, labelled by unit."""
+        """Return a Dataset of ``h``, ``J`` and each pair's ``strength``, labelled by unit id."""
         variables = {
             "h": (("unit", "state"), self.h),
             "J": ((*PAIR_DIMS, *STATE_DIMS), self.J),

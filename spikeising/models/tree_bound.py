@@ -23,20 +23,21 @@ _TOLERANCE = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class TreeBound:
-    """The tree-reweighted approximation of a model.
+    """A TreeBound holds the result of `trw_bound`: an upper bound on ln Z, and approximate moments.
 
     Attributes
     ----------
     model : IsingModel
     log_partition : float
-        At least the model's ln Z if `is_bound`; otherwise only an approximation.
+        An upper bound on the model's ln Z if `is_bound` is True; otherwise only an approximation.
     firing : ndarray, shape (N,)
         Approximate firing probabilities.
     cofiring : ndarray, shape (N, N)
-        Approximate co-firing probabilities on the graph's edges, and NaN off them.
+        Approximate co-firing probabilities of the graph's edges, and NaN for other pairs.
     edge_weights : ndarray, shape (N, N)
     valid_weights : bool
-        Whether the weights are those of some mixture of forests, which the bound requires.
+        Whether the edge weights can arise from a mixture of forests (graphs without loops), which
+        the bound requires.
     converged : bool
     """
 
@@ -50,11 +51,11 @@ class TreeBound:
 
     @property
     def is_bound(self) -> bool:
-        """Whether `log_partition` is guaranteed to be at least ln Z."""
+        """Return True if `log_partition` is guaranteed to be at least the true ln Z."""
         return self.valid_weights and self.converged
 
     def log_likelihood(self, data: States | Moments) -> float:
-        """Mean log-likelihood per bin with this ln Z: a lower bound if `is_bound`."""
+        """Return the mean log-likelihood per bin in nats, which is a lower bound if `is_bound`."""
         return self.model.mean_log_weight(data) - self.log_partition
 
     def __repr__(self) -> str:
@@ -71,7 +72,9 @@ def trw_bound(
     graph: "nx.Graph[Any] | None" = None,
     max_steps: int = 20_000,
 ) -> TreeBound:
-    """Bound ln Z from above, and approximate the marginals, by reweighted message passing.
+    """Bound a model's log partition function ln Z from above, by tree-reweighted message passing.
+
+    The result also has approximate firing and co-firing probabilities.
 
     Parameters
     ----------
@@ -79,7 +82,7 @@ def trw_bound(
     edge_weights : {"resistance", "uniform"}, float or array_like of shape (N, N)
         Effective resistances are always valid. A weight of 1 gives the Bethe approximation.
     graph : networkx.Graph, optional
-        By default, the pairs with a non-zero coupling.
+        The edges along which messages are passed. By default, the pairs with a non-zero coupling.
     max_steps : int
 
     Examples

@@ -135,7 +135,11 @@ def test_bad_lags_are_refused(lags):
 
 def test_data_without_a_past_are_refused(sample):
     for data, method, message in (
-        (si.binarize(sample, epoch="post", events="bursts"), "kinetic", "Events do not follow"),
+        (
+            si.binarize(sample, epoch="post", events="bursts"),
+            "kinetic",
+            "events are not consecutive",
+        ),
         (si.binarize(sample).moments(), "kinetic", "needs states"),
         (si.binarize(sample), si.Kinetic(range(1, 200)), "over the limit"),
         (si.States.from_array([[0], [1], [0]]), si.Kinetic(3), "Shorten"),

@@ -41,13 +41,14 @@ _LARGEST_STEP = 2.0
 
 @dataclass(frozen=True, eq=False)
 class Exact:
-    """Maximum likelihood for up to 24 units, by Newton's method on sums over all states.
+    """Fit up to 24 units by exact maximum likelihood, with Newton's method over all 2^N states.
 
     Parameters
     ----------
     l2 : float or "cv"
-        Precision of the Gaussian prior on each coupling. Exact moments stand for endless data,
-        which no prior moves. ``"cv"`` takes the value that `Pseudolikelihood` would choose.
+        The L2 penalty: the precision (1/variance) of a Gaussian prior on each coupling. It has no
+        effect on exact moments, which stand for unlimited data. ``"cv"`` takes the value that
+        `Pseudolikelihood` would choose by cross-validation.
     graph : networkx.Graph, optional
         The pairs that may be coupled, with unit ids as nodes. By default, all pairs.
 
@@ -66,11 +67,11 @@ class Exact:
         require_strength("l2", self.l2)
 
     def require_few_enough(self, n_units: int) -> None:
-        """Refuse too many units; see `Limited`."""
+        """Raise `InputError` if there are too many units to enumerate all states."""
         require_enumerable(n_units)
 
     def tuned(self, epochs: Sequence[States]) -> "Exact":
-        """Choose `l2` if it is ``"cv"``; see `Tunable`."""
+        """Return the method with `l2` chosen by cross-validation, if `l2` is ``"cv"``."""
         if self.l2 != "cv":
             return self
         return replace(self, l2=Pseudolikelihood("cv", graph=self.graph).tuned(epochs).l2 or 0)
@@ -106,7 +107,10 @@ class Exact:
     def uncertainty(
         self, states: States, model: IsingModel, rng: np.random.Generator
     ) -> Uncertainty:
-        """The inverse Hessian, alone and times each block's deviation from the mean."""
+        """Return the couplings' uncertainty, from the inverse Hessian and from blocks of time.
+
+        A block's influence is the inverse Hessian times the deviation of its moments from the mean.
+        """
         likelihood = self._likelihood(states.moments())
         theta, free = as_features(model.J + np.diag(model.h)), likelihood.free
         inverse = np.zeros((len(theta), len(theta)))

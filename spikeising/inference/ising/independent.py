@@ -14,7 +14,7 @@ from spikeising.spikes.binned.states import States
 
 @dataclass(frozen=True, eq=False)
 class Independent:
-    """Independent units: J = 0 and h = logit p.
+    """Fit uncoupled units, as a baseline: J = 0 and h = logit p, for firing probabilities p.
 
     Examples
     --------
@@ -31,5 +31,5 @@ class Independent:
     def uncertainty(
         self, states: States, model: IsingModel, rng: np.random.Generator
     ) -> Uncertainty:
-        """None, since the couplings are fixed."""
+        """Return an uncertainty of zero, since the couplings are fixed at zero."""
         return Uncertainty.of_fixed_couplings(len(block_edges(states)) - 1, len(model.pairs))

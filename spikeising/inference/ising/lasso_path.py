@@ -14,14 +14,16 @@ from spikeising.spikes.binned.states import States
 
 
 def l1_path(states: States, l1: Iterable[float] | None = None, *, l2: float = 0.0) -> xr.Dataset:
-    """Fit by pseudo-likelihood at each of several lasso weights.
+    """Fit by pseudo-likelihood at each of several weights of the lasso (L1) penalty.
 
     Parameters
     ----------
     states : States
     l1 : list of float, optional
-        By default 20 weights, falling a thousandfold from the one that leaves no coupling.
+        The weights. By default there are 20, from the smallest weight that sets every coupling to
+        zero down to a thousandth of that weight.
     l2 : float
+        The L2 penalty of every fit, as in `Pseudolikelihood`.
 
     Returns
     -------

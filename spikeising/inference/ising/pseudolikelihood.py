@@ -37,19 +37,21 @@ DEFAULT_L2 = 1.0
 
 @dataclass(frozen=True, eq=False)
 class Pseudolikelihood:
-    """Maximum pseudo-likelihood (Besag 1975), the default method.
+    """Fit by maximum pseudo-likelihood (Besag 1975), which is the default method.
 
-    For each unit it maximises Σ_t ln P(x_i | the others) − (l2/2) Σ_j J_ij² − l1 Σ_j abs(J_ij),
-    then averages J_ij and J_ji and fits the fields again.
+    Each unit i is predicted from all the others by logistic regression, which maximises
+    Σ_t ln P(x_i | the others) − (l2/2) Σ_j J_ij² − l1 Σ_j abs(J_ij) over the bins t. J_ij and J_ji
+    are then averaged, and the fields are fitted again.
 
     Parameters
     ----------
     l2 : float or "cv", optional
-        Precision of the Gaussian prior on each coupling; 1/C in scikit-learn. ``"cv"`` chooses it
-        by cross-validation over blocks of time. Left open, it is 1 in `spikeising.fit` and 16 in
-        `spikeising.detect_replay`; or 0 when `l1` is used.
+        The L2 penalty: the precision (1/variance) of a Gaussian prior on each coupling, or 1/C in
+        scikit-learn. ``"cv"`` chooses it by cross-validation over blocks of time. The default is 1
+        in `spikeising.fit` and 16 in `spikeising.detect_replay`, or 0 when `l1` is used.
     l1 : float or "cv"
-        Weight of the lasso penalty. A coupling is exactly zero when both regressions drop it.
+        The weight of the lasso (L1) penalty. A coupling is exactly zero when the regressions of
+        both of its units set it to zero.
     graph : networkx.Graph, optional
         The pairs that may be coupled, with unit ids as nodes. By default, all pairs.
     max_steps : int
@@ -75,7 +77,7 @@ class Pseudolikelihood:
         require_in_range("max_steps", self.max_steps, 1)
 
     def with_default(self, l2: float) -> "Pseudolikelihood":
-        """The method with this `l2`, if that was left open and there is no lasso."""
+        """Return the method with any unset `l2` filled in: by this value, or by 0 with a lasso."""
         return replace(self, l2=0.0 if self.l1 else l2) if self.l2 is None else self
 
     @property
@@ -83,7 +85,7 @@ class Pseudolikelihood:
         return float(self.with_default(DEFAULT_L2).l2 or 0)
 
     def tuned(self, epochs: Sequence[States]) -> "Pseudolikelihood":
-        """Choose the strengths that are ``"cv"``; see `Tunable`."""
+        """Return the method with each penalty that is ``"cv"`` chosen by cross-validation."""
         grid = {}
         if self.l2 == "cv":
             grid["l2"] = geometric_grid(0.01, 1000)
@@ -121,9 +123,11 @@ class Pseudolikelihood:
     def uncertainty(
         self, states: States, model: IsingModel, rng: np.random.Generator
     ) -> Uncertainty:
-        """The inverse Hessian, alone and times each block's centred score.
+        """Return the couplings' uncertainty, from the inverse Hessian and from blocks of time.
 
-        The lasso's selection is ignored: errors are those of couplings that are free to move.
+        A block's influence is the inverse Hessian times its centred score (the gradient of its log
+        pseudo-likelihood). The errors ignore that a lasso selects couplings: every coupling is
+        treated as free to vary.
         """
         n, edges = states.n_units, block_edges(states)
         fractions = np.diff(edges) / states.n_bins

@@ -44,19 +44,20 @@ _WALL = 40.0
 
 @dataclass(frozen=True, eq=False)
 class KPairwise(LearntInRounds):
-    """Maximum likelihood for the K-pairwise model (Tkačik and others 2014), by sampling.
+    """Fit the K-pairwise model (Tkačik and others 2014) by maximum likelihood, using sampling.
 
-    It matches the firing and co-firing probabilities, as `Boltzmann` does, and also how often each
-    number of units is active at once. The fit has converged when the RMS z of all three is at most
-    1 in fresh chains; ``fit.details`` has the figures.
+    The fit matches the firing and co-firing probabilities, as `Boltzmann` does, and also how often
+    each number K of units is active at once. It has converged when fresh samples match all three
+    statistics with a root-mean-square z-score of at most 1. ``fit.details`` has these z-scores.
 
     Parameters
     ----------
     l2 : float or "cv"
-        Precision of the Gaussian prior on each coupling's distance from the mean coupling.
-        ``"cv"`` takes the value that `Pseudolikelihood` would choose.
+        The L2 penalty: the precision (1/variance) of a Gaussian prior on each coupling's difference
+        from the mean coupling. ``"cv"`` takes the value that `Pseudolikelihood` would choose by
+        cross-validation.
     max_rounds : int
-        Each round takes about twice as long as the one before.
+        The most rounds to run. Each round takes about twice as long as the one before.
 
     Examples
     --------

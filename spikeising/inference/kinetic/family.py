@@ -32,19 +32,20 @@ from spikeising.spikes.binned.states import States
 
 @dataclass(frozen=True, eq=False)
 class Kinetic:
-    """Maximum likelihood for the kinetic Ising model.
+    """Fit the kinetic Ising model, whose couplings are directed, by maximum likelihood.
 
-    For each unit it maximises Σ_t ln P(x_j(t) | past) − (l2/2) Σ J². Bins whose past would cross a
-    gap are not predicted.
+    Each unit j is predicted from the earlier bins of all units, by maximising
+    Σ_t ln P(x_j(t) | past) − (l2/2) Σ J². A bin is not predicted if its past would cross a gap in
+    time.
 
     Parameters
     ----------
     lags : int or list of int
-        How many bins of the past count, or which: 3 is ``[1, 2, 3]``. Unless it is 1, J has a third
-        axis for them.
+        The number of earlier bins to predict from, or a list of their lags: 3 means ``[1, 2, 3]``.
+        Unless `lags` is 1, J has a third axis for the lags.
     l2 : float or "cv"
-        Precision of the Gaussian prior on each coupling; 1/C in scikit-learn. ``"cv"`` chooses it
-        by the likelihood of held-out blocks of time.
+        The L2 penalty: the precision (1/variance) of a Gaussian prior on each coupling, or 1/C in
+        scikit-learn. ``"cv"`` chooses it by the likelihood of held-out blocks of time.
     max_steps : int
         As for `Pseudolikelihood`.
 
@@ -67,7 +68,7 @@ class Kinetic:
         object.__setattr__(self, "lags", as_lags(self.lags))
 
     def tuned(self, epochs: Sequence[States]) -> Self:
-        """Choose `l2` if it is ``"cv"``; see `Tunable`."""
+        """Return the method with `l2` chosen by cross-validation, if `l2` is ``"cv"``."""
 
         def scorer(training: States, held_out: States) -> Callable[[Self], float]:
             rng, n = np.random.default_rng(0), held_out.n_bins
@@ -96,7 +97,7 @@ class Kinetic:
     def uncertainty(
         self, states: States, model: KineticModel, rng: np.random.Generator
     ) -> Uncertainty:
-        """The inverse Hessian, alone and times each block's centred score."""
+        """Return the couplings' uncertainty, computed as in `Pseudolikelihood.uncertainty`."""
 
         def of_run(problem: _OnHistory) -> tuple[Floats, Floats]:
             weights, edges = model.weights[:, problem.lanes], block_edges(problem.present)

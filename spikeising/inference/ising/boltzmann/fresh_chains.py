@@ -51,7 +51,7 @@ class SamplingError(NamedTuple):
         message = (
             f"The model {finding} within sampling error of the data: RMS z is {figures}{doubt}, "
             "and each should be at most 1. "
-            + ("The prior holds it there: lower l2." if at_optimum else remedy)
+            + ("The prior keeps the model from fitting better: lower l2." if at_optimum else remedy)
         )
         details = {"rounds": n_rounds} | {f"rms_z_{name}": z for name, z in measured.items()}
         return Estimate(model, None if self.is_within else message, details)

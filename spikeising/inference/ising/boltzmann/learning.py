@@ -35,21 +35,22 @@ _MOST_WEAKENINGS = 10
 
 @dataclass(frozen=True, eq=False)
 class Boltzmann(LearntInRounds):
-    """Maximum likelihood, by moving h and J until sampled moments match the data's.
+    """Fit by maximum likelihood, adjusting h and J until the model's samples match the data.
 
-    Learning runs in rounds of growing effort on persistent chains. After each round, fresh
-    chains measure z = (model − data) / standard error for every firing and co-firing
-    probability. The fit has converged when the RMS of z is at most 1 for the rates and for the
-    pairs, by twice the chains' own standard error; ``fit.details`` has both figures. To go on from
-    a fit that fell short, pass it to `spikeising.fit` as ``start``.
+    Learning runs in rounds of growing length, on Markov chains that persist from step to step.
+    After each round, fresh chains measure z = (model − data) / standard error for every firing and
+    co-firing probability. The fit has converged when the root mean square (RMS) of z is at most 1
+    for the rates and for the pairs, with a margin of two standard errors for sampling noise.
+    ``fit.details`` has both RMS values. To continue a fit that has not converged, pass it to
+    `spikeising.fit` as ``start``.
 
     Parameters
     ----------
     l2 : float or "cv"
-        Precision of the Gaussian prior on each coupling. ``"cv"`` takes the value that
-        `Pseudolikelihood` would choose.
+        The L2 penalty: the precision (1/variance) of a Gaussian prior on each coupling. ``"cv"``
+        takes the value that `Pseudolikelihood` would choose by cross-validation.
     max_rounds : int
-        Each round takes about twice as long as the one before.
+        The most rounds to run. Each round takes about twice as long as the one before.
 
     Examples
     --------

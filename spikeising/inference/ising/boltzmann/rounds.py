@@ -71,7 +71,7 @@ class Round(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class LearntInRounds(ABC):
-    """What `Boltzmann` and `KPairwise` share."""
+    """This base class runs the rounds of learning for `Boltzmann` and `KPairwise`."""
 
     l2: Strength = DEFAULT_L2
     max_rounds: int = 6
@@ -102,7 +102,7 @@ class LearntInRounds(ABC):
         return 0
 
     def require_few_enough(self, n_units: int) -> None:
-        """Refuse too many units; see `Limited`."""
+        """Raise `InputError` if there are too many units for Boltzmann learning."""
         if n_units > MAX_BOLTZMANN_UNITS:
             raise InputError(
                 f"Boltzmann learning is limited to {MAX_BOLTZMANN_UNITS:,} units, and there are "
@@ -110,7 +110,7 @@ class LearntInRounds(ABC):
             )
 
     def tuned(self, epochs: Sequence[States]) -> Self:
-        """Choose `l2` if it is ``"cv"``; see `Tunable`."""
+        """Return the method with `l2` chosen by cross-validation, if `l2` is ``"cv"``."""
         if self.l2 != "cv":
             return self
         return replace(self, l2=Pseudolikelihood("cv").tuned(epochs).l2 or 0)
@@ -123,7 +123,7 @@ class LearntInRounds(ABC):
     def resume(
         self, data: States | Moments, earlier: Estimate, rng: np.random.Generator
     ) -> Estimate:
-        """Learn for up to `max_rounds` more rounds; see `Resumable`."""
+        """Continue from an `earlier` estimate, for up to `max_rounds` more rounds."""
         states, n_done = self._usable(data), earlier.details.get("rounds", 0)
         n_done = n_done or self._skipped_rounds(states)
         learn = self._learner(states, earlier.model, rng)
@@ -137,13 +137,13 @@ class LearntInRounds(ABC):
                 bar.set_postfix_str(f"z {error.rates:.2f} / {error.pairs:.2f}", refresh=False)
                 if is_clear_pass or at_optimum:
                     break
-        remedy = "To go on, fit again with start= this fit."
+        remedy = "To continue learning, pass this fit to si.fit as start=."
         return error.judged(model, number + 1, at_optimum, remedy)
 
     def uncertainty(
         self, states: States, model: EnergyModel, rng: np.random.Generator
     ) -> Uncertainty:
-        """Block influences through the model's sampled Fisher matrix."""
+        """Return the couplings' uncertainty, from blocks of time and a sampled Fisher matrix."""
         if states.n_units > self.MOST_UNITS_FOR_ERRORS:
             raise InputError(
                 f"Standard errors by sampling are limited to {self.MOST_UNITS_FOR_ERRORS} units, "

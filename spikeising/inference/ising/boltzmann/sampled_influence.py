@@ -81,5 +81,8 @@ def _conjugate_gradients(
             previous, size = size, np.sum(residual * smoothed, axis=0)
             direction = smoothed + size / np.maximum(previous, 1e-300) * direction
             bar.update()
-    warn("The standard errors did not converge, and may be too small. Check the fit's goodness.")
+    warn(
+        "The standard errors did not converge, and may be too small. Check the fit with "
+        "si.goodness_of_fit."
+    )
     return solution

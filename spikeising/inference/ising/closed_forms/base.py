@@ -37,11 +37,12 @@ class Solution(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ClosedForm(ABC):
-    """A formula from moments to fields and couplings.
+    """A closed form computes fields and couplings from the data's moments, without iterating.
 
-    The textbook formulas break on sparse spikes. So given states and no setting other than a
-    graph, a closed form chooses its settings on held-out blocks of time; ``fit.chosen`` has
-    them. Given moments or any explicit setting, such as ``shrinkage=0``, it is the plain formula.
+    The textbook formulas break down on sparse spikes. So if a closed form is given states, and no
+    setting other than a graph, it chooses its settings on held-out blocks of time; ``fit.chosen``
+    lists the choice. If it is given moments, or any explicit setting such as ``shrinkage=0``,
+    nothing is chosen and the formula is applied as specified.
 
     Parameters
     ----------
@@ -64,10 +65,10 @@ class ClosedForm(ABC):
 
     @abstractmethod
     def solve(self, moments: Moments, edges: Bools) -> Solution:
-        """Apply the formula to moments that are already shrunk."""
+        """Return the fields and couplings for moments to which shrinkage was already applied."""
 
     def tuned(self, epochs: Sequence[States]) -> Self:
-        """Choose the settings, unless some were given; see `Tunable`."""
+        """Return the method with its settings chosen by cross-validation, unless any was given."""
         if any(getattr(self, f.name) is not None for f in fields(self) if f.name != "graph"):
             return self
         return best_predicting(self, self.GRID, epochs, States.moments)
@@ -85,7 +86,11 @@ class ClosedForm(ABC):
     def uncertainty(
         self, states: States, model: IsingModel, rng: np.random.Generator
     ) -> Uncertainty:
-        """A block jackknife that subtracts each block's counts instead of counting afresh."""
+        """Return the couplings' uncertainty, by a jackknife that leaves out each block of time.
+
+        Each block's coincidences are subtracted from the total, which is quicker than counting
+        anew.
+        """
         counts, edges = states.coincidences(), adjacency(self.graph, states.unit_ids)
 
         def couplings_without(block: slice) -> Floats:

@@ -13,10 +13,10 @@ from spikeising.spikes.binned.moments import Moments
 
 @dataclass(frozen=True, eq=False)
 class MeanField(ClosedForm):
-    """Naive mean field: J = −C⁻¹ off the diagonal, and h = logit p − J p.
+    """Fit by naive mean field: J = −C⁻¹ off the diagonal, and h = logit p − J p.
 
-    It overstates strong couplings between sparsely firing units. See `ClosedForm` for the
-    settings.
+    C is the covariance matrix of the states, and p holds the firing probabilities. The method
+    overstates strong couplings between sparsely firing units. See `ClosedForm` for the settings.
 
     Examples
     --------
@@ -28,7 +28,7 @@ class MeanField(ClosedForm):
     """
 
     def solve(self, moments: Moments, edges: Bools) -> Solution:
-        """Apply the formula; see `ClosedForm`."""
+        """Return the fields and couplings that the formula gives; see `ClosedForm`."""
         J = precision(moments.covariance, moments.unit_ids)
         J *= -edges.astype(np.int8)
         return Solution(logit(moments.firing) - J @ moments.firing, J)
@@ -36,11 +36,11 @@ class MeanField(ClosedForm):
 
 @dataclass(frozen=True, eq=False)
 class TAP(ClosedForm):
-    """Mean field with the reaction term of Thouless, Anderson and Palmer.
+    """Fit by mean field with the reaction term of Thouless, Anderson and Palmer.
 
-    For ±1 spins with means m, J_ij solves 2 m_i m_j J_ij² + J_ij = −(C⁻¹)_ij. A pair with no
-    real root takes the value at which the roots meet, and is flagged as floored. See `ClosedForm`
-    for the settings.
+    For ±1 spins with means m and covariance C, J_ij solves 2 m_i m_j J_ij² + J_ij = −(C⁻¹)_ij. If a
+    pair's equation has no real root, the pair takes the value at which the two roots meet, and is
+    flagged in ``fit.floored``. See `ClosedForm` for the settings.
 
     Examples
     --------
@@ -52,7 +52,7 @@ class TAP(ClosedForm):
     """
 
     def solve(self, moments: Moments, edges: Bools) -> Solution:
-        """Apply the formula; see `ClosedForm`."""
+        """Return the fields and couplings that the formula gives; see `ClosedForm`."""
         m = 2 * moments.firing - 1
         Q = precision(4 * moments.covariance, moments.unit_ids) * edges
         discriminant = 1 - 8 * np.outer(m, m) * Q

@@ -21,9 +21,9 @@ from spikeising.spikes.binned.states import States
 
 @dataclass(frozen=True, eq=False)
 class IndependentPair(ClosedForm):
-    """Each coupling is its pair's log odds ratio, as if no other unit existed.
+    """Fit each coupling as its pair's log odds ratio, as if no other unit existed.
 
-    It cannot tell direct from indirect coupling. See `ClosedForm` for the settings.
+    The method cannot tell direct from indirect coupling. See `ClosedForm` for the settings.
 
     Examples
     --------
@@ -34,18 +34,20 @@ class IndependentPair(ClosedForm):
     """
 
     def solve(self, moments: Moments, edges: Bools) -> Solution:
-        """Apply the formula; see `ClosedForm`."""
+        """Return the fields and couplings that the formula gives; see `ClosedForm`."""
         covariance, floored = floor_covariance(moments, moments.covariance, edges)
         return Solution(*reweighted_pairs(moments.firing, covariance, 1.0 * edges), floored)
 
 
 @dataclass(frozen=True, eq=False)
 class SessakMonasson(ClosedForm):
-    """Independent pairs plus mean field, less what they count twice (Sessak and Monasson 2009).
+    """Fit by the small-correlation expansion of Sessak and Monasson (2009).
 
-    J_ij = J_ij^pair − (C⁻¹)_ij − C_ij / (C_ii C_jj − C_ij²). The formula has no fields. Given
-    states they are fitted by pseudo-likelihood; given moments they match the firing
-    probabilities in the Bethe approximation. See `ClosedForm` for the settings.
+    The coupling is the sum of the independent-pair and mean-field couplings, minus the part that
+    both contain: J_ij = J_ij^pair − (C⁻¹)_ij − C_ij / (C_ii C_jj − C_ij²), where C is the
+    covariance matrix. The formula gives no fields. If the data are states, the fields are fitted by
+    pseudo-likelihood. If the data are moments, the fields match the firing probabilities in the
+    Bethe approximation. See `ClosedForm` for the settings.
 
     Examples
     --------
@@ -56,7 +58,7 @@ class SessakMonasson(ClosedForm):
     """
 
     def solve(self, moments: Moments, edges: Bools) -> Solution:
-        """Apply the formula; see `ClosedForm`."""
+        """Return the fields and couplings that the formula gives; see `ClosedForm`."""
         p, variance = moments.firing, np.diag(moments.covariance)
         covariance, floored = floor_covariance(moments, moments.covariance, edges)
         J = reweighted_pairs(p, covariance, 1.0 * edges)[1]
@@ -75,10 +77,10 @@ class SessakMonasson(ClosedForm):
 
 @dataclass(frozen=True, eq=False)
 class DensityConsistency(ClosedForm):
-    """Independent pairs with a Gaussian correction for loops.
+    """Fit by independent pairs, with a Gaussian correction for loops in the network.
 
-    It is Sessak–Monasson on a covariance whose ±1 variances are rescaled to m / atanh m. See
-    `ClosedForm` for the settings.
+    The method is `SessakMonasson` on a covariance whose variances are rescaled to m / atanh m,
+    where m is a unit's mean as a ±1 spin. See `ClosedForm` for the settings.
 
     Examples
     --------
@@ -89,7 +91,7 @@ class DensityConsistency(ClosedForm):
     """
 
     def solve(self, moments: Moments, edges: Bools) -> Solution:
-        """Apply the formula; see `ClosedForm`."""
+        """Return the fields and couplings that the formula gives; see `ClosedForm`."""
         p, m = moments.firing, 2 * moments.firing - 1
         all_pairs = ~np.eye(len(p), dtype=bool)
         covariance, floored = floor_covariance(moments, moments.covariance, all_pairs)

@@ -20,9 +20,9 @@ from spikeising.spikes.binned.moments import Moments
 
 @dataclass(frozen=True, eq=False)
 class Bethe(ClosedForm):
-    """The Bethe approximation, exact when the true couplings form a tree.
+    """Fit by the Bethe approximation, which is exact when the true couplings form a tree.
 
-    It is `TRW` with every edge weight 1. See `ClosedForm` for the settings.
+    The method is `TRW` with every edge weight set to 1. See `ClosedForm` for the settings.
 
     Examples
     --------
@@ -33,16 +33,17 @@ class Bethe(ClosedForm):
     """
 
     def solve(self, moments: Moments, edges: Bools) -> Solution:
-        """Apply the formula; see `ClosedForm`."""
+        """Return the fields and couplings that the formula gives; see `ClosedForm`."""
         return _solve(moments, edges.astype(np.float64))
 
 
 @dataclass(frozen=True, eq=False)
 class TRW(ClosedForm):
-    """The tree-reweighted approximation (Sano 2022).
+    """Fit by the tree-reweighted approximation (Sano 2022).
 
-    Each edge's pair table is given the covariance c that solves
-    (C⁻¹)_ij = −ρ_ij c / (C_ii C_jj − c²), and J_ij is ρ_ij times the table's log odds ratio.
+    Let C be the covariance matrix, and ρ_ij the weight of the edge between units i and j. The 2 × 2
+    table of each pair's joint probabilities is given the covariance c that solves
+    (C⁻¹)_ij = −ρ_ij c / (C_ii C_jj − c²). J_ij is ρ_ij times the log odds ratio of that table.
 
     Parameters
     ----------
@@ -50,13 +51,14 @@ class TRW(ClosedForm):
         See `ClosedForm`.
     edge_weights : {"resistance", "uniform"}, optional
         The base weights ρ⁰. Effective resistances, the default, are valid on every graph. The
-        paper's uniform (N − 1)/n_edges is not, for example on a loopy graph with a bridge.
+        paper's uniform weights, (N − 1)/n_edges, are not always valid, for example on a graph with
+        loops and a bridge.
     alpha : float, optional
-        ρ = (1 − α) ρ⁰ + α on the spanning tree of greatest mutual information, and (1 − α) ρ⁰
-        off it. The paper uses 0 and 0.5.
+        α from 0 to 1: ρ = (1 − α) ρ⁰ + α for the edges of the spanning tree of greatest mutual
+        information, and ρ = (1 − α) ρ⁰ for the other edges. The paper uses 0 and 0.5.
     toward_bethe : float, optional
-        s from 0 to 1: ρ becomes (1 − s) ρ + s. On a loopy graph any s > 0 gives up convexity,
-        but spike data on the complete graph needs it.
+        s from 0 to 1: ρ becomes (1 − s) ρ + s, so that s = 1 is `Bethe`. On a graph with loops, any
+        s > 0 gives up convexity, but spike data need s > 0 when all pairs may be coupled.
 
     Examples
     --------
@@ -85,7 +87,7 @@ class TRW(ClosedForm):
             require_in_range(name, getattr(self, name) or 0, 0, 1)
 
     def solve(self, moments: Moments, edges: Bools) -> Solution:
-        """Apply the formula; see `ClosedForm`."""
+        """Return the fields and couplings that the formula gives; see `ClosedForm`."""
         rho = graphs.weighting(self.edge_weights or "resistance")(edges)
         if self.alpha:
             tree = graphs.heaviest_spanning_tree(edges, mutual_information(moments))
