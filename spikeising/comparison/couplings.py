@@ -31,21 +31,22 @@ from spikeising.stats.corrections import benjamini_hochberg, holm
 
 @dataclass(frozen=True, eq=False)
 class Comparison(Summarised):
-    """The change in each coupling between each two epochs.
+    """A Comparison holds the change in each coupling, for each pair of epochs.
 
-    Of Gaussian fits, the partial correlations are compared. Of Potts fits, each pair has a coupling
-    for every two states other than 0, in the reference gauge. Of K-pairwise fits, the couplings
-    less their mean are compared.
+    Each pair of epochs is called a contrast. For Gaussian fits, the partial correlations are
+    compared. For Potts fits, a pair of units has a coupling for each pair of non-zero states, in
+    the reference gauge. For K-pairwise fits, the mean coupling is subtracted before the comparison.
 
     Attributes
     ----------
     fits : mapping of name to Fit
-        The fits, on the units that all could use.
+        The fits, restricted to the units that every fit could use.
     error : ndarray, shape (n_contrasts, n_pairs)
-        Standard error of each change. `table` and `to_xarray` label it.
+        The standard error of each change. `table` and `to_xarray` give it with labels.
     p_value, q_value : ndarray, shape (n_contrasts, n_pairs)
         Two-sided p-values, and their Benjamini–Hochberg adjustment over all pairs and contrasts.
     unit_terms_removed : bool
+        Whether `compare` was called with ``remove_unit_terms=True``.
     masked : ndarray of bool, shape (n_pairs,), or None
         The pairs that `correlation` leaves out because a sorter could have confused their units.
     """
@@ -59,17 +60,17 @@ class Comparison(Summarised):
 
     @property
     def unit_ids(self) -> UnitIds:
-        """The compared units."""
+        """Return the ids of the compared units."""
         return self._pairs.unit_ids
 
     @property
     def contrasts(self) -> list[tuple[str, str]]:
-        """Each two epochs, as (before, after)."""
+        """Return the names of each compared pair of epochs, as (before, after)."""
         return list(combinations(self.fits, 2))
 
     @property
     def table(self) -> pd.DataFrame:
-        """One row per pair and contrast, the clearest changes first."""
+        """Return one row per pair of units and contrast, with the smallest p-values first."""
         labels, values = self._pairs.labels, self._values()
         parts = [
             labels.assign(before=a, after=b, **{name: each[k] for name, each in values.items()})
@@ -79,7 +80,7 @@ class Comparison(Summarised):
 
     @cached_property
     def couplings(self) -> dict[str, Floats]:
-        """Each epoch's couplings as they are compared, shape (n_pairs,)."""
+        """Return each epoch's couplings as they are compared, each of shape (n_pairs,)."""
         kept = self._kept or (lambda values: values)
         return {name: kept(fit.couplings) for name, fit in self.fits.items()}
 
@@ -89,12 +90,12 @@ class Comparison(Summarised):
 
     @cached_property
     def correlation(self) -> pd.DataFrame:
-        """For each contrast, the correlation that the couplings would have without noise.
+        """Return the correlation between two epochs' couplings, corrected for noise, per contrast.
 
-        ``value`` has the 95% interval ``low`` to ``high``. ``uncorrected`` is the plain correlation
-        of the same ``n_pairs`` pairs, those of `counted`. ``reliability_before`` and
-        ``reliability_after`` are the fractions of their variance that are not noise. If there is no
-        value, ``reason`` says why.
+        ``value`` is the corrected correlation, and ``low`` to ``high`` is its 95% interval.
+        ``uncorrected`` is the Pearson correlation over the same ``n_pairs`` pairs, which `counted`
+        selects. ``reliability_before`` and ``reliability_after`` are the fractions of the variance
+        of each epoch's couplings that are not noise. If ``value`` is NaN, ``reason`` says why.
         """
         kept = self._kept
         epochs = {name: compared(fit, kept) for name, fit in self.fits.items()}
@@ -105,20 +106,28 @@ class Comparison(Summarised):
 
     @property
     def similarity(self) -> pd.DataFrame:
-        """Another name for `correlation`. It is not the similarity of `network_reactivation`."""
+        """Return `correlation`, for which this is another name.
+
+        It is a different quantity from the similarity of `network_reactivation`.
+        """
         return self.correlation
 
     def counted(self, before: str, after: str) -> Bools:
-        """The unmasked pairs that chance would have fire together ten times in each epoch."""
+        """Return True for each pair of units that enters the `correlation`, shape (n_pairs,).
+
+        Such a pair is not masked, and its units fire often enough for at least ten coincidences to
+        be expected by chance in each of the two epochs.
+        """
         both = well_measured(self.fits[before]) & well_measured(self.fits[after])
         return both if self.masked is None else both & ~self.masked
 
     @cached_property
     def network(self) -> pd.DataFrame:
-        """For each contrast, a ``p_value`` that the networks differ at all, Holm-corrected.
+        """Return a Holm-corrected ``p_value`` per contrast for any difference between the networks.
 
-        It asks whether the pattern of change in the epochs' first halves recurs in their second
-        halves. The halves are fitted by pseudo-likelihood, when this is first used.
+        The test asks whether the pattern of change between the epochs' first halves recurs between
+        their second halves. The halves are fitted by pseudo-likelihood when this property is first
+        used.
         """
         fits = self.fits
         require_fit(next(iter(fits.values())), "The test of the whole network", *ENERGY_FAMILIES)
@@ -126,7 +135,7 @@ class Comparison(Summarised):
         return pd.DataFrame(self.contrasts, columns=["before", "after"]).assign(p_value=holm(p))
 
     def to_xarray(self) -> xr.Dataset:
-        """The columns of `table` as matrices, along a dimension ``contrast``."""
+        """Return the columns of `table` as matrices, along a dimension ``contrast``."""
         pairs, variables = self._pairs, {}
         for name, rows in self._values().items():
             fill = 1 if name in ("p_value", "q_value") else 0
@@ -168,11 +177,12 @@ class Comparison(Summarised):
             similarities = []
         if similarities and self.masked is not None and self.masked.any():
             similarities.append(
-                f"That leaves out {self.masked.sum():,} of {len(self.masked):,} couplings, between "
-                "units that a sorter could have confused. Those may be real too: to count them, "
+                f"The correlation leaves out {self.masked.sum():,} of {len(self.masked):,} "
+                "couplings, between units that a spike sorter could have confused. These "
+                "couplings may be real too. To count them, "
                 + by_interface(python="omit recording=.", command_line="give --no-mask-electrodes.")
             )
-        return "\n".join([f"{self._n_changed}.", *similarities])
+        return "\n".join([f"{self._n_changed} (false discovery rate).", *similarities])
 
     def __repr__(self) -> str:
         return f"<Comparison: {self._n_changed}>"
@@ -186,25 +196,25 @@ def compare(
 ) -> Comparison:
     """Test each coupling for a change between two or more fits, and measure their correlation.
 
-    A coupling depends on which other units are in the model. So if one fit had to leave a unit
-    out, all are fitted again without it. Likewise, fits that chose different settings on
+    A coupling depends on which other units are in the model. So if one fit had to leave a unit out,
+    all epochs are fitted again without that unit. Likewise, fits that chose different settings on
     held-out data are fitted again with one choice.
 
-    A changed coupling is not yet evidence of replay, since firing rates and sleep depth also
-    move J. `detect_replay` guards against that.
+    A changed coupling is not yet evidence of replay, since firing rates and sleep depth also change
+    J. `detect_replay` controls for those confounds.
 
     Parameters
     ----------
     *fits : Fit
-        Of one family, in order of time.
+        The fits, all of one kind of model, in order of time.
     names : list of str, optional
         By default, the names of the fitted epochs.
     remove_unit_terms : bool
-        Compare J_ij − a_i − a_j, with the terms a fitted in each epoch, so that a change of rates
-        does not mark every pair.
+        Compare J_ij − a_i − a_j, where a_i is a term for unit i that is fitted in each epoch. A
+        change in a unit's rate then does not make all of its couplings look changed.
     recording : Recording, optional
-        The fits' own. The correlation then leaves out the pairs that `detect_replay` would mask,
-        since errors of spike sorting recur in every epoch.
+        The recording that the fits come from. The correlation then leaves out the pairs that
+        `detect_replay` would mask, since errors of spike sorting recur in every epoch.
 
     Examples
     --------

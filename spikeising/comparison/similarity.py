@@ -84,7 +84,8 @@ def in_words(row: Any) -> str:
     """One contrast's similarity."""
     found = "{value:.2f} (95% interval {low:.2f} to {high:.2f}), over {n_pairs:,} couplings"
     said = "not measurable, since {reason}" if row["reason"] else found
-    return ("Correlation of the couplings of {before} and {after}: " + said + ".").format(**row)
+    label = "Correlation of the couplings of {before} and {after}, corrected for noise: "
+    return (label + said + ".").format(**row)
 
 
 def _centred(epoch: Compared, counted: Bools, name: str) -> Couplings:

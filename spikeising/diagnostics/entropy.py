@@ -70,30 +70,33 @@ class Measured(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Information(Summarised):
-    """Entropies and likelihoods in nats per bin.
+    """An Information holds a fit's entropies and log-likelihoods, in nats per bin.
 
-    `table` is what to report. ``later - earlier`` gives the same table for the differences between
-    two epochs or two models, with a ``p_value``. The attributes describe the fitted model itself,
-    as (value, error) pairs.
+    Report the values in `table`, which are corrected for overfitting. ``later - earlier`` gives the
+    same table for the differences between two epochs or two models, with a ``p_value``. The first
+    attributes below describe the fitted model itself, without that correction; a Measured is a
+    (value, error) pair. One nat is 1.44 bits.
 
     Attributes
     ----------
     log_partition : Measured
-        Its error is that of annealing alone. The others' include chance in the data.
+        ln Z, the log of the model's normalising constant. Its error comes only from annealed
+        importance sampling, whereas the other errors include sampling variation in the data.
     entropy : Measured
     independent_entropy : float
-        Of independent units with the data's firing probabilities.
+        The entropy of independent units that have the data's firing probabilities.
     log_likelihood : Measured
-        Of the fitted data.
+        The mean log-likelihood of the fitted bins.
     held_out_log_likelihood : Measured or None
     multi_information_share : Measured or None
         The model's gain in log-likelihood over independent units, as a fraction of the most that
-        any model could gain. None when the bins are too few to estimate the data's own entropy.
+        any model could gain. It is None if there are too few bins to estimate the data's own
+        entropy.
     estimates : mapping of name to Contrast
         The rows of `table`.
     is_bound : bool
         Whether the fit may fall short of maximum likelihood. The table's entropy is then an upper
-        bound, and its multi-information a lower one.
+        bound, and its multi-information is a lower bound.
     units : tuple
     bin_width : float or None
     """
@@ -111,11 +114,13 @@ class Information(Summarised):
 
     @property
     def table(self) -> pd.DataFrame:
-        """What endless data would give: ``value``, its ``error``, and a 95% interval.
+        """Return the estimates to report: each ``value``, its ``error``, and a 95% interval.
 
-        The rows are ``entropy``, ``independent_entropy``, their difference ``multi_information``,
-        and any ``held_out_log_likelihood``. The first three are corrected for overfitting, and need
-        a fit of states. If the fit `is_bound`, ``bound`` says which values are only limits.
+        The rows are ``entropy``, ``independent_entropy``, ``multi_information`` (the independent
+        entropy minus the entropy), and any ``held_out_log_likelihood``. The first three rows are
+        corrected for overfitting, so they estimate what unlimited data would give, and they need a
+        fit of states. If `is_bound` is True, the column ``bound`` says which values are only upper
+        or lower bounds.
         """
         bounds = [_BOUNDS.get(name, "") if self.is_bound else "" for name in self.estimates]
         return _table(self.estimates).assign(bound=bounds)
@@ -124,7 +129,10 @@ class Information(Summarised):
         if not isinstance(earlier, Information):
             return NotImplemented
         if not (names := [name for name in self.estimates if name in earlier.estimates]):
-            raise InputError("A difference needs intervals. Call si.information on fits of states.")
+            raise InputError(
+                "A difference needs confidence intervals, which a fit of moments lacks. Call "
+                "si.information on fits of states."
+            )
         if unmatched := set(self.units) ^ set(earlier.units):
             raise InputError(
                 f"Unit {listing(sorted(unmatched, key=str))} is in only one of the two, which "
@@ -143,27 +151,28 @@ class Information(Summarised):
         return _table(changes).assign(p_value=p_values)
 
     def __str__(self) -> str:
-        lines = ["In nats per bin, with 95% intervals:"] if self.estimates else []
+        lines = ["Estimates in nats per bin, with 95% intervals:"] if self.estimates else []
         for name, each in self.estimates.items():
             low, high = Measured.of(each).interval
             lines.append(f"  {_NAMES[name]:<31}{each.value:.4f} ({low:.4f} to {high:.4f})")
         if self.is_bound and "entropy" in self.estimates:
             lines.append(
                 "  The fit is approximate: this entropy is an upper bound, and this\n"
-                "  multi-information a lower one. Fit with method='boltzmann' for their values."
+                "  multi-information is a lower bound. To estimate both, fit with "
+                "method='boltzmann'."
             )
         rows = {
             "ln Z": self.log_partition,
             "Entropy": self.entropy,
             "Log-likelihood": self.log_likelihood,
             "Fraction of multi-information": self.multi_information_share
-            or "too few bins for correlations this weak",
+            or "not measurable (too few bins for correlations this weak)",
         }
         if "entropy" not in self.estimates:
             rows[_NAMES["independent_entropy"]] = Measured(self.independent_entropy)
         if self.held_out_log_likelihood and not self.estimates:  # as saved by earlier releases
             rows[_NAMES["held_out_log_likelihood"]] = self.held_out_log_likelihood
-        lines.append("Of the fitted model itself, uncorrected (± error):")
+        lines.append("The fitted model itself, not corrected for overfitting (± error):")
         return "\n".join(lines + [f"  {name:<31}{value}" for name, value in rows.items()])
 
 
@@ -175,10 +184,10 @@ def _table(estimates: Mapping[str, Contrast]) -> pd.DataFrame:
 def information(
     fit: Fit, held_out: States | None = None, *, exact: bool | None = None, rng: Seed = None
 ) -> Information:
-    """Measure a fit's ln Z, entropy and likelihood, with intervals from blocks of time.
+    """Measure a fit's ln Z, entropy and log-likelihood, with 95% intervals from blocks of time.
 
-    A model that runs away, or whose entropy is above that of independent units, is refused: fit
-    with ``method="boltzmann"`` instead.
+    An error is raised if the model runs away to activity far above the data's, or if its entropy
+    exceeds the entropy of independent units. In that case, fit with ``method="boltzmann"``.
 
     Parameters
     ----------
@@ -187,7 +196,7 @@ def information(
         Bins that were not fitted: from `hold_out`, or another epoch.
     exact : bool, optional
         Whether to enumerate all states rather than use annealed importance sampling. By default,
-        up to 24 units.
+        the states are enumerated for up to 24 units.
     rng : int or numpy.random.Generator, optional
 
     Examples

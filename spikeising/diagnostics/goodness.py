@@ -31,24 +31,28 @@ _MIXED_R_HAT = 1.1
 
 @dataclass(frozen=True, eq=False)
 class GoodnessOfFit(Summarised):
-    """What `goodness_of_fit` found. Printing it gives the verdict in words.
+    """A GoodnessOfFit holds the result of `goodness_of_fit`. Print it for the verdict in words.
 
     Attributes
     ----------
     statistics : xarray.Dataset
-        Probabilities ``rates``, ``pairs``, ``triplets`` and ``activity`` (of each number of active
-        units), along ``source`` = data, model; and their z-scores ``rates_z`` and so on.
-        Triplets are those of the 50 most active units.
+        The probabilities that each unit, pair and triplet is active (``rates``, ``pairs`` and
+        ``triplets``), and of each number of active units (``activity``). Each has a dimension
+        ``source``, for data and model, and z-scores under ``rates_z`` and so on. Triplets are
+        formed from the 50 most active units.
     n_bins : int
-        Of the data.
+        The number of bins in the data.
     r_hat : float
-        Gelman and Rubin's ratio for the number of active units; near 1 when the chains agree.
+        Gelman and Rubin's R-hat for the number of active units. It is near 1 when the sampler's
+        chains agree.
     activity_from_silence, activity_from_data : float
-        Mean number of active units in the chains that started from each.
+        The mean number of active units in the chains that started from silence, and in the chains
+        that started from bins of the data.
     on_fitted : GoodnessOfFit or None
-        If the data are not those of the fit: the same samples against the fitted data.
+        If the model was compared with other data than it was fitted to, the comparison of the same
+        samples with the fitted data.
     limits : (float, float)
-        The largest RMS z of the rates and of the pairs that is within sampling error.
+        The largest `rms_z` of the rates, and of the pairs, that counts as within sampling error.
     """
 
     statistics: xr.Dataset
@@ -61,7 +65,11 @@ class GoodnessOfFit(Summarised):
 
     @property
     def rms_z(self) -> dict[str, float]:
-        """RMS z-score of the rates, the pairs and the triplets."""
+        """Return the root-mean-square z-score of the rates, of the pairs and of the triplets.
+
+        Each is the typical difference between model and data, in standard errors. Up to about 1 is
+        as good as the data allow.
+        """
         return {
             "rates": root_mean_square(self.statistics["rates_z"].values),
             "pairs": root_mean_square(upper_pairs(self.statistics["pairs_z"].values)),
@@ -70,20 +78,23 @@ class GoodnessOfFit(Summarised):
 
     @property
     def within_sampling_error(self) -> bool:
-        """Whether the RMS z of the rates and of the pairs are within the `limits`."""
+        """Return True if the `rms_z` of the rates and of the pairs are within the `limits`."""
         return self.rms_z["rates"] <= self.limits[0] and self.rms_z["pairs"] <= self.limits[1]
 
     @property
     def chains_agree(self) -> bool:
-        """Whether the chains mixed, so that the samples speak for the model."""
+        """Return True if the chains mixed (R-hat below 1.1), so the samples represent the model."""
         return self.r_hat < _MIXED_R_HAT
 
     @property
     def runs_away(self) -> bool:
-        """Whether the model falls into activity far above the fitted data's.
+        """Return True if the model's samples are far more active than the fitted data.
 
-        That is, it has more active units on average, and: 1.5 times as many; or over 2% of its
-        time, or a fifth more of its firing, well above the data's 99.9th percentile of them.
+        The model must have more active units on average than the data, and meet one of three
+        further conditions. It has over 1.5 times as many active units; or it spends over 2% of its
+        time in busy bins; or the fraction of its firing that lies in busy bins exceeds the data's
+        by over 0.2. Busy bins have more active units than the data's 99.9th percentile, and the
+        last two conditions count only if the model's busy bins lie well above that percentile.
         """
         if self.on_fitted:
             return self.on_fitted.runs_away
@@ -99,25 +110,29 @@ class GoodnessOfFit(Summarised):
         in_data, in_model = self._mean_activity
         if self.runs_away:
             verdict = (
-                "The model runs away: sampled, it falls into activity far above the data's. Its "
+                "The model runs away: its samples are far more active than the data. Its "
                 "couplings may still describe how units predict each other, but do not use its "
-                "samples, entropy or likelihood. Fit with method='boltzmann' for those."
+                "samples, entropy or likelihood. If you need these, fit with method='boltzmann'."
             )
         else:
             matches = "matches" if self.within_sampling_error else "does not match"
             whose = "these other bins'" if self.on_fitted else "the"
             verdict = f"The model {matches} {whose} rates and pairs within sampling error."
-        scores = "RMS z: " + ", ".join(f"{name} {z:.2f}" for name, z in self.rms_z.items()) + "."
+        listed = ", ".join(f"{name} {z:.2f}" for name, z in self.rms_z.items())
+        scores = f"Typical misfit, in standard errors (RMS z): {listed}."
         if self.on_fitted:
-            scores += " Chance allows {:.2f} for rates and {:.2f} for pairs.".format(*self.limits)
-        mixing = "The chains agree" if self.chains_agree else "The chains disagree"
+            scores += "\nChance allows up to {:.2f} for rates and {:.2f} for pairs.".format(
+                *self.limits
+            )
+        mixing = "The sampler's chains " + ("agree" if self.chains_agree else "disagree")
         return "\n".join(
             [
                 verdict,
                 scores,
                 f"Active units per bin: {in_model:.3g} in the model, {in_data:.3g} in the data.",
-                f"{mixing} (R-hat {self.r_hat:.2f}): {self.activity_from_silence:.3g} active units "
-                f"when started from silence, {self.activity_from_data:.3g} from the data.",
+                f"{mixing} (R-hat {self.r_hat:.2f}; 1 is ideal): {self.activity_from_silence:.3g} "
+                f"active units when started from silence, {self.activity_from_data:.3g} when "
+                "started from the data.",
             ]
         )
 
@@ -127,11 +142,12 @@ class GoodnessOfFit(Summarised):
 
 
 def goodness_of_fit(fit: Fit, states: States | None = None, *, rng: Seed = None) -> GoodnessOfFit:
-    """Sample a fitted model afresh, and compare it with its own data or with other data.
+    """Draw new samples from a fitted model, and compare them with the fitted data or other data.
 
-    On the fitted data, each z-score is (model − data) / √(max(p, 1/T)(1 − p)/T), for a probability
-    p in T bins. On other data the divisor is the standard error of the difference between the two
-    sets of bins, from blocks of time.
+    Firing probabilities, co-firing of pairs and triplets, and the number of active units are
+    compared by z-scores. On the fitted data, z = (model − data) / √(max(p, 1/T)(1 − p)/T), for a
+    probability p in T bins. On other data, the divisor is the standard error of the difference
+    between the two sets of bins, which is estimated from blocks of time.
 
     Sampling stops early if the model runs away to over three times the data's activity.
 

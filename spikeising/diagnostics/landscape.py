@@ -31,7 +31,10 @@ MOST_MINIMA = 50_000
 
 @dataclass(frozen=True, eq=False)
 class Landscape(Summarised):
-    """What `energy_landscape` found. Basins are numbered from the most occupied.
+    """A Landscape holds the local minima of energy that `energy_landscape` found, and their basins.
+
+    A minimum's basin is the set of states that descend to that minimum. Basins are numbered from 0,
+    starting with the most occupied.
 
     Attributes
     ----------
@@ -40,7 +43,7 @@ class Landscape(Summarised):
         The active units of each local minimum.
     states : mapping of epoch to States
     basins : mapping of epoch to ndarray of shape (n_bins,)
-        The number of the minimum that each bin descends to.
+        The number of the basin that each bin lies in.
     """
 
     model: EnergyModel
@@ -50,10 +53,11 @@ class Landscape(Summarised):
 
     @property
     def table(self) -> pd.DataFrame:
-        """One row per minimum: its ``units``, ``energy``, ``depth`` and the ``bins`` in its basin.
+        """Return one row per minimum: its ``units``, ``energy``, ``depth`` and basin's ``bins``.
 
-        The energy is in nats above silence. The depth is the least that one flip adds to it; a
-        minimum that is no deeper than the couplings' standard errors may not recur in another fit.
+        The energy is in nats, relative to the state in which all units are silent. The depth is the
+        smallest rise in energy from switching one unit on or off. A minimum that is no deeper than
+        the couplings' standard errors may not recur in another fit.
         """
         model, ids = self.model, np.array(self.model.unit_ids, object)
         silence = 0.0 if model.V is None else model.V[0]
@@ -69,9 +73,10 @@ class Landscape(Summarised):
 
     @cached_property
     def occupancy(self) -> pd.DataFrame:
-        """Per epoch and basin: the ``fraction`` of bins with a 95% interval, and the ``visits``.
+        """Return the ``fraction`` of each epoch's bins in each basin, with a 95% interval.
 
-        ``bins_per_visit`` is how long a visit lasts on average. A gap in time ends a visit.
+        ``visits`` is the number of separate stays in the basin, and ``bins_per_visit`` is their
+        mean length. A gap in time ends a visit.
         """
         parts = []
         for epoch, basins in self.basins.items():
@@ -95,13 +100,16 @@ class Landscape(Summarised):
 
     @cached_property
     def changes(self) -> pd.DataFrame:
-        """The ``change`` in each basin's fraction between each two epochs, as in `compare`.
+        """Return the ``change`` in each basin's fraction of bins, for each pair of epochs.
 
-        The model fits its own epoch best, which alone puts more of that epoch's bins in its
-        basins. So compare epochs that it was not fitted to, or fit it to all of them together.
+        The changes are tested as in `compare`. A model fits its own epoch best, which by itself
+        puts more of that epoch's bins in the model's basins. So compare epochs that the model was
+        not fitted to, or fit the model to all the epochs together.
         """
         if len(self.basins) < 2:
-            raise InputError("Changes need two epochs. Give them to energy_landscape.")
+            raise InputError(
+                "Changes need two epochs. Give energy_landscape the states of at least two."
+            )
         require_disjoint(self.states)
         parts = []
         for before, after in combinations(self.basins, 2):
@@ -122,10 +130,11 @@ class Landscape(Summarised):
 
     @cached_property
     def transitions(self) -> pd.DataFrame:
-        """Per epoch, the ``count`` of steps from a bin's basin, ``source``, to a ``target``.
+        """Return each epoch's ``count`` of steps from a ``source`` basin to a ``target`` basin.
 
-        ``probability`` is their fraction of the steps from that source, staying included. No step
-        crosses a gap in time.
+        A step leads from one bin to the next, and never crosses a gap in time. ``probability`` is
+        the count as a fraction of all steps from the source, including steps that stay in the
+        source.
         """
         parts = []
         for epoch, basins in self.basins.items():
@@ -136,9 +145,10 @@ class Landscape(Summarised):
         return pd.concat(parts, ignore_index=True)
 
     def time_course(self, epoch: str | None = None) -> pd.DataFrame:
-        """The fraction of bins in each basin (columns) for each block of about 30 s (rows).
+        """Return the fraction of bins in each basin (columns) for each block of about 30 s (rows).
 
-        Rows are labelled by the ``time`` of their middle bin, or without times by its ``bin``.
+        A row is labelled by the ``time`` of its middle bin, or by that ``bin``'s number if the
+        times are unknown. The default epoch is the first.
         """
         epoch = self.epoch_called(epoch)
         states = self.states[epoch]
@@ -151,7 +161,7 @@ class Landscape(Summarised):
         return pd.DataFrame(fractions, index).rename_axis(columns="basin")
 
     def epoch_called(self, epoch: str | None) -> str:
-        """An epoch's name, checked; by default the first."""
+        """Return `epoch` after checking that it exists, or for None the name of the first epoch."""
         if epoch is not None and epoch not in self.basins:
             raise InputError(f"There is no epoch {epoch!r}. Use one of {listing(self.basins)}.")
         return next(iter(self.basins)) if epoch is None else epoch
@@ -183,17 +193,20 @@ class Landscape(Summarised):
 def energy_landscape(
     fit: Fit | EnergyModel, states: States | Mapping[str, States] | list[States] | None = None
 ) -> Landscape:
-    """Find a model's local minima of energy, and the basin of each bin.
+    """Find a model's local minima of energy, and assign each bin to the basin of one minimum.
 
-    From each bin's state, the unit whose flip lowers the energy most is flipped, until none does.
-    Up to 20 units every minimum is listed; beyond that, those that some bin descends to.
+    A local minimum is a pattern of activity that is more probable than any pattern that differs in
+    one unit. Starting from each bin's state, the unit whose flip (on or off) lowers the energy most
+    is flipped, until no flip lowers the energy. For up to 20 units, every minimum is listed. For
+    more units, only the minima that some bin descends to are listed.
 
     Parameters
     ----------
     fit : Fit, IsingModel or KPairwiseModel
-        A fit that runs away is refused, since its second mode would pass for a collective state.
+        A fit that runs away to activity far above the data's raises an error, since its mode of
+        high activity would be mistaken for a collective state.
     states : States, or a list or mapping of them, optional
-        The epochs to follow. By default, the fitted states.
+        The epochs whose bins are assigned to basins. By default, the fitted states.
 
     Examples
     --------
@@ -232,7 +245,9 @@ def energy_landscape(
 def _model_and_epochs(fit: Any, states: Any) -> tuple[EnergyModel, dict[str, States]]:
     if isinstance(fit, EnergyModel):
         if states is None:
-            raise InputError("A model has no states of its own. Give the states to follow.")
+            raise InputError(
+                "A model has no states of its own. Give the states to assign to basins."
+            )
         model = fit
     else:
         require_fit(fit, "energy_landscape", *ENERGY_FAMILIES)

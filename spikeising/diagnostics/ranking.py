@@ -35,23 +35,25 @@ def compare_methods(
     *,
     rng: Seed = None,
 ) -> pd.DataFrame:
-    """Fit four fifths of the states by each method, and score it on the remaining blocks.
+    """Rank fitting methods: fit each to four fifths of the states, and score it on the rest.
 
     Parameters
     ----------
     states : States
     methods : list of methods, or mapping of label to method, optional
-        By default every Ising method, and ``"k_pairwise"``, that suits the number of units.
+        By default, every Ising method and ``"k_pairwise"``, except any that would be too slow for
+        the number of units.
     rng : int or numpy.random.Generator, optional
 
     Returns
     -------
     pandas.DataFrame
-        One row per method, the best first. ``score`` is the held-out log pseudo-likelihood in
-        nats per bin, ``gain`` its excess over independent units and ``gain_error`` the standard
-        error of that over blocks; then ``seconds``, ``converged``, whether the model
-        ``runs_away`` when sampled, and the settings ``chosen`` from the training bins. The score
-        needs neither samples nor Z, so it holds for a model that runs away too.
+        One row per method, the best first. ``score`` is the held-out log pseudo-likelihood in nats
+        per bin. ``gain`` is the score minus the score of independent units, and ``gain_error`` is
+        the gain's standard error over blocks of time. The other columns are the ``seconds`` that
+        the fit took, whether it ``converged``, whether the model ``runs_away`` to high activity
+        when sampled, and the settings ``chosen`` from the training bins. The score needs neither
+        samples nor the partition function, so it is valid for a model that runs away too.
 
     Examples
     --------

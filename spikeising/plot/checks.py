@@ -21,13 +21,15 @@ _PROBABILITIES = {"rates": "firing", "pairs": "pair firing", "triplets": "triple
 
 
 def goodness(check: GoodnessOfFit, statistic: str = "pairs", *, ax: Axes | None = None) -> Axes:
-    """Draw a model's samples against the data.
+    """Plot a statistic of a model's samples against the same statistic of the data.
 
     Parameters
     ----------
     check : GoodnessOfFit
+        The result of `spikeising.goodness_of_fit`.
     statistic : {"pairs", "rates", "triplets", "activity"}
-        ``"activity"`` is the distribution of the number of active units, which shows a runaway.
+        ``"activity"`` is the distribution of the number of active units, which shows whether the
+        model runs away to activity far above the data's.
     ax : matplotlib.axes.Axes, optional
     """
     if not isinstance(check, GoodnessOfFit):
@@ -81,7 +83,7 @@ def _labels(check: GoodnessOfFit, statistic: str, n: int) -> Any:
 
 
 def potential(fit: Fit[Any], *, ax: Axes | None = None) -> Axes:
-    """Draw a K-pairwise fit's V, for the numbers of active units that its data have."""
+    """Draw a K-pairwise fit's potential V(K), for each number K of active units in its data."""
     require_fit(fit, "This figure", K_PAIRWISE)
     ax, seen = axes_or_new(ax, (4.4, 3.6)), np.unique(fit.states.n_active)
     ax.axhline(0, color=MUTED, linewidth=0.8)
@@ -92,7 +94,7 @@ def potential(fit: Fit[Any], *, ax: Axes | None = None) -> Axes:
 
 
 def methods(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Draw each method's held-out gain and its time, from the table of `compare_methods`."""
+    """Draw each method's held-out gain and its run time, from the table of `compare_methods`."""
     if not isinstance(table, pd.DataFrame) or "gain_error" not in table:
         raise InputError("Give the table that si.compare_methods returns.")
     ax, rows = axes_or_new(ax, (6.5, 1.2 + 0.3 * len(table))), range(len(table))

@@ -15,9 +15,10 @@ _LEVEL = 0.05
 def coupling_scatter(
     comparison: Comparison, contrast: tuple[str, str] | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """Draw each coupling in one epoch against itself in another, with their correlation.
+    """Plot each pair's coupling in one epoch against its coupling in another, with the correlation.
 
-    Pairs that the correlation does not count, being masked or too seldom active, are pale.
+    Pairs that are left out of the correlation, because they are masked or too seldom active, are
+    pale.
 
     Parameters
     ----------

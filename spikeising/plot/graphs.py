@@ -36,14 +36,15 @@ _WIDEST_EDGE = 4.0
 
 
 def network_layout(fits: Any, *, groups: Any = None, order: Any = None) -> Layout:
-    """Each unit's position, for all these fits alike.
+    """Return an (x, y) position for each unit, to draw the networks of all these fits alike.
 
-    Units lie on a circle, so that none hides another: the groups first, then the rest, with those
-    that are strongly coupled side by side. Members get more room among many units.
+    The units lie on a circle, so that no unit hides another. The members of `groups` come first,
+    and then the other units, with strongly coupled units side by side. When there are many units,
+    the members get more room than the others.
 
-    An `order` as in `couplings` sorts the units around the circle. With ``order="couplings"``,
+    An `order`, as in `couplings`, sorts the units around the circle. With ``order="couplings"``,
     there is no circle: each unit lies where an embedding of the couplings puts it. A ring then
-    shows only if the couplings form one, as those of head-direction cells do.
+    appears only if the couplings form one, as the couplings of head-direction cells do.
     """
     titled, marked = titled_fits(fits, groups)
     ids = titled[0][1].model.unit_ids
@@ -71,7 +72,9 @@ def network(
     mask: PairMask | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the reliable couplings as edges, as wide as they are strong. Directed ones get arrows.
+    """Draw the units as nodes, and the couplings that differ clearly from zero as edges.
+
+    A stronger coupling has a wider edge. Directed couplings get arrows.
 
     Parameters
     ----------
@@ -83,10 +86,11 @@ def network(
     layout : mapping of unit id to (x, y), optional
         From `network_layout`, or any networkx layout of ``fit.to_networkx()``.
     min_z : float
-        Standard errors that a coupling must lie from zero. Of those, at most three times as many
-        as there are units are drawn: the ones with the largest z.
+        The number of standard errors that a coupling must lie from zero. For N units, at most 3 N
+        couplings are drawn: those with the largest absolute z.
     mask : PairMask, optional
-        These pairs are not drawn. By default those of `groups`, if that is a result.
+        The pairs that are not drawn. By default, the masked pairs of `groups`, if `groups` is a
+        ReplayResult.
     ax : matplotlib.axes.Axes, optional
     """
     require_fit(fit, "network (for a whole result, use networks)")
@@ -161,7 +165,8 @@ def networks(
 ) -> list[Axes]:
     """Draw the `network` of each epoch, with one layout. A result's masked pairs are left out.
 
-    A longer epoch has smaller standard errors, and so more edges. To test for change use `compare`.
+    A longer epoch has smaller standard errors, and so more edges. To test for a change, use
+    `spikeising.compare`.
 
     Parameters
     ----------

@@ -41,12 +41,13 @@ def couplings(
     limit: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw a model's J on a diverging scale, with a colour bar.
+    """Draw a model's matrix of couplings J on a diverging colour scale, with a colour bar.
 
     Parameters
     ----------
     model : a model or a fit
-        Of a Potts model, the coupling strengths are drawn; of a Gaussian one, partial correlations.
+        For a Potts model, the coupling strengths are drawn, and for a Gaussian model the partial
+        correlations.
     groups : ReplayResult, or list of assemblies or of lists of unit ids, optional
         Each group is outlined. Its units come first, unless an `order` is given.
     order : pandas.Series, mapping, TaskMap, list of unit ids or "couplings", optional
@@ -54,7 +55,7 @@ def couplings(
         their fields in a map; as listed; or around any ring that the couplings themselves
         form.
     limit : float, optional
-        The scale runs from −limit to limit. Give several panels the same one.
+        The colour scale runs from −limit to limit. To compare panels, give them the same limit.
     ax : matplotlib.axes.Axes, optional
     """
     model = getattr(model, "model", model)
@@ -79,10 +80,10 @@ def epoch_couplings(
     limit: float | None = None,
     axes: Sequence[Axes] | None = None,
 ) -> list[Axes]:
-    """Draw each epoch's couplings, in one order and on one scale.
+    """Draw each epoch's matrix of couplings, with one order of units and one colour scale.
 
-    Of a replay result, these are the couplings that the network test compared. Its masked pairs are
-    grey, and its units that are coupled in the task lie side by side.
+    For a ReplayResult, the matrices show the couplings that the network test compared. Masked pairs
+    are then grey, and units that are coupled in the task lie side by side.
 
     Parameters
     ----------
@@ -90,7 +91,8 @@ def epoch_couplings(
     groups : list of assemblies or of lists of unit ids, optional
         By default a result's assemblies.
     order : optional
-        As in `couplings`. ``"couplings"`` uses those of a result's task, or the mean of some fits.
+        As in `couplings`. ``"couplings"`` sorts by the task's couplings for a ReplayResult, and
+        otherwise by the mean couplings of the fits.
     limit : float, optional
     axes : list of matplotlib.axes.Axes, optional
     """

@@ -62,7 +62,7 @@ def landscape(found: Landscape, *, axes: Sequence[Axes] | None = None) -> list[A
 
 
 def basins(found: Landscape, epoch: str | None = None, *, ax: Axes | None = None) -> Axes:
-    """Draw the fraction of bins in the ten most occupied basins through an epoch's blocks."""
+    """Draw the fraction of bins in each of the ten most occupied basins, over an epoch's time."""
     n, course = _n_shown(found), found.time_course(epoch)
     ax = axes_or_new(ax, (9, 1.4 + 0.25 * n))
     _draw_fractions(ax, course.to_numpy().T[:n], "Fraction of bins")
@@ -76,7 +76,7 @@ def basins(found: Landscape, epoch: str | None = None, *, ax: Axes | None = None
 
 
 def transitions(found: Landscape, epoch: str | None = None, *, ax: Axes | None = None) -> Axes:
-    """Draw the probability of each step between the ten most occupied basins."""
+    """Draw the transition probabilities, from bin to bin, among the ten most occupied basins."""
     n, steps, ax = _n_shown(found), found.transitions, axes_or_new(ax, (5.4, 4.2))
     is_shown = (steps["epoch"] == found.epoch_called(epoch)) & (steps["source"] < n)
     steps, matrix = steps[is_shown & (steps["target"] < n)], np.zeros((n, n))

@@ -31,7 +31,10 @@ _MOST_PRINTED_GROUPS = 20
 
 @dataclass(frozen=True, eq=False)
 class DriveScan(Summarised):
-    """What `drive_scan` found. All drives are in log odds, as the fields are.
+    """A DriveScan holds the groups of units that `drive_scan` found, and each unit's response.
+
+    The drive H is a number that is added to every unit's field. Drives are in log odds, as fields
+    are.
 
     Attributes
     ----------
@@ -41,8 +44,8 @@ class DriveScan(Summarised):
         The drive at which each group, with all other units silent, is as likely to be wholly active
         as wholly silent. The members of a strongly coupled group are most susceptible there.
     recurrence : ndarray, shape (n_groups,)
-        The fraction of resampled data in which each group is found again; NaN for a model that was
-        not fitted to data.
+        The fraction of bootstrap resamples of the data in which each group is found again; NaN for
+        a model that was not fitted to data.
     response : xarray.Dataset
         Each unit's ``activity`` ⟨x_i⟩ and ``susceptibility`` d⟨x_i⟩/dH in the whole model, along
         the dimensions ``drive`` and ``unit``.
@@ -68,7 +71,7 @@ class DriveScan(Summarised):
 
     @property
     def table(self) -> pd.DataFrame:
-        """One row per group, numbered from 1: its ``units``, ``drive`` and ``recurrence``."""
+        """Return one row per group, from 1, with its ``units``, ``drive`` and ``recurrence``."""
         columns = {
             "units": list(self.groups),
             "drive": self.switching_drives,
@@ -79,9 +82,9 @@ class DriveScan(Summarised):
     def response_of(self, units: Iterable[UnitId], drives: ArrayLike | None = None) -> xr.Dataset:
         """Return the `response` of some units while all the others are held silent.
 
-        In the whole model, the first large group to switch on can carry the others along. This
-        shows a group's own response, in this epoch or in another. The `drives` are by default
-        those of the scan.
+        In the whole model, the first large group to switch on can carry the other groups along.
+        Silencing the other units shows a group's own response, whether the group was found in this
+        epoch or in another. By default, the `drives` are the scan's.
         """
         model, listed = self.model, list(units) if np.iterable(units) else []
         if not listed:
@@ -107,8 +110,8 @@ class DriveScan(Summarised):
             yield f"  The scan's table lists all {len(self.groups)} groups."
         if self.groups:
             yield (
-                "Each group's drive is that at which it switches on while all other units are "
-                "silent."
+                "The drive is an input to every unit, in log odds. Each group was tested with all "
+                "other units silent."
             )
         if self.n_drifting:
             yield (
