@@ -1,5 +1,6 @@
 """Short summaries, for terminals and notebooks."""
 
+import re
 from collections.abc import Sequence
 from html import escape
 
@@ -10,6 +11,7 @@ LONGEST_LIST = 48
 _MOST_ROWS = 10
 _MOST_TEXT_ROWS = 30
 _TERMINAL_WIDTH = 90
+_MOST_OPEN_LINES = 6
 
 
 def plural(n: int, singular: str, several: str | None = None) -> str:
@@ -35,21 +37,33 @@ def text_columns(names: Sequence[str]) -> list[str]:
 
 
 class Summarised:
-    """Shows in a notebook as what it prints, with an optional table."""
+    """Shows in a notebook as a few sentences and a table, with all that it prints folded away."""
 
     def _summary(self) -> tuple[str, pd.DataFrame | None]:
-        return str(self), None
+        """Return the sentences, of which the first is set in bold, and any table."""
+        first, *others = str(self).split("\n")
+        is_short_prose = len(others) <= _MOST_OPEN_LINES and not any(map(_is_aligned, others))
+        return str(self) if is_short_prose else first, None
 
     def _repr_html_(self) -> str:
-        text, table = self._summary()
-        is_repr = text.startswith(f"<{type(self).__name__}")
-        first, *rest = escape(text[1:].removesuffix(">") if is_repr else text).split("\n")
-        lines = "".join(f"<div style='white-space: pre-wrap'>{line}</div>" for line in rest)
-        lines = f"<div style='font-family: monospace'>{lines}</div>"  # for any tables
-        rows = ""
+        (text, table), printed = self._summary(), str(self)
+        prefix = f"<{type(self).__name__}"
+        has_more = printed != text and not printed.startswith(prefix)
+        text = text[1:].removesuffix(">") if text.startswith(prefix) else text
+        opening, *others = re.split(r"(?<=\.) |(?=\n)", escape(text), maxsplit=1)
+        sentences = f"<b>{opening}</b> {''.join(others)}".split("\n")
+        parts = [f"<p>{each.strip()}</p>" for each in sentences if each.strip()]
         if table is not None and not table.empty:
-            rows = table.head(_MOST_ROWS).to_html(float_format="{:.3g}".format, border=0)
+            parts.append(table.head(_MOST_ROWS).to_html(float_format="{:.3g}".format, border=0))
             if len(table) > _MOST_ROWS:
-                rows += f"<div>and {len(table) - _MOST_ROWS:,} more</div>"
+                parts.append(f"<p>These are the first {_MOST_ROWS} of {len(table):,} rows.</p>")
+        if has_more:
+            block = f"<pre style='white-space: pre-wrap'>{escape(printed)}</pre>"
+            parts.append(f"<details><summary>Details</summary>{block}</details>")
         # The classes keep MathJax from reading a name with dollar signs as a formula.
-        return f"<div class='tex2jax_ignore mathjax_ignore'><b>{first}</b>{lines}{rows}</div>"
+        return f"<div class='tex2jax_ignore mathjax_ignore'>{''.join(parts)}</div>"
+
+
+def _is_aligned(line: str) -> bool:
+    """Whether a printed line is a row of a table, which needs a font of fixed width."""
+    return "  " in line.strip()

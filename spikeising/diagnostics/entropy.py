@@ -125,6 +125,10 @@ class Information(Summarised):
         bounds = [_BOUNDS.get(name, "") if self.is_bound else "" for name in self.estimates]
         return _table(self.estimates).assign(bound=bounds)
 
+    def _summary(self) -> tuple[str, pd.DataFrame | None]:
+        bounds = " The fit is approximate, so some values are bounds." if self.is_bound else ""
+        return f"Estimates in nats per bin, with 95% intervals.{bounds}", self.table
+
     def __sub__(self, earlier: "Information") -> pd.DataFrame:
         if not isinstance(earlier, Information):
             return NotImplemented

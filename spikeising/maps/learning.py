@@ -89,7 +89,7 @@ def _learnt(empty: TaskMap, runs: Runs, recording: Recording) -> TaskMap:
     elif len(units := persistent_units(runs)) >= FEWEST_UNITS:
         nodes = from_spikes(runs.of_units(units), n_tasks)
     if len(units) < FEWEST_UNITS:
-        few = f"only {len(units)} units have fields in the runs, and a map needs {FEWEST_UNITS}"
+        few = f"only {len(units)} place cells were found, and a map needs {FEWEST_UNITS}"
         has_enough = recording.n_units >= 2 * FEWEST_UNITS
         return replace(empty, reason=few + _remedy(empty) if has_enough else few)
 

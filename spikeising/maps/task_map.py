@@ -192,18 +192,19 @@ class TaskMap(Summarised):
         if self.reason:
             return [f"{name} is untestable: {self.reason}."]
         source = "the position" if self.used_position else "the spikes alone"
+        nodes = "places" if self.used_position else "patterns of firing, which stand for places"
         what = "runs" if self.tracked >= LEAST_TRACKED else "the task"
         lines = [
-            f"{name} has {len(self.place)} nodes and {plural(len(self.unit_ids), 'unit')} with "
-            f"fields. It was learnt from {source}, in {self.seconds:,.0f} s of {what}."
+            f"{name} has {plural(len(self.unit_ids), 'place cell')} and {len(self.first_nodes)} "
+            f"{nodes}. It was learnt from {source}, in {self.seconds:,.0f} s of {what}."
         ]
         if np.isnan(self.decoding_error):
             lines.append(
-                f"In held-out runs, half of the units tell {self.information:.2f} bits per spike "
-                "about which of the others fire."
+                "In held-out data, half of the cells predict which of the others fire, with "
+                f"{self.information:.2f} bits per spike (0 is chance, and about 1 is typical)."
             )
         else:
-            unit = self.length_unit or "units of the tracking"
+            unit = self.length_unit or "position units"
             lines.append(
                 f"It decodes held-out runs with a median error of {self.decoding_error:.3g} "
                 f"{unit}, where chance gives {self.chance_error:.3g}."

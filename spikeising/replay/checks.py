@@ -30,9 +30,9 @@ def check_data(data: Prepared, assemblies: Sequence[UnitIds] = ()) -> Iterator[C
     mask = data.mask(data.active_units or data.recording.unit_ids)
     states = {epoch.name: epoch.states.select(mask.unit_ids) for epoch in data.epochs}
     yield from _order(data)
-    for name, each in states.items():
-        if each.duration < (_ENOUGH_BLOCKS - 0.5) * BLOCK_SECONDS:
-            yield Caution.of(text.few_blocks(name, each.duration, BLOCK_SECONDS))
+    least = (_ENOUGH_BLOCKS - 0.5) * BLOCK_SECONDS
+    if short := {name: each.duration for name, each in states.items() if each.duration < least}:
+        yield Caution.of(text.few_blocks(short, _ENOUGH_BLOCKS * BLOCK_SECONDS))
     yield from duplicate_caution(mask)
     if is_too_coarse(data.time_step) and mask.n_unlocated and data.design.mask_electrodes:
         units = unlocated_units(data.recording.select(mask.unit_ids))

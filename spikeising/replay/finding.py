@@ -11,6 +11,7 @@ from scipy.special import ndtr, stdtrit
 from spikeising._display import Summarised
 from spikeising._version import __version__
 from spikeising.replay import text
+from spikeising.replay.advice import calling_for_action, printed_lines, unstable_units
 from spikeising.replay.design import BASELINE, LATER, TASK
 from spikeising.replay.notes import Caution, Note
 from spikeising.replay.parameters import LEVEL, Parameters
@@ -21,6 +22,8 @@ from spikeising.stats.evidence import Evidence, sided
 
 # By the names of a task and a later rest. None stands for a pair that could not be tested.
 EvidenceByPair = Mapping[tuple[str, str], Evidence | None]
+# With more than this fraction of its units unstable, any result of a recording is in doubt.
+_MANY_UNSTABLE = 1 / 3
 
 
 def verdict_of(p_value: float, finding: str) -> str:
@@ -60,7 +63,8 @@ class Finding(Summarised):
     reason : str or None
         Why there is no test, if there is none. Its ``code`` names the kind of reason.
     cautions : tuple of Caution
-        What the checks of the data found, and the warnings from reading and binning them.
+        All that the checks of the data found, and the warnings from reading and binning them.
+        `advice` has the ones that call for action.
     notes : tuple of str
         The further lines that the result prints, such as what was left out. Each has a ``code``.
     guards : mapping of str to float
@@ -120,10 +124,29 @@ class Finding(Summarised):
         )
 
     def with_cautions(self, cautions: Iterable[Caution]) -> Self:
-        """Return the finding with further cautions, which it also prints."""
-        added = tuple(cautions)
-        notes = (*self.notes, *map(text.printed, added))
-        return replace(self, cautions=(*self.cautions, *added), notes=notes)
+        """Return the finding with further cautions."""
+        return replace(self, cautions=(*self.cautions, *cautions))
+
+    @property
+    def advice(self) -> tuple[Caution, ...]:
+        """The cautions that call for action. An ordinary good recording has none, or one.
+
+        Units with unstable firing rates count only if they are many, or if the result needs them.
+        """
+        unstable = unstable_units(self.cautions, self.unit_ids)
+        return (*calling_for_action(self.cautions), *self._advice_on_units(unstable))
+
+    def _advice_on_units(self, unstable: UnitIds) -> list[Caution]:
+        if len(unstable) <= _MANY_UNSTABLE * len(self.unit_ids):
+            return []
+        return [Caution.of(text.many_unstable_units(len(unstable), len(self.unit_ids)), unstable)]
+
+    @property
+    def details(self) -> list[str]:
+        """The `explanation` and the `notes`, which the result prints below its `headline`."""
+        # Results that were saved before format version 14 repeat their cautions as notes.
+        repeated = [*map(text.printed, self.cautions)]
+        return [*self.explanation, *(note for note in self.notes if note not in repeated)]
 
     @property
     def verdict(self) -> str:
@@ -190,7 +213,16 @@ class Finding(Summarised):
         return {}
 
     def __str__(self) -> str:
-        return "\n  ".join([self.headline, *self.explanation, *self.notes])
+        lines = [self.headline, *self.details, *(advice := printed_lines(self.advice))]
+        if n := sum(text.printed(each) not in advice for each in self.cautions):
+            lines.append(text.further_cautions(n))
+        return "\n  ".join(lines)
+
+    def _summary(self) -> tuple[str, pd.DataFrame | None]:
+        measures = [f"{self.words.column}_{rest}" for rest in (BASELINE, LATER)]
+        shown = [TASK, LATER, *measures, "effect", "low", "high", "p_value", "verdict"]
+        table = None if self.reason else self.table.filter(shown)
+        return "\n".join([self.headline, *printed_lines(self.advice)]), table
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.headline}>"

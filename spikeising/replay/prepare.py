@@ -1,6 +1,6 @@
 """The data of an analysis, made once: its epochs by role, their blocks and events, and the mask."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from itertools import product
@@ -37,6 +37,9 @@ from spikeising.spikes.recording import Recording, require_recording
 from spikeising.spikes.resolution import time_step
 from spikeising.spikes.sorting.masking import DoubleCounted, PairMask, mask_pairs
 from spikeising.spikes.units import UnitId, UnitIds
+
+# Of an epoch. A brief pause of the recording needs no action.
+_MUCH_LEFT_OUT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,12 +153,22 @@ class Prepared:
         self.cautions = [
             *(Caution("reading", note) for note in recording.notes),
             *(Caution("binning", warning) for warning in warnings),
+            *(self._much_left_out(states) if warnings else ()),
             *(
                 Caution.of(text.weak_events(rest.name))
                 for rest in self.rests
                 if rest.events and not rest.events.raise_the_firing
             ),
         ]
+
+    def _much_left_out(self, states: Mapping[str, States]) -> Iterator[Caution]:
+        """Yield a caution if a large part of any epoch was not recorded."""
+        lost = {
+            name: 1 - _recorded_time(states[name]).duration / self.recording.during(given).duration
+            for name, given in self.design.epochs.items()
+        }
+        if much := {name: fraction for name, fraction in lost.items() if fraction > _MUCH_LEFT_OUT}:
+            yield Caution.of(text.much_left_out(much))
 
     @property
     def rests(self) -> list[Epoch]:

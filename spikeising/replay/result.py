@@ -17,6 +17,7 @@ from spikeising.inference.registry import as_ising_method, method_name
 from spikeising.inference.result import Fit
 from spikeising.inference.settings import method_settings, plain_data
 from spikeising.models.pairs import Pairs
+from spikeising.replay.advice import printed_lines, unstable_units
 from spikeising.replay.assemblies import text
 from spikeising.replay.assemblies.assembly import Assembly, Verdict, candidate_table, overlap_table
 from spikeising.replay.assemblies.parameters import AssemblyParameters
@@ -24,7 +25,6 @@ from spikeising.replay.design import TASK, ReplayDesign
 from spikeising.replay.epoch_fits import fit_epochs
 from spikeising.replay.network.result import NetworkReactivation
 from spikeising.replay.notes import Caution, Note
-from spikeising.replay.text import printed
 from spikeising.spikes.binned.states import States
 from spikeising.spikes.intervals import Intervals
 from spikeising.spikes.recording import Recording, require_recording
@@ -50,7 +50,8 @@ class ReplayResult(Summarised):
     assembly_reason : str or None
         Why the assemblies could not be tested, if they could not.
     cautions : tuple of Caution
-        The network's cautions about the data, followed by any about the groups.
+        The network's cautions about the data, followed by any about the groups. `advice` has the
+        ones that call for action.
     members : pandas.DataFrame
         Indexed by candidate, one row per ``unit``: its ``weight`` from 0 to 1; its
         ``contribution`` to the rise from ``cofiring_pre`` to ``cofiring_post``; its ``stability``,
@@ -152,6 +153,16 @@ class ReplayResult(Summarised):
     def headline(self) -> str:
         """The verdict on the network in words, followed by the `assembly_headline`."""
         return f"{self.network.headline} {self.assembly_headline}"
+
+    @property
+    def advice(self) -> tuple[Caution, ...]:
+        """The cautions that call for action: the network's, and then the `assembly_advice`."""
+        return (*self.network.advice, *self.assembly_advice)
+
+    @property
+    def assembly_advice(self) -> tuple[Caution, ...]:
+        """The cautions about groups and bin widths that could not be tested as given."""
+        return tuple(each for each in self.cautions if each.check in ("groups", "bin width"))
 
     @property
     def assemblies(self) -> list[Assembly]:
@@ -345,9 +356,15 @@ class ReplayResult(Summarised):
                 has_baseline=self.design.baseline is not None,
             )
         yield from self.assembly_summary
+        in_assemblies = tuple(dict.fromkeys(u for each in self.assemblies for u in each.units))
+        if unstable := unstable_units(self.cautions, in_assemblies):
+            yield text.unstable_members([names[unit] for unit in unstable])
         if not (self.assembly_reason or self.assemblies):
             yield text.NOT_ABSENCE
-        yield from (line for line in map(printed, self.cautions) if line not in self.network.notes)
+        others = (*text.FINDINGS, text.NEAR_DUPLICATE, "not detected", "untestable")
+        if not self.groups and (n := sum(each.verdict not in others for each in self.candidates)):
+            yield text.near_misses(n)
+        yield from printed_lines(self.assembly_advice)
         if self.has_usable_units:
             yield text.analysed(len(self.unit_ids), self.bin_widths or [self.bin_width], self.seed)
         if self.masking not in self.network.notes:
@@ -358,9 +375,12 @@ class ReplayResult(Summarised):
 
     def _summary(self) -> tuple[str, pd.DataFrame | None]:
         names, table = short_names(self.unit_ids), self.table
+        if not self.groups:
+            table = table.iloc[: len(self.assemblies)]
         members = [", ".join(names[unit] for unit in units) for units in table["units"]]
-        shown = ["units", "verdict", "effect", "p_value", "failed"]
-        return str(self), table.assign(units=members)[shown]
+        shown = ["units", "verdict", "effect", "effect_low", "effect_high", "p_value"]
+        lines = [self.network.headline, self.assembly_headline, *printed_lines(self.advice)]
+        return "\n".join(lines), table.assign(units=members)[shown]
 
     def __repr__(self) -> str:
         return f"<ReplayResult: {self.headline}>"

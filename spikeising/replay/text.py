@@ -1,11 +1,12 @@
 """The sentences that all analyses share: why there is no test, cautions, and estimates."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
-from spikeising.errors import listing
+from spikeising._display import plural
+from spikeising.errors import by_interface
 from spikeising.replay.notes import Caution, Note, coded
 from spikeising.replay.parameters import LEVEL
 from spikeising.spikes.units import UnitIds, short_names
@@ -13,7 +14,8 @@ from spikeising.stats.corrections import holm
 
 # What the rests are restricted to if only sleep, or only waking, was scored.
 OUTSIDE_SLEEP, OUTSIDE_WAKING = "outside scored sleep", "outside scored waking"
-_SAME_STATE = "Compare the same sleep state before and after."
+MOST_NAMED_UNITS = 8
+_SAME_STATE = "The rests may differ in sleep, so score the sleep and compare the same state."
 
 
 class Words(NamedTuple):
@@ -80,7 +82,7 @@ def outcome(
     """
     estimate, (low, high) = f"effect {words.estimate(effect, *interval)}", interval
     if high < 0:
-        return f"{estimate}, which is a fall"
+        return f"{estimate}, which is a decrease"
     if low > 0 and p_value > LEVEL and not is_corrected:
         return f"{estimate}, but {words.unguarded}"
     return f"{estimate}, {'corrected ' if is_corrected else ''}p = {p_value:.2g}"
@@ -125,10 +127,20 @@ def milliseconds(bin_widths: Sequence[float]) -> str:
     return ", ".join(f"{1000 * each:g}" for each in bin_widths)
 
 
-def unit_list(units: Sequence[object], among: UnitIds, limit: int = 8) -> str:
-    """Return some units' names, without the prefix that all the units `among` them share."""
-    names = short_names(among)
-    return listing([name for unit, name in names.items() if unit in units], limit, quote=False)
+def unit_list(units: Sequence[object], among: UnitIds, limit: int = MOST_NAMED_UNITS) -> str:
+    """Return some units in words: "unit a", "units a, b", or beyond the `limit`, "12 units".
+
+    The names lack the prefix that all the units `among` them share.
+    """
+    names = [name for unit, name in short_names(among).items() if unit in units]
+    if len(names) > limit:
+        return f"{len(names)} units"
+    return f"unit{'s' if len(names) > 1 else ''} {', '.join(names)}"
+
+
+def further_cautions(n: int) -> str:
+    """Return the line that counts the cautions which a result does not print."""
+    return f"The data checks made {plural(n, 'further remark')}; see the attribute cautions."
 
 
 def printed(caution: Caution) -> Note:
@@ -146,14 +158,14 @@ def no_baseline() -> str:
 
 @coded("short epoch")
 def short_epoch(name: str, seconds: float, least: float) -> str:
-    return f"{name} lasts {seconds:.0f} s, and needs {least:g} s"
+    return f"{name} lasts {seconds:.0f} s, and the test needs {least:g} s"
 
 
 @coded("few units")
 def few_units(n_usable: int, n_units: int, least: int, min_spikes: int) -> str:
     return (
-        f"it needs {least} units with {min_spikes} spikes both in the task and at rest, and has "
-        f"only {n_usable} of {n_units}"
+        f"the test needs {least} units with {min_spikes} spikes both in the task and at rest, and "
+        f"only {n_usable} of {n_units} have that many"
     )
 
 
@@ -214,26 +226,45 @@ def out_of_order(names: Sequence[str]) -> str:
 
 
 @coded("few blocks")
-def few_blocks(name: str, seconds: float, block_seconds: float) -> str:
+def few_blocks(durations: Mapping[str, float], enough_seconds: float) -> str:
+    epochs = ", ".join(f"{name} ({seconds:.0f} s)" for name, seconds in durations.items())
     return (
-        f"The epoch {name} lasts only {seconds:.0f} s. With fewer than ten blocks of "
-        f"{block_seconds:g} s, slow fluctuations can pass for change."
+        f"In an epoch shorter than {enough_seconds:g} s, slow fluctuations can be mistaken for a "
+        f"change. Use more time for {epochs} if you can."
+    )
+
+
+@coded("left out")
+def much_left_out(fractions: Mapping[str, float]) -> str:
+    amounts = " and ".join(f"{fraction:.0%} of {name}" for name, fraction in fractions.items())
+    remedy = by_interface(python="rec.with_observed", command_line="--observed")
+    return (
+        f"{amounts} was left out, because the recording seems to have been paused. If the units "
+        f"were being recorded then, say so with {remedy}."
     )
 
 
 @coded("duplicates")
 def duplicates(units: str) -> str:
     return (
-        f"Units {units} share spikes to within 1 ms, and may be one neuron sorted twice. Their "
-        "pairs carry no evidence."
+        f"The same spikes, to within 1 ms, appear in {units}, so a neuron may have been sorted "
+        "twice. The pairs that share spikes were left out."
     )
 
 
 @coded("drift")
 def drift(rest: str, units: str, factor: float) -> str:
     return (
-        f"Within {rest}, the rate of unit {units} changes over {factor:g}-fold against the "
-        "population's. Check for drift."
+        f"Within {rest}, the firing rate of {units} changes more than {factor:g}-fold relative to "
+        "the population. Check for drift."
+    )
+
+
+@coded("unstable units")
+def many_unstable_units(n_unstable: int, n_units: int) -> str:
+    return (
+        f"The firing rates of {n_unstable} of the {n_units} units change greatly within or between "
+        "the rests. Check the recording for drift, and repeat the analysis with stable units."
     )
 
 
@@ -247,8 +278,8 @@ def unlike_rates(baseline: str, later: str, ratio: float) -> str:
 @coded("unit rates")
 def unlike_unit_rates(baseline: str, later: str, units: str, factor: float) -> str:
     return (
-        f"From {baseline} to {later}, the rate of unit {units} changes over {factor:g}-fold "
-        "against the population's. Check the sorting."
+        f"From {baseline} to {later}, the firing rate of {units} changes more than {factor:g}-fold "
+        "relative to the population. Check the sorting."
     )
 
 
@@ -263,6 +294,6 @@ def unlike_silence(baseline: str, before: float, later: str, after: float) -> st
 @coded("events")
 def weak_events(rest: str) -> str:
     return (
-        f"In {rest}, the units fire hardly more within the events than between them. The events "
-        "then say little about these units."
+        f"In {rest}, the units fire hardly more within the events than between them. Check that "
+        "the events were detected in the area of these units."
     )

@@ -39,7 +39,7 @@ def test_constant_units_are_left_out_and_listed(method):
 
 
 @each_pairwise_method
-@pytest.mark.filterwarnings("ignore:.*The prior holds it there")
+@pytest.mark.filterwarnings("ignore:.*The prior keeps the model")
 def test_a_pair_that_never_fires_together_is_negative_and_flagged(method):
     x = STATES.to_array()[:5000]
     x[:, 1] &= 1 - x[:, 0]

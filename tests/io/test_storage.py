@@ -278,7 +278,7 @@ def test_files_of_format_version_6_open_whole():
     result = si.load(FIXTURES / "version-6-replayresult.nc")
     assert (result.sleep_state, result.event_kind, len(result.events)) == ("NREM", "event", 234)
     assert len(result.network.events) == 234
-    assert "Still periods (39 s" in str(result)
+    assert "still periods (39 s" in str(result)
     simulation = si.load(FIXTURES / "version-6-simulation.nc")
     assert simulation.recording.running().duration == pytest.approx(5, abs=0.1)
 

@@ -4,8 +4,8 @@ import spikeising as si
 
 
 def codes(result):
-    """The codes of a result's explanation, notes and cautions, and of any reason for no test."""
-    found = {caution.check for caution in result.cautions}
+    """The codes of a result's explanation, notes, cautions and advice, and of any reason."""
+    found = {caution.check for caution in (*result.cautions, *getattr(result, "advice", ()))}
     if isinstance(result, si.Cohort):
         notes = [note for each in result.table.index for note in result.explanation_of(each)]
     elif isinstance(result, si.ReplayResult):

@@ -20,9 +20,9 @@ def planted(behaviour):
 @pytest.mark.parametrize(
     ("behaviour", "sentence", "words"),
     [
-        ("still", "Still periods carry it; for running it is", "a pattern of still periods"),
-        ("running", "It is found for running; still periods could", "a pattern of running"),
-        (None, "Running and still periods both carry it", "a pattern of both"),
+        ("still", "still periods, and not for its running", "mainly while the animal is still"),
+        ("running", "found for running; still periods could", "mainly while the animal runs"),
+        (None, "found both for the task's running and", "both while the animal runs and"),
     ],
 )
 def test_a_group_is_said_to_belong_to_the_behaviour_that_it_fires_in(behaviour, sentence, words):
@@ -48,7 +48,7 @@ def test_without_tracking_the_verdict_covers_the_whole_task():
     rec, result = planted("still")
     net = si.network_reactivation(replace(rec, tracking=None))
     assert (net.behaviour, net.effect) == (None, result.network.effect)
-    assert net.headline.endswith("This covers the whole task, running or not.")
+    assert net.headline.endswith("were not tested separately.")
 
 
 def test_a_behaviour_that_is_too_brief_is_untestable():
@@ -64,12 +64,12 @@ def test_a_behaviour_that_was_not_tracked_is_not_denied():
     while_running = rec.speed[rec.running().contains(rec.speed.time)]
     result = si.detect_replay(rec.with_speed(while_running), method="mean_field")
     assert result.network.headline.endswith("for running; still periods could not be tested.")
-    assert "untested while it is still" in str(result)
+    assert "was not tested while the animal is still" in str(result)
     assert "tracked for only 5" in str(result)
     elsewhere = rec.with_position(rec.tracking.position[:5000], rec.tracking.times[:5000] - 600)
     net = si.network_reactivation(elsewhere)
     assert net.behaviour is None
-    assert "covers the whole task" in net.headline
+    assert "were not tested separately" in net.headline
     assert "tracked for only 0% of task" in str(net)
 
 
@@ -84,7 +84,7 @@ def test_the_map_puts_events_where_the_animal_was(tmp_path, unrendered):
     si.write_report(rec, result, tmp_path / "report.html", controls=0)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "The places of assembly 1" in page
-    assert "It is a pattern of still periods" in page
+    assert "together mainly while the animal is still" in page
 
 
 def scored(**states):

@@ -20,9 +20,11 @@ def test_controls_find_nothing_where_they_should_and_strong_plants_where_they_ar
     found = controls.table.groupby("control").found.sum()
     assert found[["rests swapped", "one rest split", "task relabelled"]].sum() == 0
     assert found[["bin width", "units left out", "bins moved"]].tolist() == [1, 3, 3]
-    assert "bins moved: an assembly in 3 of 3 runs, matching the original in 3" in str(controls)
+    assert "shifted in time: an assembly in 3 of 3 runs, matching the original in 3" in str(
+        controls
+    )
     assert controls.sensitivity.to_dict() == {0: 0, 1.5: 1}
-    assert "from 1.5 Hz" in str(controls)
+    assert "fired 1.5 times per second" in str(controls)
     assert all(map(np.array_equal, before, sample.trains))
 
 
@@ -78,7 +80,7 @@ def test_the_networks_controls_find_only_what_is_planted_strongly(sample, sample
     assert runs.found.tolist() == (runs.setting == 1.5).tolist()
     assert runs.effect[0] == pytest.approx(-sample_result.network.effect)
     assert controls.weakest_detectable_effect == runs.effect[runs.found].mean()
-    assert "can reveal an effect from about" in str(controls)
+    assert "reliably detected effects of about" in str(controls)
 
 
 def test_planted_stretches_are_copies_of_the_task_that_stay_in_post(sample):

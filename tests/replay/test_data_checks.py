@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -60,3 +62,54 @@ def test_a_members_rate_is_judged_without_its_assemblys_events(extra_spikes):
     assert len(result.assemblies) == 1
     named = [caution.units for caution in result.cautions if caution.check == "unit rates"]
     assert named == ([(0,)] if extra_spikes else [])
+
+
+def with_early_spikes(recording, units):
+    """These units fire far more in the first half of pre than at any other time."""
+    rng, (start, stop) = np.random.default_rng(0), np.ravel(recording.epochs["pre"])
+    extra = [rng.uniform(start, (start + stop) / 2, 2 * len(each)) for each in recording.trains]
+    trains = [
+        np.sort(np.r_[own, extra[k]]) if k in units else own
+        for k, own in enumerate(recording.trains)
+    ]
+    return replace(recording, trains=tuple(trains))
+
+
+@pytest.mark.parametrize(
+    ("units", "needs_action"), [((3,), False), ((2, 5, 14, 17), True)], ids=["outsider", "members"]
+)
+def test_unstable_units_call_for_action_only_if_the_effect_needs_them(sample, units, needs_action):
+    found = si.network_reactivation(with_early_spikes(sample, units))
+    assert found.detected
+    assert {each.units for each in found.cautions if each.check == "drift"} == {units}
+    unstable = [each.units for each in found.advice if each.check == "unstable units"]
+    assert unstable == [units] * needs_action
+    assert ("Check for drift" in str(found)) == needs_action
+
+
+def test_many_unstable_units_call_for_action_without_a_finding(sample):
+    units = (0, 1, 3, 4, 6, 7, 8, 9)
+    found = si.network_reactivation(with_early_spikes(sample, units), "post", "task", "pre")
+    assert not found.detected
+    assert [each.units for each in found.advice if each.check == "unstable units"] == [units]
+
+
+def test_two_signs_of_unlike_sleep_are_one_piece_of_advice():
+    post = si.SimulatedEpoch(300, gain=0.6, down_share=0.5)
+    epochs = {"pre": si.SimulatedEpoch(300), "task": si.SimulatedEpoch(300, False), "post": post}
+    found = si.network_reactivation(si.simulate(epochs=epochs, rng=0).recording)
+    assert {"rates", "silence"} <= {each.check for each in found.cautions}
+    assert sum(each.check in ("rates", "silence") for each in found.advice) == 1
+
+
+@pytest.mark.parametrize(("seconds", "advice"), [(10, []), (60, ["left out"])])
+def test_only_a_long_pause_calls_for_action_and_its_warning_is_not_repeated(
+    sample, seconds, advice
+):
+    trains = [train[(train < 400) | (train > 400 + seconds)] for train in sample.trains]
+    recording = si.Recording.from_spike_times(trains, time_unit="s", epochs=sample.epochs)
+    with pytest.warns(si.SpikeisingWarning, match="no unit fires") as warned:
+        result = si.detect_replay(recording, rng=0)
+    assert len(warned) == 1
+    assert [each.check for each in result.advice if each.check != "few blocks"] == advice
+    assert "no unit fires" not in str(result)

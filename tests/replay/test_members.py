@@ -133,7 +133,7 @@ def test_an_assembly_that_is_silent_before_the_task_is_untestable_rather_than_un
     result = si.detect_replay(recording, groups=[MEMBERS, [0, 1, 3]])
     assert result.table.verdict.tolist() == ["not detected", "untestable"]
     assert np.isnan(result.candidates[1].effect)
-    assert "Caution: The group 2, 5, 11, 14, 17 is untestable" in str(result)
+    assert "Caution: The group of units 2, 5, 11, 14, 17 is untestable" in str(result)
     assert np.isfinite(si.cohort_test({"rat": result}).animals["rat"])
 
 

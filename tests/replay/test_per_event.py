@@ -88,7 +88,7 @@ def test_replay_is_found_per_event_and_not_with_the_rests_swapped(rec, events):
     swapped = si.network_reactivation(rec, "post", "task", "pre", events=events)
     assert (true.detected, swapped.detected) == (True, False)
     assert swapped.effect == pytest.approx(-true.effect, abs=1e-4)
-    assert f"reactivated per {'burst' if events == 'bursts' else 'event'}" in true.headline
+    assert f"reactivated within {'bursts' if events == 'bursts' else 'events'}" in true.headline
 
 
 def test_more_ripples_of_an_old_pattern_are_told_from_more_in_each():

@@ -113,7 +113,7 @@ class Assembly:
 
     @property
     def behaviour_in_words(self) -> str:
-        """The `behaviour` with its evidence; empty without tracking."""
+        """The `behaviour` as a clause; empty without tracking."""
         return text.behaviour(self.behaviour, self.cofiring_running, self.cofiring_still)
 
     def _values(self) -> tuple[object, ...]:

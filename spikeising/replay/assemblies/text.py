@@ -19,14 +19,22 @@ FINDINGS = (FINDING, PRESENT)
 NEAR_DUPLICATE = "near-duplicate"
 QUESTION = "Which cells?"
 EFFECT_UNIT = "correlation scale"
-NOT_ABSENCE = "That is not evidence that there was no replay."
+NOT_ABSENCE = "Finding no assembly is not evidence that there was no replay."
+# Why a candidate is no assembly, by the names in `Assembly.failed`.
+FAILED_TESTS = {
+    "change": "Its coupling did not clearly rise.",
+    "specificity": "Random groups changed as much.",
+    "cofiring": "Its coincident spikes did not clearly rise.",
+    "group_wide": "The change depends on one cell or one pair.",
+    "correction": "It is not significant after the correction for multiple comparisons.",
+}
 
 _SOURCES = {"drive": "the drive scan of the task", "ica": "the task's independent components"}
 _BEHAVIOURS = {
-    "running": "a pattern of running",
-    "still": "a pattern of still periods",
-    "both": "a pattern of both running and still periods",
-    "neither": "not shown to belong to running or to still periods",
+    "running": "mainly while the animal runs",
+    "still": "mainly while the animal is still",
+    "both": "both while the animal runs and while it is still",
+    "neither": "without a clear link to running or to stillness",
 }
 
 Row = Mapping[Any, Any]
@@ -38,9 +46,8 @@ Row = Mapping[Any, Any]
 @coded("all masked")
 def all_masked() -> str:
     return (
-        "a group needs three units that a sorter could not have confused, and of any three here "
-        "two are masked; if the sorting is beyond doubt, lower the mask's distance or turn off the "
-        "mask of electrodes"
+        "no three units lie far enough apart to rule out errors of spike sorting; if the sorting "
+        "is beyond doubt, lower the mask's distance or turn off the mask of electrodes"
     )
 
 
@@ -79,17 +86,19 @@ def wide_bin(width: float) -> str:
 
 @coded("groups")
 def untestable_group(members: str, reason: str) -> str:
-    return f"The group {members} is untestable: {reason}."
+    return f"The group of {members} is untestable: {reason}."
 
 
 @coded("groups")
 def unusable_group(members: str) -> str:
-    return f"The group {members} was not tested: it lacks three unmasked units with enough spikes."
+    return (
+        f"The group of {members} was not tested: it lacks three unmasked units with enough spikes."
+    )
 
 
 @coded("groups")
 def reduced_group(members: str, lost: str) -> str:
-    return f"The group {members} was tested without unit {lost}, for too few spikes."
+    return f"The group of {members} was tested without {lost}, which had too few spikes."
 
 
 # What a result prints.
@@ -114,12 +123,11 @@ def headline(
         among = f"among {plural(n_candidates, 'named group')}"
     if event_kind:
         among += f", tested within {event_kind}s"
-    if not has_baseline:
-        found = plural(n_assemblies, "assembly", "assemblies") if n_assemblies else "No assembly"
-        return f"{found} present beyond chance {among}."
-    if n_assemblies:
-        return f"{plural(n_assemblies, FINDING, 'reactivated assemblies')} {among}."
-    return f"No reactivated assembly detected {among}."
+    outcome = "reactivated" if has_baseline else "present beyond chance"
+    if not n_assemblies:
+        return f"No assembly was found to be {outcome}, {among}."
+    verb = "is" if n_assemblies == 1 else "are"
+    return f"{plural(n_assemblies, 'assembly', 'assemblies')} {verb} {outcome}, {among}."
 
 
 def overlap(first: int, second: int, names: Sequence[str]) -> str:
@@ -133,8 +141,18 @@ def overlap(first: int, second: int, names: Sequence[str]) -> str:
 def near_duplicates(n: int) -> str:
     """Return how many candidates passed, but are not listed as assemblies."""
     if n == 1:
-        return "One more candidate passed, but it is a near-duplicate of an assembly."
-    return f"{n} more candidates passed, but they are near-duplicates of assemblies."
+        return "One more group passed the tests, but it has nearly the members of an assembly."
+    return f"{n} more groups passed the tests, but each has nearly the members of an assembly."
+
+
+def unstable_members(names: Sequence[str]) -> str:
+    """Return which members of the assemblies are suspected of drift."""
+    return f"These members change greatly in rate, so check them for drift: {', '.join(names)}."
+
+
+def near_misses(n: int) -> str:
+    """Return how many candidates changed, but failed a check."""
+    return f"In {plural(n, 'further group')}, the couplings rose but a check failed; see the table."
 
 
 def share_of_network(n_assemblies: int, of_effect: float, of_pairs: float) -> str:
@@ -148,18 +166,17 @@ def share_of_network(n_assemblies: int, of_effect: float, of_pairs: float) -> st
 
 
 def behaviour(carrier: str, while_running: float, while_still: float) -> str:
-    """Return which behaviour a group belongs to, with its co-firing in each; empty if unknown."""
+    """Return when in the task a group fires together, as a clause; empty if that is unknown."""
     if not carrier:
         return ""
-    rates = {"running": while_running, "still": while_still}
-    known = {name: rate for name, rate in rates.items() if not isnan(rate)}
-    listed = ", ".join(f"{rate:.2g} Hz {name}" for name, rate in known.items())
-    evidence = f" (excess coincidences per pair: {listed})" if known else ""
-    if len(known) == 1:
-        [tested], [other] = known, rates.keys() - known
-        shown = "seen" if carrier == tested else "not clearly seen"
-        return f"{shown} while the animal is {tested}{evidence}, and untested while it is {other}"
-    return _BEHAVIOURS[carrier] + evidence
+    if isnan(while_running) == isnan(while_still):
+        return f"the group fires together {_BEHAVIOURS[carrier]}"
+    tested, other = ("still", "running") if isnan(while_running) else ("running", "still")
+    fires = "fires" if carrier == tested else "does not clearly fire"
+    return (
+        f"the group {fires} together while the animal is {tested}, and was not tested while the "
+        f"animal is {other}"
+    )
 
 
 def masking(mask: PairMask, by_electrode: bool) -> str:
@@ -183,33 +200,29 @@ def candidate_lines(
     effect_unit: str,
     has_baseline: bool,
 ) -> Iterator[str]:
-    """Yield the lines about one candidate, unless it is one of the task's own and shows nothing.
+    """Yield the lines about one candidate, unless it is one of the task's own and did not pass.
 
     `candidate` has the fields of an `Assembly`, and `members` its rows of `ReplayResult.members`
     with the units' short names.
     """
     verdict = candidate["verdict"]
-    is_dull = verdict in ("not detected", NEAR_DUPLICATE) or isnan(candidate["effect"])
+    is_dull = verdict not in FINDINGS and (has_test or isnan(candidate["effect"]))
     if is_dull and not (is_named or any(row["verdict"] in FINDINGS for row in by_epoch)):
         return
     names = members["unit"].tolist()
     is_long = len(listed := ", ".join(names)) > LONGEST_LIST
     label = f"{candidate['name']}. " if candidate["name"] else ""
     title = f"  {number}. {label}{f'{len(names)} units' if is_long else f'Units {listed}'}"
-    needs_verdict = has_test and verdict not in FINDINGS
-    if needs_verdict and not (is_named or by_epoch):
-        yield f"{title}: {verdict}"
-    else:
-        failed = f" (fails {candidate['failed']})" if candidate["failed"] else ""
-        yield f"{title}: {verdict}{failed}" if needs_verdict else title
-        yield f"     {_quantity(has_baseline)}: {_effect(candidate, effect_unit)}"
-        before = f"{candidate['cofiring_pre']:z.3f} before the task, and " if has_baseline else ""
-        after = f"{candidate['cofiring_post']:.3f} after {'it' if has_baseline else 'the task'}"
-        yield f"     excess coincidences per pair and second: {before}{after}"
-        if candidate["behaviour"]:
-            rates = candidate["cofiring_running"], candidate["cofiring_still"]
-            yield f"     {behaviour(candidate['behaviour'], *rates)}"
-        yield from (_epoch_line(row, effect_unit, has_baseline) for row in by_epoch)
+    failed = f" (fails {candidate['failed']})" if candidate["failed"] else ""
+    yield f"{title}: {verdict}{failed}" if has_test and verdict not in FINDINGS else title
+    yield f"     {_quantity(has_baseline)}: {_effect(candidate, effect_unit)}"
+    before = f"{candidate['cofiring_pre']:z.3f} before the task, and " if has_baseline else ""
+    after = f"{candidate['cofiring_post']:.3f} after {'it' if has_baseline else 'the task'}"
+    yield f"     excess coincidences per pair and second: {before}{after}"
+    if candidate["behaviour"]:
+        rates = candidate["cofiring_running"], candidate["cofiring_still"]
+        yield f"     in the task, {behaviour(candidate['behaviour'], *rates)}"
+    yield from (_epoch_line(row, effect_unit, has_baseline) for row in by_epoch)
     if is_long:
         table = _member_table(members) if verdict in FINDINGS else text_columns(names)
         yield from (f"     {line}" for line in table)
@@ -223,17 +236,17 @@ def analysed(n_units: int, bin_widths: Sequence[float], seed: int) -> str:
 def effect_scale() -> str:
     """Return what an assembly's effect means."""
     return (
-        "On the correlation scale, a coupling is about the correlation of two members' firing in "
-        "one bin, beyond what other units explain; 0.03 is large."
+        "An assembly's coupling is roughly the correlation between two of its members, beyond what "
+        "the other cells explain. A change of 0.03 is large."
     )
 
 
 def left_out(names: Sequence[str]) -> str:
     """Return which units were left out of the search for assemblies."""
-    opening = f"Left out {plural(len(names), 'unit')} with too few spikes, or always active:"
+    opening = f"Left out {plural(len(names), 'unit')} with too few spikes, or always active"
     if len(listed := ", ".join(names)) <= LONGEST_LIST:
-        return f"{opening} {listed}."
-    return "\n  ".join([opening, *text_columns(names)])
+        return f"{opening}: {listed}."
+    return f"{opening}; see the attribute excluded."
 
 
 def prefix_lines(unit: UnitId, short_name: str) -> list[str]:

@@ -14,6 +14,9 @@ _DESCRIPTIONS = {
     "events": "events with hardly any extra firing",
     "rates": "population rates that differ between the rests",
     "silence": "unequal amounts of silence in the rests",
+    "silent units": "a finding that depends on units that hardly fired before the task",
+    "one electrode": "an effect that comes mostly from one electrode",
+    "unstable units": "an effect that may come from units with unstable rates",
     "unit rates": "units whose rates differ between the rests",
     "drift": "units whose rates drift within a rest",
     "duplicates": "units that may be one neuron sorted twice",
@@ -21,6 +24,7 @@ _DESCRIPTIONS = {
     "convergence": "fits that did not converge",
     "few blocks": "short epochs",
     "tracking": "a task that was tracked only in part",
+    "left out": "over a tenth of an epoch left out",
     "binning": "time that was left out of an epoch",
     "reading": "warnings on reading the files",
     "bin width": "bins too wide for the test of assemblies",
@@ -43,6 +47,11 @@ def caution_kinds(cautions: Iterable[Caution]) -> str:
     """Return the kinds of a result's cautions, as the cell of a table."""
     found = {each.check if each.check in _DESCRIPTIONS else "other" for each in cautions}
     return _SEPARATOR.join(check for check in _DESCRIPTIONS if check in found)
+
+
+def described(kinds: str) -> list[str]:
+    """Return each kind of caution in a cell from `caution_kinds`, in words."""
+    return [_DESCRIPTIONS[check] for check in kinds.split(_SEPARATOR) if check]
 
 
 def flagged(rows: pd.DataFrame) -> list[Flagged]:

@@ -140,7 +140,7 @@ class Cohort(Summarised):
 
     @property
     def _facts(self) -> text.CohortFacts:
-        tables = self.table, self.recordings, self.differences
+        tables = self.table, self.recordings, self.by_animal, self.differences
         return text.CohortFacts(*tables, self.by, self.pooling.min_animals, self.words)
 
     def __str__(self) -> str:
@@ -158,6 +158,10 @@ class Cohort(Summarised):
         messages = [each.message for each in self.cautions]
         cautions = "\n  ".join([text.caution_heading(self.tested), *messages]) if messages else ""
         return "\n\n".join(filter(None, [*parts, "\n".join(lines), cautions]))
+
+    def _summary(self) -> tuple[str, pd.DataFrame | None]:
+        shown = ["n_animals", "n_recordings", "effect", "low", "high", "p_value", "scope"]
+        return "\n".join([self.headline, *self.comparisons]), self.table[shown]
 
     def __repr__(self) -> str:
         return f"<Cohort: {self.verdict}, {plural(self.recordings['animal'].nunique(), 'animal')}>"

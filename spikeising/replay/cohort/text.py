@@ -24,6 +24,7 @@ class CohortFacts(NamedTuple):
 
     table: pd.DataFrame
     recordings: pd.DataFrame
+    by_animal: pd.DataFrame
     differences: pd.DataFrame
     by: tuple[str, ...]
     min_animals: int
@@ -38,14 +39,19 @@ def headline(cohort: CohortFacts, condition: str) -> str:
         return f"{label}No recording could be tested."
     opening = words.found if row["p_value"] <= LEVEL else words.missed
     if (per := _tested(cohort, condition)["per"].iloc[0]) != "second" and not words.unit:
-        opening += f" per {per}"
+        opening += f" within {per}s"
     if row["scope"] == THESE_ANIMALS:
         opening += " in this animal" if row["n_animals"] == 1 else " in these animals"
     elif row["scope"] == THESE_RECORDINGS:
         opening += " in this recording" if row["n_recordings"] == 1 else " in these recordings"
     is_corrected = cohort.table["p_value"].count() > 1 and not fails_guard(cohort.table, condition)
     numbers = outcome(words, row["effect"], (row["low"], row["high"]), row["p_value"], is_corrected)
-    text = f"{label}{opening}: {numbers}."
+    levels = cohort.by_animal[cohort.by_animal["condition"] == condition][["before", "after"]]
+    before, after = (f"{each:z.{words.decimals}f}" for each in levels.mean())
+    has_baseline = _tested(cohort, condition)["has_baseline"].any()
+    level = f"went from {before} to {after}" if has_baseline else f"is {after}"
+    animals = plural(row["n_animals"], "animal")
+    text = f"{label}{opening}. In {animals}, the mean {words.quantity} {level}: {numbers}."
     own = cohort.recordings[cohort.recordings["condition"] == condition]
     if n_untested := n_recordings(own) - row["n_recordings"]:
         text += f" Of {counted(own)}, {n_untested} could not be tested."
@@ -63,24 +69,26 @@ def explanation(cohort: CohortFacts, condition: str) -> Iterator[Note]:
         yield from _spread(cohort, condition)
     if len(regions := [*filter(None, own["region"].unique())]) > 1:
         yield Note(
-            f"The regions {listing(regions, quote=False)} are pooled, as you asked.",
+            f"The regions {', '.join(regions)} are pooled, as you asked.",
             "pooled regions",
         )
     if len(drifting := own["name"][own["depends_on_silent_units"]]):
         yield Note(
-            f"The verdict of {listing(drifting, quote=False)} needs units that are nearly silent "
+            f"The verdict of {', '.join(drifting)} needs units that are nearly silent "
             "before the task, and may have drifted into reach.",
             "silent units",
         )
     if len(untested):
-        yield Note(f"Untestable, and so not counted: {listing(untested, quote=False)}.", "untested")
+        yield Note(
+            f"These could not be tested, and are not counted: {', '.join(untested)}.", "untested"
+        )
 
 
 def _scope(cohort: CohortFacts, condition: str) -> Iterator[Note]:
     """Yield what the estimate is from, and to which animals it applies."""
     row, n, tested = _row(cohort, condition), cohort.words.decimals, _tested(cohort, condition)
     source = (
-        f"It is from {plural(row['n_recordings'], 'recording')} of "
+        f"The estimate is from {plural(row['n_recordings'], 'recording')} of "
         f"{plural(row['n_animals'], 'animal')}"
     )
     if row["scope"] == IN_GENERAL:
@@ -91,7 +99,7 @@ def _scope(cohort: CohortFacts, condition: str) -> Iterator[Note]:
         )
     else:
         those = "that animal" if row["n_animals"] == 1 else "these animals"
-        when = "as recorded" if row["scope"] == THESE_RECORDINGS else "on days like these"
+        when = "in these recordings" if row["scope"] == THESE_RECORDINGS else "on days like these"
         yield Note(
             f"{source}, and describes only {those}, {when}. At least {cohort.min_animals} animals "
             "are needed to generalise to others.",
@@ -132,18 +140,22 @@ def _spread(cohort: CohortFacts, condition: str) -> Iterator[Note]:
     row, n = _row(cohort, condition), cohort.words.decimals
     if row["n_animals"] > 1:
         yield Note(
-            f"Beyond noise, the animals differ with an SD of {row['animal_sd']:.{n}f} (95% "
-            f"interval {row['animal_sd_low']:.{n}f} to {row['animal_sd_high']:.{n}f}; "
-            f"I² = {row['i_squared']:.0%}).",
+            f"The true effects of the animals differ with an SD of {row['animal_sd']:.{n}f} (95% "
+            f"interval {row['animal_sd_low']:.{n}f} to {row['animal_sd_high']:.{n}f}). "
+            f"That is {row['i_squared']:.0%} of their variance (I²), and the rest is noise.",
             "animal spread",
         )
     if not np.isnan(row["recording_sd"]):
         yield Note(
-            f"One animal's recordings differ with an SD of {row['recording_sd']:.{n}f}.",
+            f"The recordings of one animal differ with an SD of {row['recording_sd']:.{n}f}.",
             "recording spread",
         )
     if row["n_animals"] >= FEWEST_TO_FLIP and not np.isnan(row["p_assemblies"]):
-        yield Note(f"For the candidate assemblies, p = {row['p_assemblies']:.2g}.", "assemblies")
+        yield Note(
+            "A separate test, of whether the task's candidate assemblies are stronger after it "
+            f"than before it, gives p = {row['p_assemblies']:.2g}.",
+            "assemblies",
+        )
 
 
 def caution(kind: Flagged) -> Caution:
@@ -169,20 +181,20 @@ def comparisons(cohort: CohortFacts) -> list[str]:
     """Return the `differences`, in sentences."""
     lines = []
     for row in cohort.differences.to_dict("records"):
-        line = f"{row['b']} minus {row['a']}"
+        line = f"Difference ({row['b']} minus {row['a']})"
         if np.isnan(row["difference"]):
-            lines += [f"{line} is not taken, since they {row['note']}."]
+            lines += [f"{line}: not computed, since the two conditions {row['note']}."]
             continue
         size = cohort.words.estimate(row["difference"], row["low"], row["high"])
         if np.isnan(row["p_value"]):
             line += (
-                f": {size} in {row['scope']}. That may be a difference of animals or days "
-                f"rather than of conditions: a test takes {cohort.min_animals} animals in each."
+                f": {size} in {row['scope']}. It may come from the animals or the days rather than "
+                f"the conditions. A test needs {cohort.min_animals} animals in each condition."
             )
         else:
             p_value = _p_value(row["p_value"], cohort.differences["p_value"].count())
             line += f": {size}, {p_value}, {_design(cohort, row)}."
-        lines += [f"{line} They {row['note']}." if row["note"] else line]
+        lines += [f"{line} The two conditions {row['note']}." if row["note"] else line]
     return lines
 
 
@@ -190,8 +202,8 @@ def _design(cohort: CohortFacts, difference: Mapping[Any, Any]) -> str:
     if difference["design"] == "between animals":
         n_b, n_a = cohort.table["n_animals"][[difference["b"], difference["a"]]]
         return f"between {n_b} and {n_a} animals"
-    within = f"within {plural(difference['n_animals'], 'animal')}"
-    return within if difference["scope"] == IN_GENERAL else f"{within}, and of no others"
+    within = f"paired within {plural(difference['n_animals'], 'animal')}"
+    return within if difference["scope"] == IN_GENERAL else f"{within}, which alone it describes"
 
 
 def _row(cohort: CohortFacts, condition: str) -> Mapping[Any, Any]:

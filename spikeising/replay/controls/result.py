@@ -76,17 +76,46 @@ class Controls(Summarised):
         rate = _lowest_reliable(planted["found"])
         return None if rate is None else float(planted["effect"][rate])
 
-    def __str__(self) -> str:
-        parts = [
-            text.analysis_lines(
-                words_of(k), runs, self.sensitivity_of(k), self.weakest_effect_of(k)
+    @property
+    def headline(self) -> str:
+        """How many of the runs that should find nothing gave a false positive."""
+        of_assemblies = {text.ASSEMBLIES: self.table} if len(self.table) else {}
+        return text.headline({**self.runs, **of_assemblies})
+
+    @property
+    def power(self) -> list[str]:
+        """Sentences on how weak a replay each test could detect in this recording."""
+        lines = [
+            line
+            for name in self.runs
+            for line in text.power(
+                words_of(name), len(self.sensitivity_of(name)) > 0, self.weakest_effect_of(name)
             )
-            for k, runs in self.runs.items()
+        ]
+        return [*lines, *text.assembly_power(len(self.sensitivity) > 0, self.weakest_detectable)]
+
+    @property
+    def outcomes(self) -> pd.DataFrame:
+        """A row for each ``test`` and ``control``, with the ``expected`` and real ``outcome``."""
+        rows = [
+            (name, *outcome)
+            for name, runs in self.runs.items()
+            for outcome in text.analysis_outcomes(words_of(name), runs, self.sensitivity_of(name))
         ]
         by_rate = dict(zip(self.sensitivity.index, self.sensitivity, strict=True))
-        if len(self.table):
-            parts.append(text.assembly_lines(self.table, by_rate, self.weakest_detectable))
-        return "\n\n".join("\n".join(lines) for lines in parts)
+        rows += [(text.ASSEMBLIES, *each) for each in text.assembly_outcomes(self.table, by_rate)]
+        return pd.DataFrame(rows, columns=["test", "control", "expected", "outcome"])
+
+    def __str__(self) -> str:
+        lines = [self.headline, *self.power]
+        for test, own in self.outcomes.groupby("test", sort=False):
+            lines += [f"\nThe controls of the {test}:"]
+            lines += [f"  {row.control}: {row.outcome}" for row in own.itertuples()]
+        return "\n".join(lines)
+
+    def _summary(self) -> tuple[str, pd.DataFrame | None]:
+        null_outcomes = self.outcomes.query("expected == 'nothing'").drop(columns="expected")
+        return "\n".join([self.headline, *self.power]), null_outcomes.reset_index(drop=True)
 
     def __repr__(self) -> str:
         return f"<Controls: {len(self.table) or sum(map(len, self.runs.values()))} runs>"

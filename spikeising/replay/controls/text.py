@@ -1,4 +1,4 @@
-"""The sentences that sum up the controls."""
+"""The sentences and the table that sum up the controls."""
 
 from collections.abc import Iterator, Mapping
 
@@ -7,8 +7,70 @@ import pandas as pd
 from spikeising.replay.controls.runs import PLANTED_SIZE
 from spikeising.replay.text import Words
 
-NULL_CONTROLS = ("rests swapped", "one rest split", "halves of pre", "task relabelled")
-STABILITY_CONTROLS = ("units left out", "bins moved")
+# What each control does, by its name in the tables of runs.
+NULL_CONTROLS = {
+    "rests swapped": "The two rests swapped",
+    "one rest split": "One rest split at random into two",
+    "halves of pre": "The earlier rest's halves compared",
+    "task relabelled": "Cell identities shuffled in the task",
+}
+STABILITY_CONTROLS = {
+    "units left out": "A fifth of the other units left out",
+    "bins moved": "The bins shifted in time",
+}
+ASSEMBLIES = "assemblies"
+
+# The control, its expected outcome and its outcome.
+Outcome = tuple[str, str, str]
+
+
+def headline(runs_by_test: Mapping[str, pd.DataFrame]) -> str:
+    """Return how many of the runs that should find nothing gave a false positive."""
+    tested = {
+        name: runs[runs["control"].isin(NULL_CONTROLS) & (runs["verdict"] != "untestable")]
+        for name, runs in runs_by_test.items()
+    }
+    if not (n_runs := sum(map(len, tested.values()))):
+        return "None of the control runs that should find nothing could be tested."
+    false_positives = [
+        f"{runs['found'].sum()} of {len(runs)} for the {name}"
+        for name, runs in tested.items()
+        if runs["found"].any()
+    ]
+    if not false_positives:
+        return f"None of the {n_runs} control runs that should find nothing gave a false positive."
+    return (
+        "Among the control runs that should find nothing, there were false positives: "
+        f"{', and '.join(false_positives)}. By chance, up to 1 in 20 is expected."
+    )
+
+
+def power(words: Words, has_planted: bool, weakest_effect: float | None) -> Iterator[str]:
+    """Yield how large an effect one analysis can detect, if artificial replay was added."""
+    if weakest_effect is not None:
+        yield (
+            f"With artificial replay added, the test of the {words.name} reliably detected effects "
+            f"of about {weakest_effect:.{words.decimals}f} and more."
+        )
+    elif has_planted:
+        yield (
+            f"The test of the {words.name} did not reliably detect artificial replay, so it has "
+            "little power in this recording."
+        )
+
+
+def assembly_power(has_planted: bool, weakest_rate: float | None) -> Iterator[str]:
+    """Yield how often an assembly must fire to be detected, if artificial ones were added."""
+    if weakest_rate is not None:
+        yield (
+            f"An artificial assembly was reliably detected if it fired {weakest_rate:g} times per "
+            "second or more."
+        )
+    elif has_planted:
+        yield (
+            "Artificial assemblies were not reliably detected, so the test for assemblies has "
+            "little power in this recording."
+        )
 
 
 def stability(table: pd.DataFrame) -> dict[str, str]:
@@ -16,59 +78,43 @@ def stability(table: pd.DataFrame) -> dict[str, str]:
     outcomes = {}
     for name in STABILITY_CONTROLS:
         if len(runs := table[table["control"] == name]):
-            n_with_any, p = runs["assemblies"].map(bool).sum(), runs["p_value"].dropna()
+            n_with_any = runs["assemblies"].map(bool).sum()
             outcomes[name] = f"an assembly in {n_with_any} of {len(runs)} runs"
             if n_with_any:
                 outcomes[name] += f", matching the original in {runs['found'].sum()}"
             outcomes[name] += _untestable(runs)
-            if len(p):
-                outcomes[name] += f"; smallest p from {p.min():.2g} to {p.max():.2g}"
     return outcomes
 
 
-def analysis_lines(
-    words: Words, runs: pd.DataFrame, sensitivity: pd.DataFrame, weakest_effect: float | None
-) -> Iterator[str]:
-    """Yield the outcome of the controls of one of the `ANALYSES`."""
-    yield f"The controls of the {words.name} that should find nothing:"
-    yield from _null_lines(runs, words.finding)
-    if len(sensitivity):
-        yield "Stretches of a relabelled task planted in post, by their rate:"
+def analysis_outcomes(
+    words: Words, runs: pd.DataFrame, sensitivity: pd.DataFrame
+) -> Iterator[Outcome]:
+    """Yield the outcome of each control of one of the `ANALYSES`."""
+    yield from _null_outcomes(runs, words.finding)
     for rate, (found, effect) in sensitivity.iterrows():
-        yield f"  {rate:g} Hz: {found:.0%} found, with an effect of {effect:+.{words.decimals}f}"
-    if weakest_effect is not None:
-        yield f"This recording can reveal an effect from about {weakest_effect:.{words.decimals}f}."
+        outcome = f"{found:.0%} detected, with an effect of {effect:+.{words.decimals}f}"
+        yield f"Artificial replay added at {rate:g} Hz", "detection", outcome
 
 
-def assembly_lines(
-    runs: pd.DataFrame, sensitivity: Mapping[float, float], weakest_rate: float | None
-) -> Iterator[str]:
-    """Yield the outcome of the controls of the test for assemblies."""
-    yield "The controls of the assemblies that should find nothing:"
-    yield from _null_lines(runs, "an assembly")
-    if outcomes := stability(runs):
-        yield "Controls that should change nothing:"
-        yield from (f"  {name}: {outcome}" for name, outcome in outcomes.items())
-    yield "Other bin widths:"
+def assembly_outcomes(runs: pd.DataFrame, sensitivity: Mapping[float, float]) -> Iterator[Outcome]:
+    """Yield the outcome of each control of the test for assemblies."""
+    yield from _null_outcomes(runs, "an assembly")
+    for name, outcome in stability(runs).items():
+        yield STABILITY_CONTROLS[name], "no change", outcome
     for run in runs[runs["control"] == "bin width"].to_dict("records"):
         other = ", other than the original" if run["assemblies"] else ""
         same = ", matching the original" if run["found"] else other
-        yield f"  {1000 * run['setting']:g} ms: {run['verdict']}{same}"
-    yield f"Planted assemblies of {PLANTED_SIZE} units, by event rate in post:"
-    yield from (f"  {rate:g} Hz: {fraction:.0%} found" for rate, fraction in sensitivity.items())
-    if weakest_rate is not None:
-        yield f"This recording can reveal an assembly from {weakest_rate:g} Hz."
-    elif sensitivity:
-        yield "This recording cannot reliably reveal an assembly at any of these rates."
+        yield f"Bins of {1000 * run['setting']:g} ms", "little change", f"{run['verdict']}{same}"
+    for rate, fraction in sensitivity.items():
+        control = f"An assembly of {PLANTED_SIZE} units added at {rate:g} Hz"
+        yield control, "detection", f"{fraction:.0%} detected"
 
 
-def _null_lines(table: pd.DataFrame, finding: str) -> Iterator[str]:
-    for name in NULL_CONTROLS:
+def _null_outcomes(table: pd.DataFrame, finding: str) -> Iterator[Outcome]:
+    for name, control in NULL_CONTROLS.items():
         if len(runs := table[table["control"] == name]):
-            yield (
-                f"  {name}: {finding} in {runs['found'].sum()} of {len(runs)} "
-                f"runs{_untestable(runs)}"
-            )
+            outcome = f"{finding} in {runs['found'].sum()} of {len(runs)} runs{_untestable(runs)}"
+            yield control, "nothing", outcome
 
 
 def _untestable(runs: pd.DataFrame) -> str:

@@ -14,12 +14,13 @@ from spikeising.models.pairs import Pairs
 from spikeising.replay.behaviour import carried_by
 from spikeising.replay.finding import Finding
 from spikeising.replay.network import text
-from spikeising.replay.notes import Note
+from spikeising.replay.notes import Caution, Note
 from spikeising.replay.parameters import LEVEL
 from spikeising.replay.text import Words
 from spikeising.spikes.units import UnitId, UnitIds, as_unit_ids
 
-_SHOWN = ["task", "post", "bin_width", "similarity_pre", "similarity_post", "effect", "low", "high"]
+# An effect depends on some units if the other pairs give less than this fraction of it, per pair.
+_LEAST_KEPT = 0.5
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -182,19 +183,10 @@ class NetworkReactivation(Finding):
         ]
         if self.reason:
             return context if self.sleep_state or len(self.event_rates) else []
-        meaning = [*text.meaning(self, self._is_per_second)]
-        if self.depends_on:
-            meaning = [text.silent_units(self.depends_on, self.unit_ids)]
-        before, after = self.similarity
         return [
-            text.similarities(before if self.has_baseline else None, after),
+            text.similarity_defined(),
             *text.relabelling_lines(self.table),
-            *meaning,
-            *(
-                text.one_electrode_lines(self.effect, self.without_electrode)
-                if self.detected
-                else ()
-            ),
+            *(() if self.depends_on else text.meaning(self, self._is_per_second)),
             *text.per_second_lines(self.per_second, self.has_baseline),
             *text.decay_lines(self.trend),
             *context,
@@ -210,16 +202,29 @@ class NetworkReactivation(Finding):
             "bin_widths": sorted(round(width, 9) for width in self.bin_widths),
         }
 
-    def __str__(self) -> str:
-        lines = [self.headline, *self.explanation, *text.row_lines(self.table, self.has_baseline)]
+    @property
+    def details(self) -> list[str]:
+        """The `explanation`, each row's result, what was analysed, and the `notes`."""
+        lines = [*super().details, *text.row_lines(self.table, self.has_baseline)]
         if not self.reason:
             n_pairs = int(self.couplings["contribution"].count()) // 2
             widths = self.by_width["bin_width"].unique().tolist()
             lines += [text.extent(self, self.method, n_pairs, widths, self.event_rates)]
-        return "\n  ".join([*lines, *filter(None, [self.behaviour_rule]), *self.notes])
+        return [*lines, *filter(None, [self.behaviour_rule])]
 
-    def _summary(self) -> tuple[str, pd.DataFrame | None]:
-        return str(self), None if self.reason else self.by_width[_SHOWN]
+    def _advice_on_units(self, unstable: UnitIds) -> list[Caution]:
+        """Return one caution if the finding depends on a few doubtful units."""
+        if self.depends_on:
+            return [Caution.of(text.silent_units(self.depends_on, self.unit_ids), self.depends_on)]
+        if self.detected and (fragile := text.one_electrode(self.effect, self.without_electrode)):
+            return [Caution.of(fragile)]
+        if self.detected and 0 < len(unstable) < len(self.unit_ids) - 1:
+            parts = self.couplings["contribution"].values
+            is_stable = np.array([unit not in unstable for unit in self.unit_ids])
+            kept = parts[np.outer(is_stable, is_stable) & ~np.isnan(parts)]
+            if kept.sum() < _LEAST_KEPT * len(kept) * np.nanmean(parts):
+                return [Caution.of(text.needs_unstable_units(unstable, self.unit_ids), unstable)]
+        return super()._advice_on_units(unstable)
 
 
 def as_network(value: object, function: str) -> NetworkReactivation:

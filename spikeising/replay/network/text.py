@@ -14,19 +14,19 @@ WORDS = text.Words(
     name="network",
     finding="reactivation",
     found="The task's network is reactivated",
-    missed="No reactivation of the network detected",
+    missed="No reactivation of the network was detected",
     quantity="similarity to the task",
     column="similarity",
     question="How much of the network?",
-    unguarded="the check of co-firing failed, so stronger bursts or a quieter background could "
-    "explain the rise",
+    unguarded="stronger bursts or a quieter background could explain it, since the task's pairs "
+    "did not clearly fire together more",
 )
 # Without a rest before the task.
 AGAINST_CHANCE = WORDS._replace(
     finding="presence",
     found="The task's pattern is present beyond chance",
     missed="The task's pattern was not detected beyond chance",
-    unguarded="the check with relabelled cells failed, so other patterns are as similar",
+    unguarded="the similarity is about as high when the cells' identities are shuffled",
 )
 WORDS = WORDS._replace(without_baseline=AGAINST_CHANCE)
 NOT_CAUSE = "Without a rest before the task, this does not show that the task created the pattern."
@@ -35,7 +35,7 @@ FRAGMENTED_BEHAVIOUR = "it is silent, or in bouts too brief for the bins"
 NOTABLY_STRONGER = 1.25
 
 _NAMES = {"running": "running", "still": "still periods"}
-_ALONE = {"running": "Running carries it", "still": "Still periods carry it"}
+_SCALE = "(0 is unrelated, 1 is identical)"
 # Of the task's time.
 _NEARLY_ALL = 0.95
 # A finding is fragile if one electrode's loss leaves less than this fraction of its effect.
@@ -44,7 +44,7 @@ _FRAGILE_FRACTION = 1 / 3
 
 @coded("few pairs")
 def few_pairs(n_pairs: int, n_units: int, needed: int) -> str:
-    return f"only {n_pairs} pairs of its {n_units} units count, not {needed}"
+    return f"only {n_pairs} pairs of its {n_units} units can be used, and the test needs {needed}"
 
 
 @coded("silent rest")
@@ -70,9 +70,8 @@ def wide_bin(width: float) -> str:
 @coded("shrunk")
 def shrunk() -> str:
     return (
-        "The couplings at rest are weak beside the noise of the shorter rest, so the similarities "
-        "and the effect are nearer zero than longer rests would give. The verdict holds all the "
-        "same."
+        "The shorter rest is too brief to measure its couplings well. Longer rests would give "
+        "larger similarities and a larger effect, but the verdict is valid."
     )
 
 
@@ -117,42 +116,61 @@ def brief_behaviour(min_seconds: float) -> str:
 
 
 def headline(found: Finding, is_per_second: bool, needs_silent_units: bool, behaviour: str) -> str:
-    """Return the verdict, followed by the sentence on the `behaviour` that it belongs to."""
+    """Return the verdict, its size, and the sentence on the `behaviour` that it belongs to."""
     if found.reason:
         return f"The network is untestable: {found.reason}."
     words = WORDS.given(found.has_baseline)
-    opening = words.found if found.detected else words.missed
+    verdict = words.found if found.detected else words.missed
     if found.event_kind:
-        opening += f" per {found.event_kind}"
+        verdict += f" within {found.event_kind}s"
     elif is_per_second and found.detected:
-        opening += " per second of rest"
+        verdict += " per second of rest"
     if len(found.table) > 1:
-        opening += " on average"
+        verdict += " on average"
     if needs_silent_units:
-        opening += ", unless units drifted into reach"
-    sentences = [f"{opening}: {text.outcome(words, found.effect, found.interval, found.p_value)}."]
+        verdict += ", unless some units only drifted into the recording"
+    elif found.detected:
+        when = "more after it than before it" if found.has_baseline else "at rest too"
+        verdict += f": cells that fired together in the task did so {when}"
+    before, after = found.before, found.before + found.effect
+    level = f"went from {before:z.2f} to {after:z.2f}" if found.has_baseline else f"is {after:z.2f}"
+    outcome = text.outcome(words, found.effect, found.interval, found.p_value)
+    sentences = [f"{verdict}.", f"The similarity to the task {level} {_SCALE}: {outcome}."]
     if found.detected and not found.has_baseline:
         sentences += [NOT_CAUSE]
     if len(found.table) > 1:
         n_found = (found.table["verdict"] == words.finding).sum()
-        outcome = "are reactivated" if found.has_baseline else "show the pattern"
-        sentences += [f"Taken alone, {n_found} of {len(found.table)} rows {outcome}."]
+        sentences += [
+            f"Tested separately, {n_found} of the {len(found.table)} pairings of a task and a "
+            "later rest are significant."
+        ]
     return " ".join(filter(None, [*sentences, behaviour]))
 
 
 @coded("similarity")
-def similarities(before: float | None, after: float) -> str:
-    levels = f"{after:.2f}" if before is None else f"{before:.2f} before it and {after:.2f} after"
-    return f"The couplings' similarity to the task's is {levels} (0 is unrelated, 1 is identical)."
+def similarity_defined() -> str:
+    return (
+        "The coupling of two cells is how much they fire together, beyond what the other cells "
+        "explain. The similarity compares the couplings of all pairs at rest with those in the "
+        "task, and is corrected for noise."
+    )
+
+
+@coded("unstable units")
+def needs_unstable_units(units: UnitIds, among: UnitIds) -> str:
+    return (
+        f"Most of the effect comes from {text.unit_list(units, among)}, whose firing changes "
+        "greatly in rate within or between the rests. Check for drift, and repeat the analysis "
+        "with stable units."
+    )
 
 
 @coded("silent units")
 def silent_units(units: UnitIds, among: UnitIds) -> str:
     return (
-        "Without the units that are nearly silent before the task "
-        f"({text.unit_list(units, among)}), nothing is detected. The task may have recruited them, "
-        "or the sorter may have lacked them then: check that their waveforms are there from the "
-        "start."
+        f"The finding depends on {text.unit_list(units, among)}, which hardly fired before the "
+        "task. The task may have recruited new cells, or the probe may have drifted. Check that "
+        "the waveforms are there from the start."
     )
 
 
@@ -162,21 +180,19 @@ def meaning(found: Finding, is_per_second: bool) -> Iterator[Note]:
     if found.detected and found.has_baseline:
         if kind:
             yield Note(
-                f"The average {kind} holds more of the task's pattern, beyond any change in their "
-                "number and strength.",
+                f"The average {kind} contains more of the task's pattern. More or stronger {kind}s "
+                "do not explain the effect.",
                 "more per event",
             )
         elif is_per_second:
             yield Note(
-                "The rests were not balanced for population bursts, which takes enough bursts in "
-                "each rest. So this is more of the task's pattern per second, which can be new "
-                "replay, or more ripples that carry an old pattern.",
+                "A rest had too few population bursts to correct for their number. The effect may "
+                "therefore come from new replay, or from more ripples that contain an old pattern.",
                 "more per second",
             )
         else:
             yield Note(
-                "That is more of the task's pattern than any change in the number and strength of "
-                "population bursts explains. It covers the bursts and the time between them.",
+                "More or stronger population bursts after the task do not explain the effect.",
                 "beyond bursts",
             )
     elif high < 0 and found.has_baseline:
@@ -188,14 +204,15 @@ def meaning(found: Finding, is_per_second: bool) -> Iterator[Note]:
 def per_second_lines(table: pd.DataFrame, has_baseline: bool) -> Iterator[Note]:
     """Yield the amount of the task's pattern in the whole rests, averaged over any rows."""
     if len(table) and np.isfinite(after := table["after"].mean()):
-        amount = f"the rest has {after:.1%}"
+        amount = f"{after:z.1%} of its level in the task"
         if has_baseline:
             amount = (
-                f"the rests have {table['before'].mean():z.1%} (before) and {after:z.1%} (after)"
+                f"{table['before'].mean():z.1%} of its level in the task during the earlier rest, "
+                f"and {after:z.1%} during the later rest"
             )
         yield Note(
-            f"Per second, {amount} as much of the pattern as the task has. This amount is no "
-            "test, because more bursts alone would raise it.",
+            f"The co-firing of the task's pairs, per second, is {amount}. This is a description "
+            "and not a test, because more bursts alone would raise it.",
             "per second",
         )
 
@@ -205,21 +222,23 @@ def relabelling_lines(table: pd.DataFrame) -> Iterator[Note]:
     if len(table) == 1 and "p_relabelling" in table:
         p_value = table["p_relabelling"].iloc[0]
         yield Note(
-            f"Against relabelled cells, the similarity has p = {p_value:.2g}.", "relabelling"
+            f"Against shuffles of the cells' identities, the similarity has p = {p_value:.2g}.",
+            "relabelling",
         )
 
 
-def one_electrode_lines(effect: float, without: pd.DataFrame) -> Iterator[Note]:
-    """Yield a sentence if most of a positive effect goes with one electrode or unit."""
-    if without["effect"].min() < _FRAGILE_FRACTION * effect:
-        row = without.loc[[without["effect"].idxmin()]].to_dict("records")[0]
-        name = row["electrode"]
-        name = name if name.startswith("unit ") else f"electrode {name}"
-        yield Note(
-            f"Most of the effect comes from {name}. Without it, the effect is "
-            f"{row['effect']:+z.2f}. Check the sorting of the units that contribute most.",
-            "one electrode",
-        )
+def one_electrode(effect: float, without: pd.DataFrame) -> Note | None:
+    """Return a sentence if most of a positive effect is lost without one electrode or unit."""
+    if not without["effect"].min() < _FRAGILE_FRACTION * effect:
+        return None
+    row = without.loc[[without["effect"].idxmin()]].to_dict("records")[0]
+    name = row["electrode"]
+    name = name if name.startswith("unit ") else f"electrode {name}"
+    return Note(
+        f"Most of the effect comes from {name}. Without it, the effect is "
+        f"{row['effect']:+z.2f}. Check the sorting of the units that contribute most.",
+        "one electrode",
+    )
 
 
 def decay_lines(trend: pd.DataFrame) -> Iterator[Note]:
@@ -249,7 +268,7 @@ def extent(
         within = f", within {counts} {found.event_kind}s"
     fitted = f" The couplings were fitted by the method {method}." if method else ""
     return (
-        f"From {n_pairs:,} pairs of {len(found.unit_ids)} units, in bins of "
+        f"The test used {n_pairs:,} pairs of {len(found.unit_ids)} units, in bins of "
         f"{text.milliseconds(widths)} ms{within}.{fitted}"
     )
 
@@ -259,20 +278,21 @@ def behaviour_clause(behaviour: str | None, table: pd.DataFrame, is_detected: bo
     if only := _only_behaviour(table):
         return f"The animal {'runs' if only == 'running' else 'is still'} throughout the task."
     if behaviour is None:
-        return "This covers the whole task, running or not."
+        return "Running and waiting in the task were not tested separately."
     if not is_detected:
         return ""
     tested = set(table["behaviour"][table["p_value"].notna()])
     if len(tested) == 1:
         [one], [other] = tested, _NAMES.keys() - tested
         outcome = "found" if behaviour == one else "not detected"
-        return f"It is {outcome} for {_NAMES[one]}; {_NAMES[other]} could not be tested."
-    if behaviour in _ALONE:
+        return f"The effect is {outcome} for {_NAMES[one]}; {_NAMES[other]} could not be tested."
+    if behaviour in _NAMES:
         [other] = _NAMES.keys() - {behaviour}
-        return f"{_ALONE[behaviour]}; for {_NAMES[other]} it is not detected."
+        shown, missed = _NAMES[behaviour], _NAMES[other]
+        return f"The effect is detected for the task's {shown}, and not for its {missed}."
     if behaviour == "both":
-        return "Running and still periods both carry it."
-    return "It is detected for neither running nor still periods alone."
+        return "The effect is found both for the task's running and for its still periods."
+    return "The effect is not detected for running alone, nor for still periods alone."
 
 
 def behaviour_lines(table: pd.DataFrame, has_baseline: bool) -> Iterator[Note]:
@@ -288,7 +308,7 @@ def behaviour_lines(table: pd.DataFrame, has_baseline: bool) -> Iterator[Note]:
             else text.row_result(WORDS.given(has_baseline), table, label)
         )
         yield Note(
-            f"{_NAMES[row['behaviour']].capitalize()}{of_row} ({amount}): {outcome}", "behaviour"
+            f"With only the {_NAMES[row['behaviour']]}{of_row} ({amount}): {outcome}", "behaviour"
         )
 
 
@@ -307,13 +327,15 @@ def _only_behaviour(table: pd.DataFrame) -> str | None:
 def state_line(sleep_state: str | None, rates: pd.DataFrame) -> Note:
     """Return in which state the rests were compared."""
     if not sleep_state:
-        return Note("The whole rests are compared, whatever the state of sleep.", "any state")
+        return Note(
+            "The rests were compared as a whole, without separating sleep from waking.", "any state"
+        )
     where = text.in_state(sleep_state, "within")
     if len(rates):
         where += ": " + " and ".join(
             f"{s:,.0f} s of {name}" for name, s in rates["seconds"].items()
         )
-    return Note(f"The rests are compared {where}.", "one state")
+    return Note(f"The rests were compared {where}.", "one state")
 
 
 def rate_line(rates: pd.DataFrame, kind: str | None) -> Iterator[Note]:
@@ -329,6 +351,6 @@ def rate_line(rates: pd.DataFrame, kind: str | None) -> Iterator[Note]:
                 f"{row['ratio_high']:.2f})"
             )
         if row["strength"] > NOTABLY_STRONGER:
-            stronger.append(f" In {name} they are {row['strength']:.1f} times as strong.")
+            stronger.append(f" In {name}, the events are {row['strength']:.1f} times as strong.")
     subject = "The events" if kind == "event" else "Population bursts"
-    yield Note(f"{subject} come at {' and '.join(parts)}.{''.join(stronger)}", "event rates")
+    yield Note(f"{subject} occur at {' and '.join(parts)}.{''.join(stronger)}", "event rates")

@@ -136,6 +136,19 @@ class Sequences(Finding, HasEvents):
         times = row["start"] + own.times[0] + width * np.arange(len(posterior))
         return task_map.labelled(posterior, times, width)
 
+    def posteriors_by_place(self) -> list[tuple[float, Floats]]:
+        """Return the `posterior` of every event, summed over the headings of each place.
+
+        Each row of `events` gets the seconds from the event's start to its first bin, and an array
+        of shape (n_bins, n_places).
+        """
+        found: dict[int, Floats] = {}
+        for epoch, own in self.events.groupby("epoch").indices.items():
+            events, likelihoods = [self._events[k] for k in own], self._likelihoods[epoch]
+            by_place = single_events.posteriors_by_place(self._models, events, likelihoods)
+            found |= dict(zip(map(int, own), by_place, strict=True))
+        return [(float(self._events[k].times[0]), found[k]) for k in range(len(self.events))]
+
     def event_label(self, event: Any) -> int:
         """Return the label in `events` of an event, which may be given as its row."""
         if isinstance(event, pd.DataFrame) and len(event) == 1:

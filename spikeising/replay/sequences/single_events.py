@@ -78,6 +78,21 @@ def posteriors(
     return averaged_over_walks(likelihood, models.steps, models.start.astype(np.float32))
 
 
+def posteriors_by_place(
+    models: EventModels, events: Sequence[Event], likelihoods: Likelihoods
+) -> list[Floats]:
+    """Return each event's posterior, shape (n_bins, n_places)."""
+    found: list[Floats] = [np.zeros(0)] * len(events)
+
+    def fill(chosen: Ints) -> None:
+        posterior = posteriors(models, [events[k] for k in chosen], likelihoods)[0]
+        for k, own in zip(chosen, posterior.transpose(1, 0, 2), strict=True):
+            found[k] = models.task_map.by_place(own)
+
+    map_threads(fill, _batches(models, events))
+    return found
+
+
 def paths(
     task_map: TaskMap, models: EventModels, events: Sequence[Event], likelihoods: Likelihoods
 ) -> pd.DataFrame:

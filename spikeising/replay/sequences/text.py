@@ -16,19 +16,19 @@ _AGAINST_CHANCE = text.Words(
     name="sequences",
     finding="replay in order",
     found="The task is replayed in order",
-    missed="No replay in order detected",
-    quantity="share of events that replay the task",
+    missed="No ordered replay was detected",
+    quantity="fraction of events that replay the task",
     column="share",
     question="Along which paths?",
     unguarded="the events are no more ordered than shuffles of their times",
     unit=" of the events",
-    pooling_caveat="The interval leaves out the uncertain scale of the shares, which all the "
-    "recordings have in common. The p-value does not depend on that scale.",
+    pooling_caveat="The fraction assumes that real replays are as clear as simulated ones. The "
+    "interval does not allow for that assumption, and the p-value does not depend on it.",
 )
 WORDS = _AGAINST_CHANCE._replace(
-    found="The task is replayed in order, more than before it",
-    missed="No rise of replay in order detected",
-    unguarded="larger or longer events, or a dip before, could explain it",
+    found="The task is replayed in order, more often after it than before it",
+    missed="No increase in ordered replay was detected",
+    unguarded="larger or longer events, or a low estimate before the task, could explain it",
     without_baseline=_AGAINST_CHANCE,
 )
 # Below this sensitivity, even the replay of every other event would be hard to show.
@@ -37,14 +37,17 @@ _LOW_SENSITIVITY = 0.03
 
 @coded("few events")
 def few_tested(epoch: str, n_events: int, min_cells: int, least: int) -> str:
-    return f"{n_events} events of {epoch} have {min_cells} of the map's units, and it needs {least}"
+    return (
+        f"only {n_events} events of {epoch} have {min_cells} or more active place cells, and the "
+        f"test needs {least} such events"
+    )
 
 
 @coded("no arm")
 def no_arm(task: str) -> str:
     return (
-        f"the bias towards {task}, because too few units have fields on the part of its route that "
-        "no other task shares; an arm needs about ten"
+        f"the bias towards {task}, because too few cells have place fields on the part of its "
+        "route that no other task shares; an arm needs about ten"
     )
 
 
@@ -91,7 +94,9 @@ def headline(found: Finding) -> str:
         share = f"is {share}"
     failed = _AGAINST_CHANCE if found.failed_guards == ("shuffles",) else words
     outcome = _outcome(failed, *found.interval, found.p_value)
-    return f"{opening}. The share of {found.event_kind}s that replay the task {share}, {outcome}."
+    return (
+        f"{opening}. The fraction of {found.event_kind}s that replay the task {share}, {outcome}."
+    )
 
 
 def explanation(
@@ -108,15 +113,15 @@ def explanation(
             what = "changed by" if found.has_baseline else "is"
             share = _share(row["effect"], row["low"], row["high"], "+" * found.has_baseline)
             yield Note(
-                f"In {row['post']}, the share that replays {row['task']}, with any stem, {what} "
+                f"In {row['post']}, the fraction that replays {row['task']}, including any part "
+                f"that the routes share, {what} "
                 f"{share}, corrected p = {row['p_value']:.2g}.",
                 "row",
             )
     for row in routes.to_dict("records"):
         yield Note(
-            f"In {row['epoch']}, without the stem, the share that replays {row['a']} minus the "
-            "share that replays "
-            f"{row['b']} is "
+            f"In {row['epoch']}, the difference between the fractions that replay each arm "
+            f"({row['a']} minus {row['b']}) is "
             f"{_share(row['bias'], row['low'], row['high'], '+')}, "
             f"p = {row['p_value']:.2g}.",
             "route bias",
@@ -127,22 +132,25 @@ def explanation(
             "no baseline",
         )
     if found.sleep_state:
-        yield Note(f"The rests are cut down to one state: {found.sleep_state}.", "one state")
+        yield Note(f"The rests were restricted to one state: {found.sleep_state}.", "one state")
 
 
 def _epoch_lines(row: Mapping[Any, Any], kind: str) -> Iterator[Note]:
     if not row["n_tested"]:
         return
     singly = (
-        f"Of {row['n_tested']:,} tested {kind}s, {row['passed']:.1%} are paths by their own test, "
-        f"and {row['relabelled']:.1%} are with the cells relabelled."
+        f"Of {row['n_tested']:,} {kind}s that were tested one by one, {row['passed']:.1%} follow a "
+        f"path at p ≤ {LEVEL:g}, against {row['relabelled']:.1%} with cell identities shuffled."
     )
     if np.isnan(row["p_value"]):
-        yield Note(f"In {row['epoch']}: untestable as a whole. {singly}", "single events")
+        yield Note(f"The epoch {row['epoch']} is untestable as a whole. {singly}", "single events")
         return
     share = _share(row["share"], row["low"], row["high"])
     outcome = _outcome(_AGAINST_CHANCE, row["low"], row["high"], row["p_value"])
-    yield Note(f"In {row['epoch']}, the share is {share}, {outcome}. {singly}", "single events")
+    yield Note(
+        f"In {row['epoch']}, the estimated fraction is {share}, {outcome}. {singly}",
+        "single events",
+    )
     if row["p_shuffles"] <= LEVEL / 10 and row["p_value"] > LEVEL:
         yield Note(
             f"The {kind}s of {row['epoch']} are more ordered than shuffles of their times "
@@ -152,7 +160,7 @@ def _epoch_lines(row: Mapping[Any, Any], kind: str) -> Iterator[Note]:
         )
     if row["sensitivity"] < _LOW_SENSITIVITY and row["p_value"] > LEVEL:
         yield Note(
-            f"In {row['epoch']}, too few of the map's units fire in each {kind} for most "
-            "replays to show.",
+            f"In {row['epoch']}, too few place cells fire in each {kind} for most "
+            "replays to be detected.",
             "low sensitivity",
         )

@@ -21,7 +21,7 @@ def recordings():
 def test_five_replaying_animals_reach_significance_in_true_order_only(recordings):
     true = si.cohort_test({k: si.detect_replay(r, rng=0) for k, r in enumerate(recordings)})
     assert true.table.p_assemblies.item() == 1 / 32
-    assert "For the candidate assemblies, p = 0.031." in str(true)
+    assert "than before it, gives p = 0.031." in str(true)
     swapped = {
         k: si.detect_replay(r, "post", "task", "pre", rng=0) for k, r in enumerate(recordings)
     }

@@ -57,9 +57,9 @@ def test_the_days_of_one_animal_are_its_sample():
     assert cohort.table[["low", "high"]].values[1] == pytest.approx(tuple(alone))
     expected = stats.ttest_ind(*days.values(), equal_var=False)
     assert cohort.differences.p_value[0] == pytest.approx(expected.pvalue)
-    assert cohort.comparisons[0].endswith("within 1 animal, and of no others.")
+    assert cohort.comparisons[0].endswith("within 1 animal, which alone it describes.")
     fewer = si.cohort_test(rows[1:], by="day")
-    assert "in these recordings. That may be" in fewer.comparisons[0]
+    assert "in these recordings. It may come from" in fewer.comparisons[0]
 
 
 def test_the_recordings_doubts_reach_the_cohort():
@@ -129,7 +129,7 @@ def test_conditions_of_the_same_animals_are_compared_within_them():
     assert cohort.animals["learning", "c"] == 0.55
     alone = stats.ttest_1samp([*LEARNING.values()], 0).pvalue
     assert cohort.table.p_value["learning"] == pytest.approx(2 * alone)
-    assert "each animal's difference" in si.methods_paragraph(cohort)
+    assert "paired tests" in si.methods_paragraph(cohort)
 
 
 def test_conditions_of_other_animals_are_compared_between_them():
@@ -141,7 +141,7 @@ def test_conditions_of_other_animals_are_compared_between_them():
     assert (row.design, row.n_animals, row.scope) == ("between animals", 8, "animals in general")
     assert "between 4 and 4 animals" in str(si.cohort_test(rows))
     fewer = si.cohort_test(rows[2:])
-    assert "rather than of conditions" in str(fewer)
+    assert "rather than the conditions" in str(fewer)
     assert fewer.differences.p_value.isna().all()
 
 
@@ -164,10 +164,10 @@ def test_effects_on_other_scales_are_not_subtracted():
     cohort = si.cohort_test(rows, by="per")
     assert cohort.table.index.tolist() == ["second", "burst"]
     assert cohort.differences.difference.isna().all()
-    assert "not taken, since they are per second and per burst" in str(cohort)
+    assert "not computed, since the two conditions are per second and per burst" in str(cohort)
     rows[1]["result"] = result(0.3, sleep_state="NREM")
-    assert "They are of the states 'any' and 'NREM'" in str(si.cohort_test(rows, by="per"))
-    assert "In 1 recording (burst), to measure" in si.methods_paragraph(cohort)
+    assert "conditions are of the states 'any' and 'NREM'" in str(si.cohort_test(rows, by="per"))
+    assert "In 1 recording (burst), we used the" in si.methods_paragraph(cohort)
 
 
 def test_regions_are_not_pooled_unasked(sample):
@@ -271,7 +271,7 @@ def test_a_cohort_of_one_recording_says_what_that_does(rats, analyse, events):
     assert [cohort.effect, cohort.p_value] == pytest.approx([alone.effect, alone.p_value])
     is_widened = analyse is si.detect_sequences
     assert (cohort.interval != pytest.approx(alone.interval)) == is_widened
-    assert ("uncertain scale" in str(cohort)) == (is_widened and cohort.detected)
+    assert ("as clear as simulated ones" in str(cohort)) == (is_widened and cohort.detected)
 
 
 def test_guards_are_the_scores_of_the_tests_that_a_result_reports(rats):

@@ -133,7 +133,7 @@ def test_cautions_are_grouped_by_kind_and_counted_by_recording(tmp_path):
         "  Units whose rates drift within a rest: 2 recordings (early, late, odd).",
     ]
     assert "drift within a rest (2 recordings); other" in si.methods_paragraph(cohort)
-    assert '>2<td class="units">early | late | odd<' in study_page([cohort]).decode()
+    assert '>2<td class="name">early | late | odd<' in study_page([cohort]).decode()
     assert "aution" not in str(clean := si.cohort_test({"a": result(0.3)}))
     assert "flagged" not in si.methods_paragraph(clean)
 

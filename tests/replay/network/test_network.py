@@ -101,7 +101,7 @@ def test_a_verdict_that_needs_units_which_may_have_drifted_in_says_so():
     trains = [t[t > 600] if unit in late else t for unit, t in enumerate(always.trains)]
     found = si.network_reactivation(replace(always, trains=tuple(trains)))
     assert found.depends_on == tuple(late)
-    assert "unless units drifted into reach" in found.headline
+    assert "unless some units only drifted" in found.headline
 
 
 def test_the_data_checks_and_the_analysed_time_come_with_the_result(recording):
@@ -200,7 +200,7 @@ def test_each_task_and_later_epoch_has_a_row(two_tasks):
     assert fading.high < 0
     assert fading.p_value < 0.05 < differences.p_value["right", "early", "right", "late"]
     assert "left, in early: reactivation" in str(found)
-    assert "Taken alone, 2 of 4 rows are reactivated." in found.headline
+    assert "Tested separately, 2 of the 4 pairings" in found.headline
 
 
 def test_differences_are_corrected_for_their_number(two_tasks, monkeypatch):
@@ -314,7 +314,7 @@ def silent_before(recording):
 @pytest.mark.parametrize(
     ("change", "arguments", "reason"),
     [
-        (lambda rec: rec.select(range(7)), {}, "has only 7 of 7"),
+        (lambda rec: rec.select(range(7)), {}, "only 7 of 7 have"),
         (lambda rec: rec, {"pre": (0, 100)}, "pre lasts 100 s"),
         (lambda rec: rec, {"task": (600, 620)}, "task lasts 20 s"),
         (lambda rec: rec, {"bin_width": "5s"}, "too wide"),
@@ -367,7 +367,7 @@ def test_detect_replay_holds_the_same_result_and_leads_with_it(recording, net, t
     assert len(result.network.unit_ids) > len(result.unit_ids) or not result.excluded
     pd.testing.assert_frame_equal(result.network.table, net.table)
     assert str(result).startswith(net.headline)
-    assert "whole network" in si.methods_paragraph(result).partition("assemblies")[0]
+    assert "Network reactivation." in si.methods_paragraph(result).partition("assemblies")[0]
     narrow = si.detect_replay(recording, bin_width=0.025, rng=0)
     assert narrow.network.bin_widths == (0.025,)
     assert narrow.checksum != result.checksum  # so their controls cannot be mixed up

@@ -12,6 +12,7 @@ from spikeising.replay.sequences.analysis import SEQUENCES, _scored
 from spikeising.replay.sequences.models import EventModels
 from spikeising.replay.sequences.parameters import SequenceParameters
 from tests.replay.sequences.simulated import slowed, with_groups
+from tests.test_report import Page
 
 
 def hippocampus(replay, post=None, **cells):
@@ -277,10 +278,21 @@ def test_an_event_is_drawn_with_its_spikes_in_the_order_of_the_fields(simulation
 
 def test_the_shares_places_and_fields_are_drawn(found):
     drawn = si.plot.numbers(si.plot.replay_share(found))
-    np.testing.assert_allclose(drawn[["share", "low"]], found.rests[["share", "low"]])
-    assert si.plot.numbers(si.plot.replay_places(found)).share.sum() == pytest.approx(1, abs=1e-4)
+    np.testing.assert_allclose(drawn[["share (%)", "low (%)"]], 100 * found.rests[["share", "low"]])
+    places = si.plot.numbers(si.plot.replay_places(found))
+    assert places["share (%)"].sum() == pytest.approx(100, abs=0.01)
     peaks = si.plot.place_fields(found).images[0].get_array().argmax(axis=1)
     assert peaks.tolist() == sorted(found.order.place)
+
+
+def test_the_posteriors_of_all_events_are_those_of_each_one(found):
+    every = found.posteriors_by_place()
+    assert len(every) == len(found.events)
+    for label in found.events.index[:: len(every) // 10]:
+        (first_time, posterior), alone = every[label], found.posterior(label)
+        assert found.events.start[label] + first_time == pytest.approx(alone.time[0].item())
+        expected = alone.posterior.groupby("place").sum().transpose("time", "place")
+        np.testing.assert_allclose(posterior, expected, atol=1e-5)
 
 
 def test_the_report_the_methods_and_the_file(simulation, found, tmp_path, unrendered):
@@ -293,8 +305,8 @@ def test_the_report_the_methods_and_the_file(simulation, found, tmp_path, unrend
     result = si.detect_replay(simulation.recording, method="mean_field", rng=0)
     si.write_report(simulation.recording, result, tmp_path / "report.html", controls=0)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert found.headline in page
-    assert "The best events" in page
-    assert page.count("We found population bursts") == 1
+    assert found.headline in Page(page).text
+    assert "Browse the events" in page
+    assert page.count("To detect population bursts") == 1
     assert f"(n = {len(found.order)})" in si.methods_paragraph(found)
     assert "Biometrika" in si.methods_paragraph(found)
