@@ -2,7 +2,7 @@
 
 from spikeising.plot.by_method import by_method
 from spikeising.plot.checks import goodness, methods, potential
-from spikeising.plot.cohorts import forest, paired
+from spikeising.plot.cohorts import differences, forest, paired
 from spikeising.plot.comparisons import coupling_scatter
 from spikeising.plot.drive import drive
 from spikeising.plot.events import around, participation
@@ -14,11 +14,12 @@ from spikeising.plot.membership import members
 from spikeising.plot.minima import basins, landscape, transitions
 from spikeising.plot.places import places
 from spikeising.plot.reactivation import patterns, rest_against_task, similarity, time_course
-from spikeising.plot.replay import changes, cofiring, effects, null, replay_summary
+from spikeising.plot.replay import changes, cofiring, effects, null
 from spikeising.plot.replay_shares import replay_places, replay_share
 from spikeising.plot.sequences import replay_event, sequences
 from spikeising.plot.source_data import numbers
 from spikeising.plot.style import save
+from spikeising.plot.summary import replay_summary
 from spikeising.plot.timelines import activation, raster
 
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "cofiring",
     "coupling_scatter",
     "couplings",
+    "differences",
     "drive",
     "effects",
     "epoch_couplings",

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from spikeising.errors import InputError, option
 from spikeising.plot.source_data import keep_numbers
 from spikeising.plot.style import MUTED, SERIES_COLOURS, axes_or_new, plain, tidy
 from spikeising.replay.cohort.pooling import IN_GENERAL
@@ -16,14 +17,16 @@ from spikeising.replay.cohort.result import Cohort, require_cohort
 _MOST_ROWS_WITH_RECORDINGS = 60
 _MOST_NAMED_ANIMALS = 8
 _ROW_INCHES = 0.24
-_FOREST_COLUMNS = ["row", "condition", "animal", "name", "effect", "low", "high"]
+_NARROW_INCHES = 5
+_ESTIMATE = ["effect", "low", "high"]
+_FOREST_COLUMNS = ["row", "condition", "animal", "name", *_ESTIMATE]
 
 
 def forest(cohort: Cohort, *, ax: Axes | None = None) -> Axes:
     """Draw the effect of each recording, animal and condition, with 95% intervals.
 
     Recordings are dots, animals with several of them squares, and conditions diamonds. A diamond
-    is hollow unless it speaks of animals in general. Beyond 60 rows, only animals are drawn.
+    is hollow unless it generalises to other animals. Beyond 60 rows, only animals are drawn.
     """
     require_cohort(cohort, "forest")
     rows = _forest_table(cohort)
@@ -33,22 +36,57 @@ def forest(cohort: Cohort, *, ax: Axes | None = None) -> Axes:
     ax = axes_or_new(ax, forest_size(cohort))
     for y, row in zip(heights, rows.to_dict("records"), strict=True):
         _draw_forest_row(ax, y, row, colours[row["condition"]])
-    ax.axvline(0, color=MUTED, linewidth=0.8, zorder=0)
-    ax.set_yticks(heights, [plain(label) for label in rows["label"]], fontsize=9)
-    n, right = words.decimals, ax.secondary_yaxis("right")
-    estimates = rows[["effect", "low", "high"]].to_numpy()
-    right.set_yticks(
-        heights, [f"{e:+.{n}f} ({a:.{n}f} to {b:.{n}f})" for e, a, b in estimates], fontsize=9
-    )
-    for side in (ax, right):
-        side.tick_params(axis="y", length=0)
-        side.spines[["left", "right"]].set_visible(False)
+    for side in _label_rows(ax, heights, rows["label"], rows[_ESTIMATE], words.decimals):
         for label, kind in zip(side.get_yticklabels(), rows["row"], strict=True):
             label.set(fontweight="bold" if kind == "condition" else "normal")
             label.set(color="#555555" if kind == "recording" else "black")
-    ax.set_ylim(heights[-1] + 0.9, heights[0] - 0.7)
     keep_numbers(ax, rows.reindex(columns=_FOREST_COLUMNS))
-    return tidy(ax, f"Rise in {words.quantity}\n(95% interval)", "")
+    change = "Rise in the " if cohort.recordings["has_baseline"].any() else "The "
+    return tidy(ax, textwrap.fill(f"{change}{words.quantity} (95% interval)", 32), "")
+
+
+def _label_rows(ax: Axes, heights: Any, labels: Any, estimates: pd.DataFrame, n: int) -> list[Any]:
+    """Name the rows on the left, and give their numbers on the right unless the figure is narrow.
+
+    Return the axes that carry labels.
+    """
+    ax.axvline(0, color=MUTED, linewidth=0.8, zorder=0)
+    ax.set_yticks(heights, [plain(label) for label in labels], fontsize=9)
+    sides: list[Any] = [ax]
+    if ax.figure.figure.get_figwidth() > _NARROW_INCHES:
+        sides.append(ax.secondary_yaxis("right"))
+        texts = [f"{e:+.{n}f} ({a:.{n}f} to {b:.{n}f})" for e, a, b in estimates.to_numpy()]
+        sides[1].set_yticks(heights, texts, fontsize=9)
+    for side in sides:
+        side.tick_params(axis="y", length=0)
+        side.spines[["left", "right"]].set_visible(False)
+    ax.set_ylim(heights[-1] + 0.9, heights[0] - 0.7)
+    return sides
+
+
+def differences(cohort: Cohort, *, ax: Axes | None = None) -> Axes:
+    """Draw the difference between the effects of each two conditions, with its 95% interval.
+
+    A diamond is hollow unless the difference generalises to other animals.
+    """
+    require_cohort(cohort, "differences")
+    if (rows := cohort.differences.dropna(subset="difference")).empty:
+        raise InputError(
+            f"This cohort has no difference between conditions to draw. Give {option('by')} the "
+            "column that holds the conditions."
+        )
+    ax, heights = axes_or_new(ax, differences_size(cohort)), 2 * np.arange(len(rows))
+    for y, row in zip(heights.tolist(), rows.to_dict("records"), strict=True):
+        _draw_forest_row(ax, y, row | {"row": "condition", "effect": row["difference"]}, "#333333")
+    labels = [f"{_short(b, 24)}\nminus {_short(a, 18)}" for a, b in rows[["a", "b"]].to_numpy()]
+    _label_rows(ax, heights, labels, rows[["difference", "low", "high"]], cohort.words.decimals)
+    keep_numbers(ax, rows[["a", "b", "difference", "low", "high", "p_value"]])
+    return tidy(ax, "Difference between the effects\n(95% interval)", "")
+
+
+def differences_size(cohort: Cohort) -> tuple[float, float]:
+    """The inches that the figure of the `differences` needs."""
+    return 7.2, 1.0 + 2 * _ROW_INCHES * cohort.differences["difference"].count()
 
 
 def forest_size(cohort: Cohort) -> tuple[float, float]:

@@ -28,6 +28,8 @@ from spikeising.spikes.units import UnitIds
 
 _BEFORE, _AFTER = "#6B6B6B", SERIES_COLOURS
 _LONGEST_STEP = 2.5
+# In characters, for a legend of one row that fits a narrow screen.
+_LONGEST_LEGEND = 36
 _GROUP_EDGES = (0.02, 0.1, 0.4, 0.75, 0.9, 0.96, 0.99)
 
 
@@ -51,6 +53,7 @@ def similarity(result: Any, *, ax: Axes | None = None) -> Axes:
             (widths, labels) if len(widths) == 1 else (rows + widths, ["Pooled", *labels])
         )
     described = pd.DataFrame(rows, columns=["task", "post", "bin_width"])
+    described["bin width (ms)"] = 1000 * described.pop("bin_width")
     described = described.astype(object).fillna("pooled")
     ax = axes_or_new(ax, (1.4 + 0.95 * max(len(rows), 3), 3.6))
     series = [(-0.13, "pre", _BEFORE, "Before"), (0.13, "post", _AFTER[0], "After")]
@@ -67,7 +70,7 @@ def similarity(result: Any, *, ax: Axes | None = None) -> Axes:
     ax.set_xticks(range(len(rows)), labels)
     ax.set_xlim(-0.6, len(rows) - 0.4)
     ax.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 0.98))
-    return tidy(ax, "", "Similarity to the task (95% interval)")
+    return tidy(ax, "", "Similarity to the task\n(95% interval)")
 
 
 def rest_against_task(result: Any, *, task: str | None = None, ax: Axes | None = None) -> Axes:
@@ -109,7 +112,8 @@ def rest_against_task(result: Any, *, task: str | None = None, ax: Axes | None =
 
 def draw_course(ax: Axes, blocks: pd.DataFrame, column: str, colour: Any, label: str = "") -> None:
     """Draw one rest's blocks against minutes, with their smoothed value and its band."""
-    keep_numbers(ax, blocks[["epoch", "time", column, "smoothed", "low", "high"]])
+    drawn = blocks[["epoch", "time", column, "smoothed", "low", "high"]]
+    keep_numbers(ax, drawn.assign(time=blocks["time"] / 60), time_unit="min")
     steps = blocks["time"].diff()
     # No line is drawn across a gap between two bouts of sleep.
     for k, bout in blocks.groupby((steps > _LONGEST_STEP * steps.median()).cumsum()):
@@ -148,8 +152,10 @@ def time_course(result: Any, *, task: str | None = None, ax: Axes | None = None)
         draw_course(ax, part, "reactivation", colour, label)
     shade_task(ax, network.epochs[task], epoch_label(task, 24))
     ax.axhline(0, color=MUTED, linewidth=0.8, zorder=0)
-    ax.legend(frameon=False, ncols=4, loc="lower center", bbox_to_anchor=(0.5, 0.98))
-    return tidy(ax, "Time (min)", f"Reactivation\n(similarity to {epoch_label(task, 16)})")
+    is_long = sum(map(len, ax.get_legend_handles_labels()[1])) > _LONGEST_LEGEND
+    place: Any = {"loc": "lower center", "bbox_to_anchor": (0.5, 0.98), "columnspacing": 1}
+    ax.legend(frameon=False, ncols=2 if is_long else 4, handlelength=1.2, **place)
+    return tidy(ax, "Time (min)", f"Similarity to {epoch_label(task, 16)}")
 
 
 def patterns(

@@ -6,27 +6,19 @@ from typing import cast
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from scipy.stats import pearson3
 
 from spikeising.comparison.couplings import Comparison
 from spikeising.errors import InputError
 from spikeising.plot.comparisons import draw_changes
-from spikeising.plot.matrices import colour_limit, draw_matrix, epoch_couplings
-from spikeising.plot.ordering import in_clusters
 from spikeising.plot.reactivation import (
     draw_course,
-    rest_against_task,
     shade_task,
-    similarity,
-    time_course,
 )
 from spikeising.plot.source_data import keep_numbers
 from spikeising.plot.style import (
     MUTED,
     assembly_colour,
     axes_or_new,
-    new_figure,
     plain,
     tidy,
     unit_labels,
@@ -152,6 +144,8 @@ def null(
         One of ``result.candidates``, or its number or name; by default the first.
     ax : matplotlib.axes.Axes, optional
     """
+    from scipy.stats import pearson3  # it takes half a second to import
+
     chosen, name, colour = _chosen(result, candidate, "null")
     if result.assembly_reason:
         raise InputError(f"The result has no tested candidate. {result.assembly_headline}")
@@ -167,7 +161,7 @@ def null(
         ax, {"from": edges[:-1], "to": edges[1:], "density": density, "observed": observed}
     )
     top = ax.get_ylim()[1]
-    label = f"{name}: specificity p = {candidate.p_specificity:.1g}"
+    label = f"{name} (p = {candidate.p_specificity:.1g} for this check)"
     ax.vlines(observed, 0, top, colour, linewidth=2.5, label=label)
     ax.set_ylim(0, 1.75 * top)
     ax.legend(frameon=False, loc="upper left", fontsize=9)
@@ -214,51 +208,3 @@ def _chosen(
     raise InputError(
         f"The result has no such tested candidate; see result.table. {result.assembly_headline}"
     )
-
-
-def replay_summary(result: ReplayResult, *, figure: Figure | None = None) -> Figure:
-    """Draw the network's reactivation, each epoch's couplings, their change, and the candidates.
-
-    Parameters
-    ----------
-    result : ReplayResult
-    figure : matplotlib.figure.Figure, optional
-        An empty figure to fill. By default, a new pyplot figure.
-    """
-    require_result(result, "replay_summary")
-    heights = [] if result.network.reason else [3.5]
-    has_matrices = result.has_usable_units and not result.reason
-    heights += [4.5, 4.5] if has_matrices else [0.5]
-    figure = new_figure(13, sum(heights)) if figure is None else figure
-    figure.set_size_inches(13, sum(heights))
-    figure.set_layout_engine("constrained")
-    headlines = result.network.headline, result.assembly_headline
-    figure.suptitle(
-        "\n".join(textwrap.fill(plain(each), 120) for each in headlines), fontweight="bold"
-    )
-    grid = figure.add_gridspec(len(heights), 1, height_ratios=heights)
-    rows = [figure.add_subfigure(grid[k]) for k in range(len(heights))]
-    if not result.network.reason:
-        panels = rows[0].subplots(1, 3, width_ratios=[1, 1, 1.6])
-        for draw, ax in zip((similarity, rest_against_task, time_course), panels, strict=True):
-            draw(result, ax=ax)
-    if not has_matrices:
-        return figure
-    top, bottom = rows[-2:]
-    groups = [assembly.units for assembly in result.assemblies]
-    matrices = compared_couplings(result)
-    limit = colour_limit(*matrices.values())
-    epoch_couplings(result, limit=limit, axes=top.subplots(1, len(matrices)).tolist())
-
-    if "pre" in matrices:
-        change_axes, effect_axes = bottom.subplots(1, 2, width_ratios=[1, 1.1])
-        change, order = matrices["post"] - matrices["pre"], in_clusters(matrices["task"])
-        draw_matrix(change_axes, change, result.unit_ids, groups, limit, order)
-        change_axes.set_title("Post minus pre, on the same scale")
-    else:
-        effect_axes = bottom.subplots()
-    n = len(result.candidates)
-    shown = f" ({_MOST_ROWS} of {n})" if n > _MOST_ROWS else ""
-    title = "The named groups" if result.groups else "Groups that fire together in the task"
-    effects(result, ax=effect_axes).set_title(title + shown)
-    return figure

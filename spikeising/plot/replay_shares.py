@@ -18,7 +18,7 @@ _PERCENT = FuncFormatter(lambda share, _: f"{100 * share:z.3g}%")
 
 
 def replay_share(result: Sequences, *, ax: Axes | None = None) -> Axes:
-    """Draw the share of each epoch's events that replay the task, with its 95% interval.
+    """Draw the fraction of each epoch's events that replay the task, with its 95% interval.
 
     Chance is zero. An epoch in which replay was detected is in colour.
     """
@@ -37,14 +37,15 @@ def replay_share(result: Sequences, *, ax: Axes | None = None) -> Axes:
     ax.set_xticks(range(len(tested)), [plain(name[:16]) for name in tested["epoch"]])
     ax.set_xlim(-0.6, len(tested) - 0.2)
     ax.yaxis.set_major_formatter(_PERCENT)
-    keep_numbers(ax, tested[["epoch", "share", "low", "high", "p_value"]])
-    return tidy(ax, "", f"Share of {result.event_kind}s that replay the task")
+    percent = (100 * tested[["share", "low", "high"]]).add_suffix(" (%)")
+    keep_numbers(ax, tested[["epoch"]].join(percent).join(tested["p_value"]))
+    return tidy(ax, "", f"{result.event_kind.capitalize()}s that replay the task")
 
 
 def replay_places(
     result: Sequences, *, epoch: str | None = None, level: float = LEVEL, ax: Axes | None = None
 ) -> Axes:
-    """Draw the share of their time that the replays spend at each place of the maze.
+    """Draw the fraction of their time that the replays spend at each place of the maze.
 
     The replays are the events with a p-value of at most `level`, by default in the rests after the
     task. Some of them pass by chance, and a replay shows more easily where there are more fields.
@@ -60,7 +61,7 @@ def replay_places(
     at_node = [result.posterior(k)["posterior"].to_numpy().mean(axis=0) for k in drawn]
     share = task_map.by_place(np.array(at_node)).mean(axis=0)
 
-    label, floor = "Share of the replays' time", floor_axes(task_map)
+    label, floor = "Fraction of the replays' time", floor_axes(task_map)
     ax = axes_or_new(ax, (5.2, 3.6))
     # Two maps of one room would hide each other.
     if floor is None or (len(task_map.tasks) > 1 and own_nodes(task_map).any(axis=0).all()):
@@ -71,7 +72,7 @@ def replay_places(
         ax.figure.colorbar(dots, ax=ax, label=label, format=_PERCENT)
     ax.set_title(f"{len(paths):,} {result.event_kind}s with p ≤ {level:g}")
     position = dict(zip(task_map.axes, task_map.position[task_map.first_nodes].T, strict=True))
-    keep_numbers(ax, {"place": np.arange(len(share)), **position, "share": share})
+    keep_numbers(ax, {"place": np.arange(len(share)), **position, "share (%)": 100 * share})
     return ax
 
 

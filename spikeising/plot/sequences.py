@@ -100,7 +100,8 @@ def replay_event(
         axes[2].set_title("The likeliest path")
         keep_numbers(
             axes[2],
-            {"time": times, **dict(zip("xyz", decoded["position"].to_numpy().T, strict=False))},
+            _in_axis_units(times, start, 1000)
+            | dict(zip("xyz", decoded["position"].to_numpy().T, strict=False)),
         )
     return list(axes)
 
@@ -254,7 +255,11 @@ def _spikes(
         linewidths=1.5 if scale > 1 else 0.6,
     )
     ax.set_xlim(0, scale * (bounds[1] - bounds[0]))
-    keep_numbers(ax, {"unit": np.array(task_map.unit_ids)[unit], "row": rows[unit], "time": times})
+    keep_numbers(
+        ax,
+        {"unit": np.array(task_map.unit_ids)[unit], "row": rows[unit]}
+        | _in_axis_units(times, bounds[0], scale),
+    )
 
 
 def _posterior(
@@ -277,5 +282,13 @@ def _posterior(
     ax.hlines(breaks(task_map), *ax.get_xlim(), "#999999", linewidth=0.6, linestyle=":")
     places = np.tile(np.arange(n_places), len(times))
     keep_numbers(
-        ax, {"time": times.repeat(n_places), "place": places, "posterior": posterior.ravel()}
+        ax,
+        _in_axis_units(times.repeat(n_places), bounds[0], scale)
+        | {"place": places, "posterior": posterior.ravel()},
     )
+
+
+def _in_axis_units(times: Floats, start: float, scale: float) -> dict[str, Any]:
+    """Return the columns of some times: as they are drawn, and on the recording's clock."""
+    unit = "s" if scale == 1 else "ms"
+    return {f"time from the start ({unit})": scale * (times - start), "time": times}

@@ -21,9 +21,12 @@ class _Numbers(Artist):
         self.set(visible=False, in_layout=False)
 
 
-def keep_numbers(ax: Axes, table: Any) -> None:
-    """Note what has been drawn on some axes, as a table or a mapping of its columns."""
-    table = pd.DataFrame(table).rename(columns={name: f"{name} (s)" for name in _TIMES})
+def keep_numbers(ax: Axes, table: Any, time_unit: str = "s") -> None:
+    """Note what has been drawn on some axes, as a table or a mapping of its columns.
+
+    The numbers must be in the units of the axes. The `time_unit` heads any column of times.
+    """
+    table = pd.DataFrame(table).rename(columns={name: f"{name} ({time_unit})" for name in _TIMES})
     # Beside another panel's rows they get gaps, which would turn them into rounded floats.
     for name in _IDS:
         if name in table and table[name].dtype.kind == "i":

@@ -152,8 +152,8 @@ def activation(
         keep_numbers(ax, {"start": edges[:-1], "stop": edges[1:], **counted})
         places = {name: _place_of_chance(each, times, width) for name, each in epochs.items()}
         _draw_chance(ax, activity.rates, places)
-        ax.legend(frameon=False, ncols=2, loc="upper left")
-        ax.set_ylim(0, 1.25 * ax.get_ylim()[1])
+        ax.legend(frameon=False, loc="upper left", fontsize=9)
+        ax.set_ylim(0, 1.4 * ax.get_ylim()[1])
         label = "Joint events (Hz)"
     ax.set_xlim(start, stop)
     _mark_epochs(ax, epochs, start, stop)

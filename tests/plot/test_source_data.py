@@ -14,6 +14,10 @@ def test_every_figure_has_its_numbers(sample, sample_result):
         40, epochs=epochs | {"post": epochs["pre"]}, place_cells=cells, rng=0
     ).recording
     per_burst, cohort = si.network_reactivation(rat, events="bursts"), si.cohort_test({1: result})
+    days = [
+        {"animal": 1, "result": r, "day": k}
+        for k, r in enumerate([result, si.network_reactivation(rat)])
+    ]
     few = fit.states.select(range(6))
     landscape = si.energy_landscape(si.fit(few, "exact"))
     names = "changes cofiring effects epoch_couplings networks null patterns replay_summary "
@@ -32,6 +36,7 @@ def test_every_figure_has_its_numbers(sample, sample_result):
         "places": (rat, list(range(6))),
         "potential": (si.fit(few, "k_pairwise", rng=0),),
         "raster": (sample,),
+        "differences": (si.cohort_test(days, by="day"),),
         "members": (result,),
         "drive": (si.drive_scan(fit, rng=0),),
         "coactivation": (si.coactivation(sample, result),),
@@ -89,7 +94,7 @@ def test_long_ids_survive_beside_other_panels(sample, tmp_path):
     si.plot.save(si.plot.replay_summary(si.detect_replay(recording, rng=0)), tmp_path / "a.csv")
     table = pd.read_csv(tmp_path / "a.csv", low_memory=False)
     assert set(table.unit.dropna()) == {*table.unit_i.dropna(), max(trains)} == set(trains)
-    assert "task (5 min)" in set(table.title)
+    assert "task" in set(table.title)
     cohort = si.cohort_test({1_234_561: si.network_reactivation(recording)})
     si.plot.save(si.plot.forest(cohort), tmp_path / "a.csv")
     assert pd.read_csv(tmp_path / "a.csv").animal[0] == 1_234_561
