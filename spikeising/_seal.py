@@ -17,6 +17,11 @@ def sealed(content: bytes | memoryview) -> bytes:
     return b"".join([content, _seal(content)])
 
 
+def unsealed(content: bytes) -> bytes:
+    """Return some sealed content without its seal."""
+    return content[:-_LENGTH]
+
+
 def seal_of(path: Path) -> Literal["intact", "broken", "absent"]:
     """Whether a file is still as it was sealed."""
     with path.open("rb") as file:

@@ -16,6 +16,7 @@ import pytest
 from distributed import Client, LocalCluster, get_worker
 
 import spikeising as si
+from spikeising._seal import sealed
 from spikeising.batch import study
 from spikeising.batch.cluster import run_on_cluster
 from spikeising.batch.job import _fingerprint, run_job
@@ -48,7 +49,10 @@ def quick_workers():
     """Drawing takes nine tenths of a job, and only the command's test needs it."""
 
     def run_without_figures(*arguments, **options):
-        blank = {"report_page": lambda *_: b"page", "replay_summary": lambda _, figure: figure}
+        blank = {
+            "report_page": lambda *_: sealed(b"page"),
+            "replay_summary": lambda _, figure: figure,
+        }
         with mock.patch.multiple("spikeising.report.folder", **blank):
             return run_job(*arguments, **options)
 
@@ -340,7 +344,7 @@ def test_a_manifests_columns_give_the_conditions(manifest, out):
     assert batch.table.condition.tolist() == 4 * ["CA1"] + ["PFC"]
     assert "columns 'Genotype' were not used" in str(batch)
     links = [tag["href"] for _, tag in Page((out / "index.html").read_text()).tags if "href" in tag]
-    assert sum((out / link).is_file() for link in links if link.endswith("report.html")) == N
+    assert sum((out / link).is_file() for link in set(links) if link.endswith("report.html")) == N
 
     batch = si.run_batch(path, out, workers=2, by="genotype", pool="region")
     assert "The regions CA1, PFC are pooled" in str(batch)

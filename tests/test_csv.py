@@ -12,7 +12,7 @@ import spikeising as si
 from spikeising._csv import as_csv
 from spikeising.report.contents import gather
 from spikeising.report.folder import replay_files
-from spikeising.report.rendering import _compressed
+from spikeising.report.rendering import _as_csv
 
 SINCE_1970 = 1_700_000_000.123456
 
@@ -47,12 +47,13 @@ def test_a_replays_tables_and_downloads_keep_a_clock_that_counts_from_1970(sampl
     assert float(read(files["network.csv"]).effect[0]) == result.network.effect
     links = re.findall(rb'data-gzip="([^"]*)', files["report.html"])
     tables = [read(gzip.decompress(base64.b64decode(link))) for link in links]
-    assert [*map(float, next(t for t in tables if "reactivation" in t)["time (s)"])] == times
+    minutes = next(t for t in tables if "reactivation" in t)["time (min)"]
+    assert [*map(float, minutes)] == [time / 60 for time in times]
 
 
 def test_a_pages_single_precision_numbers_keep_their_value_without_false_digits():
     single = np.float32([0.1, -1 / 3, np.nan])
     table = pd.DataFrame({"single": single, "double": single.astype(float)})
-    found = read(gzip.decompress(base64.b64decode(_compressed(table))))
+    found = read(gzip.decompress(base64.b64decode(_as_csv(table))))
     assert found.iloc[0].tolist() == ["0.1", "0.10000000149011612"]
     np.testing.assert_array_equal(found.single.astype(float).astype(np.float32), single)

@@ -1,3 +1,4 @@
+import re
 import warnings
 from collections import Counter
 from dataclasses import replace
@@ -7,23 +8,40 @@ import numpy as np
 import pytest
 
 import spikeising as si
+from spikeising._seal import seal_of
+from spikeising.report.contents import gather
+from spikeising.report.page import in_study, report_page
 from spikeising.report.rendering import panel
+from tests import recordings
 from tests.io import writers
 from tests.io.writers import RATE
 
 
 class Page(HTMLParser):
+    """A page's tags and text. `open_text` is the part outside tables and closed sections."""
+
     def __init__(self, html):
         super().__init__()
-        self.tags, self.pieces = [], []
+        self.tags, self.pieces, self.open_pieces, self.enclosing = [], [], [], []
         self.feed(html)
-        self.text = " ".join("".join(self.pieces).split())
+        self.text, self.open_text = (
+            " ".join("".join(each).split()) for each in (self.pieces, self.open_pieces)
+        )
 
     def handle_starttag(self, tag, attributes):
         self.tags.append((tag, dict(attributes)))
+        if tag in ("style", "script", "table", "details"):
+            self.enclosing.append("open" if "open" in dict(attributes) else tag)
+
+    def handle_endtag(self, tag):
+        if tag in ("style", "script", "table", "details"):
+            self.enclosing.pop()
 
     def handle_data(self, data):
-        self.pieces.append(data)
+        if not {"style", "script"} & set(self.enclosing):
+            self.pieces.append(data)
+        if set(self.enclosing) <= {"open"}:
+            self.open_pieces.append(data)
 
 
 def report(recording, result, folder, **options):
@@ -33,14 +51,10 @@ def report(recording, result, folder, **options):
 
 def test_the_verdict_comes_first_and_the_page_stands_alone(sample, sample_result, tmp_path):
     page = report(sample, sample_result, tmp_path, controls=1)
-    parts = [
-        "Replay analysis data",
-        sample_result.network.headline,
-        "runs that should find nothing",
-    ]
-    parts += ["time course", "These units contribute most", "units 2, 5, 11, 14, 17"]
-    parts += ["Every candidate", "Sequences", "The checks found", "The test of the network again"]
-    parts += ["rests swapped", "Explained variance", "We tested", "Lazarus et al. 2018. "]
+    parts = ["Replay analysis data", sample_result.network.headline, "that should find nothing"]
+    parts += ["These units contribute most", "Reverse explained variance", "Assembly 1: 5 cells"]
+    parts += ["Every candidate", "The tests were repeated", "The two rests swapped"]
+    parts += ["Nothing calls for action", "We tested", "Lazarus et al. 2018. "]
     places = [page.text.index(part) for part in parts]
     assert places == sorted(places)
     links = [a[name] for _, a in page.tags for name in ("src", "href") if name in a]
@@ -59,8 +73,8 @@ def test_the_opening_says_when_a_control_finds_what_it_should_not(
         sample, sample_result, tmp_path, controls=replace(controls, runs={"network": runs})
     )
     n = runs.control.isin(["rests swapped", "one rest split", "halves of pre"]).sum()
-    opening = page.text.partition("time course")[0]
-    assert f"1 of the {n} runs that should find nothing found reactivation" in opening
+    opening = page.text.partition("More about the network")[0]
+    assert f"there were false positives: 1 of {n} for the network" in opening
 
 
 def test_long_lists_of_units_go_into_tables(unrendered, sample, tmp_path):
@@ -71,12 +85,71 @@ def test_long_lists_of_units_go_into_tables(unrendered, sample, tmp_path):
     lines = str(result).partition("Which cells?")[2].splitlines()
     assert lines[1] == "  1. 5 units"
     assert [line.split()[0] for line in lines[4:10]] == ["unit", *result.assemblies[0].units]
-    assert all(unit in str(result) for unit in result.excluded)
-    assert max(len(line) for line in lines if "seldom" in line) < 100
+    assert "Left out 12 units" in str(result)
     page = report(recording, result, tmp_path, controls=0)
     assert "Unnamed recording" in page.text
-    assert "Assembly 1: 5 units." in page.text
-    assert "cluster, " not in page.text
+    assert all(unit in page.text for unit in result.excluded)
+    assert "cluster, " not in page.open_text
+
+
+def test_a_drifting_member_is_marked_and_every_list_can_be_opened(unrendered, tmp_path):
+    simulation = si.simulate(60, rng=0)
+    recording, [[member, *others]] = simulation.recording, simulation.assemblies
+    drifting = [member, *[unit for unit in recording.unit_ids if unit not in (member, *others)][:9]]
+    (start, stop), rng = np.ravel(recording.epochs["pre"]), np.random.default_rng(0)
+    trains = [
+        np.sort(
+            np.r_[train, rng.uniform(start, (start + stop) / 2, 2 * len(train) * (k in drifting))]
+        )
+        for k, train in enumerate(recording.trains)
+    ]
+    recording = replace(recording, trains=tuple(trains))
+    result = si.detect_replay(recording, rng=0)
+    page = report(recording, result, tmp_path, controls=0)
+    flagged = next(each.units for each in result.cautions if each.check == "drift")
+    marked = [*map(int, re.findall(r"(\d+) drift\?", page.text))]
+    assert member in marked
+    assert marked == [unit for unit in result.assemblies[0].units if unit in flagged]
+    assert f"check them for drift: {member}" in str(result)
+    assert len(flagged) > 8
+    assert f"{len(flagged)} units{', '.join(map(str, flagged))}" in page.text
+    assert not re.search(r"and \d+ more", page.text)
+
+
+def test_a_real_report_is_short_and_has_one_caution(unrendered, tmp_path):
+    recording = recordings.r050()
+    result = si.detect_replay(recording, rng=0)
+    page = report(recording, result, tmp_path, controls=0)
+    assert len(page.open_text.split()) < 1100
+    assert page.open_text.count("Caution.") == 1 < len(result.cautions)
+    assert all(page.text.count(each.message) == 1 for each in result.cautions)
+
+
+def test_the_methods_are_short_paragraphs_that_end_with_the_references(sample_result):
+    *paragraphs, references = si.methods_paragraph(sample_result).split("\n\n")
+    assert len(paragraphs) > 4
+    assert max(len(each.split()) for each in paragraphs) < 200
+    assert references.startswith("Benjamini and Hochberg 1995. ")
+
+
+def test_a_notebook_shows_a_short_summary_and_a_table(sample, sample_result):
+    cohort = si.cohort_test({"rat": sample_result})
+    controls = si.replay_controls(sample, sample_result, n_repeats=1, bin_widths=[], rng=0)
+    for each in (sample_result, sample_result.network, cohort, controls):
+        page = Page(each._repr_html_())
+        assert each.headline.partition(". ")[0] in page.open_text
+        assert len(page.open_text.split()) < 100
+        assert "table" in dict(page.tags)
+        assert " ".join(str(each).split()) in page.text
+
+
+def test_a_report_names_its_animal_and_keeps_its_seal(unrendered, sample, sample_result, tmp_path):
+    page = report_page(gather(sample, sample_result, 0))
+    for animal in ("rat 1", "<b>rat \\2"):
+        (path := tmp_path / "report.html").write_bytes(page := in_study(page, animal, "../i.html"))
+        assert seal_of(path) == "intact"
+        assert f"Animal: {animal} data " in Page(page.decode()).text
+    assert page.count(b"../i.html") == 1
 
 
 def test_figures_with_too_many_numbers_say_where_to_get_them(
@@ -139,7 +212,7 @@ def test_names_stay_text_on_the_page_and_in_a_notebook(sample, tmp_path):
     ("arguments", "opening"),
     [
         ({"pre": "post", "post": "pre"}, "not evidence that there was no replay"),
-        ({"pre": "task", "task": "pre"}, "There is no candidate"),
+        ({"pre": "task", "task": "pre"}, "No group was tested"),
         ({"groups": [[0, 1, 3]]}, "The groups were named beforehand"),
     ],
 )

@@ -59,7 +59,10 @@ def run_job(job: Job, folder: Path, seed: int, controls: int, interface: Interfa
                 findings = {**contents.findings, HEADLINE: result}  # which also has the assemblies
                 row["cohort"] = {name: row_of(each) for name, each in findings.items()}
                 row["warnings"], status = _drained(caught, job), "analysed"
-                write_recording(folder, files, key, row)
+                write_recording(folder, files, key, row, job.animal)
+            elif job.animal and job.animal != receipt(folder)["row"]["animal"]:
+                kept = {name: (folder / name).read_bytes() for name in receipt(folder)["files"]}
+                write_recording(folder, kept, key, receipt(folder)["row"], job.animal)
             row = receipt(folder)["row"]
             told = " ".join([*reading_warnings, *row["warnings"]])
             return {**row, "warnings": told, "status": status, "key": key}
@@ -143,6 +146,6 @@ def _spelt_out(times: Any) -> Any:
 def _code_hash() -> str:
     digest = hashlib.sha256()
     package = Path(__file__).parents[1]
-    for file in sorted([*package.rglob("*.py"), *package.rglob("*.html")]):
+    for file in sorted([*package.rglob("*.py"), *package.glob("report/templates/**/*.*")]):
         digest.update(file.read_bytes())
     return digest.hexdigest()

@@ -26,11 +26,12 @@ from spikeising.io.results.storage import as_netcdf
 from spikeising.replay.analyses import ANALYSES, HEADLINE
 from spikeising.replay.cohort.result import Cohort
 from spikeising.report.folder import kind_called, replay_file_names
+from spikeising.report.page import in_study
 from spikeising.report.tables import COHORT_TABLES, cohort_tables
 
 SUMMARY, FAILED_SUMMARY = "summary.csv", "failed-run.csv"
 PAGE = "index.html"
-_EARLIER = "earlier-"
+_EARLIER, _REPORT = "earlier-", "report.html"
 _RECEIPT, _RESULT, _LOCK = "done.json", "result.nc", ".spikeising-lock"
 
 
@@ -67,9 +68,11 @@ def claimed(out: Path, folders: Sequence[Path]) -> Iterator[None]:
 
 
 def write_recording(
-    folder: Path, files: Mapping[str, bytes], key: str, row: Mapping[str, Any]
+    folder: Path, files: Mapping[str, bytes], key: str, row: Mapping[str, Any], animal: str
 ) -> None:
     """Write one recording's files, and last the receipt that lets a later run reuse them."""
+    files = {**files, _REPORT: in_study(files[_REPORT], animal, f"../../{PAGE}")}
+    row = {**row, "animal": animal}
     checksums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     text = json.dumps({"key": key, "files": checksums, "row": plain_data(row)}, indent=1)
     write_listed(folder, {**files, _RECEIPT: text.encode()})

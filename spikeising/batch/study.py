@@ -83,25 +83,30 @@ class Batch(Summarised):
         result: ReplayResult = load(folder / "result.nc")
         return result
 
-    def __str__(self) -> str:
-        done = self.table[self.table["status"] != "failed"]
-        printed = {
-            "animal": "animal",
-            "verdict": HEADLINE,
-            "network_effect": "effect",
-            "p_value": "p",
-        }
-        printed |= {"n_assemblies": "assemblies"}
+    @property
+    def _verdicts(self) -> pd.DataFrame:
+        """The main columns of the recordings that did not fail."""
+        printed = {"animal": "animal", "verdict": HEADLINE, "network_effect": "effect"}
+        printed |= {"p_value": "p", "n_assemblies": "assemblies"}
         printed |= {f"{prefix_of(name)}_verdict": name for name in ANALYSES if name != HEADLINE}
         printed |= {"network_units": "units", "quality_filter": "quality"}
+        done = self.table[self.table["status"] != "failed"]
         table = done[[*printed]].rename(columns=printed).reset_index()
-        table = table.loc[:, (table != "").any()]
-        parts = [table.to_string(index=False, float_format="{:.2g}".format)] if len(done) else []
+        return table.loc[:, (table != "").any()]
+
+    def _summary(self) -> tuple[str, pd.DataFrame | None]:
+        lines = [f"{len(self._verdicts)} of {len(self.table)} recordings gave a result."]
+        lines += [self.cohort.headline, *self.cohort.comparisons] if self.cohort else []
+        return "\n".join(lines), self._verdicts
+
+    def __str__(self) -> str:
+        table = self._verdicts
+        parts = [table.to_string(index=False, float_format="{:.2g}".format)] if len(table) else []
         if self.failed:
             parts.append("\n".join(f"{name} failed: {why}" for name, why in self.failed.items()))
         counts = ", ".join(f"{n} {word}" for word, n in self.table["status"].value_counts().items())
-        n_noted = ((done["warnings"] != "") | (done["cautions"] != "")).sum()
-        noted = f" {self._summary_name} has cautions or warnings for {n_noted}." if n_noted else ""
+        n_advised = (self.table["advice"] != "").sum()
+        noted = f" The reports of {n_advised} have a caution to act on." if n_advised else ""
         parts.append(f"Recordings: {counts}.{noted}")
         if self.cohort:
             parts[-1] += " Failed ones are not counted." if self.failed else ""

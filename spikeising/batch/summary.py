@@ -7,6 +7,7 @@ import numpy as np
 
 from spikeising.inference.registry import method_name
 from spikeising.replay.analyses import ANALYSES
+from spikeising.replay.cohort.cautions import caution_kinds
 from spikeising.replay.finding import Finding
 from spikeising.replay.measures.classical import ClassicalMeasures
 from spikeising.report.contents import Contents
@@ -43,7 +44,7 @@ def summary_columns() -> dict[str, Any]:
         "contrast": float,
         **{f"explained_variance{end}": float for end in _ENDS},
         **{f"reverse_explained_variance{end}": float for end in _ENDS},
-        **dict.fromkeys(("cautions", "warnings", "error", "folder"), str),
+        **dict.fromkeys(("advice", "cautions", "warnings", "error", "folder"), str),
     }
 
 
@@ -69,6 +70,7 @@ def summary_row(contents: Contents) -> Row:
         "masked_pairs": counted({rule: n for rule, n in result.mask.counts.items() if n}),
         "bin_width": result.bin_width,
         "method": method_name(result.design.method),
+        "advice": caution_kinds(result.advice),
         "cautions": " | ".join(dict.fromkeys(each.check for each in result.cautions)),
     }
     if len(rates := network.event_rates) > 1 and network.has_baseline:

@@ -22,6 +22,7 @@ from spikeising.replay.parameters import Parameters
 from spikeising.report import shared_methods
 from spikeising.report.citations import Citations, method_in_words
 from spikeising.report.sections.table import SECTIONS
+from spikeising.report.shared_methods import Topic
 
 
 def cohort_sentences(cohorts: Sequence[Cohort], cite: Citations, n_failed: int = 0) -> list[str]:
@@ -48,7 +49,8 @@ def cohort_sentences(cohorts: Sequence[Cohort], cite: Citations, n_failed: int =
         sentences += [_in_some(shared_methods.GAPS, with_gaps, recordings)]
     for cohort in cohorts:
         sentences += _measured(cohort, cite)
-    return [*sentences, *_cautions(cohorts), *_pooled(cohorts, cite)]
+    sentences += [Topic("Data checks"), *_cautions(cohorts)]
+    return [*sentences, Topic("Statistics across animals"), *_pooled(cohorts, cite)]
 
 
 def _cautions(cohorts: Sequence[Cohort]) -> Iterator[str]:
@@ -64,13 +66,14 @@ def _cautions(cohorts: Sequence[Cohort]) -> Iterator[str]:
 
 
 def _measured(cohort: Cohort, cite: Citations) -> Iterator[str]:
-    tested = cohort.tested
+    tested, section = cohort.tested, SECTIONS[cohort.measure]
+    yield Topic("")
     for state, own in tested[tested["sleep_state"] != ""].groupby("sleep_state", sort=False):
         yield _in_some(shared_methods.within_state(str(state)), own, tested)
     # Settings can differ between conditions, and parameters between releases.
     key: Any
     settings = ["per", "bin_widths", "parameters", "method", "has_baseline", "is_per_second"]
-    for key, own in tested.groupby(settings, sort=False):
+    for variant, (key, own) in enumerate(tested.groupby(settings, sort=False), 1):
         per, widths, number, method, *comparison = key
         if not isinstance(parameters := cohort.parameters[number], Parameters):
             versions = listing(own["version"].unique(), quote=False)
@@ -83,13 +86,17 @@ def _measured(cohort: Cohort, cite: Citations) -> Iterator[str]:
         words = method_in_words(method, cite) if method else ""
         setting = shared_methods.Setting(parameters, n_units, widths, per, words, *comparison)
         if per == "burst" or (method and per == "second"):
-            yield shared_methods.bursts(setting.parameters)
-        yield _in_some(SECTIONS[cohort.measure].describe(setting), own, tested)
+            yield from (Topic(""), shared_methods.bursts(setting.parameters))
+        sentences = section.described(setting)
+        if len(own) < len(tested):  # one paragraph for each way of analysing
+            text = " ".join(each for each in sentences if not isinstance(each, Topic))
+            sentences = [Topic(f"{section.title}, variant {variant}"), _in_some(text, own, tested)]
+        yield from sentences
     for what, own in averaging(tested):
         yield _in_some(f"The effect was averaged over {what} of the same recording.", own, tested)
     if ROUTE in cohort.by and cohort.measure != HEADLINE:
         yield (
-            "Each task was a route of one map, and the share that replayed each route "
+            "Each task was a route of one map, and the fraction that replayed each route "
             "was a condition. Only paths that entered an arm counted."
         )
     yield from _untested(cohort)
@@ -138,9 +145,9 @@ def _pooled(cohorts: Sequence[Cohort], cite: Citations) -> Iterator[str]:
             "effects and their standard errors, so that the recording counted once."
         )
     yield (
-        "We averaged the effects over each animal's recordings, and then over animals. The further "
-        "tests were averaged in the same way, as z-scores, and the conclusions were "
-        "drawn from these averages."
+        "We averaged the effects over each animal's recordings, and then over animals. The tests "
+        "for confounds were averaged in the same way, as z-scores, and the conclusions were drawn "
+        "from these averages."
     )
     if IN_GENERAL in scopes:
         yield (
@@ -163,7 +170,7 @@ def _pooled(cohorts: Sequence[Cohort], cite: Citations) -> Iterator[str]:
         )
     designs = {design for each in cohorts for design in each.differences.dropna()["design"]}
     if "within animals" in designs:
-        yield "Conditions that shared their animals were compared by each animal's difference."
+        yield "Conditions that shared their animals were compared by paired tests."
     if "between animals" in designs:
         yield "Conditions of different animals were compared by Welch's test of the pooled effects."
     if len(cohorts[0].table) > 1:

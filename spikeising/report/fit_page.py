@@ -17,6 +17,7 @@ from spikeising.plot.style import plain
 from spikeising.report.citations import Citations
 from spikeising.report.fit_methods import comparison_sentences, fit_sentences
 from spikeising.report.rendering import Panel, panel, rendered
+from spikeising.report.shared_methods import paragraphs
 from spikeising.spikes.binned.states import States
 
 # Units times bins. Beyond this, sampling the model would take more than a minute or so.
@@ -53,7 +54,7 @@ def fit_page(fit: Fit[Any]) -> bytes:
         couplings=clearest.head(_MOST_ROWS),
         n_clear=(table["z"].abs() > 3).sum() if "z" in table else None,
         **_checks(fit),
-        paragraph=" ".join(fit_sentences(fit, cite)),
+        methods=paragraphs(fit_sentences(fit, cite)),
         references=cite.references,
     )
 
@@ -112,6 +113,6 @@ def comparison_page(comparison: Comparison) -> bytes:
         n_changed=len(changed),
         changed=changed.head(_MOST_ROWS).drop(columns=["z", "p_value"]),
         matrices=[panel(f"Couplings of {n}", 4.6, 4, partial(matrix, n)) for n in comparison.fits],
-        paragraph=" ".join(comparison_sentences(comparison, cite)),
+        methods=paragraphs(comparison_sentences(comparison, cite)),
         references=cite.references,
     )

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from spikeising._csv import as_csv
 from spikeising._kinds import COMPARISON_REPORT, FIT_REPORT, REPLAY_REPORT
@@ -19,7 +18,8 @@ from spikeising.comparison.couplings import Comparison
 from spikeising.errors import InputError
 from spikeising.inference.result import Fit
 from spikeising.io.results.storage import as_netcdf
-from spikeising.plot.replay import replay_summary
+from spikeising.plot.style import EditableFigure
+from spikeising.plot.summary import replay_summary
 from spikeising.replay.analyses import ANALYSES, HEADLINE
 from spikeising.report.contents import Contents
 from spikeising.report.fit_page import comparison_page, fit_page
@@ -50,7 +50,7 @@ def replay_file_names() -> list[str]:
     """Return the names of the files in the folder of a replay analysis."""
     saved = [f"{name}.nc" for name in ANALYSES if name != HEADLINE]
     tables = [name for section in SECTIONS.values() for name in section.tables]
-    return ["report.html", "result.nc", *saved, *tables, *assemblies.TABLES, "replay.png"]
+    return ["report.html", "result.nc", *saved, *tables, *assemblies.TABLES, "replay.pdf"]
 
 
 def kind_called(name: str) -> str | None:
@@ -87,8 +87,9 @@ def replay_files(contents: Contents) -> dict[str, bytes]:
             k: as_csv(table(finding), index=False) for k, table in SECTIONS[name].tables.items()
         }
     files |= {name: as_csv(table(result)) for name, table in assemblies.TABLES.items()}
-    replay_summary(result, figure=Figure()).savefig(png := io.BytesIO(), format="png", dpi=150)
-    return files | {"replay.png": png.getvalue()}
+    figure = replay_summary(result, figure=EditableFigure())
+    figure.savefig(pdf := io.BytesIO(), format="pdf", dpi=300, metadata={"CreationDate": None})
+    return files | {"replay.pdf": pdf.getvalue()}
 
 
 def write_replay(contents: Contents, folder: Path) -> None:

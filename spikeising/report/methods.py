@@ -1,4 +1,4 @@
-"""A methods paragraph, from the settings and parameters that a result really used."""
+"""The methods for a paper, from the settings and parameters that a result really used."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from spikeising.report.cohort_methods import cohort_sentences
 from spikeising.report.fit_methods import comparison_sentences, fit_sentences
 from spikeising.report.replay_methods import replay_sentences, require_companions
 from spikeising.report.sections.table import SECTIONS
-from spikeising.report.shared_methods import paragraph
+from spikeising.report.shared_methods import paragraphs
 
 
 def methods_paragraph(
@@ -23,7 +23,7 @@ def methods_paragraph(
     controls: Controls | None = None,
     sequences: Sequences | None = None,
 ) -> str:
-    """Describe an analysis for a paper: a paragraph, and then its references.
+    """Describe an analysis for a paper, in short paragraphs that end with the references.
 
     It takes the result of `detect_replay`, with any controls and sequences; or that of
     `network_reactivation`, `detect_sequences`, `cohort_test`, `fit` or `compare`. Add how the
@@ -44,7 +44,7 @@ def methods_paragraph(
         sentences = _alone(result, cite)
         if controls is not None or sequences is not None:
             raise InputError("controls= and sequences= go with the result of detect_replay.")
-    return "\n".join([paragraph(sentences), "", *cite.references])
+    return "\n\n".join([*map(str, paragraphs(sentences)), "\n".join(cite.references)]).rstrip()
 
 
 def _alone(result: object, cite: Citations) -> list[str]:

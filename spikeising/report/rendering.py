@@ -6,6 +6,7 @@ import hashlib
 import io
 import re
 from collections.abc import Callable
+from functools import partial
 from importlib.resources import files
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -25,6 +26,9 @@ from spikeising.plot.style import EditableFigure
 _DPI = 150
 _MOST_ROWS, _MOST_PATHS = 400, 2000
 _MOST_NUMBERS = 60_000
+# In inches. On a telephone, the labels of a figure wider than the first would be too small to read.
+_WIDEST_FOR_ANY_SCREEN, _NARROW_WIDTH = 5.0, 4.2
+_SCRIPTS = ("page.js", "event_drawings.js", "events.js")
 
 
 class Panel(NamedTuple):
@@ -38,6 +42,8 @@ class Panel(NamedTuple):
         In inches.
     svg : str
         The SVG file, quoted for a URL.
+    narrow_svg : str or None
+        The same for a narrow screen, if the figure is wide.
     csv : str or None
         The CSV file, compressed by gzip and in base 64; None if it has too many numbers for a page.
     """
@@ -45,34 +51,45 @@ class Panel(NamedTuple):
     description: str
     width: float
     svg: str
+    narrow_svg: str | None
     csv: str | None
-
-    @property
-    def file_name(self) -> str:
-        """For downloads, without a suffix."""
-        return "-".join(re.findall(r"\w+", self.description.lower().replace("'", "")))[:80]
 
 
 def panel(description: str, width: float, height: float, draw: Callable[..., Any]) -> Panel:
-    """Each panel is an image of its own, so that a narrow screen can stack them."""
-    figure, svg = EditableFigure((width, height), layout="constrained"), io.BytesIO()
+    """Draw a figure of a page. Each is an image of its own, so a narrow screen can stack them."""
+    figure, narrow = _drawn(width, height, draw), None
+    if width > _WIDEST_FOR_ANY_SCREEN:
+        narrow = _as_svg(_drawn(_NARROW_WIDTH, height, draw))
+    return Panel(description, width, _as_svg(figure), narrow, _as_csv(numbers(figure)))
+
+
+def _drawn(width: float, height: float, draw: Callable[..., Any]) -> EditableFigure:
+    figure = EditableFigure((width, height), layout="constrained")
     draw(ax=figure.subplots())
     for ax in figure.axes:
         _limit_size(ax)
+    return figure
+
+
+def _as_svg(figure: EditableFigure) -> str:
     with matplotlib.rc_context({"svg.hashsalt": "spikeising"}):  # the same page every time
-        figure.savefig(svg, format="svg", dpi=_DPI, metadata={"Date": None})
+        figure.savefig(svg := io.BytesIO(), format="svg", dpi=_DPI, metadata={"Date": None})
     # Base 64 would enlarge the pictures within the SVG file a second time.
-    quoted = quote(svg.getvalue(), safe=" +,/:;=()")
-    return Panel(description, width, quoted, _compressed(numbers(figure)))
+    return quote(svg.getvalue(), safe=" +,/:;=()")
 
 
-def _compressed(table: pd.DataFrame) -> str | None:
+def _as_csv(table: pd.DataFrame) -> str | None:
     if table.size > _MOST_NUMBERS:
         return None
     # Single precision has only half of the digits that it would be written with.
     single = table.select_dtypes(np.float32).columns
     table[single] = table[single].to_numpy().astype(str).astype(float)
-    return _encoded(gzip.compress(as_csv(table, index=False), compresslevel=6, mtime=0))
+    return compressed(as_csv(table, index=False))
+
+
+def compressed(content: bytes) -> str:
+    """Return data as a page holds them: compressed by gzip, and in base 64."""
+    return _encoded(gzip.compress(content, compresslevel=6, mtime=0))
 
 
 def _limit_size(ax: Axes) -> None:
@@ -89,8 +106,18 @@ def _encoded(content: bytes) -> str:
     return base64.b64encode(content).decode()
 
 
-def rendered(template: str, **values: Any) -> bytes:
-    """The page, in which the values stay text."""
+def _file_name(about: str | None, image: Panel) -> str:
+    """Return the name under which a figure is saved, without a suffix."""
+    subject = "-".join(re.findall(r"\w+", about or ""))[-60:]  # names differ at their ends
+    words = "-".join(re.findall(r"\w+", image.description.lower().replace("'", "")))[:80]
+    return f"{subject}-{words}".strip("-")
+
+
+def rendered(template: str, about: str | None = None, **values: Any) -> bytes:
+    """Return the page, in which the values stay text.
+
+    `about` is the name of the recording or the study, with which saved figures' names begin.
+    """
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("spikeising.report"),
         autoescape=True,
@@ -98,8 +125,10 @@ def rendered(template: str, **values: Any) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals["file_name"] = partial(_file_name, about)
     kind = f"{template.removesuffix('.html')} report"  # as `_kinds` spells it
     # The page's security policy lets no script run but the one with this hash.
-    script = files("spikeising.report").joinpath("templates/downloads.js").read_text("utf-8")
+    folder = files("spikeising.report") / "templates"
+    script = "\n".join((folder / name).read_text("utf-8") for name in _SCRIPTS)
     values |= {"script": script, "script_hash": _encoded(hashlib.sha256(script.encode()).digest())}
     return sealed(environment.get_template(template).render(**values, kind=kind).encode())

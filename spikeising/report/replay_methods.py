@@ -3,21 +3,22 @@
 from collections.abc import Mapping
 from statistics import median_low
 
-from spikeising.errors import InputError, listing
+from spikeising.errors import InputError
 from spikeising.inference.registry import method_name
 from spikeising.replay.analyses import ANALYSES, HEADLINE
 from spikeising.replay.controls.result import Controls
 from spikeising.replay.design import BASELINE, LATER, TASK
 from spikeising.replay.finding import Finding
 from spikeising.replay.result import ReplayResult
-from spikeising.replay.text import milliseconds
+from spikeising.replay.text import milliseconds, unit_list
 from spikeising.report import shared_methods
 from spikeising.report.citations import Citations, method_in_words
 from spikeising.report.sections.table import SECTIONS
+from spikeising.report.shared_methods import Topic
 from spikeising.spikes.trains import ordered_checksum
-from spikeising.spikes.units import short_names
 
 _ROLES = {BASELINE: "the rest before the task", TASK: "the task", LATER: "the rest after it"}
+_MOST_NAMED_UNITS = 12
 _JOINED = "For the controls, several tasks were joined, and so were several later rests."
 
 
@@ -47,13 +48,12 @@ def replay_sentences(
         f"by comparing coupling networks across epochs (after {cite('Tavoni et al. 2017')}).",
         _epochs(result),
         *_procedure(result, cite),
-        _controls(controls),
-        _JOINED if controls and len(result.design.epochs) > len(_ROLES) else "",
     ]
     for name, finding in findings.items():
         if name != HEADLINE:
             sentences += SECTIONS[name].sentences(finding, cite)
-    return sentences
+    is_joined = controls and len(result.design.epochs) > len(_ROLES)
+    return [*sentences, Topic("Controls"), _controls(controls), _JOINED if is_joined else ""]
 
 
 def _procedure(result: ReplayResult, cite: Citations) -> list[str]:
@@ -64,10 +64,12 @@ def _procedure(result: ReplayResult, cite: Citations) -> list[str]:
     )
     of_network = SECTIONS[HEADLINE].sentences(result.network, cite)
     return [
-        *dict.fromkeys([*of_rests, *of_network]),
+        *of_rests,
+        *of_network,
+        Topic("Cell assemblies"),
         _units(result) if result.has_usable_units else "",
         _masking(result),
-        _testing(result, cite),
+        *_testing(result, cite),
     ]
 
 
@@ -88,17 +90,15 @@ def _epochs(result: ReplayResult) -> str:
 
 
 def _units(result: ReplayResult) -> str:
-    n, names = len(result.unit_ids), short_names([*result.unit_ids, *result.excluded])
+    n, every_unit = len(result.unit_ids), (*result.unit_ids, *result.excluded)
     rule = f"at least {result.min_spikes} spikes both in the task and at rest"
-    units = f"All {n} selected units had {rule}."
-    if result.excluded:
-        left_out = listing([names[unit] for unit in result.excluded], limit=12, quote=False)
-        word = "units" if len(result.excluded) > 1 else "unit"
-        units = (
-            f"Of {len(names)} selected units, we kept the {n} that had {rule} and were not always "
-            f"active (excluded: {word} {left_out})."
-        )
-    return f"We looked for the assemblies as follows. {units}"
+    if not result.excluded:
+        return f"All {n} selected units had {rule}."
+    left_out = unit_list([*result.excluded], every_unit, _MOST_NAMED_UNITS)
+    return (
+        f"Of {len(every_unit)} selected units, we kept the {n} that had {rule} and were not always "
+        f"active (excluded: {left_out})."
+    )
 
 
 def _quality(result: ReplayResult) -> list[str]:
@@ -122,9 +122,9 @@ def _masking(result: ReplayResult) -> str:
         ),
     }
     parts = [f"{text} (n = {counts[rule]:,})" for rule, text in reasons.items() if counts[rule]]
-    sentences = ["No pair of units was masked as a possible error of spike sorting."]
+    sentences = ["No pair of units was left out as a possible error of spike sorting."]
     if parts:
-        sentences = [f"Pairs of units carried no evidence if they {', or '.join(parts)}."]
+        sentences = [f"Pairs of units were left out (masked) if they {', or '.join(parts)}."]
     if set(result.network.unit_ids) - set(result.unit_ids):
         of_network = (
             note.replace("Masked", "masked") for note in result.network.notes if note.code == "mask"
@@ -136,24 +136,26 @@ def _masking(result: ReplayResult) -> str:
     if not result.mask_electrodes:
         sentences += ["Pairs were not masked by electrode."]
     elif result.mask.n_unlocated:
-        sentences += [f"For {result.mask.n_unlocated:,} pairs, the units' places were not known."]
+        sentences += [
+            f"For {result.mask.n_unlocated:,} pairs, the units' electrodes were not known."
+        ]
     return " ".join(sentences)
 
 
-def _testing(result: ReplayResult, cite: Citations) -> str:
+def _testing(result: ReplayResult, cite: Citations) -> list[str]:
     if result.assembly_reason:
-        return f"We did not test for assemblies, because {result.assembly_reason}."
+        return [f"We did not test for assemblies, because {result.assembly_reason}."]
     n = len(result.candidates)
     widths = milliseconds(result.bin_widths)
     parameters = result.parameters
     pooling = ""
     if len(result.bin_widths) > 1:
-        pooling = " (pooled equally in the task, and at rest in proportion to their number of bins)"
+        pooling = " (weighted equally in the task, and by their numbers of bins at rest)"
     search = (
         f"Candidate assemblies (n = {n}) were groups of three or more units, found in the task "
         f"alone {_finder(result, cite)}."
     )
-    budget = ", weighted by strength in the task"
+    budget = ", giving more weight to the groups that were stronger in the task"
     if result.groups:
         search, budget = f"The candidate assemblies (n = {n}) were specified beforehand.", ""
     parts = ""
@@ -171,11 +173,11 @@ def _testing(result: ReplayResult, cite: Citations) -> str:
     beyond_bursts = " and by more than the change in bursts explained" if is_balanced else ""
     where = "In the task, we" if result.event_kind else "We"
     compared = "reactivated if, from the first rest to the second"
-    rose, more = "rose", "rose more than"
+    rose, more = "increased", "increased more than"
     group_wide = (
         f"uncorrected p ≤ {parameters.level:g}; or, in groups of four or more, p ≤ "
         f"{parameters.level * parameters.kept_rise_allowance:g} with at least "
-        f"{parameters.kept_rise:.0%} of the rise remaining"
+        f"{parameters.kept_rise:.0%} of the increase remaining"
     )
     if result.design.baseline is None:
         group_wide = f"uncorrected p ≤ {parameters.group_wide_level_without_baseline:g}"
@@ -183,26 +185,31 @@ def _testing(result: ReplayResult, cite: Citations) -> str:
         rose, more = "lay above chance", "exceeded"
         balancing = beyond_bursts = ""
     merging = (
-        " Of two assemblies that shared more than half of the smaller one, we report the one with "
-        "the larger product of its score against random groups and the square root of its size."
+        " If two assemblies shared more than half of the smaller one, we reported the one with the "
+        "larger z√n, where z is its score against random groups and n its size."
     )
-    return (
-        f"{where} counted coincidences in sliding windows of {widths} ms{pooling}, beyond those "
-        f"expected from running rates over {parameters.rate_seconds(max(result.bin_widths)):g} s. "
-        f"{search} Effects of single units and of shared excitability were estimated mainly from "
-        "the pairs that were not coupled in the task, and subtracted. A candidate counted as "
-        f"{compared}, (1) its mean coupling, as fitted by {method} in bins of "
-        f"{fitted_width} ms{balancing}, {rose}, with a 95% interval above zero that allowed for "
-        f"slow drift, (2) its excess coincidences {more} those of random groups of its size, (3) "
-        f"they {rose} per second{beyond_bursts}, and (4) they did so without any one pair, and "
-        f"without any one member and the units masked with it ({group_wide}). Errors came from the "
-        "spread over blocks of time. The tests of the coupling and of the excess coincidences were "
-        "two-sided, and the others one-sided. We controlled the false discovery rate at "
-        f"{parameters.level:g} ({cite('Benjamini and Hochberg 1995')}){budget}: first over all "
-        "candidates for the excess coincidences, with and without any one pair, and the second "
-        "test, and then over the selected candidates for the first and third tests."
-        f"{'' if result.groups else merging}{parts}"
-    )
+    return [
+        f"{where} counted coincident spikes in sliding windows of {widths} ms{pooling}, and "
+        "subtracted the number expected from the firing rates in the surrounding "
+        f"{parameters.rate_seconds(max(result.bin_widths)):g} s. {search} The contributions of "
+        "single units and of population-wide fluctuations were estimated mainly from pairs that "
+        "were not coupled in the task, and were subtracted.",
+        Topic("Tests of the assemblies"),
+        f"A candidate counted as {compared}, four conditions held. (1) Its mean coupling, as "
+        f"fitted by {method} in bins of {fitted_width} ms{balancing}, {rose}, with a 95% interval "
+        f"above zero that allowed for slow drift. (2) Its excess coincidences {more} those of "
+        f"random groups of the same size. (3) Its excess coincidences {rose} per second"
+        f"{beyond_bursts}. (4) The result held without any one pair, and without any one member "
+        f"and the units masked with that member ({group_wide}). Standard errors came from the "
+        "variation between blocks of time. The tests of the coupling and of the excess "
+        "coincidences were two-sided, and the other tests one-sided.",
+        Topic("Multiple comparisons"),
+        f"We controlled the false discovery rate among the candidates at {parameters.level:g} "
+        f"({cite('Benjamini and Hochberg 1995')}){budget}. A first step selected candidates by "
+        "condition 2 and by their excess coincidences, with and without any one pair. A second "
+        "step tested conditions 1 and 3 among the selected candidates."
+        f"{'' if result.groups else merging}{parts}",
+    ]
 
 
 def _finder(result: ReplayResult, cite: Citations) -> str:
@@ -216,7 +223,7 @@ def _finder(result: ReplayResult, cite: Citations) -> str:
             return "as the members of the independent components of its spike counts"
     return (
         "from the partial correlations of those coincidences, and of coincidences within about "
-        f"{result.parameters.slow_width:g} s, minus each unit's usual excess"
+        f"{result.parameters.slow_width:g} s"
     )
 
 
@@ -230,20 +237,24 @@ def _controls(controls: Controls | None) -> str:
         "rests swapped": "with the rests swapped",
         "one rest split": "with one rest split at random into two (n = {})",
         "halves of pre": "with the two halves of the rest before the task, in both orders",
-        "task relabelled": "with the units relabelled during the task (n = {})",
+        "task relabelled": "with the units' identities shuffled during the task (n = {})",
     }
     runs = [words.format(counts[name]) for name, words in null_controls.items() if name in counts]
     if "bins moved" in counts:
         runs.append(f"without a random fifth of the other units (n = {counts['units left out']})")
-        runs.append(f"with the bins moved (n = {counts['bins moved']})")
+        runs.append(f"with the bins shifted in time (n = {counts['bins moved']})")
     if widths:
         runs.append(f"in bins of {', '.join(widths)} ms")
     if "planted" in counts and len(controls.table):
-        runs.append(f"with planted assemblies (n = {counts['planted']})")
+        runs.append(f"with artificial assemblies added (n = {counts['planted']})")
     listed = f"{'; '.join(runs[:-1])}; and {runs[-1]}" if len(runs) > 1 else runs[0]
     text = f"As controls, we repeated the analysis {listed}."
     for name in controls.runs:
-        text += f" The controls of the {name} had stretches of a relabelled task planted."
+        if len(controls.sensitivity_of(name)):
+            text += (
+                f" To measure the power of the test of the {name}, we shuffled the units' "
+                "identities in the task, and added brief excerpts of that task to the later rest."
+            )
     if n_untested := (table["verdict"] == "untestable").sum():
         text += f" Of these runs, {n_untested} could not be tested."
     return text

@@ -9,6 +9,20 @@ from spikeising.replay.text import in_state
 GAPS = "Time that was not recorded, and pauses in which no unit fired, were left out."
 
 
+class Topic(str):
+    """Among the sentences of some methods, the heading with which a new paragraph begins."""
+
+
+class Paragraph(NamedTuple):
+    """A paragraph of the methods. The first one has an empty `topic`."""
+
+    topic: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.topic}. {self.text}" if self.topic else self.text
+
+
 class Setting(NamedTuple):
     """How an analysis was made, for one recording or for several that were analysed alike.
 
@@ -46,15 +60,23 @@ def bursts(parameters: Parameters) -> str:
     """Return how population bursts were found."""
     shortest, longest = parameters.burst_seconds
     return (
-        f"We found population bursts in the summed spikes of units under "
-        f"{parameters.burst_max_rate:g} Hz, smoothed by a Gaussian of SD "
-        f"{1000 * parameters.burst_smoothing:g} ms: they peaked {parameters.burst_peak:g} SD above "
-        f"the mean over all rest, extended to {parameters.burst_edge:g} SD, lasted "
-        f"{1000 * shortest:g} to {1000 * longest:g} ms and had at least "
+        f"To detect population bursts, we summed the spikes of units that fired at under "
+        f"{parameters.burst_max_rate:g} Hz and smoothed the sum with a Gaussian kernel (SD "
+        f"{1000 * parameters.burst_smoothing:g} ms). A burst peaked {parameters.burst_peak:g} SD "
+        f"above the mean at rest, extended to {parameters.burst_edge:g} SD, lasted "
+        f"{1000 * shortest:g} to {1000 * longest:g} ms and involved at least "
         f"{parameters.burst_min_units} units."
     )
 
 
-def paragraph(sentences: Sequence[str]) -> str:
-    """Return the sentences as one paragraph, with each sentence once."""
-    return " ".join(dict.fromkeys(filter(None, sentences)))
+def paragraphs(sentences: Sequence[str]) -> list[Paragraph]:
+    """Return the sentences, each of them once, in paragraphs that begin at each `Topic`."""
+    by_topic: dict[str, list[str]] = {"": []}
+    current, seen = by_topic[""], {""}
+    for sentence in sentences:
+        if isinstance(sentence, Topic):
+            current = by_topic.setdefault(sentence, [])
+        elif sentence not in seen:
+            current.append(sentence)
+            seen.add(sentence)
+    return [Paragraph(topic, " ".join(own)) for topic, own in by_topic.items() if own]

@@ -6,16 +6,19 @@ from functools import partial
 import pandas as pd
 
 from spikeising import plot
-from spikeising.plot.cohorts import forest_size, paired_size
+from spikeising.plot.cohorts import differences_size, forest_size, paired_size
 from spikeising.replay.analyses import HEADLINE
-from spikeising.replay.cohort.cautions import flagged
+from spikeising.replay.cohort.cautions import described, flagged
 from spikeising.replay.cohort.result import Cohort
 from spikeising.replay.parameters import LEVEL
 from spikeising.report.citations import Citations
 from spikeising.report.cohort_methods import cohort_sentences
 from spikeising.report.rendering import Panel, panel, rendered
 from spikeising.report.sections.table import SECTIONS
-from spikeising.report.shared_methods import paragraph
+from spikeising.report.shared_methods import paragraphs
+
+# The codes of the sentences that change how a condition's result must be read.
+_CAVEATS = ("no baseline", "more per second", "silent units")
 
 
 def study_page(
@@ -31,13 +34,18 @@ def study_page(
     cite = Citations()
     is_tested = any(len(each.by_animal) for each in cohorts)
     n_failed = 0 if summary is None else int((summary["status"] == "failed").sum())
-    methods = paragraph(cohort_sentences(cohorts, cite, n_failed)) if is_tested else ""
+    methods = paragraphs(cohort_sentences(cohorts, cite, n_failed)) if is_tested else []
     return rendered(
         "study.html",
+        about=name,
         name=name,
         level=LEVEL,
-        flagged=flagged,
-        sections=[(each, SECTIONS[each.measure].title, _figures(each)) for each in cohorts],
+        described=described,
+        caveat_codes=_CAVEATS,
+        remarks=flagged(cohorts[0].tested) if cohorts else [],
+        sections=[
+            (each, SECTIONS[each.measure], _figures(each), _caveats(each)) for each in cohorts
+        ],
         summary=summary,
         further_verdicts={
             section.title: f"{section.summary_prefix or measure}_verdict"
@@ -45,9 +53,22 @@ def study_page(
             if measure != HEADLINE
         },
         no_cohort=no_cohort,
-        paragraph=methods,
+        methods=methods,
         references=cite.references,
     )
+
+
+def _caveats(cohort: Cohort) -> list[str]:
+    """Return each caveat once, with the conditions that it concerns unless it concerns them all."""
+    concerned: dict[str, list[str]] = {}
+    for condition in cohort.table.index:
+        for note in cohort.explanation_of(condition):
+            if note.code in _CAVEATS:
+                concerned.setdefault(note, []).append(condition)
+    return [
+        note if len(own) == len(cohort.table) else f"{', '.join(own)}: {note}"
+        for note, own in concerned.items()
+    ]
 
 
 def _figures(cohort: Cohort) -> dict[str, list[Panel]]:
@@ -55,7 +76,11 @@ def _figures(cohort: Cohort) -> dict[str, list[Panel]]:
         return {}
     of = f"of the {cohort.measure}"
     forest, paired = (partial(draw, cohort) for draw in (plot.forest, plot.paired))
-    return {
+    figures = {
         "forest": [panel(f"Forest plot {of}", *forest_size(cohort), forest)],
         "paired": [panel(f"Each animal before and after, {of}", *paired_size(cohort), paired)],
     }
+    if cohort.differences["difference"].notna().any():
+        draw = partial(plot.differences, cohort)
+        figures["differences"] = [panel(f"Differences {of}", *differences_size(cohort), draw)]
+    return figures

@@ -32,7 +32,8 @@ def assembly_panels(
         "evidence": list(_evidence(result)),
         "courses": list(_courses(result)),
         "places": list(_places(recording, result)) if result.assemblies else [],
-        "timelines": list(_timelines(recording, result, activations)),
+        "spikes": [_spikes(recording, result)],
+        "joint_events": list(_joint_events(activations)),
     }
 
 
@@ -80,7 +81,7 @@ def _drawn(result: ReplayResult) -> Sequence[Assembly]:
 def _courses(result: ReplayResult) -> Iterator[Panel]:
     for number, each in enumerate(_drawn(result), 1):
         draw = partial(plot.cofiring, result, each)
-        yield panel(f"Co-firing of candidate {number} in time", 8, 2.6, draw)
+        yield panel(f"Co-firing of candidate {number} in time", 5, 2.6, draw)
 
 
 def _evidence(result: ReplayResult) -> Iterator[Panel]:
@@ -106,12 +107,16 @@ def _places(recording: Recording, result: ReplayResult) -> Iterator[Panel]:
         yield panel(f"The places of assembly {index + 1}'s events", 4.2, 4.2, partial(draw, index))
 
 
-def _timelines(
-    recording: Recording, result: ReplayResult, activations: Sequence[Activation]
-) -> Iterator[Panel]:
+def _spikes(recording: Recording, result: ReplayResult) -> Panel:
     shown = replace(result.analysed_part(recording), epochs=result.epochs)
     during = reduce(or_, result.epochs.values())
-    yield panel("Spikes", 8, 3.8, partial(plot.raster, shown, groups=result, during=during))
-    for index, activity in enumerate(activations):
-        draw = partial(plot.activation, activity, colour=assembly_colour(index))
-        yield panel(f"Joint events of assembly {index + 1}", 8, 2.4, draw)
+    return panel("Spikes", 5, 3.4, partial(plot.raster, shown, groups=result, during=during))
+
+
+def _joint_events(activations: Sequence[Activation]) -> Iterator[Panel]:
+    def draw(index: int, ax: Any) -> None:
+        plot.activation(activations[index], colour=assembly_colour(index), ax=ax)
+        ax.set_ylabel(f"Assembly {index + 1}\n{ax.get_ylabel()}")
+
+    for index in range(len(activations)):
+        yield panel(f"Joint events of assembly {index + 1}", 5, 2.8, partial(draw, index))

@@ -13,7 +13,7 @@ from spikeising.replay.text import milliseconds
 from spikeising.report.citations import Citations, method_in_words
 from spikeising.report.rendering import Panel, panel
 from spikeising.report.sections.section import Section
-from spikeising.report.shared_methods import Setting, bursts
+from spikeising.report.shared_methods import Setting, Topic, bursts
 from spikeising.spikes.recording import Recording
 
 # An untestable network has no rows, and its files keep their headings.
@@ -27,57 +27,66 @@ _EVENT_COLUMNS = ["epoch", "start", "stop", "n_units", "score", "task"]
 _COURSE_COLUMNS = ["epoch", "time", "reactivation", "smoothed", "low", "high", "task"]
 
 
-def _describe(setting: Setting, event_counts: str = "", drift_source: str = "") -> str:
+def _describe(setting: Setting, event_counts: str = "", drift_source: str = "") -> list[str]:
     parameters = setting.parameters
     assert isinstance(parameters, NetworkParameters)
     pooling = ""
     if "," in setting.bin_widths:
-        pooling = ", and averaged over the widths in proportion to their number of bins"
-    sentences = [
-        f"To measure reactivation of the whole network, we took the {setting.n_units} units with "
-        f"at least {parameters.min_spikes} spikes both in the task and at rest, and their 0/1 "
-        f"states in bins of {setting.bin_widths} ms. We cut each epoch into pieces of up to "
-        f"{parameters.max_piece_seconds:g} s, which had the same size in all rests, and fitted a "
-        f"pairwise maximum-entropy (Ising) model to each piece by {setting.method}. We averaged "
-        "the pieces' couplings, weighted by the product of the two units' variances.",
+        pooling = " We averaged it over the bin widths, weighted by their numbers of bins."
+    return [
+        Topic("Couplings"),
+        f"We used the {setting.n_units} units with at least {parameters.min_spikes} spikes both in "
+        "the task and at rest, and recorded whether each unit fired in bins of "
+        f"{setting.bin_widths} ms. We divided each epoch into segments of up to "
+        f"{parameters.max_piece_seconds:g} s, of equal length in all rests, and fitted a pairwise "
+        f"maximum-entropy (Ising) model to each segment by {setting.method}. An epoch's couplings "
+        "were the mean over its segments, weighted by the product of the two units' variances.",
         _weighting(setting, parameters, event_counts),
-        "We removed the terms of single units and of shared excitability, and any pairs that were "
-        "masked as possible errors of spike sorting. A rest's similarity to the task was the "
-        "cosine between their couplings on the scale of correlations, corrected for noise"
-        f"{pooling}. Standard errors came from the spread over blocks of time. To allow for drift, "
-        f"we computed the power F of the {parameters.drift_cosines} slowest cosine waves in each "
-        f"rest's time course, relative to that spread{drift_source}, leaving out waves that fell "
-        "after the task. We multiplied the variance by max(F, 1) + 1.5 max(F − 2, 0), and lowered "
-        "the degrees of freedom by Satterthwaite's formula.",
+        "We subtracted the part of each coupling that could be attributed to single units or to "
+        "fluctuations of the whole population, and left out pairs that spike sorting could have "
+        "confused.",
+        Topic("Network reactivation"),
+        "A rest's similarity to the task was the cosine similarity between the two epochs' "
+        "couplings, scaled as correlations and corrected for attenuation by noise."
+        f"{pooling} {_conclusion(setting, parameters)}",
+        Topic("Standard errors"),
+        "Standard errors came from the variation between blocks of time. To allow for slow drift"
+        f"{drift_source}, we computed the ratio F of the mean power in the "
+        f"{parameters.drift_cosines} slowest cosine components of each rest's time course to the "
+        "power expected without drift. Components that described a decay after the task were left "
+        "out. We multiplied the variance by max(F, 1) + 1.5 max(F − 2, 0), and reduced the degrees "
+        "of freedom by Satterthwaite's formula.",
     ]
+
+
+def _conclusion(setting: Setting, parameters: NetworkParameters) -> str:
     if not setting.has_baseline:
-        conclusion = (
+        return (
             "There was no rest before the task. We concluded that the task's pattern was present "
             "if the 95% interval of the similarity lay above zero, and the similarity exceeded "
-            "that with the units relabelled among those of similar rate (two-sided, at "
-            f"{parameters.level:g})."
+            "that obtained after shuffling the identities of units with similar rates (two-sided, "
+            f"α = {parameters.level:g})."
         )
-    else:
-        allowance = ""
-        if not setting.is_per_second:
-            allowance = (
-                f" by a larger factor than the strength of the {_events(setting)} did (the mean "
-                "square of the population's excess firing within them, to the power of "
-                f"{parameters.strength_exponent:g})"
-            )
-        conclusion = (
-            "The effect was the similarity after the task minus the similarity before it. We "
-            "concluded reactivation if its 95% interval lay above zero, and the excess "
-            f"coincidences along the task's pattern also rose{allowance} (one-sided, at "
-            f"{parameters.level:g})."
+    text = (
+        "The effect was the similarity after the task minus the similarity before it. We concluded "
+        "reactivation if the effect's 95% interval lay above zero, and the excess coincidences of "
+        "the pairs, weighted by their couplings in the task, also increased (one-sided, "
+        f"α = {parameters.level:g})."
+    )
+    if setting.is_per_second:
+        return text
+    text += (
+        f" To rule out stronger {_events(setting)} as the cause, the coincidences had to increase "
+        f"by more than a factor of R^{parameters.strength_exponent:g}, where R is the ratio (after "
+        f"to before) of the mean squared excess population rate within {_events(setting)}."
+    )
+    if setting.per == "second":
+        text += (
+            " If bursts were weighted more heavily in the later rest, the coincidences also had to "
+            f"increase by the ratio of the two weights, up to {parameters.max_magnification:g}; "
+            "for larger ratios, they also had to increase without any weighting."
         )
-        if setting.per == "second" and not setting.is_per_second:
-            conclusion += (
-                " If the later rest's bursts had the greater weight, the coincidences had to rise "
-                f"by the ratio of the weights, up to {parameters.max_magnification:g}. Beyond that "
-                "ratio, they also had to rise per second."
-            )
-    return " ".join(filter(None, [*sentences, conclusion]))
+    return text
 
 
 def _events(setting: Setting) -> str:
@@ -87,14 +96,14 @@ def _events(setting: Setting) -> str:
 def _weighting(setting: Setting, parameters: NetworkParameters, event_counts: str) -> str:
     if setting.per != "second":
         return (
-            f"The rests were compared within {setting.per}s alone{event_counts}. The bins moved "
+            f"The rests were compared within {setting.per}s alone{event_counts}. The bins slid "
             f"through each {setting.per}, and each {setting.per} had the same weight."
         )
     if setting.is_per_second:
-        return "A rest had too few population bursts to balance the rests for their frequency."
+        return "A rest had too few population bursts to correct for their frequency."
     return (
-        "The bins within population bursts were repeated, so that bursts made up the "
-        f"same fraction of each rest (the target was {parameters.burst_share:.0%})."
+        "We weighted the bins within population bursts so that bursts made up the same fraction "
+        f"of each rest (the target was {parameters.burst_share:.0%})."
     )
 
 
@@ -111,13 +120,14 @@ def _methods(network: NetworkReactivation, cite: Citations) -> list[str]:
     counts = " and ".join(f"{n:,}" for n in network.event_rates.get("n_events", ()))
     drift_source = f" (after {cite('Lazarus et al. 2018')})"
     sentences = [bursts(network.parameters)] if network.are_bursts_balanced else []
-    sentences += [_describe(setting, f" (n = {counts})" if counts else "", drift_source)]
+    sentences += _describe(setting, f" (n = {counts})" if counts else "", drift_source)
+    sentences += [Topic("Network reactivation")]
     if network.region:
         sentences += [f"The pairs were those of {network.region}."]
     if network.behaviour is not None:
         sentences += [
-            "We repeated the test with the task's bouts of running and of stillness, of at least "
-            f"{network.parameters.min_bout_seconds:g} s, correcting for the two. "
+            "We repeated the test for the task's bouts of running and of stillness of at least "
+            f"{network.parameters.min_bout_seconds:g} s, correcting for the two comparisons. "
             f"{network.behaviour_rule}"
         ]
     return sentences
@@ -137,7 +147,7 @@ def _panels(recording: Recording, network: NetworkReactivation) -> dict[str, lis
             panel(f"Couplings at rest against the task's{of_task}", 4.4, 3.8, scatter)
         ]
         course = partial(plot.time_course, network, task=task)
-        panels["time_course"] += [panel(f"Reactivation in time{of_task}", 8, 2.8, course)]
+        panels["time_course"] += [panel(f"Reactivation in time{of_task}", 8, 2.7, course)]
         panels["patterns"] += [
             panel(f"The compared couplings of {epoch}{of_task}", 4, 3.6, draw)
             for epoch, draw in pattern_drawers(network, task).items()
@@ -172,4 +182,10 @@ SECTION = Section(
         "behaviour.csv": lambda network: network.by_behaviour.reindex(columns=_BEHAVIOUR_COLUMNS),
         "events.csv": lambda network: network.events.reindex(columns=_EVENT_COLUMNS),
     },
+    meaning="Do cells that fired together in the task fire together at rest too? The similarity to "
+    "the task measures that, from 0 (unrelated) to 1 (identical).",
+    main_codes=(
+        *("similarity", "beyond bursts", "more per event", "more per second"),
+        *("fall", "no clear change", "overstated", "row", "one state"),
+    ),
 )

@@ -10,7 +10,7 @@ from spikeising.replay.finding import Finding
 from spikeising.replay.parameters import Parameters
 from spikeising.report.citations import Citations
 from spikeising.report.rendering import Panel
-from spikeising.report.shared_methods import Setting, earlier_procedure, rests
+from spikeising.report.shared_methods import Setting, Topic, earlier_procedure, rests
 from spikeising.spikes.recording import Recording
 
 
@@ -22,7 +22,8 @@ class Section:
     ----------
     title : str
     describe : callable
-        ``describe(setting)`` returns the methods' sentences on what is measured and tested.
+        ``describe(setting)`` returns the methods' text on what is measured and tested, or a list
+        of sentences in which each `Topic` begins a paragraph.
     methods : callable, optional
         ``methods(finding, cite)`` returns the sentences for one recording, if those say more.
     template : str
@@ -33,27 +34,48 @@ class Section:
         Each function returns one table of a finding.
     summary_prefix : str, optional
         How its columns in a batch's summary begin; by default with the analysis's name.
+    meaning : str
+        A sentence that says what the analysis measures, for a study's page.
+    main_codes : tuple of str, optional
+        The codes of the sentences that a report shows openly. By default it shows them all.
     """
 
     title: str
-    describe: Callable[[Setting], str]
+    describe: Callable[[Setting], str | Sequence[str]]
     methods: Callable[[Any, Citations], Sequence[str]] | None = None
     template: str = "replay/finding.html"
     panels: Callable[[Recording, Any], Mapping[str, Sequence[Panel]]] | None = None
     tables: Mapping[str, Callable[[Any], pd.DataFrame]] = field(default_factory=dict)
     summary_prefix: str | None = None
+    meaning: str = ""
+    main_codes: tuple[str, ...] | None = None
+
+    def divided(self, finding: Finding) -> tuple[list[str], list[str]]:
+        """Return the `Finding.details` that a report shows openly, and those that it folds away."""
+        lines = finding.details
+        if self.main_codes is None:
+            return lines, []
+        main = [line for line in lines if getattr(line, "code", None) in self.main_codes]
+        return main, [line for line in lines if line not in main]
+
+    def described(self, setting: Setting) -> list[str]:
+        """Return what `describe` says, under the section's title unless it has its own topic."""
+        found = self.describe(setting)
+        sentences = [found] if isinstance(found, str) else [*found]
+        return sentences if isinstance(sentences[0], Topic) else [Topic(self.title), *sentences]
 
     def sentences(self, finding: Finding, cite: Citations) -> list[str]:
         """Return the methods of one recording's finding, with the parameters that made it."""
+        topic, name = Topic(self.title), finding.words.name
         if finding.reason:
-            return [f"We did not test the {finding.words.name}, because {finding.reason}."]
+            return [topic, f"We did not test the {name}, because {finding.reason}."]
         if not isinstance(finding.parameters, Parameters):
-            return [earlier_procedure(f"the {finding.words.name}", finding.version)]
+            return [topic, earlier_procedure(f"the {name}", finding.version)]
         setting = Setting(
             finding.parameters, str(len(finding.unit_ids)), "", finding.event_kind or "second"
         )
-        sentences = rests(finding.sleep_state, setting.per, finding.parameters)
-        sentences += self.methods(finding, cite) if self.methods else [self.describe(setting)]
+        sentences = [Topic(""), *rests(finding.sleep_state, setting.per, finding.parameters)]
+        sentences += self.methods(finding, cite) if self.methods else self.described(setting)
         if (n_pairs := len(finding.averaged)) > 1:
             sentences += [
                 f"The effect was averaged over {n_pairs} pairings of a "

@@ -1,7 +1,6 @@
 """The methods, figures and tables of the test for replay in order."""
 
 from functools import partial
-from typing import Any
 
 from spikeising import plot
 from spikeising.replay.design import BASELINE
@@ -10,15 +9,17 @@ from spikeising.replay.sequences.result import Sequences
 from spikeising.report.citations import Citations
 from spikeising.report.rendering import Panel, panel
 from spikeising.report.sections.section import Section
-from spikeising.report.shared_methods import Setting
+from spikeising.report.shared_methods import Setting, Topic
 from spikeising.spikes.recording import Recording
 
-_MOST_RASTERS = 5
-_FROM_POSITION = "clusters of the animal's position, split by its heading where it ran both ways"
+_MAP = "Map of the task"
+_FROM_POSITION = (
+    "clusters of the animal's positions, split by heading where the animal ran in both directions"
+)
 _FROM_SPIKES = "the states of a Poisson hidden Markov model of the spikes"
 
 
-def _describe(setting: Setting, nodes: str = "") -> str:
+def _describe(setting: Setting, nodes: str = "") -> list[str]:
     parameters, per = setting.parameters, setting.per
     assert isinstance(parameters, SequenceParameters)
     either = f"{_FROM_POSITION}, or without a position {_FROM_SPIKES}"
@@ -28,33 +29,39 @@ def _describe(setting: Setting, nodes: str = "") -> str:
         needs += f", and {parameters.min_participation:.0%},"
     spikes = ""
     if parameters.min_spikes:
-        spikes = f" and {parameters.min_spikes} spikes both in the task and at rest"
+        spikes = f" with {parameters.min_spikes} spikes both in the task and at rest"
     clusters = " and ".join(f"{1000 * each:g}" for each in parameters.cluster_seconds)
-    conclusion = "the share's interval lay above zero"
+    conclusion = "the fraction's interval lay above zero"
     if setting.has_baseline:
         conclusion = (
-            "the intervals of the later share and of its rise from the first rest lay above zero, "
-            "the excess order rose by more than the events' size and length explain (two-sided)"
+            "the intervals of the fraction after the task and of its increase both lay above zero, "
+            "the order score increased by more than the events' size and duration explained "
+            "(two-sided)"
         )
-    return (
-        f"To test for replay in order, we learnt a map from the runs, in "
-        f"{1000 * parameters.task_bin_width:g} ms bins. Its nodes were {nodes}. It had the moves "
-        f"between nodes, and the rates of the units with fields{spikes} (n = {setting.n_units}). "
-        f"In each {per} with {needs} of those units, a unit's time was the mean of its spikes, "
-        "minus its usual latency. We computed the Bayes factor for a walk on the map, forward or "
-        f"reversed and {min(parameters.compressions):g} to {max(parameters.compressions):g} times "
-        f"as fast as the runs, in which {parameters.stray:.0%} of the units fire regardless of the "
-        "walk. An event's excess order was the posterior probability of a walk, minus that with "
-        f"the event's clusters of up to {clusters} ms reversed in time, which leaves groups that "
-        f"fire together unchanged; {parameters.group_leak:.0%} of the further order that shuffles "
-        f"destroyed was subtracted, for groups that the clusters split. The share of {per}s that "
-        "replay the task was the mean excess "
-        "order, divided by that of replays simulated from the map. Its error came from blocks of "
-        f"events and from {parameters.n_relabellings} relabellings of the units, and its 95% "
-        "interval was widened for the uncertainty of the simulated replays. We concluded replay "
-        f"in order if {conclusion}, and the events were more ordered than shuffles of their times "
-        f"(one-sided, at {parameters.level:g})."
-    )
+    return [
+        Topic(_MAP),
+        f"We learnt a map of the task from the runs, in {1000 * parameters.task_bin_width:g} ms "
+        f"bins. Its places were {nodes}. The map held the transition probabilities between places, "
+        f"and the firing rate at each place of the place cells{spikes} (n = {setting.n_units}).",
+        Topic("Replay of paths"),
+        f"We analysed each {per} in which {needs} of the place cells fired. A cell's time in the "
+        f"{per} was its mean spike time minus its usual latency. We computed the posterior "
+        "probability that these times came from a random walk on the map, forward or in reverse, "
+        f"at {min(parameters.compressions):g} to {max(parameters.compressions):g} times the "
+        f"running speed, with {parameters.stray:.0%} of the cells firing independently of the "
+        "walk. The event's order score was this probability minus the same probability after "
+        f"reversing time within clusters of spikes up to {clusters} ms long. That reversal "
+        "destroys paths, but preserves groups of cells that merely fire together. To allow for "
+        f"groups that spanned two clusters, we also subtracted {parameters.group_leak:.0%} of the "
+        "further decrease that shuffling all the times caused.",
+        Topic("Amount of replay"),
+        f"We estimated the fraction of {per}s that replayed the task as their mean order score "
+        "divided by that of replays simulated from the map. The standard error came from blocks of "
+        f"events and from {parameters.n_relabellings} shuffles of cell identities, and the 95% "
+        "interval was widened for uncertainty about the simulated replays. We concluded ordered "
+        f"replay if {conclusion}, and the events were more ordered than shuffles of their spike "
+        f"times (one-sided, α = {parameters.level:g}).",
+    ]
 
 
 def _methods(found: Sequences, cite: Citations) -> list[str]:
@@ -68,46 +75,40 @@ def _methods(found: Sequences, cite: Citations) -> list[str]:
     if not task_map.used_position:
         nodes = f"{_FROM_SPIKES} ({cite('Maboudi et al. 2018')})"
     sentences = [
-        _describe(setting, nodes),
+        *_describe(setting, nodes),
+        Topic(_MAP),
         task_map.sentences[1].replace("It decodes", "The map decoded"),
-        "Single events were tested by the Bayes factor of a walk against groups that fire together "
-        f"(after {cite('Denovellis et al. 2021')}), by permuting their times among their units up "
-        f"to {parameters.max_permutations:,} times ({cite('Besag and Clifford 1991')}), without "
-        "correction.",
+        Topic("Replay of paths"),
+        "We tested single events with the Bayes factor of a walk against groups of cells that fire "
+        f"together (after {cite('Denovellis et al. 2021')}), by permuting the cells' times up to "
+        f"{parameters.max_permutations:,} times ({cite('Besag and Clifford 1991')}). These "
+        "p-values were not corrected for multiple comparisons.",
+        Topic("Amount of replay"),
     ]
     if len(task_map.tasks) > 1:
         sentences += [
-            "The tasks were the routes of one map, with separate nodes where the units' fields "
-            "differed. Each task was also tested on its own route."
+            "The tasks were the routes of one map, with separate places where the place "
+            "fields differed. Each task was also tested on its own route."
         ]
     if len(found.routes):
         sentences += [
-            "The bias between two routes was the difference of their shares, from the events whose "
-            "paths entered an arm."
+            "The bias between two routes was the difference of their fractions, from the events "
+            "whose paths entered an arm."
         ]
     untested = found.table[found.table["p_value"].isna()].to_dict("records")
     return sentences + [f"{row['task']} could not be tested in {row['post']}." for row in untested]
 
 
 def _panels(recording: Recording, found: Sequences) -> dict[str, list[Panel]]:
-    def gallery(n_events: int, ax: Any) -> None:
-        figure = ax.figure
-        ax.remove()
-        plot.sequences(recording, found, axes=figure.subplots(1, 1 + n_events))
-
     later = found.events[found.events["epoch"] != BASELINE]
     if later.empty:
-        return {"rasters": [], "summary": []}
-    n_events = min(len(later), _MOST_RASTERS)
+        return {}
     summary = [panel("The place fields", 4.6, 3.8, partial(plot.place_fields, found))]
     if found.rests["share"].notna().any():
-        summary += [panel("The share of replay", 4.6, 3.8, partial(plot.replay_share, found))]
+        summary += [panel("The fraction that replays", 4.6, 3.8, partial(plot.replay_share, found))]
     if found.detected and (later["kind"] == "path").any():
         summary += [panel("Where the replays go", 4.6, 3.8, partial(plot.replay_places, found))]
-    return {
-        "rasters": [panel("The best events", 10, 3.6, partial(gallery, n_events))],
-        "summary": summary,
-    }
+    return {"summary": summary}
 
 
 SECTION = Section(
@@ -122,4 +123,7 @@ SECTION = Section(
         "routes.csv": lambda found: found.routes,
     },
     summary_prefix="sequence",
+    meaning="This measure is the fraction of bursts or ripples in which the cells replay a path "
+    "through the task, from 0 (chance) to 1 (all of them).",
+    main_codes=("row", "route bias", "no arm", "no baseline", "low sensitivity"),
 )
