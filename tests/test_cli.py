@@ -2,6 +2,7 @@ import io
 import os
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 from unittest import mock
 
@@ -13,6 +14,7 @@ import spikeising as si
 from spikeising.batch.job import _read
 from spikeising.batch.manifest import read_manifest
 from spikeising.cli import main
+from spikeising.cli.held_warnings import held_warnings
 from tests.io.test_probes import sorted_probe
 from tests.recordings import SAMPLE, folder
 
@@ -46,7 +48,7 @@ def test_the_demo_without_replay_reports_none(run, unrendered):
     code, out, _ = run("demo", "--no-replay")
     assert (code, listed(out, "Recovered")) == (0, ["none"])
     assert "No reactivation of the network" in out
-    assert "No rise of replay in order" in out
+    assert "No increase in ordered replay" in out
     assert pd.read_csv("spikeising-demo/assemblies.csv").empty
 
 
@@ -56,14 +58,40 @@ def test_replay_writes_its_files(run, tmp_path):
     )
     assert code == 0
     assert "<h1>data/spikes.csv</h1>" in (tmp_path / "o/report.html").read_text(encoding="utf-8")
-    assert out.index("network is reactivated") < out.index("1 reactivated assembly")
+    assert out.index("network is reactivated") < out.index("1 assembly is reactivated")
     network = si.load("o/result.nc").network
     assert pd.read_csv("o/network.csv").effect[0] == pytest.approx(network.effect, rel=1e-5)
     assert len(pd.read_csv("o/time_course.csv")) == 20
     assert si.load("o/result.nc").assemblies[0].units == (2, 5, 11, 14, 17)
     assert pd.read_csv("o/assemblies.csv").units.tolist() == ["2 | 5 | 11 | 14 | 17"]
     assert "an assembly in 0 of 10" in (tmp_path / "o/report.html").read_text(encoding="utf-8")
-    assert (tmp_path / "o/replay.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "o/replay.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_replay_says_little_and_warns_once(run, unrendered):
+    spikes = pd.read_csv(SAMPLE / "spikes.csv")
+    time = spikes.columns[1]
+    twins = spikes[spikes.unit == 3].assign(unit=99)
+    pd.concat([spikes, twins]).query(f"not 350 < `{time}` < 450").to_csv("paused.csv", index=False)
+    Path("epochs.csv").write_text("pre,100,300\ntask,300,600\npost,600,900\n")
+    code, out, err = run(
+        "replay", "paused.csv", "--epochs", "epochs.csv", "--out", "o", "--controls", 0
+    )
+    assert (code, err) == (0, "")
+    assert len(out.split()) <= 200
+    assert out.count("was left out") == 1
+    assert "Caution: 33% of task was left out" in out
+    assert len(si.load("o/result.nc").advice) == 4
+    assert f"Read the {4 - out.count('Caution:')} further caution" in out
+    assert out.endswith(f"The report is {Path('o/report.html')}\n")
+
+
+def test_a_warning_that_no_result_keeps_is_still_shown_once():
+    with pytest.warns(UserWarning, match="its own") as shown, held_warnings() as dealt_with:  # noqa: PT031
+        for message in ("kept as a caution", "its own", "its own"):
+            warnings.warn(message, stacklevel=1)
+        dealt_with.add("kept as a caution")
+    assert [str(each.message) for each in shown] == ["its own"]
 
 
 def test_an_untestable_network_still_writes_tables_that_can_be_read(run, unrendered):
@@ -108,7 +136,7 @@ def test_bad_input_gives_one_message_and_no_files(run, tmp_path, arguments, caus
     ("arguments", "name"),
     [
         (["replay", SAMPLE, "--out", "."], "report.html"),
-        (["demo", "--out", "."], "replay.png"),
+        (["demo", "--out", "."], "replay.pdf"),
         (["fit", SAMPLE, "--out", "."], "couplings.csv"),
         (["fit", SAMPLE, "--out", "lfp.nc"], "lfp.nc"),
     ],
@@ -161,7 +189,7 @@ def test_info_shows_epochs_and_rates(run, sample):
     [
         (lambda t: t.assign(time=t.time * 30_000), "", "Check the time unit"),
         (lambda t: t.assign(time=t.time / 1000), "", "Check the time unit"),
-        (lambda t: pd.concat([t, t[t.unit == 2].assign(unit=99)]), "", "Units 2, 99 share spikes"),
+        (lambda t: pd.concat([t, t[t.unit == 2].assign(unit=99)]), "", "appear in units 2, 99"),
         (lambda t: t[(t.time < 100) | (t.time > 200)], "", "100 s in which no unit fires"),
         (lambda t: t, "pre,0,400\ntask,300,600\npost,600,900", "overlap for 100 s"),
         (lambda t: t, "pre,0,300\nnap,5000,6000", "'nap' is empty"),
@@ -287,7 +315,7 @@ def test_position_expressions_events_and_rates(batch_in_this_process, run, unren
 
     sequences = si.load("o/sequences.nc")
     assert len(sequences.events) > 20
-    assert f"Along which paths? {sequences}" in out
+    assert f"Along which paths? {sequences.headline}" in " ".join(out.split())
     np.testing.assert_allclose(pd.read_csv("o/sequences.csv").p_value, sequences.events.p_value)
 
     manifest = pd.DataFrame([{"path": "day", "epochs": "epochs.csv & states.csv", **options}])

@@ -11,6 +11,7 @@ import typer
 import spikeising as si
 from spikeising.cli.compiling import compiling_ahead
 from spikeising.cli.fitting import BIN_WIDTH, BinWidth, Fitting
+from spikeising.cli.held_warnings import held_warnings
 from spikeising.cli.repeats import StrictCommand
 from spikeising.cli.source import Source, expands_groups
 
@@ -204,9 +205,11 @@ def replay(
     settings = analysis.settings
     if source.axes:  # the width was that of the matrix
         del settings["bin_width"]
-    result = si.detect_replay(recording, **settings, rng=seed)
-    typer.echo(f"\n{result}\n")
-    _write(recording, result, out, controls)
+    with held_warnings() as dealt_with:
+        result = si.detect_replay(recording, **settings, rng=seed)
+        # The report has all of these, and the answers give those that call for action.
+        dealt_with.update(each.message for each in result.cautions)
+        _write(recording, result, _answered(recording, result), out, controls)
 
 
 @app.command(cls=StrictCommand)
@@ -279,7 +282,7 @@ def demo(
         )
     )
     result = si.detect_replay(recording, rng=seed)
-    typer.echo(f"\n{result}\n")
+    findings = _answered(recording, result)
     [planted], found = simulation.assemblies, [assembly.units for assembly in result.assemblies]
     recovered = next((units for units in found if mostly_shared(units, planted)), ())
     typer.echo(f"Planted:    {_members(planted)}")
@@ -289,7 +292,7 @@ def demo(
             "Cells with neighbouring fields are replayed together, and so form assemblies too."
         )
     typer.echo()
-    _write(recording, result, out, controls)
+    _write(recording, result, findings, out, controls)
 
 
 def _read(
@@ -319,16 +322,26 @@ def _require_writable(out: Path, names: Iterable[str] = (), kind: str | None = N
     require_free(out, names, kind)
 
 
-def _write(
-    recording: "si.Recording", result: "si.ReplayResult", out: Path, controls: int | None
-) -> None:
-    from spikeising.replay.detect import findings_beside  # keeps --help quick
-    from spikeising.report.contents import gather
-    from spikeising.report.folder import replay_file_names, write_replay
+def _answered(recording: "si.Recording", result: "si.ReplayResult") -> dict[str, "si.Finding"]:
+    """Run the further analyses, print all the answers, and return the further findings."""
+    from spikeising.cli.answers import answers  # keeps --help quick
+    from spikeising.replay.detect import findings_beside
 
     findings = findings_beside(recording, result)
     further = {name: each for name, each in findings.items() if each is not result.network}
-    for finding in further.values():
-        typer.echo(f"{finding.words.question} {finding}\n")
-    write_replay(gather(recording, result, controls, **further), out)
-    typer.echo(f"Wrote {', '.join(replay_file_names())} to {out}.")
+    typer.echo(f"\n{answers(result, further.values())}\n")
+    return further
+
+
+def _write(
+    recording: "si.Recording",
+    result: "si.ReplayResult",
+    findings: dict[str, "si.Finding"],
+    out: Path,
+    controls: int | None,
+) -> None:
+    from spikeising.report.contents import gather  # keeps --help quick
+    from spikeising.report.folder import write_replay
+
+    write_replay(gather(recording, result, controls, **findings), out)
+    typer.echo(f"The report is {out / 'report.html'}")
