@@ -83,7 +83,12 @@ def outcome(
     estimate, (low, high) = f"effect {words.estimate(effect, *interval)}", interval
     if high < 0:
         return f"{estimate}, which is a decrease"
-    if low > 0 and p_value > LEVEL and not is_corrected:
+    if low > 0 and p_value > LEVEL and is_corrected:
+        return (
+            f"{estimate}, which is not significant after the correction for multiple comparisons "
+            f"(corrected p = {p_value:.2g})"
+        )
+    if low > 0 and p_value > LEVEL:
         return f"{estimate}, but {words.unguarded}"
     return f"{estimate}, {'corrected ' if is_corrected else ''}p = {p_value:.2g}"
 

@@ -2,6 +2,7 @@
 // report/event_browser.py makes its data.
 
 const MAZE_SIZE = 220;
+const LEAST_WIDTH = 260;
 const PAGE_OF_ROWS = 10;
 
 function content(event) {
@@ -23,7 +24,8 @@ function listColumns(data) {
   if (!data.map) return [...columns, ["Score", "n", (event) => event.score.toFixed(2)]];
   const route = ["Route", "", (event) => (event.kind === "path" ? event.route : "")];
   const routes = data.map.fields.length > 1 ? [route] : [];
-  return [...columns, ["Content", "", content], ...routes, ["p", "n", pValue]];
+  const brief = (event) => content(event).replace(/(forward|reverse) path/, "$1");
+  return [...columns, ["Content", "", brief], ...routes, ["p", "n", pValue]];
 }
 
 function summaryOf(data, event, assembly) {
@@ -78,9 +80,9 @@ function startBrowser(root, data) {
 
   function draw() {
     const assembly = data.assemblies[part("assembly").value];
-    drawCourse(part("course"), root.clientWidth, data, listed, picked);
+    drawCourse(part("course"), Math.max(root.clientWidth, LEAST_WIDTH), data, listed, picked);
     part("summary").textContent = picked ? summaryOf(data, picked, assembly) : "No event matches.";
-    const width = part("summary").parentElement.clientWidth;
+    const width = Math.max(part("summary").parentElement.clientWidth, LEAST_WIDTH);
     const hasMaze = Boolean(picked && data.map?.points);
     const isMazeBeside = hasMaze && width > 2.6 * MAZE_SIZE;
     part("spikes").style.display = picked ? "" : "none";
