@@ -28,7 +28,7 @@ class TaskMap(Summarised):
     ----------
     tasks : tuple of str
     unit_ids : tuple
-        The units that have fields.
+        The place cells: the units whose firing depends on the place.
     rates : ndarray, shape (n_nodes, n_units)
         In Hz. `place_fields` has the same numbers with labels.
     moves : ndarray, shape (n_tasks, n_nodes, n_nodes)

@@ -55,6 +55,7 @@ class Finding(Summarised):
     p_value : float
         The effect's p-value, which is at most 0.05 if that interval lies above zero. If it does,
         but a guard against a confound fails, this is the guard's p-value; see `failed_guards`.
+        A guard is a further test that must also pass, to rule out a confound.
     table : pandas.DataFrame
         A row for each ``task`` and later rest (``post``): the measure before and after, each with
         ``_low`` and ``_high``; the ``effect``, its ``standard_error``, ``low`` and ``high``;

@@ -54,9 +54,9 @@ _OWN_COLUMNS = ("animal", "result", "name")
 def cohort_test(results: Any, *, by: Any = (), pool: Any = ()) -> Cohort:
     """Estimate reactivation over recordings that are nested in animals, and compare conditions.
 
-    Every animal counts the same, and a recording counts once however many results it has. From
-    three animals on, the interval speaks of animals in general; with fewer, only of those that
-    were recorded.
+    Every animal has the same weight, and a recording counts once however many results it has. With
+    three or more animals, the interval generalises to other animals. With fewer, it describes only
+    the animals that were recorded.
 
     Parameters
     ----------
@@ -68,9 +68,9 @@ def cohort_test(results: Any, *, by: Any = (), pool: Any = ()) -> Cohort:
     by : str or list of str
         The columns whose values are the conditions. Regions, from a column or from the units'
         areas, and a column ``condition`` count without being named. For sequences of several
-        tasks, ``"route"`` gives each route's share, and their difference within each recording.
+        tasks, ``"route"`` compares the routes' fractions of replay within each recording.
     pool : str or list of str
-        ``"region"`` or ``"condition"``, to pool over that after all.
+        ``"region"`` or ``"condition"``, to pool the regions or the conditions after all.
 
     Examples
     --------

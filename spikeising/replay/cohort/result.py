@@ -31,14 +31,15 @@ class Cohort(Summarised):
     interval : (float, float)
         Its 95% interval. `scope` says to which animals it applies.
     p_value : float
-        As in `Finding`. The recordings' guards are pooled as their effects are.
+        As in `Finding`. The recordings' checks for confounds are pooled as their effects are.
     table : pandas.DataFrame
         A row for each ``condition``: its testable ``n_animals`` and ``n_recordings``; the
         ``effect``, ``low`` and ``high``; the ``p_value``, corrected for the number of rows; the
         ``verdict`` and its ``scope``. ``these_low`` and ``these_high`` are the interval for these
         very recordings. ``animal_sd``, with ``_low`` and ``_high``, is how much the
         animals truly differ, ``i_squared`` that part of their variance, and ``recording_sd`` how
-        much one animal's recordings do. ``p_effect`` and ``p_guards`` are the parts of the p-value.
+        much one animal's recordings do. ``p_effect`` tests the effect, and ``p_guards`` checks for
+        confounds.
         ``p_assemblies`` tests the candidate assemblies, uncorrected.
     by_animal : pandas.DataFrame
         For each ``condition`` and ``animal``: ``n_recordings``; the ``effect``, with a ``low`` and
@@ -48,7 +49,7 @@ class Cohort(Summarised):
         For each two conditions ``a`` and ``b`` that differ in one column: the ``difference`` of
         their effects (b minus a), ``low`` and ``high``; a two-sided ``p_value``, corrected for
         their number, or NaN with too few animals; whether the ``design`` is within or between
-        animals; ``n_animals``; ``scope``; and a ``note`` if they were analysed unlike.
+        animals; ``n_animals``; ``scope``; and a ``note`` if their settings differ.
     recordings : pandas.DataFrame
         A row for each result: its ``name``, ``animal``, ``condition`` and ``region``, its own
         effect and verdict, and the ``reason`` why it is untestable, if it is. The rows of one

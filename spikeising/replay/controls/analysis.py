@@ -53,13 +53,15 @@ def replay_controls(
 ) -> Controls:
     """Repeat an analysis with its controls.
 
-    Four should find nothing: the rests swapped, the blocks of one rest randomly assigned to two,
-    the first and the second half of the rest before the task, and the units relabelled during the
-    task. Three show how robust a finding is: a random fifth of the units outside the assemblies
-    left out, the bins moved, and other bin widths.
-    Assemblies planted into the recording's own spikes show how weak a reactivation it can reveal.
-    For the network, half-second stretches of a relabelled task are planted instead.
-    If the analysis was per event, its events are kept, and both are planted into some of them.
+    Four negative controls should find nothing. They swap the rests, split one rest at random into
+    two, compare the halves of the earlier rest, and shuffle the units' identities in the task.
+
+    Three controls test robustness. They leave out a random fifth of the units outside the
+    assemblies, shift the bins in time, and use other bin widths.
+
+    Positive controls measure the power, by planting artificial replay in the recording's own
+    spikes. That replay is an assembly, or for the network half-second excerpts of a task with
+    shuffled identities. In an analysis per event, it is planted in some of the events.
 
     Parameters
     ----------

@@ -29,7 +29,7 @@ _N_RANDOM_GROUPS = 20
 
 @dataclass(frozen=True, eq=False)
 class Activation(Summarised):
-    """When a group of units fired together.
+    """An Activation holds the times at which a group of units fired together.
 
     Attributes
     ----------
@@ -125,8 +125,8 @@ def activation(
 ) -> Activation:
     """Follow a group's joint firing through a recording.
 
-    This describes; it does not test. Any group's events become more frequent with firing rates and
-    with ripples, so compare the ``rate`` with the ``chance_rate`` of random groups.
+    This is a description and not a test. Higher rates and more ripples give any group more events,
+    so compare the ``rate`` with the ``chance_rate`` of random groups.
 
     Parameters
     ----------

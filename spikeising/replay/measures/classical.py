@@ -41,7 +41,9 @@ _LEADING_FRACTION = 0.4
 
 @dataclass(frozen=True, eq=False)
 class ClassicalMeasures(Summarised):
-    """Descriptions, not tests: on one recording they often suggest replay where there is none.
+    """The usual measures of reactivation, from `classical_measures`.
+
+    They are descriptions and not tests: in one recording, they often suggest replay without any.
 
     Attributes
     ----------
@@ -112,7 +114,7 @@ class ClassicalMeasures(Summarised):
             f"ICA finds {plural(rose.size, 'pattern')} in the task, with {int(rose.sum())} "
             "stronger in post than in pre.\n"
             f"Potentiation {self.potentiation:.3g}{against_chance}{group}.\n"
-            "These measures have no guards against changes in sleep or in ripples."
+            "These measures do not control for changes in sleep or in ripples."
         )
 
     def __repr__(self) -> str:
@@ -128,7 +130,7 @@ def classical_measures(
 ) -> ClassicalMeasures:
     """Describe a recording by explained variance, PCA/ICA, potentiation and co-activation.
 
-    They use the units and epochs of `result`. All but ICA leave out the pairs that it masks.
+    The measures use the units and epochs of `result`. All except ICA leave out its masked pairs.
 
     Parameters
     ----------

@@ -32,7 +32,9 @@ _FEWEST_PAIRS = 4
 
 @dataclass(frozen=True, eq=False)
 class ExplainedVariance(Summarised):
-    """A description, not a test: without any replay it often exceeds its reverse.
+    """Explained variance (Kudrimoti et al. 1999), from `explained_variance`.
+
+    It is a description and not a test: even without replay, it often exceeds its reverse.
 
     Attributes
     ----------
@@ -70,7 +72,7 @@ def explained_variance(
     mask_electrodes: bool = True,
     mask_distance: float = DEFAULT_MASK_DISTANCE,
 ) -> ExplainedVariance:
-    """Measure how much of the pairs' correlations after a task it explains, beyond those before.
+    """Measure how well the task explains the later pairwise correlations, given the earlier ones.
 
     `window` is the bin width of the spike counts. The other arguments are those of `detect_replay`,
     and choose the same pairs, of the units with `min_spikes` in every epoch.

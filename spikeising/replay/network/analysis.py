@@ -77,8 +77,8 @@ def network_reactivation(
         bursts of `find_bursts`, with ``"bursts"``. Each rest needs 50. By default the whole
         rests are compared, weighted so that bursts make up the same fraction of each.
     sleep_state : str
-        If sleep was scored, the rests are by default cut down to one state that all have: NREM,
-        or else wake, or else REM. Give another state or epoch, or ``"any"`` for the whole rests.
+        If sleep was scored, the rests are by default restricted to one state that all have: NREM,
+        or else sleep, wake or REM. Give another state or epoch, or ``"any"`` for the whole rests.
     bin_width : float, quantity or str, or a list of them
         By default, 25, 50 and 100 ms are pooled, in proportion to their number of bins. For
         binned counts, these are rounded to whole multiples of the counts' own width.

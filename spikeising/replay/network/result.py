@@ -55,15 +55,15 @@ class NetworkReactivation(Finding):
         ``before`` and ``after``, as a fraction of that in the task, and the ``rise`` with its
         ``low`` and ``high``. It is of the whole rests, so more bursts raise it too.
     by_behaviour : pandas.DataFrame
-        With tracking, the same for the running and the still part of each task: the ``behaviour``,
+        With tracking, a `table` of the running and still parts of each task: the ``behaviour``,
         its ``seconds`` and ``fraction``, and any ``reason`` why it is untestable. Its rows are
         corrected together.
     behaviour_rule : str or None
-        The speeds that told them apart, in words.
+        The speeds that define running and stillness, in words.
     by_width : pandas.DataFrame
-        The same for each ``bin_width`` alone, uncorrected and without verdicts.
+        The columns of `table` for each ``bin_width``, uncorrected and without verdicts.
     differences : pandas.DataFrame
-        For each two rows of the table, the ``difference`` of their effects (b less a), its ``low``
+        For each two rows of the table, the ``difference`` of their effects (b minus a), its ``low``
         and ``high``, and a two-sided ``p_value``, corrected for their number.
     time_course : pandas.DataFrame
         For each ``task``, rest (``epoch``) and block: its middle ``time`` in seconds, its

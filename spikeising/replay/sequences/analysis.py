@@ -42,9 +42,9 @@ def detect_sequences(
     mask_distance: float = DEFAULT_MASK_DISTANCE,
     rng: Seed = None,
 ) -> Sequences:
-    """Estimate the share of ripples that replay a path through the task, and decode each one.
+    """Estimate the fraction of ripples that replay a path through the task, and decode each one.
 
-    Every rest is tested against chance. With `pre`, the verdict is on the rise from that rest.
+    Every rest is tested against chance. With `pre`, the verdict is about the increase.
 
     Parameters
     ----------
@@ -61,12 +61,12 @@ def detect_sequences(
     use_position : bool
         Whether to learn the map from the position, if the task was tracked.
     min_cells : int
-        How many of the map's units must fire in an event for it to be tested; at least 3.
+        How many place cells must fire in an event for it to be tested; at least 3.
     min_participation : float
-        The fraction of the map's units that must fire in it, too.
+        The fraction of the place cells that must also fire in the event.
     min_spikes : int, optional
-        The spikes that a unit needs in the tasks, and in the rests together. By default, any unit
-        with a field counts.
+        The spikes that a unit needs in the tasks, and in the rests together. By default, every place
+        cell is used.
     sleep_state, mask_electrodes, mask_distance
         As in `network_reactivation`.
     rng : int or numpy.random.Generator, optional

@@ -29,7 +29,7 @@ class SequenceParameters(Parameters):
         runs.BIN_WIDTH, DEVELOPMENT, "The map is learnt in bins of these seconds."
     )
     min_fields: int = recorded(
-        learning.FEWEST_UNITS, DEVELOPMENT, "A map needs this many units with fields."
+        learning.FEWEST_UNITS, DEVELOPMENT, "A map needs this many place cells."
     )
 
     # The events.

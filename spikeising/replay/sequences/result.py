@@ -39,8 +39,9 @@ class Sequences(Finding, HasEvents):
     Attributes
     ----------
     effect : float
-        The share of the events that replay the task, from 0 to 1; with ``pre``, its rise. Chance is
-        subtracted, so an estimate can be negative.
+        The fraction of the events that replay the task, which the tables call the ``share``; with
+        ``pre``, its increase. Chance is subtracted,
+        so an estimate can be negative.
     interval : (float, float)
         The effect's 95% interval, widened for replays that are clearer or fainter than assumed.
     table : pandas.DataFrame
