@@ -95,7 +95,14 @@ class Comparison(Summarised):
         ``value`` is the corrected correlation, and ``low`` to ``high`` is its 95% interval.
         ``uncorrected`` is the Pearson correlation over the same ``n_pairs`` pairs, which `counted`
         selects. ``reliability_before`` and ``reliability_after`` are the fractions of the variance
-        of each epoch's couplings that are not noise. If ``value`` is NaN, ``reason`` says why.
+        of each epoch's couplings that are not noise. If ``value`` is NaN, ``reason`` says why:
+        under three pairs count, or an epoch's couplings do not stand three standard errors above
+        their noise. The value and its interval are limited to the range −1 to 1.
+
+        The noise is the couplings' variance over blocks of time. Place cells fire together in only
+        a few laps or bursts, so a block that holds the fraction u of a pair's coincidences counts
+        as moving that pair's coupling by −ln(1 − u). Methods whose errors come from refitting
+        without each block, such as the closed forms, do not need this correction.
         """
         kept = self._kept
         epochs = {name: compared(fit, kept) for name, fit in self.fits.items()}
@@ -211,7 +218,9 @@ def compare(
         By default, the names of the fitted epochs.
     remove_unit_terms : bool
         Compare J_ij − a_i − a_j, where a_i is a term for unit i that is fitted in each epoch. A
-        change in a unit's rate then does not make all of its couplings look changed.
+        change in a unit's rate then does not make all of its couplings look changed. Masked pairs
+        are left out when the terms are fitted, and pairs of busier units get more weight. The test
+        in `Comparison.network` is not affected.
     recording : Recording, optional
         The recording that the fits come from. The correlation then leaves out the pairs that
         `detect_replay` would mask, since errors of spike sorting recur in every epoch.

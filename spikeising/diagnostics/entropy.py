@@ -91,12 +91,15 @@ class Information(Summarised):
     multi_information_share : Measured or None
         The model's gain in log-likelihood over independent units, as a fraction of the most that
         any model could gain. It is None if there are too few bins to estimate the data's own
-        entropy.
+        entropy, which means that patterns seen only once leave the largest possible gain in doubt
+        by over a tenth. That is usual with many units or with weak correlations.
     estimates : mapping of name to Contrast
         The rows of `table`.
     is_bound : bool
         Whether the fit may fall short of maximum likelihood. The table's entropy is then an upper
-        bound, and its multi-information is a lower bound.
+        bound, and its multi-information is a lower bound. For up to 20 units, an approximate
+        fit is not marked as a bound if its log-likelihood falls short of the exact fit's by at most
+        a quarter of the multi-information's error.
     units : tuple
     bin_width : float or None
     """
@@ -121,6 +124,10 @@ class Information(Summarised):
         corrected for overfitting, so they estimate what unlimited data would give, and they need a
         fit of states. If `is_bound` is True, the column ``bound`` says which values are only upper
         or lower bounds.
+
+        The intervals come from the variation between the four quarters of the data, and widen
+        further if neighbouring quarters resemble each other. An ``error`` is its interval's
+        half-width divided by 1.96.
         """
         bounds = [_BOUNDS.get(name, "") if self.is_bound else "" for name in self.estimates]
         return _table(self.estimates).assign(bound=bounds)
@@ -191,7 +198,11 @@ def information(
     """Measure a fit's ln Z, entropy and log-likelihood, with 95% intervals from blocks of time.
 
     An error is raised if the model runs away to activity far above the data's, or if its entropy
-    exceeds the entropy of independent units. In that case, fit with ``method="boltzmann"``.
+    exceeds the entropy of independent units by over 1%, which shows that the model does not have
+    the data's firing rates. In either case, fit with ``method="boltzmann"``.
+
+    Annealed importance sampling can miss a mode of the model, so its chains run from both low and
+    high activity.
 
     Parameters
     ----------

@@ -149,7 +149,9 @@ def goodness_of_fit(fit: Fit, states: States | None = None, *, rng: Seed = None)
     probability p in T bins. On other data, the divisor is the standard error of the difference
     between the two sets of bins, which is estimated from blocks of time.
 
-    Sampling stops early if the model runs away to over three times the data's activity.
+    The samples come from 1,000 Markov chains, of which half start from silence and half from bins
+    of the data. At least 20 states are drawn for each bin of data, except that sampling stops early
+    if the model runs away to over three times the data's activity.
 
     Parameters
     ----------

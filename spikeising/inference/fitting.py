@@ -117,6 +117,9 @@ def fit_gaussian(
     ----------
     data : Samples, or array_like of shape (n_bins, n_units)
     method : {"maximum_likelihood", "graphical_lasso", "pseudolikelihood"}
+        Maximum likelihood inverts the covariance matrix. The graphical lasso is scikit-learn's.
+        Pseudo-likelihood is a lasso regression of each unit on all the others. Standard errors are
+        always those of maximum likelihood, so no unit may be a sum of other units.
     **settings
         ``alpha`` is the lasso penalty per bin on standardised data, as in scikit-learn, or ``"cv"``
         to choose it on held-out blocks. By default it is ``"cv"`` for the graphical lasso and 0

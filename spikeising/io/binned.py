@@ -47,7 +47,8 @@ def read_states(
         its own axes and times, and any count above zero is an active bin.
     axes : str or list of str
         What each axis holds, as in ``"units,bins"`` or ``"repeats,units,bins"``. The order of the
-        axes is never guessed. Repeats (trials) are concatenated in time.
+        axes is never guessed. Repeats (trials) are concatenated in time, with a gap of one bin
+        between them, so that the end of one repeat never counts as the past of the next.
     variable : str, optional
         The name of the array to read, if the file has several.
     bin_width, unit_ids, spin, counts

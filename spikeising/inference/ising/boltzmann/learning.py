@@ -42,7 +42,7 @@ class Boltzmann(LearntInRounds):
     co-firing probability. The fit has converged when the root mean square (RMS) of z is at most 1
     for the rates and for the pairs, with a margin of two standard errors for sampling noise.
     ``fit.details`` has both RMS values. To continue a fit that has not converged, pass it to
-    `spikeising.fit` as ``start``.
+    `spikeising.fit` as ``start``. Learning also stops if only the prior keeps the RMS z high.
 
     Parameters
     ----------

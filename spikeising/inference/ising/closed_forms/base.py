@@ -42,7 +42,8 @@ class ClosedForm(ABC):
     The textbook formulas break down on sparse spikes. So if a closed form is given states, and no
     setting other than a graph, it chooses its settings on held-out blocks of time; ``fit.chosen``
     lists the choice. If it is given moments, or any explicit setting such as ``shrinkage=0``,
-    nothing is chosen and the formula is applied as specified.
+    nothing is chosen and the formula is applied as specified. Without shrinkage, a singular
+    covariance matrix raises an error that names the units involved.
 
     Parameters
     ----------
