@@ -137,7 +137,7 @@ def test_a_study_leads_to_reports_that_open_with_the_answer_and_lead_back(page, 
     assert page.inner_text("h1") == NAMES[1]
     assert page.inner_text("#answer .finding") == network.headline
     assert bottom(page.locator("#answer img" if is_wide else "#answer .finding")) < 800
-    headings = ["Which cells?", "Along which paths?", "Controls", "Data checks", "Methods"]
+    headings = ["Which cells?", "Are paths replayed?", "Controls", "Data checks", "Methods"]
     assert page.locator("h2").all_inner_texts() == headings
     course = pd.read_csv(saved(page, "día-2-reactivation-in-time.csv"))
     assert course.reactivation.tolist() == pytest.approx(network.time_course.reactivation.tolist())
@@ -239,7 +239,10 @@ def test_picking_an_assembly_highlights_its_cells(page, maze):
         highlighted = page.locator("#event-spikes .member text").all_text_contents()
         assert set(highlighted) == members.intersection(firing)
         n_highlighted += len(highlighted)
-    assert n_highlighted
+    assert n_highlighted >= 2 * 20  # the assembly's own events come first
+    label = listed(page)[20]
+    figure = ElementTree.parse(saved(page, f"event-{label}.svg"))
+    assert set(firing) < {each.text for each in figure.iter("{http://www.w3.org/2000/svg}text")}
 
 
 def test_events_without_a_map_are_listed_by_their_score(page, tmp_path):

@@ -315,7 +315,7 @@ def test_position_expressions_events_and_rates(batch_in_this_process, run, unren
 
     sequences = si.load("o/sequences.nc")
     assert len(sequences.events) > 20
-    assert f"Along which paths? {sequences.headline}" in " ".join(out.split())
+    assert f"Are paths replayed? {sequences.headline}" in " ".join(out.split())
     np.testing.assert_allclose(pd.read_csv("o/sequences.csv").p_value, sequences.events.p_value)
 
     manifest = pd.DataFrame([{"path": "day", "epochs": "epochs.csv & states.csv", **options}])

@@ -277,7 +277,7 @@ def test_what_was_said_on_reading_reaches_the_result_and_the_report(unrendered, 
     for words in (
         "params.py says 30000 Hz",
         "21 s in which no unit fires",
-        "19 good; left out 1 noise",
+        "19 good units were kept, and 1 noise units",
     ):
         assert words in page
     assert "labelled “noise” (n = 1)" in page

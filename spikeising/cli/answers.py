@@ -12,12 +12,14 @@ from spikeising.spikes.units import short_names
 # This leaves room, within 200 words, for what was read and for where the report is.
 _MOST_WORDS = 170
 _WIDTH = 100
+# The codes of the sentences without which the network's headline could be misread.
+_CONTEXT = ("epoch names", "one state", "relabelling")
 
 
 def answers(result: ReplayResult, others: Iterable[Finding]) -> str:
     """Return each analysis's verdict, and as many cautions and members as keep the text short."""
     network, cells = [result.network.headline], [f"Which cells? {result.assembly_headline}"]
-    network += [each for each in result.network.explanation if each.code == "one state"]
+    network += [each for each in result.network.details if getattr(each, "code", "") in _CONTEXT]
     blocks = [network, cells, *([f"{each.words.question} {each.headline}"] for each in others)]
 
     def fits(*lines: str) -> bool:

@@ -23,6 +23,8 @@ from spikeising.replay.result import ReplayResult, require_result
 # Two columns of a journal, in inches; and its usual size of text, in points.
 _WIDTH, _ROW_HEIGHT, _FONT_SIZE = 7.1, 2.05, 7
 _STYLE: Any = {"font.size": _FONT_SIZE, "axes.linewidth": 0.6, "lines.markersize": 4}
+# A matrix is about this high. Its units are named only if the names can be read.
+_MATRIX_POINTS, _SMALLEST_FONT = 80, 4
 _MOST_ASSEMBLIES, _MOST_MATRICES = 12, 4
 
 
@@ -72,7 +74,11 @@ def _panels(result: ReplayResult, figure: Figure) -> Iterator[Axes]:
     top, middle, bottom = (figure.add_subfigure(grid[k]) for k in range(3))
     drawers = [*pattern_drawers(network, chosen_task(network, None)).values()][:_MOST_MATRICES]
     for draw, ax in zip(drawers, top.subplots(1, len(drawers)), strict=True):
-        yield draw(ax=ax)
+        draw(ax=ax)
+        if (size := _MATRIX_POINTS / len(network.unit_ids)) < _SMALLEST_FONT:
+            ax.set(xticks=[], yticks=[])
+        ax.tick_params(labelsize=min(size, _FONT_SIZE))
+        yield ax
     for draw, ax in zip((similarity, rest_against_task), middle.subplots(1, 2), strict=True):
         yield draw(result, ax=ax)
     if not result.assemblies:

@@ -84,6 +84,7 @@ class Analysis(Generic[Found]):
             finding = self.result(reason=error.reason)
         return replace(
             self._of_recording(finding, data.recording, parameters),
+            notes=(*text.renamed(data.design.epochs), *finding.notes),
             epochs={epoch.name: epoch.time for epoch in data.epochs},
             sleep_state=data.design.sleep_state,
             event_kind=data.design.event_kind or finding.event_kind,

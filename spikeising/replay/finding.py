@@ -135,7 +135,7 @@ class Finding(Summarised):
         Units with unstable firing rates count only if they are many, or if the result needs them.
         """
         unstable = unstable_units(self.cautions, self.unit_ids)
-        return (*calling_for_action(self.cautions), *self._advice_on_units(unstable))
+        return (*self._advice_on_units(unstable), *calling_for_action(self.cautions))
 
     def _advice_on_units(self, unstable: UnitIds) -> list[Caution]:
         if len(unstable) <= _MANY_UNSTABLE * len(self.unit_ids):

@@ -1,7 +1,7 @@
 """The sentences that all analyses share: why there is no test, cautions, and estimates."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -103,7 +103,10 @@ def row_result(words: Words, table: pd.DataFrame, label: Hashable) -> str:
     row = table.loc[[label]].to_dict("records")[0]
     interval, p_value = (row["low"], row["high"]), row["p_value"]
     is_corrected = p_value > row["p_effect"] and not fails_guard(table, label)
-    return f"{row['verdict']}, {outcome(words, row['effect'], interval, p_value, is_corrected)}."
+    result = outcome(words, row["effect"], interval, p_value, is_corrected)
+    if fails_guard(table, label) and table["p_value"].count() > 1:
+        result += " (after the correction for multiple comparisons)"
+    return f"{row['verdict']}, {result}."
 
 
 def fails_guard(table: pd.DataFrame, label: Hashable) -> bool:
@@ -146,6 +149,17 @@ def unit_list(units: Sequence[object], among: UnitIds, limit: int = MOST_NAMED_U
 def further_cautions(n: int) -> str:
     """Return the line that counts the cautions which a result does not print."""
     return f"The data checks made {plural(n, 'further remark')}; see the attribute cautions."
+
+
+def renamed(epochs: Mapping[str, Any]) -> Iterator[Note]:
+    """Yield what the result's names for the epochs stand for, where the user gave other ones."""
+    meanings = [
+        f"{name} is {given!r}"
+        for name, given in epochs.items()
+        if isinstance(given, str) and given.casefold() != name.casefold()
+    ]
+    if meanings:
+        yield Note(f"In this result, {', and '.join(meanings)}.", "epoch names")
 
 
 def printed(caution: Caution) -> Note:
@@ -242,10 +256,10 @@ def few_blocks(durations: Mapping[str, float], enough_seconds: float) -> str:
 @coded("left out")
 def much_left_out(fractions: Mapping[str, float]) -> str:
     amounts = " and ".join(f"{fraction:.0%} of {name}" for name, fraction in fractions.items())
-    remedy = by_interface(python="rec.with_observed", command_line="--observed")
+    remedy = by_interface(python="rec.with_observed(...)", command_line="--observed START:STOP")
     return (
         f"{amounts} was left out, because the recording seems to have been paused. If the units "
-        f"were being recorded then, say so with {remedy}."
+        f"were being recorded then, rerun with {remedy}."
     )
 
 

@@ -1,6 +1,8 @@
 """The data from which a report's script draws any one event. `templates/events.js` reads them."""
 
 import json
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -129,4 +131,5 @@ def _time_course(network: NetworkReactivation) -> dict[str, Any]:
         }
         for rest, colour in rest_colours(network, task).items()
     ]
-    return {"rests": rests, "task": np.asarray(network.epochs[task]).tolist()}
+    every_task = reduce(or_, (network.epochs[name] for name in network.table["task"].unique()))
+    return {"rests": rests, "task": np.asarray(every_task).tolist()}

@@ -19,6 +19,7 @@ from spikeising.report.replay_methods import replay_sentences
 from spikeising.report.sections.assemblies import assembly_panels
 from spikeising.report.sections.table import SECTIONS
 from spikeising.report.shared_methods import paragraphs
+from spikeising.spikes.sorting.quality import counted
 from spikeising.spikes.units import short_names
 
 _ORIGIN = re.compile(rb'(<p class="note" id="origin">).*?(</p>)', re.DOTALL)
@@ -57,6 +58,7 @@ def report_page(contents: Contents) -> bytes:
         longest_list=LONGEST_LIST,
         most_named=MOST_NAMED_UNITS,
         plural=plural,
+        counted=counted,
         colour=assembly_colour,
         failed_tests=FAILED_TESTS,
     )

@@ -106,10 +106,10 @@ def _encoded(content: bytes) -> str:
     return base64.b64encode(content).decode()
 
 
-def _file_name(about: str | None, image: Panel) -> str:
+def _file_name(about: str | None, description: str) -> str:
     """Return the name under which a figure is saved, without a suffix."""
     subject = "-".join(re.findall(r"\w+", about or ""))[-60:]  # names differ at their ends
-    words = "-".join(re.findall(r"\w+", image.description.lower().replace("'", "")))[:80]
+    words = "-".join(re.findall(r"\w+", description.lower().replace("'", "")))[:80]
     return f"{subject}-{words}".strip("-")
 
 

@@ -18,7 +18,7 @@ from spikeising.report.sections.table import SECTIONS
 from spikeising.report.shared_methods import paragraphs
 
 # The codes of the sentences that change how a condition's result must be read.
-_CAVEATS = ("no baseline", "more per second", "silent units")
+_CAVEATS = ("no baseline", "more per second", "silent units", "pooling caveat")
 
 
 def study_page(

@@ -78,7 +78,7 @@ def test_replayed_place_cells_give_distinct_assemblies_of_neighbouring_fields():
     assert not any(mostly_shared(a, b) for k, a in enumerate(groups) for b in groups[:k])
     assert all(recording.units.place_field[list(each)].std() < 0.15 for each in groups)
     assert "near-duplicate" in set(result.table.verdict) & set(result.by_epoch.verdict)
-    assert "has nearly the members of an assembly" in str(result)
+    assert "nearly duplicates one of these" in str(result)
     # Cells that fire in turn on the track are in one group only in the task's wide bins.
     passed = result.table.units[result.table.p_value <= 0.05]
     assert max(np.ptp(recording.units.place_field[list(each)].dropna()) for each in passed) > 0.15

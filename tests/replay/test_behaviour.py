@@ -48,7 +48,7 @@ def test_without_tracking_the_verdict_covers_the_whole_task():
     rec, result = planted("still")
     net = si.network_reactivation(replace(rec, tracking=None))
     assert (net.behaviour, net.effect) == (None, result.network.effect)
-    assert net.headline.endswith("were not tested separately.")
+    assert net.headline.endswith("analysed together, since no position was given.")
 
 
 def test_a_behaviour_that_is_too_brief_is_untestable():
@@ -69,7 +69,7 @@ def test_a_behaviour_that_was_not_tracked_is_not_denied():
     elsewhere = rec.with_position(rec.tracking.position[:5000], rec.tracking.times[:5000] - 600)
     net = si.network_reactivation(elsewhere)
     assert net.behaviour is None
-    assert "were not tested separately" in net.headline
+    assert "were analysed together" in net.headline
     assert "tracked for only 0% of task" in str(net)
 
 

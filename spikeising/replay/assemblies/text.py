@@ -141,8 +141,8 @@ def overlap(first: int, second: int, names: Sequence[str]) -> str:
 def near_duplicates(n: int) -> str:
     """Return how many candidates passed, but are not listed as assemblies."""
     if n == 1:
-        return "One more group passed the tests, but it has nearly the members of an assembly."
-    return f"{n} more groups passed the tests, but each has nearly the members of an assembly."
+        return "One more group passed the tests, but it nearly duplicates one of these assemblies."
+    return f"{n} more groups passed the tests, but each nearly duplicates one of these assemblies."
 
 
 def unstable_members(names: Sequence[str]) -> str:
@@ -184,9 +184,7 @@ def masking(mask: PairMask, by_electrode: bool) -> str:
     if not by_electrode:
         return f"{mask} Pairs on one electrode were not masked."
     if mask.n_unlocated:
-        return (
-            f"{mask} For {mask.n_unlocated:,} pairs, it is not known whether the units lie close."
-        )
+        return f"{mask} For {mask.n_unlocated:,} pairs, the units' electrodes are unknown."
     return str(mask)
 
 
@@ -237,7 +235,7 @@ def effect_scale() -> str:
     """Return what an assembly's effect means."""
     return (
         "An assembly's coupling is roughly the correlation between two of its members, beyond what "
-        "the other cells explain. A change of 0.03 is large."
+        "the other cells explain. A change of about 0.01 is typical, and 0.03 is large."
     )
 
 

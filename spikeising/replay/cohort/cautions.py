@@ -24,7 +24,7 @@ _DESCRIPTIONS = {
     "convergence": "fits that did not converge",
     "few blocks": "short epochs",
     "tracking": "a task that was tracked only in part",
-    "left out": "over a tenth of an epoch left out",
+    "left out": "a large part of an epoch left out",
     "binning": "time that was left out of an epoch",
     "reading": "warnings on reading the files",
     "bin width": "bins too wide for the test of assemblies",

@@ -99,7 +99,7 @@ def _scope(cohort: CohortFacts, condition: str) -> Iterator[Note]:
         )
     else:
         those = "that animal" if row["n_animals"] == 1 else "these animals"
-        when = "in these recordings" if row["scope"] == THESE_RECORDINGS else "on days like these"
+        when = "as recorded" if row["scope"] == THESE_RECORDINGS else "on days like these"
         yield Note(
             f"{source}, and describes only {those}, {when}. At least {cohort.min_animals} animals "
             "are needed to generalise to others.",
@@ -116,12 +116,12 @@ def _scope(cohort: CohortFacts, condition: str) -> Iterator[Note]:
 
 
 def _meaning(cohort: CohortFacts, condition: str) -> Iterator[Note]:
-    """Yield what a finding does not show."""
+    """Yield what the interval leaves out, and what a finding does not show."""
     row, tested = _row(cohort, condition), _tested(cohort, condition)
-    if not row["p_value"] <= LEVEL:
-        return
     if cohort.words.pooling_caveat:
         yield Note(cohort.words.pooling_caveat, "pooling caveat")
+    if not row["p_value"] <= LEVEL:
+        return
     if not tested["has_baseline"].any():
         yield Note(
             "Without a rest before the task, this does not show that the task created the pattern.",

@@ -100,10 +100,9 @@ class Controls(Summarised):
         rows = [
             (name, *outcome)
             for name, runs in self.runs.items()
-            for outcome in text.analysis_outcomes(words_of(name), runs, self.sensitivity_of(name))
+            for outcome in text.analysis_outcomes(words_of(name), runs)
         ]
-        by_rate = dict(zip(self.sensitivity.index, self.sensitivity, strict=True))
-        rows += [(text.ASSEMBLIES, *each) for each in text.assembly_outcomes(self.table, by_rate)]
+        rows += [(text.ASSEMBLIES, *each) for each in text.assembly_outcomes(self.table)]
         return pd.DataFrame(rows, columns=["test", "control", "expected", "outcome"])
 
     def __str__(self) -> str:

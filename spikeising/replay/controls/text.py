@@ -86,17 +86,15 @@ def stability(table: pd.DataFrame) -> dict[str, str]:
     return outcomes
 
 
-def analysis_outcomes(
-    words: Words, runs: pd.DataFrame, sensitivity: pd.DataFrame
-) -> Iterator[Outcome]:
+def analysis_outcomes(words: Words, runs: pd.DataFrame) -> Iterator[Outcome]:
     """Yield the outcome of each control of one of the `ANALYSES`."""
     yield from _null_outcomes(runs, words.finding)
-    for rate, (found, effect) in sensitivity.iterrows():
-        outcome = f"{found:.0%} detected, with an effect of {effect:+.{words.decimals}f}"
+    for rate, own in runs[runs["control"] == "planted"].groupby("setting"):
+        outcome = f"{_detected(own)}, with an effect of {own['effect'].mean():+.{words.decimals}f}"
         yield f"Artificial replay added at {rate:g} Hz", "detection", outcome
 
 
-def assembly_outcomes(runs: pd.DataFrame, sensitivity: Mapping[float, float]) -> Iterator[Outcome]:
+def assembly_outcomes(runs: pd.DataFrame) -> Iterator[Outcome]:
     """Yield the outcome of each control of the test for assemblies."""
     yield from _null_outcomes(runs, "an assembly")
     for name, outcome in stability(runs).items():
@@ -105,9 +103,13 @@ def assembly_outcomes(runs: pd.DataFrame, sensitivity: Mapping[float, float]) ->
         other = ", other than the original" if run["assemblies"] else ""
         same = ", matching the original" if run["found"] else other
         yield f"Bins of {1000 * run['setting']:g} ms", "little change", f"{run['verdict']}{same}"
-    for rate, fraction in sensitivity.items():
+    for rate, own in runs[runs["control"] == "planted"].groupby("setting"):
         control = f"An assembly of {PLANTED_SIZE} units added at {rate:g} Hz"
-        yield control, "detection", f"{fraction:.0%} detected"
+        yield control, "detection", _detected(own)
+
+
+def _detected(runs: pd.DataFrame) -> str:
+    return f"detected in {runs['found'].sum()} of {len(runs)} runs"
 
 
 def _null_outcomes(table: pd.DataFrame, finding: str) -> Iterator[Outcome]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from spikeising._display import plural
 from spikeising.replay import text
 from spikeising.replay.finding import Finding
 from spikeising.replay.notes import Note, coded
@@ -26,7 +27,7 @@ AGAINST_CHANCE = WORDS._replace(
     finding="presence",
     found="The task's pattern is present beyond chance",
     missed="The task's pattern was not detected beyond chance",
-    unguarded="the similarity is about as high when the cells' identities are shuffled",
+    unguarded="it is not significantly larger than with the cells' identities shuffled",
 )
 WORDS = WORDS._replace(without_baseline=AGAINST_CHANCE)
 NOT_CAUSE = "Without a rest before the task, this does not show that the task created the pattern."
@@ -70,8 +71,8 @@ def wide_bin(width: float) -> str:
 @coded("shrunk")
 def shrunk() -> str:
     return (
-        "The shorter rest is too brief to measure its couplings well. Longer rests would give "
-        "larger similarities and a larger effect, but the verdict is valid."
+        "The couplings at rest are weak compared with their noise. More rest would give a larger "
+        "similarity and a larger effect, but the verdict is valid."
     )
 
 
@@ -141,7 +142,7 @@ def headline(found: Finding, is_per_second: bool, needs_silent_units: bool, beha
     if len(found.table) > 1:
         n_found = (found.table["verdict"] == words.finding).sum()
         sentences += [
-            f"Tested separately, {n_found} of the {len(found.table)} pairings of a task and a "
+            f"Tested separately, {n_found} of the {len(found.averaged)} pairings of a task and a "
             "later rest are significant."
         ]
     return " ".join(filter(None, [*sentences, behaviour]))
@@ -204,14 +205,14 @@ def meaning(found: Finding, is_per_second: bool) -> Iterator[Note]:
 def per_second_lines(table: pd.DataFrame, has_baseline: bool) -> Iterator[Note]:
     """Yield the amount of the task's pattern in the whole rests, averaged over any rows."""
     if len(table) and np.isfinite(after := table["after"].mean()):
-        amount = f"{after:z.1%} of its level in the task"
+        amount = f"{after:z.1%} as much at rest as in the task"
         if has_baseline:
             amount = (
-                f"{table['before'].mean():z.1%} of its level in the task during the earlier rest, "
-                f"and {after:z.1%} during the later rest"
+                f"{table['before'].mean():z.1%} as much in the earlier rest as in the task, and "
+                f"{after:z.1%} as much in the later rest"
             )
         yield Note(
-            f"The co-firing of the task's pairs, per second, is {amount}. This is a description "
+            f"Per second, the task's pairs fire together {amount}. This is a description "
             "and not a test, because more bursts alone would raise it.",
             "per second",
         )
@@ -234,8 +235,10 @@ def one_electrode(effect: float, without: pd.DataFrame) -> Note | None:
     row = without.loc[[without["effect"].idxmin()]].to_dict("records")[0]
     name = row["electrode"]
     name = name if name.startswith("unit ") else f"electrode {name}"
+    n_others = (without["effect"] < _FRAGILE_FRACTION * effect).sum() - 1
+    others = f", and on {plural(n_others, 'other')} as well" if n_others else ""
     return Note(
-        f"Most of the effect comes from {name}. Without it, the effect is "
+        f"The effect depends on {name}{others}. Without {name}, the effect is "
         f"{row['effect']:+z.2f}. Check the sorting of the units that contribute most.",
         "one electrode",
     )
@@ -266,7 +269,7 @@ def extent(
     if found.event_kind and len(rates):
         counts = " and ".join(f"{n:,}" for n in rates["n_events"])
         within = f", within {counts} {found.event_kind}s"
-    fitted = f" The couplings were fitted by the method {method}." if method else ""
+    fitted = f" The couplings were fitted by {method.replace('_', ' ')}." if method else ""
     return (
         f"The test used {n_pairs:,} pairs of {len(found.unit_ids)} units, in bins of "
         f"{text.milliseconds(widths)} ms{within}.{fitted}"
@@ -278,7 +281,8 @@ def behaviour_clause(behaviour: str | None, table: pd.DataFrame, is_detected: bo
     if only := _only_behaviour(table):
         return f"The animal {'runs' if only == 'running' else 'is still'} throughout the task."
     if behaviour is None:
-        return "Running and waiting in the task were not tested separately."
+        cause = ", since no position was given" if table.empty else ""
+        return f"The task's runs and pauses were analysed together{cause}."
     if not is_detected:
         return ""
     tested = set(table["behaviour"][table["p_value"].notna()])

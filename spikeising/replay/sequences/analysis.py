@@ -65,8 +65,8 @@ def detect_sequences(
     min_participation : float
         The fraction of the place cells that must also fire in the event.
     min_spikes : int, optional
-        The spikes that a unit needs in the tasks, and in the rests together. By default, every place
-        cell is used.
+        The spikes that a unit needs in the tasks, and in the rests together. By default, every
+        place cell is used.
     sleep_state, mask_electrodes, mask_distance
         As in `network_reactivation`.
     rng : int or numpy.random.Generator, optional
@@ -132,7 +132,7 @@ def find_sequences(
             found = Sequences(reason=error.reason)
         if not is_quick:
             known |= tables.described(data.recording, [*scored.values()], models, data.design.seed)
-        found = replace(found, **known, notes=(*text.renamed(data.design.epochs), *found.notes))
+        found = replace(found, **known)
         if is_quick or found.reason or len(data.tasks) == 1:
             return found
         return _with_routes(found, data, compared, scored, task_map)

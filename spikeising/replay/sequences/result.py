@@ -61,7 +61,8 @@ class Sequences(Finding, HasEvents):
         path; an uncorrected ``p_value`` for a path, and ``p_shuffles`` for any order; and its
         ``kind``, which is ``"path"``, ``"place"`` or ``"neither"``. The other columns describe its
         likeliest path, and mean little unless it is a path: ``direction``; ``route``, which may be
-        ``"shared"``, and the likeliest ``task``; ``compression``, from 7 to 60, and ``speed``;
+        ``"shared"``, and the likeliest ``task``; ``compression``, which is how many times as fast
+        as the runs it is (7 to 60), and ``speed``;
         ``start_place``, ``start_x`` and so on, and the same for its ``end``; and the ``distance``
         from the animal to its start.
     routes : pandas.DataFrame

@@ -19,11 +19,12 @@ _AGAINST_CHANCE = text.Words(
     missed="No ordered replay was detected",
     quantity="fraction of events that replay the task",
     column="share",
-    question="Along which paths?",
+    question="Are paths replayed?",
     unguarded="the events are no more ordered than shuffles of their times",
     unit=" of the events",
-    pooling_caveat="The fraction assumes that real replays are as clear as simulated ones. The "
-    "interval does not allow for that assumption, and the p-value does not depend on it.",
+    pooling_caveat="The fractions assume that real replays are as clear as simulated ones. A "
+    "recording's own interval allows for error in that assumption. The interval of a mean does "
+    "not, so it is narrower. The p-values do not depend on the assumption.",
 )
 WORDS = _AGAINST_CHANCE._replace(
     found="The task is replayed in order, more often after it than before it",
@@ -33,6 +34,8 @@ WORDS = _AGAINST_CHANCE._replace(
 )
 # Below this sensitivity, even the replay of every other event would be hard to show.
 _LOW_SENSITIVITY = 0.03
+# An interval that reaches this fraction of the events leaves the question open.
+_LARGE_SHARE = 0.3
 
 
 @coded("few events")
@@ -49,17 +52,6 @@ def no_arm(task: str) -> str:
         f"the bias towards {task}, because too few cells have place fields on the part of its "
         "route that no other task shares; an arm needs about ten"
     )
-
-
-def renamed(epochs: Mapping[str, Any]) -> Iterator[Note]:
-    """Yield what the result's names for the epochs stand for, where the user gave other ones."""
-    meanings = [
-        f"{name} is {given!r}"
-        for name, given in epochs.items()
-        if isinstance(given, str) and given.casefold() != name.casefold()
-    ]
-    if meanings:
-        yield Note(f"In this result, {', and '.join(meanings)}.", "epoch names")
 
 
 def _percent(value: float, sign: str = "") -> str:
@@ -94,6 +86,8 @@ def headline(found: Finding) -> str:
         share = f"is {share}"
     failed = _AGAINST_CHANCE if found.failed_guards == ("shuffles",) else words
     outcome = _outcome(failed, *found.interval, found.p_value)
+    if found.interval[0] <= 0 and found.interval[1] >= _LARGE_SHARE:
+        outcome += ". The interval is too wide to rule out a large effect"
     return (
         f"{opening}. The fraction of {found.event_kind}s that replay the task {share}, {outcome}."
     )

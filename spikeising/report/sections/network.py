@@ -55,7 +55,8 @@ def _describe(setting: Setting, event_counts: str = "", drift_source: str = "") 
         f"{parameters.drift_cosines} slowest cosine components of each rest's time course to the "
         "power expected without drift. Components that described a decay after the task were left "
         "out. We multiplied the variance by max(F, 1) + 1.5 max(F − 2, 0), and reduced the degrees "
-        "of freedom by Satterthwaite's formula.",
+        "of freedom by Satterthwaite's formula. The manual of spikeising gives the error rates of "
+        "this procedure.",
     ]
 
 
@@ -182,10 +183,18 @@ SECTION = Section(
         "behaviour.csv": lambda network: network.by_behaviour.reindex(columns=_BEHAVIOUR_COLUMNS),
         "events.csv": lambda network: network.events.reindex(columns=_EVENT_COLUMNS),
     },
-    meaning="Do cells that fired together in the task fire together at rest too? The similarity to "
-    "the task measures that, from 0 (unrelated) to 1 (identical).",
+    meaning="Do the same cells fire together at rest as in the task? A rest's similarity to the "
+    "task is 0 if its pattern of co-firing is unrelated to the task's, and 1 if it is identical.",
     main_codes=(
         *("similarity", "beyond bursts", "more per event", "more per second"),
-        *("fall", "no clear change", "overstated", "row", "one state"),
+        *(
+            "fall",
+            "no clear change",
+            "overstated",
+            "row",
+            "relabelling",
+            "epoch names",
+            "one state",
+        ),
     ),
 )

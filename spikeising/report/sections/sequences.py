@@ -45,10 +45,11 @@ def _describe(setting: Setting, nodes: str = "") -> list[str]:
         f"and the firing rate at each place of the place cells{spikes} (n = {setting.n_units}).",
         Topic("Replay of paths"),
         f"We analysed each {per} in which {needs} of the place cells fired. A cell's time in the "
-        f"{per} was its mean spike time minus its usual latency. We computed the posterior "
-        "probability that these times came from a random walk on the map, forward or in reverse, "
-        f"at {min(parameters.compressions):g} to {max(parameters.compressions):g} times the "
-        f"running speed, with {parameters.stray:.0%} of the cells firing independently of the "
+        f"{per} was its mean spike time minus its typical delay across all events. We "
+        "computed the posterior probability that these times came from a random walk on the map, "
+        f"forward or in reverse, at {min(parameters.compressions):g} to "
+        f"{max(parameters.compressions):g} times the running speed, "
+        f"with {parameters.stray:.0%} of the cells firing independently of the "
         "walk. The event's order score was this probability minus the same probability after "
         f"reversing time within clusters of spikes up to {clusters} ms long. That reversal "
         "destroys paths, but preserves groups of cells that merely fire together. To allow for "
@@ -112,7 +113,7 @@ def _panels(recording: Recording, found: Sequences) -> dict[str, list[Panel]]:
 
 
 SECTION = Section(
-    "Sequences",
+    "Ordered replay",
     _describe,
     _methods,
     "replay/sequences.html",

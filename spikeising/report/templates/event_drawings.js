@@ -17,6 +17,8 @@ function cleared(svg, width, height) {
   svg.replaceChildren();
   svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
   svg.setAttribute("width", width);
+  svg.setAttribute("font-size", 12);
+  svg.setAttribute("font-family", "sans-serif");
   return svg;
 }
 
@@ -159,7 +161,7 @@ function drawPosterior(svg, x, top, bottom, map, event) {
   for (const tick of ticks(0, map.nPlaces - 1, 4)) {
     add(svg, "text", { x: left - 6, y: y(tick) + 2, "text-anchor": "end" }, tick);
   }
-  drawSideTitle(svg, 11, (top + bottom) / 2, "Place along the track");
+  drawSideTitle(svg, 11, (top + bottom) / 2, "Place (number)");
 }
 
 /** Draw the places of the maze, and the most probable place in each bin of an event. */

@@ -41,6 +41,13 @@ function summaryOf(data, event, assembly) {
   return text;
 }
 
+function offerDownload(link, svg, label) {
+  URL.revokeObjectURL(link.href);
+  const file = new Blob([new XMLSerializer().serializeToString(svg)], { type: "image/svg+xml" });
+  link.href = URL.createObjectURL(file);
+  link.download = `${link.dataset.name}-${label}.svg`;
+}
+
 function startBrowser(root, data) {
   const part = (name) => root.querySelector(`#event-${name}`);
   const [list, table, columns] = [part("list"), part("list").querySelector("table"), listColumns(data)];
@@ -89,6 +96,8 @@ function startBrowser(root, data) {
     part("maze").style.display = hasMaze ? "" : "none";
     if (picked) drawEvent(part("spikes"), width - (isMazeBeside ? MAZE_SIZE + 10 : 0), data, picked, assembly);
     if (hasMaze) drawMaze(part("maze"), MAZE_SIZE, data.map, picked);
+    part("save").parentElement.hidden = !picked;
+    if (picked) offerDownload(part("save"), part("spikes"), picked.label);
   }
 
   function pick(event) {
@@ -110,7 +119,14 @@ function startBrowser(root, data) {
     const tests = Object.entries(filters).map(([name, options]) => options[part(name).value]?.[1]);
     const byEvidence = (a, b) => (a.p ?? 0) - (b.p ?? 0) || b.score - a.score;
     listed = data.events.filter((event) => tests.every((test) => !test || test(event)));
-    listed.sort(part("order").value === "time" ? (a, b) => a.start - b.start : byEvidence);
+    const members = new Set(data.assemblies[part("assembly").value]?.units);
+    const nMembers = (event) => new Set(event.units.filter((unit) => members.has(data.units[unit]))).size;
+    const orders = {
+      evidence: byEvidence,
+      time: (a, b) => a.start - b.start,
+      assembly: (a, b) => nMembers(b) - nMembers(a) || byEvidence(a, b),
+    };
+    listed.sort(orders[part("order").value]);
     table.tBodies[0].replaceChildren();
     for (const event of listed) table.tBodies[0].append(rows.get(event));
     part("count").textContent = `${listed.length} of ${data.events.length} ${data.kind}s`;
@@ -125,12 +141,13 @@ function startBrowser(root, data) {
     pick(listed[Math.min(Math.max(listed.indexOf(picked) + step, 0), listed.length - 1)]);
   });
   for (const name of ["order", ...Object.keys(filters)]) part(name).addEventListener("change", relist);
-  part("assembly").addEventListener("change", draw);
+  part("assembly").addEventListener("change", () => (part("order").value === "assembly" ? relist() : draw()));
   for (const button of document.querySelectorAll("button[data-assembly]")) {
     button.hidden = false;
     button.addEventListener("click", () => {
       part("assembly").value = button.dataset.assembly;
-      draw();
+      part("order").value = "assembly";
+      relist();
       root.scrollIntoView();
       list.focus({ preventScroll: true });
     });
