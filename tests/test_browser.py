@@ -82,7 +82,7 @@ CLIPPED_TABLES = """() => [...document.querySelectorAll("table")]
     .map((table) => table.innerText.slice(0, 60))"""
 # In pixels: each figure's usual text, of 10 points, at the width at which the figure is shown.
 LABEL_SIZES = """all => all.map((img) => (10 * 4 / 3) * img.width / img.naturalWidth)"""
-A4_WIDTH = 700
+A4_WIDTH = 680
 
 
 def assert_well_laid_out(page):
@@ -239,7 +239,8 @@ def test_picking_an_assembly_highlights_its_cells(page, maze):
         highlighted = page.locator("#event-spikes .member text").all_text_contents()
         assert set(highlighted) == members.intersection(firing)
         n_highlighted += len(highlighted)
-    assert n_highlighted >= 2 * 20  # the assembly's own events come first
+    assert n_highlighted >= 3 * 20
+    assert len(listed(page)) < len(maze.sequences.events) / 2
     label = listed(page)[20]
     figure = ElementTree.parse(saved(page, f"event-{label}.svg"))
     assert set(firing) < {each.text for each in figure.iter("{http://www.w3.org/2000/svg}text")}

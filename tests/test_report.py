@@ -9,6 +9,7 @@ import pytest
 
 import spikeising as si
 from spikeising._seal import seal_of
+from spikeising.replay.notes import Caution
 from spikeising.report.contents import gather
 from spikeising.report.page import in_study, report_page
 from spikeising.report.rendering import panel
@@ -114,6 +115,26 @@ def test_a_drifting_member_is_marked_and_every_list_can_be_opened(unrendered, tm
     assert len(flagged) > 8
     assert f"{len(flagged)} units{', '.join(map(str, flagged))}" in page.text
     assert not re.search(r"and \d+ more", page.text)
+
+
+def test_a_report_claims_no_check_that_did_not_run(unrendered, sample, tmp_path):
+    page = report(sample, si.detect_replay(sample, pre=(0, 20), rng=0), tmp_path, controls=0)
+    assert "were not checked" in page.text
+    assert "Nothing calls for action" not in page.text
+
+
+def test_a_caution_of_the_sequences_alone_stands_beside_them(
+    unrendered, sample, sample_result, tmp_path
+):
+    found = si.detect_sequences(sample, rng=0).with_cautions([Caution("events", "Weak events.")])
+    page = report(sample, sample_result, tmp_path, controls=0, sequences=found)
+    assert "Caution. Weak events." in page.text.rpartition("Are paths replayed?")[2]
+    assert "Nothing calls for action" not in page.text
+
+
+def test_a_result_says_what_its_names_for_the_epochs_stand_for(sample):
+    found = si.network_reactivation(sample.with_epochs({"nap": [(600, 900)]}), post="nap")
+    assert "In this result, post is 'nap'." in str(found)
 
 
 def test_a_real_report_is_short_and_has_one_caution(unrendered, tmp_path):

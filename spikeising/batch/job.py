@@ -60,9 +60,6 @@ def run_job(job: Job, folder: Path, seed: int, controls: int, interface: Interfa
                 row["cohort"] = {name: row_of(each) for name, each in findings.items()}
                 row["warnings"], status = _drained(caught, job), "analysed"
                 write_recording(folder, files, key, row, job.animal)
-            elif job.animal and job.animal != receipt(folder)["row"]["animal"]:
-                kept = {name: (folder / name).read_bytes() for name in receipt(folder)["files"]}
-                write_recording(folder, kept, key, receipt(folder)["row"], job.animal)
             row = receipt(folder)["row"]
             told = " ".join([*reading_warnings, *row["warnings"]])
             return {**row, "warnings": told, "status": status, "key": key}

@@ -78,6 +78,14 @@ def write_recording(
     write_listed(folder, {**files, _RECEIPT: text.encode()})
 
 
+def name_animal(folder: Path, animal: str) -> None:
+    """Correct the animal's name in a finished recording's report, if the name has changed."""
+    found = receipt(folder)
+    if found["row"]["animal"] != animal:
+        files = {name: (folder / name).read_bytes() for name in found["files"]}
+        write_recording(folder, files, found["key"], found["row"], animal)
+
+
 def receipt(folder: Path) -> dict[str, Any]:
     """The ``key``, ``files`` and ``row`` of the analysis in a folder; empty if there is none."""
     try:

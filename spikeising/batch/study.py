@@ -16,7 +16,7 @@ from spikeising._display import Summarised
 from spikeising.batch.cluster import run_on_cluster
 from spikeising.batch.job import failure, run_job, shareable
 from spikeising.batch.manifest import Job, read_manifest
-from spikeising.batch.output import PAGE, SUMMARY, claimed, is_finished, write_study
+from spikeising.batch.output import PAGE, SUMMARY, claimed, is_finished, name_animal, write_study
 from spikeising.batch.summary import Row, prefix_of, summary_columns
 from spikeising.batch.workers import run_locally
 from spikeising.errors import InputError, current_interface, listing, option
@@ -107,6 +107,8 @@ class Batch(Summarised):
         counts = ", ".join(f"{n} {word}" for word, n in self.table["status"].value_counts().items())
         n_advised = (self.table["advice"] != "").sum()
         noted = f" The reports of {n_advised} have a caution to act on." if n_advised else ""
+        if n_warned := (self.table["warnings"] != "").sum():
+            noted += f" {self._summary_name} lists warnings for {n_warned}."
         parts.append(f"Recordings: {counts}.{noted}")
         if self.cohort:
             parts[-1] += " Failed ones are not counted." if self.failed else ""
@@ -204,6 +206,9 @@ def run_batch(
         name = source.name if isinstance(source, Path) else None
         page = study_page([*cohorts.values()], name, table, no_cohort)
         summary_name = write_study(out, as_csv(table.reset_index(), index=False), page, cohorts)
+        if summary_name == SUMMARY:  # or else the reports still belong to the earlier page
+            for job, _ in finished:
+                name_animal(out / _subfolder(job), job.animal)
     keys = {job.name: row["key"] for job, row in finished}
     short_names = {job.listed_as: job.name for job in jobs}
     failed = {job.name: row["error"] for job, row in zip(jobs, rows, strict=True) if "error" in row}

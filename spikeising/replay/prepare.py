@@ -168,7 +168,7 @@ class Prepared:
             for name, given in self.design.epochs.items()
         }
         if much := {name: fraction for name, fraction in lost.items() if fraction > _MUCH_LEFT_OUT}:
-            yield Caution.of(text.much_left_out(much))
+            yield Caution.of(text.much_left_out(much, self.recording.observed is not None))
 
     @property
     def rests(self) -> list[Epoch]:

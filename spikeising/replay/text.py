@@ -254,12 +254,14 @@ def few_blocks(durations: Mapping[str, float], enough_seconds: float) -> str:
 
 
 @coded("left out")
-def much_left_out(fractions: Mapping[str, float]) -> str:
+def much_left_out(fractions: Mapping[str, float], is_stated: bool) -> str:
     amounts = " and ".join(f"{fraction:.0%} of {name}" for name, fraction in fractions.items())
-    remedy = by_interface(python="rec.with_observed(...)", command_line="--observed START:STOP")
+    if is_stated:
+        return f"{amounts} was left out, because it is marked as not recorded. Check the epochs."
+    remedy = by_interface(python="rec.with_observed", command_line="--observed")
     return (
-        f"{amounts} was left out, because the recording seems to have been paused. If the units "
-        f"were being recorded then, rerun with {remedy}."
+        f"{amounts} was left out, because it lies in gaps without any recorded spike. If those "
+        f"gaps are true silence, repeat the analysis and give the recorded time with {remedy}."
     )
 
 

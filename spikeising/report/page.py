@@ -38,7 +38,15 @@ def report_page(contents: Contents) -> bytes:
         )
     sequences = contents.findings["sequences"]
     assert isinstance(sequences, Sequences)
-    flagged = [unit for caution in result.cautions for unit in caution.units]
+    # Each kind of caution stands once, beside the first result that has it.
+    told = {each.check for each in result.advice}
+    own_advice = {
+        name: [each for each in finding.advice if each.check not in told]
+        for name, finding in contents.findings.items()
+    }
+    flagged = [
+        u for each in (result, sequences) for caution in each.cautions for u in caution.units
+    ]
     analysed = (*result.unit_ids, *result.excluded, *result.network.unit_ids)
     return rendered(
         "replay.html",
@@ -46,6 +54,7 @@ def report_page(contents: Contents) -> bytes:
         name=recording.name or "Unnamed recording",
         result=result,
         sections=sections,
+        own_advice=own_advice,
         headline_analysis=HEADLINE,
         assembly_panels=assembly_panels(recording, result, contents.activations),
         events=browser_data(recording, result, sequences),

@@ -155,6 +155,12 @@ def _testing(result: ReplayResult, cite: Citations) -> list[str]:
         f"Candidate assemblies (n = {n}) were groups of three or more units, found in the task "
         f"alone {_finder(result, cite)}."
     )
+    if result.states[TASK].duration > parameters.max_task_seconds:
+        search += (
+            " In this search, the standard errors of the couplings were increased to those of a "
+            f"task of {parameters.max_task_seconds:,.0f} s, so that faint couplings added no "
+            "members."
+        )
     budget = ", giving more weight to the groups that were stronger in the task"
     if result.groups:
         search, budget = f"The candidate assemblies (n = {n}) were specified beforehand.", ""

@@ -113,3 +113,12 @@ def test_only_a_long_pause_calls_for_action_and_its_warning_is_not_repeated(
     assert len(warned) == 1
     assert [each.check for each in result.advice if each.check != "few blocks"] == advice
     assert "no unit fires" not in str(result)
+
+
+def test_time_that_was_stated_as_not_recorded_gets_no_advice_to_state_it(sample):
+    trains = [train[train < 850] for train in sample.trains]
+    recording = si.Recording.from_spike_times(trains, time_unit="s", epochs=sample.epochs)
+    with pytest.warns(si.SpikeisingWarning, match="outside the recording"):
+        found = si.network_reactivation(recording.with_observed([(0, 850)]))
+    [message] = [each.message for each in found.advice if each.check == "left out"]
+    assert message.startswith("17% of post was left out, because it is marked as not recorded.")

@@ -27,7 +27,8 @@ def test_members_come_with_their_rates_labels_and_parts_of_the_rise(sample):
 def test_a_task_of_many_hours_adds_no_members():
     epochs = {role: si.SimulatedEpoch(1800, asleep=True) for role in ("pre", "task", "post")}
     simulation = si.simulate(40, epochs=epochs | {"task": si.SimulatedEpoch(18_000)}, rng=1)
-    [found] = si.detect_replay(simulation.recording, rng=0).assemblies
+    [found] = (result := si.detect_replay(simulation.recording, rng=0)).assemblies
+    assert "those of a task of 3,600 s" in si.methods_paragraph(result)
     assert len(set(found.units) ^ set(simulation.assemblies[0])) <= 1
 
 

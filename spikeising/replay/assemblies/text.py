@@ -22,10 +22,10 @@ EFFECT_UNIT = "correlation scale"
 NOT_ABSENCE = "Finding no assembly is not evidence that there was no replay."
 # Why a candidate is no assembly, by the names in `Assembly.failed`.
 FAILED_TESTS = {
-    "change": "Its coupling did not clearly rise.",
-    "specificity": "Random groups changed as much.",
-    "cofiring": "Its coincident spikes did not clearly rise.",
-    "group_wide": "The change depends on one cell or one pair.",
+    "change": "The test of its coupling is not significant.",
+    "specificity": "Random groups give as large an effect.",
+    "cofiring": "The test of its coincident spikes is not significant.",
+    "group_wide": "The effect depends on one cell or one pair.",
     "correction": "It is not significant after the correction for multiple comparisons.",
 }
 
@@ -151,8 +151,8 @@ def unstable_members(names: Sequence[str]) -> str:
 
 
 def near_misses(n: int) -> str:
-    """Return how many candidates changed, but failed a check."""
-    return f"In {plural(n, 'further group')}, the couplings rose but a check failed; see the table."
+    """Return how many candidates failed only the test without one member or pair."""
+    return f"In {plural(n, 'further group')}, the effect depends on one cell or pair."
 
 
 def share_of_network(n_assemblies: int, of_effect: float, of_pairs: float) -> str:
@@ -235,7 +235,7 @@ def effect_scale() -> str:
     """Return what an assembly's effect means."""
     return (
         "An assembly's coupling is roughly the correlation between two of its members, beyond what "
-        "the other cells explain. A change of about 0.01 is typical, and 0.03 is large."
+        "the other cells explain. Reactivated assemblies in real recordings typically rise by 0.01."
     )
 
 

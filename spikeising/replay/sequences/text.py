@@ -22,9 +22,9 @@ _AGAINST_CHANCE = text.Words(
     question="Are paths replayed?",
     unguarded="the events are no more ordered than shuffles of their times",
     unit=" of the events",
-    pooling_caveat="The fractions assume that real replays are as clear as simulated ones. A "
-    "recording's own interval allows for error in that assumption. The interval of a mean does "
-    "not, so it is narrower. The p-values do not depend on the assumption.",
+    pooling_caveat="The fractions are calibrated on simulated replays. If real replays involve "
+    "more or fewer cells, every fraction is off by a common factor. A recording's own interval "
+    "allows for that factor, but the interval of a mean does not. No p-value depends on it.",
 )
 WORDS = _AGAINST_CHANCE._replace(
     found="The task is replayed in order, more often after it than before it",

@@ -127,6 +127,7 @@ function drawEvent(svg, width, data, event, assembly) {
     }
     if (isNamed) {
       const style = { "font-size": 11, "font-weight": isMember ? 700 : 400, fill: colour };
+      if (data.map && place < 0) style["font-style"] = "italic";
       add(row, "text", { x: left - 6, y: y + rowHeight / 2 + 4, "text-anchor": "end", ...style }, label(name));
     }
     for (const time of event.times.filter((_, spike) => event.units[spike] === unit)) {

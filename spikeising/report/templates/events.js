@@ -3,6 +3,7 @@
 
 const MAZE_SIZE = 220;
 const LEAST_WIDTH = 260;
+const FEWEST_MEMBERS = 3;
 const PAGE_OF_ROWS = 10;
 
 function content(event) {
@@ -11,7 +12,8 @@ function content(event) {
 }
 
 function pValue(event) {
-  return String(Number(event.p.toPrecision(2)));
+  const rounded = Number(event.p.toPrecision(2));
+  return String(rounded === 0.05 ? Number(event.p.toPrecision(4)) : rounded); // the threshold itself
 }
 
 /** Return the heading of each column of the list, its class, and the function that fills it. */
@@ -126,10 +128,13 @@ function startBrowser(root, data) {
       time: (a, b) => a.start - b.start,
       assembly: (a, b) => nMembers(b) - nMembers(a) || byEvidence(a, b),
     };
+    const isOfAssembly = part("order").value === "assembly" && members.size > 0;
+    if (isOfAssembly) listed = listed.filter((event) => nMembers(event) >= FEWEST_MEMBERS);
     listed.sort(orders[part("order").value]);
     table.tBodies[0].replaceChildren();
     for (const event of listed) table.tBodies[0].append(rows.get(event));
     part("count").textContent = `${listed.length} of ${data.events.length} ${data.kind}s`;
+    if (isOfAssembly) part("count").textContent += ` have ${FEWEST_MEMBERS} or more of the assembly's cells`;
     pick(listed[0]);
   }
 

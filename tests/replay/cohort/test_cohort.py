@@ -271,7 +271,7 @@ def test_a_cohort_of_one_recording_says_what_that_does(rats, analyse, events):
     assert [cohort.effect, cohort.p_value] == pytest.approx([alone.effect, alone.p_value])
     is_widened = analyse is si.detect_sequences
     assert (cohort.interval != pytest.approx(alone.interval)) == is_widened
-    assert ("as clear as simulated ones" in str(cohort)) == is_widened
+    assert ("calibrated on simulated replays" in str(cohort)) == is_widened
 
 
 def test_guards_are_the_scores_of_the_tests_that_a_result_reports(rats):

@@ -109,7 +109,9 @@ def test_the_recordings_that_could_not_be_tested_are_counted():
 
 
 def test_a_studys_methods_count_the_recordings_that_failed():
-    summary = pd.DataFrame({"status": ["failed", "failed"], "animal": "b", "error": "No file."})
+    summary = pd.DataFrame(
+        {"status": ["failed", "failed"], "animal": "b", "error": "No file.", "advice": ""}
+    )
     page = study_page([si.cohort_test({"a": result(0.3)})], summary=summary).decode()
     assert "We left out 2 further recordings whose analysis failed." in page
 
