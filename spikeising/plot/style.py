@@ -28,6 +28,7 @@ MOST_LABELLED_UNITS = 40
 _LONGEST_LABEL = 28
 
 _EDITABLE_TEXT: Any = {"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "none"}
+_NO_AUTOMATIC_LAYOUT: Any = {"figure.autolayout": False, "figure.constrained_layout.use": False}
 
 
 class EditableFigure(Figure):
@@ -36,6 +37,13 @@ class EditableFigure(Figure):
     def savefig(self, *arguments: Any, **options: Any) -> None:
         with matplotlib.rc_context(_EDITABLE_TEXT):
             super().savefig(*arguments, **options)
+
+    def fix_layout(self) -> None:
+        """Arrange the axes once and for all. Otherwise, saving arranges and draws them twice."""
+        if engine := self.get_layout_engine():
+            engine.execute(self)
+        with matplotlib.rc_context(_NO_AUTOMATIC_LAYOUT):
+            self.set_layout_engine(None)
 
 
 def save(figure: Any, path: str | os.PathLike[str], **options: Any) -> None:

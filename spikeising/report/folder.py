@@ -87,7 +87,8 @@ def replay_files(contents: Contents) -> dict[str, bytes]:
             k: as_csv(table(finding), index=False) for k, table in SECTIONS[name].tables.items()
         }
     files |= {name: as_csv(table(result)) for name, table in assemblies.TABLES.items()}
-    figure = replay_summary(result, figure=EditableFigure())
+    replay_summary(result, figure=(figure := EditableFigure()))
+    figure.fix_layout()
     figure.savefig(pdf := io.BytesIO(), format="pdf", dpi=300, metadata={"CreationDate": None})
     return files | {"replay.pdf": pdf.getvalue()}
 

@@ -72,6 +72,7 @@ def _drawn(width: float, height: float, draw: Callable[..., Any]) -> EditableFig
 
 
 def _as_svg(figure: EditableFigure) -> str:
+    figure.fix_layout()
     with matplotlib.rc_context({"svg.hashsalt": "spikeising"}):  # the same page every time
         figure.savefig(svg := io.BytesIO(), format="svg", dpi=_DPI, metadata={"Date": None})
     # Base 64 would enlarge the pictures within the SVG file a second time.
