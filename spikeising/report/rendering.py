@@ -24,7 +24,7 @@ from spikeising.plot.style import EditableFigure
 
 # Of the parts that have too many points to stay vectors.
 _DPI = 150
-_MOST_ROWS, _MOST_PATHS = 400, 2000
+_MOST_ROWS, _MOST_PATHS, _MOST_MARKERS = 400, 2000, 500
 _MOST_NUMBERS = 60_000
 # In inches. On a telephone, the labels of a figure wider than the first would be too small to read.
 _WIDEST_FOR_ANY_SCREEN, _NARROW_WIDTH = 5.0, 4.2
@@ -101,6 +101,9 @@ def _limit_size(ax: Axes) -> None:
     for collection in ax.collections:
         if not collection.get_rasterized() and len(collection.get_paths()) > _MOST_PATHS:
             collection.set_rasterized(True)
+    for line in ax.lines:
+        if line.get_marker() != "None" and np.size(line.get_xdata()) > _MOST_MARKERS:
+            line.set_rasterized(True)
 
 
 def _encoded(content: bytes) -> str:
