@@ -142,6 +142,7 @@ def test_a_real_report_is_short_and_has_one_caution(unrendered, tmp_path):
     result = si.detect_replay(recording, rng=0)
     page = report(recording, result, tmp_path, controls=0)
     assert len(page.open_text.split()) < 1100
+    assert "too wide to rule out a large effect" in page.open_text
     assert page.open_text.count("Caution.") == 1 < len(result.cautions)
     assert all(page.text.count(each.message) == 1 for each in result.cautions)
 

@@ -328,3 +328,11 @@ def test_a_cohort_of_an_earlier_release_keeps_its_verdict():
 def test_effects_of_other_methods_or_against_chance_are_not_pooled(other, cause):
     with pytest.raises(si.InputError, match=cause):
         si.cohort_test({"a": result(0.3), "b": replace(result(0.4), **other)})
+
+
+def test_an_effect_that_only_the_correction_rejects_says_so():
+    effects = {"a": {"rat": 0.042}, "b": {"rat": 0.0}}
+    cohort = si.cohort_test(table("day", effects), by="day")
+    assert cohort.table.low["a"] > 0
+    assert "not significant after the correction" in cohort.headline_of("a")
+    assert "not significant after" not in cohort.headline_of("b")
