@@ -1,6 +1,7 @@
 """Running jobs on local processes."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
 
@@ -35,12 +36,13 @@ def run_locally(tasks: Tasks, n_workers: int) -> Iterator[tuple[int, Row]]:
 def _on_processes(tasks: Tasks, n_workers: int) -> Iterator[tuple[int, Row]]:
     # Asked for one worker, joblib would use this process, and a crash would end the batch.
     n_threads = min(thread_count(), max(1, joblib.cpu_count() // n_workers))
-    with joblib.parallel_config(
-        "loky",
-        inner_max_num_threads=n_threads,
-        initializer=start_worker,
-        initargs=(os.getpid(),),
-    ):
+    processes = joblib.parallel_config(
+        "loky", inner_max_num_threads=n_threads, initializer=start_worker, initargs=(os.getpid(),)
+    )
+    with processes, warnings.catch_warnings():
+        # Between two jobs, joblib replaces a worker that has grown by 300 MB, as one does by
+        # compiling or after a larger recording. No job is lost, so its warning asks nothing.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
         parallel = joblib.Parallel(max(n_workers, 2), return_as="generator_unordered", batch_size=1)
         calls = [joblib.delayed(_numbered)(*each) for each in tasks.items()]
         for group in [calls] if n_workers > 1 else [[call] for call in calls]:
