@@ -54,12 +54,17 @@ def breaks(task_map: TaskMap) -> Floats:
     return np.flatnonzero(np.logical_not(is_joined)) + 0.5
 
 
+def widest_axes(extents: Floats) -> Ints:
+    """Return the two axes of a position that have the largest extents, in their own order."""
+    return np.sort(np.argsort(-extents)[:2])
+
+
 def floor_axes(task_map: TaskMap) -> Ints | None:
     """Return the two axes along which the maze lies; None for a straight track, or no position."""
     if len(task_map.axes) < 2:
         return None
     extents = np.ptp(task_map.position, axis=0)
-    axes = np.sort(np.argsort(-extents)[:2])
+    axes = widest_axes(extents)
     return axes if extents[axes].min() > _NARROWEST * extents.max() else None
 
 

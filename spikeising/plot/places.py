@@ -8,6 +8,7 @@ from matplotlib.transforms import offset_copy
 
 from spikeising._arrays import Floats
 from spikeising.errors import InputError
+from spikeising.plot.maps import widest_axes
 from spikeising.plot.source_data import keep_numbers
 from spikeising.plot.style import assembly_colour, axes_or_new, tidy
 from spikeising.replay.groups import as_groups
@@ -59,7 +60,7 @@ def places(
     times = tracking.times[slice(*tracking.times.searchsorted([shown.starts[0], shown.stops[-1]]))]
     times = np.sort(np.r_[times[:: 1 + len(times) // _MOST_SAMPLES], shown.stops + 1e-6])
     extents = np.nanmax(tracking.position, axis=0) - np.nanmin(tracking.position, axis=0)
-    axes = np.sort(np.argsort(-extents)[:2])
+    axes = widest_axes(extents)
     is_flat = len(axes) > 1 and extents[axes].min() > _NARROWEST * extents.max()
 
     def points(at: Floats) -> Floats:

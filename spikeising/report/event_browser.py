@@ -11,7 +11,7 @@ import pandas as pd
 from spikeising._arrays import Floats
 from spikeising.maps import routes
 from spikeising.maps.task_map import TaskMap
-from spikeising.plot.maps import breaks
+from spikeising.plot.maps import breaks, widest_axes
 from spikeising.plot.reactivation import chosen_task, rest_colours
 from spikeising.plot.style import assembly_colour
 from spikeising.replay.network.result import NetworkReactivation
@@ -106,11 +106,11 @@ def _as_letters(probabilities: Floats) -> str:
 def _map(sequences: Sequences, task_map: TaskMap) -> dict[str, Any]:
     assert isinstance(sequences.parameters, SequenceParameters)
     points = task_map.position[task_map.first_nodes]
-    widest_axes = np.sort(np.argsort(-np.ptp(points, axis=0))[:2])
+    axes = widest_axes(np.ptp(points, axis=0))
     return {
         "nPlaces": len(points),
         "breaks": breaks(task_map).tolist(),
-        "points": points[:, widest_axes].round(3).tolist() if task_map.axes else None,
+        "points": points[:, axes].round(3).tolist() if task_map.axes else None,
         "fields": [[task, routes.field_places(task_map, task).tolist()] for task in task_map.tasks],
         "binWidth": 1000 * sequences.parameters.event_bin_width,
         "darkestShade": _DARKEST_SHADE,
