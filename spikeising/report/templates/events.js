@@ -30,14 +30,19 @@ function listColumns(data) {
   return [...columns, ["Content", "", brief], ...routes, ["p", "n", pValue]];
 }
 
-function summaryOf(data, event, assembly) {
+/** Return how many of an assembly's cells fire in an event. */
+function nMembersFiring(data, event, assembly) {
   const firing = new Set(event.units.map((unit) => data.units[unit]));
+  return assembly.units.filter((name) => firing.has(name)).length;
+}
+
+function summaryOf(data, event, assembly) {
   const route = event.kind === "path" && data.map.fields.length > 1 ? ` (route: ${event.route})` : "";
   const evidence = data.map ? `${content(event)}${route}, p = ${pValue(event)}` : `score ${event.score}`;
   let text = `Event ${event.label} in ${event.epoch}: ${evidence}. `;
-  text += `It starts at ${event.start.toFixed(2)} s, and ${firing.size} cells fire.`;
+  text += `It starts at ${event.start.toFixed(2)} s, and ${new Set(event.units).size} cells fire.`;
   if (assembly) {
-    const n = assembly.units.filter((name) => firing.has(name)).length;
+    const n = nMembersFiring(data, event, assembly);
     text += ` They include ${n} of the assembly's ${assembly.units.length} cells.`;
   }
   return text;
@@ -121,16 +126,14 @@ function startBrowser(root, data) {
     const tests = Object.entries(filters).map(([name, options]) => options[part(name).value]?.[1]);
     const byEvidence = (a, b) => (a.p ?? 0) - (b.p ?? 0) || b.score - a.score;
     listed = data.events.filter((event) => tests.every((test) => !test || test(event)));
-    const members = new Set(data.assemblies[part("assembly").value]?.units);
-    const nMembers = (event) => new Set(event.units.filter((unit) => members.has(data.units[unit]))).size;
-    const orders = {
-      evidence: byEvidence,
-      time: (a, b) => a.start - b.start,
-      assembly: (a, b) => nMembers(b) - nMembers(a) || byEvidence(a, b),
-    };
-    const isOfAssembly = part("order").value === "assembly" && members.size > 0;
-    if (isOfAssembly) listed = listed.filter((event) => nMembers(event) >= FEWEST_MEMBERS);
-    listed.sort(orders[part("order").value]);
+    listed.sort(part("order").value === "time" ? (a, b) => a.start - b.start : byEvidence);
+    const assembly = data.assemblies[part("assembly").value];
+    const isOfAssembly = part("order").value === "assembly" && assembly;
+    if (isOfAssembly) {
+      const counts = new Map(listed.map((event) => [event, nMembersFiring(data, event, assembly)]));
+      listed = listed.filter((event) => counts.get(event) >= FEWEST_MEMBERS);
+      listed.sort((a, b) => counts.get(b) - counts.get(a)); // ties stay in the order of evidence
+    }
     table.tBodies[0].replaceChildren();
     for (const event of listed) table.tBodies[0].append(rows.get(event));
     part("count").textContent = `${listed.length} of ${data.events.length} ${data.kind}s`;
