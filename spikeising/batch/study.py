@@ -12,7 +12,7 @@ import pandas as pd
 
 from spikeising._compute import progress_bar
 from spikeising._csv import as_csv
-from spikeising._display import Summarised
+from spikeising._display import Summarised, plural
 from spikeising.batch.cluster import run_on_cluster
 from spikeising.batch.job import failure, run_job, shareable
 from spikeising.batch.manifest import Job, read_manifest
@@ -95,9 +95,10 @@ class Batch(Summarised):
         return table.loc[:, (table != "").any()]
 
     def _summary(self) -> tuple[str, pd.DataFrame | None]:
-        lines = [f"{len(self._verdicts)} of {len(self.table)} recordings gave a result."]
+        table = self._verdicts
+        lines = [f"{len(table)} of {len(self.table)} recordings gave a result."]
         lines += [self.cohort.headline, *self.cohort.comparisons] if self.cohort else []
-        return "\n".join(lines), self._verdicts
+        return "\n".join(lines), table
 
     def __str__(self) -> str:
         table = self._verdicts
@@ -106,9 +107,11 @@ class Batch(Summarised):
             parts.append("\n".join(f"{name} failed: {why}" for name, why in self.failed.items()))
         counts = ", ".join(f"{n} {word}" for word, n in self.table["status"].value_counts().items())
         n_advised = (self.table["advice"] != "").sum()
-        noted = f" The reports of {n_advised} have a caution to act on." if n_advised else ""
+        noted = (
+            f" A caution calls for action in {plural(n_advised, 'report')}." if n_advised else ""
+        )
         if n_warned := (self.table["warnings"] != "").sum():
-            noted += f" {self._summary_name} lists warnings for {n_warned}."
+            noted += f" {self._summary_name} lists warnings for {plural(n_warned, 'recording')}."
         parts.append(f"Recordings: {counts}.{noted}")
         if self.cohort:
             parts[-1] += " Failed ones are not counted." if self.failed else ""

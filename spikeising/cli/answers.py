@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from spikeising._display import plural
 from spikeising.replay.advice import printed_lines
+from spikeising.replay.assemblies.text import QUESTION
 from spikeising.replay.finding import Finding
 from spikeising.replay.result import ReplayResult
 from spikeising.spikes.units import short_names
@@ -18,7 +19,7 @@ _CONTEXT = ("epoch names", "one state", "relabelling")
 
 def answers(result: ReplayResult, others: Iterable[Finding]) -> str:
     """Return each analysis's verdict, and as many cautions and members as keep the text short."""
-    network, cells = [result.network.headline], [f"Which cells? {result.assembly_headline}"]
+    network, cells = [result.network.headline], [f"{QUESTION} {result.assembly_headline}"]
     network += [each for each in result.network.details if getattr(each, "code", "") in _CONTEXT]
     blocks = [network, cells, *([f"{each.words.question} {each.headline}"] for each in others)]
 
@@ -28,9 +29,9 @@ def answers(result: ReplayResult, others: Iterable[Finding]) -> str:
 
     cautions = printed_lines(result.advice)
     for k, caution in enumerate(cautions):
-        pointer = f"Read the {plural(len(cautions) - k, 'further caution' if k else 'caution')}"
         if not fits(caution):
-            network.append(f"{pointer} in the report.")
+            unprinted = plural(len(cautions) - k, "further caution" if k else "caution")
+            network.append(f"Read the {unprinted} in the report.")
             break
         network.append(caution)
     names = short_names([*result.unit_ids, *result.excluded])

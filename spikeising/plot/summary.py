@@ -103,5 +103,5 @@ def _assemblies(result: ReplayResult, ax: Axes) -> Axes:
     columns = ["units", "effect", "effect_low", "effect_high", "p_value"]
     keep_numbers(ax, result.table[columns].head(len(shown)).reset_index())
     quantity = "Coupling at rest" if result.design.baseline is None else "Change in coupling"
-    of_all = f" ({len(shown)} of {len(result.assemblies)})" * (shown != result.assemblies)
+    of_all = f" ({len(shown)} of {len(result.assemblies)})" if shown != result.assemblies else ""
     return tidy(ax, f"{quantity} (95% interval)", f"Assembly{of_all}" if shown else "No assembly")

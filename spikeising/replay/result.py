@@ -361,9 +361,9 @@ class ReplayResult(Summarised):
             yield text.unstable_members([names[unit] for unit in unstable])
         if not (self.assembly_reason or self.assemblies):
             yield text.NOT_ABSENCE
-        others = (*text.FINDINGS, text.NEAR_DUPLICATE, "not detected", "untestable")
-        if not self.groups and (n := sum(each.verdict not in others for each in self.candidates)):
-            yield text.near_misses(n)
+        n_near_misses = sum(each.verdict == text.NOT_GROUP_WIDE for each in self.candidates)
+        if n_near_misses and not self.groups:
+            yield text.near_misses(n_near_misses)
         yield from printed_lines(self.assembly_advice)
         if self.has_usable_units:
             yield text.analysed(len(self.unit_ids), self.bin_widths or [self.bin_width], self.seed)

@@ -8,7 +8,7 @@ from spikeising._seal import sealed, unsealed
 from spikeising.plot.style import assembly_colour
 from spikeising.replay.advice import unstable_units
 from spikeising.replay.analyses import HEADLINE
-from spikeising.replay.assemblies.text import FAILED_TESTS
+from spikeising.replay.assemblies.text import FAILED_TESTS, effect_scale
 from spikeising.replay.sequences.result import Sequences
 from spikeising.replay.text import MOST_NAMED_UNITS
 from spikeising.report.citations import Citations
@@ -69,6 +69,7 @@ def report_page(contents: Contents) -> bytes:
         plural=plural,
         counted=counted,
         colour=assembly_colour,
+        effect_scale=effect_scale(),
         failed_tests=FAILED_TESTS,
     )
 

@@ -105,7 +105,7 @@ class Assembly:
         failed = tuple(test for test in TESTS if getattr(self, f"p_{test}") > LEVEL)
         if self.verdict in (*text.FINDINGS, text.NEAR_DUPLICATE):
             return ()
-        if self.verdict == "change not shown to be group-wide":
+        if self.verdict == text.NOT_GROUP_WIDE:
             return ("group_wide",)
         if self.verdict == "not detected" and set(failed) <= {"group_wide"}:
             return ("correction", *failed)

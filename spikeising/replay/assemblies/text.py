@@ -17,6 +17,7 @@ FINDING = "reactivated assembly"
 PRESENT = "present assembly"
 FINDINGS = (FINDING, PRESENT)
 NEAR_DUPLICATE = "near-duplicate"
+NOT_GROUP_WIDE = "change not shown to be group-wide"
 QUESTION = "Which cells?"
 EFFECT_UNIT = "correlation scale"
 NOT_ABSENCE = "Finding no assembly is not evidence that there was no replay."
@@ -26,7 +27,7 @@ FAILED_TESTS = {
     "specificity": "Random groups give as large an effect.",
     "cofiring": "The test of its coincident spikes is not significant.",
     "group_wide": "The effect depends on one cell or one pair.",
-    "correction": "It is not significant after the correction for multiple comparisons.",
+    "correction": "The effect is not significant after the correction for multiple comparisons.",
 }
 
 _SOURCES = {"drive": "the drive scan of the task", "ica": "the task's independent components"}
